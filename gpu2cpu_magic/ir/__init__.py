@@ -1,0 +1,1 @@
+"""The intermediate representation: small, structured, in SSA form, and made to be read."""

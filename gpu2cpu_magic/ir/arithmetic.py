@@ -1,0 +1,125 @@
+"""What each arithmetic operation computes, on Python numbers.
+
+The interpreter, the simplifier and the front end's constant expressions all come here. Every input has a
+result: where C leaves one undefined, we choose one and every back end must match it.
+"""
+
+import ctypes
+import math
+import struct
+from collections.abc import Callable
+from functools import cache
+
+from .nodes import Number
+from .types import BOOL, F32, F64, U32, Scalar
+
+
+def fit(type: Scalar, exact: Number) -> Number:
+    """Wrap an integer, or round a float, into `type`."""
+    if type is F64:
+        return float(exact)
+    if type is F32:
+        return ctypes.c_float(exact).value
+    return ((int(exact) - type.lowest) & ((1 << type.bits) - 1)) + type.lowest
+
+
+def to_bits(type: Scalar, value: Number) -> int:
+    if not type.is_float:
+        return int(value) & ((1 << type.bits) - 1)
+    (wide,) = struct.unpack("Q", struct.pack("d", value))
+    if type is F64:
+        return wide
+    if math.isnan(value):  # A conversion would alter a signalling NaN's bits.
+        return wide >> 63 << 31 | 0x7F800000 | wide >> 29 & 0x7FFFFF
+    return struct.unpack("I", struct.pack("f", value))[0]
+
+
+def from_bits(type: Scalar, bits: int) -> Number:
+    if type is BOOL:
+        return int(bits != 0)
+    if not type.is_float:
+        return fit(type, bits)
+    if type is F32:
+        if bits & 0x7FFFFFFF <= 0x7F800000:
+            return struct.unpack("f", struct.pack("I", bits))[0]
+        bits = bits >> 31 << 63 | 0x7FF << 52 | (bits & 0x7FFFFF) << 29
+    return struct.unpack("d", struct.pack("Q", bits))[0]
+
+
+def convert(type: Scalar, value: Number) -> Number:
+    """C's conversion, except that a float saturates and NaN gives 0."""
+    if type is BOOL:
+        return int(value != 0)
+    if isinstance(value, float) and not type.is_float:
+        return 0 if math.isnan(value) else int(max(type.lowest, min(type.highest, value)))
+    if type is F32 and isinstance(value, int) and abs(value) >> 53:
+        # Going through a double would round twice. A sticky bit stands for the low bits instead.
+        magnitude = abs(value)
+        value = math.copysign((magnitude >> 11 | bool(magnitude & 0x7FF)) << 11, value)
+    return fit(type, value)
+
+
+def divide(type: Scalar, left: Number, right: Number) -> Number:
+    """Integers round toward zero, and dividing one by zero sets every bit."""
+    if type.is_float:
+        return left / right if right else left * math.copysign(math.inf, right)
+    if right == 0:
+        return -1
+    return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+
+
+def remainder(type: Scalar, left: int, right: int) -> Number:
+    return left - right * divide(type, left, right)
+
+
+def shift_count(type: Scalar, count: int) -> int:
+    """As on a GPU, a count past the width (or a negative one) shifts every bit out."""
+    return count if 0 <= count < type.bits else type.bits
+
+
+def minimum(_: Scalar, left: Number, right: Number) -> Number:
+    """A NaN loses to a number, and a tie goes to `left`."""
+    return right if right < left or left != left else left
+
+
+def maximum(_: Scalar, left: Number, right: Number) -> Number:
+    return right if right > left or left != left else left
+
+
+@cache
+def c_function(name: str, type: Scalar, arity: int) -> Callable[..., float]:
+    """A function of the system's maths library, whose parameters and result are all of `type`."""
+    c_type = ctypes.c_float if type is F32 else ctypes.c_double
+    return ctypes.CFUNCTYPE(c_type, *[c_type] * arity)((name, ctypes.CDLL(None)))
+
+
+def through_libm(name: str) -> Callable[..., float]:
+    def call(type: Scalar, *operands: float) -> float:
+        return c_function(name + "f" * (type is F32), type, len(operands))(*operands)
+
+    return call
+
+
+def atomic_update(kind: str, type: Scalar, old: Number, *operands: Number) -> Number:
+    """What `atomic KIND` leaves in memory."""
+    value = operands[-1]
+    match kind:
+        case "add":
+            return fit(type, old + value)
+        case "min" | "max":
+            return min(old, value) if kind == "min" else max(old, value)
+        case "and":
+            return int(old) & int(value)
+        case "or":
+            return int(old) | int(value)
+        case "xor":
+            return int(old) ^ int(value)
+        case "exchange":
+            return value
+        case "compare_exchange":
+            return value if old == operands[0] else old
+        case "increment":
+            return 0 if old >= value else fit(U32, old + 1)
+        case "decrement":
+            return value if old == 0 or old > value else old - 1
+    raise ValueError(f"there is no atomic {kind}")

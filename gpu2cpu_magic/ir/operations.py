@@ -1,0 +1,190 @@
+"""Every operation of the IR is a row of this table. Passes ask a row about effects; they never list names.
+
+Operands of arithmetic have one type, which is the result's: the front end writes out every conversion.
+Where some operands have lanes, the others stand for the same value in every lane.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from enum import Flag, auto
+
+from . import arithmetic
+from .arithmetic import shift_count, through_libm, to_bits
+from .nodes import Number, Op, walk
+from .types import Scalar
+
+
+class Effect(Flag):
+    NONE = 0
+    READS = auto()  # Memory, through operand 0.
+    WRITES = auto()
+    OWN = auto()  # Its result is the thread's own, whatever its operands are.
+    BLOCK = auto()  # Waits for the other threads of the block.
+    WARP = auto()  # Involves the other threads of the warp.
+    OTHER = auto()  # Anything else that must be neither dropped nor repeated.
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`typing` has a letter per operand and then the result's; see `verifier.py`. `cost` is in rough cycles."""
+
+    typing: str
+    meaning: str
+    effect: Effect = Effect.NONE
+    compute: Callable[..., Number] | None = None
+    commutes: bool = False
+    cost: int = 1
+
+
+def _pure(
+    typing: str, meaning: str, compute: Callable[..., Number], *, commutes: bool = False, cost: int = 1
+) -> Row:
+    return Row(typing, meaning, Effect.NONE, compute, commutes, cost)
+
+
+def _reverse_bits(type: Scalar, value: int) -> int:
+    return int(f"{to_bits(type, value):0{type.bits}b}"[::-1], 2)
+
+
+OPERATIONS: dict[str, Row] = {
+    # Arithmetic. Integers wrap, signed ones too.
+    "add": _pure("nn>n", "a + b", lambda _, a, b: a + b, commutes=True),
+    "sub": _pure("nn>n", "a - b", lambda _, a, b: a - b),
+    "mul": _pure("nn>n", "a * b", lambda _, a, b: a * b, commutes=True),
+    "div": _pure("nn>n", "a / b; an integer divided by 0 has every bit set", arithmetic.divide, cost=10),
+    "rem": _pure("ii>i", "a % b; a % 0 is a", arithmetic.remainder, cost=10),
+    "neg": _pure("n>n", "-a", lambda _, a: -a),
+    "abs": _pure("n>n", "the magnitude of a", lambda _, a: abs(a)),
+    "min": _pure("nn>n", "the smaller; NaN loses", arithmetic.minimum),
+    "max": _pure("nn>n", "the larger; NaN loses", arithmetic.maximum),
+    "mul_high": _pure(
+        "ii>i", "the upper half of a * b", lambda t, a, b: a * b >> t.bits, commutes=True, cost=3
+    ),
+    "and": _pure("ll>l", "a & b", lambda _, a, b: a & b, commutes=True),
+    "or": _pure("ll>l", "a | b", lambda _, a, b: a | b, commutes=True),
+    "xor": _pure("ll>l", "a ^ b", lambda _, a, b: a ^ b, commutes=True),
+    "not": _pure("l>l", "~a, or !a for a bool", lambda _, a: ~a),
+    "shl": _pure("ii>i", "a << b; 0 if b is past the width", lambda t, a, b: a << shift_count(t, b)),
+    "shr": _pure("ii>i", "a >> b, keeping the sign", lambda t, a, b: a >> shift_count(t, b)),
+    "count_ones": _pure("i>i", "how many bits are set", lambda t, a: to_bits(t, a).bit_count()),
+    "leading_zeros": _pure("i>i", "zero bits at the top", lambda t, a: t.bits - to_bits(t, a).bit_length()),
+    "reverse_bits": _pure("i>i", "the bits in reverse", _reverse_bits, cost=4),
+    "fma": _pure("fff>f", "a * b + c, rounded once", through_libm("fma")),
+    "sqrt": _pure("f>f", "the square root", through_libm("sqrt"), cost=10),
+    "floor": _pure("f>f", "round down", through_libm("floor")),
+    "ceil": _pure("f>f", "round up", through_libm("ceil")),
+    "trunc": _pure("f>f", "round toward zero", through_libm("trunc")),
+    "rint": _pure("f>f", "round to the nearest, ties to even", through_libm("rint")),
+    "copysign": _pure("ff>f", "a's magnitude with b's sign", lambda _, a, b: math.copysign(a, b)),
+    "libm": Row("f*>f", "call the C maths function that is named", cost=40),
+    "eq": _pure("ss>b", "a == b", lambda _, a, b: a == b, commutes=True),
+    "ne": _pure("ss>b", "a != b", lambda _, a, b: a != b, commutes=True),
+    "lt": _pure("nn>b", "a < b", lambda _, a, b: a < b),
+    "le": _pure("nn>b", "a <= b", lambda _, a, b: a <= b),
+    "gt": _pure("nn>b", "a > b", lambda _, a, b: a > b),
+    "ge": _pure("nn>b", "a >= b", lambda _, a, b: a >= b),
+    "select": Row("bvv>v", "a ? b : c"),
+    "convert": Row("s>S", "C's conversion; floats saturate, and NaN gives 0"),
+    "bitcast": Row("s>S", "the same bits as another type of the same size"),
+    # Pointers. These keep the allocation and move the offset.
+    "index": Row("pi>P", "&a[b]; if that is an array, it may decay"),
+    "field": Row("p>P", "&a->NAME; if that is an array, it may decay"),
+    "cast": Row("p>P", "the same place as a pointer to another type"),
+    "address": Row("p>a", "the pointer as a number"),
+    "pointer": Row("a>P", "the allocation that holds this address, and the offset into it", cost=20),
+    # Memory. A `volatile` access keeps its warp in lock-step.
+    "local": Row(">P", "the thread's own variable, which lives as long as its function", Effect.OWN),
+    "load": Row("p>t", "*a", Effect.READS, cost=2),
+    "store": Row("pt>", "*a = b", Effect.WRITES, cost=2),
+    "atomic": Row(
+        "pt*>t", "update *a indivisibly, giving the old value", Effect.READS | Effect.WRITES, cost=20
+    ),
+    "fence": Row(">", "other blocks see earlier writes before later ones", Effect.OTHER),
+    # Threads working together. The first operand of a warp operation names the lanes that take part.
+    "barrier": Row(">", "wait for the block's live threads", Effect.BLOCK),
+    "barrier_count": Row("b>w", "a barrier that counts the threads for which a is true", Effect.BLOCK),
+    "warp_barrier": Row("w>", "wait for the lanes in a", Effect.WARP),
+    "shuffle": Row(
+        "wsw>s", "b as lane c % 32 has it, or 0 if that lane is not taking part", Effect.WARP, cost=3
+    ),
+    "ballot": Row("wb>w", "a bit for each lane in a for which b is true", Effect.WARP),
+    "active_mask": Row(">w", "a bit for each lane that is here together with this one", Effect.WARP),
+    # The world outside.
+    "printf": Row("*>", "print; with no `format` attribute, the first operand is the format", Effect.OTHER),
+    "trap": Row(">", "stop the launch with `message`", Effect.OTHER),
+    "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
+    "call": Row("*>*", "call the function that is named", Effect.OTHER),
+    # Control. A region hands values to its operation with a closing `yield`.
+    "parallel": Row(">", "run the region for all `blocks`, or all `threads` of one, in any order"),
+    "if": Row("b>*", "run the first region or the second, and give what it yields"),
+    "while": Row("*>*", "a loop: see docs/ir.md"),
+    "yield": Row("*>", "the region's values", Effect.OTHER),
+    # These last until `lower_exits`. Each ends its region.
+    "scope": Row(">", "a region that `break` leaves, as a switch is"),
+    "break": Row(">", "leave the innermost loop or scope", Effect.OTHER),
+    "continue": Row(">", "go to the innermost loop's step", Effect.OTHER),
+    "return": Row("*>", "leave the function; in a kernel, end the thread", Effect.OTHER),
+    # What barriers become.
+    "per_thread": Row("*>*", "a slot for each thread, all set to a if there is one", Effect.OWN),
+    "get": Row("*>*", "what is in this thread's slot of a", Effect.OWN),
+    "put": Row("*>", "set this thread's slot of a to b", Effect.OTHER),
+    "own": Row("*>P", "the address of this thread's slot of a", Effect.OWN),
+    "count": Row("*>w", "how many threads have true in their slot of a", Effect.OWN),
+    "roll_call": Row(
+        ">", "where a barrier was: a thread that missed one must not come to another", Effect.OTHER
+    ),
+    "pause": Row(
+        ">", "a resumable thread lets others run: to keep in `step`, or as it must `spin`", Effect.OTHER
+    ),
+    # Lanes.
+    "ramp": Row("*>*", "a, a + b, a + 2b, ... in successive lanes"),
+    "any": Row("*>*", "whether any lane of a is true"),
+}
+
+ATOMICS = ("add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange", "increment", "decrement")
+COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+EXITS = ("break", "continue", "return")
+POINTER_STEPS = ("index", "field", "cast")
+
+
+def effect(op: Op) -> Effect:
+    """The effects of the operation itself, whatever is in its regions."""
+    own = OPERATIONS[op.code].effect
+    return own | Effect.OTHER if op.detail == "volatile" else own
+
+
+def effects(ops: Iterable[Op]) -> Effect:
+    """All that these operations and their regions may do."""
+    found = Effect.NONE
+    for op in walk(ops):
+        if op.code != "yield":
+            found |= effect(op)
+    return found
+
+
+def is_pure(op: Op) -> bool:
+    """Whether it only computes a value from its operands, and so may be moved, repeated or dropped."""
+    return not op.regions and OPERATIONS[op.code].effect is Effect.NONE
+
+
+def accesses_memory(op: Op) -> bool:
+    return bool(OPERATIONS[op.code].effect & (Effect.READS | Effect.WRITES))
+
+
+def evaluate(
+    code: str, result: Scalar, source: Scalar, operands: Sequence[Number], detail: str = ""
+) -> Number:
+    """The result of a pure operation on numbers. `source` is the type of the last operand."""
+    match code:
+        case "select":
+            return operands[1] if operands[0] else operands[2]
+        case "convert":
+            return arithmetic.convert(result, operands[0])
+        case "bitcast":
+            return arithmetic.from_bits(result, to_bits(source, operands[0]))
+        case "libm":
+            return arithmetic.c_function(detail, result, len(operands))(*operands)
+    compute = OPERATIONS[code].compute
+    assert compute, f"{code} is not arithmetic"
+    return arithmetic.fit(result, compute(source, *operands))
