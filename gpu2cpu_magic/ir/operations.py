@@ -27,7 +27,7 @@ class Effect(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`typing` has a letter per operand and then the result's; see `verifier.py`. `cost` is in rough cycles."""
+    """`verifier.py` explains `typing`. `cost` is in rough cycles."""
 
     typing: str
     meaning: str

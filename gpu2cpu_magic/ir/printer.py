@@ -104,7 +104,8 @@ class _FunctionPrinter:
         self._name_values(function, ops)
 
         is_kernel = function is program.kernel
-        header = f"{'kernel' if is_kernel else 'function'} {function.name}({self._typed(function.body.parameters)})"
+        keyword = "kernel" if is_kernel else "function"
+        header = f"{keyword} {function.name}({self._typed(function.body.parameters)})"
         if function.returns is not VOID:
             header += f" -> {function.returns}"
         if is_kernel and program.block:

@@ -106,9 +106,8 @@ class _Verifier:
 
     def _check_types(self, op: Op) -> None:
         bound: dict[str, Type] = {}
-        for letters, items in zip(
-            OPERATIONS[op.code].typing.split(">"), (op.operands, op.results), strict=True
-        ):
+        sides: tuple[Sequence[Operand], ...] = (op.operands, op.results)
+        for letters, items in zip(OPERATIONS[op.code].typing.split(">"), sides, strict=True):
             if letters == "*":
                 continue
             if letters.endswith("*"):
