@@ -1,0 +1,8 @@
+"""The reference interpreter: what IR means, at any stage, with no thought for speed.
+
+Every pass and back end is tested against it.
+"""
+
+from .execution import Outcome, interpret
+
+__all__ = ["Outcome", "interpret"]

@@ -1,0 +1,337 @@
+"""Executes operations one at a time. A value with lanes is a tuple."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from itertools import count, product
+from typing import Any
+
+import numpy as np
+
+from ...diagnostics import Span
+from .. import nodes
+from ..arithmetic import atomic_update, fit, from_bits
+from ..formatting import LONGEST_STRING, Printed, format_printf
+from ..nodes import Constant, Op, Operand, Program, Region, Shape, Variable
+from ..operations import EXITS, OPERATIONS, Effect, evaluate, is_pure
+from ..types import I8, U8, PerThread, Struct, Type, is_pointer, lane_count, one_lane, scalar_of, target_of
+from .memory import NOWHERE, Memory, Place, bits_of
+from .scheduling import Stopped, Thread, Waiting, run_threads, warp_result
+
+Steps = Generator[Waiting, Any, list[Any]]
+
+
+@dataclass
+class Outcome:
+    """What a launch printed, and its faults: `read`, `write`, or the reason that it stopped."""
+
+    output: str = ""
+    faults: set[tuple[str, Span | None]] = field(default_factory=set)
+
+
+def interpret(
+    program: Program, grid: Shape, block: Shape, arguments: Sequence[Any], shared_bytes: int = 0
+) -> Outcome:
+    """Run a kernel on numbers and NumPy arrays, which change in place."""
+    launch = _Launch(program, grid, block, shared_bytes)
+    values: dict[Any, Any] = dict(zip(nodes.GRID_SIZE + nodes.BLOCK_SIZE, grid + block, strict=True))
+    for parameter, argument in zip(program.kernel.body.parameters, arguments, strict=True):
+        if is_pointer(parameter.type):
+            array = np.asarray(argument)
+            values[parameter] = launch.memory.adopt(array.ctypes.data, array.reshape(-1).view(np.uint8).data)
+        else:
+            values[parameter] = fit(scalar_of(parameter.type), argument)
+    try:
+        _finish(_Runner(launch, values).region(program.kernel.body))
+    except Stopped as stop:
+        launch.outcome.faults.add((stop.kind, stop.op.span))
+    return launch.outcome
+
+
+@dataclass
+class _Launch:
+    program: Program
+    grid: Shape
+    block: Shape
+    shared_bytes: int
+    memory: Memory = field(default_factory=Memory)
+    outcome: Outcome = field(default_factory=Outcome)
+    present: set[int] | None = None  # The threads that came to the block's latest barrier.
+
+    @property
+    def threads(self) -> int:
+        return self.block[0] * self.block[1] * self.block[2]
+
+
+class _Exit(Exception):
+    def __init__(self, code: str, values: list[Any]) -> None:
+        self.code, self.values = code, values
+
+
+def _finish(steps: Steps) -> None:
+    """Run something that has no other thread to wait for."""
+    for _ in steps:
+        pass
+
+
+def _zero(type: Type) -> Any:
+    return Place(NOWHERE, 0) if is_pointer(type) else fit(scalar_of(type), 0)
+
+
+def _lane(value: Any, lane: int) -> Any:
+    return value[lane] if isinstance(value, tuple) else value
+
+
+class _Runner:
+    """One flow of control: a launch, a block, a thread, or a group of `lanes` threads."""
+
+    def __init__(self, launch: _Launch, values: dict[Any, Any], lanes: int = 0) -> None:
+        self.launch, self.memory, self.values, self.lanes = launch, launch.memory, values, lanes
+        self.position: list[int] = []
+
+    def value(self, operand: Operand) -> Any:
+        if isinstance(operand, Constant):
+            return _zero(operand.type) if is_pointer(operand.type) else operand.value
+        if isinstance(operand, Variable):
+            return self.memory.variable(operand)
+        return self.values[operand]
+
+    def region(self, region: Region, arguments: Sequence[Any] | None = None, turn: int = 0) -> Steps:
+        """Gives what the region yields. `turn` orders it among the regions that its operation runs."""
+        if arguments is not None:
+            self.values.update(zip(region.parameters, arguments, strict=True))
+        self.position += [turn, 0]
+        try:
+            for self.position[-1], op in enumerate(region.ops):
+                operands = [self.value(each) for each in op.operands]
+                if op.code == "yield":
+                    return operands
+                results = self._pure(op, operands) if is_pure(op) else (yield from self._step(op, operands))
+                self.values.update(zip(op.results, results, strict=True))
+            return []
+        finally:
+            del self.position[-2:]
+
+    def _pure(self, op: Op, operands: list[Any]) -> list[Any]:
+        lanes = lane_count(op.result.type)
+        if op.code == "any":
+            return [int(any(operands[0]) if isinstance(operands[0], tuple) else operands[0])]
+        if op.code == "ramp":
+            return [
+                tuple(fit(scalar_of(op.result.type), operands[0] + k * operands[1]) for k in range(lanes))
+            ]
+        if lanes:
+            return [tuple(self._compute(op, [_lane(each, k) for each in operands]) for k in range(lanes))]
+        return [self._compute(op, operands)]
+
+    def _compute(self, op: Op, operands: list[Any]) -> Any:
+        first = operands[0]
+        match op.code:
+            case "index":
+                return first.moved(operands[1] * target_of(op.operands[0].type).size)
+            case "field":
+                struct = target_of(op.operands[0].type)
+                assert isinstance(struct, Struct)
+                return first.moved(struct.fields[op.detail].offset)
+            case "cast":
+                return first
+            case "address":
+                return first.address
+            case "pointer":
+                return self.memory.find(first)
+            case "select":
+                return operands[1] if first else operands[2]
+        return evaluate(
+            op.code, scalar_of(op.result.type), scalar_of(op.operands[-1].type), operands, op.detail
+        )
+
+    def _step(self, op: Op, operands: list[Any]) -> Steps:
+        effect = OPERATIONS[op.code].effect
+        if op.regions or op.code == "call":
+            return (yield from self._control(op, operands))
+        if op.code in EXITS:
+            raise _Exit(op.code, operands)
+        if effect & (Effect.BLOCK | Effect.WARP):
+            return (yield from self._together(op, operands))
+        if op.detail == "volatile" or op.code in ("atomic", "fence", "printf"):
+            yield Waiting(op, tuple(self.position))
+        results = {
+            lane: self._act(op, [_lane(each, lane) for each in operands], lane) for lane in self._active(op)
+        }
+        if not op.results:
+            return []
+        if lanes := lane_count(op.result.type):
+            return [tuple(results.get(lane, _zero(op.result.type)) for lane in range(lanes))]
+        return [next(iter(results.values()))]
+
+    def _active(self, op: Op) -> list[int]:
+        if not self.lanes:
+            return [0]
+        mask = True if op.mask is None else self.value(op.mask)
+        return [lane for lane in range(self.lanes) if _lane(mask, lane)]
+
+    def _together(self, op: Op, operands: list[Any]) -> Steps:
+        def bits(lane: int) -> list[int]:
+            pairs = zip(op.operands, operands, strict=True)
+            return [bits_of(one_lane(operand.type), _lane(value, lane)) for operand, value in pairs]
+
+        def typed(answer: int | None) -> Any:
+            return from_bits(scalar_of(op.result.type), answer or 0)
+
+        if not self.lanes:
+            answer = yield Waiting(op, tuple(self.position), bits(0))
+            return [typed(answer) for _ in op.results]
+        together: dict[int, Sequence[int]] = {lane: bits(lane) for lane in self._active(op)}
+        answers = {lane: warp_result(op.code, lane, together) for lane in together}
+        if op.results and lane_count(op.result.type):
+            return [tuple(typed(answers.get(lane)) for lane in range(self.lanes))]
+        return [typed(answers[min(answers)]) for _ in op.results]
+
+    def _act(self, op: Op, operands: list[Any], lane: int) -> Any:
+        """What one thread does for an operation with an effect."""
+        rank = self.values.get(nodes.THREAD_RANK, 0) + lane
+        match op.code:
+            case "load" | "store" | "atomic":
+                return self._access(op, operands[0], operands[1:])
+            case "local":
+                return self.memory.allocate(op.attributes["content"].size)
+            case "per_thread":
+                return dict.fromkeys(range(self.launch.threads), operands[0]) if operands else {}
+            case "get":
+                return operands[0].get(rank, _zero(op.result.type))
+            case "put":
+                operands[0][rank] = operands[1]
+            case "own":
+                slots = op.operands[0].type
+                assert isinstance(slots, PerThread)
+                if rank not in operands[0]:
+                    operands[0][rank] = self.memory.allocate(slots.element.size)
+                return operands[0][rank]
+            case "count":
+                return sum(operands[0].values())
+            case "roll_call":
+                here = set(self._ranks(op))
+                if self.launch.present is not None and not here <= self.launch.present:
+                    raise Stopped("divergent-barrier", op)
+                self.launch.present = here
+            case "printf":
+                self._print(op, operands)
+            case "trap":
+                raise Stopped("trap", op)
+            case "clock":
+                return time.monotonic_ns()
+        return None
+
+    def _access(self, op: Op, place: Place, operands: list[Any]) -> Any:
+        type = target_of(op.operands[0].type)
+        if op.code == "store":
+            old, fine = None, self.memory.write(place, type, operands[0])
+        else:
+            old = self.memory.read(place, type)
+            fine = old is not None
+        if op.code == "atomic" and isinstance(old, int | float):
+            new = atomic_update(op.detail, scalar_of(type), old, *operands)
+            fine = place.address % type.size == 0 and self.memory.write(place, type, new)
+        if not fine:
+            self.launch.outcome.faults.add(("read" if op.code == "load" else "write", op.span))
+        return old if fine else _zero(type)
+
+    def _print(self, op: Op, operands: list[Any]) -> None:
+        arguments = []
+        for operand, value in zip(op.operands, operands, strict=True):
+            string = None
+            if isinstance(value, Place) and target_of(operand.type) in (I8, U8) and value.view(1):
+                string = bytes(value.allocation.data[value.offset :][:LONGEST_STRING]).partition(b"\0")[0]
+            arguments.append(Printed(bits_of(one_lane(operand.type), value), string))
+        literal = op.attributes.get("format")
+        template = (
+            (arguments.pop(0).string or b"") if literal is None else literal.encode(errors="surrogateescape")
+        )
+        self.launch.outcome.output += format_printf(template, arguments).decode(errors="replace")
+
+    def _control(self, op: Op, operands: list[Any]) -> Steps:
+        match op.code:
+            case "if":
+                chosen = 0 if operands[0] else 1
+                return (yield from self.region(op.regions[chosen], turn=chosen))
+            case "while":
+                return (yield from self._until("break", self._loop(op, operands)))
+            case "scope":
+                return (yield from self._until("break", self.region(op.regions[0])))
+            case "call":
+                return (yield from self._call(op, operands))
+        if op.detail == "blocks":
+            self._blocks(op)
+        else:
+            self._threads(op)
+        return []
+
+    def _until(self, code: str, steps: Steps) -> Steps:
+        try:
+            return (yield from steps)
+        except _Exit as exit:
+            if exit.code != code:
+                raise
+            return exit.values
+
+    def _loop(self, op: Op, carried: list[Any]) -> Steps:
+        test, body, *step = op.regions
+        for turn in count(0, 3):
+            if turn or not op.attributes.get("body_first"):
+                condition, *results = yield from self.region(test, carried, turn)
+                if not condition:
+                    break
+            carried = yield from self._until("continue", self.region(body, turn=turn + 1))
+            for region in step:
+                yield from self.region(region, turn=turn + 2)
+        return results
+
+    def _call(self, op: Op, operands: list[Any]) -> Steps:
+        callers = self.values
+        self.values = {each: callers[each] for each in nodes.BUILTINS.values()}
+        try:
+            body = self.launch.program.functions[op.detail].body
+            returned = yield from self._until("return", self.region(body, operands))
+        except RecursionError:
+            raise Stopped("recursion", op) from None
+        finally:
+            self.values = callers
+        return returned or [_zero(each.type) for each in op.results]
+
+    def _blocks(self, op: Op) -> None:
+        shared = [each for each in self.launch.program.variables() if each.space == "shared"]
+        for index in product(*map(range, reversed(self.launch.grid))):
+            dynamic = self.memory.allocate(self.launch.shared_bytes)
+            for each in shared:
+                self.memory.variables[each] = (
+                    dynamic if each.is_dynamic else self.memory.allocate(each.content.size)
+                )
+            self.launch.present = None
+            values = self.values | dict(zip(nodes.BLOCK_INDEX, reversed(index), strict=True))
+            _finish(_Runner(self.launch, values).region(op.regions[0]))
+
+    def _ranks(self, op: Op) -> list[int]:
+        """The threads that a thread loop or a roll call is for."""
+        return [
+            rank for rank in range(self.launch.threads) if op.mask is None or self.value(op.mask).get(rank)
+        ]
+
+    def _threads(self, op: Op) -> None:
+        width, height, _ = self.launch.block
+        lanes = op.attributes.get("lanes", 0)
+
+        def start(rank: int) -> Thread:
+            place = (rank % width, rank // width % height, rank // (width * height), rank)
+            values = self.values | dict(zip((*nodes.THREAD_INDEX, nodes.THREAD_RANK), place, strict=True))
+            runner = _Runner(self.launch, values, lanes)
+            return runner._until("return", runner.region(op.regions[0]))
+
+        if not lanes:
+            run_threads({rank: start(rank) for rank in self._ranks(op)}, lambda: self.memory.changes)
+            return
+        stretch = width if op.attributes["along"] == "x" else self.launch.threads
+        for first in range(0, self.launch.threads, stretch):
+            for rank in range(first, first + stretch, lanes):
+                _finish(start(rank))

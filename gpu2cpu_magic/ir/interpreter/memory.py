@@ -1,0 +1,98 @@
+"""Allocations, and pointers into them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ..arithmetic import fit, from_bits, to_bits
+from ..nodes import Number, Variable
+from ..types import I64, U64, Scalar, Type
+
+GAP = 256
+
+
+@dataclass(eq=False, slots=True)
+class Allocation:
+    address: int
+    data: memoryview
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A pointer."""
+
+    allocation: Allocation
+    offset: int
+
+    def moved(self, distance: int) -> Place:
+        return Place(self.allocation, int(fit(I64, self.offset + distance)))
+
+    @property
+    def address(self) -> int:
+        return int(fit(U64, self.allocation.address + self.offset))
+
+    def view(self, size: int) -> memoryview | None:
+        """The bytes here, if they are all inside the allocation."""
+        data = self.allocation.data
+        return data[self.offset : self.offset + size] if 0 <= self.offset <= len(data) - size else None
+
+
+NOWHERE = Allocation(0, memoryview(b""))
+
+
+class Memory:
+    def __init__(self) -> None:
+        self.allocations: list[Allocation] = []
+        self.variables: dict[Variable, Place] = {}
+        self.next_address = 1 << 56  # Past any real address.
+        self.changes = 0
+
+    def adopt(self, address: int, data: memoryview) -> Place:
+        self.allocations.append(Allocation(address, data))
+        return Place(self.allocations[-1], 0)
+
+    def allocate(self, size: int) -> Place:
+        address = self.next_address
+        self.next_address += (size // GAP + 2) * GAP
+        return self.adopt(address, memoryview(bytearray(size)))
+
+    def variable(self, variable: Variable) -> Place:
+        if variable not in self.variables:
+            place = self.variables[variable] = self.allocate(variable.content.size)
+            place.allocation.data[: len(variable.initial)] = variable.initial
+            for where, target, offset in variable.links:
+                self.write(place.moved(where), target.type, self.variable(target).moved(offset))
+            if variable.space == "constant":
+                place.allocation.data = place.allocation.data.toreadonly()
+        return self.variables[variable]
+
+    def find(self, address: int) -> Place:
+        """The pointer that an address stands for. It may be just past the end of its allocation."""
+        for past_the_end in (0, 1):
+            for allocation in self.allocations:
+                if 0 <= address - allocation.address < len(allocation.data) + past_the_end:
+                    return Place(allocation, address - allocation.address)
+        return Place(NOWHERE, address)
+
+    def read(self, place: Place, type: Type) -> Number | Place | None:
+        view = place.view(type.size)
+        if view is None:
+            return None
+        bits = int.from_bytes(view, "little")
+        return from_bits(type, bits) if isinstance(type, Scalar) else self.find(bits)
+
+    def write(self, place: Place, type: Type, value: Number | Place) -> bool:
+        view = place.view(type.size)
+        if view is None or view.readonly:
+            return False
+        data = bits_of(type, value).to_bytes(type.size, "little")
+        self.changes += view != data
+        view[:] = data
+        return True
+
+
+def bits_of(type: Type, value: Number | Place) -> int:
+    if isinstance(value, Place):
+        return value.address
+    assert isinstance(type, Scalar)
+    return to_bits(type, value)

@@ -1,0 +1,134 @@
+"""Runs the threads of a block, each a generator that yields whenever it depends on the others.
+
+Warps take turns. Within one, the lanes that are furthest behind go first, so lanes that diverged meet
+again as they would in lock-step. A warp that stops changing memory is spinning, and then all its lanes run.
+"""
+
+from collections.abc import Callable, Generator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from ..nodes import WARP_SIZE, Op
+from ..operations import OPERATIONS, Effect
+
+PATIENCE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Waiting:
+    """A thread has come to `op`. Positions are ordered as lock-step would reach them."""
+
+    op: Op
+    position: tuple[int, ...]
+    operands: Sequence[int] = ()
+
+    @property
+    def at_barrier(self) -> bool:
+        return OPERATIONS[self.op.code].effect is Effect.BLOCK
+
+    @property
+    def names_lanes(self) -> bool:
+        return OPERATIONS[self.op.code].effect is Effect.WARP and self.op.code != "active_mask"
+
+
+Thread = Generator[Waiting, Any, Any]
+
+
+class Stopped(Exception):
+    """The launch cannot go on."""
+
+    def __init__(self, kind: str, op: Op) -> None:
+        self.kind, self.op = kind, op
+
+
+def warp_result(code: str, lane: int, together: dict[int, Sequence[int]]) -> int | None:
+    """What a warp operation gives `lane`. `together` has the operands of each lane that takes part."""
+    match code, together[lane]:
+        case "active_mask", _:
+            return sum(1 << each for each in together)
+        case "ballot", [mask, _]:
+            return mask & sum(theirs[1] << each for each, theirs in together.items())
+        case "shuffle", [mask, _, source]:
+            source %= WARP_SIZE
+            return together[source][1] if source in together and mask >> source & 1 else 0
+    return None
+
+
+class _Warp:
+    def __init__(self, threads: dict[int, Thread]) -> None:
+        self.threads = threads
+        self.waiting: dict[int, Waiting] = {}
+        self.started = self.spinning = False
+
+    def resume(self, lane: int, answer: int | None) -> None:
+        try:
+            self.waiting[lane] = self.threads[lane].send(answer)
+        except StopIteration:
+            self.waiting.pop(lane, None)
+
+    def take_turn(self, changes: Callable[[], int]) -> bool:
+        """Run for a while, and say whether every lane is then finished or at a barrier."""
+        if not self.started:
+            self.started = True
+            for lane in self.threads:
+                self.resume(lane, None)
+        idle = 0
+        while groups := self._groups():
+            before = changes()
+            ready = next(filter(None, map(self._with_partners, groups)), groups[0])
+            self._release(ready)
+            if self.spinning:
+                for group in self._groups():
+                    if not self.waiting[group[0]].names_lanes:
+                        self._release(group)
+                return False
+            idle = idle + 1 if changes() == before else 0
+            self.spinning = idle > PATIENCE
+        self.spinning = False
+        return True
+
+    def _groups(self) -> list[list[int]]:
+        def position(lane: int) -> tuple[int, ...]:
+            return self.waiting[lane].position
+
+        lanes = sorted((lane for lane, each in self.waiting.items() if not each.at_barrier), key=position)
+        return [sorted(group) for _, group in groupby(lanes, position)]
+
+    def _with_partners(self, group: list[int]) -> list[int]:
+        """The group and the lanes that it names, or nothing if some of those have yet to come."""
+        lanes = set(group)
+        for mine in (self.waiting[lane] for lane in group if self.waiting[lane].names_lanes):
+            for other, theirs in self.waiting.items():
+                if mine.operands[0] >> other & 1 and other not in group:
+                    if theirs.op.code != mine.op.code or theirs.operands[0] != mine.operands[0]:
+                        return []
+                    lanes.add(other)
+        return sorted(lanes)
+
+    def _release(self, lanes: list[int]) -> None:
+        code = self.waiting[lanes[0]].op.code
+        together = {lane: self.waiting[lane].operands for lane in lanes}
+        for lane in lanes:
+            self.resume(lane, warp_result(code, lane, together))
+
+
+def run_threads(threads: dict[int, Thread], changes: Callable[[], int]) -> None:
+    """`threads` are by rank, and `changes` counts the writes so far that altered memory."""
+    warps = [
+        _Warp({rank % WARP_SIZE: threads[rank] for rank in ranks})
+        for _, ranks in groupby(threads, lambda rank: rank // WARP_SIZE)
+    ]
+    while True:
+        running = warps
+        while running:
+            running = [warp for warp in running if not warp.take_turn(changes)]
+        arrived = [each for warp in warps for each in warp.waiting.values()]
+        if not arrived:
+            return
+        if any(each.op is not arrived[0].op for each in arrived):
+            raise Stopped("divergent-barrier", arrived[0].op)
+        votes = sum(sum(each.operands) for each in arrived)
+        for warp in warps:
+            for lane in sorted(warp.waiting):
+                warp.resume(lane, votes)
