@@ -1,0 +1,47 @@
+// The names of types, as on 64-bit Linux, and the vector types.
+
+typedef unsigned long size_t;
+typedef long ssize_t;
+typedef long ptrdiff_t;
+typedef long intptr_t;
+typedef unsigned long uintptr_t;
+typedef long clock_t;
+
+typedef signed char int8_t;
+typedef short int16_t;
+typedef int int32_t;
+typedef long int64_t;
+typedef unsigned char uint8_t;
+typedef unsigned short uint16_t;
+typedef unsigned int uint32_t;
+typedef unsigned long uint64_t;
+
+typedef unsigned short ushort;
+typedef unsigned int uint;
+typedef unsigned long ulong;
+
+struct dim3 { unsigned x, y, z; };
+
+// Vectors of two and four are aligned to their size, up to 16 bytes, so that a GPU loads them in one go.
+#define VECTORS(name, T, align2, align4)                                                      \
+    struct name##1 { T x; };                                                                  \
+    struct __align__(align2) name##2 { T x, y; };                                             \
+    struct name##3 { T x, y, z; };                                                            \
+    struct __align__(align4) name##4 { T x, y, z, w; };                                       \
+    __device__ name##1 make_##name##1(T x) { name##1 v = {x}; return v; }                     \
+    __device__ name##2 make_##name##2(T x, T y) { name##2 v = {x, y}; return v; }             \
+    __device__ name##3 make_##name##3(T x, T y, T z) { name##3 v = {x, y, z}; return v; }     \
+    __device__ name##4 make_##name##4(T x, T y, T z, T w) { name##4 v = {x, y, z, w}; return v; }
+
+VECTORS(char, signed char, 2, 4)
+VECTORS(uchar, unsigned char, 2, 4)
+VECTORS(short, short, 4, 8)
+VECTORS(ushort, unsigned short, 4, 8)
+VECTORS(int, int, 8, 16)
+VECTORS(uint, unsigned, 8, 16)
+VECTORS(long, long, 16, 16)
+VECTORS(ulong, unsigned long, 16, 16)
+VECTORS(longlong, long long, 16, 16)
+VECTORS(ulonglong, unsigned long long, 16, 16)
+VECTORS(float, float, 8, 16)
+VECTORS(double, double, 16, 16)
