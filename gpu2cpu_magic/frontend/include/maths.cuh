@@ -112,6 +112,12 @@ HOT(erf, __ir_libm("erf", x))
 __device__ double pow(double x, double y) { return y == 2 ? x * x : __ir_libm("pow", x, y); }
 __device__ float pow(float x, float y) { return powf(x, y); }
 
+// In C++, an integer argument makes the whole call double, even beside a float.
+__device__ double pow(float x, int y) { return pow((double)x, (double)y); }
+__device__ double pow(int x, float y) { return pow((double)x, (double)y); }
+__device__ double pow(int x, int y) { return pow((double)x, (double)y); }
+__device__ double pow(double x, int y) { return pow(x, (double)y); }
+
 __device__ void sincos(double x, double *sine, double *cosine) { *sine = sin(x); *cosine = cos(x); }
 __device__ void sincos(float x, float *sine, float *cosine) { sincosf(x, sine, cosine); }
 
