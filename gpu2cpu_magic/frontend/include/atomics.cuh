@@ -1,12 +1,13 @@
 // Atomics, on exactly the types that CUDA has them for. Each gives the value that was there before.
 // A CPU has one memory, so the _block and _system scopes mean the same as the plain form.
 
-#define IN_EVERY_SCOPE(T, name, parameters, result)            \
-    __device__ T name parameters { return result; }            \
-    __device__ T name##_block parameters { return result; }    \
+#define IN_EVERY_SCOPE(T, name, parameters, result)         \
+    __device__ T name parameters { return result; }         \
+    __device__ T name##_block parameters { return result; } \
     __device__ T name##_system parameters { return result; }
 
-#define ATOMIC(T, name, kind) IN_EVERY_SCOPE(T, name, (T *address, T value), __ir_atomic(kind, address, value))
+#define ATOMIC(T, name, kind) \
+    IN_EVERY_SCOPE(T, name, (T *address, T value), __ir_atomic(kind, address, value))
 
 #define INTEGER_ATOMICS(T)      \
     ATOMIC(T, atomicMin, "min") \

@@ -71,13 +71,16 @@ __device__ float exp10f(float x) {
 
 #define SQRT_HALF_BITS 0x3f3504f3
 
-// An integer with n in its top nine bits, and f's place in its interval below. Subnormals are scaled up first.
+// An integer with n in its top nine bits, and f's place in its interval in the rest.
+// Subnormals are scaled up first.
 __device__ int __log_split(float x) {
     return __ir_select(x < FLT_MIN, __ir_bitcast_i32(x * 8388608.0f) - (SQRT_HALF_BITS + (23 << 23)),
                        __ir_bitcast_i32(x) - SQRT_HALF_BITS);
 }
 
-__device__ float __log_fraction(int split) { return __ir_bitcast_f32((split & 0x7fffff) + SQRT_HALF_BITS) - 1.0f; }
+__device__ float __log_fraction(int split) {
+    return __ir_bitcast_f32((split & 0x7fffff) + SQRT_HALF_BITS) - 1.0f;
+}
 
 // f is finite whatever x is, so where the logarithm is infinite or NaN, it is enough that n be so.
 __device__ float __log_exponent(int split, float x) {
@@ -207,7 +210,8 @@ __device__ float tanhf(float x) {
     // 1 - 2 / (e^2x + 1), where e^2x = 2^n * 2^r is never too large for one step of scaling.
     float clamped = AT_MOST(10.0f, size), rounded = clamped * 2.88539f + (ROUNDER + 127.0f);
     float r = clamped * 2.88539f + ((ROUNDER + 127.0f) - rounded);
-    float tail = 1.0f - 2.0f / (__exp2_near_zero(r) * __ir_bitcast_f32(__ir_bitcast_u32(rounded) << 23) + 1.0f);
+    float two_to_the_n = __ir_bitcast_f32(__ir_bitcast_u32(rounded) << 23);
+    float tail = 1.0f - 2.0f / (__exp2_near_zero(r) * two_to_the_n + 1.0f);
     return __ir_copysign(__ir_select(size < 0.55f, middle, tail), x);
 }
 

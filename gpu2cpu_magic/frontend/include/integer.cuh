@@ -5,10 +5,10 @@
     __device__ Result min(A a, B b) { return __ir_min((Result)a, (Result)b); } \
     __device__ Result max(A a, B b) { return __ir_max((Result)a, (Result)b); }
 
-#define EVERY_MIX(Weak, Strong)         \
-    MIN_AND_MAX(Weak, Weak, Weak)       \
-    MIN_AND_MAX(Strong, Weak, Strong)   \
-    MIN_AND_MAX(Strong, Strong, Weak)   \
+#define EVERY_MIX(Weak, Strong)       \
+    MIN_AND_MAX(Weak, Weak, Weak)     \
+    MIN_AND_MAX(Strong, Weak, Strong) \
+    MIN_AND_MAX(Strong, Strong, Weak) \
     MIN_AND_MAX(Strong, Strong, Strong)
 
 EVERY_MIX(int, unsigned)
@@ -72,7 +72,9 @@ __device__ unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count)
 }
 
 // Each hexadecimal digit of `selector` picks one of the eight bytes of y:x.
-__device__ unsigned __pick_byte(unsigned long bytes, unsigned digit) { return bytes >> 8 * (digit & 7) & 255; }
+__device__ unsigned __pick_byte(unsigned long bytes, unsigned digit) {
+    return bytes >> 8 * (digit & 7) & 255;
+}
 __device__ unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
     unsigned long bytes = __join(y, x);
     return __pick_byte(bytes, selector) | __pick_byte(bytes, selector >> 4) << 8 |
@@ -86,11 +88,15 @@ __device__ unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffffu) * 
 __device__ int __mulhi(int a, int b) { return __ir_mul_high(a, b); }
 __device__ unsigned __umulhi(unsigned a, unsigned b) { return __ir_mul_high(a, b); }
 __device__ long long __mul64hi(long long a, long long b) { return __ir_mul_high(a, b); }
-__device__ unsigned long long __umul64hi(unsigned long long a, unsigned long long b) { return __ir_mul_high(a, b); }
+__device__ unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
+    return __ir_mul_high(a, b);
+}
 
 // |a - b| + sum
 __device__ unsigned __sad(int a, int b, unsigned sum) { return __ir_max(a, b) - __ir_min(a, b) + sum; }
-__device__ unsigned __usad(unsigned a, unsigned b, unsigned sum) { return __ir_max(a, b) - __ir_min(a, b) + sum; }
+__device__ unsigned __usad(unsigned a, unsigned b, unsigned sum) {
+    return __ir_max(a, b) - __ir_min(a, b) + sum;
+}
 
 // Averages that cannot overflow, rounded down or (r) up.
 __device__ int __hadd(int a, int b) { return (a & b) + ((a ^ b) >> 1); }
@@ -99,15 +105,19 @@ __device__ unsigned __uhadd(unsigned a, unsigned b) { return (a & b) + ((a ^ b) 
 __device__ unsigned __urhadd(unsigned a, unsigned b) { return (a | b) - ((a ^ b) >> 1); }
 
 // Dot products of four bytes with four bytes, or of two shorts with the low or the high two bytes.
-#define DOT_PRODUCTS(T, Byte, Short, Bytes, Shorts)                                                         \
-    __device__ T __dp4a(T a, T b, T sum) {                                                                  \
+#define DOT_PRODUCTS(T, Byte, Short, Bytes, Shorts)                                                            \
+    __device__ T __dp4a(T a, T b, T sum) {                                                                     \
         return sum + (Byte)a * (Byte)b + (Byte)(a >> 8) * (Byte)(b >> 8) + (Byte)(a >> 16) * (Byte)(b >> 16) + \
-               (a >> 24) * (b >> 24);                                                                       \
-    }                                                                                                       \
-    __device__ T __dp2a_lo(T a, T b, T sum) { return sum + (Short)a * (Byte)b + (a >> 16) * (Byte)(b >> 8); } \
-    __device__ T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }                          \
-    __device__ T __dp4a(Bytes a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; } \
-    __device__ T __dp2a_lo(Shorts a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y; }                \
+               (a >> 24) * (b >> 24);                                                                          \
+    }                                                                                                          \
+    __device__ T __dp2a_lo(T a, T b, T sum) {                                                                  \
+        return sum + (Short)a * (Byte)b + (a >> 16) * (Byte)(b >> 8);                                          \
+    }                                                                                                          \
+    __device__ T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }                             \
+    __device__ T __dp4a(Bytes a, Bytes b, T sum) {                                                             \
+        return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                                            \
+    }                                                                                                          \
+    __device__ T __dp2a_lo(Shorts a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y; }                   \
     __device__ T __dp2a_hi(Shorts a, Bytes b, T sum) { return sum + a.x * b.z + a.y * b.w; }
 
 DOT_PRODUCTS(int, signed char, short, char4, short2)

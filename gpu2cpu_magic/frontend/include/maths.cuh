@@ -3,14 +3,14 @@
 // A function usually has three forms: double sin(double), float sinf(float), and C++'s float sin(float).
 // __ir_libm calls the system's C library, one lane at a time.
 
-#define UNARY(name, of_double, of_float)                     \
-    __device__ double name(double x) { return of_double; }   \
-    __device__ float name##f(float x) { return of_float; }   \
+#define UNARY(name, of_double, of_float)                   \
+    __device__ double name(double x) { return of_double; } \
+    __device__ float name##f(float x) { return of_float; } \
     __device__ float name(float x) { return name##f(x); }
 
-#define BINARY(name, of_double, of_float)                              \
-    __device__ double name(double x, double y) { return of_double; }   \
-    __device__ float name##f(float x, float y) { return of_float; }    \
+#define BINARY(name, of_double, of_float)                            \
+    __device__ double name(double x, double y) { return of_double; } \
+    __device__ float name##f(float x, float y) { return of_float; }  \
     __device__ float name(float x, float y) { return name##f(x, y); }
 
 // ---- What a processor does itself
@@ -51,10 +51,10 @@ TO_INTEGER(long long, llrint, rint)
 TO_INTEGER(long, lround, round)
 TO_INTEGER(long long, llround, round)
 
-#define CLASSIFY(T, bits)                                              \
-    __device__ bool isnan(T x) { return x != x; }                      \
-    __device__ bool isinf(T x) { return __ir_abs(x) == INFINITY; }     \
-    __device__ bool isfinite(T x) { return __ir_abs(x) < INFINITY; }   \
+#define CLASSIFY(T, bits)                                            \
+    __device__ bool isnan(T x) { return x != x; }                    \
+    __device__ bool isinf(T x) { return __ir_abs(x) == INFINITY; }   \
+    __device__ bool isfinite(T x) { return __ir_abs(x) < INFINITY; } \
     __device__ bool signbit(T x) { return bits(x) < 0; }
 
 CLASSIFY(float, __ir_bitcast_i32)
@@ -210,8 +210,14 @@ __device__ double rnorm(int count, const double *coordinates) {
     return scale / length;
 }
 
-__device__ double norm4d(double x, double y, double z, double w) { double v[4] = {x, y, z, w}; return norm(4, v); }
-__device__ double rnorm4d(double x, double y, double z, double w) { double v[4] = {x, y, z, w}; return rnorm(4, v); }
+__device__ double norm4d(double x, double y, double z, double w) {
+    double v[4] = {x, y, z, w};
+    return norm(4, v);
+}
+__device__ double rnorm4d(double x, double y, double z, double w) {
+    double v[4] = {x, y, z, w};
+    return rnorm(4, v);
+}
 __device__ double norm3d(double x, double y, double z) { return norm4d(x, y, z, 0); }
 __device__ double rnorm3d(double x, double y, double z) { return rnorm4d(x, y, z, 0); }
 __device__ double rhypot(double x, double y) { return rnorm4d(x, y, 0, 0); }
@@ -227,8 +233,8 @@ __device__ double __sum_of_squares(int count, const float *coordinates) {
     return sum;
 }
 
-#define FLOAT_LENGTH(name, parameters, squares)                  \
-    __device__ float name parameters { return sqrt(squares); }   \
+#define FLOAT_LENGTH(name, parameters, squares)                \
+    __device__ float name parameters { return sqrt(squares); } \
     __device__ float r##name parameters { return rsqrt(squares); }
 
 FLOAT_LENGTH(normf, (int count, const float *coordinates), __sum_of_squares(count, coordinates))

@@ -1,4 +1,4 @@
-// Conversions and arithmetic that name their rounding: to nearest (rn), towards zero (rz), up (ru), down (rd).
+// Conversions and arithmetic that name their rounding: nearest (rn), towards zero (rz), up (ru), down (rd).
 //
 // We never change the processor's rounding mode. We round to nearest, find out on which side of the exact
 // answer that fell, and step to the neighbouring number if it is the wrong side.
@@ -16,21 +16,22 @@ __device__ int __double2loint(double x) { return __ir_bitcast_i64(x); }
 __device__ double __hiloint2double(int high, int low) { return __ir_bitcast_f64(__join(high, low)); }
 
 // ---- To integers. The conversion itself truncates and saturates.
+// A GPU turns NaN into 0, or into just the top bit if either type has 64 bits.
 
-#define TO_INTEGER(name, From, To)                               \
-    __device__ To name##_rn(From x) { return __ir_rint(x); }     \
-    __device__ To name##_rz(From x) { return x; }                \
-    __device__ To name##_ru(From x) { return __ir_ceil(x); }     \
-    __device__ To name##_rd(From x) { return __ir_floor(x); }
+#define TO_INTEGER(name, From, To, of_nan)                                             \
+    __device__ To name##_rz(From x) { return __ir_select(x == x, (To)x, (To)of_nan); } \
+    __device__ To name##_rn(From x) { return name##_rz(rint(x)); }                     \
+    __device__ To name##_ru(From x) { return name##_rz(ceil(x)); }                     \
+    __device__ To name##_rd(From x) { return name##_rz(floor(x)); }
 
-TO_INTEGER(__float2int, float, int)
-TO_INTEGER(__float2uint, float, unsigned)
-TO_INTEGER(__float2ll, float, long long)
-TO_INTEGER(__float2ull, float, unsigned long long)
-TO_INTEGER(__double2int, double, int)
-TO_INTEGER(__double2uint, double, unsigned)
-TO_INTEGER(__double2ll, double, long long)
-TO_INTEGER(__double2ull, double, unsigned long long)
+TO_INTEGER(__float2int, float, int, 0)
+TO_INTEGER(__float2uint, float, unsigned, 0)
+TO_INTEGER(__float2ll, float, long long, LLONG_MIN)
+TO_INTEGER(__float2ull, float, unsigned long long, LLONG_MIN)
+TO_INTEGER(__double2int, double, int, INT_MIN)
+TO_INTEGER(__double2uint, double, unsigned, INT_MIN)
+TO_INTEGER(__double2ll, double, long long, LLONG_MIN)
+TO_INTEGER(__double2ull, double, unsigned long long, LLONG_MIN)
 
 // ---- Doubles
 
@@ -52,7 +53,9 @@ __device__ bool __product_is_below(double a, double b, double c) {
 
 // Taking the larger term back out of the sum is exact.
 __device__ double __dadd_ru(double a, double b) { return __raise(a + b, (a + b - a < b) | (a + b - b < a)); }
-__device__ double __dmul_ru(double a, double b) { return __raise(a * b, __product_is_below(-a, b, -(a * b))); }
+__device__ double __dmul_ru(double a, double b) {
+    return __raise(a * b, __product_is_below(-a, b, -(a * b)));
+}
 __device__ double __ddiv_ru(double a, double b) {
     return __raise(a / b, __product_is_below(a / b, fabs(b), __ir_select(signbit(b), -a, a)));
 }
@@ -63,10 +66,14 @@ __device__ float __double2float_ru(double x) { return __raise((float)x, (float)x
 __device__ double __dadd_rd(double a, double b) { return -__dadd_ru(-a, -b); }
 __device__ double __dmul_rd(double a, double b) { return -__dmul_ru(-a, b); }
 __device__ double __ddiv_rd(double a, double b) { return -__ddiv_ru(-a, b); }
-__device__ double __dsqrt_rd(double x) { return -__raise(-sqrt(x), (x > 0) & __product_is_below(-sqrt(x), sqrt(x), -x)); }
+__device__ double __dsqrt_rd(double x) {
+    return -__raise(-sqrt(x), (x > 0) & __product_is_below(-sqrt(x), sqrt(x), -x));
+}
 __device__ float __double2float_rd(double x) { return -__double2float_ru(-x); }
 
-__device__ double __dadd_rz(double a, double b) { return __ir_select(a + b > 0, __dadd_rd(a, b), __dadd_ru(a, b)); }
+__device__ double __dadd_rz(double a, double b) {
+    return __ir_select(a + b > 0, __dadd_rd(a, b), __dadd_ru(a, b));
+}
 __device__ double __dmul_rz(double a, double b) { return copysign(__dmul_rd(fabs(a), fabs(b)), a * b); }
 __device__ double __ddiv_rz(double a, double b) { return copysign(__ddiv_rd(fabs(a), fabs(b)), a / b); }
 __device__ double __dsqrt_rz(double x) { return __dsqrt_rd(x); }
@@ -74,12 +81,12 @@ __device__ float __double2float_rz(double x) { return copysignf(__double2float_r
 
 // ---- To nearest. Unlike `*` and `+`, these are never fused into a multiply-add.
 
-#define TO_NEAREST(T, prefix)                                             \
-    __device__ T prefix##add_rn(T a, T b) { return __ir_add(a, b); }      \
-    __device__ T prefix##sub_rn(T a, T b) { return __ir_sub(a, b); }      \
-    __device__ T prefix##mul_rn(T a, T b) { return __ir_mul(a, b); }      \
-    __device__ T prefix##div_rn(T a, T b) { return a / b; }               \
-    __device__ T prefix##rcp_rn(T x) { return 1 / x; }                    \
+#define TO_NEAREST(T, prefix)                                        \
+    __device__ T prefix##add_rn(T a, T b) { return __ir_add(a, b); } \
+    __device__ T prefix##sub_rn(T a, T b) { return __ir_sub(a, b); } \
+    __device__ T prefix##mul_rn(T a, T b) { return __ir_mul(a, b); } \
+    __device__ T prefix##div_rn(T a, T b) { return a / b; }          \
+    __device__ T prefix##rcp_rn(T x) { return 1 / x; }               \
     __device__ T prefix##sqrt_rn(T x) { return __ir_sqrt(x); }
 
 TO_NEAREST(float, __f)
@@ -102,23 +109,25 @@ __device__ double __ull2double_rn(unsigned long long x) { return x; }
 // The product of two floats is exact as a double. Their quotient, or a root, is never so close to a float
 // that rounding it to the nearest double could land on that float.
 
-#define DIRECTED(r)                                                                                        \
-    __device__ double __dsub_##r(double a, double b) { return __dadd_##r(a, -b); }                         \
-    __device__ double __drcp_##r(double x) { return __ddiv_##r(1, x); }                                    \
-    __device__ float __fadd_##r(float a, float b) { return __double2float_##r(__dadd_##r(a, b)); }         \
-    __device__ float __fsub_##r(float a, float b) { return __fadd_##r(a, -b); }                            \
-    __device__ float __fmul_##r(float a, float b) { return __double2float_##r((double)a * b); }            \
-    __device__ float __fdiv_##r(float a, float b) { return __double2float_##r((double)a / b); }            \
-    __device__ float __frcp_##r(float x) { return __fdiv_##r(1, x); }                                      \
-    __device__ float __fsqrt_##r(float x) { return __double2float_##r(sqrt((double)x)); }                  \
-    __device__ float __fmaf_##r(float a, float b, float c) {                                               \
-        return __double2float_##r(__dadd_##r((double)a * b, c));                                           \
-    }                                                                                                      \
-    __device__ double __ll2double_##r(long long x) { return __dadd_##r(x >> 32 << 32, (unsigned)x); }      \
-    __device__ double __ull2double_##r(unsigned long long x) { return __dadd_##r(x >> 32 << 32, (unsigned)x); } \
-    __device__ float __int2float_##r(int x) { return __double2float_##r(x); }                              \
-    __device__ float __uint2float_##r(unsigned x) { return __double2float_##r(x); }                        \
-    __device__ float __ll2float_##r(long long x) { return __double2float_##r(__ll2double_##r(x)); }        \
+#define DIRECTED(r)                                                                                   \
+    __device__ double __dsub_##r(double a, double b) { return __dadd_##r(a, -b); }                    \
+    __device__ double __drcp_##r(double x) { return __ddiv_##r(1, x); }                               \
+    __device__ float __fadd_##r(float a, float b) { return __double2float_##r(__dadd_##r(a, b)); }    \
+    __device__ float __fsub_##r(float a, float b) { return __fadd_##r(a, -b); }                       \
+    __device__ float __fmul_##r(float a, float b) { return __double2float_##r((double)a * b); }       \
+    __device__ float __fdiv_##r(float a, float b) { return __double2float_##r((double)a / b); }       \
+    __device__ float __frcp_##r(float x) { return __fdiv_##r(1, x); }                                 \
+    __device__ float __fsqrt_##r(float x) { return __double2float_##r(sqrt((double)x)); }             \
+    __device__ float __fmaf_##r(float a, float b, float c) {                                          \
+        return __double2float_##r(__dadd_##r((double)a * b, c));                                      \
+    }                                                                                                 \
+    __device__ double __ll2double_##r(long long x) { return __dadd_##r(x >> 32 << 32, (unsigned)x); } \
+    __device__ double __ull2double_##r(unsigned long long x) {                                        \
+        return __dadd_##r(x >> 32 << 32, (unsigned)x);                                                \
+    }                                                                                                 \
+    __device__ float __int2float_##r(int x) { return __double2float_##r(x); }                         \
+    __device__ float __uint2float_##r(unsigned x) { return __double2float_##r(x); }                   \
+    __device__ float __ll2float_##r(long long x) { return __double2float_##r(__ll2double_##r(x)); }   \
     __device__ float __ull2float_##r(unsigned long long x) { return __double2float_##r(__ull2double_##r(x)); }
 
 DIRECTED(rz)

@@ -1,4 +1,4 @@
-// Functions that CUDA has and the C library lacks. They are rare, so they aim to be right and short, not fast.
+// Functions that CUDA has and the C library lacks. They are rare, so they aim to be short, not fast.
 // Each float form is the double form, rounded.
 
 #define FLOAT_FORMS(name)                                         \

@@ -23,14 +23,14 @@ typedef unsigned long ulong;
 struct dim3 { unsigned x, y, z; };
 
 // Vectors of two and four are aligned to their size, up to 16 bytes, so that a GPU loads them in one go.
-#define VECTORS(name, T, align2, align4)                                                      \
-    struct name##1 { T x; };                                                                  \
-    struct __align__(align2) name##2 { T x, y; };                                             \
-    struct name##3 { T x, y, z; };                                                            \
-    struct __align__(align4) name##4 { T x, y, z, w; };                                       \
-    __device__ name##1 make_##name##1(T x) { name##1 v = {x}; return v; }                     \
-    __device__ name##2 make_##name##2(T x, T y) { name##2 v = {x, y}; return v; }             \
-    __device__ name##3 make_##name##3(T x, T y, T z) { name##3 v = {x, y, z}; return v; }     \
+#define VECTORS(name, T, align2, align4)                                                  \
+    struct name##1 { T x; };                                                              \
+    struct __align__(align2) name##2 { T x, y; };                                         \
+    struct name##3 { T x, y, z; };                                                        \
+    struct __align__(align4) name##4 { T x, y, z, w; };                                   \
+    __device__ name##1 make_##name##1(T x) { name##1 v = {x}; return v; }                 \
+    __device__ name##2 make_##name##2(T x, T y) { name##2 v = {x, y}; return v; }         \
+    __device__ name##3 make_##name##3(T x, T y, T z) { name##3 v = {x, y, z}; return v; } \
     __device__ name##4 make_##name##4(T x, T y, T z, T w) { name##4 v = {x, y, z, w}; return v; }
 
 VECTORS(char, signed char, 2, 4)

@@ -44,12 +44,12 @@ __device__ unsigned __lane_across(unsigned bits, unsigned width) {
     return __lane_within_reach(__lane() ^ (bits & 31u), width);
 }
 
-#define SHUFFLE(T, name, Which, source)                                           \
+#define SHUFFLE(T, name, Which, source)                                             \
     __device__ T name##_sync(unsigned mask, T value, Which which, int width = 32) { \
-        return __ir_shuffle(mask, value, source(which, width));                   \
-    }                                                                             \
-    __device__ T name(T value, Which which, int width = 32) {                     \
-        return name##_sync(__ir_active_mask(), value, which, width);              \
+        return __ir_shuffle(mask, value, source(which, width));                     \
+    }                                                                               \
+    __device__ T name(T value, Which which, int width = 32) {                       \
+        return name##_sync(__ir_active_mask(), value, which, width);                \
     }
 
 #define SHUFFLES(T)                                 \
@@ -71,7 +71,8 @@ SHUFFLES(double)
 
 __device__ unsigned __lanes_with_the_same(unsigned mask, unsigned long bits) {
     unsigned same = 0;
-    for (unsigned lane = 0; lane < 32; lane++) same |= (unsigned)(__ir_shuffle(mask, bits, lane) == bits) << lane;
+    for (unsigned lane = 0; lane < 32; lane++)
+        same |= (unsigned)(__ir_shuffle(mask, bits, lane) == bits) << lane;
     return same & __ir_ballot(mask, true);
 }
 
@@ -82,10 +83,12 @@ __device__ unsigned __lanes_if_all_the_same(unsigned mask, unsigned long bits, i
     return __ir_select(same != 0, present, 0u);
 }
 
-#define MATCHES(T, bits)                                                                                       \
-    __device__ unsigned __match_any_sync(unsigned mask, T value) { return __lanes_with_the_same(mask, bits); } \
-    __device__ unsigned __match_all_sync(unsigned mask, T value, int *all_same) {                              \
-        return __lanes_if_all_the_same(mask, bits, all_same);                                                  \
+#define MATCHES(T, bits)                                                          \
+    __device__ unsigned __match_any_sync(unsigned mask, T value) {                \
+        return __lanes_with_the_same(mask, bits);                                 \
+    }                                                                             \
+    __device__ unsigned __match_all_sync(unsigned mask, T value, int *all_same) { \
+        return __lanes_if_all_the_same(mask, bits, all_same);                     \
     }
 
 MATCHES(int, value)
@@ -98,19 +101,21 @@ MATCHES(float, __ir_bitcast_u32(value))
 MATCHES(double, __ir_bitcast_u64(value))
 
 // ---- Reductions are a butterfly that tolerates absent lanes. Before each step, every lane of an aligned
-// group of `size` holds that group's total, so any lane that is present in the sibling group can supply theirs.
+// group of `size` holds that group's total, so any lane present in the sibling group can supply theirs.
 
-__device__ unsigned __sibling_group(unsigned size) { return ((1u << size) - 1u) << ((__lane() ^ size) & -size); }
+__device__ unsigned __sibling_group(unsigned size) {
+    return ((1u << size) - 1u) << ((__lane() ^ size) & -size);
+}
 
-#define REDUCTION(T, name, combined)                                                \
-    __device__ T __reduce_##name##_sync(unsigned mask, T value) {                   \
-        unsigned present = __ir_ballot(mask, true);                                 \
-        for (unsigned size = 1; size < 32; size *= 2) {                             \
-            unsigned siblings = present & __sibling_group(size);                    \
+#define REDUCTION(T, name, combined)                                                 \
+    __device__ T __reduce_##name##_sync(unsigned mask, T value) {                    \
+        unsigned present = __ir_ballot(mask, true);                                  \
+        for (unsigned size = 1; size < 32; size *= 2) {                              \
+            unsigned siblings = present & __sibling_group(size);                     \
             T other = __ir_shuffle(mask, value, 31u - __ir_leading_zeros(siblings)); \
-            value = __ir_select(siblings != 0, combined, value);                    \
-        }                                                                           \
-        return value;                                                               \
+            value = __ir_select(siblings != 0, combined, value);                     \
+        }                                                                            \
+        return value;                                                                \
     }
 
 REDUCTION(int, add, value + other)
