@@ -105,19 +105,19 @@ __device__ unsigned __uhadd(unsigned a, unsigned b) { return (a & b) + ((a ^ b) 
 __device__ unsigned __urhadd(unsigned a, unsigned b) { return (a | b) - ((a ^ b) >> 1); }
 
 // Dot products of four bytes with four bytes, or of two shorts with the low or the high two bytes.
-#define DOT_PRODUCTS(T, Byte, Short, Bytes, Shorts)                                                            \
-    __device__ T __dp4a(T a, T b, T sum) {                                                                     \
-        return sum + (Byte)a * (Byte)b + (Byte)(a >> 8) * (Byte)(b >> 8) + (Byte)(a >> 16) * (Byte)(b >> 16) + \
-               (a >> 24) * (b >> 24);                                                                          \
-    }                                                                                                          \
-    __device__ T __dp2a_lo(T a, T b, T sum) {                                                                  \
-        return sum + (Short)a * (Byte)b + (a >> 16) * (Byte)(b >> 8);                                          \
-    }                                                                                                          \
-    __device__ T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }                             \
-    __device__ T __dp4a(Bytes a, Bytes b, T sum) {                                                             \
-        return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                                            \
-    }                                                                                                          \
-    __device__ T __dp2a_lo(Shorts a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y; }                   \
+#define DOT_PRODUCTS(T, Byte, Short, Bytes, Shorts)                                          \
+    __device__ T __dp4a(T a, T b, T sum) {                                                   \
+        return sum + (Byte)a * (Byte)b + (Byte)(a >> 8) * (Byte)(b >> 8) +                   \
+               (Byte)(a >> 16) * (Byte)(b >> 16) + (a >> 24) * (b >> 24);                    \
+    }                                                                                        \
+    __device__ T __dp2a_lo(T a, T b, T sum) {                                                \
+        return sum + (Short)a * (Byte)b + (a >> 16) * (Byte)(b >> 8);                        \
+    }                                                                                        \
+    __device__ T __dp2a_hi(T a, T b, T sum) { return __dp2a_lo(a, b >> 16, sum); }           \
+    __device__ T __dp4a(Bytes a, Bytes b, T sum) {                                           \
+        return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w;                          \
+    }                                                                                        \
+    __device__ T __dp2a_lo(Shorts a, Bytes b, T sum) { return sum + a.x * b.x + a.y * b.y; } \
     __device__ T __dp2a_hi(Shorts a, Bytes b, T sum) { return sum + a.x * b.z + a.y * b.w; }
 
 DOT_PRODUCTS(int, signed char, short, char4, short2)

@@ -46,6 +46,8 @@ class Memory:
         self.variables: dict[Variable, Place] = {}
         self.next_address = 1 << 56  # Past any real address.
         self.changes = 0
+        # A stored pointer that strays outside its allocation still belongs to it.
+        self.stored_pointers: dict[Place, Place] = {}
 
     def adopt(self, address: int, data: memoryview) -> Place:
         self.allocations.append(Allocation(address, data))
@@ -79,7 +81,10 @@ class Memory:
         if view is None:
             return None
         bits = int.from_bytes(view, "little")
-        return from_bits(type, bits) if isinstance(type, Scalar) else self.find(bits)
+        if isinstance(type, Scalar):
+            return from_bits(type, bits)
+        stored = self.stored_pointers.get(place)
+        return stored if stored and stored.address == bits else self.find(bits)
 
     def write(self, place: Place, type: Type, value: Number | Place) -> bool:
         view = place.view(type.size)
@@ -88,6 +93,8 @@ class Memory:
         data = bits_of(type, value).to_bytes(type.size, "little")
         self.changes += view != data
         view[:] = data
+        if isinstance(value, Place):
+            self.stored_pointers[place] = value
         return True
 
 

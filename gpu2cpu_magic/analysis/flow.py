@@ -1,0 +1,37 @@
+"""How values pass into and out of regions."""
+
+from collections.abc import Iterable, Iterator
+
+from ..ir.nodes import Op, Operand, Value, walk
+
+
+def hand_overs(op: Op) -> Iterator[tuple[Value, Operand]]:
+    """Each result or carried value of an `if` or a `while`, with each operand that it may be."""
+    if op.code == "if":
+        for region in op.regions:
+            yield from zip(op.results, region.yielded, strict=True)
+    elif op.code == "while":
+        test, body = op.regions[:2]
+        yield from zip(test.parameters, op.operands, strict=True)
+        yield from zip(test.parameters, body.yielded, strict=True)
+        yield from zip(op.results, test.yielded[1:], strict=True)
+
+
+def condition_of(op: Op) -> Operand:
+    return op.operands[0] if op.code == "if" else op.regions[0].yielded[0]
+
+
+def defined_in(ops: Iterable[Op]) -> set[Value]:
+    """Every value that these operations define, at any depth."""
+    values: set[Value] = set()
+    for op in walk(ops):
+        values.update(op.results)
+        for region in op.regions:
+            values.update(region.parameters)
+    return values
+
+
+def free_inputs(ops: list[Op]) -> list[Operand]:
+    """What these operations use but do not define, in order of first use."""
+    inside = defined_in(ops)
+    return list({each: None for op in walk(ops) for each in op.inputs if each not in inside})

@@ -1,0 +1,155 @@
+"""The least and greatest value of each integer, and of each pointer's offset in bytes.
+
+Branch conditions are ignored, so a range holds in lanes that are masked off too. A loop counter's range is
+the one that it has in the body.
+"""
+
+from ..ir import nodes
+from ..ir.loops import Counter, counter_of
+from ..ir.nodes import Builtin, Constant, Op, Operand, Program, Variable
+from ..ir.types import I64, Lanes, Scalar, Struct, is_pointer, one_lane, scalar_of, target_of
+
+Range = tuple[int, int]
+
+
+def _whole(operand: Operand) -> Range:
+    type = I64 if is_pointer(operand.type) else one_lane(operand.type)
+    return (type.lowest, type.highest) if isinstance(type, Scalar) else (0, 0)
+
+
+def _product(left: Range, right: Range) -> Range:
+    corners = [a * b for a in left for b in right]
+    return min(corners), max(corners)
+
+
+class Ranges:
+    def __init__(self, program: Program, counters: bool = True) -> None:
+        self._counters = counters
+        self._known: dict[Operand, Range] = {}
+        block = program.block or (nodes.MOST_THREADS,) * 3
+        for axis in range(3):
+            self._known[nodes.BLOCK_SIZE[axis]] = (1, block[axis])
+            self._known[nodes.THREAD_INDEX[axis]] = (0, block[axis] - 1)
+            self._known[nodes.GRID_SIZE[axis]] = (1, program.most_blocks[axis])
+            self._known[nodes.BLOCK_INDEX[axis]] = (0, program.most_blocks[axis] - 1)
+        self._known[nodes.THREAD_RANK] = (0, min(block[0] * block[1] * block[2], nodes.MOST_THREADS) - 1)
+        for function in program.all_functions:
+            self._visit(function.body.ops)
+
+    def of(self, operand: Operand) -> Range:
+        if isinstance(operand, Constant) and isinstance(operand.value, int):
+            return operand.value, operand.value
+        if isinstance(operand, Variable):
+            return 0, 0
+        return self._known.get(operand) or _whole(operand)
+
+    def _visit(self, ops: list[Op]) -> None:
+        for op in ops:
+            narrowed: dict[Operand, Range] = {}
+            if op.code == "while" and self._counters and (counter := counter_of(op)):
+                self._learn(counter.variable, self._counter(counter))
+            elif lanes := op.attributes.get("lanes"):
+                # In a loop with lanes, the builtin is that of the first lane.
+                stepped: Builtin = (
+                    nodes.THREAD_INDEX[0] if op.attributes["along"] == "x" else nodes.THREAD_RANK
+                )
+                narrowed[stepped] = self._known[stepped]
+                self._known[stepped] = (0, self._known[stepped][1] // lanes * lanes)
+            for region in op.regions:
+                self._visit(region.ops)
+            self._known.update(narrowed)
+            for position, result in enumerate(op.results):
+                type = one_lane(result.type)
+                if op.code == "if":
+                    self._learn(result, self._either(*(region.yielded[position] for region in op.regions)))
+                elif is_pointer(type):
+                    self._learn(result, self._offset(op))
+                elif isinstance(type, Scalar) and type.is_integer:
+                    self._learn(result, self._integer(op, type))
+
+    def _learn(self, operand: Operand, found: Range | None) -> None:
+        lowest, highest = _whole(operand)
+        if found and lowest <= found[0] <= found[1] <= highest:  # Otherwise it may have wrapped.
+            self._known[operand] = found
+
+    def _either(self, *operands: Operand) -> Range:
+        ranges = [self.of(each) for each in operands]
+        return min(low for low, _ in ranges), max(high for _, high in ranges)
+
+    def _counter(self, counter: Counter) -> Range | None:
+        if not scalar_of(counter.variable.type).is_integer:
+            return None
+        lowest, highest = _whole(counter.variable)
+        start, limit, amount = self.of(counter.start), self.of(counter.limit), self.of(counter.amount)
+        strict = counter.test.code in ("lt", "gt")
+        if counter.test.code in ("lt", "le") and amount[0] >= 0:
+            last = limit[1] - strict
+            factor = {"mul": amount[1], "shl": 1 << min(amount[1], 64)}.get(counter.step.code)
+            if counter.step.code == "add" and last + amount[1] <= highest:
+                return start[0], last
+            if factor and start[0] >= 0 and last * factor <= highest:
+                return 0, last
+        if counter.test.code in ("gt", "ge") and amount[0] >= 0:
+            last = limit[0] + strict
+            if counter.step.code == "sub" and last - amount[1] >= lowest:
+                return last, start[1]
+            if counter.step.code in ("shr", "div") and last >= 0 and amount[0] > 0:
+                return last, start[1]
+        return None
+
+    def _offset(self, op: Op) -> Range | None:
+        match op.code:
+            case "local" | "own":
+                return 0, 0
+            case "cast":
+                return self.of(op.operands[0])
+            case "select":
+                return self._either(*op.operands[1:])
+            case "field" | "index":
+                (low, high), target = self.of(op.operands[0]), target_of(op.operands[0].type)
+                if op.code == "index":
+                    step = _product(self.of(op.operands[1]), (target.size, target.size))
+                else:
+                    assert isinstance(target, Struct)
+                    step = (target.fields[op.detail].offset,) * 2
+                return low + step[0], high + step[1]
+        return None
+
+    def _integer(self, op: Op, type: Scalar) -> Range | None:
+        if op.code == "convert":
+            return None if scalar_of(op.operands[0].type).is_float else self.of(op.operands[0])
+        if op.code == "select":
+            return self._either(*op.operands[1:])
+        if op.code in ("count_ones", "leading_zeros"):
+            return 0, type.bits
+        if len(op.operands) != 2:
+            return None
+        (a, b), (c, d) = map(self.of, op.operands)
+        match op.code:
+            case "add":
+                return a + c, b + d
+            case "sub":
+                return a - d, b - c
+            case "mul":
+                return _product((a, b), (c, d))
+            case "min":
+                return min(a, c), min(b, d)
+            case "max":
+                return max(a, c), max(b, d)
+            case "ramp":
+                assert isinstance(op.result.type, Lanes)
+                reach = c * (op.result.type.count - 1)
+                return a + min(reach, 0), b + max(reach, 0)
+            case "and" if a >= 0 or c >= 0:
+                return 0, min(high for low, high in ((a, b), (c, d)) if low >= 0)
+            case "or" | "xor" if a >= 0 and c >= 0:
+                return 0, (1 << max(b, d).bit_length()) - 1
+            case "shl" if 0 <= c <= d < type.bits:
+                return _product((a, b), (1 << c, 1 << d))
+            case "shr" if a >= 0:
+                return 0, b >> max(c, 0)
+            case "div" if a >= 0 and c > 0:
+                return a // d, b // c
+            case "rem" if a >= 0 and c > 0:
+                return 0, min(b, d - 1)
+        return None

@@ -1,0 +1,1 @@
+"""One file for each pass. `pipeline.py` puts them in order."""

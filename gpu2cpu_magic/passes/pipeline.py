@@ -1,0 +1,151 @@
+"""The passes in order. The pipeline can record what each one did, for a viewer to replay."""
+
+import inspect
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Any
+
+from ..diagnostics import CompileError, Diagnostic, Reported
+from ..ir.nodes import MOST_BLOCKS, Program, Shape
+from ..ir.printer import Line, to_lines, to_text
+from ..ir.verifier import verify
+from .fuse_loops import fuse_loops
+from .inline import inline
+from .interchange import interchange
+from .lower_exits import lower_exits
+from .remarks import Remark
+from .resumable_threads import resumable_threads, why_resumable
+from .simplify import simplify
+from .specialise import specialise
+from .split_barriers import split_barriers
+from .ssa import ssa
+from .thread_loops import has_barrier, thread_loops
+from .vectorise import vectorise
+
+Pass = Callable[..., list[Remark]]
+Observer = Callable[[Pass, Program, list[Remark], float], None]
+OPTIONAL_PASSES = tuple(each.__name__ for each in (simplify, specialise, fuse_loops, vectorise))
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """With no `block`, the code works for any block shape. `resumable` asks for resumable threads."""
+
+    block: Shape | None = None
+    most_blocks: Shape = MOST_BLOCKS
+    disabled: frozenset[str] = frozenset()
+    resumable: bool = False
+
+
+def run_passes(source: Program, options: Options, observer: Observer | None = None) -> Program:
+    """A copy of the front end's program, made ready for the CPU back end."""
+    program = source.copy()
+
+    def run(a_pass: Pass, *arguments: Any) -> None:
+        if a_pass.__name__ not in options.disabled:
+            _run_one(a_pass, program, arguments, observer)
+
+    run(lower_exits)
+    run(inline)
+    run(ssa)
+    if options.block:
+        run(specialise, options.block, options.most_blocks)
+    run(simplify)
+
+    reason = why_resumable(program, has_lanes="vectorise" not in options.disabled)
+    if reason or options.resumable:
+        run(resumable_threads, reason or Remark("they were asked for"))
+        return program
+
+    while any(map(has_barrier, thread_loops(program))):
+        run(split_barriers)
+        if any(map(has_barrier, thread_loops(program))):
+            run(interchange)
+    run(fuse_loops)
+    run(vectorise)
+    run(simplify)
+    return program
+
+
+class InternalError(Exception):
+    """A fault in the compiler. It names the pass and carries the IR."""
+
+
+def _run_one(a_pass: Pass, program: Program, arguments: tuple[Any, ...], observer: Observer | None) -> None:
+    try:
+        started = time.perf_counter()
+        remarks = a_pass(program, *arguments)
+        seconds = time.perf_counter() - started
+        if observer:
+            verify(program)
+    except RecursionError:
+        message = "with its functions inlined, this kernel's statements are nested too deeply"
+        raise CompileError(Diagnostic(message, program.kernel.span, "limit")) from None
+    except Reported:
+        raise
+    except Exception as error:
+        raise InternalError(
+            f"the pass `{a_pass.__name__}` failed: {error}\n{_text_if_any(program)}"
+        ) from error
+    if observer:
+        observer(a_pass, program, remarks, seconds)
+
+
+def _text_if_any(program: Program) -> str:
+    try:
+        return to_text(program)
+    except Exception:
+        return "(the IR is too broken to print)"
+
+
+def optional_passes(names: str | Iterable[str]) -> frozenset[str]:
+    """Check the names of passes that are to be disabled."""
+    chosen = frozenset([names] if isinstance(names, str) else names)
+    for name in sorted(chosen - set(OPTIONAL_PASSES), key=str):
+        guess = "".join(
+            f" Did you mean {each!r}?" for each in get_close_matches(str(name), OPTIONAL_PASSES, 1)
+        )
+        raise ValueError(
+            f"cannot disable {name!r}: the optional passes are {', '.join(OPTIONAL_PASSES)}.{guess}"
+        )
+    return chosen
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Snapshot:
+    """The IR after one pass. `lines` is the same text as `ir`, with the source of each line."""
+
+    name: str
+    explanation: str
+    lines: tuple[Line, ...]
+    remarks: tuple[Remark, ...]
+    seconds: float
+
+    @property
+    def ir(self) -> str:
+        return "".join(line.text + "\n" for line in self.lines)
+
+    def __repr__(self) -> str:
+        return f"<Snapshot {self.name}: {len(self.lines)} lines, {len(self.remarks)} remarks>"
+
+
+FRONT_END = """Your kernel, as the front end read it.
+
+A launch is a parallel loop over blocks, around a parallel loop over the threads of one block. Every variable
+is still in memory, and every conversion that C makes silently is written out."""
+
+
+def snapshots(source: Program, options: Options) -> list[Snapshot]:
+    program = source.copy()
+    found = [Snapshot("front_end", FRONT_END, tuple(to_lines(program)), (), 0.0)]
+
+    def record(a_pass: Pass, program: Program, remarks: list[Remark], seconds: float) -> None:
+        explanation = inspect.getdoc(a_pass) or ""
+        found.append(
+            Snapshot(a_pass.__name__, explanation, tuple(to_lines(program)), tuple(remarks), seconds)
+        )
+
+    run_passes(program, options, record)
+    return found

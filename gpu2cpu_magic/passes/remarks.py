@@ -1,0 +1,43 @@
+"""What a pass has to say about the user's code."""
+
+from dataclasses import dataclass
+
+from ..diagnostics import Span
+from ..ir.nodes import Op, Value
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    message: str
+    span: Span | None = None
+
+    @property
+    def line(self) -> int | None:
+        return self.span.line if self.span else None
+
+    def __str__(self) -> str:
+        return f"line {self.line}: {self.message}" if self.span else self.message
+
+
+def on_line(op: Op) -> str:
+    return f" on line {op.span.line}" if op.span else ""
+
+
+def is_temporary(value: Value) -> bool:
+    return not value.name or value.name[0].isdigit()
+
+
+def describe(value: Value) -> str:
+    """The value as the user would know it: by its variable, or else by its expression."""
+    if not is_temporary(value):
+        return (
+            "`" + value.name.rstrip("0123456789").rstrip(".") + "`"
+            if "." in value.name
+            else f"`{value.name}`"
+        )
+    span = value.op.span if value.op else None
+    return f"`{span.text}`" if span and len(span.text) <= 40 and "\n" not in span.text else "a temporary"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + "s" * (count != 1)

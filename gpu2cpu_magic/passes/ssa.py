@@ -1,0 +1,169 @@
+"""The pass that takes variables out of memory."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from ..ir.builder import Builder
+from ..ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, walk, zero
+from ..ir.types import BOOL, U64, Array, Pointer, Struct, Type, target_of
+from .dead_code import remove_dead_code
+from .remarks import Remark, describe, is_temporary
+
+
+def ssa(program: Program) -> list[Remark]:
+    """Turns variables in memory into values that are assigned once (static single assignment).
+
+    A load becomes the value that was last stored. Where that depends on the path taken, the `if` yields it or
+    the loop carries it. The fields of a struct, and the elements of a small array, become values of their own.
+
+        x = 1;                       %x = if %c { yield 2 } else { yield 1 }
+        if (c) x = 2;           =>   store %out, %x
+        *out = x;
+
+    A variable stays in memory if its subscripts are not constant, or its address is used as a value.
+    """
+    for function in program.all_functions:
+        # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
+        while cells := _promotable(function):
+            _Renamer(cells).region(function.body)
+            remove_dead_code(program)
+    kept = [op for op in program.walk() if op.code == "local" and not is_temporary(op.result)]
+    reason = "its subscripts vary, or its address is used"
+    return [Remark(f"{describe(op.result)} stays in memory: {reason}", op.span) for op in kept]
+
+
+@dataclass(eq=False, slots=True)
+class _Cell:
+    """One scalar's worth of a local variable."""
+
+    type: Type
+    name: str
+
+
+def _part_name(name: str, content: Type, offset: int) -> str:
+    if not name or name.isdigit():
+        return ""
+    if isinstance(content, Array):
+        position, offset = divmod(offset, content.element.size)
+        return _part_name(f"{name}_{position}", content.element, offset)
+    for field in content.fields.values() if isinstance(content, Struct) else ():
+        if 0 <= offset - field.offset < field.type.size:
+            return _part_name(f"{name}_{field.name}", field.type, offset - field.offset)
+    return name
+
+
+def _promotable(function: Function) -> dict[Op, _Cell]:
+    """The cell of each load and store of a variable that is only ever accessed at fixed places."""
+    places: dict[Operand, tuple[Op, int]] = {}
+    accesses: dict[Op, dict[int, list[Op]]] = defaultdict(lambda: defaultdict(list))
+    refused: set[Op] = set()
+    for op in walk(function.body.ops):
+        if op.code == "local":
+            places[op.result] = (op, 0)
+        others = op.operands
+        if op.operands and op.operands[0] in places:
+            variable, offset = places[op.operands[0]]
+            if (distance := _fixed_step(op)) is not None:
+                places[op.result], others = (variable, offset + distance), []
+            elif op.code in ("load", "store"):
+                accesses[variable][offset].append(op)
+                others = op.operands[1:]
+        refused.update(places[each][0] for each in others if each in places)
+
+    cells: dict[Op, _Cell] = {}
+    for variable, by_offset in accesses.items():
+        content = variable.attributes["content"]
+        types = {offset: [target_of(op.operands[0].type) for op in ops] for offset, ops in by_offset.items()}
+        edges = [0, *(edge for at in sorted(types) for edge in (at, at + types[at][0].size)), content.size]
+        is_tidy = all(a <= b for a, b in pairwise(edges))
+        is_tidy &= all(len({(each.size, each is BOOL) for each in group}) == 1 for group in types.values())
+        if is_tidy and variable not in refused:
+            for offset, ops in by_offset.items():
+                name = _part_name(variable.result.name, content, offset)
+                cells.update(dict.fromkeys(ops, _Cell(types[offset][0], name)))
+    return cells
+
+
+def _fixed_step(op: Op) -> int | None:
+    """How far the operation moves a pointer, if that is a constant."""
+    target = target_of(op.operands[0].type)
+    match op:
+        case Op(code="cast"):
+            return 0
+        case Op(code="index", operands=[_, Constant(value=subscript)]):
+            return int(subscript) * target.size
+        case Op(code="field") if isinstance(target, Struct):
+            return target.fields[op.detail].offset
+    return None
+
+
+def _reinterpret(builder: Builder, operand: Operand, type: Type) -> Operand:
+    """The same bytes as another type, as a union or a cast pointer reads them."""
+    if operand.type == type:
+        return operand
+    if isinstance(operand.type, Pointer) and isinstance(type, Pointer):
+        return builder.value("cast", type, operand)
+    if isinstance(operand.type, Pointer):
+        return _reinterpret(builder, builder.value("address", U64, operand), type)
+    if isinstance(type, Pointer):
+        return builder.value("pointer", type, _reinterpret(builder, operand, U64))
+    return builder.value("bitcast", type, operand)
+
+
+class _Renamer:
+    def __init__(self, cells: dict[Op, _Cell]) -> None:
+        self.cells = cells
+        self.current: dict[_Cell, Operand] = {}
+        self.loaded: dict[Any, Operand] = {}
+
+    def read(self, cells: list[_Cell]) -> list[Operand]:
+        return [self.current.get(cell) or zero(cell.type) for cell in cells]
+
+    def write(self, cells: list[_Cell], operands: Any) -> None:
+        self.current.update(zip(cells, operands, strict=True))
+
+    def region(self, region: Region, also_yield: list[_Cell] | None = None) -> None:
+        builder = Builder()
+        for op in region.statements:
+            op.substitute(self.loaded)
+            builder.span = op.span
+            if cell := self.cells.get(op):
+                self._access(op, cell, builder)
+                continue
+            if op.regions:
+                self._control(op)
+            builder.ops.append(op)
+        yielded = [self.loaded.get(each, each) for each in region.yielded]
+        region.set(builder.ops, yielded + self.read(also_yield or []))
+
+    def _access(self, op: Op, cell: _Cell, builder: Builder) -> None:
+        if op.code == "load":
+            self.loaded[op.result] = _reinterpret(builder, self.read([cell])[0], op.result.type)
+            return
+        value = self.current[cell] = _reinterpret(builder, op.operands[1], cell.type)
+        if isinstance(value, Value) and is_temporary(value) and cell.name:
+            value.name = cell.name
+
+    def _control(self, op: Op) -> None:
+        if op.code == "parallel":
+            self.region(op.regions[0])
+            return
+        stores = (inner for inner in walk([op]) if inner.code == "store" and inner in self.cells)
+        changed = list({self.cells[store]: None for store in stores})
+        before = self.read(changed)
+        if op.code == "if":
+            for branch in op.regions:
+                self.write(changed, before)
+                self.region(branch, changed)
+        else:
+            carried = [Value(cell.type, cell.name) for cell in changed]
+            op.operands += before
+            op.regions[0].parameters += carried
+            self.write(changed, carried)
+            for region in op.regions:
+                self.region(region, changed)
+        self.write(changed, [op.add_result(cell.type, cell.name) for cell in changed])
