@@ -1,6 +1,17 @@
 // The macros that every unit starts with: what nvcc's own headers and the usual #includes would define.
 // They are in force for users' code, so only names that C or CUDA has claimed belong here.
 
+#define __CUDACC__ 1
+#define __NVCC__ 1
+#define __CUDA_ARCH__ 800
+#define __CUDACC_VER_MAJOR__ 13
+#define __CUDACC_VER_MINOR__ 0
+#define __cplusplus 201703L
+#define __STDC__ 1
+#define __linux__ 1
+#define __unix__ 1
+#define __LP64__ 1
+
 #define NULL 0
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1

@@ -1,0 +1,190 @@
+"""C++'s types. They say more than the IR's: `long` is not `long long`, and anything may be `const`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeGuard
+
+from ..ir import types as ir
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Qualified:
+    const: bool = False
+    volatile: bool = False
+
+    def qualified(self, const: bool = False, volatile: bool = False) -> Self:
+        if const <= self.const and volatile <= self.volatile:
+            return self
+        return replace(self, const=self.const or const, volatile=self.volatile or volatile)
+
+    @property
+    def plain(self) -> Self:
+        return replace(self, const=False, volatile=False) if self.const or self.volatile else self
+
+    @property
+    def qualifiers(self) -> str:
+        return "const " * self.const + "volatile " * self.volatile
+
+    def __str__(self) -> str:
+        return spell(self)  # type: ignore[arg-type]
+
+
+@dataclass(eq=False)
+class Enumeration:
+    is_scoped: bool
+    promoted: Basic | None = None
+    enumerators: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Basic(_Qualified):
+    """A number, an enum or `void`. Of two numbers, the one of lower `rank` is converted to the other."""
+
+    name: str
+    ir: ir.Scalar
+    rank: int
+    enumeration: Enumeration | None = None
+
+
+@dataclass(frozen=True)
+class PointerTo(_Qualified):
+    target: CType
+
+    @property
+    def ir(self) -> ir.Pointer:
+        return ir.Pointer(self.target.ir)
+
+
+@dataclass(frozen=True)
+class ArrayOf(_Qualified):
+    """A `count` of 0 stands for `[]`. Qualifiers belong to the elements, and are repeated here."""
+
+    element: CType
+    count: int
+
+    def qualified(self, const: bool = False, volatile: bool = False) -> ArrayOf:
+        return array_of(self.element.qualified(const, volatile), self.count)
+
+    @property
+    def plain(self) -> ArrayOf:
+        return array_of(self.element.plain, self.count)
+
+    @property
+    def ir(self) -> ir.Array:
+        return ir.Array(self.element.ir, self.count)
+
+
+@dataclass(frozen=True, slots=True)
+class Bits:
+    """Where a bit-field lies within the number that holds it."""
+
+    shift: int
+    width: int
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    type: CType
+    offset: int
+    bits: Bits | None = None
+    is_anonymous: bool = False  # A nameless struct or union, whose members count as its owner's.
+
+
+@dataclass(eq=False)
+class Record:
+    """The definition of a struct or a union. Until it is complete, it can only be pointed to."""
+
+    name: str
+    is_union: bool
+    ir: ir.Struct
+    members: dict[str, Member] = field(default_factory=dict)
+    is_complete: bool = False
+    obstacle: Exception | None = None  # Why it cannot be completed, for whoever needs more than a pointer.
+
+
+@dataclass(frozen=True)
+class Structure(_Qualified):
+    record: Record
+
+    @property
+    def ir(self) -> ir.Struct:
+        return self.record.ir
+
+
+CType = Basic | PointerTo | ArrayOf | Structure
+
+VOID = Basic("void", ir.VOID, -1)
+BOOL = Basic("bool", ir.BOOL, 0)
+CHAR = Basic("char", ir.I8, 1)
+SIGNED_CHAR, UNSIGNED_CHAR = Basic("signed char", ir.I8, 1), Basic("unsigned char", ir.U8, 1)
+SHORT, UNSIGNED_SHORT = Basic("short", ir.I16, 2), Basic("unsigned short", ir.U16, 2)
+INT, UNSIGNED = Basic("int", ir.I32, 3), Basic("unsigned int", ir.U32, 3)
+LONG, UNSIGNED_LONG = Basic("long", ir.I64, 4), Basic("unsigned long", ir.U64, 4)
+LONG_LONG, UNSIGNED_LONG_LONG = Basic("long long", ir.I64, 5), Basic("unsigned long long", ir.U64, 5)
+FLOAT, DOUBLE = Basic("float", ir.F32, 6), Basic("double", ir.F64, 7)
+NULLPTR = PointerTo(Basic("nullptr_t", ir.VOID, -1))
+
+WITHOUT_SIGN = {
+    CHAR: UNSIGNED_CHAR,
+    SHORT: UNSIGNED_SHORT,
+    INT: UNSIGNED,
+    LONG: UNSIGNED_LONG,
+    LONG_LONG: UNSIGNED_LONG_LONG,
+}
+OF_SCALAR = {
+    each.ir: each
+    for each in (
+        *(VOID, BOOL, SIGNED_CHAR, UNSIGNED_CHAR, SHORT, UNSIGNED_SHORT),
+        *(INT, UNSIGNED, LONG, UNSIGNED_LONG, FLOAT, DOUBLE),
+    )
+}
+
+
+def array_of(element: CType, count: int) -> ArrayOf:
+    return ArrayOf(element, count, const=element.const, volatile=element.volatile)
+
+
+def is_void(type: CType) -> bool:
+    return type.ir is ir.VOID
+
+
+def is_number(type: CType) -> TypeGuard[Basic]:
+    return isinstance(type, Basic) and type.ir is not ir.VOID
+
+
+def is_integer(type: CType) -> TypeGuard[Basic]:
+    return is_number(type) and not type.ir.is_float
+
+
+def is_scoped_enum(type: CType) -> bool:
+    return isinstance(type, Basic) and type.enumeration is not None and type.enumeration.is_scoped
+
+
+def promoted(type: Basic) -> Basic:
+    """Arithmetic is never done in anything narrower than `int`."""
+    if type.enumeration and type.enumeration.promoted:
+        return type.enumeration.promoted
+    return INT if type.rank < INT.rank else type.plain
+
+
+def common_type(left: Basic, right: Basic) -> Basic:
+    """The "usual arithmetic conversions"."""
+    low, high = sorted((promoted(left), promoted(right)), key=lambda each: (each.rank, not each.ir.is_signed))
+    if high.ir.is_signed and not low.ir.is_signed and low.ir.size == high.ir.size:
+        return WITHOUT_SIGN[high]
+    return high
+
+
+def spell(type: CType, name: str = "") -> str:
+    """The declaration of `name`, as C writes it: `const float *x`."""
+    match type:
+        case PointerTo(target) if type.plain != NULLPTR:
+            inner = f"*{type.qualifiers}{name}".strip()
+            return spell(target, f"({inner})" if isinstance(target, ArrayOf) else inner)
+        case PointerTo(target):
+            return spell(target, name)
+        case ArrayOf(element, count):
+            return spell(element, f"{name}[{count or ''}]")
+    return f"{type.qualifiers}{type.name if isinstance(type, Basic) else type.record.name} {name}".strip()

@@ -1,0 +1,50 @@
+"""How the front end refuses a program, and the limits past which it does."""
+
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal, NoReturn
+
+from ..diagnostics import CompileError, Diagnostic, Source, Span
+
+Kind = Literal["syntax", "type", "undeclared", "preprocessor", "limit", "character", "unsupported"]
+
+MOST_CHARACTERS = 16_000_000  # Of a source and all that it includes.
+MOST_TOKENS = 2_000_000  # Read from those, and again made by macros.
+MOST_INCLUDES = 10_000
+DEEPEST_INCLUDE = 100
+DEEPEST_BRACKETS = 256
+DEEPEST_REGION = 128
+MOST_OPERATIONS = 500_000  # In one function.
+LARGEST_TYPE = 1 << 40
+LARGEST_VARIABLE = 1 << 32
+LARGEST_INITIALISED = 1 << 28
+LARGEST_LOCAL = 512 << 10  # A GPU's limit on a thread's local memory.
+PYTHON_FRAMES = 30_000
+
+_recursion_limit_lock = threading.RLock()
+
+
+def fail(kind: Kind, message: str, span: Span | None, *notes: str) -> NoReturn:
+    raise CompileError(Diagnostic(message, span, kind, notes=notes)) from None
+
+
+def unsupported(feature: str, span: Span | None, *notes: str) -> NoReturn:
+    """`feature` is a plural, such as "templates"."""
+    fail("unsupported", f"{feature} are not supported", span, *notes)
+
+
+@contextmanager
+def room_to_recurse(place: Span | Source) -> Iterator[None]:
+    """Recursive descent takes a dozen Python frames for each bracket, and Python allows 1,000 in all."""
+    with _recursion_limit_lock:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(usual, PYTHON_FRAMES))
+        try:
+            yield
+        except RecursionError:
+            span = place if isinstance(place, Span) else Span(place, 0, 0)
+            fail("limit", "this code is nested too deeply to compile", span)
+        finally:
+            sys.setrecursionlimit(usual)

@@ -1,0 +1,82 @@
+"""CUDA's keywords and symbols as pycparser's token types, and the names that mark features we lack."""
+
+import re
+
+SYMBOLS = {
+    **{"(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE"},
+    **{",": "COMMA", ";": "SEMI", ":": "COLON", "?": "CONDOP", ".": "PERIOD", "->": "ARROW", "...": "ELLIPSIS"},
+    **{"+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT"},
+    **{"&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT"},
+    **{"<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE"},
+    **{"=": "EQUALS", "++": "PLUSPLUS", "--": "MINUSMINUS"},
+    # The parser goes by an assignment's text, so one type serves for them all.
+    **dict.fromkeys(("+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="), "PLUSEQUAL"),
+}
+OPERATOR_WORDS = {
+    **{"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~"},
+    **{"not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="},
+}
+
+ATTRIBUTES = ("alignas", "__align__", "__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__")
+NUMBER_WORDS = ("void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned")
+TYPEOF_WORDS = ("decltype", "typeof", "__typeof__")
+TYPE_KEYWORDS = frozenset((*NUMBER_WORDS, *TYPEOF_WORDS, "auto"))
+NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+
+# These may stand wherever `const` may, so the parser takes them for qualifiers.
+SPECIFIERS = (
+    *("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__"),
+    *("__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__"),
+    *("inline", "__inline__", "__inline", "constexpr", "register", "mutable", "__extension__"),
+)
+UNSUPPORTED_KEYWORDS = {
+    **dict.fromkeys(("template", "typename"), "templates"),
+    **dict.fromkeys(("class", "public", "private", "protected", "this", "virtual", "friend"), "classes"),
+    **dict.fromkeys(("explicit", "dynamic_cast", "typeid"), "classes"),
+    **dict.fromkeys(("new", "delete"), "`new` and `delete`"),
+    **dict.fromkeys(("try", "catch", "throw"), "exceptions"),
+    **dict.fromkeys(("asm", "__asm__", "__asm"), "inline assembly (`asm`) statements"),
+    **dict.fromkeys(("wchar_t", "char16_t", "char32_t"), "wide characters and strings"),
+    **dict.fromkeys(("__int128", "__int128_t", "__uint128_t"), "128-bit integers"),
+    "goto": "`goto` statements",
+    "namespace": "namespaces",
+    "operator": "overloaded operators",
+}
+_C_KEYWORDS = (
+    *("break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "if"),
+    *("offsetof", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "volatile", "while"),
+)
+KEYWORDS = {
+    **{word: word.upper() for word in _C_KEYWORDS},
+    **dict.fromkeys((*NUMBER_WORDS, "auto"), "INT"),
+    **dict.fromkeys(TYPEOF_WORDS, "TYPEOF"),
+    **dict.fromkeys(SPECIFIERS, "RESTRICT"),
+    **dict.fromkeys(ATTRIBUTES, "_ALIGNAS"),
+    **dict.fromkeys(("alignof", "__alignof__", "__alignof"), "_ALIGNOF"),
+    **dict.fromkeys(("true", "false"), "BOOL_CONST"),
+    **dict.fromkeys(NAMED_CASTS, "NAMED_CAST"),
+    **dict.fromkeys(UNSUPPORTED_KEYWORDS, "UNSUPPORTED"),
+    **{"nullptr": "NULLPTR", "static_assert": "_STATIC_ASSERT", "using": "USING", "noexcept": "NOEXCEPT"},
+}
+
+MISSING_LIBRARIES = {
+    r"(cooperative_groups|cg)::.*|(this_)?(thread_block|grid)(_tile|_group)?|(thread|coalesced)_group"
+    r"|tiled_partition|coalesced_threads": "cooperative groups",
+    r"(__)?half2?|(__)?nv_(bfloat16|fp8).*|__h[a-z0-9_]+|h2?(exp|log|sqrt|sin|cos|rcp)"
+    r"|__.*(half|bfloat16).*": "half-precision types",
+    r"curand.*": "cuRAND's device functions",
+    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t": "textures and surfaces",
+    r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
+    r"(thrust|cub|cuda)::.*": "Thrust, CUB and libcu++",
+    r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",
+    r"malloc|free": "`malloc` and `free` in device code",
+    r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
+    r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"std::.*": "most parts of the C++ standard library",
+    r".+::.*": "namespaces and class members",
+}
+
+
+def missing_feature(name: str) -> str:
+    """The feature that an undeclared name belongs to, if it is one that CUDA has."""
+    return next((feature for names, feature in MISSING_LIBRARIES.items() if re.fullmatch(names, name)), "")
