@@ -1,0 +1,237 @@
+"""Loads, stores and atomics, each behind its guard.
+
+A guard is one comparison for all the lanes, whose branch is almost never taken. When it is, the support
+library takes the lanes one at a time, and reports those that are both active and outside.
+"""
+
+from collections.abc import Callable
+
+from llvmlite import ir
+
+from ...ir.nodes import Op, Operand
+from ...ir.types import BOOL, U64, is_pointer, lane_count, scalar_of, target_of
+from .atomics import atomic
+from .code import BIT, BYTE, INT, LONG, VOID, Values, element_of, lanes_in, like, llvm_type, steps, vector
+from .context import Context, Held
+from .layout import SiteKind, Worker
+from .pointers import Allocation, Place, Ramp, place_at, scaled
+
+WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
+KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
+
+
+def access(context: Context, op: Op) -> Held | None:
+    results = _Access(context, op).run()
+    if not op.results:
+        return None
+    if is_pointer(op.result.type):
+        return find(context, results[0])
+    return context.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
+
+
+def find(context: Context, addresses: ir.Value) -> Place:
+    """The pointers that addresses stand for."""
+    code, lanes = context.code, lanes_in(addresses)
+
+    def find_one(address: ir.Value) -> list[ir.Value]:
+        found = code.declared("gpu2cpu.find", ir.LiteralStructType([LONG] * 3), [address], "readnone nounwind")
+        return [code.extract_value(found, position) for position in range(3)]
+
+    if lanes:
+        columns = [code.variable(addresses) for _ in range(3)]
+        with code.count(INT(0), INT(lanes)) as lane:
+            for column, part in zip(columns, find_one(code.lane(addresses, lane)), strict=True):
+                code.store(part, code.gep(code.bitcast(column, LONG.as_pointer()), [lane]))
+        parts = [code.load(column) for column in columns]
+    else:
+        parts = find_one(addresses)
+    return place_at(code, Allocation(*parts), code.sub(addresses, parts[0]))
+
+
+class _Access:
+    """Each way of doing it gives a list: the value that was read, or nothing for a store."""
+
+    def __init__(self, context: Context, op: Op) -> None:
+        self.context, self.code, self.op = context, context.code, op
+        pointer, target = op.operands[0], target_of(op.operands[0].type)
+        self.place, self.lanes, self.mask = context.place(pointer), lane_count(pointer.type), context.mask(op)
+        self.width, self.writes = target.size, op.code != "load"
+        self.type = BYTE if target is BOOL else llvm_type(U64 if is_pointer(target) else target)
+        self.is_private = context.storage.is_private(pointer)
+        self.operands = [self._as_stored(each) for each in op.operands[1:]]
+        self.site = LONG(context.storage.site(KINDS[op.code], op, self.width))
+        self.is_inside = context.storage.is_surely_inside(pointer)
+
+    def _as_stored(self, operand: Operand) -> ir.Value:
+        if is_pointer(operand.type):
+            return self.context.place(operand).addresses(self.code, lane_count(operand.type))
+        number = self.context.number(operand)
+        return self.code.resize(number, BYTE) if element_of(number) == BIT else number
+
+    def run(self) -> Values:
+        code = self.code
+        if self.op.code == "atomic" and self.context.lanes:
+            return self._lane_by_lane()
+        if not self.lanes:
+            return self._in_one_place()
+        self.operands = [code.splat(each, self.lanes) for each in self.operands]
+        allocation = self.place.allocation
+        if not allocation.differs_by_lane and (ramp := self.place.as_ramp(code)):
+            return self._evenly_spaced(*ramp)
+        return self._scattered()
+
+    def _guarded(
+        self, place: Place, tests: list[ir.Value], fast: Callable[[], Values], slow: Callable[[], Values]
+    ) -> Values:
+        """`tests` are all true, in the active lanes, if the fast way is safe."""
+        code, tag = self.code, place.allocation.tag
+        if self.writes and not (isinstance(tag, ir.Constant) and tag.constant > 0):
+            tests = [*tests, code.icmp_signed(">", tag, like(tag, 0))]
+        if not tests:
+            return fast()
+        is_safe = None
+        for test in tests:
+            if lanes_in(test):
+                fails = code.xor(test, like(test, -1))
+                test = code.not_(code.any(fails if self.mask is None else code.and_(fails, self.mask)))
+            is_safe = test if is_safe is None else code.and_(is_safe, test)
+        return code.either(is_safe, fast, slow, likely=True)
+
+    def _inside(self, place: Place, offset: ir.Value, reach: int) -> list[ir.Value]:
+        """The test that `reach` bytes at an offset are in the allocation, if there is any doubt."""
+        if self.is_inside:
+            return []
+        code, size = self.code, place.allocation.size
+        room = code.elementwise("usub.sat", size, like(size, reach - 1))
+        return [code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))]
+
+    # One place.
+
+    def _in_one_place(self) -> Values:
+        """Any lanes all have the same pointer. If they store, the last one wins."""
+        code, operands = self.code, self.operands
+        if operands and lanes_in(*operands):
+            bits = code.or_(self.context.active_bits(self.op), INT(1))
+            operands = [code.lane(operands[0], code.sub(INT(31), code.elementwise("ctlz", bits, BIT(0))))]
+        results = self._single(self.place, operands, lambda: code.first_lane(self.context.active_bits(self.op)))
+        return [code.splat(each, lane_count(self.op.result.type)) for each in results]
+
+    def _single(self, place: Place, operands: Values, lane: Callable[[], ir.Value]) -> Values:
+        code, allocation = self.code, place.allocation
+        pointer = code.at(allocation.base, scaled(code, place.offset, True, allocation.row), self.type)
+        tests = self._inside(place, place.offset, self.width)
+        if self.op.code == "atomic":
+            low_bits = code.and_(code.ptrtoint(pointer, LONG), LONG(self.width - 1))
+            tests.append(code.icmp_unsigned("==", low_bits, LONG(0)))
+
+        def stray() -> Values:
+            rank = code.zext(code.add(self.context.rank, lane()), LONG)
+            arguments = [*self._stray_arguments(allocation, rank), place.offset]
+            instead = code.declared("gpu2cpu.stray", LONG, arguments, "cold nounwind")
+            return self._perform(code.inttoptr(instead, pointer.type), operands, is_stray=True)
+
+        return self._guarded(place, tests, lambda: self._perform(pointer, operands), stray)
+
+    def _stray_arguments(self, allocation: Allocation, rank: ir.Value) -> list[ir.Value]:
+        width = LONG(-self.width if self.writes else self.width)
+        alignment = LONG(self.width if self.op.code == "atomic" else 1)
+        base = self.code.address(allocation.base)
+        return [self.context.worker, self.site, rank, base, allocation.size, allocation.tag, width, alignment]
+
+    def _perform(self, pointer: ir.Value, operands: Values, is_stray: bool = False) -> Values:
+        code = self.code
+        if self.op.code == "atomic":
+            type = scalar_of(self.op.result.type)
+            return [atomic(code, self.op.detail, type, pointer, operands, self.is_private)]
+        # A stray access is volatile too, or LLVM would merge it with the fast one, and slow that down.
+        if is_stray or self.op.detail == "volatile":
+            done = code.volatile(pointer, *operands)
+        else:
+            done = code.store(operands[0], pointer, align=1) if self.writes else code.load(pointer, align=1)
+        return [] if self.writes else [done]
+
+    def _lane_by_lane(self) -> Values:
+        code, lanes = self.code, self.context.lanes
+        results = [code.variable(vector(self.type, lanes)(None)) for _ in self.op.results]
+        with code.each_lane(self.context.active_bits(self.op)) as lane:
+            operands = [code.lane(each, lane) for each in self.operands]
+            done = self._single(self.place.in_lane(code, lane), operands, lambda: lane)
+            for result, one in zip(results, done, strict=True):
+                code.store(one, code.gep(code.bitcast(result, self.type.as_pointer()), [lane]))
+        return [code.load(result) for result in results]
+
+    # Lanes in different places.
+
+    def _evenly_spaced(self, first: ir.Value, stride: int) -> Values:
+        code, allocation, last = self.code, self.place.allocation, self.lanes - 1
+        lowest = first if stride >= 0 else code.add(first, LONG(stride * last))
+        tests = self._inside(self.place, lowest, abs(stride) * last + self.width)
+        distance = stride * allocation.row + allocation.pitch
+
+        def fast() -> Values:
+            start = code.at(allocation.base, scaled(code, first, True, allocation.row))
+            elements, odd_bytes = divmod(distance, self.width)
+            if not odd_bytes and elements in (1, -1):
+                return self._side_by_side(start, elements)
+            if not odd_bytes and not self.writes and 0 < elements <= WIDEST_STRIDE:
+                whole = code.load(code.at(start, 0, vector(self.type, elements * last + 1)), align=1)
+                return [code.permute(whole, [lane * elements for lane in range(self.lanes)])]
+            subscripts = steps(INT if abs(distance) < 1 << 24 else LONG, distance, self.lanes)
+            return self._gather_or_scatter(code.at_each(start, subscripts))
+
+        return self._guarded(self.place, tests, fast, self._stray_lanes)
+
+    def _side_by_side(self, start: ir.Value, direction: int) -> Values:
+        code, type = self.code, vector(self.type, self.lanes)
+
+        def in_order(lanes: ir.Value) -> ir.Value:
+            return lanes if direction == 1 else code.permute(lanes, list(range(self.lanes))[::-1])
+
+        pointer = code.at(start, 0 if direction == 1 else -self.width * (self.lanes - 1), type)
+        if not self.writes:
+            return [in_order(code.load(pointer, align=1))]
+        mask = None if self.mask is None else in_order(self.mask)
+        code.store_lanes(in_order(self.operands[0]), pointer, mask, may_rewrite=self.is_private)
+        return []
+
+    def _scattered(self) -> Values:
+        code, place, allocation = self.code, self.place, self.place.allocation
+        term = place.terms[0] if len(place.terms) == 1 and place.is_at_start else None
+        is_plain = not allocation.differs_by_lane and not allocation.pitch
+        if term and is_plain and term.scale == self.width and not isinstance(term.subscript, Ramp):
+            subscripts = term.subscript
+            if element_of(subscripts) == INT:  # `a[i]`, which can stay in 32 bits.
+                count = code.smaller(code.udiv(allocation.size, LONG(self.width)), LONG(1 << 31))
+                is_inside = code.icmp_unsigned("<", subscripts, code.splat(code.trunc(count, INT), self.lanes))
+                pointers = code.at_each(code.at(allocation.base, 0, self.type), subscripts)
+                tests = [] if self.is_inside else [is_inside]
+                return self._guarded(place, tests, lambda: self._gather_or_scatter(pointers), self._stray_lanes)
+
+        def fast() -> Values:
+            addresses = place.addresses(code, self.lanes)
+            return self._gather_or_scatter(code.inttoptr(addresses, vector(BYTE.as_pointer(), self.lanes)))
+
+        tests = self._inside(place, place.offsets(code, self.lanes), self.width)
+        return self._guarded(place, tests, fast, self._stray_lanes)
+
+    def _gather_or_scatter(self, pointers: ir.Value) -> Values:
+        code, type = self.code, vector(self.type, self.lanes)
+        pointers = code.bitcast(pointers, vector(self.type.as_pointer(), self.lanes))
+        mask = code.splat(BIT(1), self.lanes) if self.mask is None else self.mask
+        if self.writes:
+            arguments = [self.operands[0], pointers, INT(1), mask]
+            code.intrinsic("masked.scatter", VOID, arguments, type, pointers.type)
+            return []
+        return [code.intrinsic("masked.gather", type, [pointers, INT(1), mask, type(None)], type, pointers.type)]
+
+    def _stray_lanes(self) -> Values:
+        code, worker, allocation = self.code, self.context.worker, self.place.allocation
+        if allocation.differs_by_lane or allocation.pitch:
+            return self._lane_by_lane()
+        code.write(worker, Worker.OFFSETS, self.place.offsets(code, self.lanes))
+        for operand in self.operands:
+            code.write(worker, Worker.DATA, operand)
+        arguments = self._stray_arguments(allocation, code.zext(self.context.rank, LONG))
+        arguments.append(self.context.active_bits(self.op))
+        code.declared("gpu2cpu.stray_lanes", VOID, arguments, "cold nounwind")
+        return [] if self.writes else [code.read(worker, Worker.DATA, vector(self.type, self.lanes))]

@@ -1,0 +1,139 @@
+"""Writes the operations that mean the same whichever way threads are run. Each has a method of its name."""
+
+from llvmlite import ir
+
+from ...diagnostics import CompileError, Diagnostic
+from ...ir import nodes
+from ...ir.arithmetic import fit
+from ...ir.nodes import Constant, Op, Operand, Region
+from ...ir.types import I8, I32, I64, U8, Struct, is_pointer, lane_count, scalar_of, target_of
+from . import arithmetic
+from .accesses import access, find
+from .code import INT, LONG, VOID, Values
+from .context import Context, Held
+from .layout import MOST_PRINTED, Launch, Worker
+from .pointers import Place, Ramp
+
+
+class Emitter(Context):
+    def emit(self, ops: list[Op]) -> None:
+        for op in ops:
+            held = getattr(self, f"emit_{op.code}", self.compute)(op)
+            if held is not None:
+                self.define(op.result, held)
+
+    def compute(self, op: Op) -> Held:
+        lanes = lane_count(op.result.type)
+        return arithmetic.compute(self.code, op, [self.number(each, lanes) for each in op.operands])
+
+    def emit_select(self, op: Op) -> Held:
+        condition = self.number(op.operands[0])
+        sides = [self.parts(each, op.result) for each in op.operands[1:]]
+        return self.assemble(op.result, [self.code.select(condition, *pair) for pair in zip(*sides, strict=True)])
+
+    def emit_ramp(self, op: Op) -> Held:
+        first, stride = op.operands
+        assert isinstance(stride, Constant)
+        signed = fit(I64 if stride.type.size == 8 else I32, stride.value)
+        return Ramp(self.number(first), int(signed), lane_count(op.result.type))
+
+    def emit_any(self, op: Op) -> Held:
+        return self.code.any(self.number(op.operands[0]))
+
+    # Pointers and memory.
+
+    def emit_index(self, op: Op) -> Held:
+        pointer, subscript = op.operands
+        is_signed, size = scalar_of(subscript.type).is_signed, target_of(pointer.type).size
+        return self.place(pointer).moved(self.code, self.held(subscript), is_signed, size)
+
+    def emit_field(self, op: Op) -> Held:
+        struct = target_of(op.operands[0].type)
+        assert isinstance(struct, Struct)
+        return self.place(op.operands[0]).moved(self.code, LONG(struct.fields[op.detail].offset), True, 1)
+
+    def emit_cast(self, op: Op) -> Held:
+        return self.place(op.operands[0])
+
+    def emit_address(self, op: Op) -> Held:
+        return self.place(op.operands[0]).addresses(self.code, lane_count(op.result.type))
+
+    def emit_pointer(self, op: Op) -> Held:
+        return find(self, self.number(op.operands[0], lane_count(op.result.type)))
+
+    def emit_local(self, op: Op) -> Held:
+        return Place(self.allocation(op.result))
+
+    def emit_load(self, op: Op) -> Held | None:
+        return access(self, op)
+
+    emit_store = emit_atomic = emit_load
+
+    def emit_fence(self, op: Op) -> None:
+        self.code.fence("seq_cst")
+
+    # The world outside.
+
+    def emit_clock(self, op: Op) -> Held:
+        return self.code.declared("gpu2cpu.clock", LONG, [], "nounwind")
+
+    def emit_trap(self, op: Op) -> None:
+        bits = self.active_bits(op)
+        rank = self.code.add(self.rank, self.code.first_lane(bits))
+        self.stop_if(self.code.nonzero(bits), "trap", op, rank, op.attributes["message"])
+
+    def emit_printf(self, op: Op) -> None:
+        code = self.code
+        if len(op.operands) > MOST_PRINTED:
+            raise CompileError(Diagnostic(f"printf takes at most {MOST_PRINTED} arguments", op.span, "limit"))
+        site = LONG(self.storage.site("print", op, len(op.operands), op.attributes.get("format")))
+        with code.each_lane(self.active_bits(op)) as lane:
+            words = [word for each in op.operands for word in self._printed(each, lane)]
+            for position, word in enumerate(words):
+                code.write(self.worker, Worker.PRINTED + position, word)
+            code.call_address(code.read(self.launch, Launch.PRINT), VOID, [self.worker, site])
+
+    def _printed(self, operand: Operand, lane: ir.Value) -> Values:
+        """Its bits and, for a string, how many bytes may be read there."""
+        code = self.code
+        if not is_pointer(operand.type):
+            return [code.to_word(code.lane(self.number(operand), lane)), LONG(0)]
+        place = self.place(operand).in_lane(code, lane)
+        room = code.elementwise("usub.sat", place.allocation.size, place.offset)
+        return [place.addresses(code, 0), room if target_of(operand.type) in (I8, U8) else LONG(0)]
+
+    # Control flow.
+
+    def emit_if(self, op: Op) -> None:
+        def side(region: Region) -> Values:
+            self.emit(region.statements)
+            return self.all_parts(region.yielded, op.results)
+
+        condition, (then, otherwise) = self.number(op.operands[0]), op.regions
+        merged = self.code.either(condition, lambda: side(then), lambda: side(otherwise), likely=False)
+        self.define_from(op.results, merged)
+
+    def emit_while(self, op: Op) -> None:
+        code, (test, body) = self.code, op.regions
+        starts, before = self.all_parts(op.operands, test.parameters), code.block
+        head = code.append_basic_block("while")
+        code.branch(head)
+        code.position_at_end(head)
+        carried = code.merge((before, starts))
+        self.define_from(test.parameters, carried)
+        self.emit(test.statements)
+        results = self.all_parts(test.yielded[1:], op.results)
+        with code.if_then(self.number(test.yielded[0])):
+            self.emit(body.statements)
+            if op not in self.storage.short_loops:
+                self.poll()
+            for phi, following in zip(carried, self.all_parts(body.yielded, test.parameters), strict=True):
+                phi.add_incoming(following, code.block)
+            code.branch(head)
+        self.define_from(op.results, results)
+
+    def threads_in_block(self) -> ir.Value:
+        if self.program.block:
+            return INT(self.storage.threads)
+        width, height, depth = map(self.number, nodes.BLOCK_SIZE)
+        return self.code.mul(self.code.mul(width, height), depth)

@@ -1,0 +1,160 @@
+"""What generated code and the runtime agree on. Every record is an array of 8-byte words."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal
+
+from ...diagnostics import Span
+
+WORD = 8
+CACHE_LINE = 64
+MOST_LANES = 32
+MOST_PRINTED = 64  # Arguments of one printf.
+MOST_ARGUMENT_WORDS = 8192
+MOST_FAULTS = 1 << 24  # On one core. A loop that has run off its array ends here.
+DEEPEST_RECURSION = 1024
+
+
+class Launch(IntEnum):
+    """There is one of these in the process, as launches take turns."""
+
+    NEXT_BLOCK = 0  # Workers fight over it, so it has a cache line to itself.
+    STOP = 8
+    CODE = 9
+    BLOCKS = 10
+    CHUNK = 11  # How many blocks a worker takes at a time.
+    GRID = 12
+    BLOCK = 15
+    SHARED_BYTES = 18
+    WORKERS = 19
+    WORKER_BYTES = 20
+    SCRATCH = 21
+    SCRATCH_BYTES = 22
+    TABLE = 23
+    TABLE_LENGTH = 24
+    PRINT = 25
+    SCHEDULER = 26
+    # A word for each number, two for each pointer (address, size), then the address of each variable.
+    ARGUMENTS = 27
+
+
+class Stop(IntEnum):
+    NO = 0
+    FAULT = 1
+    INTERRUPT = 2
+
+
+class Worker(IntEnum):
+    """One for each core."""
+
+    BLOCK_INDEX = 0
+    FAULT_COUNT = 3
+    SINK = 4  # Where a stray access goes instead.
+    OFFSETS = 8  # For `stray_lanes`.
+    DATA = OFFSETS + MOST_LANES
+    PRINTED = DATA + MOST_LANES  # For each argument, its bits and the room that a string has there.
+    FAULTS = PRINTED + 2 * MOST_PRINTED  # A `Fault` for each site.
+
+
+class Fault(IntEnum):
+    """How often a site went wrong on one core, and the details of the first time."""
+
+    COUNT = 0
+    BLOCK_INDEX = 1
+    RANK = 4
+    BASE = 5
+    SIZE = 6
+    TAG = 7
+    OFFSET = 8
+    WORDS = 9
+
+
+class Entry(IntEnum):
+    """A row of the table of allocations, which is sorted by address. It has a copy every `PITCH` bytes."""
+
+    START = 0
+    END = 1
+    PITCH = 2
+    SIZE = 3
+    TAG = 4
+    WORDS = 5
+
+
+class Thread(IntEnum):
+    """A resumable thread, as its scheduler sees it."""
+
+    STATE = 0
+    ORDER = 1  # Where it is in the kernel's own code.
+    SITE = 2  # Where it is in the innermost function.
+    OPERANDS = 3
+    ANSWER = 6
+    INDEX = 7
+    RANK = 10
+    WORDS = 11
+
+
+class State(IntEnum):
+    """Why a resumable thread stopped. The names are those of operations, and of kinds of `pause`."""
+
+    DONE = 0
+    BARRIER = 1
+    SPIN = 2
+    STEP = 3
+    ACTIVE_MASK = 4
+    WARP_BARRIER = 5  # From here on, the first operand names the lanes to wait for.
+    BALLOT = 6
+    SHUFFLE = 7
+
+
+SiteKind = Literal["read", "write", "atomic", "trap", "barrier", "recursion", "print"]
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    """An operation that can report back. `text` is a trap's message or a printf's format."""
+
+    kind: SiteKind
+    span: Span | None
+    width: int = 0  # In bytes for an access, and in arguments for a printf.
+    text: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Named:
+    """An allocation, as messages describe it. A pointer's *tag* is 1 + its position in `Manifest.named`.
+
+    The tag is negative if the allocation is read-only, and 0 for a pointer into no allocation.
+    """
+
+    name: str
+    element_size: int
+    row_counts: tuple[int, ...] = ()  # Every dimension but the first.
+
+
+@dataclass(frozen=True, slots=True)
+class Reachable:
+    """Scratch memory that a pointer loaded from memory may point into. A `size` of -1 is the launch's."""
+
+    offset: int
+    copies: int
+    pitch: int
+    size: int
+    tag: int
+
+
+@dataclass(slots=True)
+class Manifest:
+    """What the runtime must know to launch a kernel's code."""
+
+    scratch_bytes: int = 0  # Dynamic shared memory follows these.
+    variables: list[str] = field(default_factory=list)
+    written: list[int] = field(default_factory=list)  # Positions of parameters.
+    needs_table: bool = False
+    is_resumable: bool = False
+    sites: list[Site] = field(default_factory=list)
+    named: list[Named] = field(default_factory=list)  # The parameters come first.
+    reachable: list[Reachable] = field(default_factory=list)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
