@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeGuard
 
 from ..ir import types as ir
+from ..ir.nodes import Constant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,6 +92,12 @@ class Member:
     offset: int
     bits: Bits | None = None
     is_anonymous: bool = False  # A nameless struct or union, whose members count as its owner's.
+    default: Constant | None = None
+
+    @property
+    def storage(self) -> CType:
+        """The type of the memory that holds it."""
+        return UNSIGNED_CHAR if self.bits and self.type.ir is ir.BOOL else self.type
 
 
 @dataclass(eq=False)
@@ -101,7 +109,35 @@ class Record:
     ir: ir.Struct
     members: dict[str, Member] = field(default_factory=dict)
     is_complete: bool = False
-    obstacle: Exception | None = None  # Why it cannot be completed, for whoever needs more than a pointer.
+    is_library: bool = False
+    lay_out: Callable[[], None] | None = None  # Reads the definition, when more than a pointer is needed.
+    inner_names: dict[str, Any] = field(default_factory=dict)  # Its types, enumerators and static members.
+    methods: set[str] = field(default_factory=set)
+    has_defaults: bool = False  # Whether some member, at any depth, has an initialiser.
+    obstacle: str = ""  # A feature that we lack, without which one cannot be created or copied.
+
+    @property
+    def has_operators(self) -> bool:
+        return any(each.startswith("operator") for each in self.methods)
+
+    def complete(self) -> bool:
+        if lay_out := self.lay_out:
+            self.lay_out = None  # A struct that contains itself will find itself incomplete.
+            try:
+                lay_out()
+                self.is_complete = True
+            finally:
+                self.lay_out = None if self.is_complete else lay_out
+        return self.is_complete
+
+    def path_to(self, name: str) -> list[Member]:
+        """The member of this name, after the anonymous members that hold it. Empty if there is none."""
+        if name in self.members:
+            return [self.members[name]]
+        for each in self.members.values():
+            if each.is_anonymous and isinstance(each.type, Structure) and (rest := each.type.record.path_to(name)):
+                return [each, *rest]
+        return []
 
 
 @dataclass(frozen=True)
@@ -160,6 +196,17 @@ def is_integer(type: CType) -> TypeGuard[Basic]:
 
 def is_scoped_enum(type: CType) -> bool:
     return isinstance(type, Basic) and type.enumeration is not None and type.enumeration.is_scoped
+
+
+def record_within(type: CType) -> Record | None:
+    """The struct that this is, or is an array of."""
+    while isinstance(type, ArrayOf):
+        type = type.element
+    return type.record if isinstance(type, Structure) else None
+
+
+def library_name(type: CType) -> str:
+    return type.record.name if isinstance(type, Structure) and type.record.is_library else ""
 
 
 def promoted(type: Basic) -> Basic:

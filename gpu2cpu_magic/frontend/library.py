@@ -3,7 +3,8 @@
 Every type is in `types.cuh`, and all the overloads of a function are in one header.
 """
 
-from functools import cache
+import re
+from functools import cache, lru_cache
 from pathlib import Path
 
 from ..diagnostics import Source
@@ -13,6 +14,7 @@ from .preprocessor import Preprocessor
 from .tokens import source_of
 
 FOLDER = Path(__file__).with_name("include")
+LONGEST_NAME = 32
 
 
 @cache
@@ -42,18 +44,34 @@ def is_type(name: str) -> bool:
     return any(each.types for each in outline("types.cuh").by_name.get(name, ()))
 
 
+@cache
+def _words(header: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", re.sub(r"//.*", "", _source(header).text)))
+
+
 def find(name: str) -> list[Declaration]:
-    """Macros paste many names together, so a header's text only suggests where to look first."""
-    stem = name.removesuffix("f")
-
-    def promise(header: str) -> tuple[bool, bool, bool]:
-        text = _source(header).text
-        return header == "types.cuh", f" {name}(" in text and f"return {name}(" not in text, stem in text
-
-    for header in sorted(headers(), key=promise, reverse=True):
+    for header in _suspects(name):
         if found := outline(header).by_name.get(name):
             return found
     return []
+
+
+@lru_cache(maxsize=4096)
+def _suspects(name: str) -> list[str]:
+    """The headers that could declare a name, likeliest first. Macros paste many names together from two words."""
+
+    def could_spell(header: str) -> bool:
+        words = _words(header)
+        return name in words or any(name[:cut] in words and name[cut:] in words for cut in range(LONGEST_NAME))
+
+    def promise(header: str) -> tuple[bool, bool, bool]:
+        text = _source(header).text
+        defines = re.search(rf"__device__ [\w ]+[ *]{re.escape(name)}\(", text)
+        return header == "types.cuh", bool(defines), could_spell(header)
+
+    is_reserved = name.startswith(("__", "make_"))
+    suspects = [each for each in headers() if is_reserved or each == "types.cuh" or could_spell(each)]
+    return sorted(suspects, key=promise, reverse=True)
 
 
 def all_names() -> list[str]:

@@ -32,6 +32,12 @@ class Declaration:
     obstacle: str = ""  # A feature that we lack, which the declaration depends on.
     trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
 
+    def declares_value(self, name: str) -> bool:
+        return any(each.value == name for each in self.values)
+
+    def declares_type(self, name: str) -> bool:
+        return any(each.value == name for each in self.types)
+
 
 class Outline:
     def __init__(self, tokens: list[Token]) -> None:
@@ -156,7 +162,7 @@ class Outline:
         if first.type != "name":
             return first.value in (")", "::", "...", "[")
         known = self.by_name.get(first.value, ())
-        return not any(name.value == first.value for each in known for name in each.values)
+        return not any(each.declares_value(first.value) for each in known)
 
     def _find_enumerators(self, declaration: Declaration) -> None:
         tokens = declaration.tokens

@@ -75,6 +75,10 @@ MISSING_LIBRARIES = {
     r"std::.*": "most parts of the C++ standard library",
     r".+::.*": "namespaces and class members",
 }
+HOST_FUNCTIONS = (
+    *("rand", "srand", "exit", "abort", "time", "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf"),
+    *("fflush", "stdout", "stderr", "cout", "cerr", "strlen", "strcmp", "strcpy", "memcmp", "calloc", "qsort"),
+)
 
 
 def missing_feature(name: str) -> str:

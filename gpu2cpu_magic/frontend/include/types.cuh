@@ -20,7 +20,7 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
-struct dim3 { unsigned x, y, z; };
+struct dim3 { unsigned x = 1, y = 1, z = 1; };
 
 // Vectors of two and four are aligned to their size, up to 16 bytes, so that a GPU loads them in one go.
 #define VECTORS(name, T, align2, align4)                                                  \

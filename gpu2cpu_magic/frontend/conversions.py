@@ -1,0 +1,136 @@
+"""C++'s conversions: which happen unasked, how good a match each is, and the operations that do them."""
+
+from enum import IntEnum
+
+from ..diagnostics import Span
+from ..ir import types as ir
+from ..ir.nodes import Constant, Operand, Variable
+from . import c_types as c
+from . import places
+from .emitter import Emitter, Place, Rvalue, nothing
+from .errors import fail, unsupported
+
+
+class Match(IntEnum):
+    """From best to worst."""
+
+    EXACT = 0
+    QUALIFIED = 1
+    PROMOTED = 2
+    CONVERTED = 3
+    TESTED = 4  # A pointer as a `bool`.
+    CONSTRUCTED = 5
+
+
+def is_null(value: Rvalue) -> bool:
+    is_zero = c.is_integer(value.type) and isinstance(value.operand, Constant) and value.operand.value == 0
+    return is_zero or value.type == c.NULLPTR
+
+
+def is_string(operand: Operand) -> bool:
+    return isinstance(operand, Variable) and operand.name.partition(".")[0] == "__string"
+
+
+def match(value: Rvalue, wanted: c.CType) -> Match | None:
+    """How well the value suits a parameter, or None if it does not convert without a cast."""
+    given, wanted = value.type.plain, wanted.plain
+    if given == wanted:
+        return None if c.is_void(given) else Match.EXACT
+    if c.is_number(given) and c.is_number(wanted):
+        if wanted.enumeration or c.is_scoped_enum(given):
+            return None
+        is_promotion = wanted == (c.DOUBLE if given == c.FLOAT else c.promoted(given))
+        return Match.PROMOTED if is_promotion else Match.CONVERTED
+    if isinstance(wanted, c.PointerTo):
+        # nvcc lets a string lose its `const`, as C does.
+        if is_null(value) or (is_string(value.operand) and wanted.target == c.CHAR):
+            return Match.CONVERTED
+        return _match_targets(given.target, wanted.target) if isinstance(given, c.PointerTo) else None
+    if isinstance(given, c.PointerTo):
+        return Match.TESTED if wanted == c.BOOL else None
+    shapes = {c.library_name(given), c.library_name(wanted)}
+    if shapes == {"dim3", "uint3"} or (c.is_number(given) and "dim3" in shapes):
+        return Match.CONSTRUCTED
+    return None
+
+
+def _match_targets(given: c.CType, wanted: c.CType) -> Match | None:
+    if given.const > wanted.const or given.volatile > wanted.volatile:
+        return None
+    if given.plain == wanted.plain:
+        return Match.QUALIFIED
+    if isinstance(given, c.PointerTo) and isinstance(wanted, c.PointerTo) and wanted.const:
+        return Match.QUALIFIED if _match_targets(given.target, wanted.target) is Match.QUALIFIED else None
+    return Match.CONVERTED if c.is_void(wanted) else None
+
+
+def implicit(code: Emitter, value: Rvalue, wanted: c.CType) -> Rvalue:
+    if match(value, wanted) is None:
+        refuse(value, wanted)
+    return _converted(code, value, wanted.plain, value.span)
+
+
+def refuse(value: Rvalue, wanted: c.CType) -> None:
+    for type in (value.type, wanted):
+        if isinstance(type, c.Structure) and (type.record.obstacle or type.record.has_operators):
+            unsupported("constructors and conversion operators", value.span)
+    notes = [f"C++ needs a cast here: `({wanted.plain})`"] * _can_cast(value.type, wanted)
+    fail("type", f"cannot convert `{value.type}` to `{wanted.plain}`", value.span, *notes)
+
+
+def explicit(code: Emitter, value: Rvalue, wanted: c.CType, span: Span) -> Rvalue:
+    if c.is_void(wanted):
+        return nothing(span)
+    if not _can_cast(value.type, wanted) and match(value, wanted) is None:
+        refuse(value, wanted)
+    return Rvalue(wanted.plain, _converted(code, value, wanted.plain, span).operand, span)
+
+
+def _can_cast(given: c.CType, wanted: c.CType) -> bool:
+    if c.is_number(given) and c.is_number(wanted):
+        return True
+    return all(isinstance(each, c.PointerTo) or c.is_integer(each) for each in (given, wanted))
+
+
+def truth(code: Emitter, value: Rvalue) -> Operand:
+    return implicit(code, value, c.BOOL).operand
+
+
+def _converted(code: Emitter, value: Rvalue, wanted: c.CType, span: Span) -> Rvalue:
+    if value.type.plain == wanted:
+        return value
+    code.at(span)
+    operand = value.operand
+    if isinstance(wanted, c.Structure):
+        return _shape(code, value, wanted)
+    if isinstance(value.type, c.PointerTo):
+        if isinstance(wanted, c.PointerTo):
+            return Rvalue(wanted, code.cast(operand, wanted.ir), span)
+        operand = code.address(operand)
+    if not isinstance(wanted, c.PointerTo):
+        if wanted.ir is ir.BOOL and operand.type is not ir.BOOL:
+            return Rvalue(wanted, code.fold("ne", operand, code.convert(Constant(ir.I32, 0), operand.type)), span)
+        return Rvalue(wanted, code.convert(operand, wanted.ir), span)
+    if is_null(value):
+        return Rvalue(wanted, Constant(wanted.ir, 0), span)
+    return Rvalue(wanted, code.value("pointer", wanted.ir, code.convert(operand, ir.U64)), span)
+
+
+def _shape(code: Emitter, value: Rvalue, wanted: c.Structure) -> Rvalue:
+    """A `dim3` can be made from a number or a `uint3`, and a `uint3` from a `dim3`."""
+    span = value.span
+    if isinstance(value.type, c.Structure):
+        source = Place(value.type, value.operand, span)
+        parts = value.type.record.members.values()
+        sizes = [places.read(code, places.member(code, source, each, span)).operand for each in parts]
+    else:
+        sizes = [code.convert(value.operand, ir.U32), Constant(ir.U32, 1), Constant(ir.U32, 1)]
+    return places.read(code, triple(code, wanted, sizes, span))
+
+
+def triple(code: Emitter, type: c.Structure, sizes: list[Operand], span: Span) -> Place:
+    type.record.complete()
+    result = code.temporary(type, span)
+    for axis, size in zip("xyz", sizes, strict=True):
+        code.store(code.field(result.address, axis), size)
+    return result

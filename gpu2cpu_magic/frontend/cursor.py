@@ -1,0 +1,170 @@
+"""The parser's place among its tokens, and what it says when it cannot go on."""
+
+from collections.abc import Iterator
+from typing import NoReturn, Protocol
+
+from pycparser import CParser
+
+from ..diagnostics import Span
+from .errors import fail, unsupported
+from .tokens import BLANK, Token, joined, tokens_at
+from .vocabulary import KEYWORDS, OPERATOR_WORDS, SYMBOLS, UNSUPPORTED_KEYWORDS
+
+NAMES = ("ID", "TYPEID")
+LITERALS = {"number": "FLOAT_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
+SPELLINGS = {**{type: f"`{text}`" for text, type in SYMBOLS.items()}, "ID": "a name", "WHILE": "`while`"}
+EXPECTATIONS = {"Invalid expression": "an expression", "Invalid declarator": "a name"}
+
+
+class OuterNames(Protocol):
+    """What the parser must know about the names that were declared outside its tokens."""
+
+    def is_type(self, name: str) -> bool: ...
+
+    def is_declared(self, name: str) -> bool: ...
+
+    def obstacle(self, name: str) -> str: ...
+
+    def refuse(self, name: str, span: Span) -> NoReturn: ...
+
+
+def for_pycparser(tokens: list[Token]) -> Iterator[Token]:
+    """Gives each token its type in the grammar. A name with `::` in it becomes one token."""
+    at = 0
+    while at < len(tokens):
+        token, following = tokens[at], tokens[at + 1].value if at + 1 < len(tokens) else ""
+        value = OPERATOR_WORDS.get(token.value, token.value)
+        at += 1
+        if token.type in LITERALS:
+            yield Token(LITERALS[token.type], value, token.span)
+        elif token.type == "pragma":
+            if value.startswith("pack"):
+                unsupported("packed structs (`#pragma pack`)", token.span)
+            if following in ("for", "while", "do"):
+                count = [each for each in tokens_at(token.span, value[6:] + ";") if each.type not in BLANK]
+                yield from (Token("UNROLL", "#pragma unroll", token.span), *for_pycparser(count))
+        elif value == following == "[":  # An attribute, such as [[fallthrough]].
+            while (tokens[at - 2].value, tokens[at - 1].value) != ("]", "]") and at < len(tokens):
+                at += 1
+        elif type := KEYWORDS.get(value) or SYMBOLS.get(value):
+            yield Token(type, value, token.span)
+        elif token.type == "name" or value == "::":
+            while at < len(tokens) and (
+                tokens[at].type == "name" if value.endswith("::") else tokens[at].value == "::"
+            ):
+                value, at = value + tokens[at].value, at + 1
+            yield Token("ID", value, joined(token.span, tokens[at - 1].span))
+        else:
+            fail("syntax", f"`{value}` belongs in a directive, which must start its line", token.span)
+
+
+class Cursor(CParser):
+    """pycparser's grammar, reading our tokens instead of its lexer's."""
+
+    _dialect = "c23"  # For `enum E : char`.
+
+    def __init__(self, tokens: list[Token], outer: OuterNames) -> None:
+        last = tokens[-1].span
+        self.tokens = [*for_pycparser(tokens), Token("END", "", Span(last.source, last.end, last.end))]
+        self.at = 0
+        self.outer = outer
+        self._scope_stack: list[dict[str, bool]] = [{}]
+        self.clex, self.filename = self, ""  # pycparser passes its lexer's file name to `_parse_error`.
+
+    def _peek(self, k: int = 1) -> Token:
+        token = self.tokens[self.at if k == 1 else min(self.at + k, len(self.tokens)) - 1]
+        if token.type in NAMES:
+            token.type = "TYPEID" if self._is_type_in_scope(token.value) else "ID"
+        return token
+
+    def _peek_type(self, k: int = 1) -> str:
+        return self._peek(k).type
+
+    def _advance(self) -> Token:
+        token = self._peek()
+        if token.type == "END":
+            self.expected("more")
+        self.at += 1
+        return token
+
+    def _expect(self, type: str) -> Token:
+        if self._peek_type() != type:
+            self.expected(SPELLINGS.get(type, "a name"))
+        return self._advance()
+
+    def _mark(self) -> int:
+        return self.at
+
+    def _reset(self, mark: int) -> None:
+        self.at = mark
+
+    def _tok_coord(self, token: Token) -> Span:
+        return token.span
+
+    def since(self, first: Token) -> Span:
+        return joined(first.span, self.tokens[self.at - 1].span)
+
+    def skip(self) -> Token:
+        """Pass one token or, from an opening bracket, all up to its partner."""
+        depth = 0
+        while True:
+            token = self._advance()
+            depth += (token.value in ("(", "[", "{")) - (token.value in (")", "]", "}"))
+            if depth <= 0:
+                return token
+
+    def _is_type_in_scope(self, name: str) -> bool:
+        for scope in reversed(self._scope_stack):
+            if name in scope:
+                return scope[name]
+        return self._scope_stack[0].setdefault(name, self.outer.is_type(name))
+
+    def _add_typedef_name(self, name: str, span: Span) -> None:
+        self._scope_stack[-1][name] = True
+
+    def _add_identifier(self, name: str, span: Span) -> None:
+        self._scope_stack[-1][name] = False
+
+    def _parse_error(self, message: str, place: Span | str | None) -> NoReturn:
+        if message == "Invalid multiple types specified" and isinstance(place, Span):
+            fail("syntax", "this declaration has two types", place, "is a `;` missing after the first?")
+        self.expected(EXPECTATIONS.get(message, "a type" if "type" in message else "a name"))
+
+    def expected(self, what: str) -> NoReturn:
+        """It is only a syntax error if neither a missing feature nor an unknown type explains it."""
+        self._blame_a_feature()
+        self._blame_a_name(what)
+        token, last = self._peek(), self.tokens[self.at - 1].span
+        if what == "`;`" and token.span.line != last.line:
+            fail("syntax", "expected `;` after this", last)
+        fail("syntax", f"expected {what}" + f" before `{token.value}`" * bool(token.value), token.span)
+
+    def _blame_a_feature(self) -> None:
+        start = self.at
+        while start and self.tokens[start - 1].value not in (";", "{", "}"):
+            start -= 1
+        for at in range(start, self.at + 1):
+            token, before = self.tokens[at], self.tokens[at - 1]
+            if token.type == "UNSUPPORTED":
+                unsupported(UNSUPPORTED_KEYWORDS[token.value], token.span)
+            if (before.value, token.value) == ("<<", "<"):
+                unsupported("launches from device code (dynamic parallelism)", joined(before.span, token.span))
+            is_a_use = token.type in NAMES and before.type not in ("INT", "TYPEID", "PERIOD", "ARROW")
+            if is_a_use and not self._is_local(token.value) and self.outer.obstacle(token.value):
+                self.outer.refuse(token.value, token.span)
+
+    def _blame_a_name(self, what: str) -> None:
+        """`flaot x` and `(flaot *)p` stop the parser just after the name at fault."""
+        at = self.at - (what != "a type")
+        if what != "a type" and self._peek_type() not in (*NAMES, "RPAREN", "RESTRICT", "CONST", "INT"):
+            return
+        while at > 0 and (self.tokens[at].value == "*" or self.tokens[at].type == "RPAREN"):
+            at -= 1
+        token, before = self.tokens[at], self.tokens[at - 1]
+        could_be_a_type = token.type == "ID" and before.value in ("", ";", "{", "}", "(", "const")
+        could_be_a_type |= (what, token.type) == ("a type", "ID")
+        if could_be_a_type and not self._is_local(token.value) and not self.outer.is_declared(token.value):
+            self.outer.refuse(token.value, token.span)
+
+    def _is_local(self, name: str) -> bool:
+        return any(name in scope for scope in self._scope_stack[1:])

@@ -1,0 +1,153 @@
+"""From the syntax of a declaration to the type that it gives."""
+
+from __future__ import annotations
+
+from pycparser import c_ast
+
+from ..diagnostics import Span
+from ..ir import types as ir
+from . import c_types as c
+from . import constants, expressions, records
+from .emitter import Emitter, Place
+from .errors import DEEPEST_TYPE, LARGEST_TYPE, fail, unsupported
+from .scopes import Scope
+from .syntax import Node
+from .vocabulary import NUMBER_WORDS
+
+DECLARATORS = (c_ast.TypeDecl, c_ast.PtrDecl, c_ast.ArrayDecl, c_ast.FuncDecl)
+TAGGED = (c_ast.Struct, c_ast.Union, c_ast.Enum)
+
+
+def _spellings() -> dict[tuple[str, ...], c.Basic]:
+    """The words of a number's type may come in any order, so the keys are sorted."""
+    table = {each.name: each for each in (c.VOID, c.BOOL, c.FLOAT, c.DOUBLE)}
+    table["long double"] = c.DOUBLE  # As in nvcc's device code.
+    for signed, unsigned in c.WITHOUT_SIGN.items():
+        size = signed.name.removesuffix("int")
+        for words in (size,) if signed is c.CHAR else (size, f"{size} int"):
+            table |= {words: signed, f"signed {words}": signed, f"unsigned {words}": unsigned}
+    table["signed char"] = c.SIGNED_CHAR
+    return {tuple(sorted(words.split())): type for words, type in table.items()}
+
+
+NUMBER_TYPES = _spellings()
+
+
+def specifier_of(node: Node) -> Node:
+    """What a declaration starts with: the `int` of `int *a[4]`."""
+    while isinstance(node, (c_ast.Decl, c_ast.Typedef, c_ast.Typename, *DECLARATORS)):
+        node = node.type
+    return node
+
+
+def is_auto(node: Node) -> bool:
+    return getattr(specifier_of(node), "names", None) == ["auto"]
+
+
+def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
+    """`auto` is what that word has been found to stand for."""
+    match node:
+        case c_ast.Decl() if "constexpr" in node.quals:
+            return type_of(node.type, scope, auto).qualified(const=True)
+        case c_ast.Decl() | c_ast.Typedef() | c_ast.Typename():
+            return type_of(node.type, scope, auto)
+        case c_ast.TypeDecl():
+            return _qualified(type_of(node.type, scope, auto), node.quals)
+        case c_ast.PtrDecl():
+            return _qualified(c.PointerTo(_shallow(type_of(node.type, scope, auto), node.coord)), node.quals)
+        case c_ast.ArrayDecl():
+            count = 0 if node.dim is None else constants.integer(node.dim, scope, "the size of an array")
+            return array_type(type_of(node.type, scope), count, (node.dim or node).coord)
+        case c_ast.FuncDecl():
+            unsupported("function pointers", node.coord)
+        case c_ast.IdentifierType(names=["auto"]):
+            return auto or unsupported("`auto` parameters, members and return types", node.coord)
+        case c_ast.IdentifierType():
+            return _named_type(node.names, scope, node.coord)
+        case c_ast.TypeOf():
+            return _type_of_expression(node, scope)
+    return records.tagged_type(node, scope)
+
+
+def _qualified(type: c.CType, words: list[str] | None) -> c.CType:
+    return type.qualified("const" in words, "volatile" in words) if words else type
+
+
+def _shallow(type: c.CType, span: Span) -> c.CType:
+    inner, depth = type, 0
+    while isinstance(inner, c.PointerTo | c.ArrayOf):
+        inner, depth = inner.target if isinstance(inner, c.PointerTo) else inner.element, depth + 1
+    if depth >= DEEPEST_TYPE:
+        fail("limit", f"a type may have at most {DEEPEST_TYPE} levels of pointers and arrays", span)
+    return type
+
+
+def array_type(element: c.CType, count: int, span: Span) -> c.ArrayOf:
+    if count < 0:
+        fail("type", f"an array cannot have {count} elements", span)
+    if size_of(_shallow(element, span), span) * count > LARGEST_TYPE:
+        fail("limit", f"this array is larger than {LARGEST_TYPE:,} bytes", span)
+    return c.array_of(element, count)
+
+
+def size_of(type: c.CType, span: Span) -> int:
+    """The size of a type that must be complete."""
+    if isinstance(type, c.Structure) and not type.record.complete():
+        fail("type", f"`{type.plain}` is not defined here, so it can only be pointed to", span)
+    if c.is_void(type) or type.ir.size == 0:
+        fail("type", f"`{type}` has no size", span)
+    return type.ir.size
+
+
+def _named_type(words: list[str], scope: Scope, span: Span) -> c.CType:
+    if len(words) == 1 and words[0] not in NUMBER_WORDS:
+        entity = scope.require(words[0], span)
+        return entity if isinstance(entity, c.CType) else fail("type", f"`{words[0]}` is not a type", span)
+    return NUMBER_TYPES.get(tuple(sorted(words))) or fail("syntax", f"`{' '.join(words)}` is not a type", span)
+
+
+def _type_of_expression(node: Node, scope: Scope) -> c.CType:
+    if isinstance(node.expr, c_ast.Typename):
+        return type_of(node.expr, scope)
+    term = expressions.evaluate(Emitter(scope, is_unevaluated=True), node.expr)
+    is_named = isinstance(node.expr, c_ast.ID | c_ast.StructRef)
+    if node.op == "decltype" and isinstance(term, Place) and not term.is_temporary and not is_named:
+        unsupported("references", node.coord, "`decltype` of this expression is one")
+    return term.type
+
+
+def deduced(node: Node, given: c.CType, scope: Scope) -> c.CType:
+    """The type of `const auto *p = ...`, when the initialiser's is `given`."""
+    part, given = node.type, given.plain
+    while isinstance(part, c_ast.PtrDecl) and isinstance(given, c.PointerTo):
+        part, given = part.type, given.target
+    return type_of(node, scope, given)
+
+
+def parameter_type(node: Node, scope: Scope) -> c.CType:
+    """An array is passed as a pointer, whatever its size is said to be."""
+    if isinstance(node.type, c_ast.ArrayDecl):
+        return c.PointerTo(type_of(node.type.type, scope))
+    type = type_of(node, scope)
+    return c.PointerTo(type.element) if isinstance(type, c.ArrayOf) else type
+
+
+def declare_typedef(node: Node, scope: Scope) -> None:
+    if isinstance(node.type, c_ast.TypeDecl) and isinstance(node.type.type, TAGGED):
+        records.tagged_type(node.type.type, scope, alias=node.name)
+    scope.declare(node.name, type_of(node, scope), node.coord)
+
+
+def define_tags(node: Node, scope: Scope) -> None:
+    """Take from a declaration only the struct or enum that it starts with."""
+    if isinstance(specifier := specifier_of(node), TAGGED):
+        is_alias = isinstance(node, c_ast.Typedef) and isinstance(node.type, c_ast.TypeDecl)
+        records.tagged_type(specifier, scope, alias=node.name if is_alias else "")
+
+
+def forward_declare(name: str, scope: Scope) -> c.Structure:
+    struct = ir.Struct(scope.top.compilation.unique("struct", name or "anonymous"))
+    type = c.Structure(c.Record(name or "(anonymous)", False, struct))
+    if name:
+        scope.tags[name] = type
+    return type

@@ -1,0 +1,118 @@
+"""What an expression comes to, and the builder that collects a function's operations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from ..diagnostics import Span
+from ..ir import types as ir
+from ..ir.builder import Builder
+from ..ir.nodes import Constant, Op, Operand, Region, Value
+from ..ir.operations import COMPARISONS, EXITS, evaluate
+from . import c_types as c
+from .errors import DEEPEST_REGION, LARGEST_LOCAL, MOST_OPERATIONS, fail
+from .scopes import Scope
+
+if TYPE_CHECKING:
+    from .signatures import Routine
+
+
+@dataclass(slots=True)
+class Rvalue:
+    """A value. Structs exist only in memory, so a struct's `operand` is the address to copy it from."""
+
+    type: c.CType
+    operand: Operand
+    span: Span
+    is_product: bool = False  # Straight from `*`, and so free to be fused into an addition.
+
+
+@dataclass(slots=True)
+class Place:
+    """An object in memory (an lvalue). An array's `address` is that of its first element."""
+
+    type: c.CType
+    address: Operand
+    span: Span
+    bits: c.Bits | None = None
+    known: Operand | None = None  # Its value, if it is a constant or has just been assigned.
+    is_temporary: bool = False
+
+
+Term = Rvalue | Place
+
+
+def nothing(span: Span) -> Rvalue:
+    return Rvalue(c.VOID, Constant(ir.VOID, 0), span)
+
+
+class Emitter(Builder):
+    """It does arithmetic on constants at once, which is all that a constant expression needs."""
+
+    def __init__(self, scope: Scope, is_unevaluated: bool = False) -> None:
+        super().__init__()
+        self.scope, self.is_unevaluated = scope, is_unevaluated
+        self.locals = Builder()
+        self.callees: dict[Routine, Span] = {}
+        self._depth = self._operations = self._local_bytes = 0
+
+    def at(self, span: Span) -> Self:
+        self.span = span
+        return self
+
+    def emit(self, code: str, *operands: Operand, **rest: Any) -> Op:
+        self._operations += 1
+        if self._operations > MOST_OPERATIONS:
+            fail("limit", f"this function has more than {MOST_OPERATIONS:,} operations", self.span)
+        return super().emit(code, *operands, **rest)
+
+    def fold(self, code: str, *operands: Operand, type: ir.Scalar | None = None) -> Operand:
+        """Arithmetic or a comparison. Only `convert` and `bitcast` need to be given their `type`."""
+        source = ir.scalar_of(operands[-1].type)
+        type = type or (ir.BOOL if code in COMPARISONS else source)
+        numbers = [each.value for each in operands if isinstance(each, Constant)]
+        if len(numbers) < len(operands) or (code in ("div", "rem") and type.is_integer and not numbers[1]):
+            return self.value(code, type, *operands)
+        return Constant(type, evaluate(code, type, source, numbers))
+
+    def convert(self, operand: Operand, type: ir.Type) -> Operand:
+        return operand if operand.type is type else self.fold("convert", operand, type=ir.scalar_of(type))
+
+    def cast(self, pointer: Operand, type: ir.Type) -> Operand:
+        if pointer.type == type:
+            return pointer
+        return Constant(type, 0) if isinstance(pointer, Constant) else self.value("cast", type, pointer)
+
+    def address(self, pointer: Operand) -> Operand:
+        return Constant(ir.U64, 0) if isinstance(pointer, Constant) else self.value("address", ir.U64, pointer)
+
+    def local(self, content: ir.Type, name: str = "") -> Value:
+        """All of a function's variables come before its first statement."""
+        self._local_bytes += content.size
+        if self._local_bytes > LARGEST_LOCAL and not self.is_unevaluated:
+            fail("limit", f"a thread's variables may take at most {LARGEST_LOCAL >> 10} KB", self.span)
+        self.locals.span = self.span
+        return self.locals.local(content, name)
+
+    def temporary(self, type: c.CType, span: Span) -> Place:
+        return Place(type, self.at(span).local(type.ir), span, is_temporary=True)
+
+    @contextmanager
+    def region(self, span: Span) -> Iterator[Region]:
+        """A new region. What follows a `return`, `break` or `continue` in it is checked, and then dropped."""
+        self._depth += 1
+        if self._depth > DEEPEST_REGION:
+            fail("limit", f"branches and loops are nested more than {DEEPEST_REGION} deep", span)
+        with self.inside(Region()) as region:
+            yield region
+        self._depth -= 1
+        del region.ops[next((at + 1 for at, op in enumerate(region.ops) if op.code in EXITS), len(region.ops)) :]
+
+    @contextmanager
+    def block(self) -> Iterator[None]:
+        outer, self.scope = self.scope, Scope(self.scope)
+        yield
+        self.scope = outer
