@@ -59,6 +59,8 @@ class Compilation:
     fuses: bool
     warnings: list[Diagnostic]
     strings: dict[bytes, Variable] = field(default_factory=dict)
+    symbols: set[str] = field(default_factory=set)  # The variables that the host knows by name.
+    constexpr_objects: set[Operand] = field(default_factory=set)
     _uses: Counter[tuple[str, str]] = field(default_factory=lambda: Counter(("struct", s) for s in SCALARS))
 
     def unique(self, kind: str, name: str) -> str:
@@ -108,7 +110,8 @@ class Scope:
         return inner or self.top.find_global_tag(name)
 
     def require(self, name: str, span: Span) -> Entity:
-        return self.find(name) or self.top.refuse(name, span)
+        nearby = (each for scope in self._blocks() for each in scope.names)
+        return self.find(name) or self.top.refuse(name, span, nearby)
 
     def declare(self, name: str, entity: Entity, span: Span) -> None:
         earlier = self.names.setdefault(name, entity)

@@ -1,0 +1,10 @@
+"""From CUDA text to IR.
+
+    text ─ preprocessor ─ outline ─ parser ─ functions, statements, expressions ─ IR
+
+Only the declarations that a kernel reaches get past the outline. docs/language.md lists what is accepted.
+"""
+
+from .unit import Unit, load
+
+__all__ = ["Unit", "load"]

@@ -1,0 +1,245 @@
+"""Initialisers. One walk matches the items in braces with the parts of an object; its callers then store
+each part at run time, or write it into a variable's first bytes.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+
+from pycparser import c_ast
+
+from ..diagnostics import Span
+from ..ir import types as ir
+from ..ir.arithmetic import fit, to_bits
+from ..ir.nodes import Constant, Region, Variable, zero
+from ..ir.operations import POINTER_STEPS
+from . import c_types as c
+from . import constants, conversions, declarators, expressions, places
+from .emitter import Emitter, Place, Rvalue, Term, nothing
+from .errors import LARGEST_INITIALISED, MOST_OPERATIONS, fail, unsupported
+from .scopes import Scope
+from .syntax import Arguments, Node
+
+LISTS = (c_ast.InitList, Arguments)
+Path = tuple[int | c.Member, ...]  # The subscripts and members that lead to a part.
+
+
+class _Walk:
+    """Hands `found` each part that is given a value. All the others are zero."""
+
+    def __init__(self, code: Emitter, found: Callable[[Path, Rvalue], None]) -> None:
+        self.code, self.found = code, found
+        self.defaults_given = 0
+        self.extent = 0  # How many elements the outermost array needs.
+
+    def whole(self, type: c.CType, node: Node, path: Path = ()) -> None:
+        if (record := c.record_within(type)) and record.obstacle:
+            unsupported(record.obstacle, _span_of(node), f"`{record.name}` has them")
+        if not isinstance(type, c.Structure | c.ArrayOf):
+            return self.found(path, converted(self.code, node, type))
+        if isinstance(node, c_ast.CompoundLiteral) and self._is_of_type(node, type):
+            node = node.init
+        items = deque(node.exprs if isinstance(node, LISTS) else [node])
+        if len(items) == 1 and self._all_at_once(type, items, path):
+            return None
+        if not isinstance(node, c_ast.InitList) and items and c.library_name(type) != "dim3":
+            name = c.library_name(type)
+            notes = [f"write `make_{name}(...)`, or use braces"] * bool(name)
+            if len(items) == 1 and isinstance(items[0], Rvalue) and isinstance(type, c.Structure):
+                conversions.refuse(items[0], type)
+            fail("type", f"a `{type.plain}` must be initialised with a list in braces", node.coord, *notes)
+        self._parts(type, items, path, node.coord, is_braced=True)
+        if items:
+            fail("type", f"there are too many initialisers for `{type.plain}`", _span_of(items[0]))
+
+    def _is_of_type(self, literal: Node, type: c.CType) -> bool:
+        return declarators.type_of(literal.type, self.code.scope).plain == type.plain
+
+    def _all_at_once(self, type: c.CType, items: deque[Node], path: Path) -> bool:
+        """Take the first item if it is a string for an array of characters, or a struct for a struct."""
+        item = items[0]
+        if isinstance(type, c.ArrayOf):
+            if not (_is_string(item) and type.element.ir in (ir.I8, ir.U8)):
+                return False
+            if type.count and len(item.value) >= type.count:
+                fail("type", f"this string and its closing zero do not fit in `{type.plain}`", item.coord)
+            for position, byte in enumerate(item.value + b"\0"):
+                character = Constant(type.element.ir, fit(ir.scalar_of(type.element.ir), byte))
+                self.found((*path, position), Rvalue(type.element, character, item.coord))
+            self.extent = self.extent if path else len(item.value) + 1
+        elif isinstance(item, (*LISTS, c_ast.NamedInitializer)) or _is_string(item):
+            return False
+        else:
+            item = items[0] = item if isinstance(item, Rvalue) else expressions.value(self.code, item)
+            if conversions.match(item, type) is None:
+                return False
+            self.found(path, conversions.implicit(self.code, item, type))
+        items.popleft()
+        return True
+
+    def _parts(self, type: c.CType, items: deque[Node], path: Path, span: Span, is_braced: bool) -> None:
+        """Fill an array or a struct from the front of `items`. Inner braces may have been left out."""
+        members = list(type.record.members.values()) if isinstance(type, c.Structure) else []
+        count = (type.count or LARGEST_INITIALISED) if isinstance(type, c.ArrayOf) else len(members)
+        is_union = isinstance(type, c.Structure) and type.record.is_union
+        given: set[int] = set()
+        position = 0
+        while items and position < count and not (is_union and given):
+            if isinstance(items[0], c_ast.NamedInitializer):
+                if not is_braced:
+                    break
+                position = self._designated(type, items[0], position, count)
+                items[0] = items[0].expr
+            part, step = _part(type, members, position)
+            if isinstance(part, c.ArrayOf) and part.count == 0:
+                fail("type", "an array member with no size cannot be initialised", _span_of(items[0]))
+            self._next(part, items, (*path, step))
+            given.add(position)
+            position += 1
+            self.extent = self.extent if path else position
+        if (record := c.record_within(type)) and record.has_defaults:
+            for position in range(type.count if isinstance(type, c.ArrayOf) else count):
+                if position not in given:
+                    self._default(*_part(type, members, position), path, span)
+
+    def _next(self, type: c.CType, items: deque[Node], path: Path) -> None:
+        item = items[0]
+        is_literal = isinstance(item, c_ast.CompoundLiteral) and self._is_of_type(item, type)
+        if isinstance(item, LISTS) or is_literal or not isinstance(type, c.Structure | c.ArrayOf):
+            self.whole(type, items.popleft(), path)
+        elif not self._all_at_once(type, items, path):
+            remaining = len(items)
+            self._parts(type, items, path, _span_of(item), is_braced=False)
+            if len(items) == remaining:
+                fail("type", f"an empty `{type}` must be initialised with `{{}}`", _span_of(item))
+
+    def _default(self, type: c.CType, step: int | c.Member, path: Path, span: Span) -> None:
+        self.defaults_given += 1
+        if self.defaults_given > MOST_OPERATIONS:
+            fail("limit", f"this has more than {MOST_OPERATIONS:,} parts with default values", span)
+        if isinstance(step, c.Member) and step.default:
+            self.found((*path, step), Rvalue(type, step.default, span))
+        elif c.record_within(type):
+            self._parts(type, deque(), (*path, step), span, is_braced=True)
+
+    def _designated(self, type: c.CType, item: Node, earliest: int, count: int) -> int:
+        first, *rest = item.name
+        if isinstance(first, c_ast.ID) and isinstance(type, c.Structure):
+            member, *rest = expressions.member_path(type, first) + rest
+            position = list(type.record.members).index(member.name)
+        elif isinstance(first, c_ast.ArrayDesignator) and isinstance(type, c.ArrayOf):
+            position = constants.integer(first.expr, self.code.scope, "a designator")
+        else:
+            position = count
+        if not 0 <= position < count:
+            fail("type", f"`{type.plain}` has no such part", first.coord)
+        if rest or position < earliest:
+            unsupported("designators that are nested or out of order", first.coord)
+        return position
+
+
+def _part(type: c.CType, members: list[c.Member], position: int) -> tuple[c.CType, int | c.Member]:
+    if isinstance(type, c.ArrayOf):
+        return type.element, position
+    return members[position].type, members[position]
+
+
+def _is_string(item: Node) -> bool:
+    return isinstance(item, c_ast.Constant) and item.type == "string"
+
+
+def _span_of(item: Node) -> Span:
+    if isinstance(item, Rvalue):
+        return item.span
+    return item.expr.coord if isinstance(item, c_ast.NamedInitializer) else item.coord
+
+
+def converted(code: Emitter, node: Node | Rvalue, type: c.CType) -> Rvalue:
+    """What an argument, a returned value or a scalar's initialiser comes to."""
+    if isinstance(node, Rvalue):
+        return conversions.implicit(code, node, type)
+    if isinstance(node, c_ast.NamedInitializer):
+        fail("type", f"`{type.plain}` has no parts to name", _span_of(node))
+    if not isinstance(node, LISTS):
+        return conversions.implicit(code, expressions.value(code, node), type)
+    if isinstance(type, c.Structure):
+        return places.read(code, construct(code, type.plain, node))
+    if len(node.exprs) > 1:
+        fail("type", f"there are too many initialisers for `{type.plain}`", _span_of(node.exprs[1]))
+    return converted(code, node.exprs[0], type) if node.exprs else Rvalue(type.plain, zero(type.ir), node.coord)
+
+
+def with_size(type: c.CType, node: Node | None, scope: Scope) -> c.CType:
+    """The type of `int a[] = {1, 2, 3}`."""
+    if not isinstance(type, c.ArrayOf) or type.count or node is None:
+        return type
+    walk = _Walk(Emitter(scope, is_unevaluated=True), lambda path, value: None)
+    walk.whole(type, node)
+    return declarators.array_type(type.element, walk.extent, node.coord)
+
+
+def construct(code: Emitter, type: c.CType, node: Node) -> Term:
+    """A temporary, such as `float2{x, y}`."""
+    if c.is_void(type):
+        return nothing(node.coord)
+    if not isinstance(type, c.Structure | c.ArrayOf):
+        return converted(code, node, type)
+    type = with_size(type, node, code.scope)
+    declarators.size_of(type, node.coord)
+    place = code.temporary(type, node.coord)
+    initialise(code, place, node)
+    return place
+
+
+def initialise(code: Emitter, place: Place, node: Node) -> None:
+    filled = 0
+
+    def store(path: Path, value: Rvalue) -> None:
+        nonlocal filled
+        part = place
+        for step in path:
+            if isinstance(step, c.Member):
+                part = places.member(code, part, step, place.span)
+            else:
+                part = places.element(code, part, Constant(ir.I64 if step >> 31 else ir.I32, step))
+        places.write(code, part, value)
+        filled += 0 if part.bits else part.type.ir.size
+
+    with code.inside(Region()) as stores:
+        _Walk(code, store).whole(place.type, node)
+    if filled < place.type.ir.size:
+        places.clear(code, place)
+    code.ops += stores.ops
+
+
+def fill(variable: Variable, type: c.CType, node: Node, scope: Scope) -> None:
+    """Give a variable the contents that it has before any kernel runs."""
+    code, image, links = Emitter(scope, is_unevaluated=True), bytearray(), []
+
+    def store(path: Path, value: Rvalue) -> None:
+        part, offset, bits = type, 0, None
+        for step in path:
+            if isinstance(step, c.Member):
+                part, offset, bits = step.type, offset + step.offset, step.bits
+            elif isinstance(part, c.ArrayOf):
+                part, offset = part.element, offset + step * part.element.ir.size
+        end, operand = offset + part.ir.size, value.operand
+        if isinstance(part, c.Structure):
+            unsupported("copies of structs in the initialisers of global variables", value.span)
+        if end > LARGEST_INITIALISED:
+            fail("limit", f"an initialiser may fill at most {LARGEST_INITIALISED:,} bytes", value.span)
+        if isinstance(part, c.PointerTo) and (link := constants.fixed_address(operand)):
+            links.append((offset, *link))
+        elif not isinstance(operand, Constant) or any(op.code not in POINTER_STEPS for op in code.ops):
+            constants.refuse(code, f"the initialiser of `{variable.name}`", value.span)
+        elif isinstance(part, c.Basic):
+            number = to_bits(part.ir, operand.value)
+            image.extend(bytes(max(0, end - len(image))))
+            if bits:
+                number = number % (1 << bits.width) << bits.shift | int.from_bytes(image[offset:end], "little")
+            image[offset:end] = number.to_bytes(part.ir.size, "little")
+        code.ops.clear()
+
+    _Walk(code, store).whole(type, node)
+    variable.initial, variable.links = bytes(image), tuple(links)

@@ -1,0 +1,139 @@
+"""Arithmetic, comparisons and pointer arithmetic, on operands that are already values."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from ..diagnostics import Span
+from ..ir import types as ir
+from ..ir.nodes import Constant, Operand, defined_by
+from ..ir.operations import COMPARISONS
+from . import c_types as c
+from . import conversions, declarators
+from .emitter import Emitter, Place, Rvalue
+from .errors import fail, unsupported
+
+ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
+COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
+
+
+def refuse(code: Emitter, symbol: str, span: Span, *operands: Rvalue | Place) -> NoReturn:
+    types = [each.type for each in operands]
+    for type in types:
+        is_users = isinstance(type, c.Structure) or (isinstance(type, c.Basic) and type.enumeration)
+        has_own = isinstance(type, c.Structure) and type.record.has_operators
+        if has_own or (is_users and code.scope.top.visible("operator")):
+            unsupported("overloaded operators", span)
+    notes = ["use `fmodf` or `fmod`"] * (symbol == "%" and all(map(c.is_number, types)))
+    fail("type", f"`{symbol}` cannot be used on {' and '.join(f'`{each}`' for each in types)}", span, *notes)
+
+
+def _promoted(code: Emitter, symbol: str, value: Rvalue, span: Span, integer: bool) -> Rvalue:
+    type = value.type
+    if not c.is_number(type) or c.is_scoped_enum(type) or (integer and type.ir.is_float):
+        refuse(code, symbol, span, value)
+    return conversions.implicit(code, value, c.promoted(type))
+
+
+def unary(code: Emitter, symbol: str, value: Rvalue, span: Span) -> Rvalue:
+    if symbol == "!":
+        operand = conversions.truth(code, value)
+        return Rvalue(c.BOOL, code.at(span).fold("not", operand), span)
+    if symbol == "+" and isinstance(value.type, c.PointerTo):
+        return value
+    value = _promoted(code, symbol, value, span, integer=symbol == "~")
+    if symbol == "+":
+        return value
+    return Rvalue(value.type, code.at(span).fold("neg" if symbol == "-" else "not", value.operand), span)
+
+
+def binary(code: Emitter, symbol: str, left: Rvalue, right: Rvalue, span: Span) -> Rvalue:
+    if isinstance(left.type, c.PointerTo) or isinstance(right.type, c.PointerTo):
+        return _on_pointers(code, symbol, left, right, span)
+    if not c.is_number(left.type) or not c.is_number(right.type):
+        refuse(code, symbol, span, left, right)
+    type = c.promoted(left.type) if symbol in ("<<", ">>") else c.common_type(left.type, right.type)
+    if c.is_scoped_enum(left.type) or c.is_scoped_enum(right.type):
+        if symbol not in COMPARING or left.type != right.type:
+            refuse(code, symbol, span, left, right)
+    elif symbol in ON_INTEGERS and (left.type.ir.is_float or right.type.ir.is_float):
+        refuse(code, symbol, span, left, right)
+    a, b = (code.at(each.span).convert(each.operand, type.ir) for each in (left, right))
+    code.at(span)
+    if symbol in COMPARING:
+        return Rvalue(c.BOOL, code.fold(COMPARING[symbol], a, b), span)
+    if symbol in ("+", "-") and (fused := _fused(code, symbol, a, b, left, right)):
+        return Rvalue(type, fused, span)
+    # The library's polynomials depend on fusion for their accuracy.
+    fuses = symbol == "*" and type.ir.is_float and (code.scope.top.compilation.fuses or span.source.is_library)
+    return Rvalue(type, code.fold(ON_NUMBERS.get(symbol) or ON_INTEGERS[symbol], a, b), span, fuses)
+
+
+def _fused(code: Emitter, symbol: str, a: Operand, b: Operand, left: Rvalue, right: Rvalue) -> Operand | None:
+    """`x * y + z` as one `fma`, as in nvcc. Forming it here makes every later stage round alike."""
+    on_left = defined_by(a, "mul") if left.is_product else None
+    product = on_left or (defined_by(b, "mul") if right.is_product else None)
+    if product is None:
+        return None
+    del code.ops[next(at for at in reversed(range(len(code.ops))) if code.ops[at] is product)]
+    (x, y), z = product.operands, b if on_left else a
+    if symbol == "-":
+        x, z = (x, code.fold("neg", z)) if on_left else (code.fold("neg", x), z)
+    return code.fold("fma", x, y, z)
+
+
+def _on_pointers(code: Emitter, symbol: str, left: Rvalue, right: Rvalue, span: Span) -> Rvalue:
+    if symbol == "+" and c.is_integer(left.type):
+        left, right = right, left
+    if symbol in ("+", "-") and isinstance(left.type, c.PointerTo) and c.is_integer(right.type):
+        declarators.size_of(left.type.target, span)
+        steps = _promoted(code, symbol, right, span, integer=True).operand
+        code.at(span)
+        if symbol == "-":
+            steps = code.fold("neg", steps if ir.scalar_of(steps.type).is_signed else code.convert(steps, ir.I64))
+        return Rvalue(left.type, code.value("index", left.type.ir, left.operand, steps), span)
+    shared = common_pointer(left, right)
+    is_difference = symbol == "-" and left.type.ir == right.type.ir
+    if shared is None or not (symbol in COMPARING or is_difference):
+        refuse(code, symbol, span, left, right)
+    a, b = (conversions.explicit(code, each, c.UNSIGNED_LONG, span).operand for each in (left, right))
+    code.at(span)
+    if symbol in COMPARING:
+        return Rvalue(c.BOOL, code.fold(COMPARING[symbol], a, b), span)
+    size = Constant(ir.I64, declarators.size_of(shared.target, span))
+    return Rvalue(c.LONG, code.fold("div", code.convert(code.fold("sub", a, b), ir.I64), size), span)
+
+
+def common_pointer(left: Rvalue, right: Rvalue) -> c.PointerTo | None:
+    """The pointer type that both convert to, if there is one."""
+    pointers = [each.type for each in (left, right) if isinstance(each.type, c.PointerTo)]
+    const, volatile = any(p.target.const for p in pointers), any(p.target.volatile for p in pointers)
+    for pointer in sorted(pointers, key=lambda each: each == c.NULLPTR):
+        shared = c.PointerTo(pointer.target.qualified(const, volatile))
+        if all(conversions.match(each, shared) is not None for each in (left, right)):
+            return shared
+    return None
+
+
+def subscript(code: Emitter, pointer: Rvalue, index: Rvalue, span: Span) -> Place:
+    if isinstance(index.type, c.PointerTo):
+        pointer, index = index, pointer
+    if not isinstance(pointer.type, c.PointerTo):
+        if isinstance(pointer.type, c.Structure) and pointer.type.record.has_operators:
+            unsupported("overloaded operators", span)
+        fail("type", f"`{pointer.type}` is neither an array nor a pointer, so it has no elements", pointer.span)
+    if not c.is_integer(index.type):
+        fail("type", f"a subscript must be an integer, not `{index.type}`", index.span)
+    declarators.size_of(pointer.type.target, span)
+    steps = _promoted(code, "[]", index, span, integer=True).operand
+    return Place(pointer.type.target, code.at(span).index(pointer.operand, steps), span)
+
+
+def dereference(code: Emitter, symbol: str, pointer: Rvalue, span: Span) -> Place:
+    if not isinstance(pointer.type, c.PointerTo) or c.is_void(pointer.type.target):
+        refuse(code, symbol, span, pointer)
+    target = pointer.type.target
+    if isinstance(target, c.Structure):
+        declarators.size_of(target, span)
+    return Place(target, code.at(span).cast(pointer.operand, ir.pointer_into(target.ir)), span)

@@ -1,0 +1,144 @@
+"""Lowers statements. Variables stay in memory and exits stay exits, so the IR has the shape of the source."""
+
+from __future__ import annotations
+
+from pycparser import c_ast
+
+from ..ir import types as ir
+from ..ir.arithmetic import fit
+from ..ir.nodes import TRUE, Constant, Operand, Region
+from . import c_types as c
+from . import constants, declarators, expressions, initialisers, places, variables
+from .emitter import Emitter, Place
+from .errors import fail, unsupported
+from .syntax import Node, Unrolled
+
+LABELS = (c_ast.Case, c_ast.Default)
+
+
+class Statements:
+    """The statements of one function. If it returns a struct, `result` is where that goes."""
+
+    def __init__(self, code: Emitter, returns: c.CType, result: Operand | None) -> None:
+        self.code, self.returns, self.result = code, returns, result
+        self.enclosing: list[str] = []  # The loops and switches around the current statement.
+
+    def sequence(self, nodes: list[Node] | None) -> None:
+        for node in nodes or ():
+            self.statement(node)
+
+    def statement(self, node: Node) -> None:
+        code = self.code
+        match node:
+            case c_ast.Decl():
+                variables.declare_local(code, node)
+            case c_ast.Compound():
+                with code.block():
+                    self.sequence(node.block_items)
+            case c_ast.If():
+                test = expressions.condition(code, node.cond)
+                regions = [self._region(node.iftrue), self._region(node.iffalse)]
+                code.at(node.cond.coord).emit("if", test, regions=regions)
+            case c_ast.For() | c_ast.While() | c_ast.DoWhile():
+                self._loop(node)
+            case Unrolled():
+                count = node.count and constants.scalar(node.count, c.INT, code.scope)
+                self._loop(node.loop, **({"unroll": int(count.value)} if count and count.value > 0 else {}))
+            case c_ast.Switch():
+                self._switch(node)
+            case c_ast.Return():
+                self._return(node)
+            case c_ast.Break() | c_ast.Continue():
+                self._leave(node)
+            case c_ast.Case() | c_ast.Default():
+                if "switch" in self.enclosing:
+                    unsupported("`case` labels inside another statement", node.coord)
+                fail("syntax", "this label is not inside a `switch`", node.coord)
+            case c_ast.DeclList():
+                self.sequence(node.decls)
+            case c_ast.Typedef():
+                declarators.declare_typedef(node, code.scope)
+            case c_ast.StaticAssert():
+                constants.check_assertion(node, code.scope)
+            case c_ast.Label():
+                self.statement(node.stmt)
+            case None | c_ast.EmptyStatement():
+                pass
+            case _:
+                expressions.evaluate(code, node)
+
+    def _region(self, node: Node | None) -> Region:
+        if node is None:
+            return Region()
+        with self.code.region(node.coord) as region:
+            self.statement(node)
+        return region
+
+    def _loop(self, node: Node, **attributes: int) -> None:
+        code = self.code
+        with code.block():
+            self.statement(getattr(node, "init", None))
+            with code.region(node.coord) as test:
+                holds = TRUE if node.cond is None else expressions.condition(code, node.cond)
+                code.at((node.cond or node).coord).emit("yield", holds)
+            step = self._region(getattr(node, "next", None))
+            self.enclosing.append("loop")
+            body = self._region(node.stmt)
+            self.enclosing.pop()
+        op = code.at(node.coord).emit("while", regions=[test, body, step])
+        op.attributes = attributes | ({"body_first": 1} if isinstance(node, c_ast.DoWhile) else {})
+
+    def _switch(self, node: Node) -> None:
+        """Find the number of the case to start at. That case and all after it run, until one breaks."""
+        code, chosen = self.code, expressions.value(self.code, node.cond)
+        if not c.is_integer(chosen.type):
+            fail("type", f"a `switch` needs an integer, not `{chosen.type}`", chosen.span)
+        type = c.promoted(chosen.type).ir
+        subject = code.at(chosen.span).convert(chosen.operand, type)
+        items = node.stmt.block_items or [] if isinstance(node.stmt, c_ast.Compound) else [node.stmt]
+        cases = [each for each in items if isinstance(each, LABELS)]
+        self.enclosing.append("switch")
+        with code.block(), code.region(node.coord) as scope:
+            with code.region(node.coord):  # Nothing before the first label runs.
+                self.sequence([each for each in items if not isinstance(each, LABELS)])
+            bodies, numbers = [], {}
+            for case in cases:
+                is_default = isinstance(case, c_ast.Default)
+                label = None if is_default else fit(type, constants.integer(case.expr, code.scope, "a `case`"))
+                if label in numbers:
+                    fail("type", "this `switch` already has this label", case.coord)
+                numbers[label] = Constant(ir.I32, len(bodies))
+                if case.stmts:
+                    with code.region(case.coord) as body:
+                        self.sequence(case.stmts)
+                    bodies.append((body, case.coord))
+            code.at(chosen.span)
+            start: Operand = numbers.pop(None, Constant(ir.I32, len(bodies)))
+            for label, number in numbers.items():
+                start = code.compute("select", code.fold("eq", subject, Constant(type, label or 0)), number, start)
+            for position, (body, span) in enumerate(bodies):
+                reached = code.at(span).fold("le", start, Constant(ir.I32, position))
+                code.emit("if", reached, regions=[body, Region()])
+        self.enclosing.pop()
+        code.at(node.coord).emit("scope", regions=[scope])
+
+    def _leave(self, node: Node) -> None:
+        word = "break" if isinstance(node, c_ast.Break) else "continue"
+        if not (self.enclosing if word == "break" else "loop" in self.enclosing):
+            fail("syntax", f"this `{word}` is not inside a loop", node.coord)
+        self.code.at(node.coord).emit(word)
+
+    def _return(self, node: Node) -> None:
+        code, operands = self.code, []
+        if c.is_void(self.returns):
+            if node.expr and not c.is_void(expressions.evaluate(code, node.expr).type):
+                fail("type", "this function is `void`, so it cannot return a value", node.expr.coord)
+        elif node.expr is None:
+            fail("type", f"this function must return a `{self.returns}`", node.coord)
+        else:
+            value = initialisers.converted(code, node.expr, self.returns)
+            if self.result:
+                places.write(code, Place(self.returns, self.result, node.coord), value)
+            else:
+                operands.append(value.operand)
+        code.at(node.coord).emit("return", *operands)

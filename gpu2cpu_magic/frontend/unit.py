@@ -1,0 +1,102 @@
+"""A cell or a file, from which each kernel's IR is made when it is first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+
+from ..diagnostics import CompileError, Diagnostic, Source, Span
+from ..ir.nodes import Program, Variable
+from . import constants, functions, library, signatures
+from .errors import fail, room_to_recurse, unsupported
+from .file_scope import File, FileScope
+from .outline import Declaration, Outline
+from .parser import parse_declaration
+from .preprocessor import Preprocessor
+from .scopes import Compilation, Object
+from .tokens import source_of
+
+
+def load(
+    text: str,
+    name: str = "<cell>",
+    defines: Iterable[str] = (),
+    include_dirs: Sequence[str | PathLike[str]] = (),
+    headers: Mapping[str, str] | None = None,
+    fuse_multiply_add: bool = True,
+) -> Unit:
+    """Preprocess CUDA source and find its declarations.
+
+    Each of `defines` is `NAME` or `NAME=VALUE`, as after `-D`. `headers` maps names that can be included
+    to their text.
+    """
+    source = source_of(name, text)
+    with room_to_recurse(source):
+        preprocessor = Preprocessor(library.macros(), include_dirs, headers)
+        for define in defines:
+            macro, equals, value = define.partition("=")
+            preprocessor.run(source_of("<command line>", f"#define {macro} {value if equals else 1}"))
+        outline = Outline(preprocessor.run(source))
+        return Unit(source, outline, Compilation(fuse_multiply_add, preprocessor.warnings))
+
+
+class Unit:
+    def __init__(self, source: Source, outline: Outline, compilation: Compilation) -> None:
+        self.source = source
+        self.warnings: list[Diagnostic] = compilation.warnings
+        behind = File(library.find, library.all_names, compilation)
+        by_name = outline.by_name
+        self._scope = FileScope(File(lambda name: by_name.get(name, []), by_name.keys, compilation, behind))
+        self._programs: dict[str, Program] = {}
+        self._kernels: dict[str, list[Declaration]] = {}
+        variables: dict[str, None] = {}
+        for each in outline.declarations:
+            self._check_early(each)
+            if "__global__" in each.words and each.values:
+                self._kernels.setdefault(each.values[-1].value, []).append(each)
+            elif _defines_device_variables(each):
+                variables |= dict.fromkeys(token.value for token in each.values)
+        self.kernel_names = [name for name, found in self._kernels.items() if any(each.body for each in found)]
+        self.variable_names = list(variables)
+        self.has_main = any(each.body for each in by_name.get("main", ()))
+        for name in self.variable_names:  # So that no function's variable takes one of these names first.
+            compilation.symbols.add(compilation.unique("variable", name))
+
+    def _check_early(self, declaration: Declaration) -> None:
+        """Look for the mistakes that no kernel would lead us to."""
+        scope, tokens = self._scope.at(declaration), declaration.tokens
+        if "__global__" in declaration.words and not declaration.obstacle and not declaration.is_function:
+            parse_declaration(tokens, scope)
+            fail("syntax", "only a function can be `__global__`", tokens[0].span)
+        if tokens and tokens[0].value == "static_assert":
+            try:
+                constants.check_assertion(parse_declaration(tokens, scope)[0], scope)
+            except CompileError as error:  # If we cannot work it out, it is the host compiler's to check.
+                if error.diagnostics[0].message.startswith("static assertion failed"):
+                    raise
+
+    def program(self, name: str) -> Program:
+        """A kernel and all that it calls. Programs share functions, so copy one before changing it."""
+        if name not in self._programs:
+            with room_to_recurse(self._kernels[name][0].values[-1].span):
+                found = {signatures.routine_of(each, name, self._scope): None for each in self._kernels[name]}
+                defined = [each for each in found if any(head.body for head in each.heads)] or list(found)
+                if len(defined) > 1:
+                    unsupported("overloaded kernels", defined[1].span)
+                self._programs[name] = functions.program_of(defined[0])
+        return self._programs[name]
+
+    def variable(self, name: str) -> Variable:
+        """A `__device__` or `__constant__` variable: the same object that every program uses."""
+        with room_to_recurse(self.source):
+            found = self._scope.find(name) if name in self.variable_names else None
+        if not isinstance(found, Object) or not isinstance(found.address, Variable):
+            fail("undeclared", f"there is no device variable called `{name}`", Span(self.source, 0, 0))
+        return found.address
+
+
+def _defines_device_variables(declaration: Declaration) -> bool:
+    words = declaration.words
+    is_on_device = not words.isdisjoint(("__device__", "__constant__", "__managed__"))
+    is_something_else = declaration.is_function or declaration.obstacle or words & {"__shared__", "extern"}
+    return is_on_device and not is_something_else

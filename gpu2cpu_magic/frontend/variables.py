@@ -1,0 +1,120 @@
+"""Declarations of variables: a thread's own, and those that outlive it."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pycparser import c_ast
+
+from ..ir.nodes import Constant, Variable
+from . import c_types as c
+from . import constants, declarators, expressions, initialisers, places
+from .emitter import Emitter, Place
+from .errors import LARGEST_VARIABLE, fail, unsupported
+from .scopes import Object, Scope
+from .syntax import Node
+
+Space = Literal["shared", "device", "constant"]
+SPACES: dict[str, Space] = {
+    "__shared__": "shared",
+    "__constant__": "constant",
+    "__device__": "device",
+    "__managed__": "device",
+}
+
+
+def _space_of(node: Node) -> Space | None:
+    words, part = set(node.quals), node.type
+    while isinstance(part, c_ast.PtrDecl | c_ast.ArrayDecl):  # As in `float * __shared__ p`.
+        words, part = words.union(getattr(part, "quals", ())), part.type
+    return next((space for word, space in SPACES.items() if word in words), None)
+
+
+def _declared_type(node: Node, scope: Scope) -> c.CType:
+    if not declarators.is_auto(node):
+        return initialisers.with_size(declarators.type_of(node, scope), node.init, scope)
+    given = node.init.exprs if isinstance(node.init, initialisers.LISTS) else [node.init]
+    if len(given) != 1 or given[0] is None or isinstance(given[0], c_ast.NamedInitializer):
+        fail("type", f"`auto {node.name}` needs one value to take its type from", node.coord)
+    return declarators.deduced(node, expressions.value(Emitter(scope, is_unevaluated=True), given[0]).type, scope)
+
+
+def _initialiser(node: Node, type: c.CType) -> Node | None:
+    """A struct whose members have default values is initialised even when nothing is written."""
+    record = c.record_within(type)
+    if node.init is None and record and (record.has_defaults or record.obstacle):
+        return c_ast.InitList([], node.coord)
+    return node.init
+
+
+def declare_local(code: Emitter, node: Node) -> None:
+    scope, space = code.scope, _space_of(node)
+    if node.name is None:
+        type = declarators.type_of(node, scope)
+        if isinstance(type, c.Structure) and type.record.is_union and node.type.name is None:
+            unsupported("anonymous unions outside a struct", node.coord)
+    elif isinstance(node.type, c_ast.FuncDecl) or ("extern" in node.storage and space != "shared"):
+        scope.declare(node.name, scope.top.require(node.name, node.coord), node.coord)
+    elif space or "static" in node.storage:
+        type = _declared_type(node, scope)
+        if space not in (None, "shared") and "static" not in node.storage:
+            fail("type", f"a `__{space}__` variable must be declared outside any function", node.coord)
+        _declare_lasting(node, type, space or ("constant" if type.const else "device"), scope)
+    else:
+        _declare_automatic(code, node, _declared_type(node, scope))
+
+
+def _declare_automatic(code: Emitter, node: Node, type: c.CType) -> None:
+    declarators.size_of(type, node.coord)
+    place = Place(type, code.at(node.coord).local(type.ir, node.name), node.coord)
+    code.scope.declare(node.name, Object(type, place.address), node.coord)
+    if "constexpr" in node.quals:
+        code.scope.top.compilation.constexpr_objects.add(place.address)
+    initialiser = _initialiser(node, type)
+    if initialiser is None:
+        if type.const:
+            fail("type", f"`{node.name}` is `const`, so it needs a value", node.coord)
+    elif isinstance(type, c.Structure | c.ArrayOf):
+        initialisers.initialise(code, place, initialiser)
+    else:
+        value = initialisers.converted(code, initialiser, type)
+        places.write(code, place, value)
+        if type.const and not type.volatile and isinstance(value.operand, Constant):
+            code.scope.names[node.name] = Object(type, place.address, value.operand)
+
+
+def declare_global(node: Node, scope: Scope) -> None:
+    """Of the host's variables, device code may use only the constants."""
+    type, space = _declared_type(node, scope), _space_of(node)
+    if space is None and node.init and type.const and not type.volatile:
+        if "constexpr" in node.quals or constants.scalar(node.init, type, scope):
+            space = "constant"
+    if space:
+        _declare_lasting(node, type, space, scope)
+    else:
+        scope.declare(node.name, Object(type, None), node.coord)
+
+
+def _declare_lasting(node: Node, type: c.CType, space: Space, scope: Scope) -> None:
+    is_dynamic = space == "shared" and isinstance(type, c.ArrayOf) and type.count == 0
+    if is_dynamic and "extern" not in node.storage:
+        note = "for a size chosen at launch, write `extern __shared__`"
+        fail("type", f"`{node.name}` needs a size", node.coord, note)
+    if not is_dynamic and declarators.size_of(type, node.coord) > LARGEST_VARIABLE:
+        fail("limit", f"a variable may take at most {LARGEST_VARIABLE:,} bytes", node.coord)
+    if space == "shared" and node.init:
+        note = "let one thread assign it, and then call `__syncthreads()`"
+        fail("type", "a `__shared__` variable cannot have an initialiser", node.init.coord, note)
+    if space != "shared" and "extern" in node.storage and node.init is None:
+        unsupported("variables that are defined in another file", node.coord)
+    compilation = scope.top.compilation
+    is_reserved = scope.parent is None and node.name in compilation.symbols
+    name = node.name if is_reserved else compilation.unique("variable", node.name)
+    variable = Variable(name, space, type.ir, span=node.coord)
+    is_constant = node.init and type.const and not type.volatile
+    known = constants.scalar(node.init, type, scope) if is_constant else None
+    scope.declare(node.name, Object(type, variable, known), node.coord)
+    if "constexpr" in node.quals:
+        compilation.constexpr_objects.add(variable)
+    if space != "shared" and (initialiser := _initialiser(node, type)):
+        initialisers.fill(variable, type, initialiser, scope)
