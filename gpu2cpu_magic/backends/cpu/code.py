@@ -1,7 +1,7 @@
 """llvmlite's builder, with the vector operations and the structured control flow that it lacks."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from llvmlite import ir
 
@@ -63,6 +63,12 @@ class Code(ir.IRBuilder):
         instruction = _Spelled(self.block, type, template, operands)
         self._insert(instruction)
         return instruction
+
+    @contextmanager
+    def once(self) -> Iterator[None]:
+        """Write in the entry block for a while."""
+        with nullcontext() if self.block is self.function.entry_basic_block else self.goto_entry_block():
+            yield
 
     def declared(self, name: str, result: ir.Type, arguments: Values, attributes: str = "") -> ir.Value:
         """Call a function by name, declaring it if need be."""
@@ -175,7 +181,7 @@ class Code(ir.IRBuilder):
         self.intrinsic("memset", VOID, [start, byte, size, BIT(0)], BYTES, LONG)
 
     def variable(self, initial: ir.Value) -> ir.Value:
-        with self.goto_entry_block():
+        with self.once():
             place = self.alloca(initial.type)
         self.store(initial, place)
         return place

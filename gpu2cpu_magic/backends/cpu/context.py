@@ -10,7 +10,7 @@ from ...ir.nodes import Builtin, Constant, Op, Operand, Value, Variable
 from ...ir.types import PerThread, is_pointer, lane_count, one_lane
 from . import arithmetic
 from .code import BYTE, BYTES, INT, LONG, VOID, Code, Values, llvm_type, vector
-from .layout import CACHE_LINE, WORD, Launch, SiteKind, Stop, Worker
+from .layout import CACHE_LINE, WORD, Launch, SiteKind, Worker
 from .pointers import NOWHERE, Allocation, Place, Ramp, place_at
 from .storage import Storage, content_of
 
@@ -24,7 +24,8 @@ class Context:
     def __init__(self, code: Code, storage: Storage) -> None:
         self.code, self.storage, self.program = code, storage, storage.program
         self.launch, self.worker, self.scratch = code.function.args[:3]
-        self.scratch.add_attribute("noalias")
+        if not (storage.manifest.needs_table or storage.manifest.is_resumable):
+            self.scratch.add_attribute("noalias")
         self.lanes = 0
         self.values: dict[Any, Any] = {}
         self._allocations: dict[Origin, Allocation] = {}
@@ -36,7 +37,7 @@ class Context:
         if isinstance(operand, Variable):
             return Place(self.allocation(operand))
         if operand not in self.values:
-            with self.code.goto_entry_block():
+            with self.code.once():
                 self.values[operand] = self._fixed(operand)
         return self.values[operand]
 
@@ -83,7 +84,7 @@ class Context:
         if isinstance(origin, Value) and origin.op and origin.op.code == "own":
             return self._in_scratch(origin, self.storage.slot_count, self.rank)
         if origin not in self._allocations:
-            with self.code.goto_entry_block():
+            with self.code.once():
                 self._allocations[origin] = self._allocate(origin)
         return self._allocations[origin]
 
@@ -178,11 +179,11 @@ class Context:
 
     def stop_if(self, condition: ir.Value, kind: SiteKind, op: Op, rank: ir.Value, text: str = "") -> None:
         with self.code.if_then(condition, likely=False):
-            site = LONG(self.storage.site(kind, op, text=text))
-            details = [self.worker, site, self.code.zext(rank, LONG), *[LONG(0)] * 4]
-            self.code.declared("gpu2cpu.fault", VOID, details, "cold nounwind")
-            self.code.write(self.launch, Launch.STOP, LONG(int(Stop.FAULT)))
-            self.leave()
+            self.fail(LONG(self.storage.site(kind, op, text=text)), self.code.zext(rank, LONG))
+
+    def fail(self, site: ir.Value, rank: ir.Value) -> None:
+        self.code.declared("gpu2cpu.fail", VOID, [self.worker, site, rank], "cold nounwind")
+        self.leave()
 
     def enter_block(self, index: Values) -> None:
         for axis, value in enumerate(index):

@@ -94,7 +94,7 @@ class Thread(IntEnum):
 
 
 class State(IntEnum):
-    """Why a resumable thread stopped. The names are those of operations, and of kinds of `pause`."""
+    """Why a resumable thread stopped. Most names are those of operations, and of kinds of `pause`."""
 
     DONE = 0
     BARRIER = 1
@@ -104,6 +104,14 @@ class State(IntEnum):
     WARP_BARRIER = 5  # From here on, the first operand names the lanes to wait for.
     BALLOT = 6
     SHUFFLE = 7
+
+
+class Returned(IntEnum):
+    """What a resumable function tells its caller."""
+
+    FINISHED = 0
+    PAUSED = 1
+    STOPPED = 2  # The launch is over.
 
 
 SiteKind = Literal["read", "write", "atomic", "trap", "barrier", "recursion", "print"]

@@ -61,7 +61,8 @@ class Storage:
         block = program.block
         self.threads = block[0] * block[1] * block[2] if block else MOST_THREADS
         self.slot_count = round_up(self.threads, MOST_LANES) + MOST_LANES  # A group may overhang the block.
-        self.manifest = Manifest(needs_table=self.origins.has_unknown)
+        is_resumable = any("resumable" in op.attributes for op in program.walk())
+        self.manifest = Manifest(needs_table=self.origins.has_unknown, is_resumable=is_resumable)
         self.words: dict[Origin, int] = {}
         self._tags: dict[Origin, int] = {}
         self._reserved: dict[Origin, Reserved] = {}

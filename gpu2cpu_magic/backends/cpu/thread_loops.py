@@ -32,10 +32,11 @@ class LoopEmitter(Emitter):
         if self._calls_roll:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
 
-    def start_block(self) -> None:
+    def run_block(self) -> None:
         if self._calls_roll:
             for flags in (self._everyone, self._present):
                 self._set_flags(flags, BIT(1))
+        self.emit(self.program.kernel.body.ops[:-1] + self.program.block_body.ops)
 
     def emit_parallel(self, op: Op) -> None:
         code, self.lanes = self.code, op.attributes.get("lanes", 0)

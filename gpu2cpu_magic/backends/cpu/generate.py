@@ -1,0 +1,28 @@
+"""From a program that has been through the passes to an LLVM module."""
+
+from llvmlite import ir
+
+from ...ir.nodes import Program
+from .code import BYTES, INT, LONG, VOID, define
+from .layout import Manifest
+from .resumable import ResumableBlock
+from .storage import Storage
+from .thread_loops import LoopEmitter
+
+ENTRY = "run_blocks"
+
+
+def generate(program: Program) -> tuple[ir.Module, Manifest]:
+    """The module's function runs the blocks of one row: (launch, worker, scratch, first x, end x, y, z)."""
+    module, storage = ir.Module(), Storage(program)
+    code = define(module, ENTRY, VOID, BYTES, BYTES, BYTES, INT, INT, INT, INT)
+    first, end, y, z = code.function.args[3:]
+    block = (ResumableBlock if storage.manifest.is_resumable else LoopEmitter)(code, storage)
+    with code.count(first, end) as x:
+        block.poll()
+        block.enter_block([x, y, z])
+        block.run_block()
+    code.ret_void()
+    if size := module.globals.get("scratch_bytes"):
+        size.initializer, size.global_constant, size.linkage = LONG(storage.manifest.scratch_bytes), True, "internal"
+    return module, storage.finish()

@@ -1,0 +1,62 @@
+"""From an LLVM module to machine code, and from there into this process."""
+
+import os
+from functools import cache
+
+from llvmlite import binding, ir
+
+
+@cache
+def processor() -> tuple[str, str]:
+    """The CPU's name and features. Numba's variables override them, as they do for Numba."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    name = os.environ.get("NUMBA_CPU_NAME")
+    features = "" if name else binding.get_host_cpu_features().flatten()
+    return name or binding.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
+
+
+def _new_machine() -> binding.TargetMachine:
+    name, features = processor()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True)
+
+
+def optimised(module: ir.Module, machine: binding.TargetMachine | None = None) -> binding.ModuleRef:
+    """LLVM's vectorisers stay off: the lanes are ours, and without them a kernel is plain loops."""
+    machine = machine or _new_machine()
+    module.triple, module.data_layout = binding.get_process_triple(), str(machine.target_data)
+    parsed = binding.parse_assembly(str(module), binding.create_context())
+    parsed.verify()
+    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
+    passes = binding.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(parsed, passes)
+    return parsed
+
+
+def object_code(module: ir.Module) -> bytes:
+    machine = _new_machine()
+    return machine.emit_object(optimised(module, machine))
+
+
+def assembly(module: ir.Module) -> str:
+    machine = _new_machine()
+    return machine.emit_assembly(optimised(module, machine))
+
+
+class Loaded:
+    """Machine code, which stays in memory for as long as this object does."""
+
+    def __init__(self, code: bytes) -> None:
+        self._engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _new_machine())
+        self._engine.add_object_file(binding.ObjectFileRef.from_data(code))
+        self._engine.finalize_object()
+
+    def address(self, name: str) -> int:
+        return self._engine.get_global_value_address(name)
+
+    def export(self, name: str) -> None:
+        """Let code that is loaded later call this function."""
+        binding.add_symbol(name, self.address(name))

@@ -1,0 +1,121 @@
+"""Decides which of a block's resumable threads runs next. Numba compiles this when it is first needed.
+
+Warps take turns. Within one, the lanes that are earliest in the code go first, which keeps them in lock-step
+and brings them together again after a branch. Lanes that are spinning go last, and end the warp's turn.
+"""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba import int64
+
+from .layout import Returned, State, Thread
+from .native_calls import call_address, pointer_at
+
+WARP = 32
+STATE, ORDER, SITE, ANSWER = (each.value for each in (Thread.STATE, Thread.ORDER, Thread.SITE, Thread.ANSWER))
+MASK, VALUE, SOURCE = (Thread.OPERANDS + position for position in range(3))
+WORDS = Thread.WORDS.value
+DONE, BARRIER, SPIN, STEP, ACTIVE_MASK, WARP_BARRIER, BALLOT, SHUFFLE = (each.value for each in State)
+FINISHED, STOPPED = Returned.FINISHED.value, Returned.STOPPED.value
+SETTLED, SPINNING, OVER = range(3)  # How a warp's turn ends.
+
+Table = Any  # A row of words for each thread. A set of lanes is an integer with a bit for each.
+compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+
+
+@compiled
+def _earliest(warp: Table, among: int) -> int:
+    group, first = 0, (np.iinfo(np.int64).max, 0)
+    for lane in range(len(warp)):
+        place = warp[lane, ORDER], warp[lane, SITE]
+        if among >> lane & 1 and place <= first:
+            group, first = (group if place == first else 0) | 1 << lane, place
+    return group
+
+
+@compiled
+def _with_partners(warp: Table, group: int, live: int) -> int:
+    """The group and the lanes that it names, or none if some of those have yet to come."""
+    together = group
+    for lane in range(len(warp)):
+        if group >> lane & 1 and warp[lane, STATE] >= WARP_BARRIER and warp[lane, MASK] & live & ~together:
+            for other in range(len(warp)):
+                if (warp[lane, MASK] & live & ~together) >> other & 1:
+                    if warp[other, STATE] != warp[lane, STATE] or warp[other, MASK] != warp[lane, MASK]:
+                        return 0
+                    together |= 1 << other
+    return together
+
+
+@compiled
+def _answer(warp: Table, group: int) -> None:
+    votes = 0
+    for lane in range(len(warp)):
+        votes |= (group >> lane & warp[lane, VALUE] & 1) << lane
+    for lane in range(len(warp)):
+        if group >> lane & 1:
+            state, source = warp[lane, STATE], warp[lane, SOURCE] % WARP
+            if state == ACTIVE_MASK:
+                warp[lane, ANSWER] = group
+            elif state == BALLOT:
+                warp[lane, ANSWER] = votes & warp[lane, MASK]
+            elif state == SHUFFLE:
+                warp[lane, ANSWER] = warp[source, VALUE] if (group & warp[lane, MASK]) >> source & 1 else 0
+
+
+@compiled
+def _take_turn(warp: Table, first: int, resume: int, records: tuple[int, int, int]) -> int:
+    while True:
+        live = spinning = waiting = 0
+        for lane in range(len(warp)):
+            live |= int64(warp[lane, STATE] != DONE) << lane
+            spinning |= int64(warp[lane, STATE] == SPIN) << lane
+            waiting |= int64(warp[lane, STATE] > SPIN) << lane
+        if not waiting | spinning:
+            return SETTLED
+        group, untried = 0, waiting
+        while untried and not group:
+            earliest = _earliest(warp, untried)
+            group, untried = _with_partners(warp, earliest, live), untried & ~earliest
+        # With nobody ready and nobody spinning, the missing lanes will never come.
+        group = group or spinning or _earliest(warp, waiting)
+        _answer(warp, group)
+        for lane in range(len(warp)):
+            if group >> lane & 1:
+                returned = call_address(resume, (records[0], records[1], records[2], first + lane))
+                if returned == STOPPED:
+                    return OVER
+                if returned == FINISHED:
+                    warp[lane, STATE] = DONE
+        if group == spinning:
+            return SPINNING
+
+
+@numba.cfunc(int64(*[int64] * 6), cache=True, error_model="numpy", _nrt=False)
+def run_block(resume: int, launch: int, worker: int, scratch: int, table: int, count: int) -> int:
+    """Gives -1, or a thread that waits at another barrier than the rest."""
+    threads = numba.carray(pointer_at(table), (count, WORDS), np.int64)
+    votes, is_first_round = 0, True
+    while True:
+        for rank in range(count):
+            if is_first_round or threads[rank, STATE] == BARRIER:
+                threads[rank, STATE], threads[rank, ORDER], threads[rank, ANSWER] = STEP, 0, votes
+                threads[rank, SITE] = 0
+        is_first_round, is_settled = False, False
+        while not is_settled:
+            is_settled = True
+            for first in range(0, count, WARP):
+                ending = _take_turn(threads[first : first + WARP], first, resume, (launch, worker, scratch))
+                if ending == OVER:
+                    return -1
+                is_settled &= ending == SETTLED
+        votes, site = 0, -1
+        for rank in range(count):
+            if threads[rank, STATE] == BARRIER:
+                if site not in (-1, threads[rank, SITE]):
+                    return rank
+                votes, site = votes + (threads[rank, MASK] & 1), threads[rank, SITE]
+        if site < 0:
+            return -1

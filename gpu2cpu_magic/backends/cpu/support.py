@@ -1,0 +1,205 @@
+"""The native routines that all kernels share. Each is written by the function of its name."""
+
+import time
+from collections.abc import Callable
+from signal import SIGINT
+
+from llvmlite import ir
+
+from .code import BIT, BYTES, INT, LONG, VOID, Code, define
+from .layout import (
+    CACHE_LINE,
+    MOST_ARGUMENT_WORDS,
+    MOST_FAULTS,
+    WORD,
+    Entry,
+    Fault,
+    Launch,
+    Stop,
+    Worker,
+)
+
+FOUND = ir.LiteralStructType([LONG] * 3)
+STRAY = (BYTES, *[LONG] * 7)  # worker, site, rank, base, size, tag, width (negative to write), alignment
+
+_ROUTINES: list[tuple[Callable[..., ir.Value | None], ir.Type, tuple[ir.Type, ...]]] = []
+
+
+def _routine(result: ir.Type, *parameters: ir.Type) -> Callable[[Callable[..., ir.Value | None]], None]:
+    return lambda write: _ROUTINES.append((write, result, parameters))
+
+
+def support_module() -> ir.Module:
+    module = ir.Module()
+    words = ir.ArrayType(LONG, Launch.ARGUMENTS + MOST_ARGUMENT_WORDS)
+    launch = ir.GlobalVariable(module, words, "gpu2cpu.launch")
+    launch.initializer, launch.align = words(None), CACHE_LINE
+    ir.GlobalVariable(module, LONG, "gpu2cpu.python_handler").initializer = LONG(-1)
+    for write, result, parameters in _ROUTINES:
+        code = define(module, f"gpu2cpu.{write.__name__}", result, *parameters)
+        value = write(code, code.bitcast(launch, BYTES), *code.function.args)
+        code.ret_void() if value is None else code.ret(value)
+    return module
+
+
+def _call(code: Code, name: str, *arguments: ir.Value) -> ir.Value:
+    return code.call(code.module.globals[f"gpu2cpu.{name}"], arguments)
+
+
+def _row(code: Code, table: ir.Value, index: ir.Value, words: int) -> ir.Value:
+    return code.at(table, code.mul(index, LONG(int(words) * WORD)))
+
+
+def _increment(code: Code, record: ir.Value, word: int) -> ir.Value:
+    count = code.add(code.read(record, word), LONG(1))
+    code.write(record, word, count)
+    return count
+
+
+def _stop(code: Code, launch: ir.Value, reason: Stop) -> None:
+    code.atomic_rmw("max", code.at(launch, Launch.STOP * WORD, LONG), LONG(reason.value), "monotonic")
+
+
+@_routine(LONG, LONG)
+def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
+    """One core's share of a launch. It takes the next chunk of blocks until none is left."""
+    worker, scratch = (
+        code.at(code.read(launch, start), code.mul(index, code.read(launch, pitch)))
+        for start, pitch in ((Launch.WORKERS, Launch.WORKER_BYTES), (Launch.SCRATCH, Launch.SCRATCH_BYTES))
+    )
+    blocks, chunk = code.read(launch, Launch.BLOCKS), code.read(launch, Launch.CHUNK)
+    width, height = code.read(launch, Launch.GRID), code.read(launch, Launch.GRID + 1)
+    block, end = code.variable(LONG(0)), code.variable(LONG(0))
+
+    def has_more() -> ir.Value:
+        with code.if_then(code.icmp_unsigned("==", code.load(block), code.load(end))):
+            first = code.atomic_rmw("add", code.at(launch, Launch.NEXT_BLOCK * WORD, LONG), chunk, "monotonic")
+            code.store(first, block)
+            code.store(code.smaller(code.add(first, chunk), blocks), end)
+        is_stopped = code.nonzero(code.volatile(code.at(launch, Launch.STOP * WORD, LONG)))
+        return code.and_(code.icmp_unsigned("<", code.load(block), blocks), code.not_(is_stopped))
+
+    with code.loop_while(has_more):
+        row, x = code.udiv(code.load(block), width), code.urem(code.load(block), width)
+        count = code.smaller(code.sub(width, x), code.sub(code.load(end), code.load(block)))
+        span = [code.trunc(each, INT) for each in (x, code.add(x, count), code.urem(row, height), code.udiv(row, height))]
+        code.call_address(code.read(launch, Launch.CODE), VOID, [launch, worker, scratch, *span])
+        code.store(code.add(code.load(block), count), block)
+    return LONG(0)
+
+
+@_routine(VOID, BYTES, *[LONG] * 6)
+def fault(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, *details: ir.Value) -> None:
+    """Count a fault. The details are the rank, base, size, tag and offset."""
+    record = _row(code, code.at(worker, Worker.FAULTS * WORD), site, Fault.WORDS)
+    with code.if_then(code.icmp_unsigned("==", _increment(code, record, Fault.COUNT), LONG(1))):
+        index = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)]
+        for word, value in enumerate([*index, *details], Fault.BLOCK_INDEX):
+            code.write(record, word, value)
+    with code.if_then(code.icmp_unsigned(">=", _increment(code, worker, Worker.FAULT_COUNT), LONG(MOST_FAULTS))):
+        _stop(code, launch, Stop.FAULT)
+
+
+@_routine(VOID, BYTES, LONG, LONG)
+def fail(code: Code, launch: ir.Value, *worker_site_and_rank: ir.Value) -> None:
+    """A fault that ends the launch."""
+    _call(code, "fault", *worker_site_and_rank, *[LONG(0)] * 4)
+    _stop(code, launch, Stop.FAULT)
+
+
+@_routine(FOUND, LONG)
+def find(code: Code, launch: ir.Value, address: ir.Value) -> ir.Value:
+    """The base, size and tag of the allocation that an address is in, or just past the end of."""
+    table, low, high = code.read(launch, Launch.TABLE), code.variable(LONG(0)), code.variable(LONG(0))
+    code.store(code.sub(code.read(launch, Launch.TABLE_LENGTH), LONG(1)), high)
+    # The table starts with an empty row for address 0.
+    with code.loop_while(lambda: code.icmp_signed("<", code.load(low), code.load(high))):
+        middle = code.lshr(code.add(code.add(code.load(low), code.load(high)), LONG(1)), LONG(1))
+        is_before = code.icmp_unsigned("<", address, code.read(_row(code, table, middle, Entry.WORDS), Entry.START))
+        code.store(code.select(is_before, code.load(low), middle), low)
+        code.store(code.select(is_before, code.sub(middle, LONG(1)), code.load(high)), high)
+    entry = _row(code, table, code.load(low), Entry.WORDS)
+    start, end, pitch, size, tag = (code.read(entry, word) for word in range(Entry.WORDS))
+    (base,) = code.either(
+        code.nonzero(pitch),
+        lambda: [code.sub(address, code.urem(code.sub(address, start), pitch))],
+        lambda: [start],
+        likely=False,
+    )
+    found = FOUND(None)
+    for position, part in enumerate((base, size, tag)):
+        found = code.insert_value(found, part, position)
+    return code.select(code.icmp_unsigned("<=", address, end), found, FOUND(None))
+
+
+@_routine(LONG, *STRAY, LONG)
+def stray(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value) -> ir.Value:
+    """The address for one thread's access: the real one if that is allowed, or else that of some zeros."""
+    base, size, tag, signed_width, alignment, offset = access
+    address = code.add(base, offset)
+
+    def found_again() -> list[ir.Value]:
+        """A pointer may have been outside its array when it was loaded, and have come back since."""
+        found = _call(code, "find", address)
+        return [code.extract_value(found, position) for position in range(3)]
+
+    has_table = code.nonzero(code.read(launch, Launch.TABLE_LENGTH))
+    is_lost = code.and_(has_table, code.not_(code.nonzero(tag)))
+    base, size, tag = code.either(is_lost, found_again, lambda: access[:3], likely=False)
+    offset, width = code.sub(address, base), code.elementwise("abs", signed_width, BIT(0))
+    is_inside = code.icmp_unsigned("<", offset, code.elementwise("usub.sat", size, code.sub(width, LONG(1))))
+    is_forbidden = code.icmp_signed("<", code.and_(signed_width, tag), LONG(0))
+    is_misaligned = code.nonzero(code.and_(address, code.sub(alignment, LONG(1))))
+    with code.if_then(code.and_(is_inside, code.not_(code.or_(is_forbidden, is_misaligned)))):
+        code.ret(address)
+    _call(code, "fault", worker, site, rank, base, size, tag, offset)
+    code.write(worker, Worker.SINK, LONG(0))
+    return code.address(code.at(worker, Worker.SINK * WORD))
+
+
+@_routine(VOID, *STRAY, INT)
+def stray_lanes(code: Code, _: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value) -> None:
+    """Load or store `Worker.DATA` at `Worker.OFFSETS`, for the lanes whose bits are set."""
+    base, size, tag, signed_width, alignment, bits = access
+    width = code.elementwise("abs", signed_width, BIT(0))
+    with code.each_lane(bits) as narrow_lane:
+        lane = code.zext(narrow_lane, LONG)
+        offset = code.read(_row(code, worker, lane, 1), Worker.OFFSETS)
+        address = _call(code, "stray", worker, site, code.add(rank, lane), *access[:-1], offset)
+        datum = code.address(code.at(worker, code.add(LONG(Worker.DATA * WORD), code.mul(lane, width))))
+        writes = code.icmp_signed("<", signed_width, LONG(0))
+        source, target = code.select(writes, datum, address), code.select(writes, address, datum)
+        for bytes in (4, 8, 1, 2):
+            with code.if_then(code.icmp_unsigned("==", width, LONG(bytes))):
+                type = ir.IntType(8 * bytes)
+                code.store(code.load(code.at(source, 0, type), align=1), code.at(target, 0, type), align=1)
+
+
+@_routine(LONG)
+def clock(code: Code, _: ir.Value) -> ir.Value:
+    now = code.variable(ir.ArrayType(LONG, 2)(None))
+    code.declared("clock_gettime", INT, [INT(time.CLOCK_MONOTONIC), code.bitcast(now, BYTES)])
+    return code.add(code.mul(code.read(now, 0), LONG(10**9)), code.read(now, 1))
+
+
+# Python's own handler only sets a flag for the interpreter, which is not running during a launch.
+
+
+@_routine(VOID, INT)
+def interrupt(code: Code, launch: ir.Value, _: ir.Value) -> None:
+    _stop(code, launch, Stop.INTERRUPT)
+
+
+@_routine(VOID)
+def catch_interrupts(code: Code, _: ir.Value) -> None:
+    ours = code.address(code.module.globals["gpu2cpu.interrupt"])
+    theirs = code.declared("PyOS_setsig", LONG, [INT(SIGINT.value), ours])
+    code.store(theirs, code.module.globals["gpu2cpu.python_handler"])
+
+
+@_routine(VOID)
+def release_interrupts(code: Code, _: ir.Value) -> None:
+    saved = code.module.globals["gpu2cpu.python_handler"]
+    with code.if_then(code.icmp_signed("!=", code.load(saved), LONG(-1))):
+        code.declared("PyOS_setsig", LONG, [INT(SIGINT.value), code.load(saved)])
+        code.store(LONG(-1), saved)
