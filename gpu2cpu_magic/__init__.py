@@ -1,6 +1,37 @@
 """Run real CUDA on a CPU, and watch the compiler work."""
 
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from .diagnostics import CompileError, KernelError, KernelWarning
+from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
+
+if TYPE_CHECKING:
+    from .runtime.module import Module
 
 __version__ = "0.1.0"
-__all__ = ["CompileError", "KernelError", "KernelWarning"]
+__all__ = ["CompileError", "KernelError", "KernelWarning", "compile"]
+
+# Each function imports what it needs, so that `%load_ext` is quick.
+
+
+def compile(source: str, target: str = "cpu", *, disable: str | Iterable[str] = ()) -> Module:
+    """Read CUDA source. Each kernel gets its machine code when it is first launched with a block shape.
+
+    `disable` names optional passes to leave out.
+    """
+    from .frontend import load
+    from .passes.pipeline import Options, optional_passes
+    from .runtime.module import Module, check_target
+
+    if not isinstance(source, str):
+        raise TypeError(f"source must be CUDA text, not {type(source).__name__}; for a file, use path.read_text()")
+    check_target(target)
+    options, unit = Options(disabled=optional_passes(disable)), load(source, "<source>")
+    module = Module(unit, options)
+    for each in unit.warnings:
+        warnings.warn(str(each), KernelWarning, stacklevel=2)
+    return module

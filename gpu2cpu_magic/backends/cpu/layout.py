@@ -20,22 +20,24 @@ class Launch(IntEnum):
 
     NEXT_BLOCK = 0  # Workers fight over it, so it has a cache line to itself.
     STOP = 8
-    CODE = 9
-    BLOCKS = 10
-    CHUNK = 11  # How many blocks a worker takes at a time.
-    GRID = 12
-    BLOCK = 15
-    SHARED_BYTES = 18
-    WORKERS = 19
-    WORKER_BYTES = 20
-    SCRATCH = 21
-    SCRATCH_BYTES = 22
-    TABLE = 23
-    TABLE_LENGTH = 24
-    PRINT = 25
-    SCHEDULER = 26
+    PATIENCE = 9  # If not 0, a worker takes no more blocks after this many nanoseconds.
+    CHUNK = 10  # How many blocks a worker takes at a time.
+    WORKERS = 11
+    SCRATCH = 12
+    TABLE = 13
+    TABLE_LENGTH = 14
+    PRINT = 15
+    # From here on, the words depend only on the kernel, the launch's shape and its arguments.
+    CODE = 16
+    SCHEDULER = 17
+    WORKER_BYTES = 18
+    SCRATCH_BYTES = 19
+    SHARED_BYTES = 20
+    BLOCKS = 21
+    GRID = 22
+    BLOCK = 25
     # A word for each number, two for each pointer (address, size), then the address of each variable.
-    ARGUMENTS = 27
+    ARGUMENTS = 28
 
 
 class Stop(IntEnum):
@@ -137,6 +139,8 @@ class Named:
     name: str
     element_size: int
     row_counts: tuple[int, ...] = ()  # Every dimension but the first.
+    is_argument: bool = False
+    is_dynamic: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -57,6 +57,7 @@ class Loaded:
     def address(self, name: str) -> int:
         return self._engine.get_global_value_address(name)
 
-    def export(self, name: str) -> None:
-        """Let code that is loaded later call this function."""
-        binding.add_symbol(name, self.address(name))
+
+def provide(name: str, address: int) -> None:
+    """Let code that is loaded later call this function."""
+    binding.add_symbol(name, address)

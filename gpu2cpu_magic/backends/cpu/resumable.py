@@ -97,7 +97,7 @@ class ResumableBlock(Context):
         self.frames = storage.reserve(storage.threads * self.frame_pitch)
         self.locals = storage.reserve(storage.threads * self.local_pitch)
         if self.local_pitch:
-            tag = storage.new_tag("local memory", Array(U8, 0))
+            tag = storage.new_tag("local memory", Array(U8, self.local_pitch))
             stacks = Reachable(self.locals, storage.threads, self.local_pitch, self.local_pitch, tag)
             storage.manifest.reachable.append(stacks)
         for routine in self.routines.values():

@@ -14,7 +14,7 @@ from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
 from ...ir.operations import POINTER_STEPS, accesses_memory
 from ...ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
-from .layout import CACHE_LINE, MOST_LANES, Launch, Manifest, Named, Reachable, Site, SiteKind, round_up
+from .layout import CACHE_LINE, MOST_ARGUMENT_WORDS, MOST_LANES, Launch, Manifest, Named, Reachable, Site, SiteKind, round_up
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
 
@@ -46,14 +46,6 @@ def identity(origin: Origin) -> Origin:
     return origin
 
 
-def _describe(name: str, content: Type) -> Named:
-    counts = []
-    while isinstance(content, Array):
-        counts.append(content.count)
-        content = content.element
-    return Named(name.partition(".")[0], max(content.size, 1), tuple(counts[1:]))
-
-
 class Storage:
     def __init__(self, program: Program) -> None:
         self.program, self.origins, self.ranges = program, Origins(program), Ranges(program)
@@ -78,7 +70,7 @@ class Storage:
             word += 2 if is_pointer(parameter.type) else 1
             declared = self.program.signature[position].name if self.program.signature else parameter.name
             element = target_of(parameter.type) if is_pointer(parameter.type) else parameter.type
-            self._tags[parameter] = self.new_tag(declared, Array(element, 0))
+            self._tags[parameter] = self.new_tag(declared, Array(element, 0), is_argument=True)
             if parameter in self.origins.written:
                 self.manifest.written.append(position)
         for variable in self.program.variables():
@@ -88,6 +80,9 @@ class Storage:
             elif not variable.is_dynamic:
                 self._reserved[variable] = Reserved(self.reserve(variable.content.size))
                 self._allow(variable, 1, variable.content.size)
+        if word + len(self.manifest.variables) > Launch.ARGUMENTS + MOST_ARGUMENT_WORDS:
+            message = f"this kernel uses more than {MOST_ARGUMENT_WORDS // 2:,} parameters, variables and strings"
+            raise CompileError(Diagnostic(message, self.program.kernel.span, "limit"))
 
     def _check_local_memory(self) -> None:
         made = [op for op in self.program.walk() if op.code in ("local", "own")]
@@ -109,8 +104,13 @@ class Storage:
         self.manifest.scratch_bytes += round_up(size + 1, CACHE_LINE)
         return offset
 
-    def new_tag(self, name: str, content: Type) -> int:
-        self.manifest.named.append(_describe(name, content))
+    def new_tag(self, name: str, content: Type, is_argument: bool = False) -> int:
+        counts, is_dynamic = [], not content.size and not is_argument
+        while isinstance(content, Array):
+            counts.append(content.count)
+            content = content.element
+        named = Named(name.partition(".")[0], max(content.size, 1), tuple(counts[1:]), is_argument, is_dynamic)
+        self.manifest.named.append(named)
         return len(self.manifest.named)
 
     def tag(self, origin: Value | Variable) -> int:

@@ -60,6 +60,13 @@ def _stop(code: Code, launch: ir.Value, reason: Stop) -> None:
     code.atomic_rmw("max", code.at(launch, Launch.STOP * WORD, LONG), LONG(reason.value), "monotonic")
 
 
+@_routine(LONG)
+def clock(code: Code, _: ir.Value) -> ir.Value:
+    now = code.variable(ir.ArrayType(LONG, 2)(None))
+    code.declared("clock_gettime", INT, [INT(time.CLOCK_MONOTONIC), code.bitcast(now, BYTES)])
+    return code.add(code.mul(code.read(now, 0), LONG(10**9)), code.read(now, 1))
+
+
 @_routine(LONG, LONG)
 def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
     """One core's share of a launch. It takes the next chunk of blocks until none is left."""
@@ -70,9 +77,14 @@ def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
     blocks, chunk = code.read(launch, Launch.BLOCKS), code.read(launch, Launch.CHUNK)
     width, height = code.read(launch, Launch.GRID), code.read(launch, Launch.GRID + 1)
     block, end = code.variable(LONG(0)), code.variable(LONG(0))
+    patience, started = code.read(launch, Launch.PATIENCE), _call(code, "clock")
 
     def has_more() -> ir.Value:
         with code.if_then(code.icmp_unsigned("==", code.load(block), code.load(end))):
+            with code.if_then(code.and_(code.nonzero(patience), code.nonzero(code.load(block)))):
+                waited = code.sub(_call(code, "clock"), started)
+                with code.if_then(code.icmp_signed(">", waited, patience)):
+                    code.ret(LONG(0))
             first = code.atomic_rmw("add", code.at(launch, Launch.NEXT_BLOCK * WORD, LONG), chunk, "monotonic")
             code.store(first, block)
             code.store(code.smaller(code.add(first, chunk), blocks), end)
@@ -173,13 +185,6 @@ def stray_lanes(code: Code, _: ir.Value, worker: ir.Value, site: ir.Value, rank:
             with code.if_then(code.icmp_unsigned("==", width, LONG(bytes))):
                 type = ir.IntType(8 * bytes)
                 code.store(code.load(code.at(source, 0, type), align=1), code.at(target, 0, type), align=1)
-
-
-@_routine(LONG)
-def clock(code: Code, _: ir.Value) -> ir.Value:
-    now = code.variable(ir.ArrayType(LONG, 2)(None))
-    code.declared("clock_gettime", INT, [INT(time.CLOCK_MONOTONIC), code.bitcast(now, BYTES)])
-    return code.add(code.mul(code.read(now, 0), LONG(10**9)), code.read(now, 1))
 
 
 # Python's own handler only sets a flag for the interpreter, which is not running during a launch.

@@ -1,0 +1,1 @@
+"""Modules, kernels and launches: what stands between a Python call and generated code."""

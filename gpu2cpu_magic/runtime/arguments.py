@@ -1,0 +1,209 @@
+"""Turns Python's arguments into the words of a launch record, going by the kernel's signature."""
+
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ir.nodes import Parameter
+from ..ir.types import BOOL, F32, F64, I8, U64, Array, Pointer, Scalar, Struct, Type
+from .dtypes import can_hold, dtype_of, element_of, spelling
+
+LARGEST_FLOAT = float(np.finfo(np.float32).max)
+
+
+class Passed(NamedTuple):
+    """Memory that the kernel can reach. Holding the array keeps it alive."""
+
+    name: str
+    array: np.ndarray[Any, Any]
+    target: Type
+    is_writable: bool
+
+
+@dataclass(slots=True)
+class Bound:
+    values: list[int | float] = field(default_factory=list)
+    memory: list[Passed] = field(default_factory=list)
+
+
+class _Refusal(Exception):
+    """What is wrong with a value. `Binder` adds whose value it is."""
+
+    def __init__(self, kind: type[Exception], problem: str) -> None:
+        self.kind, self.problem = kind, problem
+
+
+def _kind_of(value: Any) -> str:
+    name = "array" if isinstance(value, np.ndarray) else type(value).__name__
+    return "None" if value is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def _number(type: Scalar, value: Any) -> int | float:
+    if isinstance(value, np.bool_ | np.ndarray) and not value.ndim:
+        value = value.item()
+    if not isinstance(value, Real):
+        raise _Refusal(TypeError, f"takes a number, but got {_kind_of(value)}")
+    if type.is_float:
+        if (LARGEST_FLOAT if type is F32 else np.finfo(float).max.item()) < abs(value) < float("inf"):
+            raise _Refusal(ValueError, "cannot hold a number that large")
+        return float(value)
+    try:
+        whole = operator.index(value)  # type: ignore[arg-type]
+    except TypeError:
+        raise _Refusal(TypeError, f"takes an integer, but got {value}; convert it with int()") from None
+    if not type.lowest <= whole <= type.highest:
+        raise _Refusal(ValueError, f"holds {type.lowest:,} to {type.highest:,}, but got {whole:,}")
+    return whole
+
+
+def _viewed(value: Any, target: Type) -> tuple[np.ndarray[Any, Any], bool]:
+    """The value's own memory as an array, and whether it may be written."""
+    if isinstance(value, np.ndarray):
+        return value, value.flags.writeable
+    if isinstance(value, str | bytes) and target is I8:
+        return np.frombuffer((value.encode() if isinstance(value, str) else value) + b"\0", np.int8), False
+    if hasattr(value, "__dlpack__"):
+        try:
+            array = np.from_dlpack(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise _Refusal(TypeError, f"takes a tensor in the CPU's memory, such as x.detach().cpu(): {error}") from None
+        return array, array.flags.writeable or not _can_say_read_only(value)
+    if not isinstance(value, np.generic):
+        try:
+            array = np.asarray(memoryview(value))
+            return array, array.flags.writeable
+        except TypeError:
+            pass
+    wanted = spelling(dtype_of(element_of(target)))
+    raise _Refusal(TypeError, f"takes an array, but got {_kind_of(value)}; make one with np.array(..., {wanted})")
+
+
+def _can_say_read_only(tensor: Any) -> bool:
+    """Before version 1, DLPack had no such flag, and NumPy takes every such tensor to be read-only."""
+    try:
+        return "versioned" in repr(tensor.__dlpack__(max_version=(1, 0)))
+    except TypeError:
+        return False
+
+
+def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound) -> tuple[int, int]:
+    """The address and the size."""
+    if value is None:
+        return 0, 0
+    if isinstance(target, Pointer) and isinstance(value, list | tuple):
+        value = _packed(name, Array(target, len(value)), value, bound).view(np.uint64)
+    array, is_writable = _viewed(value, target)
+    if not can_hold(array.dtype, target):
+        wanted = spelling(dtype_of(element_of(target)))
+        raise _Refusal(
+            TypeError,
+            f"takes an array of {wanted}, but got one of {array.dtype}; convert it with .astype({wanted})",
+        )
+    if not array.flags.c_contiguous:
+        raise _Refusal(
+            ValueError,
+            "takes a contiguous array in C order, but got a strided or transposed one; "
+            "copy it with np.ascontiguousarray()",
+        )
+    if is_written and not is_writable:
+        raise _Refusal(ValueError, "is written by the kernel, but got a read-only array; pass a .copy() of it")
+    bound.memory.append(Passed(name, array, target, is_writable))
+    return array.ctypes.data, array.nbytes
+
+
+def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, Any]:
+    """The bytes of a struct or an array, from a dict, a sequence or a NumPy record."""
+    if isinstance(type, Pointer):
+        return np.array([_pointer(name, type.target, value, False, bound)[0]], np.uint64).view(np.uint8)
+    if isinstance(type, Scalar):
+        return np.array([_number(type, value)], dtype_of(type)).view(np.uint8)
+    if isinstance(value, np.void | np.ndarray | np.complexfloating):
+        if value.nbytes == type.size and can_hold(value.dtype, type):
+            return np.frombuffer(value.tobytes(), np.uint8).copy()
+        value = value.tolist()
+    if isinstance(type, Struct):
+        members = {each.name: (f"{name}.{each.name}", each.type, each.offset) for each in type.fields.values()}
+    else:
+        assert isinstance(type, Array)
+        members = {str(k): (f"{name}[{k}]", type.element, k * type.element.size) for k in range(type.count)}
+    if isinstance(value, Sequence) and len(value) == len(members):
+        value = dict(zip(members, value, strict=True))
+    is_union = isinstance(type, Struct) and not any(offset for _, _, offset in members.values())
+    if not isinstance(value, Mapping) or not (value.keys() <= members.keys() if is_union else value.keys() == members.keys()):
+        wanted = f"a dict or a tuple of {', '.join(members)}" if isinstance(type, Struct) else f"{len(members)} values"
+        raise _Refusal(TypeError, f"takes {wanted} for `{name}`, but got {value!r:.60}")
+    packed = np.zeros(type.size, np.uint8)
+    for key, each in value.items():
+        path, member, offset = members[key]
+        try:
+            packed[offset : offset + member.size] = _packed(path, member, each, bound)
+        except _Refusal as refusal:
+            if not refusal.problem.startswith("has"):
+                refusal.problem = f"has `{path}`, which {refusal.problem}"
+            raise
+    return packed
+
+
+def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound], None]:
+    """Each has a short cut for the usual argument, as a small launch takes only microseconds."""
+    name, kind = parameter.name, parameter.type
+    if isinstance(kind, Pointer):
+        target = kind.target
+        usual = dtype_of(element_of(target))
+
+        def array(value: Any, bound: Bound) -> None:
+            if type(value) is np.ndarray and value.dtype is usual and value.flags.carray:
+                bound.memory.append(Passed(name, value, target, True))
+                bound.values += value.ctypes.data, value.nbytes
+            else:
+                bound.values += _pointer(name, target, value, is_written, bound)
+
+        return array
+    if isinstance(kind, Scalar):
+        plain, low, high = (float, -LARGEST_FLOAT, LARGEST_FLOAT) if kind.is_float else (int, kind.lowest, kind.highest)
+
+        def number(value: Any, bound: Bound) -> None:
+            bound.values.append(value if type(value) is plain and low <= value <= high else _number(kind, value))
+
+        return number
+
+    def record(value: Any, bound: Bound) -> None:
+        packed = _packed(name, kind, value, bound)
+        bound.memory.append(Passed(name, packed, kind, True))
+        bound.values += packed.ctypes.data, packed.nbytes
+
+    return record
+
+
+class Binder:
+    """`written` has the positions of the parameters that the kernel writes through."""
+
+    def __init__(self, kernel: str, signature: Sequence[Parameter], written: Sequence[int] = ()) -> None:
+        self._kernel, self._signature = kernel, signature
+        self._converters = [_converter(each, position in written) for position, each in enumerate(signature)]
+        formats: dict[Type, str] = {F32: "f4x", F64: "d", U64: "Q", BOOL: "Q"}
+        self.format = "".join(
+            formats.get(each.type, "q" if isinstance(each.type, Scalar) else "QQ") for each in signature
+        )
+
+    def bind(self, arguments: Sequence[Any]) -> Bound:
+        if len(arguments) != len(self._converters):
+            raise TypeError(self._wrong_count(len(arguments)))
+        bound = Bound()
+        for position, convert in enumerate(self._converters):
+            try:
+                convert(arguments[position], bound)
+            except _Refusal as refusal:
+                subject = f"{self._kernel}'s parameter `{self._signature[position].spelling}`"
+                raise refusal.kind(f"{subject} {refusal.problem}") from None
+        return bound
+
+    def _wrong_count(self, given: int) -> str:
+        declared, wanted = ", ".join(each.spelling for each in self._signature), len(self._signature)
+        missing = ", ".join(f"`{each.name}`" for each in self._signature[given:])
+        fix = f"add {missing}" if missing else f"remove {given - wanted}"
+        return f"{self._kernel}({declared}) takes {wanted} argument{'s' * (wanted != 1)}, but got {given}; {fix}"

@@ -1,0 +1,63 @@
+"""A kernel's machine code for one set of options: from the disk cache, or else through the passes."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+
+from ..backends.cpu import machine
+from ..backends.cpu.generate import ENTRY, generate
+from ..backends.cpu.layout import Manifest, Named, Reachable, Site
+from ..diagnostics import CompileError, Diagnostic, Span
+from ..ir.nodes import Program
+from ..ir.printer import to_text
+from ..passes.pipeline import Options, run_passes
+from . import disk_cache
+from .native import native
+
+
+@dataclass(slots=True)
+class Compiled:
+    manifest: Manifest
+    address: int
+    loaded: machine.Loaded
+    seconds_per_block: float = 0.0  # In its latest launch.
+
+
+def compile_kernel(source: Program, options: Options) -> Compiled:
+    """An entry refers to spans by number, so it stays good when only comments or layout change."""
+    spans = list(dict.fromkeys([None, source.kernel.span, *(op.span for op in source.walk())]))
+    numbers = {span: number for number, span in enumerate(spans)}
+    key = repr((
+        to_text(source),
+        [(numbers[op.span], op.span and op.span.source.is_library) for op in source.walk()],
+        [each.initial for each in source.variables()],
+        [each.name for each in source.signature],
+        replace(options, disabled=frozenset()),
+        sorted(options.disabled),
+    ))  # fmt: skip
+    entry = disk_cache.fetch(key)
+    if entry is None:
+        entry = _build(source, options, numbers)
+        disk_cache.keep(key, entry)
+    description, _, code = entry.partition(b"\n")
+    native()  # The code calls the support routines.
+    loaded = machine.Loaded(code)
+    return Compiled(_read_manifest(description, spans), loaded.address(ENTRY), loaded)
+
+
+def _build(source: Program, options: Options, numbers: dict[Span | None, int]) -> bytes:
+    try:
+        module, manifest = generate(run_passes(source, options))
+    except RecursionError:
+        message = "with its functions inlined, this kernel's statements are nested too deeply"
+        raise CompileError(Diagnostic(message, source.kernel.span, "limit")) from None
+    sites = [(each.kind, numbers.get(each.span, 0), each.width, each.text) for each in manifest.sites]
+    description = asdict(replace(manifest, sites=[])) | {"sites": sites}
+    return json.dumps(description).encode() + b"\n" + machine.object_code(module)
+
+
+def _read_manifest(description: bytes, spans: list[Span | None]) -> Manifest:
+    fields = json.loads(description)
+    fields["sites"] = [Site(kind, spans[number], *rest) for kind, number, *rest in fields["sites"]]
+    fields["named"] = [Named(**each) for each in fields["named"]]
+    fields["reachable"] = [Reachable(**each) for each in fields["reachable"]]
+    return Manifest(**fields)

@@ -1,0 +1,38 @@
+"""How many cores a launch may use."""
+
+import math
+import os
+import sys
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+_importer = os.getpid()
+# A child of `multiprocessing` may import us after its parent has started Numba's pool.
+_pool_came_first = getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
+
+
+def quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
+    """A container may show many cores and grant only a few. This reads both versions of cgroups."""
+    for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):
+            granted, period = map(int, " ".join((cgroup / name).read_text() for name in names).split())
+            return granted / period if granted > 0 else math.inf
+    return math.inf
+
+
+@cache
+def _granted() -> int:
+    shown = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    asked = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, math.ceil(min(quota(), int(asked) if asked.isdigit() else shown)))
+
+
+def _is_forked() -> bool:
+    multiprocessing = sys.modules.get("multiprocessing")
+    return os.getpid() != _importer or bool(_pool_came_first and multiprocessing and multiprocessing.parent_process())
+
+
+def usable_cores() -> int:
+    """One after a fork, where GNU OpenMP would abort the process."""
+    return 1 if _is_forked() else _granted()

@@ -1,0 +1,58 @@
+"""Machine code, kept between processes. Anything wrong with an entry makes it a miss."""
+
+import os
+import tempfile
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+
+import llvmlite
+import platformdirs
+
+from ..backends.cpu.machine import processor
+
+MOST_ENTRIES = 4000
+DIGEST_BYTES = 32
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("GPU2CPU_CACHE_DIR") or platformdirs.user_cache_dir("gpu2cpu-magic"))
+
+
+@cache
+def _compiler() -> bytes:
+    """Everything but the input that decides the machine code."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    stamps = [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files]
+    return sha256(repr((stamps, llvmlite.__version__, processor())).encode()).digest()
+
+
+def _path(key: str) -> Path:
+    return _folder() / f"{sha256(_compiler() + key.encode(errors='replace')).hexdigest()}.kernel"
+
+
+def _seal(path: Path, content: bytes) -> bytes:
+    return sha256(path.name.encode() + content).digest()
+
+
+def fetch(key: str) -> bytes | None:
+    path = _path(key)
+    try:
+        sealed = path.read_bytes()
+    except OSError:
+        return None
+    content = sealed[DIGEST_BYTES:]
+    return content if sealed[:DIGEST_BYTES] == _seal(path, content) else None
+
+
+def keep(key: str, content: bytes) -> None:
+    path = _path(key)
+    with suppress(OSError):  # A full or read-only disk only costs time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".kernel", delete=False) as file:
+            file.write(_seal(path, content) + content)
+        os.replace(file.name, path)
+        if path.name.startswith("00"):  # One write in 256.
+            for old in sorted(path.parent.glob("*.kernel"), key=os.path.getmtime)[:-MOST_ENTRIES]:
+                old.unlink()

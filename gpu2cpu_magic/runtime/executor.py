@@ -1,0 +1,183 @@
+"""Runs launches, one at a time, on this thread or on the pool."""
+
+import mmap
+import os
+import signal
+import struct
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import prod
+from time import perf_counter
+
+import numpy as np
+
+from ..backends.cpu.layout import CACHE_LINE, WORD, Fault, Launch, Stop, Worker, round_up
+from ..diagnostics import Diagnostic
+from .arguments import Binder, Bound
+from .compiled import Compiled
+from .cores import usable_cores
+from .faults import Occurrence, describe
+from .native import native
+from .printing import MOST_BYTES, Output
+from .shapes import Configuration
+from .symbols import Symbols
+from .table import allocation_table, named_with
+
+WORTH_SHARING = 50e-6  # Seconds. Waking the pool costs about this much.
+CHUNKS_PER_CORE = 16
+PAGE = 4096
+
+# Looking a name up in an enum takes as long as a small block.
+NEXT_BLOCK, STOP, PATIENCE, CHUNK, TABLE_LENGTH, FAULT_COUNT = map(
+    int, (Launch.NEXT_BLOCK, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH, Worker.FAULT_COUNT)
+)
+HEADER = Launch.CODE * WORD
+
+
+class Plan:
+    """All of a launch but its arguments."""
+
+    def __init__(
+        self, compiled: Compiled, shape: Configuration, binder: Binder, symbols: Symbols, variables: list[int]
+    ) -> None:
+        manifest = compiled.manifest
+        self.compiled, self.shape, self.binder, self.symbols = compiled, shape, binder, symbols
+        self.blocks = prod(shape.grid)
+        self.worker_bytes = round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE)
+        self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + CACHE_LINE, PAGE)
+        scheduler = 0
+        if manifest.is_resumable:
+            from ..backends.cpu.scheduler import run_block
+
+            scheduler = run_block.address
+        header = [compiled.address, scheduler, self.worker_bytes, self.scratch_bytes, shape.shared_bytes]
+        header += [self.blocks, *shape.grid, *shape.block]
+        self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")
+        self.header, self.variables = header, variables
+
+
+@dataclass(slots=True)
+class Outcome:
+    seconds: float = 0.0
+    output: str = ""
+    diagnostics: list[Diagnostic] = field(default_factory=list)
+    was_interrupted: bool = False
+
+
+class _Memory:
+    """Zeroed pages, which cost nothing until they are touched."""
+
+    def __init__(self, size: int) -> None:
+        self.size, self.words = size, memoryview(mmap.mmap(-1, size, mmap.MAP_PRIVATE)).cast("q")
+        self.address = np.frombuffer(self.words).ctypes.data
+
+
+class _Executor:
+    """The workers' records hold no faults between launches. Their scratch memory holds anything."""
+
+    def __init__(self) -> None:
+        self.native, self.output, self.cores = native(), Output(), usable_cores()
+        self.launch = self.native.launch
+        self.launch[Launch.PRINT] = self.output.address
+        self.run_on_cores: Callable[[int, int], None] | None = None
+        self._allocate(PAGE, PAGE)
+
+    def _allocate(self, record_bytes: int, scratch_bytes: int) -> None:
+        self.records, self.scratch = _Memory(record_bytes), _Memory(scratch_bytes)
+        self.launch[Launch.WORKERS], self.launch[Launch.SCRATCH] = self.records.address, self.scratch.address
+        self.is_clean = True
+
+    def run(self, plan: Plan, bound: Bound, most_cores: int | None) -> Outcome:
+        launch, manifest, outcome = self.launch, plan.compiled.manifest, Outcome()
+        workers = min(self.cores, plan.blocks, most_cores or self.cores)
+        record_bytes, scratch_bytes = workers * plan.worker_bytes, workers * plan.scratch_bytes
+        if record_bytes > self.records.size or scratch_bytes > self.scratch.size or not self.is_clean:
+            self._allocate(max(record_bytes, self.records.size), max(scratch_bytes, self.scratch.size))
+        plan.record.pack_into(launch, HEADER, *plan.header, *bound.values, *plan.variables)
+        launch[NEXT_BLOCK] = launch[STOP] = launch[TABLE_LENGTH] = 0
+        if manifest.needs_table:
+            bound.memory += plan.symbols._allocations()
+            scratches = range(self.scratch.address, self.scratch.address + scratch_bytes, plan.scratch_bytes)
+            table = allocation_table(manifest, bound.memory, scratches, plan.shape.shared_bytes)
+            launch[Launch.TABLE], launch[TABLE_LENGTH] = table.ctypes.data, len(table)
+        self.output.start(manifest.sites)
+
+        self.is_clean = False
+        outcome.seconds = self._run_blocks(plan, workers)
+        outcome.was_interrupted = launch[STOP] == Stop.INTERRUPT
+        if any(self.records.words[FAULT_COUNT : record_bytes // WORD : plan.worker_bytes // WORD]):
+            faults = self._faults(plan, workers)
+            outcome.diagnostics = describe(faults, named_with(manifest, bound.memory), plan.shape)
+        else:
+            self.is_clean = True
+        if self.output.pieces:
+            outcome.output = self.output.text()
+            if self.output.is_cut_short:
+                message = f"the launch printed more than {MOST_BYTES >> 20} MB, and the rest was dropped"
+                outcome.diagnostics.append(Diagnostic(message, None, "launch", "warning"))
+        return outcome
+
+    def _run_blocks(self, plan: Plan, workers: int) -> float:
+        """A launch that may be short starts on this thread alone, and calls in the pool if it is not."""
+        launch, compiled = self.launch, plan.compiled
+        must_share = compiled.manifest.is_resumable  # Its blocks may wait for each other.
+        seconds = 0.0
+        if workers == 1 or not (must_share or compiled.seconds_per_block * plan.blocks > WORTH_SHARING):
+            launch[PATIENCE] = int(WORTH_SHARING * 1e9) if workers > 1 else 0
+            launch[CHUNK] = plan.blocks // CHUNKS_PER_CORE or 1
+            seconds = self._interruptibly(self.native.work, 0)
+        if workers > 1 and not self.run_on_cores and (must_share or not 0 < seconds <= WORTH_SHARING):
+            from .pool import run_on_cores
+
+            self.run_on_cores = run_on_cores
+        if self.run_on_cores and launch[NEXT_BLOCK] < plan.blocks and not launch[STOP]:
+            launch[PATIENCE], launch[CHUNK] = 0, 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
+            seconds += self._interruptibly(self.run_on_cores, self.native.work_address, workers)
+        compiled.seconds_per_block = seconds / plan.blocks
+        return seconds
+
+    def _interruptibly(self, run: Callable[..., None], *arguments: int) -> float:
+        """As in Python, only the main thread is interrupted."""
+        try:
+            if threading.current_thread() is threading.main_thread():
+                self.native.catch_interrupts()
+            started = perf_counter()
+            run(*arguments)
+            return perf_counter() - started
+        finally:
+            self.native.release_interrupts()
+
+    def _faults(self, plan: Plan, workers: int) -> list[Occurrence]:
+        sites = plan.compiled.manifest.sites
+        rows = np.frombuffer(self.records.words, np.int64, workers * plan.worker_bytes // WORD).reshape(workers, -1)
+        records = rows[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS].reshape(workers, len(sites), -1)
+        return [
+            Occurrence(sites[site], records[worker, site].tolist(), int(records[worker, site, Fault.COUNT]))
+            for worker, site in np.argwhere(records[:, :, Fault.COUNT])
+        ]
+
+
+_turn = threading.Lock()  # Numba's `workqueue` pool aborts the process if two threads use it at once.
+_executor: _Executor | None = None
+
+
+def _start_afresh() -> None:
+    global _turn, _executor
+    _turn, _executor = threading.Lock(), None
+
+
+os.register_at_fork(after_in_child=_start_afresh)
+
+
+def execute(plan: Plan, bound: Bound, most_cores: int | None = None) -> Outcome:
+    global _executor
+    with _turn:
+        _executor = _executor or _Executor()
+        return _executor.run(plan, bound, most_cores)
+
+
+def pass_on_interrupt() -> None:
+    """Give the program's own handler the signal that we took. The launch is unfinished, whatever that does."""
+    signal.raise_signal(signal.SIGINT)
+    raise KeyboardInterrupt

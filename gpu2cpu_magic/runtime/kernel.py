@@ -1,0 +1,131 @@
+"""A kernel, and a kernel with a launch shape: what users hold and call."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..diagnostics import KernelError, KernelWarning
+from ..ir.nodes import MOST_BLOCKS, Program, Shape
+from ..passes.pipeline import Options, Snapshot, snapshots
+from .arguments import Binder
+from .compiled import Compiled, compile_kernel
+from .executor import Outcome, Plan, execute, pass_on_interrupt
+from .shapes import Configuration, block_shape, grid_bounds
+from .symbols import Symbols
+
+MOST_REMEMBERED_SHAPES = 256
+
+
+class Kernel:
+    """A `__global__` function. Launch it in either spelling; arrays change in place.
+
+        kernel[grid, block](*arguments)      # or [grid, block, stream, shared_bytes]
+        kernel(grid, block, arguments)       # and shared_mem=
+
+    A grid or a block is a number, or a tuple of up to three.
+    """
+
+    def __init__(self, name: str, program: Program, symbols: Symbols, options: Options) -> None:
+        self.name = name
+        self._program, self._symbols, self._options = program, symbols, options
+        self._compiled: dict[Options, Compiled] = {}
+        self._launches: dict[Any, Launch] = {}
+        self._latest: Configuration | None = None
+
+    def __repr__(self) -> str:
+        return f"<kernel {self.name}({', '.join(each.spelling for each in self._program.signature)})>"
+
+    def __getitem__(self, shape: Any) -> Launch:
+        try:
+            return self._launches[shape]
+        except KeyError:
+            if len(self._launches) >= MOST_REMEMBERED_SHAPES:
+                self._launches.clear()
+            return self._launches.setdefault(shape, self._configure(shape))
+        except TypeError:  # A list cannot be a key.
+            return self._configure(shape)
+
+    def _configure(self, shape: Any) -> Launch:
+        if not isinstance(shape, tuple) or not 2 <= len(shape) <= 4:
+            raise TypeError(f"give both a grid and a block, as in {self.name}[blocks, threads](...)") from None
+        grid, block, stream, shared_bytes = (*shape, 0, 0)[:4]
+        try:
+            if isinstance(stream, int) and stream:
+                raise ValueError(
+                    f"the third item is the stream, but got {stream}; "
+                    f"for shared memory, write {self.name}[grid, block, 0, {stream}]"
+                )
+            return Launch(self, Configuration.checked(self._program, grid, block, shared_bytes))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"cannot launch {self.name}: {error}") from None
+
+    def __call__(self, *shape_and_arguments: Any, shared_mem: int = 0, stream: Any = None, **named: Any) -> None:
+        given = dict(zip(("grid", "block", "args"), shape_and_arguments, strict=False)) | named
+        is_cupy = given.keys() == {"grid", "block", "args"} and len(shape_and_arguments) + len(named) == 3
+        if not is_cupy or not isinstance(given["args"], tuple | list):
+            raise TypeError(
+                f"a kernel needs a grid and a block: write {self.name}[blocks, threads](...), "
+                f"or {self.name}((blocks,), (threads,), (...))"
+            )
+        report(self[given["grid"], given["block"], stream, shared_mem]._run(given["args"]))
+
+    def passes(self, block: Any = None) -> list[Snapshot]:
+        """The IR after each pass: for this block shape, or else that of the latest launch, or else any."""
+        if block is not None:
+            shape = block_shape(block, self._program)
+            return snapshots(self._program, self._options_for((1, 1, 1), shape))
+        if self._latest:
+            return snapshots(self._program, self._options_for(self._latest.grid, self._latest.block))
+        return snapshots(self._program, self._options)
+
+    def _options_for(self, grid: Shape, block: Shape, disabled: frozenset[str] = frozenset()) -> Options:
+        options = replace(self._options, disabled=self._options.disabled | disabled)
+        if "specialise" in options.disabled:
+            return replace(options, block=None, most_blocks=MOST_BLOCKS)
+        return replace(options, block=block, most_blocks=grid_bounds(grid, block))
+
+    def _plan(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Plan:
+        """Compiles the kernel, unless it has been compiled for this block shape before."""
+        options = self._options_for(shape.grid, shape.block, disabled)
+        if options not in self._compiled:
+            self._compiled[options] = compile_kernel(self._program, options)
+        compiled = self._compiled[options]
+        variables = {each.name: each for each in self._program.variables()}
+        addresses = [self._symbols._address(variables[name]) for name in compiled.manifest.variables]
+        binder = Binder(self.name, self._program.signature, compiled.manifest.written)
+        return Plan(compiled, shape, binder, self._symbols, addresses)
+
+
+class Launch:
+    """`kernel[grid, block]`. Calling it runs the kernel, and returns when that is done."""
+
+    def __init__(self, kernel: Kernel, shape: Configuration) -> None:
+        self._kernel, self._shape = kernel, shape
+        self._plan: Plan | None = None
+
+    def __repr__(self) -> str:
+        return f"<launch {self._kernel.name}[{self._shape.grid}, {self._shape.block}]>"
+
+    def __call__(self, *arguments: Any) -> None:
+        report(self._run(arguments))
+
+    def _run(self, arguments: Sequence[Any]) -> Outcome:
+        plan = self._plan = self._plan or self._kernel._plan(self._shape)
+        self._kernel._latest = self._shape
+        return execute(plan, plan.binder.bind(arguments))
+
+
+def report(outcome: Outcome) -> None:
+    """Print, warn and raise, on behalf of the caller's caller."""
+    if outcome.output:
+        sys.stdout.write(outcome.output)
+    if outcome.was_interrupted:
+        pass_on_interrupt()
+    if any(each.severity == "error" for each in outcome.diagnostics):
+        raise KernelError(*outcome.diagnostics)
+    for each in outcome.diagnostics:
+        warnings.warn(str(each), KernelWarning, stacklevel=3)

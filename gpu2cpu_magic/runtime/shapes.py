@@ -1,0 +1,70 @@
+"""A launch's shape, checked against a GPU's limits."""
+
+from dataclasses import dataclass
+from math import prod
+from numbers import Real
+from typing import Any
+
+from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
+
+LARGEST_BLOCK = (1024, 1024, 64)
+MOST_SHARED_BYTES = 48 * 1024
+
+
+def _whole(name: str, number: Any) -> int:
+    if not isinstance(number, Real) or isinstance(number, bool):
+        raise TypeError(f"{name} must be a whole number, not {number!r}")
+    if not float(number).is_integer():
+        raise TypeError(f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size")
+    return int(float(number))
+
+
+def _shape(name: str, written: Any, largest: Shape) -> Shape:
+    sizes = list(written) if isinstance(written, tuple | list) or getattr(written, "ndim", 0) else [written]
+    if not 1 <= len(sizes) <= 3:
+        raise ValueError(f"{name} must have 1 to 3 dimensions, but {written!r} has {len(sizes)}")
+    x, y, z = [_whole(name, each) for each in sizes] + [1] * (3 - len(sizes))
+    for axis, size, most in zip("xyz", (x, y, z), largest, strict=True):
+        if not 1 <= size <= most:
+            fix = "; to round up, use (n + size - 1) // size" if size == 0 else ""
+            fix = "; use more blocks instead" if size > most and name == "block" else fix
+            raise ValueError(f"{name}.{axis} is {size:,}, but must be from 1 to {most:,}{fix}")
+    return x, y, z
+
+
+def block_shape(written: Any, program: Program) -> Shape:
+    block = _shape("block", written, LARGEST_BLOCK)
+    if prod(block) > program.most_threads:
+        rule = "a GPU allows" if program.most_threads == MOST_THREADS else "its __launch_bounds__ allow"
+        raise ValueError(
+            f"block {block} has {prod(block):,} threads, but {rule} {program.most_threads:,}; "
+            "use a smaller block and a larger grid"
+        )
+    return block
+
+
+def static_shared_bytes(program: Program) -> int:
+    return sum(each.content.size for each in program.variables() if each.space == "shared")
+
+
+def grid_bounds(grid: Shape, block: Shape) -> Shape:
+    """What the compiler may assume. Nearly always, `blockIdx.x * blockDim.x + threadIdx.x` fits an int."""
+    usual = MOST_BLOCKS[0] // block[0]
+    return (usual, *MOST_BLOCKS[1:]) if grid[0] <= usual else MOST_BLOCKS
+
+
+@dataclass(frozen=True, slots=True)
+class Configuration:
+    grid: Shape
+    block: Shape
+    shared_bytes: int
+
+    @classmethod
+    def checked(cls, program: Program, grid: Any, block: Any, shared_bytes: Any) -> "Configuration":
+        dynamic, static = _whole("the size of shared memory", shared_bytes), static_shared_bytes(program)
+        if not 0 <= dynamic <= MOST_SHARED_BYTES - static:
+            raise ValueError(
+                f"the launch asks for {dynamic:,} bytes of shared memory, but a block has room for 0 to "
+                f"{MOST_SHARED_BYTES - static:,}" + f" beside its {static:,} static ones" * bool(static)
+            )
+        return cls(_shape("grid", grid, MOST_BLOCKS), block_shape(block, program), dynamic)

@@ -1,0 +1,56 @@
+"""The memory of a module's `__device__` and `__constant__` variables."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..ir.nodes import Variable
+from ..ir.types import Array
+from .arguments import Passed
+from .dtypes import dtype_of
+
+
+class Symbols(Mapping[str, np.ndarray[Any, Any]]):
+    """Each variable as a NumPy array, which kernels see at once. A single value is an array of one."""
+
+    def __init__(self, variables: Mapping[str, Variable]) -> None:
+        self._variables = variables
+        self._memory: dict[Variable, np.ndarray[Any, Any]] = {}
+
+    def __getitem__(self, name: str) -> np.ndarray[Any, Any]:
+        if name not in self._variables:
+            raise KeyError(f"no __device__ or __constant__ variable is called {name!r}; there are {list(self)}")
+        variable = self._variables[name]
+        dtype = dtype_of(variable.content if isinstance(variable.content, Array) else Array(variable.content, 1))
+        return np.ndarray(dtype.shape, dtype.base, self._bytes(variable))
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        self[name][...] = value
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._variables)
+
+    def __len__(self) -> int:
+        return len(self._variables)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    def _bytes(self, variable: Variable) -> np.ndarray[Any, Any]:
+        if variable not in self._memory:
+            memory = self._memory[variable] = np.zeros(variable.content.size, np.uint8)
+            memory[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
+            for where, target, offset in variable.links:
+                memory[where : where + 8].view(np.int64)[0] = self._address(target) + offset
+        return self._memory[variable]
+
+    def _address(self, variable: Variable) -> int:
+        return self._bytes(variable).ctypes.data
+
+    def _allocations(self) -> list[Passed]:
+        """The variables that have been used so far, strings included."""
+        return [
+            Passed(variable.name.partition(".")[0], memory, variable.content, variable.space != "constant")
+            for variable, memory in list(self._memory.items())
+        ]
