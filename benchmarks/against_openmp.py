@@ -1,0 +1,97 @@
+"""Times each kernel beside its hand-written OpenMP twin, and checks that the two agree.
+
+    python -m benchmarks.against_openmp [KERNEL ...]
+
+It needs a C compiler with OpenMP: `cc`, or the one that `CC` names.
+"""
+
+import ctypes
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+import gpu2cpu_magic
+from gpu2cpu_magic.runtime.cores import usable_cores
+
+from .cases import Case, cases
+
+HERE = Path(__file__).parent
+ROUNDS, SECONDS_PER_ROUND = 5, 0.1
+
+
+def build_twins(folder: Path) -> ctypes.CDLL:
+    """Linking with -ffast-math would make the whole process flush tiny floats to zero."""
+    compiler, compiled, library = os.environ.get("CC", "cc"), folder / "openmp.o", folder / "openmp.so"
+    flags = ["-O3", "-march=native", "-ffast-math", "-fopenmp", "-fPIC"]
+    subprocess.run([compiler, *flags, "-c", HERE / "openmp.c", "-o", compiled], check=True)
+    subprocess.run([compiler, "-shared", "-fopenmp", compiled, "-o", library, "-lm"], check=True)
+    return ctypes.CDLL(str(library))
+
+
+def twin_of(twins: ctypes.CDLL, case: Case) -> Callable[[], object]:
+    arguments = [
+        ctypes.c_void_p(each.ctypes.data)
+        if isinstance(each, np.ndarray)
+        else np.ctypeslib.as_ctypes_type(each.dtype)(each)
+        for each in case.args
+    ]
+    return lambda: twins[case.name](*arguments)
+
+
+def result_of(run: Callable[[], object], case: Case) -> np.ndarray:
+    case.args[-1][:] = 0
+    run()
+    return case.args[-1].copy()
+
+
+def agree(case: Case, ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Mandelbrot's counts are chaotic at the set's edge. A float near zero is judged by the typical size."""
+    if ours.dtype.kind == "f":
+        return np.allclose(ours, theirs, rtol=1e-3, atol=1e-5 * np.abs(theirs).mean())
+    return np.mean(ours == theirs) >= (0.99 if case.name == "mandelbrot" else 1)
+
+
+def fastest(*runs: Callable[[], object]) -> list[float]:
+    """The best time of each. They take turns, so that both see the same machine."""
+    best = [float("inf")] * len(runs)
+    for _ in range(ROUNDS):
+        for position, run in enumerate(runs):
+            end = time.perf_counter() + SECONDS_PER_ROUND
+            while (started := time.perf_counter()) < end:
+                run()
+                best[position] = min(best[position], time.perf_counter() - started)
+    return best
+
+
+def compare(twins: ctypes.CDLL, module, case: Case) -> tuple[float, bool]:
+    def ours() -> None:
+        module[case.name][case.grid, case.block](*case.args)
+
+    theirs = twin_of(twins, case)
+    is_right = agree(case, result_of(ours, case), result_of(theirs, case))
+    our_time, their_time = fastest(ours, theirs)
+    ratio, verdict = their_time / our_time, "" if is_right else "  RESULTS DIFFER"
+    print(f"{case.name:16}{our_time * 1e3:10.2f}{their_time * 1e3:12.2f}{ratio:8.2f}{verdict}", flush=True)
+    return ratio, is_right
+
+
+def main(names: list[str]) -> int:
+    os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
+    module = gpu2cpu_magic.compile((HERE / "kernels.cu").read_text())
+    print(f"{f'{usable_cores()} cores':16}{'ours, ms':>10}{'OpenMP, ms':>12}{'speed':>8}")
+    with tempfile.TemporaryDirectory() as folder:
+        twins = build_twins(Path(folder))
+        rows = [compare(twins, module, case) for case in cases() if case.name in names or not names]
+    print(f"{'geometric mean':38}{statistics.geometric_mean(ratio for ratio, _ in rows):8.2f}")
+    return 0 if all(is_right for _, is_right in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
