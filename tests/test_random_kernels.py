@@ -1,0 +1,48 @@
+"""Random kernels give the interpreter's result after every pass, and in every compiled form.
+
+To try many more: RANDOM_KERNELS=2000 pytest tests/test_random_kernels.py
+"""
+
+import os
+
+import pytest
+from random_kernels import RandomKernel
+from support import ENGINES, assert_same, on_engine, program_of
+
+from gpu2cpu_magic.ir.interpreter import interpret
+from gpu2cpu_magic.ir.printer import to_text
+from gpu2cpu_magic.ir.reader import read
+from gpu2cpu_magic.passes.pipeline import Options, run_passes
+
+SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "60")))
+
+
+def interpreted(program, kernel):
+    arguments = kernel.arguments()
+    outcome = interpret(program, kernel.grid, kernel.block, arguments, kernel.shared_bytes)
+    assert {kind for kind, _ in outcome.faults} <= {"read"}, kernel.source
+    return arguments
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_pass_keeps_the_meaning(seed):
+    kernel = RandomKernel(seed)
+    source = program_of(kernel.source)
+    expected = interpreted(source, kernel)
+
+    def check(a_pass, program, *_):
+        assert_same(interpreted(program, kernel), expected, f"after {a_pass.__name__}\n{kernel.source}")
+        assert to_text(read(to_text(program))) == to_text(program)
+
+    run_passes(source, Options(block=kernel.block if seed % 4 else None), check)
+
+
+@pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_compiled_code_agrees_with_the_interpreter(seed):
+    kernel = RandomKernel(seed)
+    expected = interpreted(program_of(kernel.source), kernel)
+    for engine in ENGINES:
+        arguments = kernel.arguments()
+        on_engine(kernel.source, engine)[kernel.grid, kernel.block, 0, kernel.shared_bytes](*arguments)
+        assert_same(arguments, expected, f"{engine}\n{kernel.source}")
