@@ -135,7 +135,11 @@ class Record:
         if name in self.members:
             return [self.members[name]]
         for each in self.members.values():
-            if each.is_anonymous and isinstance(each.type, Structure) and (rest := each.type.record.path_to(name)):
+            if (
+                each.is_anonymous
+                and isinstance(each.type, Structure)
+                and (rest := each.type.record.path_to(name))
+            ):
                 return [each, *rest]
         return []
 

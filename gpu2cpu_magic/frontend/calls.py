@@ -16,7 +16,10 @@ def call(code: Emitter, node: Node) -> Term:
     functions, span = _callee(code, node.name), node.coord
     if functions.scope.is_library and intrinsics.is_intrinsic(functions.name):
         return intrinsics.call(code, functions.name, node.args.exprs, span)
-    given = [None if isinstance(each, c_ast.InitList) else expressions.value(code, each) for each in node.args.exprs]
+    given = [
+        None if isinstance(each, c_ast.InitList) else expressions.value(code, each)
+        for each in node.args.exprs
+    ]
     routine = overloads.choose(functions, given, span)
     if routine.is_kernel:
         fail("type", f"`{routine.name}` is a kernel, so it cannot be called like a function", span)
@@ -38,11 +41,15 @@ def call(code: Emitter, node: Node) -> Term:
     if c.is_void(routine.returns):
         code.emit("call", *operands, detail=routine.ir_name)
         return nothing(span)
-    return Rvalue(routine.returns, code.value("call", routine.returns.ir, *operands, detail=routine.ir_name), span)
+    return Rvalue(
+        routine.returns, code.value("call", routine.returns.ir, *operands, detail=routine.ir_name), span
+    )
 
 
 def _callee(code: Emitter, node: Node) -> Functions:
-    if isinstance(node, c_ast.ID) and isinstance(found := code.scope.require(node.name, node.coord), Functions):
+    if isinstance(node, c_ast.ID) and isinstance(
+        found := code.scope.require(node.name, node.coord), Functions
+    ):
         return found
     type = expressions.evaluate(code, node).type
     if isinstance(type, c.Structure) and type.record.has_operators:

@@ -109,7 +109,9 @@ def _converted(code: Emitter, value: Rvalue, wanted: c.CType, span: Span) -> Rva
         operand = code.address(operand)
     if not isinstance(wanted, c.PointerTo):
         if wanted.ir is ir.BOOL and operand.type is not ir.BOOL:
-            return Rvalue(wanted, code.fold("ne", operand, code.convert(Constant(ir.I32, 0), operand.type)), span)
+            return Rvalue(
+                wanted, code.fold("ne", operand, code.convert(Constant(ir.I32, 0), operand.type)), span
+            )
         return Rvalue(wanted, code.convert(operand, wanted.ir), span)
     if is_null(value):
         return Rvalue(wanted, Constant(wanted.ir, 0), span)

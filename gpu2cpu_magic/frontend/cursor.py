@@ -148,7 +148,9 @@ class Cursor(CParser):
             if token.type == "UNSUPPORTED":
                 unsupported(UNSUPPORTED_KEYWORDS[token.value], token.span)
             if (before.value, token.value) == ("<<", "<"):
-                unsupported("launches from device code (dynamic parallelism)", joined(before.span, token.span))
+                unsupported(
+                    "launches from device code (dynamic parallelism)", joined(before.span, token.span)
+                )
             is_a_use = token.type in NAMES and before.type not in ("INT", "TYPEID", "PERIOD", "ARROW")
             if is_a_use and not self._is_local(token.value) and self.outer.obstacle(token.value):
                 self.outer.refuse(token.value, token.span)

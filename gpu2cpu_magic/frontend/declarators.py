@@ -103,7 +103,9 @@ def _named_type(words: list[str], scope: Scope, span: Span) -> c.CType:
     if len(words) == 1 and words[0] not in NUMBER_WORDS:
         entity = scope.require(words[0], span)
         return entity if isinstance(entity, c.CType) else fail("type", f"`{words[0]}` is not a type", span)
-    return NUMBER_TYPES.get(tuple(sorted(words))) or fail("syntax", f"`{' '.join(words)}` is not a type", span)
+    return NUMBER_TYPES.get(tuple(sorted(words))) or fail(
+        "syntax", f"`{' '.join(words)}` is not a type", span
+    )
 
 
 def _type_of_expression(node: Node, scope: Scope) -> c.CType:

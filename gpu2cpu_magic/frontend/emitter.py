@@ -87,7 +87,9 @@ class Emitter(Builder):
         return Constant(type, 0) if isinstance(pointer, Constant) else self.value("cast", type, pointer)
 
     def address(self, pointer: Operand) -> Operand:
-        return Constant(ir.U64, 0) if isinstance(pointer, Constant) else self.value("address", ir.U64, pointer)
+        return (
+            Constant(ir.U64, 0) if isinstance(pointer, Constant) else self.value("address", ir.U64, pointer)
+        )
 
     def local(self, content: ir.Type, name: str = "") -> Value:
         """All of a function's variables come before its first statement."""
@@ -109,7 +111,9 @@ class Emitter(Builder):
         with self.inside(Region()) as region:
             yield region
         self._depth -= 1
-        del region.ops[next((at + 1 for at, op in enumerate(region.ops) if op.code in EXITS), len(region.ops)) :]
+        del region.ops[
+            next((at + 1 for at, op in enumerate(region.ops) if op.code in EXITS), len(region.ops)) :
+        ]
 
     @contextmanager
     def block(self) -> Iterator[None]:

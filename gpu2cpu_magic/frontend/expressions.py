@@ -75,7 +75,9 @@ def _name(code: Emitter, name: str, span: Span) -> Term:
             return conversions.triple(code, vector, list(axes), span)
         case Functions():
             feature = code.scope.top.obstacle(name) or "function pointers"
-            unsupported(feature, span, *[f"to call it, write `{name}(...)`"] * (feature == "function pointers"))
+            unsupported(
+                feature, span, *[f"to call it, write `{name}(...)`"] * (feature == "function pointers")
+            )
     fail("type", f"`{name}` is a type, not a value", span)
 
 
@@ -134,7 +136,9 @@ def member_path(type: c.Structure, name: Node) -> list[c.Member]:
     if name.name in type.record.methods:
         unsupported("member functions", name.coord)
     if name.name in type.record.inner_names:
-        unsupported("static members named through an object", name.coord, f"write `{type.plain}::{name.name}`")
+        unsupported(
+            "static members named through an object", name.coord, f"write `{type.plain}::{name.name}`"
+        )
     fail("type", f"`{type.plain}` has no member `{name.name}`", name.coord)
 
 
@@ -230,7 +234,12 @@ def _conditional(code: Emitter, node: Node, wants_place: bool) -> Term:
         left = evaluate(code, node.iftrue, wants_place)
     with code.region(span) as second:
         right = evaluate(code, node.iffalse, wants_place)
-    if wants_place and isinstance(left, Place) and isinstance(right, Place) and left.type.plain == right.type.plain:
+    if (
+        wants_place
+        and isinstance(left, Place)
+        and isinstance(right, Place)
+        and left.type.plain == right.type.plain
+    ):
         if left.bits or right.bits:
             unsupported("assignments to a choice of bit-fields", span)
         address = _choose(code, test, [(first, left.address), (second, right.address)], span)

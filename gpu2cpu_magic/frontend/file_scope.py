@@ -95,7 +95,7 @@ class FileScope(Scope):
             if values and all("extern" in each.words for each in values):
                 values = [each for each in self.file.declarations(name) if each.declares_value(name)]
             aliases = [each for each in declarations if not each.words.isdisjoint(("typedef", "using"))]
-            for each in ([each for each in values if "extern" not in each.words] or values[:1] or aliases[:1]):
+            for each in [each for each in values if "extern" not in each.words] or values[:1] or aliases[:1]:
                 self.at(each)._understand(each, name)
         return self.names.get(name) or self.find_global_tag(name)
 
@@ -159,4 +159,6 @@ class FileScope(Scope):
             fail("type", f"`{name}` exists only on the host, so device code cannot use it", span)
         known = {*nearby, *self.file.all_names(), *library.all_names(), *PREDEFINED, *KEYWORDS, "printf"}
         guesses = difflib.get_close_matches(name[:100], sorted(known), 1, 0.75)
-        fail("undeclared", f"`{name}` is not declared", span, *(f"did you mean `{each}`?" for each in guesses))
+        fail(
+            "undeclared", f"`{name}` is not declared", span, *(f"did you mean `{each}`?" for each in guesses)
+        )

@@ -167,7 +167,9 @@ def converted(code: Emitter, node: Node | Rvalue, type: c.CType) -> Rvalue:
         return places.read(code, construct(code, type.plain, node))
     if len(node.exprs) > 1:
         fail("type", f"there are too many initialisers for `{type.plain}`", _span_of(node.exprs[1]))
-    return converted(code, node.exprs[0], type) if node.exprs else Rvalue(type.plain, zero(type.ir), node.coord)
+    return (
+        converted(code, node.exprs[0], type) if node.exprs else Rvalue(type.plain, zero(type.ir), node.coord)
+    )
 
 
 def with_size(type: c.CType, node: Node | None, scope: Scope) -> c.CType:
@@ -237,7 +239,9 @@ def fill(variable: Variable, type: c.CType, node: Node, scope: Scope) -> None:
             number = to_bits(part.ir, operand.value)
             image.extend(bytes(max(0, end - len(image))))
             if bits:
-                number = number % (1 << bits.width) << bits.shift | int.from_bytes(image[offset:end], "little")
+                number = number % (1 << bits.width) << bits.shift | int.from_bytes(
+                    image[offset:end], "little"
+                )
             image[offset:end] = number.to_bytes(part.ir.size, "little")
         code.ops.clear()
 

@@ -36,7 +36,10 @@ def call(code: Emitter, name: str, arguments: list[Node], span: Span) -> Rvalue:
     """A string that comes first is the operation's word, format or message."""
     word = None
     if arguments and isinstance(arguments[0], c_ast.Constant) and arguments[0].type == "string":
-        word, arguments = arguments[0].value.partition(b"\0")[0].decode(errors="surrogateescape"), arguments[1:]
+        word, arguments = (
+            arguments[0].value.partition(b"\0")[0].decode(errors="surrogateescape"),
+            arguments[1:],
+        )
     values = [expressions.value(code, each) for each in arguments]
     if name == "printf":
         return _printf(code, word, values, span)
@@ -83,7 +86,9 @@ def _printf(code: Emitter, format: str | None, values: list[Rvalue], span: Span)
     if format is None:
         if not values:
             fail("type", "`printf` needs a format", span)
-        operands.append(conversions.implicit(code, values.pop(0), c.PointerTo(c.CHAR.qualified(True))).operand)
+        operands.append(
+            conversions.implicit(code, values.pop(0), c.PointerTo(c.CHAR.qualified(True))).operand
+        )
     for value in values:
         if c.is_number(value.type):
             type = c.DOUBLE if value.type.ir.is_float else c.promoted(value.type)

@@ -62,7 +62,9 @@ def _suspects(name: str) -> list[str]:
 
     def could_spell(header: str) -> bool:
         words = _words(header)
-        return name in words or any(name[:cut] in words and name[cut:] in words for cut in range(LONGEST_NAME))
+        return name in words or any(
+            name[:cut] in words and name[cut:] in words for cut in range(LONGEST_NAME)
+        )
 
     def promise(header: str) -> tuple[bool, bool, bool]:
         text = _source(header).text

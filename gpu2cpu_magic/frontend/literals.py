@@ -13,7 +13,9 @@ from .errors import fail, unsupported
 INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
 DECIMAL = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+)([fl]?)")
 HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?\d{1,5})([fl]?)")
-ESCAPE = re.compile(rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL)
+ESCAPE = re.compile(
+    rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL
+)
 CONTROL_CHARACTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
 LONGEST_NUMBER = 1000
 
@@ -53,8 +55,12 @@ def _integer(digits: str, suffix: str, span: Span) -> tuple[c.Basic, int]:
 def _nearest_float(digits: str, double: float) -> Number:
     """Rounding to a double first goes wrong when that lands exactly between two floats."""
     rounded = fit(F32, double)
+    if double == rounded:
+        return rounded
+    if double == rounded:
+        return rounded
     other = from_bits(F32, to_bits(F32, rounded) + (1 if double > rounded else -1))
-    if double == rounded or (rounded + other) / 2 != double or Fraction(digits) == double:
+    if (rounded + other) / 2 != double or Fraction(digits) == double:
         return rounded
     return max(rounded, other) if Fraction(digits) > double else min(rounded, other)
 

@@ -97,7 +97,9 @@ class MacroExpander(pcpp.Preprocessor):
                 arguments[-1].append(token)
         fail("preprocessor", f"the arguments of `{name.value}` have no closing `)`", name.span)
 
-    def _replacement(self, macro: Macro, name: Token, last: Token, arguments: list[list[Token]]) -> list[Token]:
+    def _replacement(
+        self, macro: Macro, name: Token, last: Token, arguments: list[list[Token]]
+    ) -> list[Token]:
         """The macro's own tokens stand where it is used. Those of its arguments stay where they are."""
         use = joined(name.span, last.span)
         wanted = len(macro.arglist or ())

@@ -66,7 +66,9 @@ def binary(code: Emitter, symbol: str, left: Rvalue, right: Rvalue, span: Span) 
     if symbol in ("+", "-") and (fused := _fused(code, symbol, a, b, left, right)):
         return Rvalue(type, fused, span)
     # The library's polynomials depend on fusion for their accuracy.
-    fuses = symbol == "*" and type.ir.is_float and (code.scope.top.compilation.fuses or span.source.is_library)
+    fuses = (
+        symbol == "*" and type.ir.is_float and (code.scope.top.compilation.fuses or span.source.is_library)
+    )
     return Rvalue(type, code.fold(ON_NUMBERS.get(symbol) or ON_INTEGERS[symbol], a, b), span, fuses)
 
 
@@ -91,7 +93,9 @@ def _on_pointers(code: Emitter, symbol: str, left: Rvalue, right: Rvalue, span: 
         steps = _promoted(code, symbol, right, span, integer=True).operand
         code.at(span)
         if symbol == "-":
-            steps = code.fold("neg", steps if ir.scalar_of(steps.type).is_signed else code.convert(steps, ir.I64))
+            steps = code.fold(
+                "neg", steps if ir.scalar_of(steps.type).is_signed else code.convert(steps, ir.I64)
+            )
         return Rvalue(left.type, code.value("index", left.type.ir, left.operand, steps), span)
     shared = common_pointer(left, right)
     is_difference = symbol == "-" and left.type.ir == right.type.ir
@@ -122,7 +126,9 @@ def subscript(code: Emitter, pointer: Rvalue, index: Rvalue, span: Span) -> Plac
     if not isinstance(pointer.type, c.PointerTo):
         if isinstance(pointer.type, c.Structure) and pointer.type.record.has_operators:
             unsupported("overloaded operators", span)
-        fail("type", f"`{pointer.type}` is neither an array nor a pointer, so it has no elements", pointer.span)
+        fail(
+            "type", f"`{pointer.type}` is neither an array nor a pointer, so it has no elements", pointer.span
+        )
     if not c.is_integer(index.type):
         fail("type", f"a subscript must be an integer, not `{index.type}`", index.span)
     declarators.size_of(pointer.type.target, span)

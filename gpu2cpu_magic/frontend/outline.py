@@ -151,7 +151,11 @@ class Outline:
                 if after == "<" and "template" not in declaration.words:
                     continue
                 names.append(token)
-                if after == "(" and names is declaration.values and self._holds_parameters(level[position + 1]):
+                if (
+                    after == "("
+                    and names is declaration.values
+                    and self._holds_parameters(level[position + 1])
+                ):
                     declaration.is_function = True
             else:
                 has_type = True

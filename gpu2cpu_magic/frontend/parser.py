@@ -57,7 +57,12 @@ class Parser(Cursor):
             ahead += 1
         if ahead == 3 or self._peek_type(ahead) == "RPAREN":
             return ahead == 3
-        return self._peek_type(ahead + 1) != "RPAREN" or self._peek(ahead + 2).value not in ("[", "(", "=", ";")
+        return self._peek_type(ahead + 1) != "RPAREN" or self._peek(ahead + 2).value not in (
+            "[",
+            "(",
+            "=",
+            ";",
+        )
 
     # declaration : 'using' ID '=' type_name ';' | 'using' 'namespace'? ID ';' | C's
     def _parse_declaration(self) -> list[Node]:
@@ -147,7 +152,9 @@ class Parser(Cursor):
         is_unknown = first.type == "ID" and not self._is_local(first.value)
         answer = first.value in (")", "...") or self._starts_declaration()
         self.at -= 1
-        return answer or (is_unknown and len(self._scope_stack) == 1 and not self.outer.is_declared(first.value))
+        return answer or (
+            is_unknown and len(self._scope_stack) == 1 and not self.outer.is_declared(first.value)
+        )
 
     # function_decl : '(' parameter_type_list? ')' 'noexcept'? attributes
     def _parse_function_decl(self, declarator: Node) -> Node:
@@ -353,7 +360,9 @@ class Parser(Cursor):
         if parenthesised := self._try_parse_paren_type_name():
             if self._peek_type() != "LBRACE":
                 return c_ast.Cast(parenthesised[0], self._parse_cast_expression(), self.since(first))
-            literal = c_ast.CompoundLiteral(parenthesised[0], self._parse_initializer(), [], self.since(first))
+            literal = c_ast.CompoundLiteral(
+                parenthesised[0], self._parse_initializer(), [], self.since(first)
+            )
             return self._parse_postfix_suffixes(literal, first)
         expression = self._parse_unary_expression()
         expression.coord = self.since(first)
@@ -374,7 +383,9 @@ class Parser(Cursor):
                 case "(":
                     operand = c_ast.FuncCall(operand, self._parse_arguments())
                 case "." | "->":
-                    operand = c_ast.StructRef(operand, self._advance().value, self._parse_identifier_or_typeid())
+                    operand = c_ast.StructRef(
+                        operand, self._advance().value, self._parse_identifier_or_typeid()
+                    )
                 case "++" | "--":
                     operand = c_ast.UnaryOp("p" + self._advance().value, operand)
                 case _:

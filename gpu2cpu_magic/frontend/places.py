@@ -109,7 +109,9 @@ def _parts(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
             words = c.array_of(word, record.ir.size // word.ir.size)
             pointer = ir.Pointer(word.ir)
             yield [
-                Place(words.qualified(volatile=each.type.volatile), code.cast(each.address, pointer), each.span)
+                Place(
+                    words.qualified(volatile=each.type.volatile), code.cast(each.address, pointer), each.span
+                )
                 for each in objects
             ]
         case c.Structure(record):

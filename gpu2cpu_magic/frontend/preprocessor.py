@@ -24,7 +24,13 @@ SYSTEM_HEADER = re.compile(
       | thrust/.* | [a-z_]+""",
     re.VERBOSE,
 )
-FEATURE_TESTS = ("__has_attribute", "__has_builtin", "__has_cpp_attribute", "__has_feature", "__has_extension")
+FEATURE_TESTS = (
+    "__has_attribute",
+    "__has_builtin",
+    "__has_cpp_attribute",
+    "__has_feature",
+    "__has_extension",
+)
 
 
 class Preprocessor(MacroExpander):

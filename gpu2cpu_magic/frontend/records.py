@@ -32,7 +32,9 @@ def tagged_type(node: Node, scope: Scope, alias: str = "") -> c.CType:
 
 
 def _define_record(node: Node, scope: Scope, name: str) -> c.CType:
-    type = scope.tags.get(node.name) or declarators.forward_declare(name, scope if node.name else Scope(scope))
+    type = scope.tags.get(node.name) or declarators.forward_declare(
+        name, scope if node.name else Scope(scope)
+    )
     if not isinstance(type, c.Structure) or type.record.is_complete or type.record.lay_out:
         fail("type", f"`{name}` is defined twice", node.coord)
     record = type.record

@@ -66,7 +66,9 @@ class Routine:
 
 
 def runs_on_device(declaration: Declaration) -> bool:
-    return declaration.is_function and not declaration.words.isdisjoint(("__device__", "__global__", "constexpr"))
+    return declaration.is_function and not declaration.words.isdisjoint(
+        ("__device__", "__global__", "constexpr")
+    )
 
 
 def parameters_of(head: Node) -> list[Node]:

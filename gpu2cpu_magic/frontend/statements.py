@@ -104,7 +104,9 @@ class Statements:
             bodies, numbers = [], {}
             for case in cases:
                 is_default = isinstance(case, c_ast.Default)
-                label = None if is_default else fit(type, constants.integer(case.expr, code.scope, "a `case`"))
+                label = (
+                    None if is_default else fit(type, constants.integer(case.expr, code.scope, "a `case`"))
+                )
                 if label in numbers:
                     fail("type", "this `switch` already has this label", case.coord)
                 numbers[label] = Constant(ir.I32, len(bodies))
@@ -115,7 +117,9 @@ class Statements:
             code.at(chosen.span)
             start: Operand = numbers.pop(None, Constant(ir.I32, len(bodies)))
             for label, number in numbers.items():
-                start = code.compute("select", code.fold("eq", subject, Constant(type, label or 0)), number, start)
+                start = code.compute(
+                    "select", code.fold("eq", subject, Constant(type, label or 0)), number, start
+                )
             for position, (body, span) in enumerate(bodies):
                 reached = code.at(span).fold("le", start, Constant(ir.I32, position))
                 code.emit("if", reached, regions=[body, Region()])

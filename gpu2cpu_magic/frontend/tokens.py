@@ -86,7 +86,10 @@ def tokenise(source: Source) -> Iterator[Token]:
     for match in TOKEN.finditer(SPLICE.sub("", source.text)):
         start, end = match.span()
         if seams:
-            start, end = start + removed[bisect_right(seams, start)], end + removed[bisect_right(seams, end - 1)]
+            start, end = (
+                start + removed[bisect_right(seams, start)],
+                end + removed[bisect_right(seams, end - 1)],
+            )
         type = match.lastgroup or ""
         yield Token(type, " " if type == "space" else match[0], Span(source, start, end))
 

@@ -56,7 +56,9 @@ class Unit:
                 self._kernels.setdefault(each.values[-1].value, []).append(each)
             elif _defines_device_variables(each):
                 variables |= dict.fromkeys(token.value for token in each.values)
-        self.kernel_names = [name for name, found in self._kernels.items() if any(each.body for each in found)]
+        self.kernel_names = [
+            name for name, found in self._kernels.items() if any(each.body for each in found)
+        ]
         self.variable_names = list(variables)
         self.has_main = any(each.body for each in by_name.get("main", ()))
         for name in self.variable_names:  # So that no function's variable takes one of these names first.

@@ -36,7 +36,9 @@ def _declared_type(node: Node, scope: Scope) -> c.CType:
     given = node.init.exprs if isinstance(node.init, initialisers.LISTS) else [node.init]
     if len(given) != 1 or given[0] is None or isinstance(given[0], c_ast.NamedInitializer):
         fail("type", f"`auto {node.name}` needs one value to take its type from", node.coord)
-    return declarators.deduced(node, expressions.value(Emitter(scope, is_unevaluated=True), given[0]).type, scope)
+    return declarators.deduced(
+        node, expressions.value(Emitter(scope, is_unevaluated=True), given[0]).type, scope
+    )
 
 
 def _initialiser(node: Node, type: c.CType) -> Node | None:

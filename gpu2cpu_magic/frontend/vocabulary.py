@@ -4,7 +4,15 @@ import re
 
 SYMBOLS = {
     **{"(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE"},
-    **{",": "COMMA", ";": "SEMI", ":": "COLON", "?": "CONDOP", ".": "PERIOD", "->": "ARROW", "...": "ELLIPSIS"},
+    **{
+        ",": "COMMA",
+        ";": "SEMI",
+        ":": "COLON",
+        "?": "CONDOP",
+        ".": "PERIOD",
+        "->": "ARROW",
+        "...": "ELLIPSIS",
+    },
     **{"+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT"},
     **{"&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT"},
     **{"<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE"},
@@ -77,7 +85,19 @@ MISSING_LIBRARIES = {
 }
 HOST_FUNCTIONS = (
     *("rand", "srand", "exit", "abort", "time", "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf"),
-    *("fflush", "stdout", "stderr", "cout", "cerr", "strlen", "strcmp", "strcpy", "memcmp", "calloc", "qsort"),
+    *(
+        "fflush",
+        "stdout",
+        "stderr",
+        "cout",
+        "cerr",
+        "strlen",
+        "strcmp",
+        "strcpy",
+        "memcmp",
+        "calloc",
+        "qsort",
+    ),
 )
 
 
