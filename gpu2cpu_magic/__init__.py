@@ -28,7 +28,9 @@ def compile(source: str, target: str = "cpu", *, disable: str | Iterable[str] = 
     from .runtime.module import Module, check_target
 
     if not isinstance(source, str):
-        raise TypeError(f"source must be CUDA text, not {type(source).__name__}; for a file, use path.read_text()")
+        raise TypeError(
+            f"source must be CUDA text, not {type(source).__name__}; for a file, use path.read_text()"
+        )
     check_target(target)
     options, unit = Options(disabled=optional_passes(disable)), load(source, "<source>")
     module = Module(unit, options)

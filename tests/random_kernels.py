@@ -79,7 +79,21 @@ class RandomKernel:
 
     def number(self, at, depth=2):
         if not depth or self.random.random() < 0.2:
-            leaves = "a b c t g u threadIdx.x threadIdx.y (int)threadIdx.x flag pair.low mine[t] *p".split()
+            leaves = [
+                "a",
+                "b",
+                "c",
+                "t",
+                "g",
+                "u",
+                "threadIdx.x",
+                "threadIdx.y",
+                "(int)threadIdx.x",
+                "flag",
+                "pair.low",
+                "mine[t]",
+                "*p",
+            ]
             return self.pick(*leaves, *at.counters, self.small, self.small, lambda: self.uniform(at))
 
         def inner():
@@ -100,18 +114,21 @@ class RandomKernel:
 
     def condition(self, at, depth=1):
         def comparison():
-            return f"{self.number(at, depth)} {self.pick('<', '<', '>=', '>', '<=', '==', '!=')} {self.number(at, 0)}"
+            sign = self.pick("<", "<", ">=", ">", "<=", "==", "!=")
+            return f"{self.number(at, depth)} {sign} {self.number(at, 0)}"
 
+        thread = self.pick("t", "threadIdx.x", "t / 32", "t % 32")
         return self.pick(
             lambda: f"({comparison()})",
-            lambda: f"({self.pick('t', 'threadIdx.x', 't / 32', 't % 32')} {self.pick('<', '>=', '==')} {self.small()})",
+            lambda: f"({thread} {self.pick('<', '>=', '==')} {self.small()})",
             lambda: f"({self.number(at, depth)} & 1)",
             lambda: f"({comparison()} {self.pick('&&', '||')} {comparison()})",
         )
 
     def statements(self, at, count=None):
         return "".join(
-            "    " * (at.depth + 1) + self.statement(at) + "\n" for _ in range(count or self.random.randint(1, 3))
+            "    " * (at.depth + 1) + self.statement(at) + "\n"
+            for _ in range(count or self.random.randint(1, 3))
         )
 
     def body(self, at, **changes):
@@ -153,13 +170,13 @@ class RandomKernel:
         source = self.pick("t + 1", "THREADS - 1 - t", "t ^ 1", "0", lambda: self.number(at, 1))
         warps = [
             f"{target} += __shfl_sync(~0u, {number}, {self.number(at, 1)});",
-            f"{target} += __shfl_{self.pick('down', 'up', 'xor')}_sync(~0u, {number}, {self.pick(1, 2, 16)});",
+            f"a += __shfl_{self.pick('down', 'up', 'xor')}_sync(~0u, {number}, {self.pick(1, 2, 16)});",
             f"u ^= __ballot_sync(~0u, {self.condition(at)});",
         ]
         return self.pick(
             "__syncthreads();",
             f"{target} += trade(s, t, {number}, {source});",
-            f"s[t] = {number}; __syncthreads(); {target} ^= s[(unsigned)({source}) % THREADS]; __syncthreads();",
+            f"s[t] = {number}; __syncthreads(); b ^= s[({source} + 0u) % THREADS]; __syncthreads();",
             f"{target} += __syncthreads_{self.pick('count', 'or', 'and')}({self.condition(at)});",
             *warps * self.uses_warps,
         )

@@ -51,8 +51,8 @@ def is_spin_loop(loop: Op) -> bool:
 
     sources: dict[Operand, list[Operand]] = defaultdict(list)
     for op in inside:
-        for value, source in hand_overs(op):
-            sources[value] += [source, condition_of(op)]
+        for target, source in hand_overs(op):
+            sources[target] += [source, condition_of(op)]
         for result in () if op.regions else op.results:
             sources[result] += op.operands
     pending, unseen = [condition_of(loop)], defined_in([loop])

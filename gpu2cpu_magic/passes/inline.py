@@ -21,7 +21,8 @@ def inline(program: Program) -> list[Remark]:
     """
     inliner = _Inliner(program)
     inliner.expand(program.kernel, program.block_body.ops[-1].regions[0])
-    reached, pending = set(), [program.kernel]
+    reached: set[str] = set()
+    pending = [program.kernel]
     for function in pending:
         for name in _callees(function) - reached:
             reached.add(name)

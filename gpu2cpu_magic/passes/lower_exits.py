@@ -98,7 +98,7 @@ class _Lowering:
         return first.ops
 
     def _pass_through_memory(self, stretches: list[list[Op]]) -> None:
-        """A value that is used in a later stretch, as a switch's is, would not be visible outside its `if`."""
+        """A value that a later stretch uses, as a switch's is, would not be visible outside its `if`."""
         homes = {result: ops for ops in stretches[:-1] for op in ops for result in op.results}
         for ops in stretches[1:]:
             loads = Builder(span=ops[0].span)

@@ -10,8 +10,8 @@ from .remarks import Remark
 def specialise(program: Program, block: Shape, most_blocks: Shape) -> list[Remark]:
     """Compiles the kernel for the block shape that it was launched with.
 
-    `blockDim` becomes a constant, so the compiler knows how far each thread loop runs, how many lanes fit in a
-    row, and which subscripts cannot leave their shared arrays. Each new shape is compiled when first launched.
+    `blockDim` becomes a constant, so the compiler knows how far each thread loop runs, how many lanes fit in
+    a row, and which subscripts cannot leave their shared arrays. A new shape is compiled at its first launch.
 
         blockIdx.x * blockDim.x + threadIdx.x   =>   blockIdx.x * 256 + threadIdx.x
     """

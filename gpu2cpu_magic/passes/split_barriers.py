@@ -32,9 +32,9 @@ def split_barriers(program: Program) -> list[Remark]:
             out[t] = s[255 - t] + x;
         }
 
-    A value that crosses the cut is kept for each thread, or computed again; a minimum cut chooses, so that the
-    fewest bytes are kept. What is the same for the whole block is computed once, outside. A loop or an `if`
-    with a barrier inside gets a thread loop to itself, ready for `interchange`.
+    A value that crosses the cut is kept for each thread, or computed again; a minimum cut chooses, so that
+    the fewest bytes are kept. What is the same for the whole block is computed once, outside. A loop or an
+    `if` with a barrier inside gets a thread loop to itself, ready for `interchange`.
     """
     remarks: list[Remark] = []
     origins = Origins(program)

@@ -18,7 +18,7 @@ def ssa(program: Program) -> list[Remark]:
     """Turns variables in memory into values that are assigned once (static single assignment).
 
     A load becomes the value that was last stored. Where that depends on the path taken, the `if` yields it or
-    the loop carries it. The fields of a struct, and the elements of a small array, become values of their own.
+    the loop carries it. A struct's fields, and a small array's elements, become values of their own.
 
         x = 1;                       %x = if %c { yield 2 } else { yield 1 }
         if (c) x = 2;           =>   store %out, %x

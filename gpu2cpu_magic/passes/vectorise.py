@@ -34,15 +34,15 @@ def vectorise(program: Program) -> list[Remark]:
     """Runs neighbouring threads together, one in each lane of the CPU's vector registers.
 
     A *uniform* value, the same in all these threads, stays a single number. One that goes up by a constant
-    from thread to thread is a `ramp`, and as a subscript it makes one vector load. The rest are *varying*, and
-    as subscripts they gather.
+    from thread to thread is a `ramp`, and as a subscript it makes one vector load. The rest are *varying*,
+    and as subscripts they gather.
 
         if (i < n)                   %i = ramp %first, 1
             y[i] = 2 * x[i];    =>   %mask = lt %i, %n
                                      if any(%mask) { store %y[%i], 2 * (load %x[%i]) when %mask }
 
-    Where threads take different branches, both sides run under masks. A loop runs until its last lane is done.
-    Warp operations need all 32 lanes at once.
+    Where threads take different branches, both sides run under masks. A loop runs until its last lane is
+    done. Warp operations need all 32 lanes at once.
 
     It needs the barriers to be gone.
     """

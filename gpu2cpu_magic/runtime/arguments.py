@@ -1,6 +1,7 @@
 """Turns Python's arguments into the words of a launch record, going by the kernel's signature."""
 
 import operator
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -48,7 +49,8 @@ def _number(type: Scalar, value: Any) -> int | float:
     if not isinstance(value, Real):
         raise _Refusal(TypeError, f"takes a number, but got {_kind_of(value)}")
     if type.is_float:
-        if (LARGEST_FLOAT if type is F32 else np.finfo(float).max.item()) < abs(value) < float("inf"):
+        magnitude: Any = abs(value)
+        if (LARGEST_FLOAT if type is F32 else sys.float_info.max) < magnitude < float("inf"):
             raise _Refusal(ValueError, "cannot hold a number that large")
         return float(value)
     try:
@@ -70,7 +72,9 @@ def _viewed(value: Any, target: Type) -> tuple[np.ndarray[Any, Any], bool]:
         try:
             array = np.from_dlpack(value)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
-            raise _Refusal(TypeError, f"takes a tensor in the CPU's memory, such as x.detach().cpu(): {error}") from None
+            raise _Refusal(
+                TypeError, f"takes a tensor in the CPU's memory, such as x.detach().cpu(): {error}"
+            ) from None
         return array, array.flags.writeable or not _can_say_read_only(value)
     if not isinstance(value, np.generic):
         try:
@@ -79,7 +83,9 @@ def _viewed(value: Any, target: Type) -> tuple[np.ndarray[Any, Any], bool]:
         except TypeError:
             pass
     wanted = spelling(dtype_of(element_of(target)))
-    raise _Refusal(TypeError, f"takes an array, but got {_kind_of(value)}; make one with np.array(..., {wanted})")
+    raise _Refusal(
+        TypeError, f"takes an array, but got {_kind_of(value)}; make one with np.array(..., {wanted})"
+    )
 
 
 def _can_say_read_only(tensor: Any) -> bool:
@@ -110,7 +116,9 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
             "copy it with np.ascontiguousarray()",
         )
     if is_written and not is_writable:
-        raise _Refusal(ValueError, "is written by the kernel, but got a read-only array; pass a .copy() of it")
+        raise _Refusal(
+            ValueError, "is written by the kernel, but got a read-only array; pass a .copy() of it"
+        )
     bound.memory.append(Passed(name, array, target, is_writable))
     return array.ctypes.data, array.nbytes
 
@@ -126,15 +134,23 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
             return np.frombuffer(value.tobytes(), np.uint8).copy()
         value = value.tolist()
     if isinstance(type, Struct):
-        members = {each.name: (f"{name}.{each.name}", each.type, each.offset) for each in type.fields.values()}
+        members = {
+            each.name: (f"{name}.{each.name}", each.type, each.offset) for each in type.fields.values()
+        }
     else:
         assert isinstance(type, Array)
         members = {str(k): (f"{name}[{k}]", type.element, k * type.element.size) for k in range(type.count)}
     if isinstance(value, Sequence) and len(value) == len(members):
         value = dict(zip(members, value, strict=True))
     is_union = isinstance(type, Struct) and not any(offset for _, _, offset in members.values())
-    if not isinstance(value, Mapping) or not (value.keys() <= members.keys() if is_union else value.keys() == members.keys()):
-        wanted = f"a dict or a tuple of {', '.join(members)}" if isinstance(type, Struct) else f"{len(members)} values"
+    if not isinstance(value, Mapping) or not (
+        value.keys() <= members.keys() if is_union else value.keys() == members.keys()
+    ):
+        wanted = (
+            f"a dict or a tuple of {', '.join(members)}"
+            if isinstance(type, Struct)
+            else f"{len(members)} values"
+        )
         raise _Refusal(TypeError, f"takes {wanted} for `{name}`, but got {value!r:.60}")
     packed = np.zeros(type.size, np.uint8)
     for key, each in value.items():
@@ -164,10 +180,14 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
 
         return array
     if isinstance(kind, Scalar):
-        plain, low, high = (float, -LARGEST_FLOAT, LARGEST_FLOAT) if kind.is_float else (int, kind.lowest, kind.highest)
+        plain, low, high = (
+            (float, -LARGEST_FLOAT, LARGEST_FLOAT) if kind.is_float else (int, kind.lowest, kind.highest)
+        )
 
         def number(value: Any, bound: Bound) -> None:
-            bound.values.append(value if type(value) is plain and low <= value <= high else _number(kind, value))
+            bound.values.append(
+                value if type(value) is plain and low <= value <= high else _number(kind, value)
+            )
 
         return number
 
@@ -206,4 +226,6 @@ class Binder:
         declared, wanted = ", ".join(each.spelling for each in self._signature), len(self._signature)
         missing = ", ".join(f"`{each.name}`" for each in self._signature[given:])
         fix = f"add {missing}" if missing else f"remove {given - wanted}"
-        return f"{self._kernel}({declared}) takes {wanted} argument{'s' * (wanted != 1)}, but got {given}; {fix}"
+        return (
+            f"{self._kernel}({declared}) takes {wanted} argument{'s' * (wanted != 1)}, but got {given}; {fix}"
+        )

@@ -30,7 +30,9 @@ def _granted() -> int:
 
 def _is_forked() -> bool:
     multiprocessing = sys.modules.get("multiprocessing")
-    return os.getpid() != _importer or bool(_pool_came_first and multiprocessing and multiprocessing.parent_process())
+    return os.getpid() != _importer or bool(
+        _pool_came_first and multiprocessing and multiprocessing.parent_process()
+    )
 
 
 def usable_cores() -> int:

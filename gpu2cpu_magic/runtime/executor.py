@@ -30,7 +30,8 @@ PAGE = 4096
 
 # Looking a name up in an enum takes as long as a small block.
 NEXT_BLOCK, STOP, PATIENCE, CHUNK, TABLE_LENGTH, FAULT_COUNT = map(
-    int, (Launch.NEXT_BLOCK, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH, Worker.FAULT_COUNT)
+    int,
+    (Launch.NEXT_BLOCK, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH, Worker.FAULT_COUNT),
 )
 HEADER = Launch.CODE * WORD
 
@@ -132,7 +133,10 @@ class _Executor:
 
             self.run_on_cores = run_on_cores
         if self.run_on_cores and launch[NEXT_BLOCK] < plan.blocks and not launch[STOP]:
-            launch[PATIENCE], launch[CHUNK] = 0, 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
+            launch[PATIENCE], launch[CHUNK] = (
+                0,
+                1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1,
+            )
             seconds += self._interruptibly(self.run_on_cores, self.native.work_address, workers)
         compiled.seconds_per_block = seconds / plan.blocks
         return seconds
@@ -150,8 +154,12 @@ class _Executor:
 
     def _faults(self, plan: Plan, workers: int) -> list[Occurrence]:
         sites = plan.compiled.manifest.sites
-        rows = np.frombuffer(self.records.words, np.int64, workers * plan.worker_bytes // WORD).reshape(workers, -1)
-        records = rows[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS].reshape(workers, len(sites), -1)
+        rows = np.frombuffer(self.records.words, np.int64, workers * plan.worker_bytes // WORD).reshape(
+            workers, -1
+        )
+        records = rows[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS].reshape(
+            workers, len(sites), -1
+        )
         return [
             Occurrence(sites[site], records[worker, site].tolist(), int(records[worker, site, Fault.COUNT]))
             for worker, site in np.argwhere(records[:, :, Fault.COUNT])
@@ -178,6 +186,6 @@ def execute(plan: Plan, bound: Bound, most_cores: int | None = None) -> Outcome:
 
 
 def pass_on_interrupt() -> None:
-    """Give the program's own handler the signal that we took. The launch is unfinished, whatever that does."""
+    """Give Python's handler the signal that we took. Whatever that does, the launch is unfinished."""
     signal.raise_signal(signal.SIGINT)
     raise KeyboardInterrupt

@@ -27,7 +27,7 @@ class Occurrence:
 
 
 def describe(faults: list[Occurrence], named: list[Named], launch: Configuration) -> list[Diagnostic]:
-    """Errors come before warnings. Inlining may have copied a place in the source, but it is reported once."""
+    """Errors come before warnings. A place in the source is reported once, however often it was inlined."""
     by_place: dict[object, Occurrence] = {}
     for each in sorted(faults, key=lambda each: (each.block[::-1], each.record[Fault.RANK])):
         first = by_place.get(key := (each.site.span, each.site.kind))
@@ -49,7 +49,9 @@ def _describe(fault: Occurrence, named: list[Named], launch: Configuration) -> D
             return Diagnostic(f"{who}: {site.text}", site.span, "launch")
         case "recursion":
             note = "does the recursion have a case that ends it?"
-            return Diagnostic(f"{who} is more than {site.text} calls deep", site.span, "launch", notes=(note,))
+            return Diagnostic(
+                f"{who} is more than {site.text} calls deep", site.span, "launch", notes=(note,)
+            )
         case "barrier":
             note = "every thread of a block that has not returned must come to the same __syncthreads()"
             message = f"{who} waits at this barrier, while others wait at a different one"
@@ -72,7 +74,7 @@ def _stray_access(subject: str, fault: Occurrence, named: list[Named], launch: C
     if 0 <= offset <= size - site.width:
         if tag < 0:
             return Diagnostic(f"{subject} {element}, but {array.name} is read-only", site.span, "launch")
-        message = f"{subject} {site.width} bytes at byte {offset} of {array.name}, which is not aligned to {site.width}"
+        message = f"{subject} byte {offset} of {array.name}, whose address is not a multiple of {site.width}"
         return Diagnostic(message, site.span, "misaligned")
 
     count, threads = size // array.element_size, prod(launch.grid) * prod(launch.block)

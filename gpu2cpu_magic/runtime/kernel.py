@@ -51,7 +51,9 @@ class Kernel:
 
     def _configure(self, shape: Any) -> Launch:
         if not isinstance(shape, tuple) or not 2 <= len(shape) <= 4:
-            raise TypeError(f"give both a grid and a block, as in {self.name}[blocks, threads](...)") from None
+            raise TypeError(
+                f"give both a grid and a block, as in {self.name}[blocks, threads](...)"
+            ) from None
         grid, block, stream, shared_bytes = (*shape, 0, 0)[:4]
         try:
             if isinstance(stream, int) and stream:
@@ -63,7 +65,9 @@ class Kernel:
         except (TypeError, ValueError) as error:
             raise type(error)(f"cannot launch {self.name}: {error}") from None
 
-    def __call__(self, *shape_and_arguments: Any, shared_mem: int = 0, stream: Any = None, **named: Any) -> None:
+    def __call__(
+        self, *shape_and_arguments: Any, shared_mem: int = 0, stream: Any = None, **named: Any
+    ) -> None:
         given = dict(zip(("grid", "block", "args"), shape_and_arguments, strict=False)) | named
         is_cupy = given.keys() == {"grid", "block", "args"} and len(shape_and_arguments) + len(named) == 3
         if not is_cupy or not isinstance(given["args"], tuple | list):

@@ -26,8 +26,12 @@ class Module:
         programs = {name: unit.program(name) for name in unit.kernel_names}
         for name, program in programs.items():
             if (size := static_shared_bytes(program)) > MOST_SHARED_BYTES:
-                largest = max((v for v in program.variables() if v.space == "shared"), key=lambda v: v.content.size)
-                message = f"{name} uses {size:,} bytes of shared memory, but a block has {MOST_SHARED_BYTES:,}"
+                largest = max(
+                    (v for v in program.variables() if v.space == "shared"), key=lambda v: v.content.size
+                )
+                message = (
+                    f"{name} uses {size:,} bytes of shared memory, but a block has {MOST_SHARED_BYTES:,}"
+                )
                 raise CompileError(Diagnostic(message, largest.span, "limit"))
         self.symbols = Symbols({name: unit.variable(name) for name in unit.variable_names})
         self._kernels = {name: Kernel(name, each, self.symbols, options) for name, each in programs.items()}

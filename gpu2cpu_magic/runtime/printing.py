@@ -34,10 +34,14 @@ class Output:
         site = self._sites[number]
         words = worker[Worker.PRINTED : Worker.PRINTED + 2 * site.width]
         arguments = [
-            Printed(bits, ctypes.string_at(bits, min(room, LONGEST_STRING)).partition(b"\0")[0] if room else None)
+            Printed(
+                bits, ctypes.string_at(bits, min(room, LONGEST_STRING)).partition(b"\0")[0] if room else None
+            )
             for bits, room in zip(words[::2], words[1::2], strict=True)
         ]
-        template = arguments.pop(0).string if site.text is None else site.text.encode(errors="surrogateescape")
+        template = (
+            arguments.pop(0).string if site.text is None else site.text.encode(errors="surrogateescape")
+        )
         if text := format_printf(template or b"", arguments):
             self._bytes += max(len(text), 8)
             self.pieces.append((worker[Worker.BLOCK_INDEX : Worker.BLOCK_INDEX + 3][::-1], text))

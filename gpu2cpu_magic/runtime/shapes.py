@@ -5,6 +5,8 @@ from math import prod
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
 
 LARGEST_BLOCK = (1024, 1024, 64)
@@ -15,12 +17,14 @@ def _whole(name: str, number: Any) -> int:
     if not isinstance(number, Real) or isinstance(number, bool):
         raise TypeError(f"{name} must be a whole number, not {number!r}")
     if not float(number).is_integer():
-        raise TypeError(f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size")
+        raise TypeError(
+            f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size"
+        )
     return int(float(number))
 
 
 def _shape(name: str, written: Any, largest: Shape) -> Shape:
-    sizes = list(written) if isinstance(written, tuple | list) or getattr(written, "ndim", 0) else [written]
+    sizes = list(written) if isinstance(written, tuple | list | np.ndarray) else [written]
     if not 1 <= len(sizes) <= 3:
         raise ValueError(f"{name} must have 1 to 3 dimensions, but {written!r} has {len(sizes)}")
     x, y, z = [_whole(name, each) for each in sizes] + [1] * (3 - len(sizes))

@@ -20,9 +20,13 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
 
     def __getitem__(self, name: str) -> np.ndarray[Any, Any]:
         if name not in self._variables:
-            raise KeyError(f"no __device__ or __constant__ variable is called {name!r}; there are {list(self)}")
+            raise KeyError(
+                f"no __device__ or __constant__ variable is called {name!r}; there are {list(self)}"
+            )
         variable = self._variables[name]
-        dtype = dtype_of(variable.content if isinstance(variable.content, Array) else Array(variable.content, 1))
+        dtype = dtype_of(
+            variable.content if isinstance(variable.content, Array) else Array(variable.content, 1)
+        )
         return np.ndarray(dtype.shape, dtype.base, self._bytes(variable))
 
     def __setitem__(self, name: str, value: Any) -> None:

@@ -20,7 +20,9 @@ def allocation_table(
 ) -> np.ndarray[Any, Any]:
     """Rows of `Entry`. Arrays that touch, as views of one array may, become one allocation."""
     tags = enumerate(memory, len(manifest.named) + 1)
-    arrays = [(each.array.ctypes.data, each.array.nbytes, tag if each.is_writable else -tag) for tag, each in tags]
+    arrays = [
+        (each.array.ctypes.data, each.array.nbytes, tag if each.is_writable else -tag) for tag, each in tags
+    ]
     rows = [[0, 0, 0, 0, 0]]
     for start, size, tag in sorted(arrays):
         first, end, _, _, earlier = rows[-1]

@@ -34,7 +34,9 @@ def find(context: Context, addresses: ir.Value) -> Place:
     code, lanes = context.code, lanes_in(addresses)
 
     def find_one(address: ir.Value) -> list[ir.Value]:
-        found = code.declared("gpu2cpu.find", ir.LiteralStructType([LONG] * 3), [address], "readnone nounwind")
+        found = code.declared(
+            "gpu2cpu.find", ir.LiteralStructType([LONG] * 3), [address], "readnone nounwind"
+        )
         return [code.extract_value(found, position) for position in range(3)]
 
     if lanes:
@@ -113,7 +115,9 @@ class _Access:
         if operands and lanes_in(*operands):
             bits = code.or_(self.context.active_bits(self.op), INT(1))
             operands = [code.lane(operands[0], code.sub(INT(31), code.elementwise("ctlz", bits, BIT(0))))]
-        results = self._single(self.place, operands, lambda: code.first_lane(self.context.active_bits(self.op)))
+        results = self._single(
+            self.place, operands, lambda: code.first_lane(self.context.active_bits(self.op))
+        )
         return [code.splat(each, lane_count(self.op.result.type)) for each in results]
 
     def _single(self, place: Place, operands: Values, lane: Callable[[], ir.Value]) -> Values:
@@ -202,10 +206,14 @@ class _Access:
             subscripts = term.subscript
             if element_of(subscripts) == INT:  # `a[i]`, which can stay in 32 bits.
                 count = code.smaller(code.udiv(allocation.size, LONG(self.width)), LONG(1 << 31))
-                is_inside = code.icmp_unsigned("<", subscripts, code.splat(code.trunc(count, INT), self.lanes))
+                is_inside = code.icmp_unsigned(
+                    "<", subscripts, code.splat(code.trunc(count, INT), self.lanes)
+                )
                 pointers = code.at_each(code.at(allocation.base, 0, self.type), subscripts)
                 tests = [] if self.is_inside else [is_inside]
-                return self._guarded(place, tests, lambda: self._gather_or_scatter(pointers), self._stray_lanes)
+                return self._guarded(
+                    place, tests, lambda: self._gather_or_scatter(pointers), self._stray_lanes
+                )
 
         def fast() -> Values:
             addresses = place.addresses(code, self.lanes)
@@ -222,7 +230,9 @@ class _Access:
             arguments = [self.operands[0], pointers, INT(1), mask]
             code.intrinsic("masked.scatter", VOID, arguments, type, pointers.type)
             return []
-        return [code.intrinsic("masked.gather", type, [pointers, INT(1), mask, type(None)], type, pointers.type)]
+        return [
+            code.intrinsic("masked.gather", type, [pointers, INT(1), mask, type(None)], type, pointers.type)
+        ]
 
     def _stray_lanes(self) -> Values:
         code, worker, allocation = self.code, self.context.worker, self.place.allocation

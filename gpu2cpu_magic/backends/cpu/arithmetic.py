@@ -84,7 +84,10 @@ def convert(code: Code, value: ir.Value, source: Scalar, target: Scalar) -> ir.V
         return code.resize(value, llvm_type(target), source.is_signed)
     # LLVM's own saturating conversion takes the lanes one by one.
     result = (code.fptosi if target.is_signed else code.fptoui)(value, type)
-    for sign, edge, instead in ((">=", target.highest + 1, target.highest), ("<=", *[target.lowest] * 2)):
+    for sign, edge, instead in (
+        (">=", target.highest + 1, target.highest),
+        ("<=", target.lowest, target.lowest),
+    ):
         beyond = code.fcmp_ordered(sign, value, like(value, float(edge)))
         result = code.select(beyond, like(result, instead), result)
     return code.select(code.fcmp_unordered("!=", value, value), like(result, 0), result)

@@ -55,7 +55,9 @@ class _Spelled(ir.Instruction):
     """An instruction that llvmlite cannot build. `opname` has a `{}` for each operand."""
 
     def descr(self, buf: list[str]) -> None:
-        buf.append(self.opname.format(*(f"{each.type} {each.get_reference()}" for each in self.operands)) + "\n")
+        buf.append(
+            self.opname.format(*(f"{each.type} {each.get_reference()}" for each in self.operands)) + "\n"
+        )
 
 
 class Code(ir.IRBuilder):
@@ -162,7 +164,9 @@ class Code(ir.IRBuilder):
         type = pointer.type.pointee
         return self._spelled(type, f"load volatile {type}, {{}}, align 1", pointer)
 
-    def store_lanes(self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool) -> None:
+    def store_lanes(
+        self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
+    ) -> None:
         """Where no other core looks, inactive lanes may be given their old values again, which is quicker."""
         if mask is None:
             self.store(lanes, pointer, align=1)

@@ -1,6 +1,6 @@
 """The function that is being written, and the form that each IR value has in it."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 
@@ -14,7 +14,7 @@ from .layout import CACHE_LINE, WORD, Launch, SiteKind, Worker
 from .pointers import NOWHERE, Allocation, Place, Ramp, place_at
 from .storage import Storage, content_of
 
-Held = ir.Value | Ramp | Place
+Held: TypeAlias = ir.Value | Ramp | Place
 MOST_ON_THE_STACK = 64 * 1024
 
 
@@ -99,8 +99,12 @@ class Context:
             start = code.at(self.scratch, code.load(self._scratch_bytes()))
             return Allocation(start, code.read(self.launch, Launch.SHARED_BYTES), tag)
         if origin.space == "shared":
-            return Allocation(code.at(self.scratch, storage.shared(origin).offset), LONG(origin.content.size), tag)
-        return Allocation(code.read(self.launch, storage.words[origin], BYTES), LONG(origin.content.size), tag)
+            return Allocation(
+                code.at(self.scratch, storage.shared(origin).offset), LONG(origin.content.size), tag
+            )
+        return Allocation(
+            code.read(self.launch, storage.words[origin], BYTES), LONG(origin.content.size), tag
+        )
 
     def _scratch_bytes(self) -> ir.GlobalVariable:
         """A constant that `generate` fills in, once all scratch memory has been given out."""

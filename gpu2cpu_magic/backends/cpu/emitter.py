@@ -29,7 +29,9 @@ class Emitter(Context):
     def emit_select(self, op: Op) -> Held:
         condition = self.number(op.operands[0])
         sides = [self.parts(each, op.result) for each in op.operands[1:]]
-        return self.assemble(op.result, [self.code.select(condition, *pair) for pair in zip(*sides, strict=True)])
+        return self.assemble(
+            op.result, [self.code.select(condition, *pair) for pair in zip(*sides, strict=True)]
+        )
 
     def emit_ramp(self, op: Op) -> Held:
         first, stride = op.operands

@@ -24,5 +24,9 @@ def generate(program: Program) -> tuple[ir.Module, Manifest]:
         block.run_block()
     code.ret_void()
     if size := module.globals.get("scratch_bytes"):
-        size.initializer, size.global_constant, size.linkage = LONG(storage.manifest.scratch_bytes), True, "internal"
+        size.initializer, size.global_constant, size.linkage = (
+            LONG(storage.manifest.scratch_bytes),
+            True,
+            "internal",
+        )
     return module, storage.finish()

@@ -20,7 +20,9 @@ def _new_machine() -> binding.TargetMachine:
     name, features = processor()
     target = binding.Target.from_triple(binding.get_process_triple())
     relocation = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True)
+    return target.create_target_machine(
+        name, features, opt=2, reloc=relocation, codemodel="jitdefault", jit=True
+    )
 
 
 def optimised(module: ir.Module, machine: binding.TargetMachine | None = None) -> binding.ModuleRef:

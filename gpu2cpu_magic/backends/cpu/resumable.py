@@ -119,7 +119,11 @@ class ResumableBlock(Context):
 
     def _of_thread(self, code: Code, scratch: ir.Value, rank: ir.Value) -> list[ir.Value]:
         """A thread's record, its first frame and its local memory."""
-        rows = (self.threads, Thread.WORDS * WORD), (self.frames, self.frame_pitch), (self.locals, self.local_pitch)
+        rows = (
+            (self.threads, Thread.WORDS * WORD),
+            (self.frames, self.frame_pitch),
+            (self.locals, self.local_pitch),
+        )
         return [code.at(scratch, code.add(LONG(start), code.mul(rank, LONG(pitch)))) for start, pitch in rows]
 
     def _write_resume(self) -> ir.Function:
@@ -134,7 +138,11 @@ class ResumableBlock(Context):
     def run_block(self) -> None:
         code = self.code
         width, height, depth = (code.zext(self.number(each), LONG) for each in nodes.BLOCK_SIZE)
-        with code.count(LONG(0), depth) as z, code.count(LONG(0), height) as y, code.count(LONG(0), width) as x:
+        with (
+            code.count(LONG(0), depth) as z,
+            code.count(LONG(0), height) as y,
+            code.count(LONG(0), width) as x,
+        ):
             rank = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
             thread, frame, _ = self._of_thread(code, self.scratch, rank)
             for position, word in enumerate((x, y, z, rank)):
@@ -216,7 +224,9 @@ class _ThreadEmitter(Emitter):
         state = State[(op.detail if op.code == "pause" else op.code.removesuffix("_count")).upper()]
         code.write(self.thread, Thread.STATE, LONG(state.value))
         code.write(self.thread, Thread.SITE, LONG(self.storage.site("barrier", op)))
-        self._write_parts(self.thread, Thread.OPERANDS, [code.to_word(self.number(each)) for each in op.operands])
+        self._write_parts(
+            self.thread, Thread.OPERANDS, [code.to_word(self.number(each)) for each in op.operands]
+        )
         resumed, number = self._new_resume_point()
         self._pause(number)
         code.position_at_end(resumed)
@@ -236,7 +246,10 @@ class _ThreadEmitter(Emitter):
         self.stop_if(too_deep, "recursion", op, self.rank, str(self.block.deepest))
         self.poll()
         with code.once():
-            frame, local = code.at(self.frame, self.routine.frame_bytes), code.at(self.locals, self.routine.local_bytes)
+            frame, local = (
+                code.at(self.frame, self.routine.frame_bytes),
+                code.at(self.locals, self.routine.local_bytes),
+            )
         code.write(frame, RESUME_AT, LONG(0))
         for operand, parameter in zip(op.operands, callee.function.body.parameters, strict=True):
             self._write_parts(frame, callee.words[parameter], self.parts(operand, parameter))
@@ -245,7 +258,15 @@ class _ThreadEmitter(Emitter):
             again, number = self._new_resume_point()
             code.branch(again)
             code.position_at_end(again)
-        arguments = [self.launch, self.worker, self.scratch, self.thread, frame, local, code.add(self.depth, INT(1))]
+        arguments = [
+            self.launch,
+            self.worker,
+            self.scratch,
+            self.thread,
+            frame,
+            local,
+            code.add(self.depth, INT(1)),
+        ]
         returned = code.call(callee.code.function, arguments)
         with code.if_then(code.icmp_unsigned("==", returned, INT(Returned.STOPPED.value)), likely=False):
             self.leave()

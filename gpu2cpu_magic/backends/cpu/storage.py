@@ -14,7 +14,18 @@ from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
 from ...ir.operations import POINTER_STEPS, accesses_memory
 from ...ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
-from .layout import CACHE_LINE, MOST_ARGUMENT_WORDS, MOST_LANES, Launch, Manifest, Named, Reachable, Site, SiteKind, round_up
+from .layout import (
+    CACHE_LINE,
+    MOST_ARGUMENT_WORDS,
+    MOST_LANES,
+    Launch,
+    Manifest,
+    Named,
+    Reachable,
+    Site,
+    SiteKind,
+    round_up,
+)
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
 
@@ -81,21 +92,27 @@ class Storage:
                 self._reserved[variable] = Reserved(self.reserve(variable.content.size))
                 self._allow(variable, 1, variable.content.size)
         if word + len(self.manifest.variables) > Launch.ARGUMENTS + MOST_ARGUMENT_WORDS:
-            message = f"this kernel uses more than {MOST_ARGUMENT_WORDS // 2:,} parameters, variables and strings"
+            message = (
+                f"this kernel uses more than {MOST_ARGUMENT_WORDS // 2:,} parameters, variables and strings"
+            )
             raise CompileError(Diagnostic(message, self.program.kernel.span, "limit"))
 
     def _check_local_memory(self) -> None:
         made = [op for op in self.program.walk() if op.code in ("local", "own")]
         sizes = {identity(op.result): (size_of(op.result) or 0, op.span) for op in made}
         if (total := sum(size for size, _ in sizes.values())) > MOST_LOCAL_BYTES:
-            message = f"each thread needs {total:,} bytes of local memory, and the most is {MOST_LOCAL_BYTES:,}"
+            message = (
+                f"each thread needs {total:,} bytes of local memory, and the most is {MOST_LOCAL_BYTES:,}"
+            )
             raise CompileError(Diagnostic(message, max(sizes.values(), key=lambda each: each[0])[1], "limit"))
 
     def finish(self) -> Manifest:
         """Dynamic shared memory goes last."""
         dynamic = [each for each in self.program.variables() if each.is_dynamic and each in self._escaped]
         if dynamic:
-            self.manifest.reachable.append(Reachable(self.manifest.scratch_bytes, 1, 0, -1, self.tag(dynamic[0])))
+            self.manifest.reachable.append(
+                Reachable(self.manifest.scratch_bytes, 1, 0, -1, self.tag(dynamic[0]))
+            )
         return self.manifest
 
     def reserve(self, size: int) -> int:
@@ -109,14 +126,18 @@ class Storage:
         while isinstance(content, Array):
             counts.append(content.count)
             content = content.element
-        named = Named(name.partition(".")[0], max(content.size, 1), tuple(counts[1:]), is_argument, is_dynamic)
+        named = Named(
+            name.partition(".")[0], max(content.size, 1), tuple(counts[1:]), is_argument, is_dynamic
+        )
         self.manifest.named.append(named)
         return len(self.manifest.named)
 
     def tag(self, origin: Value | Variable) -> int:
         key = identity(origin)
         if key not in self._tags:
-            tag = self.new_tag(origin.name, origin.content if isinstance(origin, Variable) else content_of(origin))
+            tag = self.new_tag(
+                origin.name, origin.content if isinstance(origin, Variable) else content_of(origin)
+            )
             self._tags[key] = -tag if isinstance(origin, Variable) and origin.space == "constant" else tag
         return self._tags[key]
 
@@ -160,8 +181,8 @@ class Storage:
         found: dict[Origin, tuple[set[int], set[int]]] = defaultdict(lambda: (set(), set()))
         for op in self.program.walk():
             parameters = [each for region in op.regions for each in region.parameters]
-            for pointer in (*op.results, *parameters):
-                if len(origins := self.origins.of(pointer)) > 1:
+            for value in (*op.results, *parameters):
+                if len(origins := self.origins.of(value)) > 1:
                     for origin in origins:
                         found[identity(origin)][0].add(0)
             for position, pointer in enumerate(op.operands):

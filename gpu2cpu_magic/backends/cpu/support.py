@@ -85,7 +85,9 @@ def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
                 waited = code.sub(_call(code, "clock"), started)
                 with code.if_then(code.icmp_signed(">", waited, patience)):
                     code.ret(LONG(0))
-            first = code.atomic_rmw("add", code.at(launch, Launch.NEXT_BLOCK * WORD, LONG), chunk, "monotonic")
+            first = code.atomic_rmw(
+                "add", code.at(launch, Launch.NEXT_BLOCK * WORD, LONG), chunk, "monotonic"
+            )
             code.store(first, block)
             code.store(code.smaller(code.add(first, chunk), blocks), end)
         is_stopped = code.nonzero(code.volatile(code.at(launch, Launch.STOP * WORD, LONG)))
@@ -94,7 +96,10 @@ def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
     with code.loop_while(has_more):
         row, x = code.udiv(code.load(block), width), code.urem(code.load(block), width)
         count = code.smaller(code.sub(width, x), code.sub(code.load(end), code.load(block)))
-        span = [code.trunc(each, INT) for each in (x, code.add(x, count), code.urem(row, height), code.udiv(row, height))]
+        span = [
+            code.trunc(each, INT)
+            for each in (x, code.add(x, count), code.urem(row, height), code.udiv(row, height))
+        ]
         code.call_address(code.read(launch, Launch.CODE), VOID, [launch, worker, scratch, *span])
         code.store(code.add(code.load(block), count), block)
     return LONG(0)
@@ -108,7 +113,9 @@ def fault(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, *detai
         index = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)]
         for word, value in enumerate([*index, *details], Fault.BLOCK_INDEX):
             code.write(record, word, value)
-    with code.if_then(code.icmp_unsigned(">=", _increment(code, worker, Worker.FAULT_COUNT), LONG(MOST_FAULTS))):
+    with code.if_then(
+        code.icmp_unsigned(">=", _increment(code, worker, Worker.FAULT_COUNT), LONG(MOST_FAULTS))
+    ):
         _stop(code, launch, Stop.FAULT)
 
 
@@ -127,7 +134,9 @@ def find(code: Code, launch: ir.Value, address: ir.Value) -> ir.Value:
     # The table starts with an empty row for address 0.
     with code.loop_while(lambda: code.icmp_signed("<", code.load(low), code.load(high))):
         middle = code.lshr(code.add(code.add(code.load(low), code.load(high)), LONG(1)), LONG(1))
-        is_before = code.icmp_unsigned("<", address, code.read(_row(code, table, middle, Entry.WORDS), Entry.START))
+        is_before = code.icmp_unsigned(
+            "<", address, code.read(_row(code, table, middle, Entry.WORDS), Entry.START)
+        )
         code.store(code.select(is_before, code.load(low), middle), low)
         code.store(code.select(is_before, code.sub(middle, LONG(1)), code.load(high)), high)
     entry = _row(code, table, code.load(low), Entry.WORDS)
@@ -145,7 +154,9 @@ def find(code: Code, launch: ir.Value, address: ir.Value) -> ir.Value:
 
 
 @_routine(LONG, *STRAY, LONG)
-def stray(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value) -> ir.Value:
+def stray(
+    code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value
+) -> ir.Value:
     """The address for one thread's access: the real one if that is allowed, or else that of some zeros."""
     base, size, tag, signed_width, alignment, offset = access
     address = code.add(base, offset)
@@ -170,9 +181,11 @@ def stray(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, rank: 
 
 
 @_routine(VOID, *STRAY, INT)
-def stray_lanes(code: Code, _: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value) -> None:
+def stray_lanes(
+    code: Code, _: ir.Value, worker: ir.Value, site: ir.Value, rank: ir.Value, *access: ir.Value
+) -> None:
     """Load or store `Worker.DATA` at `Worker.OFFSETS`, for the lanes whose bits are set."""
-    base, size, tag, signed_width, alignment, bits = access
+    signed_width, bits = access[3], access[-1]
     width = code.elementwise("abs", signed_width, BIT(0))
     with code.each_lane(bits) as narrow_lane:
         lane = code.zext(narrow_lane, LONG)

@@ -116,7 +116,9 @@ class LoopEmitter(Emitter):
         code, total = self.code, self.code.variable(INT(0))
         with self._each_group() as first:
             flags = code.load(self._flags(self._slots[op.operands[0]][0][0], first), align=WORD)
-            code.store(code.add(code.load(total), code.elementwise("ctpop", code.bits(code.nonzero(flags)))), total)
+            code.store(
+                code.add(code.load(total), code.elementwise("ctpop", code.bits(code.nonzero(flags)))), total
+            )
         return code.load(total)
 
     def emit_roll_call(self, op: Op) -> None:
@@ -125,7 +127,10 @@ class LoopEmitter(Emitter):
         code = self.code
         with self._each_group() as first:
             arrived = self._slots[op.mask][0][0] if op.mask else self._everyone
-            here, present = code.load(self._flags(arrived, first), align=WORD), self._flags(self._present, first)
+            here, present = (
+                code.load(self._flags(arrived, first), align=WORD),
+                self._flags(self._present, first),
+            )
             late = code.bits(code.icmp_unsigned(">", here, code.load(present, align=WORD)))
             self.stop_if(code.nonzero(late), "barrier", op, code.add(first, code.first_lane(late)))
             code.store(here, present, align=WORD)
