@@ -215,17 +215,23 @@ def initialise(code: Emitter, place: Place, node: Node) -> None:
     code.ops += stores.ops
 
 
+def _locate(type: c.CType, path: Path) -> tuple[c.CType, int, c.Bits | None]:
+    offset, bits = 0, None
+    for step in path:
+        if isinstance(step, c.Member):
+            type, offset, bits = step.type, offset + step.offset, step.bits
+        elif isinstance(type, c.ArrayOf):
+            offset += step * type.element.ir.size
+            type = type.element
+    return type, offset, bits
+
+
 def fill(variable: Variable, type: c.CType, node: Node, scope: Scope) -> None:
     """Give a variable the contents that it has before any kernel runs."""
     code, image, links = Emitter(scope, is_unevaluated=True), bytearray(), []
 
     def store(path: Path, value: Rvalue) -> None:
-        part, offset, bits = type, 0, None
-        for step in path:
-            if isinstance(step, c.Member):
-                part, offset, bits = step.type, offset + step.offset, step.bits
-            elif isinstance(part, c.ArrayOf):
-                part, offset = part.element, offset + step * part.element.ir.size
+        part, offset, bits = _locate(type, path)
         end, operand = offset + part.ir.size, value.operand
         if isinstance(part, c.Structure):
             unsupported("copies of structs in the initialisers of global variables", value.span)

@@ -1,4 +1,4 @@
-"""The functions that the library cannot write in CUDA: `printf`, and `__ir_NAME` for the IR's operation NAME."""
+"""What the library cannot write in CUDA: `printf`, and `__ir_NAME` for the IR's operation NAME."""
 
 from __future__ import annotations
 

@@ -58,7 +58,7 @@ def find(name: str) -> list[Declaration]:
 
 @lru_cache(maxsize=4096)
 def _suspects(name: str) -> list[str]:
-    """The headers that could declare a name, likeliest first. Macros paste many names together from two words."""
+    """The headers that could declare a name, likeliest first. Macros paste some from two words."""
 
     def could_spell(header: str) -> bool:
         words = _words(header)

@@ -57,8 +57,6 @@ def _nearest_float(digits: str, double: float) -> Number:
     rounded = fit(F32, double)
     if double == rounded:
         return rounded
-    if double == rounded:
-        return rounded
     other = from_bits(F32, to_bits(F32, rounded) + (1 if double > rounded else -1))
     if (rounded + other) / 2 != double or Fraction(digits) == double:
         return rounded

@@ -73,7 +73,8 @@ class Outline:
 
     def _take_declaration(self, start: int, stop: int, obstacle: str) -> int:
         """It ends at a semicolon, or with a function's body. Gives the position after it."""
-        tokens, level = self._tokens, []
+        tokens = self._tokens
+        level: list[int] = []
         has_parameters = has_initialiser = False
         for at in self._outside_brackets(start, stop):
             value, before = tokens[at].value, tokens[at - 1].value if at > start else ""

@@ -182,7 +182,8 @@ class Parser(Cursor):
             attributes += self._parse_alignment_specifier().alignment
         return attributes
 
-    # attribute : '__attribute__' '((' (ID ('(' ... ')')? ','?)* '))' | ('alignas' | '__align__' | ...) '(' ... ')'
+    # attribute : '__attribute__' '((' (ID ('(' ... ')')? ','?)* '))'
+    #           | ('alignas' | '__align__' | ...) '(' ... ')'
     def _parse_alignment_specifier(self) -> Node:
         first = self._advance()
         if first.value != "__attribute__":
@@ -215,7 +216,8 @@ class Parser(Cursor):
 
     # ---- Structs and enums
 
-    # struct_or_union_specifier : ('struct' | 'union') attributes ID? ('{' struct_declaration* '}' attributes)?
+    # struct_or_union_specifier : ('struct' | 'union') attributes ID?
+    #                             ('{' struct_declaration* '}' attributes)?
     def _parse_struct_or_union_specifier(self) -> Node:
         keyword = self._advance()
         attributes = self._parse_attribute_specifier_sequence()

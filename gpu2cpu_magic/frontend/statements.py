@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pycparser import c_ast
 
+from ..diagnostics import Span
 from ..ir import types as ir
 from ..ir.arithmetic import fit
 from ..ir.nodes import TRUE, Constant, Operand, Region
@@ -14,6 +15,7 @@ from .errors import fail, unsupported
 from .syntax import Node, Unrolled
 
 LABELS = (c_ast.Case, c_ast.Default)
+Starts = dict[Constant | None, int]  # For each label of a switch (None is `default`), the body that follows.
 
 
 class Statements:
@@ -90,41 +92,46 @@ class Statements:
 
     def _switch(self, node: Node) -> None:
         """Find the number of the case to start at. That case and all after it run, until one breaks."""
-        code, chosen = self.code, expressions.value(self.code, node.cond)
-        if not c.is_integer(chosen.type):
-            fail("type", f"a `switch` needs an integer, not `{chosen.type}`", chosen.span)
-        type = c.promoted(chosen.type).ir
-        subject = code.at(chosen.span).convert(chosen.operand, type)
-        items = node.stmt.block_items or [] if isinstance(node.stmt, c_ast.Compound) else [node.stmt]
-        cases = [each for each in items if isinstance(each, LABELS)]
+        code, subject = self.code, expressions.value(self.code, node.cond)
+        if not c.is_integer(subject.type):
+            fail("type", f"a `switch` needs an integer, not `{subject.type}`", subject.span)
+        type = c.promoted(subject.type).ir
         self.enclosing.append("switch")
-        with code.block(), code.region(node.coord) as scope:
-            with code.region(node.coord):  # Nothing before the first label runs.
-                self.sequence([each for each in items if not isinstance(each, LABELS)])
-            bodies, numbers = [], {}
-            for case in cases:
-                is_default = isinstance(case, c_ast.Default)
-                label = (
-                    None if is_default else fit(type, constants.integer(case.expr, code.scope, "a `case`"))
+        with code.block():
+            bodies, starts = self._cases(node.stmt, type)
+        self.enclosing.pop()
+        value = code.at(subject.span).convert(subject.operand, type)
+        start: Operand = Constant(ir.I32, starts.get(None, len(bodies)))
+        for label, position in starts.items():
+            if label is not None:
+                start = code.compute(
+                    "select", code.fold("eq", value, label), Constant(ir.I32, position), start
                 )
-                if label in numbers:
+        with code.inside(Region()) as scope:
+            for position, (body, span) in enumerate(bodies):
+                reached = code.at(span).fold("le", start, Constant(ir.I32, position))
+                code.emit("if", reached, regions=[body, Region()])
+        code.at(node.coord).emit("scope", regions=[scope])
+
+    def _cases(self, block: Node, type: ir.Scalar) -> tuple[list[tuple[Region, Span]], Starts]:
+        code = self.code
+        items = (block.block_items or []) if isinstance(block, c_ast.Compound) else [block]
+        bodies: list[tuple[Region, Span]] = []
+        starts: Starts = {}
+        with code.region(block.coord):  # This stands for the `scope`. Nothing before the first label runs.
+            self.sequence([each for each in items if not isinstance(each, LABELS)])
+            for case in (each for each in items if isinstance(each, LABELS)):
+                label = None
+                if isinstance(case, c_ast.Case):
+                    label = Constant(type, fit(type, constants.integer(case.expr, code.scope, "a `case`")))
+                if label in starts:
                     fail("type", "this `switch` already has this label", case.coord)
-                numbers[label] = Constant(ir.I32, len(bodies))
+                starts[label] = len(bodies)
                 if case.stmts:
                     with code.region(case.coord) as body:
                         self.sequence(case.stmts)
                     bodies.append((body, case.coord))
-            code.at(chosen.span)
-            start: Operand = numbers.pop(None, Constant(ir.I32, len(bodies)))
-            for label, number in numbers.items():
-                start = code.compute(
-                    "select", code.fold("eq", subject, Constant(type, label or 0)), number, start
-                )
-            for position, (body, span) in enumerate(bodies):
-                reached = code.at(span).fold("le", start, Constant(ir.I32, position))
-                code.emit("if", reached, regions=[body, Region()])
-        self.enclosing.pop()
-        code.at(node.coord).emit("scope", regions=[scope])
+        return bodies, starts
 
     def _leave(self, node: Node) -> None:
         word = "break" if isinstance(node, c_ast.Break) else "continue"

@@ -88,9 +88,9 @@ def _declare_automatic(code: Emitter, node: Node, type: c.CType) -> None:
 def declare_global(node: Node, scope: Scope) -> None:
     """Of the host's variables, device code may use only the constants."""
     type, space = _declared_type(node, scope), _space_of(node)
-    if space is None and node.init and type.const and not type.volatile:
-        if "constexpr" in node.quals or constants.scalar(node.init, type, scope):
-            space = "constant"
+    is_host_constant = space is None and node.init and type.const and not type.volatile
+    if is_host_constant and ("constexpr" in node.quals or constants.scalar(node.init, type, scope)):
+        space = "constant"
     if space:
         _declare_lasting(node, type, space, scope)
     else:

@@ -1,0 +1,36 @@
+"""The library as a whole: all of it compiles, and each name can be found without reading the rest."""
+
+import pytest
+
+from gpu2cpu_magic import frontend
+from gpu2cpu_magic.frontend import functions, library, signatures
+from gpu2cpu_magic.ir.nodes import Function, Program, Region
+from gpu2cpu_magic.ir.verifier import verify
+
+
+@pytest.mark.parametrize("header", library.headers())
+def test_every_function_lowers_and_verifies(header):
+    scope = frontend.load("")._scope.library
+    program = Program(Function("nothing", Region()))
+    pending = [
+        signatures.routine_of(each, each.values[0].value, scope)
+        for each in library.outline(header).declarations
+        if each.is_function
+    ]
+    for routine in pending:
+        if routine.ir_name not in program.functions:
+            program.functions[routine.ir_name] = functions.lower(routine, routine.span)
+            pending += routine.callees
+    verify(program)
+    assert len(program.functions) > 10
+
+
+@pytest.mark.parametrize("header", library.headers())
+def test_every_name_is_found_in_its_own_header(header):
+    declared = library.outline(header).by_name
+    assert [name for name in declared if library.find(name) is not declared[name]] == []
+
+
+def test_every_type_is_in_the_header_that_the_parser_asks():
+    holders = [each for each in library.headers() if any(d.types for d in library.outline(each).declarations)]
+    assert holders == ["types.cuh"]
