@@ -1,6 +1,6 @@
 """CUDA's library, which is written in CUDA in `include/`. A header is read when a name in it is first wanted.
 
-Every type is in `types.cuh`, and all the overloads of a function are in one header.
+Every public type is in `types.cuh`, and all the overloads of a function are in one header.
 """
 
 import re

@@ -38,13 +38,14 @@ class MacroExpander(pcpp.Preprocessor):
     """pcpp's constructor only builds and probes its own lexer, so this class states what that would find."""
 
     t_ID, t_STRING, t_DPOUND, t_WS, t_COMMENT = "name", "string", "paste", BLANK, ()
+    t_SPACE, t_NEWLINE, t_LINECONT = "space", "newline", None
     lexer = _PasteLexer()
 
     def __init__(self, macros: dict[str, Macro]) -> None:
         self.macros = dict(macros)
         self.counter = 0
         self.tokens_made = 0
-        self.argument_depth = 0
+        self.copies: list[int] = []  # For each macro being expanded, how often it uses its parameters.
 
     def on_error(self, span: Span, line: int, message: str) -> None:
         fail("preprocessor", message[0].lower() + message[1:], span)
@@ -75,7 +76,13 @@ class MacroExpander(pcpp.Preprocessor):
                 pending += reversed(self._replacement(macro, token, *self._arguments(token, pending)))
             else:
                 done.append(token)
+        self._check_room(done)
         return done
+
+    def _check_room(self, argument: list[Token]) -> None:
+        """pcpp would make every copy of an argument before we could count them."""
+        if self.copies and len(argument) * self.copies[-1] > 10 * MOST_TOKENS:
+            self._count(MOST_TOKENS + 1, argument[0].span)
 
     def _arguments(self, name: Token, pending: list[Token]) -> tuple[Token, list[list[Token]]]:
         """Take `(a, b, ...)` from the input. Gives the closing bracket and the arguments."""
@@ -107,14 +114,15 @@ class MacroExpander(pcpp.Preprocessor):
             arguments.append([])
         if len(arguments) != wanted and (wanted or arguments != [[]]):
             fail("preprocessor", f"`{name.value}` takes {wanted} arguments, not {len(arguments)}", use)
-        self.argument_depth += 1
-        if self.argument_depth > DEEPEST_BRACKETS:
+        self.copies.append(len(macro.patch))
+        self._check_room(max(arguments, key=len, default=[]))
+        if len(self.copies) > DEEPEST_BRACKETS:
             fail("limit", f"macro arguments are nested more than {DEEPEST_BRACKETS} deep", use)
         try:
             body = self.macro_expand_args(macro, arguments)
         except OverflowError:
             fail("limit", "`##` makes a token that is too long", use)
-        self.argument_depth -= 1
+        self.copies.pop()
         hidden = (name.hidden & last.hidden) | {name.value}
         self._count(len(hidden) // 8 + sum(1 + len(each.value) // 8 for each in body) + 4, use)
         return [

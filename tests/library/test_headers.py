@@ -31,6 +31,8 @@ def test_every_name_is_found_in_its_own_header(header):
     assert [name for name in declared if library.find(name) is not declared[name]] == []
 
 
-def test_every_type_is_in_the_header_that_the_parser_asks():
-    holders = [each for each in library.headers() if any(d.types for d in library.outline(each).declarations)]
-    assert holders == ["types.cuh"]
+def test_every_public_type_is_in_the_header_that_the_parser_asks():
+    declarations = [each for header in library.headers() for each in library.outline(header).declarations]
+    names = {token.value for each in declarations for token in each.types if token.value[0] != "_"}
+    assert "float4" in names
+    assert all(map(library.is_type, names))
