@@ -1,0 +1,182 @@
+"""Each mistake is pinned to its kind, to the text under the caret (between « and »), and to its key words."""
+
+import pytest
+
+from gpu2cpu_magic import CompileError, frontend
+
+
+def refusal(source):
+    with pytest.raises(CompileError) as caught:
+        unit = frontend.load(source)
+        for name in unit.kernel_names:
+            unit.program(name)
+    (diagnostic,) = caught.value.diagnostics
+    return diagnostic
+
+
+def kernel(body, before=""):
+    return f"{before}\n__global__ void k(int n, float *x, const int *c) {{\n{body}\n}}\n"
+
+
+POINT = "struct P { int a; };"
+MISTAKES = {
+    "syntax": [
+        (kernel("int i = «0»\nx[i] = 1;"), "expected `;` after"),
+        (kernel("x[0] = n +«;»"), "expected an expression before `;`"),
+        (kernel("for (int i = 0; i < n«)» {}"), "expected `;`"),
+        (kernel("if «n» > 0 return;"), "expected `(`"),
+        (kernel("«else» return;"), "expected a statement"),
+        (kernel("x[0] = sqrtf«(»2;"), "never closed"),
+        ("__global__ void k() «{»", "never closed"),
+        ("__global__ void k() {} «}»", "closes nothing"),
+        (kernel("x[0] = «1f»;"), "write `1.0f`"),
+        (kernel('printf(«"oops);»'), "never closed"),
+        (kernel("«break»;"), "not inside a loop"),
+        (kernel("switch (n) { case 1: «continue»; }"), "not inside a loop"),
+        (kernel("«long» float f;"), "is not a type"),
+        (kernel("int «=» 3;"), "expected a name"),
+        ("struct «P» { int a; }\n__global__ void k() {}", "`;` missing"),
+        ("__global__ «k»(int *x) {}", "expected a type"),
+        ("const int N = «4»\n__global__ void k() {}", "expected `;` after"),
+        ("«_global_» void k(int *x) {}", "two underscores"),
+    ],
+    "undeclared": [
+        (kernel("x[«threadIDx».x] = 1;"), "did you mean `threadIdx`"),
+        (kernel("«__synchthreads»();"), "did you mean `__syncthreads`"),
+        (kernel("int index = 0; x[«indx»] = 1;"), "did you mean `index`"),
+        (kernel("«flaot» y = 1;"), "did you mean `float`"),
+        (kernel("«Thing» *p = 0;"), "`Thing` is not declared"),
+        (kernel("x = («Thing» *)c;"), "`Thing` is not declared"),
+        (kernel("const «Thing» t;"), "`Thing` is not declared"),
+        ("__global__ void k(«Thing» *t) {}", "`Thing` is not declared"),
+        (kernel("for (int i = 0; i < n; i++) {} x[«i»] = 0;"), "`i` is not declared"),
+        (kernel("«late»();") + "__device__ void late() {}", "declared on line 5"),
+        (kernel("«f()»;", "__device__ void f();"), "never defined"),
+        (kernel("«__ir_barrier()»;"), "is not declared"),
+    ],
+    "type": [
+        (kernel("«c[0]» = 1;"), "`const int`, so it cannot be changed"),
+        (kernel("«threadIdx.x» = 1;"), "cannot be changed"),
+        (kernel("«w[0]» = 1;", "__constant__ float w[2];"), "only the host can change it"),
+        (kernel("int a[2], b[2]; «a» = b;"), "as a whole"),
+        (kernel("int *p = «x»;"), "cannot convert `float *` to `int *`"),
+        (kernel("int *p = «c»;"), "cannot convert `const int *`"),
+        (kernel("void *v = x; x = «v»;"), "needs a cast"),
+        (kernel("x[«x[0]»] = 1;"), "must be an integer"),
+        (kernel("«n»[0] = 1;"), "neither an array nor a pointer"),
+        (kernel("n = «x[0] % 2»;"), "fmodf"),
+        (kernel("n = «x * 2»;"), "`*` cannot be used on `float *` and `int`"),
+        (kernel("P p; n = «p + p»;", POINT), "cannot be used on `P` and `P`"),
+        (kernel("P p; p.«b» = 1;", POINT), "has no member `b`"),
+        (kernel("P *p = 0; «p.a» = 1;", POINT), "write `->a`"),
+        (kernel("P p = {1, «2»};", POINT), "too many initialisers"),
+        (kernel("Q «q»;", "struct Q;"), "can only be pointed to"),
+        (kernel("R r;", "struct R { R «inner»; };"), "can only be pointed to"),
+        (kernel("float2 v = float2«(1, 2)»;"), "make_float2"),
+        (kernel("__shared__ float s[«n»];"), "extern __shared__"),
+        (kernel("__shared__ float «s»[];"), "needs a size"),
+        (kernel("__shared__ int s = «0»;"), "cannot have an initialiser"),
+        (kernel("int a[«1 / 0»];"), "divides by zero"),
+        (kernel("int a[«-1»];"), "cannot have -1 elements"),
+        (kernel("int «n»;"), "already declared"),
+        (kernel("x[0] = «limit»;", "int limit = 3;"), "host variable"),
+        (kernel("«f()»;", "void f() { std::cout << 1; }"), "host function"),
+        (kernel("n = «rand»();"), "only on the host"),
+        (kernel("«other()»;", "__global__ void other() {}"), "is a kernel"),
+        (kernel("«f(1, 2)»;", "__device__ void f(int) {}"), "takes 1 argument, not 2"),
+        (kernel("«f(1u)»;", "__device__ void f(int) {}\n__device__ void f(long) {}"), "ambiguous"),
+        (kernel("«atomicMax(x, 1.0f)»;"), "no form of `atomicMax` takes `(float *, float)`"),
+        (kernel("n = «__syncthreads()»;"), "cannot convert `void`"),
+        (kernel("return «1»;"), "cannot return a value"),
+        (kernel("E e = «1»;", "enum E { A };"), "cannot convert `int` to `E`"),
+        (kernel("switch (n) { case 1: «case» 2 - 1: ; }"), "already has this label"),
+        ("__global__ int «k»() { return 1; }", "must return `void`"),
+        ("__global__ void k() {}\n__global__ void «k»() {}", "defined twice"),
+        ('static_assert(«sizeof(int) == 8», "wide");', "static assertion failed: wide"),
+    ],
+    "unsupported": [
+        ("template <class T> __global__ void «k»(T *x) {}", "templates"),
+        (kernel("«f»<2>(x);", "template <int N> __device__ void f(float *x) {}"), "templates"),
+        (kernel("«f»<float>(x);", "template <class T> __device__ void f(T *x) {}"), "templates"),
+        (kernel("«V»<int> v;", "template <class T> struct V { T t; };"), "templates"),
+        (kernel("f(n);", "template <class T> __device__ void «f»(T t) {}"), "templates"),
+        (kernel("float «&»r = x[0];"), "references"),
+        (kernel("f(n);", "__device__ void f(const int «&»r) {}"), "references"),
+        (kernel("«goto» end; end:;"), "`goto`"),
+        (kernel("auto f = «[»&](int i) { return i; };"), "lambdas"),
+        (kernel("int a[2]; for (int i «:» a) {}"), "range-based"),
+        (kernel("if («int» i = n) {}"), "declarations in conditions"),
+        (kernel("float (*«f»)(float);"), "function pointers"),
+        (kernel('«asm» volatile("exit;" ::: "memory");'), "inline assembly"),
+        (kernel("x = «new» float[4];"), "`new`"),
+        (kernel("x = (float *)«malloc»(4);"), "`malloc`"),
+        (kernel("k«<<<»1, 1>>>(n, x, c);"), "dynamic parallelism"),
+        (kernel("«cg::thread_block» b = cg::this_thread_block();"), "cooperative groups"),
+        (kernel("auto t = «cg::tiled_partition»<32>(n);"), "cooperative groups"),
+        (kernel("«half» *h = (half *)x;"), "half-precision"),
+        ("__global__ void k(«curandState» *s) {}", "cuRAND"),
+        (kernel("x[0] = «tex2D»<float>(n, 0, 0);"), "textures"),
+        (kernel("n = «std::numeric_limits»<int>::max();"), "standard library"),
+        (kernel("«a::f»();", "namespace a { __device__ void f() {} }"), "namespaces"),
+        (kernel("S s; s.«f»();", "struct S { __device__ void f() const {} };"), "member functions"),
+        (kernel("S «s»;", "struct S { int a; __device__ S() : a{1} {} };"), "constructors"),
+        (kernel("S s;", "struct S «:» P {};"), "base classes"),
+        (kernel("S s;", "«class» S { public: int a; };"), "classes"),
+        (kernel("P p; «p + p»;", POINT + "__device__ P operator+(P a, P b);"), "overloaded operators"),
+        (kernel("int a[«f(2)»];", "constexpr int f(int n) { return n; }"), "`constexpr` functions"),
+        (kernel("S s;", "struct __attribute__((«packed»)) S { char a; int b; };"), "`packed`"),
+        (kernel("S s;", "#pragma pack(1)\nstruct «S» { char a; int b; };"), "#pragma pack"),
+        (kernel("switch (n) { case 0: do { «case» 1: n--; } while (n); }"), "`case` labels inside"),
+    ],
+    "character": [
+        (kernel("int«\u00a0»i;"), "no-break space"),
+        (kernel("printf(«\u201c»hi\u201d);"), "curly quote"),
+        (kernel("n = n «\u2013» 1;"), "retype it as `-`"),
+        (kernel("n = 1«\uff1b»"), "retype it as `;`"),
+        (kernel("n = «@»;"), "`@` cannot appear"),
+    ],
+    "preprocessor": [
+        ('#include «"absent.h"»', "cannot find the header"),
+        ("«#error stop here»", "stop here"),
+        ("#«inclde» <stdio.h>", "no directive"),
+        ("#«define»", "incomplete"),
+        ("#if «1 +»\n#endif", "not an integer constant"),
+        ("#define F(a, b) a\nint i = «F(1)»;", "takes 2 arguments, not 1"),
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("kind", "marked", "words"),
+    [pytest.param(kind, *each, id=each[1]) for kind, cases in MISTAKES.items() for each in cases],
+)
+def test_mistake(kind, marked, words):
+    diagnostic = refusal(marked.replace("«", "").replace("»", ""))
+    assert words in "\n".join((diagnostic.message, *diagnostic.notes)), diagnostic
+    assert diagnostic.kind == kind, diagnostic
+    assert (diagnostic.span.start, diagnostic.span.end) == (marked.index("«"), marked.index("»") - 1), (
+        diagnostic
+    )
+
+
+def test_a_message_in_full():
+    assert str(refusal(kernel("\tx[0] = sqrft(2);"))) == (
+        "<cell>:3:9: error: `sqrft` is not declared [undeclared]\n"
+        "    3 |     x[0] = sqrft(2);\n"
+        "      |            ^~~~~\n"
+        "note: did you mean `sqrtf`?"
+    )
+
+
+def test_a_mistake_in_a_macro_is_shown_where_it_is_used():
+    assert refusal(kernel("x[0] = TWICE(1);", "#define TWICE(a) (two * a)")).span.text == "TWICE(1)"
+
+
+def test_a_kernel_that_fails_fails_again_and_spares_the_others():
+    unit = frontend.load(
+        "struct S { int a[oops]; };\n__global__ void bad(S s) {}\n__global__ void good(S *s) {}"
+    )
+    for _ in range(2):
+        with pytest.raises(CompileError, match="`oops` is not declared"):
+            unit.program("bad")
+    assert unit.program("good").kernel.name == "good"
