@@ -164,7 +164,7 @@ class Cursor(CParser):
             at -= 1
         token, before = self.tokens[at], self.tokens[at - 1]
         could_be_a_type = token.type == "ID" and before.value in ("", ";", "{", "}", "(", "const")
-        could_be_a_type |= (what, token.type) == ("a type", "ID")
+        could_be_a_type |= (what, token.type) == ("a type", "ID") and self._peek_type(2) != "LPAREN"
         if could_be_a_type and not self._is_local(token.value) and not self.outer.is_declared(token.value):
             self.outer.refuse(token.value, token.span)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
@@ -70,6 +71,14 @@ class Unit:
         if "__global__" in declaration.words and not declaration.obstacle and not declaration.is_function:
             parse_declaration(tokens, scope)
             fail("syntax", "only a function can be `__global__`", tokens[0].span)
+        if (
+            len(tokens) > 1
+            and tokens[1].value == "void"
+            and re.fullmatch("_?_?global_?|_?global__", tokens[0].value)
+        ):
+            fail(
+                "syntax", "a kernel is marked `__global__`, with two underscores on each side", tokens[0].span
+            )
         if tokens and tokens[0].value == "static_assert":
             try:
                 constants.check_assertion(parse_declaration(tokens, scope)[0], scope)

@@ -73,7 +73,8 @@ MISSING_LIBRARIES = {
     r"(__)?half2?|(__)?nv_(bfloat16|fp8).*|__h[a-z0-9_]+|h2?(exp|log|sqrt|sin|cos|rcp)"
     r"|__.*(half|bfloat16).*": "half-precision types",
     r"curand.*": "cuRAND's device functions",
-    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t|CU(tex|surf)Object": "textures and surfaces",
+    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
+    r"|CU(tex|surf)Object": "textures and surfaces",
     r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
     r"(thrust|cub|cuda)::.*": "Thrust, CUB and libcu++",
     r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",

@@ -106,7 +106,7 @@ MISTAKES = {
         (kernel("auto f = «[»&](int i) { return i; };"), "lambdas"),
         (kernel("int a[2]; for (int i «:» a) {}"), "range-based"),
         (kernel("if («int» i = n) {}"), "declarations in conditions"),
-        (kernel("float (*«f»)(float);"), "function pointers"),
+        (kernel("float («*»f)(float);"), "function pointers"),
         (kernel('«asm» volatile("exit;" ::: "memory");'), "inline assembly"),
         (kernel("x = «new» float[4];"), "`new`"),
         (kernel("x = (float *)«malloc»(4);"), "`malloc`"),
@@ -160,11 +160,11 @@ def test_mistake(kind, marked, words):
 
 
 def test_a_message_in_full():
-    assert str(refusal(kernel("\tx[0] = sqrft(2);"))) == (
-        "<cell>:3:9: error: `sqrft` is not declared [undeclared]\n"
-        "    3 |     x[0] = sqrft(2);\n"
-        "      |            ^~~~~\n"
-        "note: did you mean `sqrtf`?"
+    assert str(refusal(kernel("\tx[0] = floorff(2);"))) == (
+        "<cell>:3:9: error: `floorff` is not declared [undeclared]\n"
+        "    3 |     x[0] = floorff(2);\n"
+        "      |            ^~~~~~~\n"
+        "note: did you mean `floorf`?"
     )
 
 
