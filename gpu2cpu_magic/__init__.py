@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .diagnostics import CompileError, KernelError, KernelWarning
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
 
 if TYPE_CHECKING:
+    from .notebook.speedups import Speedups
+    from .runtime.kernel import Launch
     from .runtime.module import Module
 
 __version__ = "0.1.0"
-__all__ = ["CompileError", "KernelError", "KernelWarning", "compile"]
+__all__ = ["CompileError", "KernelError", "KernelWarning", "benchmark", "compile"]
 
 # Each function imports what it needs, so that `%load_ext` is quick.
 
@@ -37,3 +39,34 @@ def compile(source: str, target: str = "cpu", *, disable: str | Iterable[str] = 
     for each in unit.warnings:
         warnings.warn(str(each), KernelWarning, stacklevel=2)
     return module
+
+
+def benchmark(launch: Launch, /, *arguments: Any) -> Speedups:
+    """Time `launch(*arguments)` against the same kernel as plain loops on one core.
+
+        benchmark(module.saxpy[blocks, 256], n, 2.0, x, y)
+
+    The result prints as a table, and a notebook displays it as a plot. The arrays are left as they were.
+    """
+    from .notebook.speedups import compare
+    from .runtime.kernel import Launch
+
+    if not isinstance(launch, Launch):
+        raise TypeError(
+            f"launch must be a kernel with its shape, not {type(launch).__name__}; "
+            "write benchmark(kernel[grid, block], *arguments)"
+        )
+    return compare(launch, arguments, {})
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext gpu2cpu_magic` calls."""
+    from .notebook.magics import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    from .notebook.magics import unload
+
+    unload(shell)

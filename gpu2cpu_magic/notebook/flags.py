@@ -1,0 +1,76 @@
+"""The first line of a `%%cuda2cpu` cell."""
+
+import argparse
+import keyword
+import os
+import re
+import shlex
+from difflib import get_close_matches
+from typing import Any, NoReturn
+
+from IPython.core.error import UsageError
+
+
+def _block(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d+(,\d+){0,2}", text):
+        raise argparse.ArgumentTypeError(f"write one to three sizes, such as 256 or 16,16, not {text!r}")
+    return tuple(map(int, text.split(",")))
+
+
+def _name(text: str) -> str:
+    if not text.isidentifier() or keyword.iskeyword(text):
+        raise argparse.ArgumentTypeError(f"give a name that a Python variable can have, not {text!r}")
+    return text
+
+
+def _repeatable(**settings: Any) -> dict[str, Any]:
+    return {"action": "append", "default": [], **settings}
+
+
+FLAGS: dict[str, dict[str, Any]] = {
+    "--target": {"default": "cpu", "metavar": "cpu|auto", "help": "where the kernels run; both mean the CPU"},
+    "--passes": {"action": "store_true", "help": "open the pass viewer"},
+    "--block": {"type": _block, "metavar": "X,Y,Z", "help": "the block shape to show the passes for"},
+    "--disable": _repeatable(metavar="PASS", help="leave out an optional pass"),
+    "--bench": {"action": "store_true", "help": "say how to time this cell's kernels"},
+    "--quiet": {"action": "store_true", "help": "show no summary and no folded viewer"},
+    "--name": {"type": _name, "metavar": "N", "help": 'bind the module to N; later cells can #include "N"'},
+    "-D": _repeatable(dest="defines", metavar="NAME[=VALUE]", help="define a macro"),
+    "-I": _repeatable(dest="folders", type=os.path.expanduser, metavar="FOLDER", help="find headers here"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self) -> None:
+        # An abbreviation would stop working when a flag with the same beginning is added.
+        super().__init__("%%cuda2cpu", usage=argparse.SUPPRESS, add_help=False, allow_abbrev=False)
+        for flag, settings in FLAGS.items():
+            self.add_argument(flag, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        if missing := re.fullmatch(r"argument (\S+): expected one argument", message):
+            message = f"{missing[1]} needs a value, as in {missing[1]} {FLAGS[missing[1]]['metavar']}"
+        raise UsageError(message.removeprefix("argument "))
+
+
+def flags_help() -> str:
+    return _Parser().format_help()
+
+
+def read_flags(line: str) -> argparse.Namespace:
+    try:
+        words = shlex.split(line)
+    except ValueError:
+        raise UsageError("the flags end inside quotes or with a backslash; close or remove it") from None
+    flags, unknown = _Parser().parse_known_args(words)
+    if unknown:
+        raise UsageError(_no_such_flag(unknown[0]))
+    return flags
+
+
+def _no_such_flag(word: str) -> str:
+    if not word.startswith("-"):
+        return f"%%cuda2cpu did not expect {word!r}; a flag takes one word, and CUDA starts on the next line"
+    near = get_close_matches(word.partition("=")[0], FLAGS, 1, cutoff=0.7)
+    fix = f"did you mean {near[0]}?" if near else f"it has {', '.join(FLAGS)}"
+    return f"%%cuda2cpu has no flag {word}; {fix}"

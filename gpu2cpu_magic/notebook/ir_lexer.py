@@ -1,0 +1,29 @@
+"""A Pygments lexer for the IR, whose notation is in docs/ir.md."""
+
+from typing import ClassVar
+
+from pygments.lexer import RegexLexer, words
+from pygments.token import Keyword, Name, Number, String, Text
+
+from ..ir.operations import OPERATIONS
+
+STRUCTURE = (
+    *("kernel", "function", "struct", "parallel", "blocks", "threads", "barrier", "scope", "when"),
+    *("if", "else", "for", "while", "do", "step", "carry", "give", "yield", "break", "continue", "return"),
+)
+
+
+class IRLexer(RegexLexer):
+    tokens: ClassVar = {
+        "root": [
+            (r'"(\\.|[^"\\])*"', String),
+            (r"%[\w.$]+", Text),
+            (r"@[\w.$]+", Name.Builtin),
+            (r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]|threadRank", Name.Builtin),
+            (r"<(\d+ x|each) [^>]+>+|(bool|[iuf]\d+)\b(\[\d+\]|\*)*", Keyword.Type),
+            (words(STRUCTURE, suffix=r"\b"), Keyword),
+            (words(tuple(OPERATIONS), suffix=r"\b"), Name.Function),
+            (r"-?\d[\w.]*([-+]\d+f?)?|(true|false|null)\b", Number),
+            (r"[\w$]+|\s+|.", Text),
+        ]
+    }

@@ -1,0 +1,88 @@
+"""The magics, and loading them into a shell."""
+
+from __future__ import annotations
+
+import inspect
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, needs_local_scope, no_var_expand
+
+from .flags import flags_help, read_flags
+from .messages import plain_warnings, short_tracebacks
+
+if TYPE_CHECKING:
+    from .speedups import Speedups
+
+
+@magics_class
+class Gpu2CpuMagics(Magics):
+    shell: InteractiveShell
+
+    def __init__(self, shell: InteractiveShell) -> None:
+        super().__init__(shell)
+        self.named_cells: dict[str, str] = {}
+        self.hooks = ExitStack()
+
+    @cell_magic
+    def cuda2cpu(self, line: str, cell: str) -> None:
+        """Compile the cell's CUDA for the CPU, and define each of its kernels as a Python variable.
+
+        Launch one from a later cell. NumPy arrays change in place:
+
+            saxpy[blocks, 256](n, 2.0, x, y)
+        """
+        from .cell import run_cell
+
+        run_cell(self.shell, read_flags(line), cell, self.named_cells)
+
+    cuda2cpu.__doc__ = f"{inspect.getdoc(cuda2cpu)}\n\n{flags_help()}"
+
+    @line_magic
+    @no_var_expand
+    @needs_local_scope
+    def cuda_passes(self, line: str, local_ns: dict[str, Any]) -> None:
+        """Show a kernel's IR after each compiler pass, for the block shape of its latest launch.
+
+        %cuda_passes saxpy
+        """
+        from .expressions import read_kernel
+        from .viewer import open_viewer
+
+        open_viewer(self.shell, [read_kernel(line, self.shell.user_ns | local_ns)]).show()
+
+    @line_magic
+    @no_var_expand
+    @needs_local_scope
+    def cuda_bench(self, line: str, local_ns: dict[str, Any]) -> Speedups:
+        """Plot how much faster a launch is than plain loops on one core. Its arrays are left as they were.
+
+        %cuda_bench saxpy[blocks, 256](n, 2.0, x, y)
+        %cuda_bench saxpy[blocks, 256](n, 2.0, x, y) --vs 2 * x + y
+
+        Each `--vs EXPRESSION` adds a bar for that Python expression.
+        """
+        from .expressions import read_benchmark
+        from .speedups import compare
+
+        return compare(*read_benchmark(line, self.shell.user_ns | local_ns))
+
+
+def load(shell: InteractiveShell) -> None:
+    """A second load keeps the cells that were named before it."""
+    magics = _registered(shell) or Gpu2CpuMagics(shell)
+    shell.register_magics(magics)
+    magics.hooks.close()
+    magics.hooks.enter_context(short_tracebacks(shell))
+    magics.hooks.enter_context(plain_warnings(shell))
+
+
+def unload(shell: InteractiveShell) -> None:
+    """The hooks go. The magics stay, as IPython has no way to unregister one."""
+    if magics := _registered(shell):
+        magics.hooks.close()
+
+
+def _registered(shell: Any) -> Gpu2CpuMagics | None:
+    return shell.magics_manager.registry.get(Gpu2CpuMagics.__name__)
