@@ -34,13 +34,18 @@ def scalar(node: Node, type: c.CType, scope: Scope) -> Constant | None:
         return None
     code = Emitter(scope, is_unevaluated=True)
     operand = initialisers.converted(code, node, type).operand
+    _refuse_constexpr_calls(code, node.coord)
     return operand if isinstance(operand, Constant) and not code.ops else None
+
+
+def _refuse_constexpr_calls(code: Emitter, span: Span) -> None:
+    if any(each.is_constexpr for each in code.callees):
+        unsupported("calls of `constexpr` functions in constant expressions", span)
 
 
 def refuse(code: Emitter, what: str, span: Span) -> NoReturn:
     """Explain the operations that a constant expression has left in `code`."""
-    if any(each.is_constexpr for each in code.callees):
-        unsupported("calls of `constexpr` functions in constant expressions", span)
+    _refuse_constexpr_calls(code, span)
     for op in walk(code.ops):
         if op.code in ("div", "rem") and all(isinstance(each, Constant) for each in op.operands):
             fail("type", "this constant expression divides by zero", op.span)

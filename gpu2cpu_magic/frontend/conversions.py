@@ -92,6 +92,18 @@ def _can_cast(given: c.CType, wanted: c.CType) -> bool:
     return all(isinstance(each, c.PointerTo) or c.is_integer(each) for each in (given, wanted))
 
 
+def may_cast(keyword: str, value: Rvalue, wanted: c.CType) -> bool:
+    """Each named cast does only part of what a cast in brackets does."""
+    given = value.type
+    pointers = [each for each in (given, wanted) if isinstance(each, c.PointerTo)]
+    if keyword == "const_cast":
+        return len(pointers) == 2 and given.ir == wanted.ir
+    if keyword == "reinterpret_cast":
+        return bool(pointers) or given.plain == wanted.plain
+    is_from_void = len(pointers) == 2 and c.is_void(pointers[0].target)
+    return not pointers or is_from_void or match(value, wanted) is not None
+
+
 def truth(code: Emitter, value: Rvalue) -> Operand:
     return implicit(code, value, c.BOOL).operand
 

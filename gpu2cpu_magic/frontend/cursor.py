@@ -151,9 +151,19 @@ class Cursor(CParser):
                 unsupported(
                     "launches from device code (dynamic parallelism)", joined(before.span, token.span)
                 )
+            if at == self.at and (feature := self._feature_ending_here()):
+                unsupported(feature, token.span)
             is_a_use = token.type in NAMES and before.type not in ("INT", "TYPEID", "PERIOD", "ARROW")
             if is_a_use and not self._is_local(token.value) and self.outer.obstacle(token.value):
                 self.outer.refuse(token.value, token.span)
+
+    def _feature_ending_here(self) -> str:
+        first, second, last = (self.tokens[max(self.at - back, 0)] for back in (2, 1, 0))
+        if first.value.startswith("std::") and second.value == "<" and last.type in ("INT", "TYPEID"):
+            return "templates"
+        if (second.value, last.value) == ("?", ":"):
+            return "conditionals with no middle operand"
+        return "`case` ranges" * ((first.value, last.value) == ("case", "..."))
 
     def _blame_a_name(self, what: str) -> None:
         """`flaot x` and `(flaot *)p` stop the parser just after the name at fault."""

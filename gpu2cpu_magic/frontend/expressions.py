@@ -12,7 +12,7 @@ from . import calls, constants, conversions, declarators, initialisers, literals
 from .emitter import Emitter, Place, Rvalue, Term, nothing
 from .errors import fail, unsupported
 from .scopes import Coordinates, Enumerator, Functions, Object
-from .syntax import Node
+from .syntax import NamedCast, Node
 
 
 def value(code: Emitter, node: Node) -> Rvalue:
@@ -47,7 +47,7 @@ def evaluate(code: Emitter, node: Node, wants_place: bool = False) -> Term:
             return Rvalue(c.UNSIGNED_LONG, Constant(ir.U64, constants.offset_of(node, code.scope)), span)
         case c_ast.FuncCall():
             return calls.call(code, node)
-        case c_ast.Cast():
+        case c_ast.Cast() | NamedCast():
             return _cast(code, node)
         case c_ast.TernaryOp():
             return _conditional(code, node, wants_place)
@@ -106,7 +106,10 @@ def _cast(code: Emitter, node: Node) -> Term:
     if c.is_void(type):
         evaluate(code, node.expr)
         return nothing(node.coord)
-    return conversions.explicit(code, value(code, node.expr), type, node.coord)
+    operand = value(code, node.expr)
+    if isinstance(node, NamedCast) and not conversions.may_cast(node.keyword, operand, type):
+        fail("type", f"`{node.keyword}` cannot convert `{operand.type}` to `{type}`", node.coord)
+    return conversions.explicit(code, operand, type, node.coord)
 
 
 def _member(code: Emitter, node: Node) -> Term:

@@ -18,7 +18,7 @@ from . import c_types as c
 from . import declarators, library, variables
 from .errors import fail, unsupported
 from .outline import Declaration
-from .parser import parse_declaration
+from .parser import parse_head
 from .scopes import Compilation, Coordinates, Entity, Enumerator, Functions, Scope
 from .syntax import Node
 from .vocabulary import HOST_FUNCTIONS, KEYWORDS, missing_feature
@@ -77,7 +77,7 @@ class FileScope(Scope):
         if declaration.obstacle:
             unsupported(declaration.obstacle, (declaration.values + declaration.types)[0].span)
         if "head" not in declaration.trees:
-            declaration.trees["head"] = parse_declaration(declaration.tokens, self.at(declaration))
+            declaration.trees["head"] = parse_head(declaration, self.at(declaration))
         return declaration.trees["head"]
 
     def find_global(self, name: str) -> Entity | None:

@@ -26,6 +26,7 @@ def refuse(code: Emitter, symbol: str, span: Span, *operands: Rvalue | Place) ->
         if has_own or (is_users and code.scope.top.visible("operator")):
             unsupported("overloaded operators", span)
     notes = ["use `fmodf` or `fmod`"] * (symbol == "%" and all(map(c.is_number, types)))
+    notes += ["CUDA has no operators for vector types; work on each member"] * any(map(c.library_name, types))
     fail("type", f"`{symbol}` cannot be used on {' and '.join(f'`{each}`' for each in types)}", span, *notes)
 
 

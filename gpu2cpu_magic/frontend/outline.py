@@ -125,7 +125,7 @@ class Outline:
             declaration.types += tokens[1:2] if values[2:3] == ["="] else []
             return
         names = declaration.types if "typedef" in declaration.words else declaration.values
-        has_type = in_initialiser = False
+        has_type = in_initialiser = in_bases = False
         angles = 0
         for position, token in enumerate(tokens):
             value, before, after = token.value, values[position - 1], values[position + 1]
@@ -139,9 +139,15 @@ class Outline:
                 angles = max(0, angles + {"<": 1, ">": -1, ">>": -2}.get(value, 0))
             elif value == "=":
                 in_initialiser = True
-            elif value == "(" and has_type and self._tokens[level[position] + 1].value in ("*", "&"):
-                inside = self._tokens[level[position] : self._partner[level[position]]]
-                names += [each for each in inside if _is_name(each)][:1]
+            elif value == "(" and has_type and (at := self._name_in_brackets(level[position], after)):
+                names.append(self._tokens[at])
+                is_alone = self._tokens[at - 1].value == "("
+                is_function = self._tokens[at + 1 + is_alone].value == "("
+                declaration.is_function |= is_function and names is declaration.values
+            elif value in (":", "{") and not declaration.words.isdisjoint(TAGS):
+                has_type, in_bases = True, value == ":"
+            elif in_bases:
+                continue
             elif not _is_name(token):
                 has_type = has_type or value in TYPE_KEYWORDS or value == "{"
             elif before in TAGS:
@@ -160,6 +166,13 @@ class Outline:
                     declaration.is_function = True
             else:
                 has_type = True
+
+    def _name_in_brackets(self, opening: int, after: str) -> int | None:
+        """The position of `f` in `int (*f)[4]`, or in `int (f)(int)`."""
+        inside = range(opening + 1, self._partner[opening])
+        if self._tokens[opening + 1].value in ("*", "&") or (len(inside) == 1 and after == "("):
+            return next((at for at in inside if _is_name(self._tokens[at])), None)
+        return None
 
     def _holds_parameters(self, opening: int) -> bool:
         """Tells `int f(int n)` from `int n(4)`."""

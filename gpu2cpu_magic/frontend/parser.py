@@ -8,7 +8,8 @@ from pycparser import c_ast
 from . import literals
 from .cursor import NAMES, Cursor, OuterNames
 from .errors import unsupported
-from .syntax import Arguments, Attribute, Method, Node, Unrolled
+from .outline import Declaration
+from .syntax import Arguments, Attribute, Method, NamedCast, Node, Unrolled
 from .tokens import Token, joined
 
 SIMPLE_TYPES = ("INT", "TYPEID")
@@ -16,12 +17,10 @@ POINTER_WORDS = ("TIMES", "CONST", "VOLATILE", "RESTRICT")
 LAYOUT_ATTRIBUTES = ("packed", "vector_size", "ext_vector_type", "mode", "cleanup")
 
 
-def parse_declaration(tokens: list[Token], outer: OuterNames) -> list[Node]:
-    """A node for each name that is declared. A function's tokens stop before its body."""
-    parser = Parser(tokens, outer)
-    if tokens[-1].value == ")" or tokens[-1].type == "name":
-        parser.tokens.insert(-1, Token("SEMI", ";", tokens[-1].span))
-    return parser._parse_declaration()
+def parse_head(declaration: Declaration, outer: OuterNames) -> list[Node]:
+    """A node for each name that is declared. A function's definition reads as its prototype."""
+    ending = [Token("symbol", ";", each.span) for each in declaration.body[:1]]
+    return Parser(declaration.tokens + ending, outer)._parse_declaration()
 
 
 def parse_body(tokens: list[Token], parameters: Iterable[str], outer: OuterNames) -> Node:
@@ -55,6 +54,8 @@ class Parser(Cursor):
         ahead = 3
         while self._peek_type(ahead) in (*POINTER_WORDS, "AND"):
             ahead += 1
+        if ahead == 3 and len(self._scope_stack) == 1 and self._peek(5).value == "(":  # `int (max)(int, int)`
+            return False
         if ahead == 3 or self._peek_type(ahead) == "RPAREN":
             return ahead == 3
         return self._peek_type(ahead + 1) != "RPAREN" or self._peek(ahead + 2).value not in (
@@ -83,6 +84,8 @@ class Parser(Cursor):
         )
         if not has_type:
             self.expected("a type")
+        if (self.tokens[self.at - 1].value, self._peek().value) == ("auto", "["):
+            unsupported("structured bindings", self._peek().span)
         self._refuse_reference()
         return specifiers, has_type, span
 
@@ -106,8 +109,6 @@ class Parser(Cursor):
 
     # init_declarator : declarator ('=' initializer | '{' ... '}' | '(' arguments ')')?
     def _parse_init_declarator(self, id_only: bool = False) -> dict[str, Node]:
-        if self._peek().value == "[":
-            unsupported("structured bindings", self._peek().span)
         declarator = self._parse_declarator()
         if self._peek_type() == "COLON":
             unsupported("range-based `for` loops", self._peek().span)
@@ -367,7 +368,8 @@ class Parser(Cursor):
             )
             return self._parse_postfix_suffixes(literal, first)
         expression = self._parse_unary_expression()
-        expression.coord = self.since(first)
+        if first.value != "(" or first.span.text == "(":  # A macro's brackets do not widen its argument.
+            expression.coord = self.since(first)
         return expression
 
     def _parse_postfix_expression(self) -> Node:
@@ -404,7 +406,7 @@ class Parser(Cursor):
             self._expect("LPAREN")
             operand = self._parse_expression()
             self._expect("RPAREN")
-            return c_ast.Cast(type, operand, self.since(first))
+            return NamedCast(first.value, type, operand, self.since(first))
         if first.type in SIMPLE_TYPES and self._peek_type(2) in ("LPAREN", "LBRACE"):
             return self._parse_functional_cast()
         if first.type == "LBRACKET":

@@ -60,6 +60,7 @@ class Compilation:
     warnings: list[Diagnostic]
     strings: dict[bytes, Variable] = field(default_factory=dict)
     symbols: set[str] = field(default_factory=set)  # The variables that the host knows by name.
+    # Objects that C++ may know the value of, though we do not.
     constexpr_objects: set[Operand] = field(default_factory=set)
     _uses: Counter[tuple[str, str]] = field(default_factory=lambda: Counter(("struct", s) for s in SCALARS))
 

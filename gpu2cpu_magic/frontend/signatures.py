@@ -45,7 +45,8 @@ class Routine:
 
     @property
     def is_constexpr(self) -> bool:
-        return any("constexpr" in each.words for each in self.heads)
+        is_standard = self.scope.is_library and self.name in ("min", "max")
+        return is_standard or any("constexpr" in each.words for each in self.heads)
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"

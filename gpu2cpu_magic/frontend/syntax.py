@@ -33,6 +33,16 @@ class Method:
 
 
 @dataclass(eq=False)
+class NamedCast:
+    """`static_cast<T>(x)` or one of its kin. It has the fields of a `Cast`."""
+
+    keyword: str
+    to_type: Node
+    expr: Node
+    coord: Span
+
+
+@dataclass(eq=False)
 class Unrolled:
     """A loop after `#pragma unroll`."""
 

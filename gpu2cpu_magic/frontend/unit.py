@@ -12,7 +12,7 @@ from . import constants, functions, library, signatures
 from .errors import fail, room_to_recurse, unsupported
 from .file_scope import File, FileScope
 from .outline import Declaration, Outline
-from .parser import parse_declaration
+from .parser import parse_head
 from .preprocessor import Preprocessor
 from .scopes import Compilation, Object
 from .tokens import source_of
@@ -69,7 +69,7 @@ class Unit:
         """Look for the mistakes that no kernel would lead us to."""
         scope, tokens = self._scope.at(declaration), declaration.tokens
         if "__global__" in declaration.words and not declaration.obstacle and not declaration.is_function:
-            parse_declaration(tokens, scope)
+            parse_head(declaration, scope)
             fail("syntax", "only a function can be `__global__`", tokens[0].span)
         if (
             len(tokens) > 1
@@ -81,7 +81,7 @@ class Unit:
             )
         if tokens and tokens[0].value == "static_assert":
             try:
-                constants.check_assertion(parse_declaration(tokens, scope)[0], scope)
+                constants.check_assertion(parse_head(declaration, scope)[0], scope)
             except CompileError as error:  # If we cannot work it out, it is the host compiler's to check.
                 if error.diagnostics[0].message.startswith("static assertion failed"):
                     raise

@@ -83,6 +83,8 @@ def _declare_automatic(code: Emitter, node: Node, type: c.CType) -> None:
         places.write(code, place, value)
         if type.const and not type.volatile and isinstance(value.operand, Constant):
             code.scope.names[node.name] = Object(type, place.address, value.operand)
+        elif type.const and any(each.is_constexpr for each in code.callees):
+            code.scope.top.compilation.constexpr_objects.add(place.address)
 
 
 def declare_global(node: Node, scope: Scope) -> None:

@@ -81,6 +81,7 @@ MISSING_LIBRARIES = {
     r"malloc|free": "`malloc` and `free` in device code",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
     r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"__builtin_.*|__PRETTY_FUNCTION__": "most of GCC's built-in names",
     r"std::.*": "most parts of the C++ standard library",
     r".+::.*": "namespaces and class members",
 }

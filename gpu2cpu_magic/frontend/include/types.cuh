@@ -16,6 +16,19 @@ typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 typedef unsigned long uint64_t;
 
+#define AT_LEAST(bits, Least, Fast)               \
+    typedef signed Least int_least##bits##_t;     \
+    typedef unsigned Least uint_least##bits##_t;  \
+    typedef signed Fast int_fast##bits##_t;       \
+    typedef unsigned Fast uint_fast##bits##_t;
+
+AT_LEAST(8, char, char)
+AT_LEAST(16, short, long)
+AT_LEAST(32, int, long)
+AT_LEAST(64, long, long)
+typedef long intmax_t;
+typedef unsigned long uintmax_t;
+
 typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;

@@ -29,6 +29,8 @@ __device__ void bump() { counter++; }
 __device__ void bump_twice() { bump(); return bump(); }
 __device__ constexpr int square(int x) { return x * x; }
 __device__ unsigned char narrowed(float x) { return x; }
+__device__ int (max)(int, int) { return -1; }
+__device__ float (*second_row(float (*rows)[2]))[2] { return rows + 1; }
 
 __global__ void test() {
     int n = 0, WIDTH = 100;
@@ -39,6 +41,7 @@ __global__ void test() {
     CHECK(kind(&real) == 6 && kind(1l, 0) == 7 && kind(1ll, 'a') == 8 && kind(n < 1) == 9);
     CHECK(scaled(2) == 8 && scaled(2, WIDTH) == 200 && scaled(2.9, 1, 1) == 3 && narrowed(200.5f) == 200);
     CHECK(is_even(6) && !is_even(3) && square(n + 3) == 9);
+    CHECK(max(1, 2) == -1 && (*second_row(weights))[0] == 3 && sizeof(uint_fast16_t) == 8);
     CHECK(next() == 10 && next() == 11);
     bump_twice();
     CHECK(counter == 42);
