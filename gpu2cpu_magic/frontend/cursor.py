@@ -137,7 +137,11 @@ class Cursor(CParser):
         token, last = self._peek(), self.tokens[self.at - 1].span
         if what == "`;`" and token.span.line != last.line:
             fail("syntax", "expected `;` after this", last)
-        fail("syntax", f"expected {what}" + f" before `{token.value}`" * bool(token.value), token.span)
+        is_from_macro = token.type not in ("END", "UNROLL") and not token.span.text.startswith(token.value)
+        notes = [f"the `{token.value}` comes from this macro; check its `#define`"] * is_from_macro
+        fail(
+            "syntax", f"expected {what}" + f" before `{token.value}`" * bool(token.value), token.span, *notes
+        )
 
     def _blame_a_feature(self) -> None:
         start = self.at

@@ -11,7 +11,7 @@ from ..diagnostics import CompileError, Diagnostic, Source, Span
 Kind = Literal["syntax", "type", "undeclared", "preprocessor", "limit", "character", "unsupported"]
 
 MOST_CHARACTERS = 16_000_000  # Of a source and all that it includes.
-MOST_TOKENS = 2_000_000  # Read from those, and again made by macros.
+MOST_TOKENS = 1_000_000  # Read from those, and again made by macros.
 MOST_INCLUDES = 10_000
 DEEPEST_INCLUDE = 100
 DEEPEST_BRACKETS = 256

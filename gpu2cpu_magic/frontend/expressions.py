@@ -11,7 +11,7 @@ from . import c_types as c
 from . import calls, constants, conversions, declarators, initialisers, literals, operators, places
 from .emitter import Emitter, Place, Rvalue, Term, nothing
 from .errors import fail, unsupported
-from .scopes import Coordinates, Enumerator, Functions, Object
+from .scopes import Coordinates, Enumerator, Functions, Object, Scope
 from .syntax import NamedCast, Node
 
 
@@ -21,6 +21,13 @@ def value(code: Emitter, node: Node) -> Rvalue:
 
 def condition(code: Emitter, node: Node) -> Operand:
     return conversions.truth(code, value(code, node))
+
+
+def type_of(node: Node, scope: Scope) -> c.CType:
+    """The type of an expression that is not run."""
+    if node not in scope.types:
+        scope.types[node] = evaluate(Emitter(scope, is_unevaluated=True), node).type
+    return scope.types[node]
 
 
 def evaluate(code: Emitter, node: Node, wants_place: bool = False) -> Term:
@@ -168,7 +175,7 @@ def _unary(code: Emitter, node: Node) -> Term:
     if isinstance(node.expr, c_ast.Typename):
         type = declarators.type_of(node.expr, code.scope)
     else:
-        type = evaluate(Emitter(code.scope, is_unevaluated=True), node.expr).type
+        type = type_of(node.expr, code.scope)
     size = declarators.size_of(type, span)
     return Rvalue(c.UNSIGNED_LONG, Constant(ir.U64, size if symbol == "sizeof" else type.ir.alignment), span)
 
@@ -192,8 +199,8 @@ def _assignment(code: Emitter, node: Node) -> Place:
     if isinstance(node.lvalue, c_ast.BinaryOp):  # With an unknown type, `half *p = ...` reads as a product.
         _modifiable(code, node.lvalue)
     if isinstance(node.rvalue, c_ast.InitList):
-        type = evaluate(Emitter(code.scope, is_unevaluated=True), node.lvalue).type
-        right = places.read(code, initialisers.construct(code, type.plain, node.rvalue))
+        type = type_of(node.lvalue, code.scope).plain
+        right = places.read(code, initialisers.construct(code, type, node.rvalue))
     else:
         right = value(code, node.rvalue)
     place = _modifiable(code, node.lvalue)

@@ -45,7 +45,7 @@ class File:
     library: File | None = None
     names: dict[str, Entity] = field(default_factory=dict)
     tags: dict[str, c.CType] = field(default_factory=dict)
-    defined: dict[Node, c.CType] = field(default_factory=dict)
+    types: dict[Node, c.CType] = field(default_factory=dict)
     routines: dict[object, Routine] = field(default_factory=dict)
     in_progress: set[str] = field(default_factory=set)
 
@@ -56,7 +56,7 @@ class FileScope(Scope):
     def __init__(self, file: File, position: int = sys.maxsize) -> None:
         self.file, self.position, self.compilation = file, position, file.compilation
         self.parent, self.top = None, self
-        self.names, self.tags, self.defined = file.names, file.tags, file.defined
+        self.names, self.tags, self.types = file.names, file.tags, file.types
 
     @property
     def is_library(self) -> bool:

@@ -176,9 +176,11 @@ def with_size(type: c.CType, node: Node | None, scope: Scope) -> c.CType:
     """The type of `int a[] = {1, 2, 3}`."""
     if not isinstance(type, c.ArrayOf) or type.count or node is None:
         return type
-    walk = _Walk(Emitter(scope, is_unevaluated=True), lambda path, value: None)
-    walk.whole(type, node)
-    return declarators.array_type(type.element, walk.extent, node.coord)
+    if node not in scope.types:
+        walk = _Walk(Emitter(scope, is_unevaluated=True), lambda path, value: None)
+        walk.whole(type, node)
+        scope.types[node] = declarators.array_type(type.element, walk.extent, node.coord)
+    return scope.types[node]
 
 
 def construct(code: Emitter, type: c.CType, node: Node) -> Term:

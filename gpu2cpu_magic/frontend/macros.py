@@ -48,7 +48,7 @@ class MacroExpander(pcpp.Preprocessor):
         self.copies: list[int] = []  # For each macro being expanded, how often it uses its parameters.
 
     def on_error(self, span: Span, line: int, message: str) -> None:
-        fail("preprocessor", message[0].lower() + message[1:], span)
+        fail("preprocessor", message[0].lower() + message[1:].strip(), span)
 
     def define(self, tokens: list[Token]) -> None:
         reject_if_stray(tokens[0])

@@ -7,15 +7,11 @@ from typing import NoReturn
 from ..diagnostics import Span
 from ..ir import types as ir
 from ..ir.nodes import Constant, Operand, defined_by
-from ..ir.operations import COMPARISONS
 from . import c_types as c
 from . import conversions, declarators
 from .emitter import Emitter, Place, Rvalue
 from .errors import fail, unsupported
-
-ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
-ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
-COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
+from .vocabulary import COMPARING, ON_INTEGERS, ON_NUMBERS
 
 
 def refuse(code: Emitter, symbol: str, span: Span, *operands: Rvalue | Place) -> NoReturn:

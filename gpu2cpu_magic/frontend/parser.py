@@ -29,6 +29,12 @@ def parse_body(tokens: list[Token], parameters: Iterable[str], outer: OuterNames
     return parser._parse_compound_statement()
 
 
+def parse_expression(tokens: list[Token], outer: OuterNames) -> Node:
+    parser = Parser(tokens, outer)
+    expression = parser._parse_expression()
+    return expression if parser._peek_type() == "END" else parser.expected("an operator")
+
+
 def attributes_of(declaration: Node) -> list[Attribute]:
     """Those among its specifiers, and those that follow any part of its declarator."""
     found = [each for group in getattr(declaration, "align", None) or () for each in group.alignment]

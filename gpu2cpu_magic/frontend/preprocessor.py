@@ -6,15 +6,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import pcpp
-
 from ..diagnostics import Diagnostic, Source, Span
-from ..ir.types import I64
-from . import literals
+from . import conditions
 from .errors import DEEPEST_INCLUDE, MOST_CHARACTERS, MOST_INCLUDES, MOST_TOKENS, fail
 from .macros import COMPUTED, Macro, MacroExpander
 from .tokens import BLANK, Token, joined, reject_if_stray, source_of, tokenise, tokens_at
-from .vocabulary import OPERATOR_WORDS
 
 # Our library stands in for any `<header>` that is not found, and for these even when they are in quotes.
 SYSTEM_HEADER = re.compile(
@@ -149,16 +145,9 @@ class Preprocessor(MacroExpander):
         return None
 
     def evalexpr(self, tokens: list[Token]) -> tuple[bool, None]:
-        """Reduce the condition of an `#if` to numbers and operators, for pcpp's evaluator."""
         span = joined(tokens[0].span, tokens[-1].span)
         tokens = self._answer_questions(self.expand_macros(self._answer_questions(tokens)))
-        text = " ".join(_as_arithmetic(token) for token in tokens)
-        if text in ("0", "1"):
-            return text == "1", None
-        try:
-            return bool(pcpp.Evaluator()(text).value()), None
-        except Exception:  # It has no one type for its complaints.
-            fail("preprocessor", "this condition is not an integer constant expression", span)
+        return conditions.holds(tokens, span), None
 
     def _answer_questions(self, tokens: list[Token]) -> list[Token]:
         """Replace `defined X`, `__has_include(<x>)` and their kin with 0 or 1."""
@@ -177,17 +166,6 @@ class Preprocessor(MacroExpander):
                 answer = token.value == "defined" and known
             done += tokens_at(token.span, str(int(answer)))
         return done
-
-
-def _as_arithmetic(token: Token) -> str:
-    reject_if_stray(token)
-    if token.type == "name":
-        return OPERATOR_WORDS.get(token.value, str(int(token.value == "true")))
-    if token.type not in ("number", "character"):
-        return token.value
-    type, value = (literals.number if token.type == "number" else literals.character)(token.value, token.span)
-    unsigned = not type.ir.is_signed and ("u" in token.value.lower() or value > I64.highest)
-    return f"({value})" if value < 0 else f"{value}{'u' * unsigned}"
 
 
 def _header_name(operands: list[Token]) -> tuple[str, bool]:

@@ -19,8 +19,8 @@ from .syntax import Attribute, Method, Node
 
 def tagged_type(node: Node, scope: Scope, alias: str = "") -> c.CType:
     """`alias` is the typedef name that a nameless definition goes by."""
-    if node in scope.defined:
-        return scope.defined[node]
+    if node in scope.types:
+        return scope.types[node]
     is_enum = isinstance(node, c_ast.Enum)
     if (node.values if is_enum else node.decls) is not None:
         return (_define_enum if is_enum else _define_record)(node, scope, node.name or alias)
@@ -40,7 +40,7 @@ def _define_record(node: Node, scope: Scope, name: str) -> c.CType:
     record = type.record
     record.is_union, record.is_library = isinstance(node, c_ast.Union), scope.top.is_library
     record.lay_out = lambda: _Layout(record, Scope(scope)).run(node)
-    scope.defined[node] = type
+    scope.types[node] = type
     if scope.parent:  # At the top level it can wait, which lets two structs point to each other.
         record.complete()
     return type
@@ -160,7 +160,7 @@ def _define_enum(node: Node, scope: Scope, name: str) -> c.CType:
             scope.declare(each.name, enumeration.enumerators[each.name], each.coord)
     if node.name:
         scope.tags[node.name] = type
-    scope.defined[node] = type
+    scope.types[node] = type
     return type
 
 

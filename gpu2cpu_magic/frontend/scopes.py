@@ -78,7 +78,8 @@ class Scope:
         self.top: FileScope = parent.top
         self.names: dict[str, Entity] = {}
         self.tags: dict[str, c.CType] = {}
-        self.defined: dict[Node, c.CType] = {}  # In `struct { ... } a, b`, both have the one type.
+        # Types that are worked out only once: in `struct { ... } a, b`, both have the same one.
+        self.types: dict[Node, c.CType] = {}
 
     def _blocks(self) -> Iterator[Scope]:
         scope = self

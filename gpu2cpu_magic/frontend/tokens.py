@@ -22,9 +22,9 @@ TOKEN = re.compile(
                                      | "(?:[^"\\\n]|\\.)*+" ) )
     | (?P<character> (?:u8|[uUL])? '(?:[^'\\\n]|\\.)++' )
     | (?P<number>    \.?[0-9] (?:[eEpP][+-]|'?\w|\.)*+ )
+    | (?P<unclosed>  /\*.* | ["'][^\n]* | (?:u8|[uUL])? R"[^\s()\\]{0,16}\(.* )
     | (?P<name>      (?:[^\W\d]|\$) [\w$]* )
     | (?P<paste>     \#\# )
-    | (?P<unclosed>  /\*.* | ["'][^\n]* )
     | (?P<symbol>    \.\.\. | <<=? | >>=? | -> | \+\+ | -- | && | \|\| | :: | [-+*/%&|^<>=!]=
                    | [-+*/%&|^<>=!~?:;,.(){}\[\]\#] )
     | (?P<stray>     . )
@@ -102,7 +102,7 @@ def tokens_at(span: Span, text: str) -> list[Token]:
 def reject_if_stray(token: Token) -> None:
     """Anything may stand in a comment or a skipped `#if`, so this waits until a token is really used."""
     if token.type == "unclosed":
-        what = {"/": "comment", '"': "string", "'": "character constant"}[token.value[0]]
+        what = {"/": "comment", "'": "character constant"}.get(token.value[0], "string")
         fail("syntax", f"this {what} is never closed", token.span)
     if token.type != "stray":
         return

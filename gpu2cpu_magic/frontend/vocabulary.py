@@ -2,6 +2,8 @@
 
 import re
 
+from ..ir.operations import COMPARISONS
+
 SYMBOLS = {
     **{"(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE"},
     **{
@@ -24,6 +26,10 @@ OPERATOR_WORDS = {
     **{"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~"},
     **{"not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="},
 }
+# The IR's operation for each binary operator.
+ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
+COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
 
 ATTRIBUTES = ("alignas", "__align__", "__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__")
 NUMBER_WORDS = ("void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned")
@@ -81,7 +87,7 @@ MISSING_LIBRARIES = {
     r"malloc|free": "`malloc` and `free` in device code",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
     r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
-    r"__builtin_.*|__PRETTY_FUNCTION__": "most of GCC's built-in names",
+    r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
     r"std::.*": "most parts of the C++ standard library",
     r".+::.*": "namespaces and class members",
 }

@@ -57,9 +57,10 @@ def test_a_header_that_includes_itself():
         ("x[0] = " + "(" * 200 + "7" + ")" * 200 + ";", 7),
         ("x[0] = " + " + ".join(["x[0]"] * 3000) + ";", 3000),
         ("".join(f"if (*x == {100 - n}) *x = {n}; else " for n in range(100)) + ";", 99),
+        ("x[0] = " + "(int[]){" * 60 + "5" + "}[0]" * 60 + ";", 5),
         ("const int t[] = {" + "3, " * 5000 + "}; x[0] = t[4999] + sizeof t;", 20003),
     ],
-    ids=["brackets", "sum", "else-if", "table"],
+    ids=["brackets", "sum", "else-if", "literals", "table"],
 )
 def test_large_code_within_the_limits(body, expected):
     x = np.ones(1, np.int32)

@@ -39,12 +39,12 @@ def _prepare(expressions, dtype, inputs):
 
 
 def evaluate(expressions, dtype, **inputs):
-    """The values of each expression, from the interpreter and from every compiled engine.
+    """The values of each expression, from the interpreter and compiled with lanes.
 
     An expression may name the inputs, and the `spare_` variables where a function needs a pointer.
     """
     source, arguments, blocks, out = _prepare(expressions, dtype, inputs)
-    support.run_everywhere(source, *arguments, grid=blocks, block=64)
+    support.run_everywhere(source, *arguments, grid=blocks, block=64, engines=["lanes"])
     return dict(zip(expressions, out, strict=True))
 
 

@@ -4,7 +4,7 @@ import operator
 
 import numpy as np
 import pytest
-from library.elementwise import evaluate, every_pair
+from library.elementwise import evaluate, every_pair, sweep
 
 
 def signed(x, bits=32):
@@ -26,13 +26,13 @@ def nth_set_bit(mask, base, offset):
     return found[0] if found else -1
 
 
-def check(definitions, dtype, count=40):
+def check(definitions, dtype, count=40, run=evaluate):
     top = np.iinfo(dtype).max
     edges = every_pair(np.array([0, 1, top // 2, top // 2 + 1, top], dtype))
     a, b, c = np.random.default_rng(1).integers(0, top, (3, count), dtype)
     a[:25], b[:25], c[::2] = *edges, c[::2] % 40
     triples = list(zip(a.tolist(), b.tolist(), c.tolist(), strict=True))
-    for call, found in evaluate(definitions, dtype, a=a, b=b, c=c).items():
+    for call, found in run(definitions, dtype, a=a, b=b, c=c).items():
         assert found.tolist() == [definitions[call](*each) & top for each in triples], call
 
 
@@ -151,4 +151,4 @@ def test_packed_elements(count):
     for suffix in ("", "ss"):
         define("neg" + suffix, True, lambda x, _: -x, saturates=bool(suffix), operands="a")
         define("abs" + suffix, True, lambda x, _: abs(x), saturates=bool(suffix), operands="a")
-    check(definitions, np.uint32, count=32)
+    check(definitions, np.uint32, count=32, run=sweep)

@@ -17,7 +17,7 @@
 #else
 don't tokenise “this”
 #endif
-#if __has_include(<stdio.h>) && !__has_include("absent.h") && -1 > 0u
+#if __has_include(<stdio.h>) && !__has_include("absent.h") && -1 > 0u && -7 / 2 == -3 && (1 ? ~0 : 1 % 0)
 #define FOUND true
 #endif
 
