@@ -56,7 +56,7 @@ def benchmark(launch: Launch, /, *arguments: Any) -> Speedups:
             f"launch must be a kernel with its shape, not {type(launch).__name__}; "
             "write benchmark(kernel[grid, block], *arguments)"
         )
-    return compare(launch, arguments, {})
+    return compare(launch, arguments)
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -5,8 +5,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from IPython.core.error import UsageError
 
+from ..runtime.benchmark import Rival
 from ..runtime.kernel import Kernel, Launch
 from .messages import USERS_EXPRESSION
 
@@ -23,17 +25,15 @@ def read_kernel(line: str, namespace: Namespace) -> Kernel:
     return kernel
 
 
-def read_benchmark(
-    line: str, namespace: Namespace
-) -> tuple[Launch, Sequence[Any], dict[str, Callable[[], object]]]:
-    """The launch, its arguments, and a function for each `--vs`."""
+def read_benchmark(line: str, namespace: Namespace) -> tuple[Launch, Sequence[Any], list[Rival]]:
+    """The launch, its arguments, and a rival for each `--vs`."""
     written, *rivals = re.split(r"(?:^|\s)--vs(?:=|\s|$)", line)
     if rivals and not written.strip():
         rivals[-1], written = _split_before_launch(rivals[-1])
     call = _parsed(written)
     if not isinstance(call, ast.Call):
         raise UsageError(f"there is no launch to time; {BENCH_USAGE}")
-    return *_launch(call, namespace), dict(_rival(each, namespace) for each in rivals)
+    return *_launch(call, namespace), [_rival(each, namespace) for each in rivals]
 
 
 def _split_before_launch(text: str) -> tuple[str, str]:
@@ -63,13 +63,15 @@ def _launch(call: ast.Call, namespace: Namespace) -> tuple[Launch, Sequence[Any]
     raise UsageError(f"{callee.name} needs a grid and a block; {BENCH_USAGE}")
 
 
-def _rival(text: str, namespace: Namespace) -> tuple[str, Callable[[], object]]:
+def _rival(text: str, namespace: Namespace) -> Rival:
     tree = _parsed(text)
     if isinstance(tree, ast.Constant) and isinstance(tree.value, str):  # Quoted, as in a shell.
         return _rival(tree.value, namespace)
     if not tree:
         raise UsageError(f"--vs takes a Python expression, such as x.sum(), but got {text.strip()!r}")
-    return text.strip(), _deferred(tree, namespace)
+    named = [namespace.get(each.id) for each in ast.walk(tree) if isinstance(each, ast.Name)]
+    arrays = [each for each in named if isinstance(each, np.ndarray) and each.flags.writeable]
+    return Rival(ast.get_source_segment(text.strip(), tree) or text, _deferred(tree, namespace), arrays)
 
 
 def _parsed(text: str) -> ast.expr | None:

@@ -80,7 +80,7 @@ def plain_warnings(shell: InteractiveShell) -> Iterator[None]:
             show(message, category, *others, **named)
         elif str(message) not in shown:
             shown.add(str(message))
-            print(message, file=sys.stderr)
+            print(message, file=sys.stderr, flush=True)
 
     def forget(_: object) -> None:
         shown.clear()

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from ..runtime.benchmark import Timing, time_launch
+from ..runtime.benchmark import Rival, Timing, time_launch
 from ..runtime.kernel import Launch
 from .wording import device_name, shape_text
 
@@ -72,7 +72,7 @@ class Speedups:
         return notes
 
 
-def compare(launch: Launch, arguments: Sequence[Any], rivals: Mapping[str, Callable[[], object]]) -> Speedups:
+def compare(launch: Launch, arguments: Sequence[Any], rivals: Sequence[Rival] = ()) -> Speedups:
     timings = time_launch(launch, arguments, rivals)
     own = len(timings) - len(rivals)
     title = f"{launch._kernel.name}[{shape_text(launch._shape.grid)}, {shape_text(launch._shape.block)}]"

@@ -2,17 +2,18 @@
 
 import ctypes
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from copy import copy
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from ..backends.cpu import layout
 from ..diagnostics import KernelError
 from ..passes.pipeline import OPTIONAL_PASSES
-from .arguments import Passed
 from .cores import usable_cores
 from .executor import Plan, execute, pass_on_interrupt
 from .kernel import Launch, report
@@ -41,7 +42,17 @@ class Timing:
 
 
 @dataclass(frozen=True, slots=True)
+class Rival:
+    """Other code to time beside the kernel, and the arrays that it may change."""
+
+    label: str
+    run: Callable[[], object]
+    arrays: Sequence[np.ndarray[Any, Any]]
+
+
+@dataclass(frozen=True, slots=True)
 class _Contender:
+    label: str
     run: Callable[[], float]
     is_estimate: bool = False
 
@@ -49,52 +60,61 @@ class _Contender:
 class _Backup:
     """Launches use the user's own memory, since copies would not keep aliases and stored pointers."""
 
-    def __init__(self, memory: Iterable[Passed]) -> None:
-        self._saved = [(each.array, each.array.tobytes()) for each in memory if each.is_writable]
+    def __init__(self, arrays: Iterable[np.ndarray[Any, Any]]) -> None:
+        self._saved = [(each, each.copy()) for each in arrays]
 
     def restore(self) -> None:
         for array, content in self._saved:
-            # Not through NumPy, which takes some writable tensors to be read-only.
-            ctypes.memmove(array.ctypes.data, content, len(content))
+            array[...] = content
 
 
-def time_launch(
-    launch: Launch, arguments: Sequence[Any], rivals: Mapping[str, Callable[[], object]]
-) -> list[Timing]:
-    """The baseline comes first, and the `rivals` last. Every run finds the launch's memory as it is now."""
-    kernel = launch._kernel
-    plan = kernel._plan(launch._shape)
-    backup = _Backup(plan.binder.bind(arguments).memory + kernel._symbols._allocations())
+def time_launch(launch: Launch, arguments: Sequence[Any], rivals: Sequence[Rival]) -> list[Timing]:
+    """The baseline comes first, and the `rivals` last. Every run finds the memory as it is now."""
+    memory = _writable_memory(launch, arguments)
+    backup = _Backup(memory + [array for each in rivals for array in each.arrays])
     try:
         report(launch._run(arguments))  # Only this run prints and warns.
         backup.restore()
-        contenders = {
-            label: _kernel_contender(plan, cores, arguments, backup)
-            for label, (plan, cores) in _stages(launch).items()
-        }
-        contenders |= {label: _rival_contender(rival, backup) for label, rival in rivals.items()}
-        best = _best_times(list(contenders.values()))
+        contenders = [_kernel_contender(*stage, arguments, backup) for stage in _stages(launch)]
+        contenders += [_rival_contender(each, backup) for each in rivals]
+        best = _best_times(contenders)
     finally:
         backup.restore()
     return [
-        Timing(label, seconds, best[0] / seconds, contender.is_estimate)
-        for (label, contender), seconds in zip(contenders.items(), best, strict=True)
+        Timing(each.label, seconds, best[0] / seconds, each.is_estimate)
+        for each, seconds in zip(contenders, best, strict=True)
     ]
 
 
-def _stages(launch: Launch) -> dict[str, tuple[Plan, int]]:
+def _writable_memory(launch: Launch, arguments: Sequence[Any]) -> list[np.ndarray[Any, Any]]:
+    kernel = launch._kernel
+    passed = kernel._plan(launch._shape).binder.bind(arguments).memory
+    list(kernel._symbols.values())  # Allocates those that only a rival uses.
+    return [_bytes_of(each.array) for each in passed + kernel._symbols._allocations() if each.is_writable]
+
+
+def _bytes_of(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """Made from the address, because NumPy takes some writable tensors to be read-only."""
+    content: Any = (ctypes.c_char * array.nbytes).from_address(array.ctypes.data)
+    content.owner = array  # It may be a temporary, such as a packed struct.
+    return np.frombuffer(content, np.uint8)
+
+
+def _stages(launch: Launch) -> list[tuple[str, Plan, int]]:
     """Each with its number of cores. One that would add nothing, as its passes are disabled, is left out."""
-    stages: dict[str, tuple[Plan, int]] = {}
+    stages: list[tuple[str, Plan, int]] = []
     for label, disabled in STAGES.items():
         plan = launch._kernel._plan(launch._shape, disabled)
-        if all(plan.compiled is not earlier.compiled for earlier, _ in stages.values()):
-            stages[label] = plan, 1
+        if all(plan.compiled is not earlier.compiled for _, earlier, _ in stages):
+            stages.append((label, plan, 1))
     if (cores := min(usable_cores(), plan.blocks)) > 1:
-        stages[f"+ spread over {cores} cores"] = plan, cores
+        stages.append((f"+ spread over {cores} cores", plan, cores))
     return stages
 
 
-def _kernel_contender(plan: Plan, cores: int, arguments: Sequence[Any], backup: _Backup) -> _Contender:
+def _kernel_contender(
+    label: str, plan: Plan, cores: int, arguments: Sequence[Any], backup: _Backup
+) -> _Contender:
     """Warms up on more and more of the grid, which also tells whether all of it would take too long."""
 
     def run(blocks: int) -> float:
@@ -111,7 +131,7 @@ def _kernel_contender(plan: Plan, cores: int, arguments: Sequence[Any], backup: 
         blocks = min(4 * blocks, plan.blocks)
     if seconds * plan.blocks / blocks <= LONGEST_LAUNCH:
         blocks = plan.blocks
-    return _Contender(lambda: run(blocks) * plan.blocks / blocks, is_estimate=blocks < plan.blocks)
+    return _Contender(label, lambda: run(blocks) * plan.blocks / blocks, is_estimate=blocks < plan.blocks)
 
 
 def _first_blocks(plan: Plan, count: int) -> Plan:
@@ -122,17 +142,17 @@ def _first_blocks(plan: Plan, count: int) -> Plan:
     return part
 
 
-def _rival_contender(rival: Callable[[], object], backup: _Backup) -> _Contender:
+def _rival_contender(rival: Rival, backup: _Backup) -> _Contender:
     def run() -> float:
         with redirect_stdout(io.StringIO()):
             started = perf_counter()
-            rival()
+            rival.run()
             seconds = perf_counter() - started
         backup.restore()
         return seconds
 
     run()
-    return _Contender(run)
+    return _Contender(rival.label, run)
 
 
 def _best_times(contenders: Sequence[_Contender]) -> list[float]:

@@ -1,0 +1,81 @@
+"""The extension in a real Jupyter kernel, the lessons, and the demo."""
+
+import runpy
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).parents[2]
+PATIENCE = 180  # Seconds.
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+ENDLESS = """%%cuda2cpu
+__global__ void endless(volatile int *x) {
+    x[0] = 1;
+    while (x[1] == 0) {}
+}"""
+ANNOUNCE_ITS_START = """
+import threading, time, numpy as np
+x, kept = np.zeros(2, np.int32), "still here"
+
+def announce():
+    while not x[0]:
+        time.sleep(0.01)
+    print("running", flush=True)
+"""
+
+
+@pytest.fixture
+def client(kernel_manager):
+    kernel_manager.start_kernel()
+    client = kernel_manager.client()
+    client.start_channels()
+    client.wait_for_ready(PATIENCE)
+    yield client
+    client.stop_channels()
+
+
+@pytest.mark.parametrize(("magic", "after"), [("", "[1 0]"), ("%cuda_bench ", "[0 0]")])
+def test_interrupting_an_endless_kernel_leaves_the_notebook_alive(kernel_manager, client, magic, after):
+    def run(cell):
+        printed = []
+
+        def watch(message):
+            printed.append(message["content"].get("text", ""))
+            if printed[-1].startswith("running"):
+                kernel_manager.interrupt_kernel()
+
+        reply = client.execute_interactive(cell, timeout=PATIENCE, output_hook=watch, stop_on_error=False)
+        return reply["content"], "".join(printed)
+
+    for cell in "%load_ext gpu2cpu_magic", ENDLESS, ANNOUNCE_ITS_START:
+        assert run(cell)[0]["status"] == "ok"
+    reply, _ = run(f"threading.Thread(target=announce).start()\n{magic}endless[4, 32](x)")
+    assert reply["ename"] == "KeyboardInterrupt"
+    assert "executor.py" not in "".join(reply["traceback"])
+    assert run("print(kept, x)")[1] == f"still here {after}\n"
+    assert run("x[:] = 0, 1; endless[4, 32](x); print(x)")[1] == "[1 1]\n"
+
+
+def test_the_first_lesson(kernel_manager):
+    lesson = nbformat.read(ROOT / "notebooks" / "01_first_kernel.ipynb", as_version=4)
+    client = NotebookClient(lesson, kernel_manager, timeout=PATIENCE)
+    client.execute(cleanup_kc=True)
+    outputs = [each for cell in lesson.cells for each in cell.get("outputs", ())]
+    printed = "".join(each.get("text", "") for each in outputs)
+    shown = [each.data for each in outputs if "data" in each]
+
+    assert "<cell>:4:5: error: thread (2,0,0) of block (2,0,0) writes out[10]" in printed
+    assert "warning" not in printed.lower()
+    assert {"text/plain": "True"} in shown
+    *folded, viewer = (each for each in shown if WIDGET in each)
+    assert folded and "split_barriers" in viewer["text/html"]
+    assert "image/png" in shown[-1] and "np.convolve" in shown[-1]["text/plain"]
+
+
+def test_the_demo(capsys):
+    runpy.run_path(str(ROOT / "examples" / "demo.py"))["main"]()
+    printed = capsys.readouterr().out
+    assert "agrees with NumPy" in printed and "+ SIMD lanes" in printed
