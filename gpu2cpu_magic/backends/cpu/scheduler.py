@@ -22,7 +22,7 @@ FINISHED, STOPPED = Returned.FINISHED.value, Returned.STOPPED.value
 SETTLED, SPINNING, OVER = range(3)  # How a warp's turn ends.
 
 Table = Any  # A row of words for each thread. A set of lanes is an integer with a bit for each.
-compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy", _nrt=False)
+compiled = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, error_model="numpy")
 
 
 @compiled
@@ -93,7 +93,7 @@ def _take_turn(warp: Table, first: int, resume: int, records: tuple[int, int, in
             return SPINNING
 
 
-@numba.cfunc(int64(*[int64] * 6), cache=True, error_model="numpy", _nrt=False)
+@numba.cfunc(int64(*[int64] * 6), cache=True, error_model="numpy")
 def run_block(resume: int, launch: int, worker: int, scratch: int, table: int, count: int) -> int:
     """Gives -1, or a thread that waits at another barrier than the rest."""
     threads = numba.carray(pointer_at(table), (count, WORDS), np.int64)

@@ -1,0 +1,99 @@
+"""Every input has a result, and it is the same on every engine."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from support import run_everywhere
+
+INTEGERS = {
+    "signed char": np.int8,
+    "unsigned char": np.uint8,
+    "short": np.int16,
+    "int": np.int32,
+    "unsigned": np.uint32,
+    "long long": np.int64,
+    "unsigned long long": np.uint64,
+}
+FLOATS = {"float": np.float32, "double": np.float64}
+INT_MIN, INT_MAX = -(2**31), 2**31 - 1
+
+
+def edges(dtype):
+    if np.dtype(dtype).kind == "f":
+        return np.array([0, -0.0, 1, -2.5, 0.1, 3e9, -3e9, 2e19, 1e-40, np.inf, -np.inf, np.nan], dtype)
+    limits = np.iinfo(dtype)
+    return np.array([0, 1, 7, 31, 32, 64, limits.max, limits.max - 6, limits.min, -1 if limits.min else 3], dtype)
+
+
+def elementwise(expressions, inputs, result):
+    """A column for each expression. `inputs` has the C type and the values of `a`, `b` and so on."""
+    names = "abc"[: len(inputs)]
+    parameters = "".join(f"const {type} *{name}s, " for name, (type, _) in zip(names, inputs, strict=True))
+    loads = "".join(f"auto {name} = {name}s[i]; " for name in names)
+    stores = "".join(f"out[i * {len(expressions)} + {k}] = {each}; " for k, each in enumerate(expressions))
+    out = np.zeros((len(inputs[0][1]), len(expressions)), (INTEGERS | FLOATS)[result])
+    source = f"__global__ void k({parameters}{result} *out) {{ int i = threadIdx.x; {loads}{stores} }}"
+    arrays = [np.array(values, (INTEGERS | FLOATS)[type]) for type, values in inputs]
+    run_everywhere(source, *arrays, out, block=len(out))
+    return out
+
+
+@pytest.mark.parametrize("type", INTEGERS)
+def test_integer_operators_on_edge_values(type):
+    left, right = zip(*product(edges(INTEGERS[type]), repeat=2), strict=True)
+    expressions = [f"a {sign} b" for sign in "+ - * / % << >> & | ^ < >=".split()] + ["-a", "~a", "a / -1", "a % 3"]
+    out = elementwise(expressions, [(type, left), (type, right)], type)
+    np.testing.assert_array_equal(out[:, 2], np.array(left) * np.array(right))
+
+
+@pytest.mark.parametrize("type", FLOATS)
+def test_float_operators_on_edge_values(type):
+    left, right = zip(*product(edges(FLOATS[type]), repeat=2), strict=True)
+    expressions = [f"a {sign} b" for sign in "+ - * / < <= == !=".split()]
+    expressions += ["fmin(a, b)", "fmax(a, b)", "sqrt(a)", "floor(a)", "rint(a)", "fabs(a)", "!a", "fmod(a, b)"]
+    out = elementwise(expressions, [(type, left), (type, right)], type)
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(out[:, 3], np.array(left) / np.array(right))
+        np.testing.assert_array_equal(out[:, 8], np.fmin(left, right))
+
+
+def test_division_never_traps():
+    out = elementwise(["a / b", "a % b"], [("int", [7, INT_MIN, -7]), ("int", [0, -1, 2])], "int")
+    assert out.tolist() == [[-1, 7], [INT_MIN, 0], [-3, -1]]
+
+
+@pytest.mark.parametrize("source", FLOATS)
+@pytest.mark.parametrize("target", ["int", "unsigned", "long long", "unsigned long long"])
+def test_a_float_saturates_as_an_integer(source, target):
+    limits = np.iinfo(INTEGERS[target])
+    out = elementwise(["a"], [(source, [2.9, -0.9, 1e30, -1e30, np.inf, np.nan, float(limits.max + 1)])], target)
+    assert out[:, 0].tolist() == [2, 0, limits.max, limits.min, limits.max, 0, limits.max]
+
+
+def test_promotions_and_wrapping():
+    expressions = ["a + a", "(a - 201u) >> 28", "b + 1", "b < 1u + b", "-1 < 1u", "(size_t)b + 1 >> 31"]
+    out = elementwise(expressions, [("unsigned char", [200]), ("int", [INT_MAX])], "long long")
+    assert out.tolist() == [[400, 15, INT_MIN, 1, 0, 1]]
+
+
+def test_float_stays_float_and_nothing_is_reassociated():
+    out = elementwise(["(a + b) - a", "(a + 1.0) - a", "(a - a) + b"], [("float", [1e8]), ("float", [1])], "double")
+    assert out.tolist() == [[0, 1, 1]]
+
+
+def test_multiply_add_is_fused():
+    x = 1 + 2.0**-12
+    out = elementwise(["a * a + b", "__fmul_rn(a, a) + b"], [("float", [x]), ("float", [-1])], "double")
+    assert out.tolist() == [[2.0**-11 + 2.0**-24, 2.0**-11]]
+
+
+def test_struct_layout_is_lp64():
+    source = """
+    struct Mixed { char c; double d; short s; };
+    __global__ void k(long *out) {
+        out[0] = sizeof(Mixed); out[1] = offsetof(Mixed, s); out[2] = sizeof(long); out[3] = alignof(float4);
+    }"""
+    out = np.zeros(4, np.int64)
+    run_everywhere(source, out)
+    assert out.tolist() == [24, 16, 8, 16]

@@ -1,0 +1,140 @@
+"""No access leaves its allocation. Each array here is the middle of a larger one, whose ends must not change."""
+
+import numpy as np
+import pytest
+from support import compiled, on_engine
+
+import gpu2cpu_magic
+from gpu2cpu_magic import KernelError, KernelWarning
+
+# Between them, these take every way of reaching memory: one place, side by side, strided and scattered.
+SUBSCRIPTS = ["t + 3", "t - 3", "40 - t", "2 * t", "7 * t", "t * t", "n + 39", "(size_t)t << 40", "t - 1u", "-n"]
+
+
+def fenced(count, dtype=np.int32):
+    whole = np.full(count + 200, 77, dtype)
+    return whole, whole[100:-100]
+
+
+def subscripts_of(expression):
+    python = expression.replace("(size_t)", "").replace("t - 1u", "(t - 1) % 2**32")
+    return [eval(python, {"t": t, "n": 1}) for t in range(40)]
+
+
+@pytest.mark.parametrize("subscript", SUBSCRIPTS)
+def test_a_stray_read_gives_zero_and_a_warning(subscript, engine):
+    source = f"__global__ void k(int n, const int *a, int *out) {{ int t = threadIdx.x; out[t] = a[{subscript}]; }}"
+    (_, a), out = fenced(40), np.zeros(40, np.int32)
+    a[:] = np.arange(1, 41)
+    with pytest.warns(KernelWarning, match=r"reads a\[-?\d+\], but a has 40 elements \[out-of-bounds\]"):
+        on_engine(source, engine)[1, 40](1, a, out)
+    assert out.tolist() == [k + 1 if 0 <= k < 40 else 0 for k in subscripts_of(subscript)]
+
+
+@pytest.mark.parametrize("subscript", SUBSCRIPTS)
+@pytest.mark.parametrize("write", ["a[{}] = 1", "atomicExch(&a[{}], 1)"])
+def test_a_stray_write_is_dropped_and_is_an_error(subscript, write, engine):
+    source = f"__global__ void k(int n, int *a) {{ int t = threadIdx.x; {write.format(subscript)}; }}"
+    whole, a = fenced(40)
+    with pytest.raises(KernelError, match=r"a\[-?\d+\], but a has 40 elements \[out-of-bounds\]"):
+        on_engine(source, engine)[1, 40](1, a)
+    assert np.flatnonzero(whole != 77).tolist() == sorted({100 + k for k in subscripts_of(subscript) if 0 <= k < 40})
+
+
+def test_the_message_names_the_first_thread_and_the_fix():
+    source = "__global__ void k(float *out) {\n    int i = blockIdx.x * blockDim.x + threadIdx.x;\n    out[i] = 1;\n}"
+    with pytest.raises(KernelError) as raised:
+        compiled(source)[8, 256](np.zeros(1027, np.float32))
+    assert str(raised.value).split("\n") == [
+        "<source>:3:5: error: thread (3,0,0) of block (4,0,0) writes out[1027], but out has 1027 elements "
+        "[out-of-bounds]",
+        "    3 |     out[i] = 1;",
+        "      |     ^~~~~~",
+        "note: this happened 1,021 times",
+        "note: the grid has 2048 threads; is a check such as `if (i < n)` missing?",
+    ]
+
+
+def test_a_lane_that_is_masked_off_does_not_fault(engine):
+    source = "__global__ void k(int *a) { int t = threadIdx.x; if (t > 0 && t < 5) a[t - 1] += a[4 - t] * 0 + 1; }"
+    whole, a = fenced(4)
+    on_engine(source, engine)[1, 64](a)
+    assert np.flatnonzero(whole != 77).tolist() == [100, 101, 102, 103]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("__shared__ int s[4][4]; s[n][t] = 1; a[0] = s[0][0];", r"writes s\[4\]\[0\], but s has 4 x 4 elements"),
+        ("extern __shared__ int s[]; s[t] = 1;", r"(?s)s has 0 elements.*shared_bytes"),
+        ("int v[4] = {}; v[n + t] = 1; a[0] = v[t & 3];", r"writes v\[4\], but v has 4 elements"),
+        ("int v[4] = {}; v[t] = 1; __syncthreads(); a[0] = v[t & 3];", r"thread \(4,0,0\).* writes v\[4\]"),
+        ("int v[2]; int *p = t % 2 ? v : a; p[n] = 1;", r"thread \(1,0,0\).* writes v\[4\]"),
+        ("int *p = n > 9 ? a : nullptr; p[t] = 1;", r"writes through a null pointer \[host-pointer\]"),
+        ("a[t] = *(int *)(0x123400000ull * n);", r"reads address 0x48d000000, which is in no array"),
+        ("((int *)table)[t & 1] = 1;", r"writes table\[0\], but table is read-only"),
+        ("int *p = t % 2 ? (int *)table : a; p[0] = 1;", r"thread \(1,0,0\).* table is read-only"),
+        ("atomicAdd((int *)((char *)a + 1), 1);", r"updates byte 1 of a, .*\[misaligned\]"),
+        ("((long long *)(a + 7))[0] = 1;", r"a has 8 elements, and this access is 8 bytes wide"),
+        ("kept = a; __syncthreads(); kept[t + 1] = 1;", r"thread \(7,0,0\).* writes a\[8\]"),
+    ],
+)
+def test_every_kind_of_memory_is_guarded(body, message, engine):
+    source = f"""__constant__ int table[2]; __device__ int *kept;
+    __global__ void k(int n, int *a) {{ int t = threadIdx.x; {body} }}"""
+    whole, a = fenced(8)
+    with pytest.raises(KernelError, match=message):
+        on_engine(source, engine)[1, 8](4, a)
+    assert (whole[:100] == 77).all() and (whole[-100:] == 77).all()
+
+
+def test_a_pointer_kept_from_an_earlier_launch_is_refused():
+    module = gpu2cpu_magic.compile("""__device__ int *kept;
+        __global__ void keep(int *a) { kept = a; }
+        __global__ void use() { *kept = 1; }""")
+    a = np.zeros(1, np.int32)
+    module.keep[1, 1](a)
+    with pytest.raises(KernelError, match="in no array of this launch"):
+        module.use[1, 1]()
+    assert a[0] == 0
+
+
+def test_a_stored_pointer_may_leave_its_array_and_come_back(engine):
+    source = """__global__ void k(int *a) {
+        __shared__ int *from_one;
+        from_one = a - 1; __syncthreads();
+        from_one[threadIdx.x + 1] = 5;
+    }"""
+    a = np.zeros(20, np.int32)
+    on_engine(source, engine)[1, 20](a)
+    assert (a == 5).all()
+
+
+def test_a_loop_that_runs_off_its_array_ends():
+    source = "__global__ void k(int *a) { long i = 0; while (a[i] != 5) i++; a[0] = i; }"
+    with pytest.raises(KernelError, match="stopped after 16,777,216 accesses"):
+        compiled(source)[1, 1](np.zeros(4, np.int32))
+
+
+def test_deep_recursion_is_an_error():
+    source = """__device__ int down(int n) { return n ? down(n - 1) + 1 : 0; }
+    __global__ void k(int n, int *out) { out[threadIdx.x] = down(n); }"""
+    kernel, out = compiled(source), np.zeros(64, np.int32)
+    with pytest.raises(KernelError, match="more than 1024 calls deep"):
+        kernel[4, 64](-1, out)
+    kernel[4, 64](1000, out)
+    assert (out == 1000).all()
+
+
+def test_a_failed_assert_stops_the_launch(engine):
+    source = "__global__ void k(int *a) { assert(a[threadIdx.x] < 9); }"
+    with pytest.raises(KernelError, match=r"thread \(9,0,0\) of block \(0,0,0\).*a\[threadIdx.x\] < 9"):
+        on_engine(source, engine)[1, 20](np.arange(20, dtype=np.int32))
+
+
+def test_a_fault_is_forgotten_by_the_next_launch():
+    kernel, a = compiled("__global__ void k(int *a) { a[threadIdx.x] = 1; }"), np.zeros(4, np.int32)
+    with pytest.raises(KernelError):
+        kernel[1, 5](a)
+    kernel[1, 5](wide := np.zeros(5, np.int32))
+    assert wide.all()

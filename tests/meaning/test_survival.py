@@ -1,0 +1,118 @@
+"""Interrupts, threads and forks leave the process alive. Each case has a process of its own, in case not."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from gpu2cpu_magic.runtime.cores import quota
+
+PRELUDE = """
+import multiprocessing, os, signal, threading
+import numpy as np
+import gpu2cpu_magic
+
+module = gpu2cpu_magic.compile('''
+__global__ void add(int *a) { a[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
+__global__ void forever(int *a) { a[0] = 1; while (true) {} }
+__global__ void counts(int *a) { a[0] = 1; for (unsigned i = threadIdx.x; i >= 0; i++) a[1] += i; }
+__global__ void meets(int *a) { a[0] = 1; for (;;) __syncthreads(); }
+__global__ void spins(volatile int *a) { a[0] = 1; while (!a[2]) {} }
+__device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+__global__ void recurses(int *a) { a[0] = 1; a[1] = fib(200); }
+__global__ void many(int *a) { a[0] = 1; }
+''')
+
+def works():
+    a = np.zeros(1 << 20, np.int32)
+    for _ in range(10):
+        module.add[1 << 12, 256](a)
+    return bool((a == 10).all())
+"""
+
+
+def run(script, prelude=PRELUDE, **environment):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", prelude + textwrap.dedent(script)]
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2"} | environment
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, env=environment)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+def test_an_interrupt_stops_any_endless_kernel():
+    script = """
+    def interrupt_when_started(a):
+        while not a[0]:
+            pass
+        os.kill(os.getpid(), signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    launches = [module[name][grid, 40] for name in "forever counts meets spins recurses".split() for grid in (1, 9)]
+    for launch in [*launches, module.many[(2**31 - 1, 65535), 32]]:
+        a = np.zeros(3, np.int32)
+        threading.Thread(target=interrupt_when_started, args=[a]).start()
+        try:
+            launch(a)
+        except KeyboardInterrupt:
+            print("stopped")
+    print(works())
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:
+        print("Python's")
+    """
+    assert run(script) == ["stopped"] * 11 + ["True", "Python's"]
+
+
+@pytest.mark.parametrize("layer", ["default", "workqueue"])
+def test_launches_from_several_threads_and_after_a_fork(layer):
+    script = """
+    results = []
+    threads = [threading.Thread(target=lambda: results.append(works())) for _ in range(4)]
+    for each in threads: each.start()
+    for each in threads: each.join()
+    print(*results)
+
+    def works_too(_):
+        return works()
+
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        print(*pool.map(works_too, range(2)), works())
+    """
+    assert run(script, NUMBA_THREADING_LAYER=layer) == ["True"] * 7
+
+
+def test_a_fork_that_imports_us_after_numba_has_started_its_pool():
+    script = f"""
+    import multiprocessing, numba
+    numba.get_num_threads()
+
+    def child():
+        exec({PRELUDE!r}, globals())
+        print(works())
+
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    print(process.exitcode)
+    """
+    assert run(script, prelude="") == ["True", "0"]
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000\n"}, 1.5),
+        ({"cpu.max": "max 100000\n"}, float("inf")),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, float("inf")),
+        ({}, float("inf")),
+    ],
+)
+def test_the_containers_quota_is_read(tmp_path, files, cores):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert quota(tmp_path) == cores
