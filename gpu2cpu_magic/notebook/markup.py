@@ -34,11 +34,12 @@ def faint(text: str) -> str:
 
 
 def preformatted(text: str) -> str:
-    return f"<pre>{escape(text)}</pre>"
+    """nbconvert's pages would give it a proportional font."""
+    return f'<pre style="font-family: monospace">{escape(text)}</pre>'
 
 
 def folded(heading: str, text: str) -> str:
-    """It needs no script and no style, which GitHub would strip."""
+    """It needs no script and no stylesheet, which GitHub would strip."""
     return f"<details><summary><code>{escape(heading)}</code></summary>{preformatted(text)}</details>"
 
 
