@@ -1,7 +1,7 @@
 """A launch's shape, checked against a GPU's limits."""
 
+import math
 from dataclasses import dataclass
-from math import prod
 from numbers import Real
 from typing import Any
 
@@ -16,11 +16,11 @@ MOST_SHARED_BYTES = 48 * 1024
 def _whole(name: str, number: Any) -> int:
     if not isinstance(number, Real) or isinstance(number, bool):
         raise TypeError(f"{name} must be a whole number, not {number!r}")
-    if not float(number).is_integer():
+    if number % 1:
         raise TypeError(
             f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size"
         )
-    return int(float(number))
+    return math.floor(number)
 
 
 def _shape(name: str, written: Any, largest: Shape) -> Shape:
@@ -38,10 +38,10 @@ def _shape(name: str, written: Any, largest: Shape) -> Shape:
 
 def block_shape(written: Any, program: Program) -> Shape:
     block = _shape("block", written, LARGEST_BLOCK)
-    if prod(block) > program.most_threads:
+    if math.prod(block) > program.most_threads:
         rule = "a GPU allows" if program.most_threads == MOST_THREADS else "its __launch_bounds__ allow"
         raise ValueError(
-            f"block {block} has {prod(block):,} threads, but {rule} {program.most_threads:,}; "
+            f"block {block} has {math.prod(block):,} threads, but {rule} {program.most_threads:,}; "
             "use a smaller block and a larger grid"
         )
     return block

@@ -196,7 +196,7 @@ class _Runner:
             case "load" | "store" | "atomic":
                 return self._access(op, operands[0], operands[1:])
             case "local":
-                return self.memory.allocate(op.attributes["content"].size)
+                return self.memory.allocate(op.attributes["content"].size, is_local=True)
             case "per_thread":
                 return dict.fromkeys(range(self.launch.threads), operands[0]) if operands else {}
             case "get":

@@ -15,6 +15,7 @@ GAP = 256
 class Allocation:
     address: int
     data: memoryview
+    is_local: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +46,18 @@ class Memory:
         self.allocations: list[Allocation] = []
         self.variables: dict[Variable, Place] = {}
         self.next_address = 1 << 56  # Past any real address.
-        self.changes = 0
+        self.changes = 0  # Writes that another thread could notice.
         # A stored pointer that strays outside its allocation still belongs to it.
         self.stored_pointers: dict[Place, Place] = {}
 
-    def adopt(self, address: int, data: memoryview) -> Place:
-        self.allocations.append(Allocation(address, data))
+    def adopt(self, address: int, data: memoryview, is_local: bool = False) -> Place:
+        self.allocations.append(Allocation(address, data, is_local))
         return Place(self.allocations[-1], 0)
 
-    def allocate(self, size: int) -> Place:
+    def allocate(self, size: int, is_local: bool = False) -> Place:
         address = self.next_address
         self.next_address += (size // GAP + 2) * GAP
-        return self.adopt(address, memoryview(bytearray(size)))
+        return self.adopt(address, memoryview(bytearray(size)), is_local)
 
     def variable(self, variable: Variable) -> Place:
         if variable not in self.variables:
@@ -91,7 +92,7 @@ class Memory:
         if view is None or view.readonly:
             return False
         data = bits_of(type, value).to_bytes(type.size, "little")
-        self.changes += view != data
+        self.changes += view != data and not place.allocation.is_local
         view[:] = data
         if isinstance(value, Place):
             self.stored_pointers[place] = value
