@@ -17,8 +17,9 @@ def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
             return Remark("this loop may be waiting for another thread, which must get its turn", op.span)
         if needs_lock_step(op) and not has_lanes:
             return Remark("a warp must come here together, and lanes are off", op.span)
-    if call := matched_across_branches(program, thread_loops(program)[0]):
-        return Remark("lanes that skip this call may meet it from another branch or round", call.span)
+    for loop in thread_loops(program):
+        if call := matched_across_branches(program, loop):
+            return Remark("lanes that skip this call may meet it from another branch or round", call.span)
     return None
 
 
@@ -54,5 +55,6 @@ def resumable_threads(program: Program, reason: Remark) -> list[Remark]:
                     builder.emit("pause", detail="step")
                 builder.ops.append(op)
             region.ops = builder.ops
-    thread_loops(program)[0].attributes["resumable"] = 1
+    for loop in thread_loops(program):
+        loop.attributes["resumable"] = 1
     return [Remark(f"threads are resumable: {reason.message}", reason.span)]

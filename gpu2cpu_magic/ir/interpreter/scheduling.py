@@ -12,7 +12,7 @@ from typing import Any
 from ..nodes import WARP_SIZE, Op
 from ..operations import OPERATIONS, Effect
 
-PATIENCE = 200
+PATIENCE = 50
 
 
 @dataclass(frozen=True, slots=True)
