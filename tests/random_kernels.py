@@ -173,8 +173,13 @@ class RandomKernel:
             f"a += __shfl_{self.pick('down', 'up', 'xor')}_sync(~0u, {number}, {self.pick(1, 2, 16)});",
             f"u ^= __ballot_sync(~0u, {self.condition(at)});",
         ]
+        index = f"{self.pick('t', 'threadIdx.x', '(long)threadIdx.x')} {self.pick(*'+-')} {self.uniform(at)}"
+        few = f"{index} {self.pick('<', '<=', '>', '>=', '==')} {self.pick(self.small, self.uniform(at))}"
+        near = f"{self.pick('t', 'threadIdx.x', '2 * t', 'n - t')} {self.pick(*'+-')} {self.pick(1, 3, 17)}"
         return self.pick(
             "__syncthreads();",
+            f"__syncthreads(); if ({few}) mine[t] += {number}; __syncthreads();",
+            f"s[t] = {number}; __syncthreads(); if ({near} + 0u < THREADS) c += s[{near}]; __syncthreads();",
             f"{target} += trade(s, t, {number}, {source});",
             f"s[t] = {number}; __syncthreads(); b ^= s[({source} + 0u) % THREADS]; __syncthreads();",
             f"{target} += __syncthreads_{self.pick('count', 'or', 'and')}({self.condition(at)});",
@@ -205,7 +210,11 @@ class RandomKernel:
         )
 
     def in_step(self, at):
-        k = self.counter()
+        k, apart = self.counter(), replace(at, together=False, loop="")
+        strides = (
+            f"{self.pick('int', 'unsigned', 'long')} {k} = threadIdx.x + {self.pick(0, 2, 'blockIdx.x')}; "
+        )
+        strides += f"{k} {self.pick('<', '<=')} blockDim.x + n; {k} += {self.pick('blockDim.x', '40')}"
 
         def round():
             counters = {"counters": (*at.counters, k), "shared_counters": (*at.shared_counters, f"({k} & 3)")}
@@ -218,4 +227,5 @@ class RandomKernel:
             lambda: f"for (int {k} = 4; {k} > 0; {k} >>= 1) {round()}",
             lambda: f"int {k} = 0; while (__syncthreads_or({k}++ < (a & 3))) {round()}",
             lambda: f"int {k} = 0; do {round()} while (++{k} < 2);",
+            lambda: f"for ({strides}) {self.body(apart, counters=(*at.counters, k))}",
         )

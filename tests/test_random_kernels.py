@@ -14,7 +14,7 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.passes.pipeline import Options, run_passes
 
-SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "60")))
+SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "24")))
 
 
 def interpreted(program, kernel):

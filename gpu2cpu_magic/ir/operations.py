@@ -102,7 +102,7 @@ OPERATIONS: dict[str, Row] = {
     ),
     "fence": Row(">", "other blocks see earlier writes before later ones", Effect.OTHER),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
-    "barrier": Row(">", "wait for the block's live threads", Effect.BLOCK),
+    "barrier": Row(">", "wait for the live threads of the `block`; `round` is only a hint", Effect.BLOCK),
     "barrier_count": Row("b>w", "a barrier that counts the threads for which a is true", Effect.BLOCK),
     "warp_barrier": Row("w>", "wait for the lanes in a", Effect.WARP),
     "shuffle": Row(
@@ -116,7 +116,7 @@ OPERATIONS: dict[str, Row] = {
     "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
     "call": Row("*>*", "call the function that is named", Effect.OTHER),
     # Control. A region hands values to its operation with a closing `yield`.
-    "parallel": Row(">", "run the region for all `blocks`, or all `threads` of one, in any order"),
+    "parallel": Row("*>", "run the region for all `blocks`, or all `threads` of one (with a <= x < b)"),
     "if": Row("b>*", "run the first region or the second, and give what it yields"),
     "while": Row("*>*", "a loop: see docs/ir.md"),
     "yield": Row("*>", "the region's values", Effect.OTHER),

@@ -44,7 +44,7 @@ def to_lines(program: Program) -> list[Line]:
     """Each line of the text, with the source that it came from."""
     lines = [Line(_struct(struct)) for struct in _structs(program)]
     lines += [Line(_variable(variable), variable.span) for variable in program.variables()]
-    for function in program.all_functions:
+    for function in (program.kernel, *program.functions.values()):
         lines += [Line("")] * bool(lines) + _FunctionPrinter(program, function).lines
     return lines
 

@@ -104,7 +104,8 @@ class _Reader:
 
     def program(self) -> Program:
         functions: dict[str, Function] = {}
-        while True:
+        program = None
+        while self.peek() or not program:
             match keyword := self.take():
                 case "struct":
                     self.struct()
@@ -112,10 +113,10 @@ class _Reader:
                     name = self.take()
                     self.expect(":")
                     self.names[name] = Variable(name[1:], keyword, self.type())
-                case "function" | "kernel":
-                    function = Function(self.take(), Region(parameters=self.enclosed(self.definition)))
-                    if keyword == "kernel":
-                        return self.kernel(function, functions)
+                case "kernel":
+                    program = self.kernel(self.heading(), functions)
+                case "function":
+                    function = self.heading()
                     function.returns = self.type() if self.accept("->") else VOID
                     functions[function.name] = function
                     self.block(function.body)
@@ -123,6 +124,10 @@ class _Reader:
                     pass
                 case _:
                     self.fail("expected a struct, a variable, a function or the kernel")
+        return program
+
+    def heading(self) -> Function:
+        return Function(self.take(), Region(parameters=self.enclosed(self.definition)))
 
     def kernel(self, kernel: Function, functions: dict[str, Function]) -> Program:
         signature = [

@@ -8,7 +8,21 @@ from collections.abc import Callable, Sequence
 
 from .nodes import THREAD_BUILTINS, Builtin, Constant, Function, Op, Operand, Program, Region, Value
 from .operations import ATOMICS, EXITS, OPERATIONS, Effect
-from .types import BOOL, U32, U64, VOID, Lanes, PerThread, Pointer, Scalar, Struct, Type, one_lane, target_of
+from .types import (
+    BOOL,
+    I64,
+    U32,
+    U64,
+    VOID,
+    Lanes,
+    PerThread,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+    one_lane,
+    target_of,
+)
 
 
 def _scalar(*kinds: str) -> Callable[[Type], bool]:
@@ -138,6 +152,8 @@ class _Verifier:
                     and callee is not None
                     and callee.returns == (op.result.type if op.results else VOID)
                 )
+            case "parallel":
+                holds = [each.type for each in op.operands] in ([], [I64, I64])
             case "return":
                 holds = first == self.function.returns
             case "field":

@@ -72,6 +72,8 @@ def _conversion(op: Op, builder: Builder) -> Operand | None:
     (source,) = op.operands
     if source.type == op.result.type:
         return source
+    if (found := _sum_in_its_own_type(op, builder)) is not None:
+        return found
     inner = defined_by(source, op.code)
     if not inner:
         return None
@@ -83,6 +85,20 @@ def _conversion(op: Op, builder: Builder) -> Operand | None:
     holds_all = middle.lowest <= first.lowest and first.highest <= middle.highest
     keeps_enough_bits = last.is_integer and middle.bits >= last.bits
     return builder.convert(inner.operands[0], last) if holds_all or keeps_enough_bits else None
+
+
+def _sum_in_its_own_type(op: Op, builder: Builder) -> Operand | None:
+    """`i += blockDim.x` converts `i` there and back. A counter is easier to recognise without that."""
+    total, type = defined_by(op.operands[0], "add"), op.result.type
+    if op.code != "convert" or not total or not isinstance(type, Scalar) or not type.is_integer:
+        return None
+    if not scalar_of(total.result.type).is_integer or total.result.type.size < type.size:
+        return None
+    for one, other in (total.operands, total.operands[::-1]):
+        widening = defined_by(one, "convert")
+        if widening and widening.operands[0].type is type and not getattr(widening.operands[0], "op", 0):
+            return builder.compute("add", widening.operands[0], builder.convert(other, type))
+    return None
 
 
 def _negation(op: Op, builder: Builder) -> Operand | None:

@@ -12,21 +12,26 @@ from ..ir.nodes import MOST_BLOCKS, Program, Shape
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
 from .fuse_loops import fuse_loops
+from .hoist import hoist
 from .inline import inline
 from .interchange import interchange
 from .lower_exits import lower_exits
+from .narrow import narrow
 from .remarks import Remark
 from .resumable_threads import resumable_threads, why_resumable
 from .simplify import simplify
 from .specialise import specialise
 from .split_barriers import split_barriers
 from .ssa import ssa
+from .stride_loops import stride_loops
 from .thread_loops import has_barrier, thread_loops
 from .vectorise import vectorise
 
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
-OPTIONAL_PASSES = tuple(each.__name__ for each in (simplify, specialise, fuse_loops, vectorise))
+OPTIONAL_PASSES = tuple(
+    each.__name__ for each in (specialise, simplify, hoist, stride_loops, fuse_loops, narrow, vectorise)
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,23 +52,30 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
         if a_pass.__name__ not in options.disabled:
             _run_one(a_pass, program, arguments, observer)
 
+    def remove_barriers() -> None:
+        while any(map(has_barrier, thread_loops(program))):
+            run(split_barriers)
+            if any(map(has_barrier, thread_loops(program))):
+                run(interchange)
+
     run(lower_exits)
     run(inline)
     run(ssa)
     if options.block:
         run(specialise, options.block, options.most_blocks)
     run(simplify)
+    run(hoist)
 
     reason = why_resumable(program, has_lanes="vectorise" not in options.disabled)
     if reason or options.resumable:
         run(resumable_threads, reason or Remark("they were asked for"))
         return program
 
-    while any(map(has_barrier, thread_loops(program))):
-        run(split_barriers)
-        if any(map(has_barrier, thread_loops(program))):
-            run(interchange)
+    remove_barriers()
+    run(stride_loops)
+    remove_barriers()
     run(fuse_loops)
+    run(narrow)
     run(vectorise)
     run(simplify)
     return program

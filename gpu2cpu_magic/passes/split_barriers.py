@@ -85,7 +85,7 @@ def _split(loop: Op, block: Builder, origins: Origins) -> list[Remark]:
     for ops, ending in zip(stretches, [*cuts, None], strict=True):
         block.span = loop.span
         emit_thread_loop(block, ops, loop.mask)
-        if ending and OPERATIONS[ending.code].effect is Effect.BLOCK:
+        if ending and OPERATIONS[ending.code].effect is Effect.BLOCK and ending.detail != "round":
             block.span = ending.span
             block.emit("roll_call", mask=loop.mask)
             if ending in votes:

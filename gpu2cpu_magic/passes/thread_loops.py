@@ -1,12 +1,25 @@
 """Small tools for the passes that work on `parallel threads` loops."""
 
 from collections.abc import Iterable, Set
+from typing import Any
 
 from ..analysis.flow import free_inputs
 from ..ir.builder import Builder
-from ..ir.nodes import THREAD_BUILTINS, Op, Operand, Program, Region, Value, regions_within, walk
+from ..ir.nodes import (
+    THREAD_BUILTINS,
+    THREAD_INDEX,
+    Constant,
+    Op,
+    Operand,
+    Program,
+    Region,
+    Value,
+    clone,
+    regions_within,
+    walk,
+)
 from ..ir.operations import Effect, effects
-from ..ir.types import PerThread, Type
+from ..ir.types import U32, PerThread, Type
 
 
 def is_thread_loop(op: Op) -> bool:
@@ -36,6 +49,15 @@ def emit_slots(builder: Builder, type: Type, name: str, *initial: Operand) -> Va
     return builder.value(
         "per_thread", PerThread(type), *initial, name=stem + ".each" if stem[:1].isalpha() else ""
     )
+
+
+def in_first_thread(operand: Operand, path: list[Op], builder: Builder) -> Operand:
+    """The value that `path` computes where `threadIdx.x` is 0."""
+    copies: dict[Any, Operand] = {THREAD_INDEX[0]: Constant(U32, 0)}
+    builder.ops += [clone(op, copies) for op in path]
+    for op in builder.ops[len(builder.ops) - len(path) :]:
+        op.result.name = ""
+    return copies[operand]
 
 
 def partition_uniform(ops: Iterable[Op], per_thread: Set[Operand] = frozenset()) -> tuple[list[Op], list[Op]]:

@@ -23,7 +23,9 @@ def edges(dtype):
     if np.dtype(dtype).kind == "f":
         return np.array([0, -0.0, 1, -2.5, 0.1, 3e9, -3e9, 2e19, 1e-40, np.inf, -np.inf, np.nan], dtype)
     limits = np.iinfo(dtype)
-    return np.array([0, 1, 7, 31, 32, 64, limits.max, limits.max - 6, limits.min, -1 if limits.min else 3], dtype)
+    return np.array(
+        [0, 1, 7, 31, 32, 64, limits.max, limits.max - 6, limits.min, -1 if limits.min else 3], dtype
+    )
 
 
 def elementwise(expressions, inputs, result):
@@ -42,7 +44,9 @@ def elementwise(expressions, inputs, result):
 @pytest.mark.parametrize("type", INTEGERS)
 def test_integer_operators_on_edge_values(type):
     left, right = zip(*product(edges(INTEGERS[type]), repeat=2), strict=True)
-    expressions = [f"a {sign} b" for sign in "+ - * / % << >> & | ^ < >=".split()] + ["-a", "~a", "a / -1", "a % 3"]
+    expressions = [
+        f"a {sign} b" for sign in ["+", "-", "*", "/", "%", "<<", ">>", "&", "|", "^", "<", ">="]
+    ] + ["-a", "~a", "a / -1", "a % 3"]
     out = elementwise(expressions, [(type, left), (type, right)], type)
     np.testing.assert_array_equal(out[:, 2], np.array(left) * np.array(right))
 
@@ -50,8 +54,17 @@ def test_integer_operators_on_edge_values(type):
 @pytest.mark.parametrize("type", FLOATS)
 def test_float_operators_on_edge_values(type):
     left, right = zip(*product(edges(FLOATS[type]), repeat=2), strict=True)
-    expressions = [f"a {sign} b" for sign in "+ - * / < <= == !=".split()]
-    expressions += ["fmin(a, b)", "fmax(a, b)", "sqrt(a)", "floor(a)", "rint(a)", "fabs(a)", "!a", "fmod(a, b)"]
+    expressions = [f"a {sign} b" for sign in ["+", "-", "*", "/", "<", "<=", "==", "!="]]
+    expressions += [
+        "fmin(a, b)",
+        "fmax(a, b)",
+        "sqrt(a)",
+        "floor(a)",
+        "rint(a)",
+        "fabs(a)",
+        "!a",
+        "fmod(a, b)",
+    ]
     out = elementwise(expressions, [(type, left), (type, right)], type)
     with np.errstate(all="ignore"):
         np.testing.assert_array_equal(out[:, 3], np.array(left) / np.array(right))
@@ -67,7 +80,9 @@ def test_division_never_traps():
 @pytest.mark.parametrize("target", ["int", "unsigned", "long long", "unsigned long long"])
 def test_a_float_saturates_as_an_integer(source, target):
     limits = np.iinfo(INTEGERS[target])
-    out = elementwise(["a"], [(source, [2.9, -0.9, 1e30, -1e30, np.inf, np.nan, float(limits.max + 1)])], target)
+    out = elementwise(
+        ["a"], [(source, [2.9, -0.9, 1e30, -1e30, np.inf, np.nan, float(limits.max + 1)])], target
+    )
     assert out[:, 0].tolist() == [2, 0, limits.max, limits.min, limits.max, 0, limits.max]
 
 
@@ -78,7 +93,9 @@ def test_promotions_and_wrapping():
 
 
 def test_float_stays_float_and_nothing_is_reassociated():
-    out = elementwise(["(a + b) - a", "(a + 1.0) - a", "(a - a) + b"], [("float", [1e8]), ("float", [1])], "double")
+    out = elementwise(
+        ["(a + b) - a", "(a + 1.0) - a", "(a - a) + b"], [("float", [1e8]), ("float", [1])], "double"
+    )
     assert out.tolist() == [[0, 1, 1]]
 
 

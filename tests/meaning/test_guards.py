@@ -1,4 +1,4 @@
-"""No access leaves its allocation. Each array here is the middle of a larger one, whose ends must not change."""
+"""No access leaves its allocation. Each array here is the middle of a larger one, which must not change."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,18 @@ import gpu2cpu_magic
 from gpu2cpu_magic import KernelError, KernelWarning
 
 # Between them, these take every way of reaching memory: one place, side by side, strided and scattered.
-SUBSCRIPTS = ["t + 3", "t - 3", "40 - t", "2 * t", "7 * t", "t * t", "n + 39", "(size_t)t << 40", "t - 1u", "-n"]
+SUBSCRIPTS = [
+    "t + 3",
+    "t - 3",
+    "40 - t",
+    "2 * t",
+    "7 * t",
+    "t * t",
+    "n + 39",
+    "(size_t)t << 40",
+    "t - 1u",
+    "-n",
+]
 
 
 def fenced(count, dtype=np.int32):
@@ -23,7 +34,7 @@ def subscripts_of(expression):
 
 @pytest.mark.parametrize("subscript", SUBSCRIPTS)
 def test_a_stray_read_gives_zero_and_a_warning(subscript, engine):
-    source = f"__global__ void k(int n, const int *a, int *out) {{ int t = threadIdx.x; out[t] = a[{subscript}]; }}"
+    source = f"__global__ void k(int n, int *a, int *b) {{ int t = threadIdx.x; b[t] = a[{subscript}]; }}"
     (_, a), out = fenced(40), np.zeros(40, np.int32)
     a[:] = np.arange(1, 41)
     with pytest.warns(KernelWarning, match=r"reads a\[-?\d+\], but a has 40 elements \[out-of-bounds\]"):
@@ -38,11 +49,15 @@ def test_a_stray_write_is_dropped_and_is_an_error(subscript, write, engine):
     whole, a = fenced(40)
     with pytest.raises(KernelError, match=r"a\[-?\d+\], but a has 40 elements \[out-of-bounds\]"):
         on_engine(source, engine)[1, 40](1, a)
-    assert np.flatnonzero(whole != 77).tolist() == sorted({100 + k for k in subscripts_of(subscript) if 0 <= k < 40})
+    assert np.flatnonzero(whole != 77).tolist() == sorted(
+        {100 + k for k in subscripts_of(subscript) if 0 <= k < 40}
+    )
 
 
 def test_the_message_names_the_first_thread_and_the_fix():
-    source = "__global__ void k(float *out) {\n    int i = blockIdx.x * blockDim.x + threadIdx.x;\n    out[i] = 1;\n}"
+    source = (
+        "__global__ void k(float *out) {\n    int i = blockIdx.x * 256 + threadIdx.x;\n    out[i] = 1;\n}"
+    )
     with pytest.raises(KernelError) as raised:
         compiled(source)[8, 256](np.zeros(1027, np.float32))
     assert str(raised.value).split("\n") == [
@@ -56,7 +71,9 @@ def test_the_message_names_the_first_thread_and_the_fix():
 
 
 def test_a_lane_that_is_masked_off_does_not_fault(engine):
-    source = "__global__ void k(int *a) { int t = threadIdx.x; if (t > 0 && t < 5) a[t - 1] += a[4 - t] * 0 + 1; }"
+    source = (
+        "__global__ void k(int *a) { int t = threadIdx.x; if (t > 0 && t < 5) a[t - 1] += a[4 - t] * 0 + 1; }"
+    )
     whole, a = fenced(4)
     on_engine(source, engine)[1, 64](a)
     assert np.flatnonzero(whole != 77).tolist() == [100, 101, 102, 103]
@@ -65,7 +82,10 @@ def test_a_lane_that_is_masked_off_does_not_fault(engine):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("__shared__ int s[4][4]; s[n][t] = 1; a[0] = s[0][0];", r"writes s\[4\]\[0\], but s has 4 x 4 elements"),
+        (
+            "__shared__ int s[4][4]; s[n][t] = 1; a[0] = s[0][0];",
+            r"writes s\[4\]\[0\], but s has 4 x 4 elements",
+        ),
         ("extern __shared__ int s[]; s[t] = 1;", r"(?s)s has 0 elements.*shared_bytes"),
         ("int v[4] = {}; v[n + t] = 1; a[0] = v[t & 3];", r"writes v\[4\], but v has 4 elements"),
         ("int v[4] = {}; v[t] = 1; __syncthreads(); a[0] = v[t & 3];", r"thread \(4,0,0\).* writes v\[4\]"),

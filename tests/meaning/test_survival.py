@@ -49,7 +49,8 @@ def test_an_interrupt_stops_any_endless_kernel():
         os.kill(os.getpid(), signal.SIGINT)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    launches = [module[name][grid, 40] for name in "forever counts meets spins recurses".split() for grid in (1, 9)]
+    names = "forever counts meets spins recurses".split()
+    launches = [module[name][grid, 40] for name in names for grid in (1, 9)]
     for launch in [*launches, module.many[(2**31 - 1, 65535), 32]]:
         a = np.zeros(3, np.int32)
         threading.Thread(target=interrupt_when_started, args=[a]).start()

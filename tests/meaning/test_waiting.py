@@ -41,7 +41,11 @@ def test_a_barrier_in_a_recursive_function():
         if (threadIdx.x < half) s[threadIdx.x] += s[threadIdx.x + half];
         return total(s, half / 2) + 1;
     }
-    __global__ void k(int *out) { __shared__ int s[64]; s[threadIdx.x] = threadIdx.x; out[threadIdx.x] = total(s, 32); }"""
+    __global__ void k(int *out) {
+        __shared__ int s[64];
+        s[threadIdx.x] = threadIdx.x;
+        out[threadIdx.x] = total(s, 32);
+    }"""
     out = np.zeros(64, np.int32)
     run_everywhere(source, out, block=64)
     assert out.tolist() == [sum(range(64)) + 6] * 64
@@ -65,7 +69,7 @@ def test_waiting_at_different_barriers_is_an_error(body, engine):
     "locked",
     [
         "while (atomicCAS(lock, 0, 1) != 0) {} *total += 1; __threadfence(); atomicExch(lock, 0);",
-        "for (bool done = false; !done;) if (!atomicExch(lock, 1)) { *total += 1; atomicExch(lock, 0); done = true; }",
+        "for (;;) if (!atomicExch(lock, 1)) { *total += 1; atomicExch(lock, 0); break; }",
     ],
 )
 def test_a_spinning_thread_does_not_starve_the_holder(locked):

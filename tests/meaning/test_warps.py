@@ -53,7 +53,9 @@ def test_a_branch_narrows_the_active_mask():
 
 
 def test_lanes_meet_again_after_a_branch_and_a_loop():
-    body = "for (int k = 0; k < lane % 3; k++) r += __popc(__activemask()); r = r * 100 + __popc(__ballot(1));"
+    body = (
+        "for (int k = 0; k < lane % 3; k++) r += __popc(__activemask()); r = r * 100 + __popc(__ballot(1));"
+    )
     assert per_thread(body, 32) == [[32, 2132, 3132][t % 3] for t in range(32)]
 
 

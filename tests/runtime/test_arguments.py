@@ -52,7 +52,9 @@ def test_both_spellings(saxpy):
     saxpy[2, 4](8, 2.0, ones(), y)
     saxpy[(2,), [4, 1], None, 0](8, 2, ones(), y)
     saxpy((2,), (4,), (8, 2.0, ones(), y))
-    saxpy(grid=(np.int64(2),), block=(4,), args=(np.int64(8), np.float64(2), read_only(ones()), y), shared_mem=0)
+    saxpy(
+        grid=(np.int64(2),), block=(4,), args=(np.int64(8), np.float64(2), read_only(ones()), y), shared_mem=0
+    )
     saxpy[np.ceil(8 / 4), 4](8, np.array(2.0), ones(), y.reshape(2, 4))
     assert (y == 11).all()
 
@@ -127,7 +129,8 @@ def test_launch_bounds_and_static_shared_memory_are_limits():
 
 
 def test_every_kind_of_number_arrives():
-    source = """__global__ void k(bool b, char c, unsigned short s, long l, size_t z, float f, double d, double *out) {
+    source = """__global__ void k(bool b, char c, unsigned short s, long l, size_t z,
+                                  float f, double d, double *out) {
         out[0] = b; out[1] = c; out[2] = s; out[3] = l; out[4] = z; out[5] = f; out[6] = d;
     }"""
     numbers, out = [np.True_, -5, 65535, -(2**63), 2**64 - 1, -np.inf, 1e300], np.zeros(7)
@@ -141,14 +144,18 @@ def test_a_structured_array_changes_in_place():
     assert particles.tolist() == [(7, 2, 3, 5), (47, 6, 7, 9)]
 
 
-@pytest.mark.parametrize("dtype", [PARTICLE.descr[:4], np.dtype([PARTICLE.descr[k] for k in (1, 0, 2, 3)], True)])
+@pytest.mark.parametrize(
+    "dtype", [PARTICLE.descr[:4], np.dtype([PARTICLE.descr[k] for k in (1, 0, 2, 3)], True)]
+)
 def test_another_layout_is_refused_with_the_right_one(dtype):
     with pytest.raises(TypeError, match="convert it with") as raised:
         compiled(PARTICLES)[1, 2](np.zeros(2, dtype))
     assert eval(str(raised.value).split(".astype")[1]) == PARTICLE
 
 
-@pytest.mark.parametrize("values", [np.array([[1, 2], [3, 4]], np.float32), np.array([1 + 2j, 3 + 4j], np.complex64)])
+@pytest.mark.parametrize(
+    "values", [np.array([[1, 2], [3, 4]], np.float32), np.array([1 + 2j, 3 + 4j], np.complex64)]
+)
 def test_a_vector_type_takes_plain_numbers(values):
     compiled("__global__ void k(float2 *v) { v[threadIdx.x].x += v[threadIdx.x].y; }")[1, 2](values)
     assert values.view(np.float32).ravel().tolist() == [3, 2, 7, 4]
@@ -175,7 +182,8 @@ def test_a_list_of_arrays_is_a_pointer_to_pointers_and_none_is_null():
 
 
 def test_symbols_are_arrays_that_kernels_share():
-    module = gpu2cpu_magic.compile("""__constant__ float weights[2][2] = {{1, 2}}; __device__ float total = 10;
+    module = gpu2cpu_magic.compile("""__constant__ float weights[2][2] = {{1, 2}};
+        __device__ float total = 10;
         __global__ void k() { total += weights[0][1] + weights[1][1]; }""")
     module.symbols["weights"][1] = 5
     module.k[1, 1]()

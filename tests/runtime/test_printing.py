@@ -18,15 +18,19 @@ def test_the_order_does_not_depend_on_the_cores(capsys):
 
 def test_conversions():
     source = r"""__global__ void k(const char *name) {
-        printf("%5.2f|%-4d|%llu|%c|%s|%.2s|%x|%%|é", 2.5f, -3, 1ull << 40, 'x', name, name ? "yes" : "no", 255);
+        printf("%5.2f|%-4d|%llu|%c|%s|%.2s|%x|%%|é",
+               2.5f, -3, 1ull << 40, 'x', name, name ? "yes" : "no", 255);
     }"""
-    assert run_everywhere(source, np.frombuffer(b"end", np.int8).copy()) == " 2.50|-3  |1099511627776|x|end|ye|ff|%|é"
+    assert (
+        run_everywhere(source, np.frombuffer(b"end", np.int8).copy())
+        == " 2.50|-3  |1099511627776|x|end|ye|ff|%|é"
+    )
 
 
 def test_a_format_that_does_not_match_cannot_crash():
-    assert run_everywhere('__global__ void k(int *a) { printf("%s %s %n", 12345); }', np.zeros(1, np.int32)) == (
-        "(null) (null) %n"
-    )
+    assert run_everywhere(
+        '__global__ void k(int *a) { printf("%s %s %n", 12345); }', np.zeros(1, np.int32)
+    ) == ("(null) (null) %n")
 
 
 def test_output_survives_an_error(capsys):

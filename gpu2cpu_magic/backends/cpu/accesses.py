@@ -5,12 +5,13 @@ library takes the lanes one at a time, and reports those that are both active an
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from llvmlite import ir
 
-from ...ir.nodes import Op, Operand
+from ...ir.nodes import Op, Operand, defined_by
 from ...ir.types import BOOL, U64, is_pointer, lane_count, scalar_of, target_of
-from .atomics import atomic
+from .atomics import Updater
 from .code import BIT, BYTE, INT, LONG, VOID, Values, element_of, lanes_in, like, llvm_type, steps, vector
 from .context import Context, Held
 from .layout import SiteKind, Worker
@@ -43,11 +44,20 @@ def find(context: Context, addresses: ir.Value) -> Place:
         columns = [code.variable(addresses) for _ in range(3)]
         with code.count(INT(0), INT(lanes)) as lane:
             for column, part in zip(columns, find_one(code.lane(addresses, lane)), strict=True):
-                code.store(part, code.gep(code.bitcast(column, LONG.as_pointer()), [lane]))
+                code.store(part, code.lane_pointer(column, lane))
         parts = [code.load(column) for column in columns]
     else:
         parts = find_one(addresses)
     return place_at(code, Allocation(*parts), code.sub(addresses, parts[0]))
+
+
+def _is_one_lane(mask: Operand | None) -> bool:
+    """Whether at most one lane is active, as under `if (threadIdx.x == 0)`."""
+    if both := defined_by(mask, "and"):
+        return any(map(_is_one_lane, both.operands))
+    equal = defined_by(mask, "eq")
+    varying = [each for each in equal.operands if lane_count(each.type)] if equal else []
+    return len(varying) == 1 and bool(defined_by(varying[0], "ramp")) and scalar_of(varying[0].type).size >= 4
 
 
 class _Access:
@@ -71,13 +81,14 @@ class _Access:
         return self.code.resize(number, BYTE) if element_of(number) == BIT else number
 
     def run(self) -> Values:
-        code = self.code
+        code, allocation = self.code, self.place.allocation
         if self.op.code == "atomic" and self.context.lanes:
-            return self._lane_by_lane()
+            return self._atomics()
         if not self.lanes:
             return self._in_one_place()
+        if _is_one_lane(self.op.mask):
+            return self._in_one_lane()
         self.operands = [code.splat(each, self.lanes) for each in self.operands]
-        allocation = self.place.allocation
         if not allocation.differs_by_lane and (ramp := self.place.as_ramp(code)):
             return self._evenly_spaced(*ramp)
         return self._scattered()
@@ -107,26 +118,38 @@ class _Access:
         room = code.elementwise("usub.sat", size, like(size, reach - 1))
         return [code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))]
 
+    # Code under a mask only runs if some lane is active.
+
+    def _first_lane(self) -> ir.Value:
+        return self.code.first_lane(self.context.active_bits(self.op))
+
+    def _last_lane(self) -> ir.Value:
+        return self.code.sub(
+            INT(31), self.code.elementwise("ctlz", self.context.active_bits(self.op), BIT(0))
+        )
+
     # One place.
 
     def _in_one_place(self) -> Values:
         """Any lanes all have the same pointer. If they store, the last one wins."""
         code, operands = self.code, self.operands
         if operands and lanes_in(*operands):
-            bits = code.or_(self.context.active_bits(self.op), INT(1))
-            operands = [code.lane(operands[0], code.sub(INT(31), code.elementwise("ctlz", bits, BIT(0))))]
-        results = self._single(
-            self.place, operands, lambda: code.first_lane(self.context.active_bits(self.op))
-        )
+            operands = [code.lane(operands[0], self._last_lane())]
+        results = self._single(self.place, operands, self._first_lane)
         return [code.splat(each, lane_count(self.op.result.type)) for each in results]
+
+    def _in_one_lane(self) -> Values:
+        code, lane = self.code, self._first_lane()
+        operands = [code.lane(each, lane) for each in self.operands]
+        results = self._single(self.place.in_lane(code, lane), operands, lambda: lane)
+        return [code.splat(each, self.lanes) for each in results]
 
     def _single(self, place: Place, operands: Values, lane: Callable[[], ir.Value]) -> Values:
         code, allocation = self.code, place.allocation
         pointer = code.at(allocation.base, scaled(code, place.offset, True, allocation.row), self.type)
         tests = self._inside(place, place.offset, self.width)
         if self.op.code == "atomic":
-            low_bits = code.and_(code.ptrtoint(pointer, LONG), LONG(self.width - 1))
-            tests.append(code.icmp_unsigned("==", low_bits, LONG(0)))
+            tests.append(self._is_aligned(pointer))
 
         def stray() -> Values:
             rank = code.zext(code.add(self.context.rank, lane()), LONG)
@@ -135,6 +158,11 @@ class _Access:
             return self._perform(code.inttoptr(instead, pointer.type), operands, is_stray=True)
 
         return self._guarded(place, tests, lambda: self._perform(pointer, operands), stray)
+
+    def _is_aligned(self, pointer: ir.Value) -> ir.Value:
+        return self.code.not_(
+            self.code.nonzero(self.code.and_(self.code.address(pointer), LONG(self.width - 1)))
+        )
 
     def _stray_arguments(self, allocation: Allocation, rank: ir.Value) -> list[ir.Value]:
         width = LONG(-self.width if self.writes else self.width)
@@ -145,8 +173,7 @@ class _Access:
     def _perform(self, pointer: ir.Value, operands: Values, is_stray: bool = False) -> Values:
         code = self.code
         if self.op.code == "atomic":
-            type = scalar_of(self.op.result.type)
-            return [atomic(code, self.op.detail, type, pointer, operands, self.is_private)]
+            return [self._updater().one(pointer, operands)]
         # A stray access is volatile too, or LLVM would merge it with the fast one, and slow that down.
         if is_stray or self.op.detail == "volatile":
             done = code.volatile(pointer, *operands)
@@ -161,8 +188,38 @@ class _Access:
             operands = [code.lane(each, lane) for each in self.operands]
             done = self._single(self.place.in_lane(code, lane), operands, lambda: lane)
             for result, one in zip(results, done, strict=True):
-                code.store(one, code.gep(code.bitcast(result, self.type.as_pointer()), [lane]))
+                code.store(one, code.lane_pointer(result, lane))
         return [code.load(result) for result in results]
+
+    # Atomics.
+
+    def _updater(self) -> Updater:
+        return Updater(self.code, self.op.detail, scalar_of(self.op.result.type), self.is_private)
+
+    def _atomics(self) -> Values:
+        code, place, allocation, lanes = self.code, self.place, self.place.allocation, self.context.lanes
+        if _is_one_lane(self.op.mask) and self.lanes:
+            return self._in_one_lane()
+        if (
+            allocation.differs_by_lane
+            or allocation.pitch
+            or any(each.scale % self.width for each in place.terms)
+        ):
+            return self._lane_by_lane()
+        start, bits = code.at(allocation.base, place.offset, self.type), self.context.active_bits(self.op)
+        tests = [self._is_aligned(start), *self._inside(place, place.offsets(code, self.lanes), self.width)]
+
+        def fast() -> Values:
+            if not self.lanes:
+                return [self._updater().all_in_one_place(start, self.operands, bits, lanes)]
+            return [self._updater().in_turn(start, self._subscripts(), self.operands, bits)]
+
+        return self._guarded(place, tests, fast, self._lane_by_lane)
+
+    def _subscripts(self) -> ir.Value:
+        """How many elements each lane is from the offset that they share."""
+        terms = tuple(replace(each, scale=each.scale // self.width) for each in self.place.terms)
+        return Place(self.place.allocation, terms=terms).offsets(self.code, self.lanes)
 
     # Lanes in different places.
 
@@ -172,31 +229,45 @@ class _Access:
         tests = self._inside(self.place, lowest, abs(stride) * last + self.width)
         distance = stride * allocation.row + allocation.pitch
 
+        elements, odd_bytes = divmod(distance, self.width)
+        is_close = not odd_bytes and (elements == -1 or 0 < elements <= WIDEST_STRIDE)
+
         def fast() -> Values:
             start = code.at(allocation.base, scaled(code, first, True, allocation.row))
-            elements, odd_bytes = divmod(distance, self.width)
-            if not odd_bytes and elements in (1, -1):
-                return self._side_by_side(start, elements)
-            if not odd_bytes and not self.writes and 0 < elements <= WIDEST_STRIDE:
-                whole = code.load(code.at(start, 0, vector(self.type, elements * last + 1)), align=1)
-                return [code.permute(whole, [lane * elements for lane in range(self.lanes)])]
-            subscripts = steps(INT if abs(distance) < 1 << 24 else LONG, distance, self.lanes)
-            return self._gather_or_scatter(code.at_each(start, subscripts))
+            if is_close:
+                return self._side_by_side(start, elements, are_all_inside=True)
+            if self.writes:
+                return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
+            return [code.load_each([code.at(start, k * distance, self.type) for k in range(self.lanes)])]
 
-        return self._guarded(self.place, tests, fast, self._stray_lanes)
+        def at_an_edge() -> Values:
+            """A tile's edge is met in every block. The lanes that overhang it are usually masked off."""
+            lane = code.zext(self._first_lane(), LONG)
+            low = self.place.in_lane(code, self._first_lane()).offset
+            zeroth = code.sub(low, code.mul(lane, LONG(stride)))
+            high = code.add(zeroth, code.mul(code.zext(self._last_lane(), LONG), LONG(stride)))
+            ends = [*self._inside(self.place, low, self.width), *self._inside(self.place, high, self.width)]
+            start = code.at(allocation.base, zeroth)
+            return self._guarded(
+                self.place, ends, lambda: self._side_by_side(start, elements), self._stray_lanes
+            )
 
-    def _side_by_side(self, start: ir.Value, direction: int) -> Values:
-        code, type = self.code, vector(self.type, self.lanes)
+        has_edges = is_close and self.mask is not None and self.is_private and not allocation.pitch
+        return self._guarded(self.place, tests, fast, at_an_edge if has_edges else self._stray_lanes)
 
-        def in_order(lanes: ir.Value) -> ir.Value:
-            return lanes if direction == 1 else code.permute(lanes, list(range(self.lanes))[::-1])
-
-        pointer = code.at(start, 0 if direction == 1 else -self.width * (self.lanes - 1), type)
-        if not self.writes:
-            return [in_order(code.load(pointer, align=1))]
-        mask = None if self.mask is None else in_order(self.mask)
-        code.store_lanes(in_order(self.operands[0]), pointer, mask, may_rewrite=self.is_private)
-        return []
+    def _side_by_side(self, start: ir.Value, stride: int, are_all_inside: bool = False) -> Values:
+        """One wide access, which takes in any gaps between the lanes' elements."""
+        code, before = self.code, (self.lanes - 1) * (stride < 0)
+        positions = {before + lane * stride: lane for lane in range(self.lanes)}
+        lanes_at = [positions.get(position, self.lanes) for position in range(max(positions) + 1)]
+        pointer = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))
+        mask = code.splat(BIT(1), self.lanes) if self.mask is None and stride > 1 else self.mask
+        mask = None if mask is None else code.permute(mask, lanes_at)
+        if self.writes:
+            may_rewrite = self.is_private and are_all_inside
+            code.store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
+            return []
+        return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
 
     def _scattered(self) -> Values:
         code, place, allocation = self.code, self.place, self.place.allocation

@@ -103,6 +103,8 @@ class Code(ir.IRBuilder):
 
     def permute(self, value: ir.Value, order: list[int]) -> ir.Value:
         """Lanes past the end are zero."""
+        if order == list(range(lanes_in(value))):
+            return value
         return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
 
     def lane(self, value: ir.Value, lane: ir.Value) -> ir.Value:
@@ -163,6 +165,29 @@ class Code(ir.IRBuilder):
             return self._spelled(VOID, "store volatile {}, {}, align 1", *stored, pointer)
         type = pointer.type.pointee
         return self._spelled(type, f"load volatile {type}, {{}}, align 1", pointer)
+
+    def load_lanes(self, pointer: ir.Value, mask: ir.Value | None) -> ir.Value:
+        type = pointer.type.pointee
+        if mask is None:
+            return self.load(pointer, align=1)
+        return self.intrinsic("masked.load", type, [pointer, INT(1), mask, type(None)], type, pointer.type)
+
+    def load_each(self, pointers: Values) -> ir.Value:
+        """A lane from each pointer. On most CPUs this is quicker than their gather instruction."""
+        lanes = vector(pointers[0].type.pointee, len(pointers))(None)
+        for lane, pointer in enumerate(pointers):
+            lanes = self.insert_element(lanes, self.load(pointer, align=1), INT(lane))
+        return lanes
+
+    def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
+        """For a loop over the lanes, which is quickest if they are put in memory once."""
+        if not lanes_in(value):
+            return lambda _: value
+        copy = self.variable(value)
+        return lambda lane: self.load(self.lane_pointer(copy, lane))
+
+    def lane_pointer(self, variable: ir.Value, lane: ir.Value) -> ir.Value:
+        return self.gep(self.bitcast(variable, variable.type.pointee.element.as_pointer()), [lane])
 
     def store_lanes(
         self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool

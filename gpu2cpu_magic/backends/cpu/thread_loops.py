@@ -1,7 +1,7 @@
 """The fast way to run a block: loops over its threads, with lanes or without."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from llvmlite import ir
 
@@ -40,7 +40,7 @@ class LoopEmitter(Emitter):
 
     def emit_parallel(self, op: Op) -> None:
         code, self.lanes = self.code, op.attributes.get("lanes", 0)
-        with self._each_thread(op.attributes.get("along", "x"), max(self.lanes, 1)):
+        with self._each_thread(op, max(self.lanes, 1)):
             if op.mask:
                 (is_alive,) = self._read_slots(op.mask, 0)
                 with code.if_then(is_alive):
@@ -50,20 +50,28 @@ class LoopEmitter(Emitter):
         self.lanes = 0
 
     @contextmanager
-    def _each_thread(self, along: str, step: int) -> Iterator[None]:
+    def _each_thread(self, loop: Op, step: int) -> Iterator[None]:
         code = self.code
-        if along == "rank":
+        if loop.attributes.get("along") == "rank":
             with code.count(INT(0), self.threads_in_block(), step) as rank:
                 self.values[nodes.THREAD_RANK] = rank
                 yield
             return
         width, height, depth = map(self.number, nodes.BLOCK_SIZE)
-        with code.count(INT(0), depth) as z, code.count(INT(0), height) as y:
-            row = code.mul(code.add(code.mul(z, height), y), width)
-            with code.count(INT(0), width, step) as x:
-                self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
-                self.values[nodes.THREAD_RANK] = code.add(row, x)
-                yield
+        first, end, is_any = INT(0), width, None
+        if loop.operands:
+            first, end = map(self.number, loop.operands)
+            is_any = code.icmp_signed("<", first, end)
+            first, end = code.and_(code.trunc(first, INT), INT(-step)), code.trunc(end, INT)
+        with (
+            code.if_then(is_any) if is_any else nullcontext(),
+            code.count(INT(0), depth) as z,
+            code.count(INT(0), height) as y,
+            code.count(first, end, step) as x,
+        ):
+            self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
+            self.values[nodes.THREAD_RANK] = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
+            yield
 
     # Slots.
 

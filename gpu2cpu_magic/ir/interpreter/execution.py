@@ -153,6 +153,8 @@ class _Runner:
             return (yield from self._control(op, operands))
         if op.code in EXITS:
             raise _Exit(op.code, operands)
+        if op.detail == "round":
+            return []
         if effect & (Effect.BLOCK | Effect.WARP):
             return (yield from self._together(op, operands))
         if op.detail == "volatile" or op.code in ("atomic", "fence", "printf"):
@@ -265,7 +267,7 @@ class _Runner:
         if op.detail == "blocks":
             self._blocks(op)
         else:
-            self._threads(op)
+            self._threads(op, range(*operands or [nodes.MOST_THREADS]))
         return []
 
     def _until(self, code: str, steps: Steps) -> Steps:
@@ -318,7 +320,7 @@ class _Runner:
             rank for rank in range(self.launch.threads) if op.mask is None or self.value(op.mask).get(rank)
         ]
 
-    def _threads(self, op: Op) -> None:
+    def _threads(self, op: Op, columns: range) -> None:
         width, height, _ = self.launch.block
         lanes = op.attributes.get("lanes", 0)
 
@@ -329,9 +331,11 @@ class _Runner:
             return runner._until("return", runner.region(op.regions[0]))
 
         if not lanes:
-            run_threads({rank: start(rank) for rank in self._ranks(op)}, lambda: self.memory.changes)
+            ranks = [rank for rank in self._ranks(op) if rank % width in columns]
+            run_threads({rank: start(rank) for rank in ranks}, lambda: self.memory.changes)
             return
         stretch = width if op.attributes["along"] == "x" else self.launch.threads
         for first in range(0, self.launch.threads, stretch):
             for rank in range(first, first + stretch, lanes):
-                _finish(start(rank))
+                if any((rank + lane) % width in columns for lane in range(lanes)):
+                    _finish(start(rank))
