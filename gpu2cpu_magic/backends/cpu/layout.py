@@ -27,17 +27,19 @@ class Launch(IntEnum):
     TABLE = 13
     TABLE_LENGTH = 14
     PRINT = 15
+    HIDDEN = 16  # Where the addresses that `cudaMalloc` gives start; see `support.readable`.
+    HIDDEN_BYTES = 17  # 0 for a launch from Python.
     # From here on, the words depend only on the kernel, the launch's shape and its arguments.
-    CODE = 16
-    SCHEDULER = 17
-    WORKER_BYTES = 18
-    SCRATCH_BYTES = 19
-    SHARED_BYTES = 20
-    BLOCKS = 21
-    GRID = 22
-    BLOCK = 25
+    CODE = 18
+    SCHEDULER = 19
+    WORKER_BYTES = 20
+    SCRATCH_BYTES = 21
+    SHARED_BYTES = 22
+    BLOCKS = 23
+    GRID = 24
+    BLOCK = 27
     # A word for each number, two for each pointer (address, size), then the address of each variable.
-    ARGUMENTS = 28
+    ARGUMENTS = 30
 
 
 class Stop(IntEnum):

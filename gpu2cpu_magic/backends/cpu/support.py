@@ -6,7 +6,7 @@ from signal import SIGINT
 
 from llvmlite import ir
 
-from .code import BIT, BYTES, INT, LONG, VOID, Code, define
+from .code import BIT, BYTES, INT, LONG, VOID, Code, define, lanes_in
 from .layout import (
     CACHE_LINE,
     MOST_ARGUMENT_WORDS,
@@ -40,6 +40,29 @@ def support_module() -> ir.Module:
         value = write(code, code.bitcast(launch, BYTES), *code.function.args)
         code.ret_void() if value is None else code.ret(value)
     return module
+
+
+def readable(code: Code, launch: ir.Value, addresses: ir.Value) -> ir.Value:
+    """Where the bytes of these addresses really are.
+
+    `cudaMalloc` gives addresses that nobody can read, so that the host fails on them as it does beside a GPU.
+    Their bytes are `HIDDEN_BYTES` further on. A number or a stored pointer always has the hidden form.
+    """
+    start, size = _hidden_range(code, launch, addresses)
+    is_hidden = code.icmp_unsigned("<", code.sub(addresses, start), size)
+    return code.select(is_hidden, code.add(addresses, size), addresses)
+
+
+def published(code: Code, launch: ir.Value, addresses: ir.Value) -> ir.Value:
+    """The addresses as the program knows them: the inverse of `readable`."""
+    start, size = _hidden_range(code, launch, addresses)
+    hidden = code.sub(addresses, size)
+    return code.select(code.icmp_unsigned("<", code.sub(hidden, start), size), hidden, addresses)
+
+
+def _hidden_range(code: Code, launch: ir.Value, model: ir.Value) -> list[ir.Value]:
+    words = (Launch.HIDDEN, Launch.HIDDEN_BYTES)
+    return [code.splat(code.read(launch, word), lanes_in(model)) for word in words]
 
 
 def _call(code: Code, name: str, *arguments: ir.Value) -> ir.Value:
@@ -159,16 +182,26 @@ def stray(
 ) -> ir.Value:
     """The address for one thread's access: the real one if that is allowed, or else that of some zeros."""
     base, size, tag, signed_width, alignment, offset = access
-    address = code.add(base, offset)
+    address = readable(code, launch, code.add(base, offset))
 
-    def found_again() -> list[ir.Value]:
-        """A pointer may have been outside its array when it was loaded, and have come back since."""
-        found = _call(code, "find", address)
+    def look_up(key: ir.Value) -> list[ir.Value]:
+        found = _call(code, "find", key)
         return [code.extract_value(found, position) for position in range(3)]
 
+    def whole_allocation() -> list[ir.Value]:
+        """A program's argument may point into the middle of an allocation, or (with no size) beside one."""
+        start, length, rights = look_up(code.select(code.nonzero(size), base, address))
+        is_inside = code.icmp_unsigned("<", code.sub(address, start), length)
+        return [code.select(is_inside, *pair) for pair in ((start, base), (length, size), (rights, tag))]
+
+    def as_given() -> list[ir.Value]:
+        is_program = code.nonzero(code.read(launch, Launch.HIDDEN_BYTES))
+        return list(code.either(is_program, whole_allocation, lambda: access[:3], likely=False))
+
+    # A pointer may have been outside its array when it was loaded, and have come back since.
     has_table = code.nonzero(code.read(launch, Launch.TABLE_LENGTH))
     is_lost = code.and_(has_table, code.not_(code.nonzero(tag)))
-    base, size, tag = code.either(is_lost, found_again, lambda: access[:3], likely=False)
+    base, size, tag = code.either(is_lost, lambda: look_up(address), as_given, likely=False)
     offset, width = code.sub(address, base), code.elementwise("abs", signed_width, BIT(0))
     is_inside = code.icmp_unsigned("<", offset, code.elementwise("usub.sat", size, code.sub(width, LONG(1))))
     is_forbidden = code.icmp_signed("<", code.and_(signed_width, tag), LONG(0))
