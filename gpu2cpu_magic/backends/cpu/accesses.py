@@ -16,6 +16,7 @@ from .code import BIT, BYTE, INT, LONG, VOID, Values, element_of, lanes_in, like
 from .context import Context, Held
 from .layout import SiteKind, Worker
 from .pointers import Allocation, Place, Ramp, place_at, scaled
+from .support import readable
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
@@ -33,6 +34,7 @@ def access(context: Context, op: Op) -> Held | None:
 def find(context: Context, addresses: ir.Value) -> Place:
     """The pointers that addresses stand for."""
     code, lanes = context.code, lanes_in(addresses)
+    addresses = readable(code, context.launch, addresses)
 
     def find_one(address: ir.Value) -> list[ir.Value]:
         found = code.declared(
@@ -76,7 +78,7 @@ class _Access:
 
     def _as_stored(self, operand: Operand) -> ir.Value:
         if is_pointer(operand.type):
-            return self.context.place(operand).addresses(self.code, lane_count(operand.type))
+            return self.context.address(operand, lane_count(operand.type))
         number = self.context.number(operand)
         return self.code.resize(number, BYTE) if element_of(number) == BIT else number
 

@@ -13,6 +13,7 @@ from .code import BYTE, BYTES, INT, LONG, VOID, Code, Values, llvm_type, vector
 from .layout import CACHE_LINE, WORD, Launch, SiteKind, Worker
 from .pointers import NOWHERE, Allocation, Place, Ramp, place_at
 from .storage import Storage, content_of
+from .support import published
 
 Held: TypeAlias = ir.Value | Ramp | Place
 MOST_ON_THE_STACK = 64 * 1024
@@ -53,6 +54,10 @@ class Context:
         held = self.held(operand)
         assert isinstance(held, Place)
         return held
+
+    def address(self, pointer: Operand, lanes: int) -> ir.Value:
+        """The pointer as the user's code sees it."""
+        return published(self.code, self.launch, self.place(pointer).addresses(self.code, lanes))
 
     def mask(self, op: Op) -> ir.Value | None:
         return self.number(op.mask, self.lanes) if self.lanes and op.mask and op.mask != nodes.TRUE else None

@@ -58,7 +58,7 @@ class Emitter(Context):
         return self.place(op.operands[0])
 
     def emit_address(self, op: Op) -> Held:
-        return self.place(op.operands[0]).addresses(self.code, lane_count(op.result.type))
+        return self.address(op.operands[0], lane_count(op.result.type))
 
     def emit_pointer(self, op: Op) -> Held:
         return find(self, self.number(op.operands[0], lane_count(op.result.type)))

@@ -1,0 +1,48 @@
+"""Each file in cases/PASS is IR, and what that pass makes of it. Both are run too, and must agree.
+
+After a deliberate change, rewrite the expectations and read the diff: REWRITE=1 pytest tests/passes
+"""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import assert_same
+
+from gpu2cpu_magic.ir.interpreter import interpret
+from gpu2cpu_magic.ir.printer import to_text
+from gpu2cpu_magic.ir.reader import read
+from gpu2cpu_magic.ir.types import is_pointer, target_of
+from gpu2cpu_magic.ir.verifier import verify
+from gpu2cpu_magic.runtime.dtypes import dtype_of
+
+CASES = sorted((Path(__file__).parent / "cases").glob("*/*.ir"))
+BECOMES, UNCHANGED = "\n# ---- becomes ----\n", "# (no change)\n"
+
+
+def executed(program):
+    arguments = [
+        (np.arange(128) * 7 % 11).astype(dtype_of(target_of(each.type))) if is_pointer(each.type) else 5
+        for each in program.kernel.body.parameters
+    ]
+    assert not interpret(program, (2, 1, 1), program.block or (8, 1, 1), arguments).faults
+    return arguments
+
+
+@pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_case(path):
+    given, _, expected = path.read_text().partition(BECOMES)
+    program, name = read(given), path.parent.name
+    before, results = to_text(program), executed(program)
+
+    remarks = getattr(import_module(f"gpu2cpu_magic.passes.{name}"), name)(program)
+    verify(program)
+    assert_same(executed(program), results, name)
+    after = UNCHANGED if to_text(program) == before else to_text(program)
+    after += "".join(f"# {each.message}\n" for each in remarks)
+    if os.environ.get("REWRITE"):
+        path.write_text(given + BECOMES + after)
+    else:
+        assert after == expected

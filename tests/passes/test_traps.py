@@ -1,0 +1,119 @@
+"""Kernels that the plain rule of a pass would get wrong, run on every engine."""
+
+import numpy as np
+import pytest
+from support import compiled, run_everywhere
+
+
+def result(body, block, n=5, start=None, shared=""):
+    out = np.zeros(64, np.int32) if start is None else np.array(start, np.int32)
+    run_everywhere(
+        f"__global__ void k(int n, int *out) {{ {shared} int t = threadIdx.x; {body} }}", n, out, block=block
+    )
+    return out.tolist()
+
+
+def test_a_load_that_crosses_a_barrier_is_not_done_again():
+    body = "int old = out[t]; __syncthreads(); out[7 - t] = 0; __syncthreads(); out[t] += old;"
+    assert result(body, 8, start=range(8)) == list(range(8))
+
+
+def test_returned_threads_are_not_revived_and_live_ones_do_not_stop():
+    body = "if (t < 2 || t >= n) return; for (int k = 0; k < 3; k++) { out[t] += 1; __syncthreads(); }"
+    assert result(body, 8)[:8] == [0, 0, 3, 3, 3, 0, 0, 0]
+
+
+def test_carried_values_may_swap_across_barriers():
+    body = """int a = t, b = -t;
+        for (int k = 0; k < n; k++) { int c = a; a = b; __syncthreads(); b = c; }
+        out[t] = a;"""
+    assert result(body, 20)[:20] == [-t for t in range(20)]
+
+
+def test_lanes_that_hit_one_address_all_count():
+    body = "atomicAdd(&out[t / 8], 1); atomicAdd(&s, t); __syncthreads(); out[9] = s;"
+    out = result(body, 40, shared="__shared__ int s; s = 0; __syncthreads();")
+    assert out[:10] == [8] * 5 + [0] * 4 + [sum(range(40))]
+
+
+def test_each_lane_gets_its_own_ticket():
+    assert sorted(result("if (t % 3) out[1 + atomicAdd(out, 1)] = t;", 30)[1:21]) == [
+        t for t in range(30) if t % 3
+    ]
+
+
+def test_a_store_to_one_address_comes_from_an_active_lane():
+    assert result("if (t > 2 && t < 4) out[0] = t;", 32)[0] == 3
+
+
+def test_lanes_that_are_masked_off_neither_divide_nor_load():
+    assert result("if (t > 0 && t < 4) out[t] = 12 / t + out[40 + 60 / t / 3];", 32)[:5] == [0, 12, 6, 4, 0]
+
+
+def test_a_masked_store_leaves_its_neighbours_alone():
+    assert result("if (t & 1) out[3 * t] = 1;", 16, start=[9] * 48) == [
+        1 if k % 6 == 3 else 9 for k in range(48)
+    ]
+
+
+def test_a_narrow_subscript_wraps_between_lanes():
+    out = result("unsigned char i = t + 250; out[t] = out[i + 16];", 16, start=range(300))
+    assert out[:16] == [(t + 250) % 256 + 16 for t in range(16)]
+
+
+def test_an_unsigned_subscript_wraps_back_into_a_tile():
+    body = "s[1][t] = t; __syncthreads(); if (t) out[t] = s[1][threadIdx.x - 1] + s[1][threadIdx.x - n / 5];"
+    assert result(body, 16, shared="__shared__ int s[2][16];")[:16] == [0, *range(0, 30, 2)]
+
+
+def test_a_local_array_with_elements_of_two_sizes():
+    body = "int v[2] = {t, 0}; ((char *)v)[4 + n % 2] = 1; __syncthreads(); out[t] = v[t & 1];"
+    assert result(body, 20)[:20] == [256 if t & 1 else t for t in range(20)]
+
+
+def test_a_pointer_that_is_null_in_some_lanes():
+    body = "int *p = nullptr; if (t & 1) p = out + t; __syncthreads(); if (p) *p = 1; else out[t] = 2;"
+    assert result(body, 20)[:20] == [2, 1] * 10
+
+
+def test_a_kernel_that_does_nothing():
+    assert result("int unused = n + t;", 8) == [0] * 64
+
+
+@pytest.mark.parametrize(
+    ("body", "remark"),
+    [
+        (
+            "int x = a[threadIdx.x];\n__syncthreads();\na[0] = x;",
+            "line 2: kept `x` per thread: it crosses the barrier on line 3",
+        ),
+        (
+            "a[threadIdx.x] = a[9 * threadIdx.x];",
+            "line 2: `a[9 * threadIdx.x]` gathers: its lanes are not side by side",
+        ),
+        (
+            "while (atomicExch(a, 1)) {}",
+            "line 2: threads are resumable: this loop may be waiting for another thread",
+        ),
+    ],
+)
+def test_remarks_are_on_the_users_lines(body, remark):
+    snapshots = compiled(f"__global__ void k(int *a) {{\n{body}\n}}").passes(block=32)
+    assert any(str(each).startswith(remark) for snapshot in snapshots for each in snapshot.remarks)
+
+
+def test_a_compare_and_swap_loop_needs_no_resumable_threads():
+    source = """__global__ void k(int *a) {
+        int old = *a, guess;
+        do { guess = old; old = atomicCAS(a, guess, guess * 3 % 101); } while (old != guess);
+    }"""
+    run_everywhere(source, a := np.ones(1, np.int32), grid=2, block=20)
+    assert a[0] == pow(3, 40, 101)
+    assert "lanes=16" in compiled(source).passes(block=20)[-1].ir
+
+
+def test_only_optional_passes_can_be_disabled():
+    with pytest.raises(ValueError, match=r"cannot disable 'vectorize'.*Did you mean 'vectorise'"):
+        compiled("__global__ void k() {}", disable="vectorize")
+    names = [each.name for each in compiled("__global__ void k() {}", disable=["vectorise"]).passes(block=8)]
+    assert "specialise" in names and "vectorise" not in names
