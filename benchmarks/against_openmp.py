@@ -20,17 +20,17 @@ import numpy as np
 import gpu2cpu_magic
 from gpu2cpu_magic.runtime.cores import usable_cores
 
-from .cases import Case, cases
+from .cases import SUITES, Case, Suite
 
 HERE = Path(__file__).parent
 ROUNDS, SECONDS_PER_ROUND = 5, 0.1
 
 
-def build_twins(folder: Path) -> ctypes.CDLL:
+def build_twins(suite: Suite, folder: Path) -> ctypes.CDLL:
     """Linking with -ffast-math would make the whole process flush tiny floats to zero."""
-    compiler, compiled, library = os.environ.get("CC", "cc"), folder / "openmp.o", folder / "openmp.so"
+    compiler, compiled, library = os.environ.get("CC", "cc"), folder / "twins.o", folder / f"{suite.twins}.so"
     flags = ["-O3", "-march=native", "-ffast-math", "-fopenmp", "-fPIC"]
-    subprocess.run([compiler, *flags, "-c", HERE / "openmp.c", "-o", compiled], check=True)
+    subprocess.run([compiler, *flags, "-c", HERE / suite.twins, "-o", compiled], check=True)
     subprocess.run([compiler, "-shared", "-fopenmp", compiled, "-o", library, "-lm"], check=True)
     return ctypes.CDLL(str(library))
 
@@ -82,15 +82,23 @@ def compare(twins: ctypes.CDLL, module, case: Case) -> tuple[float, bool]:
     return ratio, is_right
 
 
+def run_suite(suite: Suite, names: list[str], folder: Path) -> bool:
+    chosen = [case for case in suite.cases() if case.name in names or not names]
+    if not chosen:
+        return True
+    module, twins = gpu2cpu_magic.compile((HERE / suite.kernels).read_text()), build_twins(suite, folder)
+    print(f"\n{suite.title:16}{'ours, ms':>10}{'OpenMP, ms':>12}{'speed':>8}")
+    rows = [compare(twins, module, case) for case in chosen]
+    print(f"{'geometric mean':38}{statistics.geometric_mean(ratio for ratio, _ in rows):8.2f}")
+    return all(is_right for _, is_right in rows)
+
+
 def main(names: list[str]) -> int:
     os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
-    module = gpu2cpu_magic.compile((HERE / "kernels.cu").read_text())
-    print(f"{f'{usable_cores()} cores':16}{'ours, ms':>10}{'OpenMP, ms':>12}{'speed':>8}")
+    print(f"Both sides use {usable_cores()} cores.")
     with tempfile.TemporaryDirectory() as folder:
-        twins = build_twins(Path(folder))
-        rows = [compare(twins, module, case) for case in cases() if case.name in names or not names]
-    print(f"{'geometric mean':38}{statistics.geometric_mean(ratio for ratio, _ in rows):8.2f}")
-    return 0 if all(is_right for _, is_right in rows) else 1
+        verdicts = [run_suite(suite, names, Path(folder)) for suite in SUITES]
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

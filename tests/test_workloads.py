@@ -10,18 +10,19 @@ import pytest
 
 import gpu2cpu_magic
 from benchmarks.against_openmp import HERE, agree, build_twins, result_of, twin_of
-from benchmarks.cases import cases
+from benchmarks.cases import SUITES
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="Apple's compiler has no OpenMP")
-def test_the_workloads_agree_with_their_twins(tmp_path):
-    twins, module = build_twins(tmp_path), gpu2cpu_magic.compile((HERE / "kernels.cu").read_text())
+@pytest.mark.parametrize("suite", SUITES, ids=lambda suite: suite.title)
+def test_the_workloads_agree_with_their_twins(suite, tmp_path):
+    twins, module = build_twins(suite, tmp_path), gpu2cpu_magic.compile((HERE / suite.kernels).read_text())
     verdicts = {}
-    for case in cases():
+    for case in suite.cases():
         ours = result_of(lambda case=case: module[case.name](case.grid, case.block, case.args), case)
         verdicts[case.name] = agree(case, ours, result_of(twin_of(twins, case), case))
         assert not agree(case, ours, ours + 1 + ours.mean())
-    assert len(verdicts) == 12 and all(verdicts.values()), verdicts
+    assert verdicts.keys() == module._kernels.keys() and all(verdicts.values()), verdicts
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the CPU named here is an x86")
