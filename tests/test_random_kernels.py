@@ -7,6 +7,7 @@ import os
 
 import pytest
 from random_kernels import RandomKernel
+from random_stencils import RandomStencil
 from support import ENGINES, assert_same, on_engine, program_of
 
 from gpu2cpu_magic.ir.interpreter import interpret
@@ -14,7 +15,7 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.passes.pipeline import Options, run_passes
 
-SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "24")))
+SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "16")))
 
 
 def interpreted(program, kernel):
@@ -25,8 +26,9 @@ def interpreted(program, kernel):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_pass_keeps_the_meaning(seed):
-    kernel = RandomKernel(seed)
+@pytest.mark.parametrize("kind", [RandomKernel, RandomStencil])
+def test_every_pass_keeps_the_meaning(kind, seed):
+    kernel = kind(seed)
     source = program_of(kernel.source)
     expected = interpreted(source, kernel)
 
@@ -39,8 +41,9 @@ def test_every_pass_keeps_the_meaning(seed):
 
 @pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
 @pytest.mark.parametrize("seed", SEEDS)
-def test_compiled_code_agrees_with_the_interpreter(seed):
-    kernel = RandomKernel(seed)
+@pytest.mark.parametrize("kind", [RandomKernel, RandomStencil])
+def test_compiled_code_agrees_with_the_interpreter(kind, seed):
+    kernel = kind(seed)
     expected = interpreted(program_of(kernel.source), kernel)
     for engine in ENGINES:
         arguments = kernel.arguments()

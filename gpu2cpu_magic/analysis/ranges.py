@@ -6,7 +6,7 @@ the one that it has in the body.
 
 from ..ir import nodes
 from ..ir.loops import Counter, counter_of
-from ..ir.nodes import Builtin, Constant, Op, Operand, Program, Variable
+from ..ir.nodes import Constant, Op, Operand, Program, Variable
 from ..ir.types import I64, Lanes, Scalar, Struct, is_pointer, one_lane, scalar_of, target_of
 
 Range = tuple[int, int]
@@ -48,13 +48,8 @@ class Ranges:
             narrowed: dict[Operand, Range] = {}
             if op.code == "while" and self._counters and (counter := counter_of(op)):
                 self._learn(counter.variable, self._counter(counter))
-            elif lanes := op.attributes.get("lanes"):
-                # In a loop with lanes, the builtin is that of the first lane.
-                stepped: Builtin = (
-                    nodes.THREAD_INDEX[0] if op.attributes["along"] == "x" else nodes.THREAD_RANK
-                )
-                narrowed[stepped] = self._known[stepped]
-                self._known[stepped] = (0, self._known[stepped][1] // lanes * lanes)
+            elif "lanes" in op.attributes:
+                narrowed = self._narrow_to_first_lanes(op)
             for region in op.regions:
                 self._visit(region.ops)
             self._known.update(narrowed)
@@ -66,6 +61,19 @@ class Ranges:
                     self._learn(result, self._offset(op))
                 elif isinstance(type, Scalar) and type.is_integer:
                     self._learn(result, self._integer(op, type))
+
+    def _narrow_to_first_lanes(self, loop: Op) -> dict[Operand, Range]:
+        """In a loop with lanes, a builtin is that of the first lane of the first group. Gives the old ranges."""
+        x, y, _ = nodes.THREAD_INDEX
+        steps: dict[Operand, int] = {
+            x if loop.attributes["along"] == "x" else nodes.THREAD_RANK: loop.attributes["lanes"]
+        }
+        if across := loop.attributes.get("across"):
+            index = x if across == "x" else y
+            steps[index] = steps.get(index, 1) * loop.attributes["groups"]
+        before = {each: self._known[each] for each in steps}
+        self._known.update({each: (0, before[each][1] // step * step) for each, step in steps.items()})
+        return before
 
     def _learn(self, operand: Operand, found: Range | None) -> None:
         lowest, highest = _whole(operand)

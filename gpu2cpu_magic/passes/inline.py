@@ -79,6 +79,8 @@ class _Inliner:
         if _is_library(callee):
             for op in walk(ops):
                 op.span = call.span
+                for result in op.results:  # Its variables' names would mean nothing to the user.
+                    result.name = ""
         else:
             self.remarks.append(Remark(f"inlined `{callee.name}`", call.span))
         return ops

@@ -15,6 +15,8 @@ from .fuse_loops import fuse_loops
 from .hoist import hoist
 from .inline import inline
 from .interchange import interchange
+from .interior import interior
+from .jam import jam
 from .lower_exits import lower_exits
 from .narrow import narrow
 from .remarks import Remark
@@ -25,12 +27,25 @@ from .split_barriers import split_barriers
 from .ssa import ssa
 from .stride_loops import stride_loops
 from .thread_loops import has_barrier, thread_loops
+from .unroll import unroll
 from .vectorise import vectorise
 
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
 OPTIONAL_PASSES = tuple(
-    each.__name__ for each in (specialise, simplify, hoist, stride_loops, fuse_loops, narrow, vectorise)
+    each.__name__
+    for each in (
+        specialise,
+        simplify,
+        hoist,
+        stride_loops,
+        unroll,
+        fuse_loops,
+        interior,
+        narrow,
+        vectorise,
+        jam,
+    )
 )
 
 
@@ -75,9 +90,13 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(stride_loops)
     remove_barriers()
     run(fuse_loops)
+    run(unroll)
+    run(interior)
     run(narrow)
+    run(simplify)
     run(vectorise)
     run(simplify)
+    run(jam)
     return program
 
 

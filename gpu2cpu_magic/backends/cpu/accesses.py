@@ -18,6 +18,8 @@ from .layout import SiteKind, Worker
 from .pointers import Allocation, Place, Ramp, place_at, scaled
 from .support import readable
 
+# A block's rows are too many short streams for the CPU to notice. The next blocks read just to their right.
+LOOK_AHEAD = 256
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
 
@@ -93,6 +95,8 @@ class _Access:
         self.operands = [code.splat(each, self.lanes) for each in self.operands]
         if not allocation.differs_by_lane and (ramp := self.place.as_ramp(code)):
             return self._evenly_spaced(*ramp)
+        if not allocation.differs_by_lane and not allocation.pitch and (pair := self._as_butterfly()):
+            return self._butterfly(*pair)
         return self._scattered()
 
     def _guarded(
@@ -260,6 +264,8 @@ class _Access:
     def _side_by_side(self, start: ir.Value, stride: int, are_all_inside: bool = False) -> Values:
         """One wide access, which takes in any gaps between the lanes' elements."""
         code, before = self.code, (self.lanes - 1) * (stride < 0)
+        if not self.is_private and self.op not in self.context.storage.in_inner_loops:
+            code.prefetch(code.at(start, LOOK_AHEAD))
         positions = {before + lane * stride: lane for lane in range(self.lanes)}
         lanes_at = [positions.get(position, self.lanes) for position in range(max(positions) + 1)]
         pointer = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))
@@ -270,6 +276,47 @@ class _Access:
             code.store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
             return []
         return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
+
+    def _as_butterfly(self) -> tuple[Ramp, ir.Value] | None:
+        """The `t` and the `j` of `a[t ^ j]`."""
+        step = defined_by(self.op.operands[0], "index")
+        flip = defined_by(step.operands[1], "xor") if step else None
+        if not flip or len(self.place.terms) != 1 or self.place.terms[0].scale != self.width:
+            return None
+        for one, other in (flip.operands, flip.operands[::-1]):
+            ramp = self.context.held(one)
+            if (
+                isinstance(ramp, Ramp)
+                and ramp.stride == 1
+                and not lane_count(other.type)
+                and one.type.size >= 4 * self.lanes
+            ):
+                return ramp, self.context.number(other)
+        return None
+
+    def _butterfly(self, ramp: Ramp, flips: ir.Value) -> Values:
+        """If the lanes of `t` are one aligned group, so are those of `t ^ j`, in another order."""
+        code, low_bits = self.code, like(flips, self.lanes - 1)
+        group = code.and_(code.xor(ramp.first, flips), code.not_(low_bits))
+        first = replace(self.place, terms=()).moved(code, group, self.place.terms[0].is_signed, self.width)
+        is_aligned = code.not_(code.nonzero(code.and_(ramp.first, low_bits)))
+        pointer = code.at(first.allocation.base, first.offset, vector(self.type, self.lanes))
+
+        def fast() -> Values:
+            if not self.writes:
+                return [code.flipped(code.load_lanes(pointer, None), flips)]
+            mask = (
+                None
+                if self.mask is None
+                else code.nonzero(code.flipped(code.resize(self.mask, INT, True), flips))
+            )
+            code.store_lanes(code.flipped(self.operands[0], flips), pointer, mask, self.is_private)
+            return []
+
+        room = code.elementwise("usub.sat", first.allocation.size, LONG(self.width * self.lanes - 1))
+        return self._guarded(
+            first, [is_aligned, code.icmp_unsigned("<", first.offset, room)], fast, self._stray_lanes
+        )
 
     def _scattered(self) -> Values:
         code, place, allocation = self.code, self.place, self.place.allocation

@@ -107,6 +107,14 @@ class Code(ir.IRBuilder):
             return value
         return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
 
+    def flipped(self, value: ir.Value, flips: ir.Value) -> ir.Value:
+        """Lane `k` takes lane `k ^ flips`."""
+        lanes = lanes_in(value)
+        for bit in (1 << power for power in range(lanes.bit_length() - 1)):
+            swapped = self.permute(value, [lane ^ bit for lane in range(lanes)])
+            value = self.select(self.nonzero(self.and_(flips, like(flips, bit))), swapped, value)
+        return value
+
     def lane(self, value: ir.Value, lane: ir.Value) -> ir.Value:
         return self.extract_element(value, lane) if lanes_in(value) else value
 
@@ -165,6 +173,9 @@ class Code(ir.IRBuilder):
             return self._spelled(VOID, "store volatile {}, {}, align 1", *stored, pointer)
         type = pointer.type.pointee
         return self._spelled(type, f"load volatile {type}, {{}}, align 1", pointer)
+
+    def prefetch(self, pointer: ir.Value) -> None:
+        self.intrinsic("prefetch", VOID, [pointer, INT(0), INT(3), INT(1)], BYTES)
 
     def load_lanes(self, pointer: ir.Value, mask: ir.Value | None) -> ir.Value:
         type = pointer.type.pointee

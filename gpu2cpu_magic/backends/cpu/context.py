@@ -27,7 +27,7 @@ class Context:
         self.launch, self.worker, self.scratch = code.function.args[:3]
         if not (storage.manifest.needs_table or storage.manifest.is_resumable):
             self.scratch.add_attribute("noalias")
-        self.lanes = 0
+        self.lanes = self.ahead = 0
         self.values: dict[Any, Any] = {}
         self._allocations: dict[Origin, Allocation] = {}
         self._stack_bytes = 0
@@ -69,7 +69,8 @@ class Context:
     @property
     def rank(self) -> ir.Value:
         """The current thread, or the first of the current lanes."""
-        return self.number(nodes.THREAD_RANK)
+        first = self.number(nodes.THREAD_RANK)
+        return self.code.add(first, INT(self.ahead)) if self.ahead else first
 
     def _fixed(self, operand: Value | Builtin) -> Held:
         """What stays the same for the whole launch."""

@@ -18,6 +18,7 @@ from .pointers import Place, Ramp
 class Emitter(Context):
     def emit(self, ops: list[Op]) -> None:
         for op in ops:
+            self.ahead = op.attributes.get("ahead", 0)
             held = getattr(self, f"emit_{op.code}", self.compute)(op)
             if held is not None:
                 self.define(op.result, held)

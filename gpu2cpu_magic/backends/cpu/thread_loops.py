@@ -63,11 +63,12 @@ class LoopEmitter(Emitter):
             first, end = map(self.number, loop.operands)
             is_any = code.icmp_signed("<", first, end)
             first, end = code.and_(code.trunc(first, INT), INT(-step)), code.trunc(end, INT)
+        groups = {loop.attributes.get("across"): loop.attributes.get("groups", 1)}
         with (
             code.if_then(is_any) if is_any else nullcontext(),
             code.count(INT(0), depth) as z,
-            code.count(INT(0), height) as y,
-            code.count(first, end, step) as x,
+            code.count(INT(0), height, groups.get("y", 1)) as y,
+            code.count(first, end, step * groups.get("x", 1)) as x,
         ):
             self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
             self.values[nodes.THREAD_RANK] = code.add(code.mul(code.add(code.mul(z, height), y), width), x)

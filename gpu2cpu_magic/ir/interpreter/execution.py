@@ -193,7 +193,7 @@ class _Runner:
 
     def _act(self, op: Op, operands: list[Any], lane: int) -> Any:
         """What one thread does for an operation with an effect."""
-        rank = self.values.get(nodes.THREAD_RANK, 0) + lane
+        rank = self.values.get(nodes.THREAD_RANK, 0) + op.attributes.get("ahead", 0) + lane
         match op.code:
             case "load" | "store" | "atomic":
                 return self._access(op, operands[0], operands[1:])
@@ -335,7 +335,8 @@ class _Runner:
             run_threads({rank: start(rank) for rank in ranks}, lambda: self.memory.changes)
             return
         stretch = width if op.attributes["along"] == "x" else self.launch.threads
-        for first in range(0, self.launch.threads, stretch):
-            for rank in range(first, first + stretch, lanes):
+        groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
+        for first in range(0, self.launch.threads, stretch * (groups if across == "y" else 1)):
+            for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1)):
                 if any((rank + lane) % width in columns for lane in range(lanes)):
                     _finish(start(rank))
