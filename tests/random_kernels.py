@@ -214,7 +214,7 @@ class RandomKernel:
         strides = (
             f"{self.pick('int', 'unsigned', 'long')} {k} = threadIdx.x + {self.pick(0, 2, 'blockIdx.x')}; "
         )
-        strides += f"{k} {self.pick('<', '<=')} blockDim.x + n; {k} += {self.pick('blockDim.x', '40')}"
+        strides += f"{k} {self.pick('<', '<=')} blockDim.x + n; {k} += {self.pick('blockDim.x', '70')}"
 
         def round():
             counters = {"counters": (*at.counters, k), "shared_counters": (*at.shared_counters, f"({k} & 3)")}

@@ -63,7 +63,7 @@ class Ranges:
                     self._learn(result, self._integer(op, type))
 
     def _narrow_to_first_lanes(self, loop: Op) -> dict[Operand, Range]:
-        """In a loop with lanes, a builtin is that of the first lane of the first group. Gives the old ranges."""
+        """With lanes, a builtin is that of the first lane of the first group. Gives the old ranges."""
         x, y, _ = nodes.THREAD_INDEX
         steps: dict[Operand, int] = {
             x if loop.attributes["along"] == "x" else nodes.THREAD_RANK: loop.attributes["lanes"]

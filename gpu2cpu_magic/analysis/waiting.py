@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, walk
-from ..ir.operations import OPERATIONS, Effect, effects
+from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect, effects
 from .flow import condition_of, defined_in, hand_overs
 from .ranges import Ranges
 from .uniformity import Uniformity, warps_of
@@ -55,6 +55,7 @@ def is_spin_loop(loop: Op) -> bool:
             sources[target] += [source, condition_of(op)]
         for result in () if op.regions else op.results:
             sources[result] += op.operands
+    stored = {_root(op.operands[0]) for op in inside if op.code == "store"}
     pending, unseen = [condition_of(loop)], defined_in([loop])
     while pending:
         value = pending.pop()
@@ -62,16 +63,22 @@ def is_spin_loop(loop: Op) -> bool:
             unseen.remove(value)
             pending += sources[value]
             load = defined_by(value, "load")
-            if value.op in signals or (load and (is_fenced or _may_be_local(load.operands[0]))):
+            if value.op in signals or (load and (is_fenced or _may_be_among(load, stored))):
                 return True
     return False
 
 
-def _may_be_local(pointer: Operand) -> bool:
-    """A local variable that stayed in memory can pass on what an atomic gave."""
-    while step := defined_by(pointer, "index", "field", "cast"):
+def _root(pointer: Operand) -> Operand | None:
+    """The parameter or variable that a pointer is in, if that is plain to see."""
+    while step := defined_by(pointer, *POINTER_STEPS):
         pointer = step.operands[0]
-    return bool(defined_by(pointer, "local"))
+    return None if isinstance(pointer, Value) and pointer.op and pointer.op.code != "local" else pointer
+
+
+def _may_be_among(load: Op, stored: set[Operand | None]) -> bool:
+    """Memory that the loop writes can pass on what an atomic gave."""
+    root = _root(load.operands[0])
+    return bool(stored) and (root is None or not stored.isdisjoint((root, None)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -80,9 +80,8 @@ class _Edges:
         copies: dict[Any, Operand] = {}
         fast = clone(self.loop, copies)
         substitute([fast], {copies[value]: copies.get(answer, answer) for value, answer in decided.items()})
-        remarks += [
-            Remark("this edge is looked for once in each block", each.op and each.op.span) for each in decided
-        ]
+        spans = [op.span for op in walk([self.loop]) if not decided.keys().isdisjoint(op.results)]
+        remarks += [Remark("this edge is looked for once in each block", span) for span in spans]
         return Op("if", [is_interior], regions=[Region([fast]), Region([self.loop])], span=self.loop.span)
 
     def _away_from_the_edge(self, op: Op) -> Operand | None:

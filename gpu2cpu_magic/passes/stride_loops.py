@@ -69,7 +69,10 @@ def _counter(loop: Op, per_thread: set[Operand], ranges: Ranges) -> tuple[Value,
     step = defined_by(body.yielded[test.parameters.index(variable)], "add")
     if not step or step.operands[0] is not variable or step.operands[1] in per_thread:
         return None
-    return (variable, step) if ranges.of(step.operands[1])[0] > 0 else None
+    # A thread that has left must not wrap around and come back while the first one is still going.
+    least_step, width = ranges.of(step.operands[1])[0], ranges.of(THREAD_INDEX[0])[1] + 1
+    is_safe = variable.type.size >= 4 and least_step >= width
+    return (variable, step) if is_safe else None
 
 
 def _take_in_step(loop: Op, before: Builder, per_thread: set[Operand], ranges: Ranges) -> bool:

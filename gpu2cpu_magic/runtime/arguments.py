@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from ctypes import addressof, c_char
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
@@ -172,9 +173,9 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
         usual = dtype_of(element_of(target))
 
         def array(value: Any, bound: Bound) -> None:
-            if type(value) is np.ndarray and value.dtype is usual and value.flags.carray:
-                bound.memory.append(Passed(name, value, target, True))
-                bound.values += value.ctypes.data, value.nbytes
+            if type(value) is np.ndarray and value.dtype is usual and value.flags.carray and value.size:
+                bound.memory.append(tuple.__new__(Passed, (name, value, target, True)))
+                bound.values += addressof(c_char.from_buffer(value)), value.nbytes
             else:
                 bound.values += _pointer(name, target, value, is_written, bound)
 

@@ -26,6 +26,7 @@ from .table import allocation_table, named_with
 
 WORTH_SHARING = 50e-6  # Seconds. Waking the pool costs about this much.
 CHUNKS_PER_CORE = 16
+FEW_THREADS = 1 << 16  # With no loops, these are done long before anyone could want to interrupt them.
 PAGE = 4096
 
 # Looking a name up in an enum takes as long as a small block.
@@ -33,7 +34,7 @@ NEXT_BLOCK, STOP, PATIENCE, CHUNK, TABLE_LENGTH, FAULT_COUNT = map(
     int,
     (Launch.NEXT_BLOCK, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH, Worker.FAULT_COUNT),
 )
-HEADER = Launch.CODE * WORD
+HEADER, INTERRUPT = Launch.CODE * WORD, int(Stop.INTERRUPT)
 
 
 class Plan:
@@ -45,6 +46,7 @@ class Plan:
         manifest = compiled.manifest
         self.compiled, self.shape, self.binder, self.symbols = compiled, shape, binder, symbols
         self.blocks = prod(shape.grid)
+        self.is_brief = not manifest.may_run_long and self.blocks * prod(shape.block) <= FEW_THREADS
         self.worker_bytes = round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE)
         self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + CACHE_LINE, PAGE)
         scheduler = 0
@@ -74,6 +76,12 @@ class _Memory:
         self.address = np.frombuffer(self.words).ctypes.data
 
 
+def _timed(run: Callable[..., None], *arguments: int) -> float:
+    started = perf_counter()
+    run(*arguments)
+    return perf_counter() - started
+
+
 class _Executor:
     """The workers' records hold no faults between launches. Their scratch memory holds anything."""
 
@@ -91,7 +99,7 @@ class _Executor:
 
     def run(self, plan: Plan, bound: Bound, most_cores: int | None) -> Outcome:
         launch, manifest, outcome = self.launch, plan.compiled.manifest, Outcome()
-        workers = min(self.cores, plan.blocks, most_cores or self.cores)
+        workers = 1 if plan.blocks == 1 else min(self.cores, plan.blocks, most_cores or self.cores)
         record_bytes, scratch_bytes = workers * plan.worker_bytes, workers * plan.scratch_bytes
         if record_bytes > self.records.size or scratch_bytes > self.scratch.size or not self.is_clean:
             self._allocate(max(record_bytes, self.records.size), max(scratch_bytes, self.scratch.size))
@@ -106,7 +114,7 @@ class _Executor:
 
         self.is_clean = False
         outcome.seconds = self._run_blocks(plan, workers)
-        outcome.was_interrupted = launch[STOP] == Stop.INTERRUPT
+        outcome.was_interrupted = launch[STOP] == INTERRUPT
         if any(self.records.words[FAULT_COUNT : record_bytes // WORD : plan.worker_bytes // WORD]):
             faults = self._faults(plan, workers)
             outcome.diagnostics = describe(faults, named_with(manifest, bound.memory), plan.shape)
@@ -127,16 +135,14 @@ class _Executor:
         if workers == 1 or not (must_share or compiled.seconds_per_block * plan.blocks > WORTH_SHARING):
             launch[PATIENCE] = int(WORTH_SHARING * 1e9) if workers > 1 else 0
             launch[CHUNK] = plan.blocks // CHUNKS_PER_CORE or 1
-            seconds = self._interruptibly(self.native.work, 0)
+            seconds = (_timed if plan.is_brief else self._interruptibly)(self.native.work, 0)
         if workers > 1 and not self.run_on_cores and (must_share or not 0 < seconds <= WORTH_SHARING):
             from .pool import run_on_cores
 
             self.run_on_cores = run_on_cores
         if self.run_on_cores and launch[NEXT_BLOCK] < plan.blocks and not launch[STOP]:
-            launch[PATIENCE], launch[CHUNK] = (
-                0,
-                1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1,
-            )
+            launch[PATIENCE] = 0
+            launch[CHUNK] = 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
             seconds += self._interruptibly(self.run_on_cores, self.native.work_address, workers)
         compiled.seconds_per_block = seconds / plan.blocks
         return seconds
@@ -146,9 +152,7 @@ class _Executor:
         try:
             if threading.current_thread() is threading.main_thread():
                 self.native.catch_interrupts()
-            started = perf_counter()
-            run(*arguments)
-            return perf_counter() - started
+            return _timed(run, *arguments)
         finally:
             self.native.release_interrupts()
 

@@ -79,6 +79,25 @@ def test_a_spinning_thread_does_not_starve_the_holder(locked):
     assert total[0] == 120
 
 
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "do out[2 + t] = atomicAdd(out, 0); while (!out[2 + t]);",
+        "do { if (!t) seen = atomicAdd(out, 0); __syncwarp(); got = seen; __syncwarp(); } while (!got);",
+        "while (!__ldcg(out)) __nanosleep(10);",
+    ],
+)
+def test_a_signal_may_reach_a_loops_test_by_any_way(wait):
+    source = f"""__global__ void k(int *out) {{
+        __shared__ int seen;
+        int t = threadIdx.x, got;
+        if (t < 32) {{ {wait} atomicAdd(out + 1, 1); }}
+        if (t == 63) atomicExch(out, 1);
+    }}"""
+    run_everywhere(source, out := np.zeros(34, np.int32), block=64)
+    assert out[1] == 32
+
+
 def test_a_warp_may_wait_for_a_later_one():
     source = """__global__ void k(int *out) {
         __shared__ volatile int flag;

@@ -76,6 +76,17 @@ def test_a_pointer_that_is_null_in_some_lanes():
     assert result(body, 20)[:20] == [2, 1] * 10
 
 
+@pytest.mark.parametrize(
+    ("head", "rounds"),
+    [
+        ("unsigned char i = t; i < 250; i += 5", lambda t: (254 - t) // 5),
+        ("int i = INT_MAX - 64 + t; i < INT_MAX; i++", lambda t: 64 - t),
+    ],
+)
+def test_a_thread_that_has_left_a_loop_does_not_wrap_back_into_it(head, rounds):
+    assert result(f"for ({head}) out[t]++;", 64) == [rounds(t) for t in range(64)]
+
+
 def test_a_kernel_that_does_nothing():
     assert result("int unused = n + t;", 8) == [0] * 64
 

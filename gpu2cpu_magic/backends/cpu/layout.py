@@ -165,6 +165,7 @@ class Manifest:
     written: list[int] = field(default_factory=list)  # Positions of parameters.
     needs_table: bool = False
     is_resumable: bool = False
+    may_run_long: bool = False  # Whether one block may.
     sites: list[Site] = field(default_factory=list)
     named: list[Named] = field(default_factory=list)  # The parameters come first.
     reachable: list[Reachable] = field(default_factory=list)

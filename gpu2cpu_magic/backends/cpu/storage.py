@@ -68,6 +68,7 @@ class Storage:
         self.slot_count = round_up(self.threads, MOST_LANES) + MOST_LANES  # A group may overhang the block.
         is_resumable = any("resumable" in op.attributes for op in program.walk())
         self.manifest = Manifest(needs_table=self.origins.has_unknown, is_resumable=is_resumable)
+        self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.words: dict[Origin, int] = {}
         self._tags: dict[Origin, int] = {}
         self._reserved: dict[Origin, Reserved] = {}

@@ -127,7 +127,9 @@
 
 // A CPU has no use for hints about which cache to go through.
 #define __ldca __ldg
-#define __ldcg __ldg
+// These two pass by the caches, so a loop may poll with them.
+#define __ldcg(address) (__threadfence(), __ldg(address))
+#define __ldcv __ldcg
 #define __ldcs __ldg
 #define __ldlu __ldg
 #define __stcg __stwb

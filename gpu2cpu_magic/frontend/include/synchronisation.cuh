@@ -16,7 +16,7 @@ __device__ clock_t clock() { return __ir_clock(); }
 __device__ long long clock64() { return __ir_clock(); }
 
 // CUDA promises a sleep of anything from no time at all to twice what was asked for.
-__device__ void __nanosleep(unsigned nanoseconds) {}
+__device__ void __nanosleep(unsigned nanoseconds) { __threadfence(); }  // It marks a loop that waits.
 
 __device__ void __trap() { __ir_trap("the kernel called __trap()"); }
 __device__ void __brkpt() { __ir_trap("the kernel called __brkpt()"); }
