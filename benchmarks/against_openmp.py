@@ -2,7 +2,8 @@
 
     python -m benchmarks.against_openmp [KERNEL ...]
 
-It needs a C compiler with OpenMP: `cc`, or the one that `CC` names.
+It needs a C compiler with OpenMP: `cc`, or the one that `CC` names. If pyopencl is installed, Intel's CPU
+runtime and PoCL get columns too, where it finds them.
 """
 
 import ctypes
@@ -13,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ import numpy as np
 import gpu2cpu_magic
 from gpu2cpu_magic.runtime.cores import usable_cores
 
+from . import opencl
 from .cases import SUITES, Case, Suite
 
 HERE = Path(__file__).parent
@@ -70,26 +73,41 @@ def fastest(*runs: Callable[[], object]) -> list[float]:
     return best
 
 
-def compare(twins: ctypes.CDLL, module, case: Case) -> tuple[float, bool]:
-    def ours() -> None:
-        module[case.name][case.grid, case.block](*case.args)
-
-    theirs = twin_of(twins, case)
-    is_right = agree(case, result_of(ours, case), result_of(theirs, case))
-    our_time, their_time = fastest(ours, theirs)
-    ratio, verdict = their_time / our_time, "" if is_right else "  RESULTS DIFFER"
-    print(f"{case.name:16}{our_time * 1e3:10.2f}{their_time * 1e3:12.2f}{ratio:8.2f}{verdict}", flush=True)
-    return ratio, is_right
+def compare(case: Case, ours: Callable[[], object], peers: dict) -> tuple[dict[str, float], bool]:
+    """Our speed as a multiple of each peer's. A peer is a launch and its result."""
+    result = result_of(ours, case)
+    differing = [name for name, (_, theirs) in peers.items() if not agree(case, result, theirs)]
+    our_time, *times = fastest(ours, *(launch for launch, _ in peers.values()))
+    speeds = {name: seconds / our_time for name, seconds in zip(peers, times, strict=True)}
+    columns = "".join(f"{speeds[name] * our_time * 1e3:10.2f}{speeds[name]:7.2f}x" for name in peers)
+    print(
+        f"{case.name:17}{our_time * 1e3:8.2f}{columns}",
+        *(f" {name} DIFFERS" for name in differing),
+        flush=True,
+    )
+    return speeds, not differing
 
 
 def run_suite(suite: Suite, names: list[str], folder: Path) -> bool:
     chosen = [case for case in suite.cases() if case.name in names or not names]
     if not chosen:
         return True
-    module, twins = gpu2cpu_magic.compile((HERE / suite.kernels).read_text()), build_twins(suite, folder)
-    print(f"\n{suite.title:16}{'ours, ms':>10}{'OpenMP, ms':>12}{'speed':>8}")
-    rows = [compare(twins, module, case) for case in chosen]
-    print(f"{'geometric mean':38}{statistics.geometric_mean(ratio for ratio, _ in rows):8.2f}")
+    cuda, queues = (HERE / suite.kernels).read_text(), opencl.runtimes()
+    module, twins, columns = gpu2cpu_magic.compile(cuda), build_twins(suite, folder), ["OpenMP", *queues]
+    print(f"\n{suite.title:17}{'ours, ms':>8}" + "".join(f"{name + ', ms':>12}{'we':>6}" for name in columns))
+    rows = []
+    for case in chosen:
+        twin = twin_of(twins, case)
+        peers = {"OpenMP": (twin, result_of(twin, case))}
+        peers |= {
+            name: peer for name, queue in queues.items() if (peer := opencl.launcher(queue, cuda, case))
+        }
+        rows.append(compare(case, partial(module[case.name][case.grid, case.block], *case.args), peers))
+    speeds = [[row[name] for row, _ in rows if name in row] for name in columns]
+    print(
+        f"{'geometric mean':25}"
+        + "".join(f"{statistics.geometric_mean(each):17.2f}x" for each in speeds if each)
+    )
     return all(is_right for _, is_right in rows)
 
 
