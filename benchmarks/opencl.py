@@ -40,7 +40,7 @@ def respelled(cuda: str, kernel: str) -> str:
 
 
 def runtimes() -> dict[str, object]:
-    """A queue for each, by its name. There are none without pyopencl."""
+    """A context and a queue for each, by its name. There are none without pyopencl."""
     queues = {}
     with suppress(ImportError):
         import pyopencl
@@ -49,23 +49,24 @@ def runtimes() -> dict[str, object]:
             name = NAMES.get(re.match(r"\w*", platform.name)[0])
             devices = platform.get_devices(pyopencl.device_type.CPU)
             if name and devices:
-                queues[name] = pyopencl.CommandQueue(pyopencl.Context(devices[:1]))
+                context = pyopencl.Context(devices[:1])
+                queues[name] = context, pyopencl.CommandQueue(context)
     return queues
 
 
-def launcher(queue, cuda: str, case: Case) -> tuple[Callable[[], object], np.ndarray] | None:
-    """A launch on the runtime's own buffers, and its first result. None if it needs warps, which OpenCL lacks."""
+def launcher(runtime, cuda: str, case: Case) -> tuple[Callable[[], object], np.ndarray] | None:
+    """A launch on the runtime's own buffers, and its result. None if it needs warps, which OpenCL lacks."""
     import pyopencl
 
-    source = respelled(cuda, case.name)
+    (context, queue), source = runtime, respelled(cuda, case.name)
     if "warp" in source:
         return None
-    kernel = pyopencl.Kernel(pyopencl.Program(queue.context, source).build(), case.name)
+    kernel = pyopencl.Kernel(pyopencl.Program(context, source).build(), case.name)
     result = case.args[-1]
     result[:] = 0
     flags = pyopencl.mem_flags.COPY_HOST_PTR
     buffers = [
-        pyopencl.Buffer(queue.context, flags, hostbuf=each) if isinstance(each, np.ndarray) else each
+        pyopencl.Buffer(context, flags, hostbuf=each) if isinstance(each, np.ndarray) else each
         for each in case.args
     ]
     threads = tuple(blocks * size for blocks, size in zip(case.grid, case.block, strict=True))
