@@ -13,11 +13,12 @@ class RandomStencil(RandomKernel):
         super().__init__(seed)
         self.block, self.grid = self.random.choice(BLOCKS), self.random.choice(GRIDS)
         self.n = self.block[0] * self.random.randint(1, 3) + self.random.randint(-2, 2)
+        self.has_array = self.random.random() < 0.25
         stages = "\n    ".join(self.stage() for _ in range(self.random.randint(1, 3)))
         self.source = f"""__global__ void kernel(int n, const int *in, int *out, float *sums, int *tally) {{
     __shared__ int s[{prod(self.block)}];
     {self.pick("int", "int", "unsigned", "long")} x = blockIdx.x * blockDim.x + threadIdx.x;
-    int y = blockIdx.y * blockDim.y + threadIdx.y, a = x, b = y;
+    int y = blockIdx.y * blockDim.y + threadIdx.y, a = x, b = y, v[4] = {{}};
     int t = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
     int g = (blockIdx.y * gridDim.x + blockIdx.x) * {prod(self.block)} + t;
     s[t] = g; __syncthreads();
@@ -45,13 +46,15 @@ class RandomStencil(RandomKernel):
             f"in[min(max((int)({index}), 0), min(n, 95))]",
             f"in[threadIdx.x ^ ((n + {self.pick(1, 16, *counters)}) & 31)]",
             f"({self.edge(counters)} ? b : 3)",
+            f"in[{self.pick('x', 'y', '60 - x', 'threadIdx.x')} + {self.pick('n', 1, 9, -1)} * {self.pick(2, *counters)}]",
+            f"v[{self.pick(1, *counters)} + 1 & 3]++" if self.has_array else "5",
         )
 
     def update(self, counters=()):
         update = f"{self.pick('a', 'b')} = {self.pick('a', 'b')} * 3 + {self.term(counters)};"
         if len(counters) < 2 and self.random.random() < 0.6:
             k = self.counter()
-            limit = self.pick(2, 3, "(n & 3)", "(y & 1)")
+            limit = self.pick(2, 3, 8, "(n & 3)", "(n & 3)", "(y & 1)")
             update = f"for (int {k} = -1; {k} < {limit}; {k}++) {{ {self.update((*counters, k))} {update} }}"
         return self.pick(update, update, f"if ({self.edge(counters)}) {{ {update} }}")
 
@@ -62,5 +65,7 @@ class RandomStencil(RandomKernel):
             lambda: f"if ({self.edge(())}) return;",
             f"__syncthreads(); if (a & 1) s[t ^ ({flips})] = b; __syncthreads(); a += s[t];",
             "for (int d = 4; d > 0; d /= 2) a += __shfl_xor_sync(~0u, a, d);",
+            "for (int k = 0; k < (a & 7); k++) b = b * 5 + k;",
+            "if (a > b) out[8 * g + 2] = b; if (in[threadIdx.x] & 1) sums[g] = a;",
             lambda: f"{self.update()} atomicAdd(tally, a);",
         )

@@ -100,6 +100,8 @@ OPERATIONS: dict[str, Row] = {
     "atomic": Row(
         "pt*>t", "update *a indivisibly, giving the old value", Effect.READS | Effect.WRITES, cost=20
     ),
+    "inside": Row("p>b", "whether an access through a would be allowed, in every lane"),
+    "prefetch": Row("p>", "a hint that *a will be wanted soon", Effect.OTHER),
     "fence": Row(">", "other blocks see earlier writes before later ones", Effect.OTHER),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
     "barrier": Row(">", "wait for the live threads of the `block`; `round` is only a hint", Effect.BLOCK),

@@ -1,5 +1,6 @@
 """The pass that takes several groups of lanes through a loop at once."""
 
+from functools import partial, reduce
 from typing import Any
 
 from ..analysis.flow import condition_of, hand_overs
@@ -15,15 +16,16 @@ from ..ir.nodes import (
     Shape,
     Value,
     clone,
+    defined_by,
     walk,
 )
 from ..ir.operations import Effect, effect, effects, is_pure
-from ..ir.types import U32, lane_count
+from ..ir.types import BOOL, U32, lane_count
 from .dead_code import remove_dead_code
 from .remarks import Remark
 from .thread_loops import thread_loops
 
-MOST_TOTALS = 8  # Vectors that a loop carries, in all its groups. More would not stay in registers.
+MOST_TOTALS = 12  # Vectors that a loop carries, in all its groups. More would not stay in registers.
 LARGEST_LOOP = 150  # Operations in the thread loop.
 
 
@@ -54,6 +56,12 @@ def jam(program: Program) -> list[Remark]:
     return remarks
 
 
+def _may_idle(loop: Op) -> bool:
+    """Whether it is a divergent loop of pure arithmetic. More rounds, with no lane active, change nothing."""
+    anyone = defined_by(condition_of(loop), "any") if loop.code == "while" else None
+    return bool(anyone and anyone.operands[0] in loop.regions[1].yielded and not effects([loop]))
+
+
 class _Jam:
     """`differing` has what is not the same in all the groups. `copies` has each group's version of it."""
 
@@ -70,7 +78,7 @@ class _Jam:
 
     def _differs(self, op: Op) -> bool:
         if op.regions:
-            return condition_of(op) in self.differing
+            return condition_of(op) in self.differing and not _may_idle(op)
         return op.code in ("get", "put", "atomic") or not self.differing.isdisjoint(op.inputs)
 
     def _spread_differences(self) -> bool:
@@ -161,7 +169,12 @@ class _Jam:
         else:
             (test, body), carried = op.regions, op.regions[0].parameters
             op.operands, test.parameters = self._passed(op.operands, carried), self._defined(carried, None)
-            self._region(test, [Value(condition_of(op).type), *op.results])
+            condition = condition_of(op)
+            self._region(test, [Value(BOOL), *op.results])
+            if condition in self.differing:
+                builder = Builder(test.statements, op.span)
+                anyone = reduce(partial(builder.compute, "or"), (each[condition] for each in self.copies))
+                test.set(builder.ops, [anyone, *test.yielded[1:]])
             self._region(body, carried)
         op.results = self._defined(op.results, op)
         return op

@@ -13,12 +13,14 @@ from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
 from .fuse_loops import fuse_loops
 from .hoist import hoist
+from .hoist_guards import hoist_guards
 from .inline import inline
 from .interchange import interchange
 from .interior import interior
 from .jam import jam
 from .lower_exits import lower_exits
 from .narrow import narrow
+from .prefetch import prefetch
 from .remarks import Remark
 from .resumable_threads import resumable_threads, why_resumable
 from .simplify import simplify
@@ -32,21 +34,8 @@ from .vectorise import vectorise
 
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
-OPTIONAL_PASSES = tuple(
-    each.__name__
-    for each in (
-        specialise,
-        simplify,
-        hoist,
-        stride_loops,
-        unroll,
-        fuse_loops,
-        interior,
-        narrow,
-        vectorise,
-        jam,
-    )
-)
+_OPTIONAL = [specialise, simplify, unroll, hoist, stride_loops, fuse_loops, interior, narrow, vectorise]
+OPTIONAL_PASSES = tuple(each.__name__ for each in (*_OPTIONAL, jam, prefetch, hoist_guards))
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +52,8 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     """A copy of the front end's program, made ready for the CPU back end."""
     program = source.copy()
 
-    def run(a_pass: Pass, *arguments: Any) -> None:
-        if a_pass.__name__ not in options.disabled:
-            _run_one(a_pass, program, arguments, observer)
+    def run(a_pass: Pass, *arguments: Any) -> list[Remark]:
+        return [] if a_pass.__name__ in options.disabled else _run_one(a_pass, program, arguments, observer)
 
     def remove_barriers() -> None:
         while any(map(has_barrier, thread_loops(program))):
@@ -79,6 +67,10 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     if options.block:
         run(specialise, options.block, options.most_blocks)
     run(simplify)
+    if run(unroll):
+        run(simplify)
+        run(ssa)
+        run(simplify)
     run(hoist)
 
     reason = why_resumable(program, has_lanes="vectorise" not in options.disabled)
@@ -90,13 +82,15 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(stride_loops)
     remove_barriers()
     run(fuse_loops)
-    run(unroll)
     run(interior)
     run(narrow)
     run(simplify)
     run(vectorise)
     run(simplify)
     run(jam)
+    run(prefetch)
+    run(hoist_guards)
+    run(simplify)
     return program
 
 
@@ -104,7 +98,9 @@ class InternalError(Exception):
     """A fault in the compiler. It names the pass and carries the IR."""
 
 
-def _run_one(a_pass: Pass, program: Program, arguments: tuple[Any, ...], observer: Observer | None) -> None:
+def _run_one(
+    a_pass: Pass, program: Program, arguments: tuple[Any, ...], observer: Observer | None
+) -> list[Remark]:
     try:
         started = time.perf_counter()
         remarks = a_pass(program, *arguments)
@@ -122,6 +118,7 @@ def _run_one(a_pass: Pass, program: Program, arguments: tuple[Any, ...], observe
         ) from error
     if observer:
         observer(a_pass, program, remarks, seconds)
+    return remarks
 
 
 def _text_if_any(program: Program) -> str:

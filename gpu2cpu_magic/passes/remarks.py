@@ -40,4 +40,4 @@ def describe(value: Value) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + "s" * (count != 1)
+    return f"{count} {noun}" + ("es" if noun.endswith("ch") else "s") * (count != 1)

@@ -2,24 +2,25 @@
 
 from typing import Any
 
+from ..analysis.slices import arithmetic_from
 from ..ir.loops import counter_of
-from ..ir.nodes import Constant, Op, Operand, Program, clone, regions_within, substitute, walk
-from ..ir.operations import Effect, effects, evaluate
+from ..ir.nodes import Constant, Op, Operand, Program, clone, defined_by, regions_within, substitute, walk
+from ..ir.operations import POINTER_STEPS, Effect, effects, evaluate
 from ..ir.types import BOOL, scalar_of
 from .remarks import Remark
 
-MOST_ROUNDS = 8
-MOST_OPERATIONS = 300  # In all the rounds of a loop.
+MOST_ROUNDS = 16
+MOST_OPERATIONS = 1000  # In all the rounds of a loop.
 
 
 def unroll(program: Program) -> list[Remark]:
-    """Writes out each round of a short loop of shuffles.
+    """Writes out each round of a short loop, where a constant counter is worth having.
 
-    The counter is then a constant in each round, so each shuffle moves its lanes by a fixed pattern, which is
-    one or two instructions.
+    A local array whose subscripts are all constants can leave memory for registers. A shuffle by a constant
+    moves its lanes in a fixed pattern, which is one or two instructions.
 
-        for (d = 2; d > 0; d /= 2)                    x += __shfl_down_sync(mask, x, 2);
-            x += __shfl_down_sync(mask, x, d);   =>   x += __shfl_down_sync(mask, x, 1);
+        for (i = 0; i < 2; i++)           sum[0] += a[0] * b;
+            sum[i] += a[i] * b;      =>   sum[1] += a[1] * b;
 
     Other short loops are left for LLVM to unroll.
     """
@@ -43,7 +44,11 @@ def unroll(program: Program) -> list[Remark]:
 def _rounds(loop: Op) -> int:
     """How many there are, if the loop is worth unrolling."""
     counter, ops = counter_of(loop), list(walk([loop]))
-    if not counter or not any(op.code == "shuffle" for op in ops) or effects([loop]) & Effect.BLOCK:
+    if not counter or effects([loop]) & Effect.BLOCK:
+        return 0
+    subscripts = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
+    subscripts += [op.operands[2] for op in ops if op.code == "shuffle"]
+    if not any(each is counter.variable or arithmetic_from(counter.variable, each) for each in subscripts):
         return 0
     start, limit, amount = counter.start, counter.limit, counter.amount
     if not (isinstance(start, Constant) and isinstance(limit, Constant) and isinstance(amount, Constant)):
@@ -54,6 +59,12 @@ def _rounds(loop: Op) -> int:
             return rounds if rounds * len(ops) <= MOST_OPERATIONS else 0
         value = evaluate(counter.step.code, type, type, [value, amount.value])
     return 0
+
+
+def _is_in_local(pointer: Operand) -> bool:
+    while step := defined_by(pointer, *POINTER_STEPS):
+        pointer = step.operands[0]
+    return bool(defined_by(pointer, "local"))
 
 
 def _written_out(loop: Op, rounds: int, results: dict[Any, Operand]) -> list[Op]:

@@ -18,16 +18,19 @@ from ..ir.nodes import (
     Program,
     Region,
     Value,
+    defined_by,
     substitute,
     walk,
     zero,
 )
-from ..ir.operations import accesses_memory, is_pure
+from ..ir.operations import COMPARISONS, OPERATIONS, accesses_memory, is_pure
 from ..ir.types import BOOL, U32, Lanes, Type, scalar_of, with_lanes
 from .dead_code import remove_dead_code
 from .lane_choice import choose_grouping
 from .remarks import Remark
 from .thread_loops import thread_loops
+
+SLIGHT = 16  # Cycles.
 
 
 def vectorise(program: Program) -> list[Remark]:
@@ -207,15 +210,38 @@ class _Vectoriser:
             computed.get(target) or self._spread(each) for target, each in zip(targets, yielded, strict=True)
         ]
 
+    def _depends_on_data(self, condition: Operand) -> bool:
+        """A test of indices gives the same answer many times running. The CPU cannot predict others."""
+        op = defined_by(condition, *COMPARISONS, "and", "or", "not")
+        if op and op.code in COMPARISONS:
+            return any(self.uniformity.of(each).is_varying for each in op.operands)
+        return not op or any(
+            self.uniformity.of(each).is_varying and self._depends_on_data(each) for each in op.operands
+        )
+
+    def _is_slight(self, ops: list[Op]) -> bool:
+        """Whether it costs less than a mispredicted branch, and is harmless when no lane is active."""
+        accesses = [op for op in ops if not is_pure(op)]
+        return sum(OPERATIONS[op.code].cost for op in ops) <= SLIGHT and all(
+            op.code in ("load", "store")
+            and not self.uniformity.of(op.operands[0]).is_uniform
+            and not self.uniformity.scatters(op.operands[0])
+            for op in accesses
+        )
+
     def _divergent_if(self, op: Op, mask: Operand | None) -> None:
         condition = self._spread(op.operands[0])
         sides = []
+        is_erratic = self._depends_on_data(op.operands[0])
         for region, chosen in zip(
             op.regions, (condition, self.builder.compute("not", condition)), strict=True
         ):
-            sides.append(
-                self._when_any(self._both(mask, chosen), region.statements, region.yielded, op.results)
-            )
+            if is_erratic and self._is_slight(region.statements):
+                self._sequence(region.statements, self._both(mask, chosen))
+                sides.append(list(map(self._spread, region.yielded)))
+            else:
+                taking = self._both(mask, chosen)
+                sides.append(self._when_any(taking, region.statements, region.yielded, op.results))
         for result, *choices in zip(op.results, *sides, strict=True):
             self.builder.ops.append(Op("select", [condition, *choices], [self._define(result)], span=op.span))
         self.remarks.append(Remark("threads may diverge here, so the branches run under masks", op.span))

@@ -18,8 +18,6 @@ from .layout import SiteKind, Worker
 from .pointers import Allocation, Place, Ramp, place_at, scaled
 from .support import readable
 
-# A block's rows are too many short streams for the CPU to notice. The next blocks read just to their right.
-LOOK_AHEAD = 256
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
 
@@ -76,7 +74,7 @@ class _Access:
         self.is_private = context.storage.is_private(pointer)
         self.operands = [self._as_stored(each) for each in op.operands[1:]]
         self.site = LONG(context.storage.site(KINDS[op.code], op, self.width))
-        self.is_inside = context.storage.is_surely_inside(pointer)
+        self.is_inside = op.attributes.get("guarded") == 0 or context.storage.is_surely_inside(pointer)
 
     def _as_stored(self, operand: Operand) -> ir.Value:
         if is_pointer(operand.type):
@@ -124,8 +122,6 @@ class _Access:
         room = code.elementwise("usub.sat", size, like(size, reach - 1))
         return [code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))]
 
-    # Code under a mask only runs if some lane is active.
-
     def _first_lane(self) -> ir.Value:
         return self.code.first_lane(self.context.active_bits(self.op))
 
@@ -137,7 +133,7 @@ class _Access:
     # One place.
 
     def _in_one_place(self) -> Values:
-        """Any lanes all have the same pointer. If they store, the last one wins."""
+        """Any lanes all have the same pointer, and one at least is active. The last to store wins."""
         code, operands = self.code, self.operands
         if operands and lanes_in(*operands):
             operands = [code.lane(operands[0], self._last_lane())]
@@ -145,9 +141,15 @@ class _Access:
         return [code.splat(each, lane_count(self.op.result.type)) for each in results]
 
     def _in_one_lane(self) -> Values:
-        code, lane = self.code, self._first_lane()
-        operands = [code.lane(each, lane) for each in self.operands]
-        results = self._single(self.place.in_lane(code, lane), operands, lambda: lane)
+        code, bits = self.code, self.context.active_bits(self.op)
+
+        def in_that_lane() -> Values:
+            lane = code.first_lane(bits)
+            operands = [code.lane(each, lane) for each in self.operands]
+            return self._single(self.place.in_lane(code, lane), operands, lambda: lane)
+
+        nothing = [self.type(None) for _ in self.op.results]
+        results = code.either(code.nonzero(bits), in_that_lane, lambda: nothing, likely=False)
         return [code.splat(each, self.lanes) for each in results]
 
     def _single(self, place: Place, operands: Values, lane: Callable[[], ir.Value]) -> Values:
@@ -264,8 +266,6 @@ class _Access:
     def _side_by_side(self, start: ir.Value, stride: int, are_all_inside: bool = False) -> Values:
         """One wide access, which takes in any gaps between the lanes' elements."""
         code, before = self.code, (self.lanes - 1) * (stride < 0)
-        if not self.is_private and self.op not in self.context.storage.in_inner_loops:
-            code.prefetch(code.at(start, LOOK_AHEAD))
         positions = {before + lane * stride: lane for lane in range(self.lanes)}
         lanes_at = [positions.get(position, self.lanes) for position in range(max(positions) + 1)]
         pointer = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))

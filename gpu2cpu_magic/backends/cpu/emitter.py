@@ -72,6 +72,20 @@ class Emitter(Context):
 
     emit_store = emit_atomic = emit_load
 
+    def emit_inside(self, op: Op) -> Held:
+        code, place = self.code, self.place(op.operands[0])
+        lanes, allocation, ramp = lane_count(op.operands[0].type), place.allocation, place.as_ramp(code)
+        assert ramp and not allocation.differs_by_lane
+        (first, stride), width = ramp, target_of(op.operands[0].type).size
+        room = code.elementwise("usub.sat", allocation.size, LONG(width - 1))
+        ends = [first, code.add(first, LONG(stride * max(lanes - 1, 0)))]
+        is_inside = code.and_(*(code.icmp_unsigned("<", each, room) for each in ends))
+        return code.and_(is_inside, code.icmp_signed(">", allocation.tag, LONG(0)))
+
+    def emit_prefetch(self, op: Op) -> None:
+        place = self.place(op.operands[0]).in_lane(self.code, INT(0))
+        self.code.prefetch(self.code.at(place.allocation.base, place.offset))
+
     def emit_fence(self, op: Op) -> None:
         self.code.fence("seq_cst")
 

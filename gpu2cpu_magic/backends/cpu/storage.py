@@ -11,7 +11,7 @@ from ...analysis.origins import Origin, Origins, Unknown, is_private, size_of
 from ...analysis.ranges import Ranges
 from ...analysis.short_loops import short_loops
 from ...diagnostics import CompileError, Diagnostic
-from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, walk
+from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
 from ...ir.operations import POINTER_STEPS, accesses_memory
 from ...ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
 from .layout import (
@@ -61,8 +61,6 @@ class Storage:
     def __init__(self, program: Program) -> None:
         self.program, self.origins, self.ranges = program, Origins(program), Ranges(program)
         self.short_loops = short_loops(program, self.ranges)
-        threads = [op for op in program.walk() if op.detail == "threads" and op.regions]
-        self.in_inner_loops = set(walk(op for op in walk(threads) if op.code == "while"))
         block = program.block
         self.threads = block[0] * block[1] * block[2] if block else MOST_THREADS
         self.slot_count = round_up(self.threads, MOST_LANES) + MOST_LANES  # A group may overhang the block.

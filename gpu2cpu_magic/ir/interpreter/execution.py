@@ -118,6 +118,10 @@ class _Runner:
         lanes = lane_count(op.result.type)
         if op.code == "any":
             return [int(any(operands[0]) if isinstance(operands[0], tuple) else operands[0])]
+        if op.code == "inside":
+            places = operands[0] if isinstance(operands[0], tuple) else operands
+            views = [each.view(target_of(op.operands[0].type).size) for each in places]
+            return [int(all(view is not None and not view.readonly for view in views))]
         if op.code == "ramp":
             return [
                 tuple(fit(scalar_of(op.result.type), operands[0] + k * operands[1]) for k in range(lanes))
@@ -237,6 +241,7 @@ class _Runner:
             new = atomic_update(op.detail, scalar_of(type), old, *operands)
             fine = place.address % type.size == 0 and self.memory.write(place, type, new)
         if not fine:
+            assert op.attributes.get("guarded", 1), "an access with no guard has left its allocation"
             self.launch.outcome.faults.add(("read" if op.code == "load" else "write", op.span))
         return old if fine else _zero(type)
 

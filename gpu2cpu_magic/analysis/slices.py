@@ -1,0 +1,39 @@
+"""The arithmetic that a value is computed by, and copies of it for other inputs."""
+
+from collections.abc import Container
+from typing import Any
+
+from ..ir.builder import Builder
+from ..ir.nodes import Op, Operand, Value, clone
+from ..ir.operations import is_pure
+
+
+def arithmetic_from(source: Operand, operand: Operand, within: Container[Operand] | None = None) -> list[Op]:
+    """The pure operations that lead from `source` to `operand`, in order. All their results are `within`."""
+    leads: dict[Operand, bool] = {source: True}
+    path: list[Op] = []
+    pending = [operand]
+    while pending:
+        value = pending.pop()
+        if value in leads:
+            continue
+        op = value.op if isinstance(value, Value) and (within is None or value in within) else None
+        if not op or not is_pure(op):
+            leads[value] = False
+        elif unknown := [each for each in op.operands if each not in leads]:
+            pending += [value, *unknown]
+        else:
+            leads[value] = any(leads[each] for each in op.operands)
+            path += [op] * leads[value]
+    return path
+
+
+def computed_for(
+    path: list[Op], replacements: dict[Any, Operand], operand: Operand, builder: Builder
+) -> Operand:
+    """What `operand` would be if `path` started from other values."""
+    copies = dict(replacements)
+    for op in path:
+        builder.ops.append(clone(op, copies))
+        builder.ops[-1].result.name = ""
+    return copies.get(operand, operand)

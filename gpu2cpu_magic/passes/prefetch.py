@@ -1,0 +1,88 @@
+"""The pass that asks for memory before it is needed."""
+
+from ..analysis.origins import Origins, is_private
+from ..analysis.ranges import Ranges
+from ..analysis.short_loops import short_loops
+from ..analysis.slices import arithmetic_from, computed_for
+from ..ir.builder import Builder
+from ..ir.loops import counter_of
+from ..ir.nodes import BLOCK_INDEX, Constant, Op, Operand, Program, Region, Value, defined_by
+from ..ir.operations import POINTER_STEPS, Effect, effects
+from ..ir.types import U32, lane_count, scalar_of
+from .remarks import Remark, counted
+
+BLOCKS_AHEAD = 2
+ROUNDS_AHEAD = {True: 2, False: 8}  # By whether a round has thread loops in it, or is within one.
+LONGEST_PATH = 12
+MOST_PREFETCHES = 32
+
+Driver = tuple[Operand, Operand, int]  # A counter, its step, and how many steps to look ahead.
+
+
+def prefetch(program: Program) -> list[Remark]:
+    """Asks the caches for what a later block, or a later round, will read and write.
+
+    A GPU hides the wait for memory behind other warps. A CPU guesses what comes next, but a block's short
+    rows, each far from the last, defeat it. We know the subscript, so we can work out its next value.
+
+        load a[y * n + blockIdx.x * 16 + t]   =>   prefetch a[y * n + (blockIdx.x + 2) * 16 + t]
+                                                   load a[y * n + blockIdx.x * 16 + t]
+
+    A prefetch is only a hint, and so needs no guard. The pass needs lanes.
+    """
+    prefetcher = _Prefetcher(program)
+    prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False)
+    return [Remark(f"added {counted(prefetcher.added, 'prefetch')}")] if prefetcher.added else []
+
+
+def _has_only_ramps(pointer: Operand) -> bool:
+    """Whether its lanes are evenly spaced, so that one hint serves them all."""
+    while step := defined_by(pointer, *POINTER_STEPS):
+        pointer, *subscripts = step.operands
+        if any(lane_count(each.type) and not defined_by(each, "ramp") for each in subscripts):
+            return False
+    return not lane_count(pointer.type)
+
+
+class _Prefetcher:
+    def __init__(self, program: Program) -> None:
+        self.origins, self.short = Origins(program), short_loops(program, Ranges(program))
+        self.added = 0
+
+    def visit(self, region: Region, drivers: list[Driver], in_thread: bool) -> None:
+        """`drivers` are what moves the addresses on, outermost first. A loop of unknown kind leaves none."""
+        builder = Builder()
+        for op in region.ops:
+            builder.span = op.span
+            if op.code in ("load", "store") and self._is_stream(op.operands[0]):
+                self._ask_ahead(op.operands[0], drivers, builder)
+            for inner in op.regions:
+                self.visit(
+                    inner, self._drivers_in(op, drivers, in_thread), in_thread or op.code == "parallel"
+                )
+            builder.ops.append(op)
+        region.ops = builder.ops
+
+    def _drivers_in(self, op: Op, outer: list[Driver], in_thread: bool) -> list[Driver]:
+        if op.code != "while":
+            return outer
+        counter = counter_of(op)
+        if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
+            return []
+        if op in self.short:  # One that only reads, as a filter's does, meets the same lines again and again.
+            return outer if not in_thread or effects([op]) & Effect.WRITES else []
+        own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
+        return [] if lane_count(counter.variable.type) else [own]
+
+    def _is_stream(self, pointer: Operand) -> bool:
+        is_shared_by_cores = not any(map(is_private, self.origins.of(pointer)))
+        return bool(lane_count(pointer.type)) and is_shared_by_cores and _has_only_ramps(pointer)
+
+    def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
+        for counter, step, ahead in drivers:
+            path = arithmetic_from(counter, pointer)
+            if 0 < len(path) <= LONGEST_PATH and self.added < MOST_PREFETCHES:
+                distance = builder.compute("mul", step, Constant(counter.type, ahead))
+                later: Value = builder.compute("add", counter, distance)
+                builder.emit("prefetch", computed_for(path, {counter: later}, pointer, builder))
+                self.added += 1
