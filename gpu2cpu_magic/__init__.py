@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from .diagnostics import CompileError, KernelError, KernelWarning
+from .notebook.defaults import Profiler, set_defaults
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from .runtime.module import Module
 
 __version__ = "0.1.0"
-__all__ = ["CompileError", "KernelError", "KernelWarning", "benchmark", "compile"]
+__all__ = ["CompileError", "KernelError", "KernelWarning", "Profiler", "benchmark", "compile", "set_defaults"]
 
 # Each function imports what it needs, so that `%load_ext` is quick.
 

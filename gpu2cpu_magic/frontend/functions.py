@@ -11,6 +11,7 @@ from . import c_types as c
 from . import constants, declarators, expressions, places
 from .emitter import Emitter, Place, Rvalue
 from .errors import fail
+from .outline import Declaration
 from .parser import attributes_of, parse_body
 from .scopes import Object, Scope
 from .signatures import Routine, parameters_of
@@ -30,7 +31,7 @@ def program_of(kernel: Routine) -> Program:
         if routine.ir_name not in program.functions:
             program.functions[routine.ir_name] = lower(routine, use)
             pending += routine.callees.items()
-    program.signature = _signature(kernel)
+    program.signature = signature_of(kernel, kernel.definition(kernel.span))
     return program
 
 
@@ -91,10 +92,10 @@ def _most_threads(kernel: Routine) -> int:
     return most
 
 
-def _signature(kernel: Routine) -> tuple[Parameter, ...]:
-    nodes = parameters_of(kernel.heads[kernel.definition(kernel.span)])
+def signature_of(routine: Routine, definition: Declaration) -> tuple[Parameter, ...]:
+    nodes = parameters_of(routine.heads[definition])
     parameters = []
-    for position, (node, type) in enumerate(zip(nodes, kernel.parameters, strict=True)):
+    for position, (node, type) in enumerate(zip(nodes, routine.parameters, strict=True)):
         target = type.target if isinstance(type, c.PointerTo) else type
         if record := c.record_within(target):
             with suppress(CompileError):  # Arguments are checked against its layout, if it has one.

@@ -29,6 +29,7 @@ class Declaration:
     values: list[Token] = field(default_factory=list)
     is_function: bool = False
     defines_tag: bool = False
+    has_c_linkage: bool = False
     obstacle: str = ""  # A feature that we lack, which the declaration depends on.
     trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
 
@@ -57,13 +58,21 @@ class Outline:
                     self._packed = any(map(str.isdigit, first.value))
                 start += 1
             elif first.value == "extern" and start + 2 < stop and tokens[start + 1].type == "string":
-                if tokens[start + 2].value == "{":
-                    self._split(start + 3, self._partner[start + 2], obstacle)
-                    start = self._partner[start + 2] + 1
-                else:
-                    start += 2
+                start = self._take_linkage(start, stop, obstacle)
             else:
                 start = self._take_declaration(start, stop, obstacle)
+
+    def _take_linkage(self, start: int, stop: int, obstacle: str) -> int:
+        """`extern "C"` before a declaration, or before some in braces."""
+        language, first = self._tokens[start + 1].value, len(self.declarations)
+        if self._tokens[start + 2].value == "{":
+            self._split(start + 3, self._partner[start + 2], obstacle)
+            end = self._partner[start + 2] + 1
+        else:
+            end = self._take_declaration(start + 2, stop, obstacle)
+        for each in self.declarations[first:]:
+            each.has_c_linkage = language == '"C"'
+        return end
 
     def _outside_brackets(self, start: int, stop: int) -> Iterator[int]:
         """Positions of tokens, where an opening bracket stands for all up to its partner."""

@@ -68,7 +68,8 @@ class _Layout:
         if record.ir.size > LARGEST_TYPE:
             fail("limit", f"this struct is larger than {LARGEST_TYPE:,} bytes", node.coord)
         for name, each in self.members.items():
-            record.ir.fields[name] = ir.Field(name, each.storage.ir, each.offset)
+            bits = (each.bits.shift, each.bits.width) if each.bits else None
+            record.ir.fields[name] = ir.Field(name, each.storage.ir, each.offset, bits)
 
     def _take(self, node: Node, own_name: str) -> None:
         match node:

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 
 from ..diagnostics import CompileError, Diagnostic, Source, Span
-from ..ir.nodes import Program, Variable
+from ..ir.nodes import Parameter, Program, Variable
+from ..ir.types import Type
 from . import constants, functions, library, signatures
 from .errors import fail, room_to_recurse, unsupported
 from .file_scope import File, FileScope
@@ -25,11 +26,12 @@ def load(
     include_dirs: Sequence[str | PathLike[str]] = (),
     headers: Mapping[str, str] | None = None,
     fuse_multiply_add: bool = True,
+    forced_includes: Iterable[str] = (),
 ) -> Unit:
     """Preprocess CUDA source and find its declarations.
 
     Each of `defines` is `NAME` or `NAME=VALUE`, as after `-D`. `headers` maps names that can be included
-    to their text.
+    to their text. `forced_includes` are read first, as after `-include`.
     """
     source = source_of(name, text)
     with room_to_recurse(source):
@@ -37,7 +39,8 @@ def load(
         for define in defines:
             macro, equals, value = define.partition("=")
             preprocessor.run(source_of("<command line>", f"#define {macro} {value if equals else 1}"))
-        outline = Outline(preprocessor.run(source))
+        preamble = source_of("<command line>", "".join(f'#include "{each}"\n' for each in forced_includes))
+        outline = Outline(preprocessor.run(preamble) + preprocessor.run(source))
         return Unit(source, outline, Compilation(fuse_multiply_add, preprocessor.warnings))
 
 
@@ -62,6 +65,12 @@ class Unit:
         ]
         self.variable_names = list(variables)
         self.has_main = any(each.body for each in by_name.get("main", ()))
+        self.managed_names = [
+            name for name in variables if any("__managed__" in each.words for each in by_name[name])
+        ]
+        exports = {name: _export(name, found) for name, found in by_name.items()}
+        self._exports = {name: found for name, found in exports.items() if found}
+        self.export_names = list(self._exports)
         for name in self.variable_names:  # So that no function's variable takes one of these names first.
             compilation.symbols.add(compilation.unique("variable", name))
 
@@ -97,6 +106,12 @@ class Unit:
                 self._programs[name] = functions.program_of(defined[0])
         return self._programs[name]
 
+    def export(self, name: str) -> tuple[Type, tuple[Parameter, ...]]:
+        """What an `extern "C"` host function returns, and its parameters. Its body is not read."""
+        with room_to_recurse(self.source):
+            routine = signatures.routine_of(self._exports[name], name, self._scope)
+            return routine.returns.ir, functions.signature_of(routine, self._exports[name])
+
     def variable(self, name: str) -> Variable:
         """A `__device__` or `__constant__` variable: the same object that every program uses."""
         with room_to_recurse(self.source):
@@ -104,6 +119,21 @@ class Unit:
         if not isinstance(found, Object) or not isinstance(found.address, Variable):
             fail("undeclared", f"there is no device variable called `{name}`", Span(self.source, 0, 0))
         return found.address
+
+
+def _export(name: str, mentions: list[Declaration]) -> Declaration | None:
+    """The definition, if these declare an `extern "C"` function that the host can call."""
+    declarations = [each for each in mentions if each.declares_value(name)]
+    if not any(each.has_c_linkage for each in declarations) or any(
+        "static" in each.words for each in declarations
+    ):
+        return None
+    on_host = [
+        each
+        for each in declarations
+        if "__host__" in each.words or each.words.isdisjoint(("__global__", "__device__", "inline"))
+    ]
+    return next((each for each in on_host if each.body and each.is_function), None)
 
 
 def _defines_device_variables(declaration: Declaration) -> bool:

@@ -15,6 +15,7 @@ from .scopes import Object, Scope
 from .syntax import Node
 
 Space = Literal["shared", "device", "constant"]
+SMALLEST_TABLE = 128  # Bytes. A smaller array may end up in registers.
 SPACES: dict[str, Space] = {
     "__shared__": "shared",
     "__constant__": "constant",
@@ -62,8 +63,25 @@ def declare_local(code: Emitter, node: Node) -> None:
         if space not in (None, "shared") and "static" not in node.storage:
             fail("type", f"a `__{space}__` variable must be declared outside any function", node.coord)
         _declare_lasting(node, type, space or ("constant" if type.const else "device"), scope)
+    elif _is_table(node, type := _declared_type(node, scope)):
+        _declare_lasting(node, type, "constant", scope)
     else:
-        _declare_automatic(code, node, _declared_type(node, scope))
+        _declare_automatic(code, node, type)
+
+
+def _is_table(node: Node, type: c.CType) -> bool:
+    """A long `const` array of literals, which every thread need not fill in for itself."""
+    if not (isinstance(type, c.ArrayOf) and type.const and node.init and type.ir.size >= SMALLEST_TABLE):
+        return False
+    pending = [node.init]
+    for each in pending:
+        if isinstance(each, c_ast.InitList):
+            pending += each.exprs
+        elif isinstance(each, c_ast.UnaryOp) and each.op == "-":
+            pending.append(each.expr)
+        elif not isinstance(each, c_ast.Constant):
+            return False
+    return True
 
 
 def _declare_automatic(code: Emitter, node: Node, type: c.CType) -> None:

@@ -1,48 +1,73 @@
-"""What running a `%%cuda2cpu` cell does."""
+"""What running a cell of CUDA does."""
 
 import sys
-import warnings
 from argparse import Namespace
+from collections.abc import Sequence
 
 from IPython.core.error import UsageError
-from IPython.core.interactiveshell import InteractiveShell
 
-from .. import frontend
-from ..diagnostics import KernelWarning
+from ..frontend import Unit
 from ..passes.pipeline import Options, optional_passes
+from ..programs.building import Input, Settings, read_device_code
+from ..programs.exports import HostFunction, callable_exports, host_functions
+from ..programs.toolchain import NoCompiler
+from ..runtime.cores import device_name
 from ..runtime.kernel import Kernel
 from ..runtime.module import Module, check_target
 from ..runtime.shapes import block_shape
+from .program import build, run_program, warn
+from .session import Session
 from .viewer import folded_viewer, open_viewer
-from .wording import device_name
 
 MOST_NAMES_IN_SUMMARY = 8
 
 
-def run_cell(shell: InteractiveShell, flags: Namespace, cell: str, named_cells: dict[str, str]) -> None:
-    """All that can fail comes before anything is defined, so a failed cell changes nothing."""
-    options = _options(flags)
+def run_cell(session: Session, flags: Namespace, cell: str) -> None:
     text = "\n" + cell  # The magic is line 1.
-    headers = {name: each for name, each in named_cells.items() if name != flags.name}
-    unit = frontend.load(text, defines=flags.defines, include_dirs=flags.folders, headers=headers)
-    module = Module(unit, options)
-    kernels = [module[name] for name in unit.kernel_names]
+    headers = {name: each for name, each in session.named_cells.items() if name != flags.name}
+    run_files(session, flags, [Input("<cell>", text)], Settings(flags.defines, flags.folders, headers))
+    if flags.name:
+        session.named_cells[flags.name] = text
+
+
+def run_files(
+    session: Session, flags: Namespace, files: Sequence[Input], settings: Settings, is_timed: bool = False
+) -> None:
+    """All that can fail comes before anything is defined, so a failed cell changes nothing."""
+    shell, options, unit = session.shell, _options(flags), read_device_code(files[0], settings)
+    is_program = unit.has_main or files[0].name != "<cell>"
+    functions: list[HostFunction] = []
+    if is_program:
+        session.warm_up()
+        built = build(files, unit, settings, options, needs_main=True)
+        modules = list(built.modules.values())
+    else:
+        modules = [Module(unit, options)]
+        for each in unit.warnings:
+            warn(each)
+    kernels = [module[name] for module in modules for name in module._unit.kernel_names]
     _check_against_kernels(flags, kernels)
-    for each in unit.warnings:
-        warnings.warn(str(each), KernelWarning, stacklevel=1)
+    if is_program:
+        run_program(session, built, is_timed)
+    else:
+        functions = _host_functions(files, unit, settings, options)
     viewer = None
     if kernels and (flags.passes or not flags.quiet):
         viewer = (open_viewer if flags.passes else folded_viewer)(shell, kernels, flags.block)
 
-    shell.push({each.name: each for each in kernels})
+    # A program's kernels are defined only for %cuda_passes, so they hide none of the user's variables.
+    taken = {name for name, each in shell.user_ns.items() if is_program and not isinstance(each, Kernel)}
+    shell.push({each.name: each for each in kernels if each.name not in taken})
+    shell.push({each.name: each for each in functions})
     if flags.name:
-        shell.push({flags.name: module})
-        named_cells[flags.name] = text
+        shell.push({flags.name: modules[0]})
 
-    for note in _notes(flags, unit):
-        print(f"note: {note}", file=sys.stderr, flush=True)
+    if flags.bench:
+        _note(_how_to_time(kernels, is_program))
     if not flags.quiet:
-        print(_summary(unit.kernel_names, flags.name))
+        names = [each.name for each in kernels] + [each.name for each in functions]
+        what = "The program ran" if is_program else _listed(names)
+        print(f"{what} on the {device_name()}" + f"; the module is `{flags.name}`" * bool(flags.name))
     if viewer:
         viewer.show()
 
@@ -66,22 +91,37 @@ def _check_against_kernels(flags: Namespace, kernels: list[Kernel]) -> None:
                 raise UsageError(f"--block does not suit {kernel.name}: {error}") from None
 
 
-def _notes(flags: Namespace, unit: frontend.Unit) -> list[str]:
-    launch = f"{unit.kernel_names[0] if unit.kernel_names else 'kernel'}[grid, block](...)"
-    notes = []
-    if unit.has_main:
-        notes.append("`main` was not run: host programs are not supported.")
-        notes[-1] += f" The kernels are defined; launch them from Python: {launch}" * bool(unit.kernel_names)
-    if flags.bench:
-        notes.append(
-            f"this cell launches nothing for --bench to time; in a new cell, run %cuda_bench {launch}"
-        )
-    return notes
+def _host_functions(
+    files: Sequence[Input], unit: Unit, settings: Settings, options: Options
+) -> list[HostFunction]:
+    names = callable_exports(unit, _note)
+    if not names:
+        return []
+    try:
+        built = build(files, unit, settings, options, needs_main=False)
+    except NoCompiler as error:
+        problem = error.diagnostics[0]
+        _note(f"`{names[0]}` is not defined: {problem.message}; {problem.notes[0]}")
+        return []
+    return host_functions(built.executable, unit, names, options)
 
 
-def _summary(names: list[str], module_name: str | None) -> str:
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr, flush=True)
+
+
+def _how_to_time(kernels: list[Kernel], is_program: bool) -> str:
+    launch = f"{kernels[0].name if kernels else 'kernel'}[grid, block](...)"
+    problem = (
+        "--bench cannot time a program's launches"
+        if is_program
+        else "this cell launches nothing for --bench to time"
+    )
+    return f"{problem}; in a new cell, run %cuda_bench {launch}"
+
+
+def _listed(names: list[str]) -> str:
     listed = ", ".join(names[:MOST_NAMES_IN_SUMMARY])
     if len(names) > MOST_NAMES_IN_SUMMARY:
         listed += f" and {len(names) - MOST_NAMES_IN_SUMMARY} more"
-    what = f"{listed}: ready" if names else "No __global__ function to launch"
-    return f"{what} on the {device_name()}" + f"; the module is `{module_name}`" * bool(module_name)
+    return f"{listed}: ready" if names else "No __global__ function to launch"

@@ -57,12 +57,15 @@ def flags_help() -> str:
     return _Parser().format_help()
 
 
-def read_flags(line: str) -> argparse.Namespace:
+def words_of(line: str) -> list[str]:
     try:
-        words = shlex.split(line)
+        return shlex.split(line)
     except ValueError:
         raise UsageError("the flags end inside quotes or with a backslash; close or remove it") from None
-    flags, unknown = _Parser().parse_known_args(words)
+
+
+def read_flags(line: str) -> argparse.Namespace:
+    flags, unknown = _Parser().parse_known_args(words_of(line))
     if unknown:
         raise UsageError(_no_such_flag(unknown[0]))
     return flags

@@ -11,6 +11,8 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, nee
 
 from .flags import flags_help, read_flags
 from .messages import plain_warnings, short_tracebacks
+from .nvcc4jupyter import NvccMagics
+from .session import Session
 
 if TYPE_CHECKING:
     from .speedups import Speedups
@@ -22,20 +24,21 @@ class Gpu2CpuMagics(Magics):
 
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
-        self.named_cells: dict[str, str] = {}
+        self.session = Session(shell)
         self.hooks = ExitStack()
 
     @cell_magic
     def cuda2cpu(self, line: str, cell: str) -> None:
-        """Compile the cell's CUDA for the CPU, and define each of its kernels as a Python variable.
+        """Compile the cell's CUDA for the CPU. A cell with `main` runs as a program.
 
-        Launch one from a later cell. NumPy arrays change in place:
+        Any other defines its kernels as Python variables. Launch one from a later cell, and NumPy
+        arrays change in place:
 
             saxpy[blocks, 256](n, 2.0, x, y)
         """
         from .cell import run_cell
 
-        run_cell(self.shell, read_flags(line), cell, self.named_cells)
+        run_cell(self.session, read_flags(line), cell)
 
     cuda2cpu.__doc__ = f"{inspect.getdoc(cuda2cpu)}\n\n{flags_help()}"
 
@@ -72,14 +75,15 @@ class Gpu2CpuMagics(Magics):
 def load(shell: InteractiveShell) -> None:
     """A second load keeps the cells that were named before it."""
     magics = _registered(shell) or Gpu2CpuMagics(shell)
-    shell.register_magics(magics)
+    shell.register_magics(magics, NvccMagics(magics.session))
     magics.hooks.close()
+    magics.hooks.callback(magics.session.close)
     magics.hooks.enter_context(short_tracebacks(shell))
     magics.hooks.enter_context(plain_warnings(shell))
 
 
 def unload(shell: InteractiveShell) -> None:
-    """The hooks go. The magics stay, as IPython has no way to unregister one."""
+    """The hooks and any worker go. The magics stay, as IPython has no way to unregister one."""
     if magics := _registered(shell):
         magics.hooks.close()
 

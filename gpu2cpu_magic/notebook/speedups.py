@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..runtime.benchmark import Rival, Timing, time_launch
+from ..runtime.cores import device_name
 from ..runtime.kernel import Launch
-from .wording import device_name, shape_text
+from .wording import shape_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,26 +1,6 @@
-"""How summaries, captions and plots name the device and a shape."""
+"""How captions and plots write a shape."""
 
-import platform
-import re
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
-
-from ..runtime.cores import usable_cores
-
-
-@cache
-def _model() -> str:
-    with suppress(OSError):
-        if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
-            return " ".join(re.sub(r"\((R|TM)\)|(\d+-Core )?Processor|CPU|@.*", "", found[1]).split())
-    return platform.machine()
-
-
-def device_name() -> str:
-    cores = usable_cores()
-    return f"CPU ({_model()}, {cores} core{'s' * (cores != 1)})"
 
 
 def shape_text(shape: Sequence[int]) -> str:

@@ -4,14 +4,15 @@ import operator
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import addressof, c_char
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import combinations, starmap
 from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..ir.nodes import Parameter
-from ..ir.types import BOOL, F32, F64, I8, U64, Array, Pointer, Scalar, Struct, Type
+from ..ir.types import BOOL, F32, F64, I8, U64, Array, Field, Pointer, Scalar, Struct, Type
 from .dtypes import can_hold, dtype_of, element_of, spelling
 
 LARGEST_FLOAT = float(np.finfo(np.float32).max)
@@ -45,7 +46,7 @@ def _kind_of(value: Any) -> str:
 
 
 def _number(type: Scalar, value: Any) -> int | float:
-    if isinstance(value, np.bool_ | np.ndarray) and not value.ndim:
+    if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         value = value.item()
     if not isinstance(value, Real):
         raise _Refusal(TypeError, f"takes a number, but got {_kind_of(value)}")
@@ -106,10 +107,12 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
     array, is_writable = _viewed(value, target)
     if not can_hold(array.dtype, target):
         wanted = spelling(dtype_of(element_of(target)))
-        raise _Refusal(
-            TypeError,
-            f"takes an array of {wanted}, but got one of {array.dtype}; convert it with .astype({wanted})",
-        )
+        # NumPy converts records by position, and not by name.
+        names = list(dtype_of(element_of(target)).names or ())
+        theirs = list(array.dtype.names or ())
+        in_order = f"[{names}]" if names != theirs and sorted(names) == sorted(theirs) else ""
+        problem = f"takes an array of {wanted}, but got one of {array.dtype}"
+        raise _Refusal(TypeError, f"{problem}; convert it with {in_order}.astype({wanted})")
     if not array.flags.c_contiguous:
         raise _Refusal(
             ValueError,
@@ -124,6 +127,54 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
     return array.ctypes.data, array.nbytes
 
 
+def _members(type: Struct, start: int = 0) -> dict[str, Field]:
+    """Those of a nameless struct or union count as its owner's."""
+    members: dict[str, Field] = {}
+    for each in type.fields.values():
+        if each.name.startswith("_anonymous") and isinstance(each.type, Struct):
+            members |= _members(each.type, start + each.offset)
+        else:
+            members[each.name] = replace(each, offset=start + each.offset)
+    return members
+
+
+def _overlap(one: Field, other: Field) -> bool:
+    def bits(member: Field) -> range:
+        shift, width = member.bits or (0, 8 * member.type.size)
+        return range(8 * member.offset + shift, 8 * member.offset + shift + width)
+
+    return bits(one).start in bits(other) or bits(other).start in bits(one)
+
+
+def _given_members(name: str, type: Struct, value: Any) -> list[tuple[str, Field, Any]]:
+    """Every member must be given, unless it shares its place with one that is, as in a union."""
+    members = _members(type)
+    if isinstance(value, Sequence) and len(value) == len(members):
+        value = dict(zip(members, value, strict=True))
+    if isinstance(value, Mapping) and value.keys() <= members.keys():
+        given = [members[key] for key in value]
+        is_whole = all(key in value or any(_overlap(members[key], each) for each in given) for key in members)
+        if is_whole and not any(starmap(_overlap, combinations(given, 2))):
+            return [(f"{name}.{key}", members[key], each) for key, each in value.items()]
+    wanted = f"a dict or a tuple of {', '.join(members)}"
+    raise _Refusal(TypeError, f"takes {wanted} for `{name}`, but got {value!r:.60}")
+
+
+def _given_elements(name: str, type: Array, value: Any) -> list[tuple[str, Field, Any]]:
+    if not isinstance(value, Sequence) or len(value) != type.count:
+        raise _Refusal(TypeError, f"takes {type.count} values for `{name}`, but got {value!r:.60}")
+    size = type.element.size
+    return [(f"{name}[{k}]", Field("", type.element, k * size), each) for k, each in enumerate(value)]
+
+
+def _bit_field(member: Field, value: Any) -> np.ndarray[Any, Any]:
+    assert member.bits and isinstance(member.type, Scalar)
+    (shift, width), number = member.bits, int(_number(member.type, value))
+    if not 0 <= number + (member.type.is_signed << width - 1) < 1 << width:
+        raise _Refusal(ValueError, f"has {width} bits, which cannot hold {number}")
+    return np.frombuffer((number % (1 << width) << shift).to_bytes(member.type.size, "little"), np.uint8)
+
+
 def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, Any]:
     """The bytes of a struct or an array, from a dict, a sequence or a NumPy record."""
     if isinstance(type, Pointer):
@@ -133,35 +184,25 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
     if isinstance(value, np.void | np.ndarray | np.complexfloating):
         if value.nbytes == type.size and can_hold(value.dtype, type):
             return np.frombuffer(value.tobytes(), np.uint8).copy()
-        value = value.tolist()
-    if isinstance(type, Struct):
-        members = {
-            each.name: (f"{name}.{each.name}", each.type, each.offset) for each in type.fields.values()
-        }
-    else:
-        assert isinstance(type, Array)
-        members = {str(k): (f"{name}[{k}]", type.element, k * type.element.size) for k in range(type.count)}
-    if isinstance(value, Sequence) and len(value) == len(members):
-        value = dict(zip(members, value, strict=True))
-    is_union = isinstance(type, Struct) and not any(offset for _, _, offset in members.values())
-    if not isinstance(value, Mapping) or not (
-        value.keys() <= members.keys() if is_union else value.keys() == members.keys()
-    ):
-        wanted = (
-            f"a dict or a tuple of {', '.join(members)}"
-            if isinstance(type, Struct)
-            else f"{len(members)} values"
+        is_record = value.dtype.names and not value.ndim
+        value = (
+            dict(zip(value.dtype.names or (), value.item(), strict=True))
+            if is_record
+            else list(np.atleast_1d(value))
         )
-        raise _Refusal(TypeError, f"takes {wanted} for `{name}`, but got {value!r:.60}")
+    assert isinstance(type, Struct | Array)
     packed = np.zeros(type.size, np.uint8)
-    for key, each in value.items():
-        path, member, offset = members[key]
+    parts = (
+        _given_members(name, type, value) if isinstance(type, Struct) else _given_elements(name, type, value)
+    )
+    for path, member, each in parts:
         try:
-            packed[offset : offset + member.size] = _packed(path, member, each, bound)
+            part = _bit_field(member, each) if member.bits else _packed(path, member.type, each, bound)
         except _Refusal as refusal:
-            if not refusal.problem.startswith("has"):
+            if not refusal.problem.startswith("has `"):
                 refusal.problem = f"has `{path}`, which {refusal.problem}"
             raise
+        packed[member.offset : member.offset + len(part)] |= part
     return packed
 
 

@@ -1,7 +1,9 @@
-"""How many cores a launch may use."""
+"""How many cores a launch may use, and what to call them."""
 
 import math
 import os
+import platform
+import re
 import sys
 from contextlib import suppress
 from functools import cache
@@ -38,3 +40,16 @@ def _is_forked() -> bool:
 def usable_cores() -> int:
     """One after a fork, where GNU OpenMP would abort the process."""
     return 1 if _is_forked() else _granted()
+
+
+@cache
+def _model() -> str:
+    with suppress(OSError):
+        if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):
+            return " ".join(re.sub(r"\((R|TM)\)|(\d+-Core )?Processor|CPU|@.*", "", found[1]).split())
+    return platform.machine()
+
+
+def device_name() -> str:
+    cores = usable_cores()
+    return f"CPU ({_model()}, {cores} core{'s' * (cores != 1)})"

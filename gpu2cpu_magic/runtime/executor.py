@@ -12,20 +12,28 @@ from time import perf_counter
 
 import numpy as np
 
-from ..backends.cpu.layout import CACHE_LINE, WORD, Fault, Launch, Stop, Worker, round_up
+from ..backends.cpu.layout import (
+    CACHE_LINE,
+    CHUNKS_PER_CORE,
+    WORD,
+    WORTH_SHARING,
+    Fault,
+    Launch,
+    Stop,
+    Worker,
+    round_up,
+)
 from ..diagnostics import Diagnostic
 from .arguments import Binder, Bound
 from .compiled import Compiled
 from .cores import usable_cores
-from .faults import Occurrence, describe
+from .faults import describe, occurrences
 from .native import native
 from .printing import MOST_BYTES, Output
 from .shapes import Configuration
 from .symbols import Symbols
 from .table import allocation_table, named_with
 
-WORTH_SHARING = 50e-6  # Seconds. Waking the pool costs about this much.
-CHUNKS_PER_CORE = 16
 FEW_THREADS = 1 << 16  # With no loops, these are done long before anyone could want to interrupt them.
 PAGE = 4096
 
@@ -49,12 +57,12 @@ class Plan:
         self.is_brief = not manifest.may_run_long and self.blocks * prod(shape.block) <= FEW_THREADS
         self.worker_bytes = round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE)
         self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + CACHE_LINE, PAGE)
-        scheduler = 0
+        self.scheduler = 0
         if manifest.is_resumable:
             from ..backends.cpu.scheduler import run_block
 
-            scheduler = run_block.address
-        header = [compiled.address, scheduler, self.worker_bytes, self.scratch_bytes, shape.shared_bytes]
+            self.scheduler = run_block.address
+        header = [compiled.address, self.scheduler, self.worker_bytes, self.scratch_bytes, shape.shared_bytes]
         header += [self.blocks, *shape.grid, *shape.block]
         self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")
         self.header, self.variables = header, variables
@@ -116,7 +124,8 @@ class _Executor:
         outcome.seconds = self._run_blocks(plan, workers)
         outcome.was_interrupted = launch[STOP] == INTERRUPT
         if any(self.records.words[FAULT_COUNT : record_bytes // WORD : plan.worker_bytes // WORD]):
-            faults = self._faults(plan, workers)
+            records = np.frombuffer(self.records.words, np.int64, record_bytes // WORD)
+            faults = occurrences(manifest.sites, records.reshape(workers, -1))
             outcome.diagnostics = describe(faults, named_with(manifest, bound.memory), plan.shape)
         else:
             self.is_clean = True
@@ -155,19 +164,6 @@ class _Executor:
             return _timed(run, *arguments)
         finally:
             self.native.release_interrupts()
-
-    def _faults(self, plan: Plan, workers: int) -> list[Occurrence]:
-        sites = plan.compiled.manifest.sites
-        rows = np.frombuffer(self.records.words, np.int64, workers * plan.worker_bytes // WORD).reshape(
-            workers, -1
-        )
-        records = rows[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS].reshape(
-            workers, len(sites), -1
-        )
-        return [
-            Occurrence(sites[site], records[worker, site].tolist(), int(records[worker, site, Fault.COUNT]))
-            for worker, site in np.argwhere(records[:, :, Fault.COUNT])
-        ]
 
 
 _turn = threading.Lock()  # Numba's `workqueue` pool aborts the process if two threads use it at once.

@@ -1,10 +1,13 @@
 """Puts into words what went wrong in a launch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
+from typing import Any
 
-from ..backends.cpu.layout import MOST_FAULTS, Fault, Named, Site
+import numpy as np
+
+from ..backends.cpu.layout import MOST_FAULTS, Fault, Named, Site, Worker
 from ..diagnostics import Diagnostic
 from .shapes import Configuration
 
@@ -26,13 +29,31 @@ class Occurrence:
         return self.record[Fault.BLOCK_INDEX : Fault.BLOCK_INDEX + 3]
 
 
-def describe(faults: list[Occurrence], named: list[Named], launch: Configuration) -> list[Diagnostic]:
-    """Errors come before warnings. A place in the source is reported once, however often it was inlined."""
+def occurrences(sites: Sequence[Site], workers: np.ndarray[Any, Any]) -> list[Occurrence]:
+    """`workers` has a row of words for each worker's record."""
+    words = workers[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS]
+    records = words.reshape(len(workers), len(sites), Fault.WORDS)
+    return [
+        Occurrence(sites[site], records[worker, site].tolist(), int(records[worker, site, Fault.COUNT]))
+        for worker, site in np.argwhere(records[:, :, Fault.COUNT])
+    ]
+
+
+Explain = Callable[[str, Occurrence, list[Named], Configuration], Diagnostic]
+
+
+def describe(
+    faults: list[Occurrence], named: list[Named], launch: Configuration, explain: Explain | None = None
+) -> list[Diagnostic]:
+    """Errors come before warnings. A place in the source is reported once, however often it was inlined.
+
+    `explain` stands in for `stray_access`.
+    """
     by_place: dict[object, Occurrence] = {}
     for each in sorted(faults, key=lambda each: (each.block[::-1], each.record[Fault.RANK])):
         first = by_place.get(key := (each.site.span, each.site.kind))
         by_place[key] = Occurrence(first.site, first.record, first.count + each.count) if first else each
-    found = [_describe(each, named, launch) for each in by_place.values()]
+    found = [_describe(each, named, launch, explain or stray_access) for each in by_place.values()]
     found.sort(key=lambda each: each.severity)
     if sum(each.count for each in faults) >= MOST_FAULTS:
         message = f"the launch was stopped after {MOST_FAULTS:,} accesses outside their arrays"
@@ -40,7 +61,7 @@ def describe(faults: list[Occurrence], named: list[Named], launch: Configuration
     return found[:MOST_MESSAGES]
 
 
-def _describe(fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
+def _describe(fault: Occurrence, named: list[Named], launch: Configuration, explain: Explain) -> Diagnostic:
     site, rank, (width, height, _) = fault.site, fault.record[Fault.RANK], launch.block
     thread = f"{rank % width},{rank // width % height},{rank // (width * height)}"
     who = f"thread ({thread}) of block ({','.join(map(str, fault.block))})"
@@ -56,10 +77,10 @@ def _describe(fault: Occurrence, named: list[Named], launch: Configuration) -> D
             note = "every thread of a block that has not returned must come to the same __syncthreads()"
             message = f"{who} waits at this barrier, while others wait at a different one"
             return Diagnostic(message, site.span, "divergent-barrier", notes=(note,))
-    return _stray_access(f"{who} {VERBS[site.kind]}", fault, named, launch)
+    return explain(f"{who} {VERBS[site.kind]}", fault, named, launch)
 
 
-def _stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
+def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
     site = fault.site
     base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     notes = [f"this happened {fault.count:,} times"] * (fault.count > 1)

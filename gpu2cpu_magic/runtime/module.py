@@ -3,11 +3,10 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from ..diagnostics import CompileError, Diagnostic
 from ..frontend import Unit
 from ..passes.pipeline import Options
 from .kernel import Kernel
-from .shapes import MOST_SHARED_BYTES, static_shared_bytes
+from .shapes import check_static_shared
 from .symbols import Symbols
 
 TARGETS = ("cpu", "auto")
@@ -24,15 +23,8 @@ class Module:
     def __init__(self, unit: Unit, options: Options) -> None:
         self._unit = unit
         programs = {name: unit.program(name) for name in unit.kernel_names}
-        for name, program in programs.items():
-            if (size := static_shared_bytes(program)) > MOST_SHARED_BYTES:
-                largest = max(
-                    (v for v in program.variables() if v.space == "shared"), key=lambda v: v.content.size
-                )
-                message = (
-                    f"{name} uses {size:,} bytes of shared memory, but a block has {MOST_SHARED_BYTES:,}"
-                )
-                raise CompileError(Diagnostic(message, largest.span, "limit"))
+        for program in programs.values():
+            check_static_shared(program)
         self.symbols = Symbols({name: unit.variable(name) for name in unit.variable_names})
         self._kernels = {name: Kernel(name, each, self.symbols, options) for name, each in programs.items()}
 

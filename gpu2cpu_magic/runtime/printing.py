@@ -11,12 +11,12 @@ MOST_BYTES = 8 << 20  # A GPU keeps 1 MB unless it is asked for more.
 
 class Output:
     def __init__(self) -> None:
-        self._callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_uint64), ctypes.c_int64)(self._print)
+        self._callback = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_uint64), ctypes.c_int64)(self.print)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
         self.start([])
 
     def start(self, sites: Sequence[Site]) -> None:
-        self._sites, self._bytes = sites, 0
+        self.sites, self._bytes = sites, 0
         self.pieces: list[tuple[list[int], bytes]] = []
 
     @property
@@ -24,14 +24,17 @@ class Output:
         return self._bytes > MOST_BYTES
 
     def text(self) -> str:
+        return self.content().decode(errors="replace")
+
+    def content(self) -> bytes:
         """Block by block, so that it does not depend on how the cores shared the work."""
         self.pieces.sort(key=lambda piece: piece[0])
-        return b"".join(text for _, text in self.pieces).decode(errors="replace")
+        return b"".join(text for _, text in self.pieces)
 
-    def _print(self, worker: "ctypes._Pointer[ctypes.c_uint64]", number: int) -> None:
+    def print(self, worker: "ctypes._Pointer[ctypes.c_uint64]", number: int) -> None:
         if self.is_cut_short:
             return
-        site = self._sites[number]
+        site = self.sites[number]
         words = worker[Worker.PRINTED : Worker.PRINTED + 2 * site.width]
         arguments = [
             Printed(

@@ -1,12 +1,12 @@
 """A launch's shape, checked against a GPU's limits."""
 
 import math
+import operator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
+from ..diagnostics import CompileError, Diagnostic
 from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
 
 LARGEST_BLOCK = (1024, 1024, 64)
@@ -20,11 +20,12 @@ def _whole(name: str, number: Any) -> int:
         raise TypeError(
             f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size"
         )
-    return math.floor(number)
+    return operator.index(math.floor(number))
 
 
 def _shape(name: str, written: Any, largest: Shape) -> Shape:
-    sizes = list(written) if isinstance(written, tuple | list | np.ndarray) else [written]
+    has_several = isinstance(written, tuple | list) or getattr(written, "ndim", 0) > 0
+    sizes = list(written) if has_several else [written]
     if not 1 <= len(sizes) <= 3:
         raise ValueError(f"{name} must have 1 to 3 dimensions, but {written!r} has {len(sizes)}")
     x, y, z = [_whole(name, each) for each in sizes] + [1] * (3 - len(sizes))
@@ -49,6 +50,14 @@ def block_shape(written: Any, program: Program) -> Shape:
 
 def static_shared_bytes(program: Program) -> int:
     return sum(each.content.size for each in program.variables() if each.space == "shared")
+
+
+def check_static_shared(program: Program) -> None:
+    if (size := static_shared_bytes(program)) > MOST_SHARED_BYTES:
+        shared = [each for each in program.variables() if each.space == "shared"]
+        largest = max(shared, key=lambda each: each.content.size)
+        message = f"uses {size:,} bytes of shared memory, but a block has {MOST_SHARED_BYTES:,}"
+        raise CompileError(Diagnostic(f"{program.kernel.name} {message}", largest.span, "limit"))
 
 
 def grid_bounds(grid: Shape, block: Shape) -> Shape:

@@ -43,11 +43,21 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
 
     def _bytes(self, variable: Variable) -> np.ndarray[Any, Any]:
         if variable not in self._memory:
-            memory = self._memory[variable] = np.zeros(variable.content.size, np.uint8)
-            memory[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
-            for where, target, offset in variable.links:
-                memory[where : where + 8].view(np.int64)[0] = self._address(target) + offset
+            self._memory[variable] = self._allocate(variable)
+            self._initialise(variable, self._memory[variable])
         return self._memory[variable]
+
+    def _allocate(self, variable: Variable) -> np.ndarray[Any, Any]:
+        return np.zeros(variable.content.size, np.uint8)
+
+    def _initialise(self, variable: Variable, memory: np.ndarray[Any, Any]) -> None:
+        memory[: len(variable.initial)] = np.frombuffer(variable.initial, np.uint8)
+        for where, target, offset in variable.links:
+            memory[where : where + 8].view(np.int64)[0] = self._stored_address(target) + offset
+
+    def _stored_address(self, variable: Variable) -> int:
+        """What a pointer to the variable holds."""
+        return self._address(variable)
 
     def _address(self, variable: Variable) -> int:
         return self._bytes(variable).ctypes.data

@@ -92,12 +92,6 @@ def test_a_failed_cell_changes_nothing(run):
     run('%%cuda2cpu -DVALUE=1\n#include "module"')
 
 
-def test_main_is_not_run_and_the_cell_says_so(run):
-    ran = run(f"%%cuda2cpu --quiet -DVALUE=6\n{FILL}\nint main() {{ fill<<<1, 2>>>(0); }}")
-    assert "`main` was not run" in ran.stderr and "fill[grid, block](...)" in ran.stderr
-    assert run(LAUNCH).result == [6, 6]
-
-
 def test_bench_points_to_the_line_magic(run):
     assert "%cuda_bench fill[grid, block](...)" in run(f"%%cuda2cpu --bench -DVALUE\n{FILL}").stderr
 

@@ -13,6 +13,8 @@ MOST_PRINTED = 64  # Arguments of one printf.
 MOST_ARGUMENT_WORDS = 8192
 MOST_FAULTS = 1 << 24  # On one core. A loop that has run off its array ends here.
 DEEPEST_RECURSION = 1024
+WORTH_SHARING = 50e-6  # Seconds. Waking the pool costs about this much.
+CHUNKS_PER_CORE = 16
 
 
 class Launch(IntEnum):

@@ -130,6 +130,11 @@
 // These two pass by the caches, so a loop may poll with them.
 #define __ldcg(address) (__threadfence(), __ldg(address))
 #define __ldcv __ldcg
+#define __assume __builtin_assume
+#define __fmaf_ieee_rn __fmaf_rn
+#define __isnanf isnan
+#define __isinff isinf
+#define __finitef isfinite
 #define __ldcs __ldg
 #define __ldlu __ldg
 #define __stcg __stwb

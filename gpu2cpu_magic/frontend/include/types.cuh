@@ -14,6 +14,12 @@ typedef long int64_t;
 typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
+typedef unsigned char u_int8_t;
+typedef unsigned short u_int16_t;
+typedef unsigned int u_int32_t;
+typedef unsigned long u_int64_t;
+typedef float float_t;
+typedef double double_t;
 typedef unsigned long uint64_t;
 
 #define AT_LEAST(bits, Least, Fast)               \

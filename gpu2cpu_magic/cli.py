@@ -1,0 +1,160 @@
+"""The `gpu2cpu` command. The program owns standard output, so our messages go to standard error."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import __version__
+from .diagnostics import Reported
+from .programs.running import Worker, run_in_terminal, show
+
+if TYPE_CHECKING:
+    from .passes.pipeline import Options
+
+# Each command imports the compiler itself. By then a worker is warming up on another core.
+
+NVCC_USAGE = """usage: gpu2cpu nvcc FILE... [-o PROGRAM] [-c] [-run] [nvcc's other flags]
+
+Builds a program that runs on the CPU. Flags that only choose or tune a GPU's code are accepted."""
+
+
+class UsageError(Exception):
+    pass
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "gpu2cpu", description="Run CUDA programs on the CPU.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"gpu2cpu {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser(
+        "run", help="build a program and run it", epilog="The program's own arguments follow --."
+    )
+    run.add_argument("files", nargs="+", metavar="FILE", help=".cu, .cpp and .c files")
+    run.add_argument("--target", choices=("cpu", "auto"), default="cpu", help="both mean the CPU")
+    passes = commands.add_parser("passes", help="show each kernel's IR after each compiler pass")
+    passes.add_argument("file", metavar="FILE")
+    passes.add_argument("--block", metavar="X,Y,Z", help="the block shape to compile for")
+    for each in (run, passes):
+        each.allow_abbrev = False
+        for flag, name, metavar, help in (
+            ("-D", "defines", "NAME[=VALUE]", "define a macro"),
+            ("-I", "folders", "FOLDER", "find headers here"),
+            ("--disable", "disable", "PASS", "leave out an optional pass"),
+        ):
+            each.add_argument(flag, dest=name, metavar=metavar, help=help, action="append", default=[])
+    commands.add_parser("nvcc", help="build a program, from nvcc's usual command line")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that temporary files go.
+    try:
+        if words[:1] == ["nvcc"]:
+            return _nvcc(words[1:])
+        end = words.index("--") if "--" in words else len(words)
+        flags, more = _parser().parse_known_args(words[:end])
+        if flags.command == "run" and not any(each.startswith("-") for each in more):
+            return _run(flags, flags.files + more, words[end + 1 :])
+        if more:
+            raise UsageError(f"{flags.command} does not take {more[0]}; see gpu2cpu {flags.command} --help")
+        return _passes(flags)
+    except UsageError as error:
+        print(f"gpu2cpu: error: {error}", file=sys.stderr)
+        return 2
+    except Reported as error:
+        for each in error.diagnostics:
+            show(each)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _options(flags: argparse.Namespace) -> "Options":
+    from .passes.pipeline import Options, optional_passes
+
+    try:
+        return Options(disabled=optional_passes(flags.disable))
+    except ValueError as error:
+        raise UsageError(error) from None
+
+
+def _run(flags: argparse.Namespace, files: list[str], arguments: list[str]) -> int:
+    worker = Worker(is_relayed=False)
+    from .programs.building import Input, Settings, builder
+
+    options = _options(flags) if flags.disable else None
+    with builder(Settings(flags.defines, flags.folders), show) as build:
+        program = build.build([Input(each) for each in files])
+    return run_in_terminal(worker, program, [str(Path(files[0]).with_suffix("")), *arguments], options)
+
+
+def _passes(flags: argparse.Namespace) -> int:
+    from .notebook.steps import Passes
+    from .programs.building import Input, Settings, read_device_code
+    from .runtime.module import Module
+
+    unit = read_device_code(Input(flags.file), Settings(flags.defines, flags.folders))
+    module = Module(unit, _options(flags))
+    if not unit.kernel_names:
+        raise UsageError(f"{flags.file} has no __global__ function")
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # The output is long, and often goes to `head` or `less`.
+    for name in unit.kernel_names:
+        try:
+            passes = Passes(module[name], flags.block and tuple(map(int, flags.block.split(","))))
+        except ValueError as error:
+            raise UsageError(f"--block {flags.block} does not suit {name}: {error}") from None
+        print(
+            passes.caption,
+            *(f"== {each.heading}\n{each.text(sys.maxsize)}" for each in passes.steps),
+            sep="\n\n",
+            end="\n\n",
+        )
+    return 0
+
+
+def _nvcc(words: list[str]) -> int:
+    from .programs import executable
+    from .programs.building import Input, builder
+    from .programs.nvcc_flags import read_nvcc_flags
+
+    try:
+        command = read_nvcc_flags(words)
+    except ValueError as error:
+        raise UsageError(error) from None
+    switches, files = command.switches, [Input(each) for each in command.files]
+    if switches & {"h", "V"}:
+        print(
+            NVCC_USAGE
+            if "h" in switches
+            else f"gpu2cpu {__version__}, standing in for nvcc release 13.0 on the CPU"
+        )
+        return 0
+    if not files:
+        raise UsageError("there is no file to build")
+    links = switches.isdisjoint(("c", "dc"))
+    if command.output and len(files) > 1 and not links:
+        raise UsageError("-o names one file, but -c makes one for each source")
+    outputs = ["a.out"] if links else [Path(each.name).stem + ".o" for each in files]
+    paths = [Path(each) for each in ([command.output] if command.output else outputs)]
+    if any(path.resolve() == Path(each.name).resolve() for path in paths for each in files):
+        raise UsageError("the output would overwrite one of the inputs")
+
+    with builder(command.settings, (lambda _: None) if "w" in switches else show) as build:
+        built = [build.build(files)] if links else [build.compile(each) for each in files]
+    for path, each in zip(paths, built, strict=True):
+        try:
+            if not isinstance(each, Path):
+                executable.save(each, path)
+        except OSError as error:
+            raise UsageError(f"cannot write {path}: {error.strerror}") from None
+    if "run" in switches and isinstance(built[0], executable.Executable):
+        return run_in_terminal(
+            Worker(is_relayed=False), built[0], [str(paths[0]), *command.program_arguments]
+        )
+    return 0

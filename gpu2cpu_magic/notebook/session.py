@@ -1,0 +1,57 @@
+"""What the magics of one shell remember from cell to cell."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from IPython.core.interactiveshell import InteractiveShell
+
+if TYPE_CHECKING:
+    from ..programs.running import Worker
+
+
+class Session:
+    def __init__(self, shell: InteractiveShell) -> None:
+        self.shell = shell
+        self.named_cells: dict[str, str] = {}
+        self.groups: dict[str, dict[str, str]] = {}  # nvcc4jupyter's: the text of each file of each group.
+        self._spare: Worker | None = None
+        self._scripts: TemporaryDirectory[str] | None = None
+
+    def warm_up(self) -> Worker:
+        """A worker takes half a second to start, so the next program's is started ahead of time."""
+        from ..programs.running import Worker
+
+        if not self._spare or not self._spare.is_alive:
+            self._spare = Worker(is_relayed=True)
+        return self._spare
+
+    def take_worker(self) -> Worker:
+        worker, self._spare = self.warm_up(), None
+        return worker
+
+    def put_nvcc_on_path(self) -> None:
+        """Only this process and its children see it."""
+        from ..programs.executable import python_script
+
+        self._take_nvcc_off_path()
+        self._scripts = TemporaryDirectory(prefix="gpu2cpu-")
+        script = Path(self._scripts.name, "nvcc")
+        script.write_text(python_script("-m", "gpu2cpu_magic", "nvcc") + ' "$@"\n')
+        script.chmod(0o700)
+        os.environ["PATH"] = self._scripts.name + os.pathsep + os.environ.get("PATH", os.defpath)
+
+    def _take_nvcc_off_path(self) -> None:
+        if self._scripts:
+            folders = os.environ.get("PATH", "").split(os.pathsep)
+            os.environ["PATH"] = os.pathsep.join(each for each in folders if each != self._scripts.name)
+            self._scripts.cleanup()
+        self._scripts = None
+
+    def close(self) -> None:
+        self._take_nvcc_off_path()
+        if self._spare:
+            self._spare.close()

@@ -1,0 +1,189 @@
+"""The worker's side of the C++ runtime: it compiles kernels, owns their variables, and words their faults."""
+
+import ctypes
+import os
+import pickle
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
+from dataclasses import astuple
+from functools import wraps
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ..backends.cpu.layout import WORD
+from ..diagnostics import CompileError, Diagnostic, Span
+from ..passes.pipeline import Options
+from ..runtime.cores import device_name, usable_cores
+from ..runtime.executor import Plan
+from ..runtime.faults import occurrences
+from ..runtime.kernel import Kernel
+from ..runtime.native import native
+from ..runtime.printing import MOST_BYTES, Output
+from ..runtime.shapes import Configuration
+from .device_faults import explain_faults
+from .device_memory import DeviceSymbols, Heap
+from .protocol import Fetched, Job, Launched, Mistake, span_on_line
+
+
+class Site(ctypes.Structure):
+    _fields_ = (
+        ("file", c_char_p),
+        ("line", c_int),
+        ("word", c_char_p),
+        ("label", c_char_p),
+        ("is_ignored", c_bool),
+    )
+
+
+class Shape(ctypes.Structure):
+    _fields_ = (("grid", c_uint * 3), ("block", c_uint * 3), ("shared_bytes", c_size_t))
+
+    def configuration(self) -> Configuration:
+        return Configuration(tuple(self.grid), tuple(self.block), self.shared_bytes)
+
+
+CALLBACKS: dict[str, Any] = {
+    "print": CFUNCTYPE(None, c_void_p, POINTER(c_uint64), c_int64),
+    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(Shape)),
+    "review": CFUNCTYPE(c_int, c_void_p, POINTER(Site), POINTER(Shape), POINTER(c_int64), c_int64),
+    "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
+    "reset": CFUNCTYPE(None),
+    "mistake": CFUNCTYPE(None, c_int, c_char_p, c_char_p, c_char_p, POINTER(Site)),
+    "fetched": CFUNCTYPE(None, c_int),
+}
+
+
+class Connection(ctypes.Structure):
+    """`Bridge` in runtime.h."""
+
+    _fields_: ClassVar[Any] = (
+        *(("launch", c_void_p), ("work", c_void_p), *CALLBACKS.items(), ("device_name", c_char_p)),
+        *(("cores", c_int64), ("memory_bytes", c_int64), ("crash_file", c_int64)),
+    )
+
+
+def _device_memory_bytes() -> int:
+    """Half of what there is, as the host needs some too."""
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    with suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total // 2
+
+
+class Bridge:
+    """Each name in `CALLBACKS` is a method."""
+
+    def __init__(
+        self, runtime: ctypes.CDLL, job: Job, send: Callable[[object], None], crash_file: int
+    ) -> None:
+        self.heap = Heap(runtime)
+        self._runtime, self._send, self._sources = runtime, send, job.sources
+        self._kernels: dict[str, Kernel] = {}
+        self._symbols: dict[str, DeviceSymbols] = {}
+        for key, pickled in job.device_code.items():
+            programs, variables = pickle.loads(pickled)
+            symbols = self._symbols[key] = DeviceSymbols(variables, self.heap)
+            for name, program in programs.items():
+                self._kernels[f"{key}:{name}"] = Kernel(name, program, symbols, job.options or Options())
+        self._prepared: dict[int, np.ndarray[Any, Any]] = {}  # By the address of the code.
+        self._plans: dict[int, Plan] = {}  # By the address of what was prepared.
+        self._output = Output()
+        self._connection = Connection(
+            np.frombuffer(native().launch).ctypes.data,
+            native().work_address,
+            *(type(self._guarded(getattr(self, name))) for name, type in CALLBACKS.items()),
+            device_name().encode(),
+            usable_cores(),
+            _device_memory_bytes(),
+            crash_file,
+        )
+        runtime.gpu2cpu_connect(ctypes.byref(self._connection))
+
+    def _guarded(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """An exception cannot pass through C++, so it ends the program."""
+
+        @wraps(method)
+        def guarded(*arguments: Any) -> Any:
+            try:
+                return method(*arguments)
+            except CompileError as error:
+                problem = error.diagnostics[0]
+            except Exception:
+                problem = Diagnostic(f"gpu2cpu failed:\n{traceback.format_exc()}", None, "internal")
+            self._send(Mistake(0, problem))
+            ctypes.CDLL(None).fflush(None)
+            os._exit(1)
+
+        return guarded
+
+    # ---- Kernels
+
+    def prepare(self, key: bytes, shape: Any) -> int:
+        launch = shape.contents.configuration()
+        self._send(Launched(key.decode(), *astuple(launch)))
+        plan = self._kernels[key.decode()]._plan(launch)
+        code, manifest = plan.compiled.address, plan.compiled.manifest
+        if code not in self._prepared:
+            words = [code, plan.scheduler, plan.worker_bytes, manifest.scratch_bytes]
+            words += [len(plan.variables), len(manifest.reachable), *plan.variables]
+            words += [word for each in manifest.reachable for word in astuple(each)]
+            self._prepared[code] = np.array(words, np.int64)
+            self._plans[self._prepared[code].ctypes.data] = plan
+        return self._prepared[code].ctypes.data
+
+    def print(self, prepared: int, worker: Any, site: int) -> None:
+        self._output.sites = self._plans[prepared].compiled.manifest.sites
+        self._output.print(worker, site)
+
+    def review(self, prepared: int, site: Any, shape: Any, records: Any, workers: int) -> int:
+        """After a launch that printed or went wrong. Gives the error that the device is now stuck with."""
+        plan, launch_span = self._plans[prepared], self._span(site.contents)
+        if text := self._output.content():
+            self._runtime.gpu2cpu_queue_output(text, c_size_t(len(text)))
+        if self._output.is_cut_short:
+            message = f"the launch printed more than {MOST_BYTES >> 20} MB, and the rest was dropped"
+            self._send(Mistake(0, Diagnostic(message, launch_span, "launch", "warning")))
+        self._output.start([])
+
+        manifest = plan.compiled.manifest
+        faults = occurrences(
+            manifest.sites, np.ctypeslib.as_array(records, (workers, plan.worker_bytes // WORD))
+        )
+        mistakes = explain_faults(faults, manifest, shape.contents.configuration(), launch_span, self.heap)
+        for each in mistakes:
+            self._send(each)
+        return next((each.code for each in mistakes if each.code), 0)
+
+    # ---- Variables
+
+    def variable(self, key: bytes, shadow: int | None) -> int:
+        file, _, name = key.decode().partition(":")
+        return self._symbols[file].published_address(name, shadow)
+
+    def reset(self) -> None:
+        for each in self._symbols.values():
+            each.reset()
+
+    # ---- Errors
+
+    def mistake(self, code: int, kind: bytes | None, message: bytes, note: bytes, site: Any) -> None:
+        """One with no kind changes no result, and one with no code is not an error to CUDA."""
+        subject = site.contents.word if site.contents.word.startswith(b"cuda") else site.contents.label
+        diagnostic = Diagnostic(
+            os.fsdecode((subject or site.contents.word) + b" " + message),
+            self._span(site.contents),
+            kind.decode() if kind else "runtime",
+            "error" if kind and code else "warning",
+            (os.fsdecode(note),) * bool(note),
+        )
+        self._send(Mistake(code, diagnostic))
+
+    def fetched(self, code: int) -> None:
+        self._send(Fetched(code))
+
+    def _span(self, site: Site) -> Span | None:
+        return span_on_line(self._sources.get(os.fsdecode(site.file)), site.line, os.fsdecode(site.word))

@@ -1,0 +1,82 @@
+"""A launch's faults in a program's terms, each with the error code that a GPU would give."""
+
+from dataclasses import replace
+
+from ..backends.cpu.layout import Fault, Manifest, Named
+from ..diagnostics import Diagnostic, Span
+from ..runtime.faults import NULL_PAGE, Occurrence, describe, stray_access
+from ..runtime.shapes import Configuration
+from .device_memory import Heap
+from .protocol import HEAP_TAG, Mistake
+
+ILLEGAL_ADDRESS, ASSERT, MISALIGNED_ADDRESS, LAUNCH_FAILURE = 700, 710, 716, 719
+GPU_PAGE = 2 << 20  # A GPU does not notice an access that stays this near to its allocation.
+
+
+def explain_faults(
+    faults: list[Occurrence], manifest: Manifest, launch: Configuration, launch_span: Span | None, heap: Heap
+) -> list[Mistake]:
+    codes: dict[Diagnostic, int] = {}
+
+    def explain(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
+        diagnostic, code = _access(subject, fault, named, launch, heap)
+        codes[diagnostic] = code
+        return diagnostic
+
+    mistakes = []
+    for each in describe(faults, manifest.named, launch, explain):
+        other = ILLEGAL_ADDRESS if each.kind == "out-of-bounds" else LAUNCH_FAILURE
+        code = codes.get(each, ASSERT if ": assertion `" in each.message else other)
+        notes = (*each.notes, f"the launch is at {launch_span}") if launch_span else each.notes
+        mistakes.append(Mistake(code, replace(each, notes=notes), is_in_kernel=True))
+    return mistakes
+
+
+def _access(
+    subject: str, fault: Occurrence, named: list[Named], launch: Configuration, heap: Heap
+) -> tuple[Diagnostic, int]:
+    base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
+    if abs(tag) == HEAP_TAG:  # The pointer was loaded from memory, so only the heap has a name for it.
+        named, record = [*named, Named(heap.find(base).name, fault.site.width)], list(fault.record)
+        record[Fault.TAG] = tag = len(named) if tag > 0 else -len(named)
+        fault = replace(fault, record=record)
+    array = named[abs(tag) - 1] if tag else None
+    is_null = abs(base + offset) < NULL_PAGE or (array and not base)
+    if not is_null and (not array or (array.is_argument and not size and heap.find(base).state != "live")):
+        name = array.name if array else "a pointer"
+        return _outside_allocations(
+            subject, name, base if array else base + offset, fault, heap
+        ), ILLEGAL_ADDRESS
+
+    diagnostic = stray_access(subject, fault, named, launch)
+    if array and array.is_dynamic:
+        note = f"the launch gave it {size} bytes; set that with <<<grid, block, shared_bytes>>>"
+        diagnostic = replace(
+            diagnostic, notes=tuple(note if "kernel[" in each else each for each in diagnostic.notes)
+        )
+    if diagnostic.kind != "out-of-bounds":
+        return diagnostic, MISALIGNED_ADDRESS if diagnostic.kind == "misaligned" else ILLEGAL_ADDRESS
+    is_noticed = (array and array.is_dynamic) or not -GPU_PAGE < offset < size + GPU_PAGE
+    return diagnostic, ILLEGAL_ADDRESS if is_noticed and diagnostic.severity == "error" else 0
+
+
+def _outside_allocations(subject: str, name: str, address: int, fault: Occurrence, heap: Heap) -> Diagnostic:
+    found, span = heap.find(address), fault.site.span
+    if found.state == "freed":
+        return Diagnostic(
+            f"{subject} through {name}, whose memory has been freed",
+            span,
+            "use-after-free",
+            notes=(found.history,),
+        )
+    if found.state == "host":
+        note = "a kernel can use only memory from cudaMalloc, cudaMallocManaged or cudaMallocHost"
+        return Diagnostic(
+            f"{subject} through {name}, which points to the host's memory",
+            span,
+            "host-pointer",
+            notes=(note,),
+        )
+    return Diagnostic(
+        f"{subject} through {name}, which points outside every allocation", span, "out-of-bounds"
+    )

@@ -1,0 +1,123 @@
+"""What is said of a program's mistakes, and of its death by a signal."""
+
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Callable
+from dataclasses import replace
+from tempfile import NamedTemporaryFile
+
+from ..diagnostics import Diagnostic, Span
+from .executable import Executable
+from .protocol import Fetched, Mistake, source_named, span_on_line
+
+MOST_MESSAGES = 10
+UNCHECKED = "the program ignores this error; check each call's result, and cudaGetLastError() after a launch"
+
+SIGNALS = {
+    signal.SIGSEGV: "crashed: it used memory that is not its own",
+    signal.SIGBUS: "crashed: it used memory that is not there",
+    signal.SIGFPE: "crashed: it divided an integer by zero, or the lowest integer by -1",
+    signal.SIGILL: "crashed: it reached code that must not run, as it does if a function lacks its `return`",
+    signal.SIGABRT: "aborted, as it does after a failed assert, an uncaught exception or damage to the heap",
+    signal.SIGKILL: "was killed, which usually means that the machine ran out of memory",
+}
+SIGNALS[signal.SIGTRAP] = SIGNALS[signal.SIGILL]
+QUIET_SIGNALS = (signal.SIGINT, signal.SIGPIPE)  # The user has pressed Ctrl-C, or piped into `head`.
+
+
+class Ledger:
+    """An error that the program fetches is its own business, so none is reported before the program ends."""
+
+    def __init__(self, warn: Callable[[Diagnostic], None]) -> None:
+        self._warn = warn
+        self._warned: set[object] = set()
+        self._unseen: dict[object, Mistake] = {}
+        self._seen: dict[object, Mistake] = {}
+        self._crashes: list[Diagnostic] = []
+
+    def record(self, event: Mistake | Fetched) -> None:
+        """A place is reported once, however often it goes wrong."""
+        if isinstance(event, Fetched):
+            for place in [place for place, each in self._unseen.items() if each.code == event.code]:
+                self._seen.setdefault(place, self._unseen.pop(place))
+            return
+        place = str(event.diagnostic.span), event.diagnostic.kind, event.diagnostic.severity
+        if event.code or event.diagnostic.severity == "error":
+            self._unseen.setdefault(place, event)
+        elif place not in self._warned and len(self._warned) < MOST_MESSAGES:
+            self._warned.add(place)
+            self._warn(event.diagnostic)
+
+    def add_crash(self, crash: Diagnostic | None) -> None:
+        self._crashes += [crash] if crash else []
+
+    def verdict(self, status: int) -> list[Diagnostic]:
+        """As `settle`, for where nobody sees an exit status unless it is put into words."""
+        errors = self.settle(has_failed=status != 0)
+        if status and not self._crashes:
+            ending = (
+                f"with exit status {status}" if status > 0 else f"by a signal ({signal.strsignal(-status)})"
+            )
+            errors.append(Diagnostic(f"the program ended {ending}", None, "exit"))
+        return errors
+
+    def settle(self, has_failed: bool) -> list[Diagnostic]:
+        """Gives the errors, and warns of the rest.
+
+        What the program has fetched is still explained if the program then failed, or if a kernel was at
+        fault: all that CUDA tells it is "an illegal memory access was encountered".
+        """
+        found = [
+            each.diagnostic if has_failed else replace(each.diagnostic, severity="warning")
+            for place, each in self._seen.items()
+            if (has_failed or each.is_in_kernel) and place not in self._unseen
+        ]
+        for each in self._unseen.values():
+            is_first = (
+                each.code and not each.is_in_kernel and all(UNCHECKED not in other.notes for other in found)
+            )
+            found.append(
+                replace(each.diagnostic, notes=(*each.diagnostic.notes, *[UNCHECKED] * bool(is_first)))
+            )
+        for warning in [each for each in found if each.severity == "warning"][:MOST_MESSAGES]:
+            self._warn(warning)
+        return [each for each in found if each.severity == "error"][:MOST_MESSAGES] + self._crashes
+
+
+def explain_signal(number: int, last_words: str, executable: Executable) -> Diagnostic | None:
+    """`crashes.cpp` writes the last words."""
+    if number in QUIET_SIGNALS:
+        return None
+    state, name, made, freed, *frames = last_words.splitlines() if last_words.count("\n") >= 4 else [""] * 4
+    span, name = _users_line(frames, executable), name or "memory"
+    origin = [f"{name} was allocated on line {made}" + f", and freed on line {freed}" * (freed != "0")]
+    origin *= made not in ("", "0")
+    if state == "device":
+        note = "copy it to the host with cudaMemcpy first, or allocate it with cudaMallocManaged"
+        message = f"host code uses {name}, which is on the device"
+        return Diagnostic(message, span, "device-pointer", notes=(*origin, note))
+    if state == "freed":
+        return Diagnostic(
+            f"host code uses {name}, which has been freed", span, "use-after-free", notes=(*origin,)
+        )
+    causes = {
+        "null": "crashed: it used a null pointer",
+        "stack": "crashed: its stack overflowed, from endless recursion or a very large local array",
+    }
+    what = causes.get(state) or SIGNALS.get(number, "was ended by a signal")  # type: ignore[call-overload]
+    return Diagnostic(f"the program {what} ({signal.strsignal(number)})", span, "signal")
+
+
+def _users_line(frames: list[str], executable: Executable) -> Span | None:
+    """The innermost one, where binutils is there to ask."""
+    if not frames or not shutil.which("addr2line"):
+        return None
+    with NamedTemporaryFile(prefix="gpu2cpu-") as library:
+        library.write(executable.library)
+        library.flush()
+        said = subprocess.run(["addr2line", "-i", "-e", library.name, *frames], capture_output=True).stdout
+    places = re.findall(r"^(.+):(\d+)", said.decode(errors="surrogateescape"), re.MULTILINE)
+    spans = (span_on_line(source_named(executable.sources, file), int(line)) for file, line in places)
+    return next(filter(None, spans), None)

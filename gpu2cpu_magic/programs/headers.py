@@ -1,0 +1,56 @@
+"""Which of CUDA's headers we stand in for, and which belong to libraries that we lack."""
+
+import re
+from pathlib import Path
+
+from ..frontend import library
+
+# Each of these only leads to one of ours.
+RUNTIME = (
+    *("cuda.h", "cuda_profiler_api.h", "cuda_device_runtime_api.h", "builtin_types.h", "host_defines.h"),
+    *("device_launch_parameters.h", "device_functions.h", "device_atomic_functions.h", "device_types.h"),
+    *("math_functions.h", "vector_functions.h", "sm_20_atomic_functions.h", "sm_30_intrinsics.h"),
+)
+NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
+
+LACKING = {
+    r"cudnn\w*\.h": "cuDNN",
+    r"cublas\w*\.h": "cuBLAS",
+    r"cufft\w*\.h": "cuFFT",
+    r"curand\w*\.h": "cuRAND",
+    r"cusparse\w*\.h": "cuSPARSE",
+    r"cusolver\w*\.h": "cuSOLVER",
+    r"cutensor\w*\.h": "cuTENSOR",
+    r"npp\w*\.h": "NPP",
+    r"nccl\.h": "NCCL",
+    r"nvml\.h": "NVML",
+    r"nvrtc\.h": "NVRTC",
+    r"nvjpeg\.h": "nvJPEG",
+    r"thrust/.*": "Thrust",
+    r"cub/.*": "CUB",
+    r"cuda/.*": "libcu++",
+    r"(cutlass|cute)/.*": "CUTLASS",
+    r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
+    r"cooperative_groups/.*": "the cooperative groups library",
+    r"cuda_(fp16|bf16|fp8)\.h": "the half-precision library",
+    r"cuComplex\.h": "the complex number library",
+    r"mma\.h": "the tensor core library",
+    r"(GL|GLUT|GLFW|OpenGL)/.*|cuda_gl_interop\.h": "OpenGL",
+}
+
+
+def lacking_library(header: str) -> str | None:
+    return next((name for pattern, name in LACKING.items() if re.fullmatch(pattern, header)), None)
+
+
+def write_stand_ins(folder: Path) -> None:
+    constants = re.findall(r"#define CUDART_(?!VERSION|NAN).*\n", (library.FOLDER / "macros.h").read_text())
+    texts = {
+        **dict.fromkeys(RUNTIME, "#include <cuda_runtime.h>\n"),
+        **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
+        "cooperative_groups.h": "namespace cooperative_groups {}\n",  # The front end refuses any use.
+        "math_constants.h": "#include <float.h>\n#include <math.h>\n" + "".join(constants),
+    }
+    (folder / "nvtx3").mkdir(parents=True)
+    for name, text in texts.items():
+        (folder / name).write_text(text)

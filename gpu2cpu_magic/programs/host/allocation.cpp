@@ -1,0 +1,196 @@
+// The API for allocating and freeing, and for hints about where memory should be.
+#include "runtime.h"
+
+constexpr size_t PITCH_ALIGNMENT = 512;
+
+static void give(void **pointer, size_t bytes, Space space) {
+    out(pointer) = nullptr;
+    if (bytes) *pointer = (void *)allocate(bytes, space).start;
+}
+
+static size_t product(size_t a, size_t b) {
+    size_t result;
+    return __builtin_mul_overflow(a, b, &result) ? SIZE_MAX : result;
+}
+
+cudaError_t cudaMalloc(void **pointer, size_t bytes) {
+    return api([&] { give(pointer, bytes, Space::DEVICE); });
+}
+
+cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
+    return api([&] {
+        out(pitch) = std::max(width, round_up(width, PITCH_ALIGNMENT));
+        give(pointer, product(*pitch, height), Space::DEVICE);
+    });
+}
+
+cudaError_t cudaMalloc3D(cudaPitchedPtr *pointer, cudaExtent extent) {
+    if (cudaError_t error = api([&] { out(pointer) = {nullptr, 0, extent.width, extent.height}; })) return error;
+    return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width, product(extent.height, extent.depth));
+}
+
+cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
+    return api([&] {
+        if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
+            refuse(cudaErrorInvalidValue, "launch", "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
+        give(pointer, bytes, Space::MANAGED);
+    });
+}
+
+cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) {
+    return api([&] { give(pointer, bytes, Space::PINNED); });
+}
+
+cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
+
+// ---- Freeing
+
+static void take_back(void *pointer, bool is_pinned) {
+    flush_device_output();
+    if (!pointer) return;
+    Allocation *owner = owner_of(pointer);
+    if (owner && owner->is_freed)
+        refuse(cudaErrorInvalidValue, "use-after-free", "frees memory a second time", owner->history());
+    if (!owner || owner->is_variable || owner->space == Space::REGISTERED)
+        refuse(cudaErrorInvalidValue, nullptr, "was given memory that CUDA did not allocate");
+    if (owner->start != (Address)pointer)
+        refuse(cudaErrorInvalidValue, nullptr, "was given a pointer into the middle of " + owner->name(), owner->history());
+    if ((owner->space == Space::PINNED) != is_pinned)
+        refuse(cudaErrorInvalidValue, nullptr, "cannot free " + owner->name(), is_pinned ? "use cudaFree" : "use cudaFreeHost");
+    release(*owner);
+}
+
+cudaError_t cudaFree(void *pointer) {
+    return api([&] { take_back(pointer, false); });
+}
+
+cudaError_t cudaFreeHost(void *pointer) {
+    return api([&] { take_back(pointer, true); });
+}
+
+// ---- Stream-ordered memory. There is one pool, and it keeps nothing back.
+
+struct CUmemPoolHandle_st {
+    uint64_t attributes[cudaMemPoolAttrReleaseThreshold + 1] = {0, 1, 1, 1, 0};
+};
+static CUmemPoolHandle_st the_pool;
+
+static void check_pool(cudaMemPool_t pool) {
+    if (pool != &the_pool) refuse(cudaErrorInvalidValue, nullptr, "was given something that is not a memory pool");
+}
+
+static void check_not_capturing(cudaStream_t stream) {
+    if (is_capturing(stream))
+        refuse(cudaErrorStreamCaptureUnsupported, "unsupported", "cannot be captured: graphs that allocate are not supported");
+}
+
+cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
+    return api([&] { check_pool(pool), check_not_capturing(stream), give(pointer, bytes, Space::DEVICE); });
+}
+
+cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream) {
+    return cudaMallocFromPoolAsync(pointer, bytes, &the_pool, stream);
+}
+
+cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
+    return api([&] { check_not_capturing(stream), take_back(pointer, false); });
+}
+
+cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
+    return api([&] { check_device(device), out(pool) = &the_pool; });
+}
+
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) { return cudaDeviceGetDefaultMemPool(pool, device); }
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
+    return api([&] {
+        check_pool(pool);
+        bool is_wide = attribute == cudaMemPoolAttrReleaseThreshold;
+        pool->attributes[attribute] = is_wide ? out((uint64_t *)value) : out((int *)value);
+    });
+}
+
+cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
+    return api([&] {
+        check_pool(pool);
+        if (attribute == cudaMemPoolAttrReleaseThreshold) out((uint64_t *)value) = pool->attributes[attribute];
+        else out((int *)value) = pool->attributes[attribute];
+    });
+}
+
+cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc *list, size_t count) {
+    return api([&] {
+        check_pool(pool);
+        for (size_t i = 0; i < count; i++) check_device(list[i].location.id);
+    });
+}
+
+cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
+    return api([&] { check_pool(pool); });
+}
+
+// ---- The host's own memory
+
+cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned) {
+    return api([&] {
+        if (!pointer || !bytes || is_hidden(pointer)) refuse(cudaErrorInvalidValue, nullptr, "needs some host memory");
+        if (overlaps_allocation(pointer, bytes))
+            refuse(cudaErrorHostMemoryAlreadyRegistered, nullptr, "was given memory that CUDA already knows");
+        adopt(pointer, bytes, Space::REGISTERED);
+    });
+}
+
+cudaError_t cudaHostUnregister(void *pointer) {
+    return api([&] {
+        Allocation *owner = owner_of(pointer);
+        if (!owner || owner->space != Space::REGISTERED || owner->start != (Address)pointer)
+            refuse(cudaErrorHostMemoryNotRegistered, nullptr, "was given a pointer that cudaHostRegister was not");
+        release(*owner);
+    });
+}
+
+cudaError_t cudaHostGetDevicePointer(void **device, void *host, unsigned) {
+    return api([&] {
+        Allocation *owner = owner_of(host);
+        if (!owner || owner->is_freed || owner->is_hidden())
+            refuse(cudaErrorInvalidValue, "host-pointer", "needs memory from cudaHostAlloc or cudaHostRegister");
+        out(device) = host;
+    });
+}
+
+// ---- Questions and hints
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
+    return api([&] {
+        Allocation *owner = owner_of(pointer);
+        void *same = (void *)pointer;
+        if (!owner || owner->is_freed) out(attributes) = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same};
+        else if (owner->is_hidden()) out(attributes) = {cudaMemoryTypeDevice, 0, same, nullptr};
+        else out(attributes) = {owner->space == Space::MANAGED ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0, same, same};
+    });
+}
+
+cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
+    return api([&] { out(total) = bridge.memory_bytes, out(free) = bridge.memory_bytes - bytes_in_use; });
+}
+
+static void check_managed(const void *pointer, size_t bytes, cudaMemLocation where) {
+    Allocation *owner = owner_of(pointer);
+    if (where.type == cudaMemLocationTypeDevice) check_device(where.id);
+    if (!owner || owner->is_freed || owner->space != Space::MANAGED)
+        refuse(cudaErrorInvalidValue, nullptr, "needs memory from cudaMallocManaged");
+    if (bytes > owner->start + owner->size - (Address)pointer)
+        refuse(cudaErrorInvalidValue, nullptr, format("reaches past the %zu bytes of ", owner->size) + owner->name());
+}
+
+cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation where, unsigned, cudaStream_t stream) {
+    return api([&] { is_capturing(stream), check_managed(pointer, bytes, where); });
+}
+
+cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise, cudaMemLocation where) {
+    return api([&] { check_managed(pointer, bytes, where); });
+}
+
+cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t bytes, unsigned) {
+    return api([&] { is_capturing(stream), check_managed(pointer, bytes, {}); });
+}

@@ -1,0 +1,128 @@
+// The one device: this CPU, with the limits of compute capability 8.0.
+#include "runtime.h"
+
+void gpu2cpu::check_device(int device) {
+    if (device) refuse(cudaErrorInvalidDevice, nullptr, format("names device %d, but there is only device 0", device));
+}
+
+// What describes a GPU's hardware and no CPU's, such as textures and the PCI bus, is 0.
+static cudaDeviceProp properties_of(int device) {
+    check_device(device);
+    cudaDeviceProp it = {};
+    snprintf(it.name, sizeof it.name, "%s", bridge.device_name);
+    it.major = 8, it.minor = 0;
+    it.multiProcessorCount = bridge.cores;
+    it.totalGlobalMem = bridge.memory_bytes, it.totalConstMem = 64 << 10;
+    it.memPitch = INT_MAX, it.textureAlignment = 512, it.texturePitchAlignment = 32, it.surfaceAlignment = 512;
+
+    it.warpSize = WARP, it.maxThreadsPerBlock = layout::MOST_THREADS;
+    std::copy_n(layout::LARGEST_BLOCK, 3, it.maxThreadsDim);
+    std::copy_n(layout::MOST_BLOCKS, 3, it.maxGridSize);
+    it.maxThreadsPerMultiProcessor = THREADS_PER_CORE, it.maxBlocksPerMultiProcessor = BLOCKS_PER_CORE;
+    it.regsPerBlock = it.regsPerMultiprocessor = 64 << 10;
+    it.sharedMemPerBlock = layout::MOST_SHARED_BYTES, it.sharedMemPerBlockOptin = LARGEST_SHARED;
+    it.sharedMemPerMultiprocessor = SHARED_PER_CORE, it.reservedSharedMemPerBlock = RESERVED_SHARED;
+
+    it.clockRate = 1000000;  // In kHz: a kernel's clock() counts nanoseconds.
+    // Programs divide by these, so they are nominal and not 0.
+    it.memoryClockRate = 1600000, it.memoryBusWidth = 128, it.l2CacheSize = 1 << 20;
+    it.singleToDoublePrecisionPerfRatio = 2;
+
+    it.deviceOverlap = it.asyncEngineCount = it.concurrentKernels = 1;
+    it.globalL1CacheSupported = it.localL1CacheSupported = it.computePreemptionSupported = 1;
+    it.canMapHostMemory = it.unifiedAddressing = it.managedMemory = it.concurrentManagedAccess = 1;
+    it.hostRegisterSupported = it.canUseHostPointerForRegisteredMem = it.memoryPoolsSupported = 1;
+    return it;
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
+    return query([&] { out(properties) = properties_of(device); });
+}
+
+cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int device) {
+    return query([&] {
+        cudaDeviceProp properties = properties_of(device);
+#define ANSWER(name, number, property) if (attribute == number) return void(out(value) = properties.property);
+        GPU2CPU_ATTRIBUTES(ANSWER)
+        refuse(cudaErrorInvalidValue, nullptr, format("does not know attribute %d", attribute));
+    });
+}
+
+template <class T> static cudaError_t answer(T *result, T value) {
+    return query([&] { out(result) = value; });
+}
+
+cudaError_t cudaGetDeviceCount(int *count) { return answer(count, 1); }
+cudaError_t cudaGetDevice(int *device) { return answer(device, 0); }
+cudaError_t cudaChooseDevice(int *device, const cudaDeviceProp *) { return answer(device, 0); }
+cudaError_t cudaDriverGetVersion(int *version) { return answer(version, CUDA_VERSION); }
+cudaError_t cudaRuntimeGetVersion(int *version) { return answer(version, CUDART_VERSION); }
+
+cudaError_t cudaSetDevice(int device) {
+    return query([&] { check_device(device); });
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
+    return query([&] { check_device(device), check_device(peer), out(can) = 0; });
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
+    return api([] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
+}
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
+
+// ---- Settings, which are remembered and change nothing
+
+static struct Settings {
+    unsigned flags = cudaDeviceMapHost;
+    cudaFuncCache cache = cudaFuncCachePreferNone;
+    size_t limits[cudaLimitPersistingL2CacheSize + 1] = {1024, 8 << 20, 8 << 20, 2, 2048, 64, 0};
+} settings;
+
+static size_t &limit_of(cudaLimit limit) {
+    if (unsigned(limit) > cudaLimitPersistingL2CacheSize) refuse(cudaErrorUnsupportedLimit, nullptr, "does not know that limit");
+    return settings.limits[limit];
+}
+
+cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
+    return api([&] { limit_of(limit) = value; });
+}
+
+cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit) {
+    return api([&] { out(value) = limit_of(limit); });
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+    return api([&] { settings.flags = flags | cudaDeviceMapHost; });
+}
+
+cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
+    return api([&] { settings.cache = preference; });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned *flags) { return answer(flags, settings.flags); }
+cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *preference) { return answer(preference, settings.cache); }
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *banks) { return answer(banks, cudaSharedMemBankSizeFourByte); }
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return api([] {}); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return api([] {}); }
+cudaError_t cudaProfilerStart() { return api([] {}); }
+cudaError_t cudaProfilerStop() { return api([] {}); }
+
+// ---- Waiting and starting again
+
+cudaError_t cudaDeviceSynchronize() { return api(flush_device_output); }
+
+cudaError_t cudaDeviceReset() {
+    return query([] {
+        flush_device_output(), release_all(), destroy_handles(), bridge.reset();
+        sticky_error = cudaSuccess, settings = {};
+    });
+}
+
+cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
+cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
+cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value) { return cudaDeviceSetLimit(limit, value); }
+cudaError_t cudaThreadGetLimit(size_t *value, cudaLimit limit) { return cudaDeviceGetLimit(value, limit); }
+cudaError_t cudaThreadSetCacheConfig(cudaFuncCache preference) { return cudaDeviceSetCacheConfig(preference); }
+cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *preference) { return cudaDeviceGetCacheConfig(preference); }

@@ -1,0 +1,89 @@
+// Error codes: the last one, the sticky one, and telling Python which of them the program has seen.
+#include "runtime.h"
+
+namespace gpu2cpu {
+
+static thread_local const At *innermost;
+static thread_local cudaError_t last_error;
+
+At::At(Site site) : site(site), outer(innermost) { innermost = this; }
+At::~At() { innermost = outer; }
+
+// A .c file is not rewritten, and neither is a call through a pointer.
+const Site &current_site() {
+    static const Site unknown = {"", 0, "a call to the CUDA runtime", "", false};
+    return innermost ? innermost->site : unknown;
+}
+
+std::string place_of(const Site &site) {
+    if (!site.line) return "earlier";
+    return format("on line %d", site.line) + (site.file[0] == '<' ? "" : format(" of %s", site.file));
+}
+
+std::string format(const char *pattern, ...) {
+    char text[2048];
+    va_list values;
+    va_start(values, pattern);
+    vsnprintf(text, sizeof text, pattern, values);
+    va_end(values);
+    return text;
+}
+
+void refuse(cudaError_t code, const char *kind, std::string message, std::string note) {
+    throw Refusal{code, kind, message, note};
+}
+
+void warn(const char *kind, const std::string &message, const std::string &note) {
+    bridge.mistake(cudaSuccess, kind, message.c_str(), note.c_str(), &current_site());
+}
+
+static cudaError_t handed_over(cudaError_t code) {
+    if (code && !current_site().is_ignored) bridge.fetched(code);
+    return code;
+}
+
+cudaError_t query(const std::function<void()> &body) {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    try {
+        body();
+        return cudaSuccess;
+    } catch (const Refusal &refusal) {
+        bridge.mistake(refusal.code, refusal.kind, refusal.message.c_str(), refusal.note.c_str(), &current_site());
+        return handed_over(last_error = refusal.code);
+    }
+}
+
+// The call during which a kernel fails succeeds, as a GPU would not yet have started that kernel.
+cudaError_t api(const std::function<void()> &body) {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    if (!sticky_error) return query(body);
+    flush_device_output();
+    return handed_over(last_error = sticky_error);
+}
+
+}
+
+cudaError_t cudaPeekAtLastError() {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    cudaError_t code = sticky_error ? sticky_error : last_error;
+    if (code) bridge.fetched(code);
+    return code;
+}
+
+cudaError_t cudaGetLastError() {
+    cudaError_t code = cudaPeekAtLastError();
+    last_error = cudaSuccess;
+    return code;
+}
+
+const char *cudaGetErrorName(cudaError_t error) {
+#define NAME_OF(name, code, text) if (error == code) return #name;
+    GPU2CPU_ERRORS(NAME_OF)
+    return "unrecognized error code";
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+#define TEXT_OF(name, code, text) if (error == code) return text;
+    GPU2CPU_ERRORS(TEXT_OF)
+    return "unrecognized error code";
+}

@@ -1,0 +1,177 @@
+// Where allocations are. One reservation of address space has three equal parts:
+//
+//     hidden     what cudaMalloc gives. It is never mapped, so the host faults on it.
+//     device     the bytes behind the hidden addresses, which kernels and copies use.
+//     shared     managed and pinned memory, which everyone can use.
+//
+// Addresses are given out in order and come round again only when a part is used up, so a freed one stays known.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <deque>
+#include <utility>
+
+#include "runtime.h"
+
+namespace gpu2cpu {
+
+constexpr size_t ALIGNMENT = 256, HUGE_PAGE = 2 << 20;
+constexpr size_t LARGEST_PART = size_t(1) << 40, MOST_REMEMBERED = 4096, MOST_PAGE_ALIGNED = 1024;
+constexpr int UNBACKED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+struct Heap {
+    Address hidden = 0, next[2] = {};
+    size_t part = LARGEST_PART, page = getpagesize();
+    std::map<Address, Allocation> live, freed;  // By readable address.
+    std::deque<Address> freed_in_order;
+    std::vector<Row> table;  // Empty when it is out of date.
+
+    Heap() {
+        void *reserved;
+        while ((reserved = mmap(0, 3 * part, PROT_NONE, UNBACKED, -1, 0)) == MAP_FAILED && part > HUGE_PAGE) part /= 2;
+        hidden = (Address)reserved;
+    }
+
+    // There is a gap after every allocation, so that its end is not the start of the next.
+    Address find_room(bool is_shared, size_t size) {
+        Address first = hidden + part * (1 + is_shared), &at = next[is_shared];
+        // With pages of its own, memory that the host can use becomes unreadable when it is freed.
+        size_t alignment = is_shared && live.size() < MOST_PAGE_ALIGNED ? page : ALIGNMENT;
+        for (int laps = 0; laps < 2;) {
+            at = round_up(std::max(at, first + HUGE_PAGE), alignment);
+            Address end = at + size + ALIGNMENT;
+            auto after = live.lower_bound(end);
+            if (end > first + part) at = 0, laps++;
+            else if (after != live.begin() && end_of(*--after) + ALIGNMENT > at) at = end_of(*after) + ALIGNMENT;
+            else return std::exchange(at, end);
+        }
+        return 0;
+    }
+
+    static Address end_of(const std::pair<const Address, Allocation> &entry) { return entry.first + entry.second.size; }
+};
+static Heap &heap = *new Heap;  // Never destroyed, as a program's destructors may free memory.
+
+bool is_hidden(const void *pointer) { return (Address)pointer - heap.hidden < heap.part; }
+char *readable(const void *pointer) { return (char *)pointer + (is_hidden(pointer) ? heap.part : 0); }
+
+Allocation &adopt(const void *memory, size_t size, Space space) {
+    Address start = (Address)readable(memory);
+    heap.table.clear();
+    heap.freed.erase(heap.freed.lower_bound(start), heap.freed.upper_bound(start + size));
+    return heap.live[start] = {(Address)memory, size, space, current_site(), {}, false, false};
+}
+
+Allocation &allocate(size_t size, Space space) {
+    bool is_shared = space == Space::MANAGED || space == Space::PINNED;
+    size_t left = bridge.memory_bytes - bytes_in_use;
+    Address start = size <= left ? heap.find_room(is_shared, size) : 0, first = start / heap.page * heap.page;
+    size_t length = round_up(start + size, heap.page) - first;
+    if (!start || mprotect((void *)first, length, PROT_READ | PROT_WRITE))
+        refuse(cudaErrorMemoryAllocation, "limit", format("asks for %zu bytes, but only %zu are free", size, left));
+#ifdef MADV_HUGEPAGE
+    if (size >= HUGE_PAGE) madvise((void *)first, length, MADV_HUGEPAGE);
+#endif
+    bytes_in_use += size;
+    return adopt((void *)(is_shared ? start : start - heap.part), size, space);
+}
+
+static void give_back_pages(std::map<Address, Allocation>::iterator entry) {
+    Address first = entry->first / heap.page * heap.page, end = round_up(Heap::end_of(*entry), heap.page);
+    if (entry != heap.live.begin() && Heap::end_of(*std::prev(entry)) > first) first += heap.page;
+    if (std::next(entry) != heap.live.end() && std::next(entry)->first < end) end -= heap.page;
+    if (first < end) mmap((void *)first, end - first, PROT_NONE, UNBACKED | MAP_FIXED, -1, 0);
+}
+
+void release(Allocation &allocation) {
+    auto entry = heap.live.find((Address)readable((void *)allocation.start));
+    if (allocation.space != Space::REGISTERED) {
+        give_back_pages(entry);
+        bytes_in_use -= allocation.size;
+        allocation.is_freed = true, allocation.freed = current_site();
+        heap.freed[entry->first] = allocation;
+        heap.freed_in_order.push_back(entry->first);
+    }
+    if (heap.freed_in_order.size() > MOST_REMEMBERED) {
+        heap.freed.erase(heap.freed_in_order.front());
+        heap.freed_in_order.pop_front();
+    }
+    heap.live.erase(entry);
+    heap.table.clear();
+}
+
+void release_all() {
+    for (auto entry = heap.live.begin(); entry != heap.live.end();)
+        if (Allocation &each = entry++->second; !each.is_variable) release(each);
+}
+
+Allocation *owner_of(const void *pointer) {
+    Address address = (Address)readable(pointer);
+    for (auto *known : {&heap.live, &heap.freed}) {
+        auto entry = known->upper_bound(address);
+        if (entry == known->begin()) continue;
+        bool is_ours = (--entry)->first - heap.hidden < 3 * heap.part;  // Other memory may follow a host array's end.
+        if (address < Heap::end_of(*entry) + is_ours) return &entry->second;
+    }
+    return nullptr;
+}
+
+bool overlaps_allocation(const void *pointer, size_t size) {
+    auto entry = heap.live.lower_bound((Address)pointer + size);
+    return entry != heap.live.begin() && Heap::end_of(*--entry) > (Address)pointer;
+}
+
+std::vector<Row> &allocation_table() {
+    if (heap.table.empty()) {
+        heap.table.push_back({});
+        for (auto &[start, each] : heap.live) {
+            Word tag = each.space == Space::CONSTANT ? -layout::HEAP_TAG : layout::HEAP_TAG;
+            heap.table.push_back({{Word(start), Word(start + each.size), 0, Word(each.size), tag}});
+        }
+        bridge.launch[layout::Launch::HIDDEN] = heap.hidden;
+        bridge.launch[layout::Launch::HIDDEN_BYTES] = heap.part;
+    }
+    return heap.table;
+}
+
+std::string Allocation::name() const { return *made.label ? made.label : "an allocation"; }
+
+std::string Allocation::history() const {
+    if (is_variable) return name() + " is a device variable";
+    std::string text = name() + " was allocated " + place_of(made);
+    return is_freed ? text + ", and freed " + place_of(freed) : text;
+}
+
+}
+
+// ---- For Python
+
+extern "C" char *gpu2cpu_readable(const void *pointer) { return readable(pointer); }
+
+// A variable, a string or a NumPy array. It is at `memory` if that is given. Gives null if there is no room.
+extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constant, const void *memory) {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    try {
+        Space space = is_constant ? Space::CONSTANT : Space::DEVICE;
+        Allocation &made = memory ? adopt(memory, size, Space::MANAGED) : allocate(size, space);
+        made.made.label = name, made.is_variable = true;
+        return made.start;
+    } catch (const Refusal &) {
+        return 0;
+    }
+}
+
+extern "C" void gpu2cpu_withdraw(const void *memory) {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    heap.live.erase((Address)memory);
+    heap.table.clear();
+}
+
+// What is at an address: its name and its history on two lines, after a letter for its state.
+// The states are live, freed, between allocations, and the host's own.
+extern "C" const char *gpu2cpu_describe(const void *pointer) {
+    static std::string text;
+    Allocation *owner = owner_of(pointer);
+    if (!owner) return (Address)pointer - heap.hidden < 3 * heap.part ? "B\n" : "H\n";
+    return (text = (owner->is_freed ? "F" : "L") + owner->name() + "\n" + owner->history()).c_str();
+}

@@ -1,0 +1,137 @@
+// From `<<<...>>>` to a checked launch, and the API that asks about kernels.
+#include "launch.h"
+
+namespace gpu2cpu {
+
+static thread_local const Chevrons *innermost_launch;
+static auto &kernels_by_stub = *new std::map<const void *, Kernel *>;
+
+Chevrons::Chevrons(Site site, dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
+    : At(site), configuration{grid, block, shared_bytes, stream}, outer_launch(innermost_launch) {
+    innermost_launch = this;
+}
+
+Chevrons::~Chevrons() { innermost_launch = outer_launch; }
+
+void register_kernel(const void *stub, Kernel &kernel) {
+    kernels_by_stub[stub] = &kernel;
+    kernel.state = new KernelState{size_t(layout::MOST_SHARED_BYTES - kernel.shared_bytes)};
+}
+
+static Kernel &kernel_of(const void *stub) {
+    auto found = kernels_by_stub.find(stub);
+    if (found == kernels_by_stub.end()) refuse(cudaErrorInvalidDeviceFunction, "launch", "needs a __global__ function");
+    return *found->second;
+}
+
+static void check_sizes(const char *name, dim3 shape, const Word *largest) {
+    const unsigned sizes[] = {shape.x, shape.y, shape.z};
+    for (int axis = 0; axis < 3; axis++)
+        if (!sizes[axis] || sizes[axis] > largest[axis])
+            refuse(cudaErrorInvalidConfiguration, "launch",
+                   format("did not run: %s.%c is %u, but must be from 1 to %ld", name, "xyz"[axis], sizes[axis],
+                          long(largest[axis])),
+                   sizes[axis] ? "" : "to round a division up, write (n + size - 1) / size");
+}
+
+static void check_shape(const Kernel &kernel, const Configuration &shape) {
+    check_sizes("gridDim", shape.grid, layout::MOST_BLOCKS);
+    check_sizes("blockDim", shape.block, layout::LARGEST_BLOCK);
+    int threads = shape.block.x * shape.block.y * shape.block.z;
+    if (threads > layout::MOST_THREADS)
+        refuse(cudaErrorInvalidConfiguration, "launch",
+               format("did not run: its block has %d threads, but a GPU allows %d", threads, int(layout::MOST_THREADS)),
+               "use a smaller block and a larger grid");
+    if (threads > kernel.most_threads)
+        refuse(cudaErrorInvalidValue, "launch",
+               format("did not run: its block has %d threads, but its __launch_bounds__ allow %d", threads, kernel.most_threads));
+    if (shape.shared_bytes > kernel.state->most_dynamic_bytes)
+        refuse(cudaErrorInvalidValue, "launch",
+               format("did not run: it asks for %zu bytes of dynamic shared memory, but has room for %zu",
+                      shape.shared_bytes, kernel.state->most_dynamic_bytes),
+               "cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize raises the limit");
+}
+
+// The arguments are copied, as they are gone by the time that the graph runs.
+static void capture(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
+    auto copies = std::make_shared<std::vector<std::vector<char>>>();
+    std::vector<const void *> addresses;
+    for (int i = 0; i < kernel.parameter_count; i++) {
+        auto &copy = copies->emplace_back(kernel.parameters[i].size);
+        if (arguments[i]) memcpy(copy.data(), arguments[i], copy.size());
+        addresses.push_back(copy.data());
+    }
+    submit(shape.stream, [&kernel, shape, copies, addresses, site = current_site()] {
+        At here(site);
+        run(kernel, shape, addresses.data());
+    });
+}
+
+static void start(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
+    check_shape(kernel, shape);
+    (is_capturing(shape.stream) ? capture : run)(kernel, shape, arguments);
+}
+
+void launch(Kernel &kernel, const void *const *arguments) {
+    const Chevrons *chevrons = innermost_launch;
+    Site site = chevrons ? chevrons->site : Site{"", 0, "", "", true};
+    site.label = kernel.name;
+    At here(site);
+    auto body = [&] {
+        if (!chevrons)
+            refuse(cudaErrorMissingConfiguration, "launch", "did not run: it was called without <<<grid, block>>>");
+        start(kernel, chevrons->configuration, arguments);
+    };
+    api(std::ref(body));
+}
+
+}
+
+cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **arguments, size_t shared_bytes,
+                             cudaStream_t stream) {
+    return api([&] { start(kernel_of(kernel), {grid, block, shared_bytes, stream}, arguments); });
+}
+
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *stub) {
+    return api([&] {
+        Kernel &kernel = kernel_of(stub);
+        out(attributes) = {};
+        attributes->sharedSizeBytes = kernel.shared_bytes;
+        attributes->maxThreadsPerBlock = kernel.most_threads;
+        attributes->numRegs = 32;  // As many as never limit occupancy.
+        attributes->ptxVersion = attributes->binaryVersion = 80;
+        attributes->maxDynamicSharedSizeBytes = kernel.state->most_dynamic_bytes;
+        attributes->preferredShmemCarveout = kernel.state->carveout;
+    });
+}
+
+cudaError_t cudaFuncSetAttribute(const void *stub, cudaFuncAttribute attribute, int value) {
+    return api([&] {
+        Kernel &kernel = kernel_of(stub);
+        bool is_size = attribute == cudaFuncAttributeMaxDynamicSharedMemorySize;
+        int least = is_size ? 0 : -1, most = is_size ? LARGEST_SHARED - kernel.shared_bytes : 100;
+        if (value < least || value > most)
+            refuse(cudaErrorInvalidValue, nullptr, format("was given %d, but takes %d to %d", value, least, most));
+        if (is_size) kernel.state->most_dynamic_bytes = value;
+        else kernel.state->carveout = value;
+    });
+}
+
+cudaError_t cudaFuncSetCacheConfig(const void *stub, cudaFuncCache) {
+    return api([&] { kernel_of(stub); });
+}
+
+cudaError_t cudaFuncSetSharedMemConfig(const void *stub, cudaSharedMemConfig) {
+    return api([&] { kernel_of(stub); });
+}
+
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *stub, int threads, size_t shared_bytes) {
+    return api([&] {
+        Kernel &kernel = kernel_of(stub);
+        if (threads <= 0) refuse(cudaErrorInvalidValue, nullptr, "needs at least one thread");
+        size_t by_threads = THREADS_PER_CORE / round_up(threads, WARP);
+        bool fits = threads <= kernel.most_threads && shared_bytes <= kernel.state->most_dynamic_bytes;
+        size_t by_memory = fits ? SHARED_PER_CORE / round_up(kernel.shared_bytes + shared_bytes + RESERVED_SHARED, 128) : 0;
+        out(blocks) = std::min({by_threads, by_memory, size_t(BLOCKS_PER_CORE)});
+    });
+}

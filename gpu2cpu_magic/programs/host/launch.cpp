@@ -1,0 +1,176 @@
+// Runs a launch: what `runtime/executor.py` does for Python. Only new code and faults need Python's help.
+#include "launch.h"
+
+#include <sys/mman.h>
+
+namespace gpu2cpu {
+
+using namespace layout;
+
+constexpr size_t PAGE = 4096;
+
+// Zeroed pages, which cost nothing until they are touched.
+struct Pages {
+    Word *words;
+    size_t size;
+
+    void grow_to(size_t wanted) {
+        if (wanted <= size) return;
+        if (size) munmap(words, size);
+        words = (Word *)mmap(0, size = wanted, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (words != MAP_FAILED) return;
+        size = 0;
+        refuse(cudaErrorMemoryAllocation, "limit", "did not run: there is no room for its local memory");
+    }
+};
+
+static Pages records, scratch;
+static std::atomic<bool> has_printed;
+static const Word *running_plan;
+static std::string &device_output = *new std::string;
+static auto &latest_launches = *new std::map<Kernel *, Configuration>;
+
+static Plan &plan_for(Kernel &kernel, const Configuration &shape) {
+    dim3 block = shape.block;
+    Plan &plan = kernel.state->plans[{block.x, block.y, block.z, shape.grid.x > MOST_BLOCKS[0] / block.x}];
+    if (!plan.words) {
+        Word started = nanoseconds();
+        plan.words = bridge.prepare(kernel.key, &shape);
+        nanoseconds_compiling += nanoseconds() - started;
+    }
+    latest_launches[&kernel] = shape;
+    return plan;
+}
+
+// A pointer comes with the bytes from there to the end of its allocation. One into no allocation has none.
+static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, Word *word) {
+    for (int i = 0; i < kernel.parameter_count; i++) {
+        auto [kind, size] = kernel.parameters[i];
+        Word bits = 0;
+        if (arguments[i] && kind != Parameter::STRUCT) memcpy(&bits, arguments[i], size);
+        if (kind == Parameter::NUMBER) {
+            *word++ = bits;
+        } else if (kind == Parameter::STRUCT) {
+            *word++ = Word(arguments[i]), *word++ = arguments[i] ? size : 0;
+        } else {
+            Allocation *owner = owner_of((void *)bits);
+            *word++ = Word(readable((void *)bits));
+            *word++ = owner && !owner->is_freed ? owner->start + owner->size - bits : 0;
+        }
+    }
+    return word;
+}
+
+// The rows for the shared and local variables that a stored pointer may lead to.
+static std::vector<Row> scratch_rows(const Word *plan, Word workers, Word pitch, Word shared_bytes) {
+    std::vector<Row> rows;
+    for (Word worker = 0; worker < workers; worker++) {
+        const Word *each = plan + Prepared::WORDS + plan[Prepared::VARIABLES];
+        for (Word i = 0; i < plan[Prepared::REACHABLE]; i++, each += 5) {
+            Word start = Word(scratch.words) + worker * pitch + each[0], copies = each[1], step = each[2];
+            Word size = each[3] < 0 ? shared_bytes : each[3];
+            rows.push_back({{start, start + (step ? copies * step - 1 : size), step, size, each[4]}});
+        }
+    }
+    return rows;
+}
+
+// A launch that may be short starts on this thread alone, and calls in the pool if it is not.
+static void run_blocks(Plan &plan, Word blocks, Word workers) {
+    Word *launch = bridge.launch, started = nanoseconds();
+    bool must_share = plan.words[Prepared::SCHEDULER];  // Its blocks may wait for each other.
+    if (workers == 1 || !(must_share || plan.nanoseconds_per_block * blocks > WORTH_SHARING)) {
+        launch[Launch::PATIENCE] = workers > 1 ? WORTH_SHARING : 0;
+        launch[Launch::CHUNK] = std::max<Word>(1, blocks / (workers * CHUNKS_PER_CORE));
+        bridge.work(0);
+    }
+    if (launch[Launch::NEXT_BLOCK] < blocks && !launch[Launch::STOP]) {
+        launch[Launch::PATIENCE] = 0;
+        launch[Launch::CHUNK] = must_share ? 1 : std::max<Word>(1, blocks / (workers * CHUNKS_PER_CORE));
+        run_on_cores(workers);
+    }
+    plan.nanoseconds_per_block = double(nanoseconds() - started) / blocks;
+}
+
+static void print(Word *worker, Word site) {
+    has_printed = true;
+    bridge.print(running_plan, worker, site);
+}
+
+void run(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
+    Plan &plan = plan_for(kernel, shape);
+    const Word *prepared = running_plan = plan.words;
+    Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
+    Word workers = std::min(bridge.cores, blocks), record_bytes = prepared[Prepared::WORKER_BYTES];
+    Word scratch_bytes = round_up(prepared[Prepared::SCRATCH_BYTES] + shape.shared_bytes + CACHE_LINE, PAGE);
+    records.grow_to(workers * record_bytes), scratch.grow_to(workers * scratch_bytes);
+
+    launch[Launch::NEXT_BLOCK] = launch[Launch::STOP] = 0;
+    launch[Launch::WORKERS] = Word(records.words), launch[Launch::WORKER_BYTES] = record_bytes;
+    launch[Launch::SCRATCH] = Word(scratch.words), launch[Launch::SCRATCH_BYTES] = scratch_bytes;
+    launch[Launch::CODE] = prepared[Prepared::CODE], launch[Launch::SCHEDULER] = prepared[Prepared::SCHEDULER];
+    launch[Launch::SHARED_BYTES] = shape.shared_bytes, launch[Launch::BLOCKS] = blocks;
+    launch[Launch::PRINT] = Word(print);
+    std::copy_n(&shape.grid.x, 3, launch + Launch::GRID), std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
+    Word *variables = pass_arguments(kernel, arguments, launch + Launch::ARGUMENTS);
+    std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
+
+    auto is_before = [](const Row &a, const Row &b) { return a.words[Entry::START] < b.words[Entry::START]; };
+    std::vector<Row> &table = allocation_table(), more = scratch_rows(prepared, workers, scratch_bytes, shape.shared_bytes);
+    std::sort(more.begin(), more.end(), is_before);
+    auto gap = more.empty() ? table.end() : std::upper_bound(table.begin(), table.end(), more[0], is_before);
+    gap = table.insert(gap, more.begin(), more.end());
+    launch[Launch::TABLE] = Word(table.data()), launch[Launch::TABLE_LENGTH] = table.size();
+    run_blocks(plan, blocks, workers);
+    table.erase(gap, gap + more.size());
+
+    bool has_faults = false;
+    for (Word worker = 0; worker < workers; worker++)
+        has_faults |= records.words[worker * record_bytes / WORD + Worker::FAULT_COUNT] != 0;
+    if (has_printed.exchange(false) || has_faults)
+        sticky_error = cudaError_t(bridge.review(prepared, &current_site(), &shape, records.words, workers));
+    if (has_faults) memset(records.words, 0, workers * record_bytes);
+}
+
+// As on a GPU, what kernels print appears when the host next waits for them.
+void flush_device_output() {
+    if (device_output.empty()) return;
+    fwrite(device_output.data(), 1, device_output.size(), stdout);
+    device_output.clear();
+}
+
+static void finish() {
+    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    if (!device_output.empty()) {
+        At nowhere({"", 0, "the program", "", true});
+        warn("launch", "ended without waiting for a kernel that printed, so a GPU may lose that output",
+             "call cudaDeviceSynchronize() after the launch");
+    }
+    flush_device_output();
+    for (auto &[kernel, shape] : latest_launches) bridge.prepare(kernel->key, &shape);  // For the pass viewer.
+}
+
+}
+
+// ---- For Python
+
+extern "C" void gpu2cpu_queue_output(const char *text, size_t size) {
+    device_output.append(text, size);
+    if (device_output.size() > MOST_PRINTED_BYTES) flush_device_output();
+}
+
+extern "C" void gpu2cpu_connect(const Bridge *given) {
+    static char line[1 << 16];
+    bridge = *given;
+    setvbuf(stdout, line, _IOLBF, sizeof line);
+    catch_crashes();
+    atexit(finish);
+}
+
+// What ends a call from Python. Gives the error that the device is stuck with, if any.
+extern "C" int gpu2cpu_settle() {
+    query(flush_device_output);
+    for (auto &[kernel, shape] : std::exchange(latest_launches, {})) bridge.prepare(kernel->key, &shape);
+    fflush(nullptr);
+    return sticky_error;
+}

@@ -1,0 +1,24 @@
+// What is remembered of a kernel between its launches.
+#pragma once
+
+#include <tuple>
+
+#include "runtime.h"
+
+namespace gpu2cpu {
+
+struct Plan {
+    const Word *words;  // Python's: a `Prepared`, then the variables' addresses, then the reachable scratch.
+    double nanoseconds_per_block;
+};
+
+struct KernelState {
+    size_t most_dynamic_bytes;
+    int carveout = cudaSharedmemCarveoutDefault;
+    // Code depends on the block's shape, and on whether a thread's index in the grid fits an int.
+    std::map<std::tuple<unsigned, unsigned, unsigned, bool>, Plan> plans;
+};
+
+void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);
+
+}

@@ -1,0 +1,129 @@
+// What the files of the runtime share. They are compiled as one, after a header made from `layout.py`.
+//
+// Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <condition_variable>
+#include <cstdarg>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "cuda_runtime.h"
+
+namespace gpu2cpu {
+
+using Word = int64_t;
+using Address = uintptr_t;
+
+// What Python provides. `bridge.py` has the same fields in the same order.
+struct Bridge {
+    Word *launch;
+    Word (*work)(Word worker);
+    void (*print)(const Word *plan, Word *worker, Word site);
+    const Word *(*prepare)(const char *kernel, const Configuration *shape);
+    int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records, Word workers);
+    Address (*variable)(const char *key, const void *shadow);
+    void (*reset)();
+    void (*mistake)(int code, const char *kind, const char *message, const char *note, const Site *site);
+    void (*fetched)(int code);
+    const char *device_name;
+    Word cores, memory_bytes, crash_file;
+};
+inline Bridge bridge;
+
+// ---- errors.cpp
+
+// Thrown by `refuse`, and caught on the way out of the API. With no `kind`, it is worth only a warning.
+struct Refusal {
+    cudaError_t code;
+    const char *kind;
+    std::string message, note;
+};
+
+std::string format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
+[[noreturn]] void refuse(cudaError_t code, const char *kind, std::string message, std::string note = "");
+void warn(const char *kind, const std::string &message, const std::string &note = "");
+const Site &current_site();
+std::string place_of(const Site &site);
+
+// Runs the body of an API function, under the one lock, and gives its error code.
+cudaError_t api(const std::function<void()> &body);
+// The same for those that still work after a kernel has failed.
+cudaError_t query(const std::function<void()> &body);
+
+inline cudaError_t sticky_error;
+inline std::recursive_mutex &the_lock = *new std::recursive_mutex;
+
+template <class T> T &out(T *pointer) {
+    if (!pointer) refuse(cudaErrorInvalidValue, "host-pointer", "was given a null pointer for its result");
+    return *pointer;
+}
+
+// ---- heap.cpp
+
+enum class Space { DEVICE, CONSTANT, MANAGED, PINNED, REGISTERED };
+
+struct Allocation {
+    Address start;  // As the program knows it.
+    size_t size;
+    Space space;
+    Site made, freed;
+    bool is_variable, is_freed;
+
+    bool is_hidden() const { return space == Space::DEVICE || space == Space::CONSTANT; }
+    std::string name() const;
+    std::string history() const;
+};
+
+struct Row {
+    Word words[layout::Entry::WORDS];
+};
+
+Allocation &allocate(size_t size, Space space);
+Allocation &adopt(const void *memory, size_t size, Space space);
+void release(Allocation &allocation);
+void release_all();
+Allocation *owner_of(const void *pointer);  // It may have been freed. Its end counts as inside.
+bool overlaps_allocation(const void *pointer, size_t size);
+bool is_hidden(const void *pointer);
+char *readable(const void *pointer);
+std::vector<Row> &allocation_table();
+inline size_t bytes_in_use;
+
+// ---- streams.cpp
+
+using Work = std::function<void()>;
+
+bool is_capturing(cudaStream_t stream);
+void submit(cudaStream_t stream, const Work &work);
+void destroy_handles();
+Word nanoseconds();
+inline Word nanoseconds_compiling;  // Events leave these out.
+
+// ---- The rest
+
+void catch_crashes();
+void check_device(int device);
+void flush_device_output();
+void run_on_cores(int workers);
+
+constexpr int WARP = 32, THREADS_PER_CORE = 2048, BLOCKS_PER_CORE = 32;
+constexpr size_t SHARED_PER_CORE = 164 << 10, RESERVED_SHARED = 1 << 10;
+constexpr size_t LARGEST_SHARED = SHARED_PER_CORE - RESERVED_SHARED;
+
+inline size_t round_up(size_t size, size_t multiple) { return (size + multiple - 1) / multiple * multiple; }
+
+}
+
+using namespace gpu2cpu;

@@ -1,0 +1,263 @@
+// The types and constants of the runtime API. Their names and values are those that CUDA documents.
+#pragma once
+#define __DRIVER_TYPES_H__  // Helper headers test for this.
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "vector_types.h"
+
+#define CUDART_VERSION 13000
+#define CUDA_VERSION 13000
+#define CUDART_CB
+#define CUDARTAPI
+
+#define GPU2CPU_ERRORS(ROW)                                                                          \
+    ROW(cudaSuccess, 0, "no error")                                                                  \
+    ROW(cudaErrorInvalidValue, 1, "invalid argument")                                                \
+    ROW(cudaErrorMemoryAllocation, 2, "out of memory")                                               \
+    ROW(cudaErrorInitializationError, 3, "initialization error")                                     \
+    ROW(cudaErrorCudartUnloading, 4, "driver shutting down")                                         \
+    ROW(cudaErrorInvalidConfiguration, 9, "invalid configuration argument")                          \
+    ROW(cudaErrorInvalidPitchValue, 12, "invalid pitch argument")                                    \
+    ROW(cudaErrorInvalidSymbol, 13, "invalid device symbol")                                         \
+    ROW(cudaErrorInvalidHostPointer, 16, "invalid host pointer")                                     \
+    ROW(cudaErrorInvalidDevicePointer, 17, "invalid device pointer")                                 \
+    ROW(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy")                    \
+    ROW(cudaErrorInsufficientDriver, 35, "CUDA driver version is insufficient for CUDA runtime version") \
+    ROW(cudaErrorDevicesUnavailable, 46, "CUDA-capable device(s) is/are busy or unavailable")        \
+    ROW(cudaErrorMissingConfiguration, 52, "__global__ function call is not configured")             \
+    ROW(cudaErrorInvalidDeviceFunction, 98, "invalid device function")                               \
+    ROW(cudaErrorNoDevice, 100, "no CUDA-capable device is detected")                                \
+    ROW(cudaErrorInvalidDevice, 101, "invalid device ordinal")                                       \
+    ROW(cudaErrorNoKernelImageForDevice, 209, "no kernel image is available for execution on the device") \
+    ROW(cudaErrorUnsupportedLimit, 215, "limit is not supported on this architecture")               \
+    ROW(cudaErrorPeerAccessUnsupported, 217, "peer access is not supported between these two devices") \
+    ROW(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                              \
+    ROW(cudaErrorIllegalState, 401, "the operation cannot be performed in the present state")        \
+    ROW(cudaErrorNotReady, 600, "device not ready")                                                  \
+    ROW(cudaErrorIllegalAddress, 700, "an illegal memory access was encountered")                    \
+    ROW(cudaErrorLaunchOutOfResources, 701, "too many resources requested for launch")               \
+    ROW(cudaErrorLaunchTimeout, 702, "the launch timed out and was terminated")                      \
+    ROW(cudaErrorPeerAccessAlreadyEnabled, 704, "peer access is already enabled")                    \
+    ROW(cudaErrorPeerAccessNotEnabled, 705, "peer access has not been enabled")                      \
+    ROW(cudaErrorSetOnActiveProcess, 708, "cannot set while device is active in this process")       \
+    ROW(cudaErrorAssert, 710, "device-side assert triggered")                                        \
+    ROW(cudaErrorHostMemoryAlreadyRegistered, 712, "part or all of the requested memory range is already mapped") \
+    ROW(cudaErrorHostMemoryNotRegistered, 713, "pointer does not correspond to a registered memory region") \
+    ROW(cudaErrorIllegalInstruction, 715, "an illegal instruction was encountered")                  \
+    ROW(cudaErrorMisalignedAddress, 716, "misaligned address")                                       \
+    ROW(cudaErrorLaunchFailure, 719, "unspecified launch failure")                                   \
+    ROW(cudaErrorNotPermitted, 800, "operation not permitted")                                       \
+    ROW(cudaErrorNotSupported, 801, "operation not supported")                                       \
+    ROW(cudaErrorStreamCaptureUnsupported, 900, "operation not permitted when stream is capturing")  \
+    ROW(cudaErrorUnknown, 999, "unknown error")
+
+// Both `enum name` and plain `name` work, in C too.
+#define GPU2CPU_ENUM(name, ...) typedef enum name { __VA_ARGS__ } name
+#define GPU2CPU_ENUMERATOR(name, code, text) name = code,
+GPU2CPU_ENUM(cudaError, GPU2CPU_ERRORS(GPU2CPU_ENUMERATOR));
+typedef cudaError cudaError_t;
+
+// ---- Memory
+
+GPU2CPU_ENUM(cudaMemcpyKind, cudaMemcpyHostToHost, cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost,
+             cudaMemcpyDeviceToDevice, cudaMemcpyDefault);
+GPU2CPU_ENUM(cudaMemoryType, cudaMemoryTypeUnregistered, cudaMemoryTypeHost, cudaMemoryTypeDevice,
+             cudaMemoryTypeManaged);
+GPU2CPU_ENUM(cudaMemoryAdvise, cudaMemAdviseSetReadMostly = 1, cudaMemAdviseUnsetReadMostly,
+             cudaMemAdviseSetPreferredLocation, cudaMemAdviseUnsetPreferredLocation,
+             cudaMemAdviseSetAccessedBy, cudaMemAdviseUnsetAccessedBy);
+GPU2CPU_ENUM(cudaMemLocationType, cudaMemLocationTypeInvalid, cudaMemLocationTypeDevice, cudaMemLocationTypeHost);
+GPU2CPU_ENUM(cudaMemAccessFlags, cudaMemAccessFlagsProtNone, cudaMemAccessFlagsProtRead,
+             cudaMemAccessFlagsProtReadWrite = 3);
+GPU2CPU_ENUM(cudaMemPoolAttr, cudaMemPoolReuseFollowEventDependencies = 1, cudaMemPoolReuseAllowOpportunistic,
+             cudaMemPoolReuseAllowInternalDependencies, cudaMemPoolAttrReleaseThreshold);
+
+#define cudaHostAllocDefault 0
+#define cudaHostAllocPortable 1
+#define cudaHostAllocMapped 2
+#define cudaHostAllocWriteCombined 4
+#define cudaHostRegisterDefault 0
+#define cudaHostRegisterPortable 1
+#define cudaHostRegisterMapped 2
+#define cudaHostRegisterReadOnly 8
+#define cudaMemAttachGlobal 1
+#define cudaMemAttachHost 2
+#define cudaMemAttachSingle 4
+#define cudaCpuDeviceId (-1)
+#define cudaInvalidDeviceId (-2)
+
+typedef struct CUmemPoolHandle_st *cudaMemPool_t;
+typedef struct cudaMemLocation { cudaMemLocationType type; int id; } cudaMemLocation;
+typedef struct cudaMemAccessDesc { cudaMemLocation location; cudaMemAccessFlags flags; } cudaMemAccessDesc;
+typedef struct cudaExtent { size_t width, height, depth; } cudaExtent;
+typedef struct cudaPos { size_t x, y, z; } cudaPos;
+typedef struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; } cudaPitchedPtr;
+
+typedef struct cudaMemcpy3DParms {
+    struct cudaArray *srcArray;
+    cudaPos srcPos;
+    cudaPitchedPtr srcPtr;
+    struct cudaArray *dstArray;
+    cudaPos dstPos;
+    cudaPitchedPtr dstPtr;
+    cudaExtent extent;
+    cudaMemcpyKind kind;
+} cudaMemcpy3DParms;
+
+typedef struct cudaPointerAttributes {
+    cudaMemoryType type;
+    int device;
+    void *devicePointer, *hostPointer;
+} cudaPointerAttributes;
+
+// ---- Streams, events and graphs
+
+typedef struct CUstream_st *cudaStream_t;
+typedef struct CUevent_st *cudaEvent_t;
+typedef struct CUgraph_st *cudaGraph_t;
+typedef struct CUgraphExec_st *cudaGraphExec_t;
+typedef struct CUgraphNode_st *cudaGraphNode_t;
+typedef void (*cudaHostFn_t)(void *data);
+typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, void *data);
+
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
+#define cudaStreamLegacy ((cudaStream_t)1)
+#define cudaStreamPerThread ((cudaStream_t)2)
+#define cudaEventDefault 0
+#define cudaEventBlockingSync 1
+#define cudaEventDisableTiming 2
+#define cudaEventInterprocess 4
+#define cudaEventRecordDefault 0
+#define cudaEventWaitDefault 0
+
+GPU2CPU_ENUM(cudaStreamCaptureMode, cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal,
+             cudaStreamCaptureModeRelaxed);
+GPU2CPU_ENUM(cudaStreamCaptureStatus, cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive);
+GPU2CPU_ENUM(cudaAccessProperty, cudaAccessPropertyNormal, cudaAccessPropertyStreaming, cudaAccessPropertyPersisting);
+GPU2CPU_ENUM(cudaStreamAttrID, cudaStreamAttributeAccessPolicyWindow = 1);
+
+typedef struct cudaAccessPolicyWindow {
+    void *base_ptr;
+    size_t num_bytes;
+    float hitRatio;
+    cudaAccessProperty hitProp, missProp;
+} cudaAccessPolicyWindow;
+typedef union cudaStreamAttrValue { cudaAccessPolicyWindow accessPolicyWindow; } cudaStreamAttrValue;
+
+// ---- Kernels
+
+GPU2CPU_ENUM(cudaFuncAttribute, cudaFuncAttributeMaxDynamicSharedMemorySize = 8,
+             cudaFuncAttributePreferredSharedMemoryCarveout);
+GPU2CPU_ENUM(cudaSharedCarveout, cudaSharedmemCarveoutDefault = -1, cudaSharedmemCarveoutMaxL1,
+             cudaSharedmemCarveoutMaxShared = 100);
+GPU2CPU_ENUM(cudaFuncCache, cudaFuncCachePreferNone, cudaFuncCachePreferShared, cudaFuncCachePreferL1,
+             cudaFuncCachePreferEqual);
+GPU2CPU_ENUM(cudaSharedMemConfig, cudaSharedMemBankSizeDefault, cudaSharedMemBankSizeFourByte,
+             cudaSharedMemBankSizeEightByte);
+#define cudaOccupancyDefault 0
+
+typedef struct cudaFuncAttributes {
+    size_t sharedSizeBytes, constSizeBytes, localSizeBytes;
+    int maxThreadsPerBlock, numRegs, ptxVersion, binaryVersion, cacheModeCA;
+    int maxDynamicSharedSizeBytes, preferredShmemCarveout;
+} cudaFuncAttributes;
+
+// ---- The device
+
+GPU2CPU_ENUM(cudaComputeMode, cudaComputeModeDefault, cudaComputeModeExclusive, cudaComputeModeProhibited,
+             cudaComputeModeExclusiveProcess);
+GPU2CPU_ENUM(cudaLimit, cudaLimitStackSize, cudaLimitPrintfFifoSize, cudaLimitMallocHeapSize,
+             cudaLimitDevRuntimeSyncDepth, cudaLimitDevRuntimePendingLaunchCount, cudaLimitMaxL2FetchGranularity,
+             cudaLimitPersistingL2CacheSize);
+
+#define cudaDeviceScheduleAuto 0
+#define cudaDeviceScheduleSpin 1
+#define cudaDeviceScheduleYield 2
+#define cudaDeviceScheduleBlockingSync 4
+#define cudaDeviceBlockingSync 4
+#define cudaDeviceScheduleMask 7
+#define cudaDeviceMapHost 8
+#define cudaDeviceLmemResizeToMax 16
+
+typedef struct CUuuid_st { char bytes[16]; } cudaUUID_t;
+
+typedef struct cudaDeviceProp {
+    char name[256];
+    cudaUUID_t uuid;
+    size_t totalGlobalMem, totalConstMem, memPitch, textureAlignment, texturePitchAlignment, surfaceAlignment;
+    size_t sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor, reservedSharedMemPerBlock;
+    int major, minor, multiProcessorCount, warpSize, regsPerBlock, regsPerMultiprocessor;
+    int maxThreadsPerBlock, maxThreadsDim[3], maxGridSize[3], maxThreadsPerMultiProcessor, maxBlocksPerMultiProcessor;
+    int clockRate, memoryClockRate, memoryBusWidth, singleToDoublePrecisionPerfRatio;
+    int l2CacheSize, persistingL2CacheMaxSize, accessPolicyMaxWindowSize, globalL1CacheSupported, localL1CacheSupported;
+    int deviceOverlap, asyncEngineCount, concurrentKernels, streamPrioritiesSupported, computePreemptionSupported;
+    int computeMode, kernelExecTimeoutEnabled, cooperativeLaunch, cooperativeMultiDeviceLaunch;
+    int integrated, canMapHostMemory, unifiedAddressing, managedMemory, concurrentManagedAccess;
+    int pageableMemoryAccess, pageableMemoryAccessUsesHostPageTables, directManagedMemAccessFromHost;
+    int hostNativeAtomicSupported, hostRegisterSupported, canUseHostPointerForRegisteredMem, memoryPoolsSupported;
+    int ECCEnabled, tccDriver, pciBusID, pciDeviceID, pciDomainID, isMultiGpuBoard, multiGpuBoardGroupID;
+    int maxTexture1D, maxTexture1DLinear, maxTexture2D[2], maxTexture3D[3];
+    int maxTexture1DLayered[2], maxTexture2DLayered[3], maxSurface1D, maxSurface2D[2], maxSurface3D[3];
+} cudaDeviceProp;
+
+// Each attribute, its number, and the property that answers it.
+#define GPU2CPU_ATTRIBUTES(ROW)                                        \
+    ROW(MaxThreadsPerBlock, 1, maxThreadsPerBlock)                     \
+    ROW(MaxBlockDimX, 2, maxThreadsDim[0])                             \
+    ROW(MaxBlockDimY, 3, maxThreadsDim[1])                             \
+    ROW(MaxBlockDimZ, 4, maxThreadsDim[2])                             \
+    ROW(MaxGridDimX, 5, maxGridSize[0])                                \
+    ROW(MaxGridDimY, 6, maxGridSize[1])                                \
+    ROW(MaxGridDimZ, 7, maxGridSize[2])                                \
+    ROW(MaxSharedMemoryPerBlock, 8, sharedMemPerBlock)                 \
+    ROW(TotalConstantMemory, 9, totalConstMem)                         \
+    ROW(WarpSize, 10, warpSize)                                        \
+    ROW(MaxPitch, 11, memPitch)                                        \
+    ROW(MaxRegistersPerBlock, 12, regsPerBlock)                        \
+    ROW(ClockRate, 13, clockRate)                                      \
+    ROW(TextureAlignment, 14, textureAlignment)                        \
+    ROW(GpuOverlap, 15, deviceOverlap)                                 \
+    ROW(MultiProcessorCount, 16, multiProcessorCount)                  \
+    ROW(KernelExecTimeout, 17, kernelExecTimeoutEnabled)               \
+    ROW(Integrated, 18, integrated)                                    \
+    ROW(CanMapHostMemory, 19, canMapHostMemory)                        \
+    ROW(ComputeMode, 20, computeMode)                                  \
+    ROW(ConcurrentKernels, 31, concurrentKernels)                      \
+    ROW(EccEnabled, 32, ECCEnabled)                                    \
+    ROW(PciBusId, 33, pciBusID)                                        \
+    ROW(PciDeviceId, 34, pciDeviceID)                                  \
+    ROW(TccDriver, 35, tccDriver)                                      \
+    ROW(MemoryClockRate, 36, memoryClockRate)                          \
+    ROW(GlobalMemoryBusWidth, 37, memoryBusWidth)                      \
+    ROW(L2CacheSize, 38, l2CacheSize)                                  \
+    ROW(MaxThreadsPerMultiProcessor, 39, maxThreadsPerMultiProcessor)  \
+    ROW(AsyncEngineCount, 40, asyncEngineCount)                        \
+    ROW(UnifiedAddressing, 41, unifiedAddressing)                      \
+    ROW(PciDomainId, 50, pciDomainID)                                  \
+    ROW(ComputeCapabilityMajor, 75, major)                             \
+    ROW(ComputeCapabilityMinor, 76, minor)                             \
+    ROW(StreamPrioritiesSupported, 78, streamPrioritiesSupported)      \
+    ROW(GlobalL1CacheSupported, 79, globalL1CacheSupported)            \
+    ROW(LocalL1CacheSupported, 80, localL1CacheSupported)              \
+    ROW(MaxSharedMemoryPerMultiprocessor, 81, sharedMemPerMultiprocessor) \
+    ROW(MaxRegistersPerMultiprocessor, 82, regsPerMultiprocessor)      \
+    ROW(ManagedMemory, 83, managedMemory)                              \
+    ROW(IsMultiGpuBoard, 84, isMultiGpuBoard)                          \
+    ROW(HostNativeAtomicSupported, 86, hostNativeAtomicSupported)      \
+    ROW(SingleToDoublePrecisionPerfRatio, 87, singleToDoublePrecisionPerfRatio) \
+    ROW(PageableMemoryAccess, 88, pageableMemoryAccess)                \
+    ROW(ConcurrentManagedAccess, 89, concurrentManagedAccess)          \
+    ROW(ComputePreemptionSupported, 90, computePreemptionSupported)    \
+    ROW(CooperativeLaunch, 95, cooperativeLaunch)                      \
+    ROW(MaxSharedMemoryPerBlockOptin, 97, sharedMemPerBlockOptin)      \
+    ROW(HostRegisterSupported, 99, hostRegisterSupported)              \
+    ROW(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor)   \
+    ROW(MaxPersistingL2CacheSize, 108, persistingL2CacheMaxSize)       \
+    ROW(ReservedSharedMemoryPerBlock, 111, reservedSharedMemPerBlock)  \
+    ROW(MemoryPoolsSupported, 115, memoryPoolsSupported)
+
+#define GPU2CPU_ATTRIBUTE(name, number, property) cudaDevAttr##name = number,
+GPU2CPU_ENUM(cudaDeviceAttr, GPU2CPU_ATTRIBUTES(GPU2CPU_ATTRIBUTE));

@@ -1,0 +1,130 @@
+"""nvcc's command line. Its flags have a long and a short name, and take a value after a blank or an `=`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+from .building import Settings
+
+
+def _names(table: str) -> dict[str, str]:
+    """From `short:long` pairs, every spelling's short name."""
+    pairs = [each.partition(":")[::2] for each in table.split()]
+    return {name: short for short, long in pairs for name in (short, long or short)}
+
+
+WITH_VALUE = _names(
+    "o:output-file D:define-macro U:undefine-macro I:include-path isystem:system-include include:pre-include "
+    "l:library L:library-path O:optimize std x fmad run-args "
+    "Xcompiler:compiler-options Xlinker:linker-options"
+)
+ALONE = _names("c:compile dc:device-c run V:version h:help w:disable-warnings")
+# These choose or tune a GPU's code, or report on it.
+MEANINGLESS_WITH_VALUE = _names(
+    "arch:gpu-architecture code:gpu-code gencode:generate-code maxrregcount Xptxas:ptxas-options Xcudafe "
+    "Xnvlink:nvlink-options Xfatbin ccbin:compiler-bindir cudart cudadevrt default-stream ftz prec-div dopt "
+    "prec-sqrt t:threads m:machine Werror diag-suppress diag-warn keep-dir split-compile "
+    "rdc:relocatable-device-code"
+)
+MEANINGLESS = _names(
+    "g:debug G:device-debug lineinfo:generate-line-info use_fast_math m64 v:verbose pg:profile keep restrict "
+    "save-temps res-usage:resource-usage src-in-ptx:source-in-ptx expt-relaxed-constexpr extended-lambda "
+    "expt-extended-lambda extra-device-vectorization allow-unsupported-compiler Wno-deprecated-gpu-targets "
+    "Wno-deprecated-declarations Wreorder forward-unknown-to-host-compiler dlto link"
+)
+UNSUPPORTED = _names(
+    "ptx cubin fatbin cuda E:preprocess shared lib dlink:device-link M:generate-dependencies MM"
+)
+# The runtime is always linked. A program that uses one of the others is refused at its #include.
+CUDA_LIBRARIES = re.compile(
+    r"cuda|cudart.*|cudadevrt|nvToolsExt|cu(blas|dnn|fft|rand|solver|sparse).*|nvrtc|nccl"
+)
+
+
+@dataclass(slots=True)
+class Command:
+    settings: Settings = field(default_factory=Settings)
+    files: list[str] = field(default_factory=list)
+    output: str | None = None
+    switches: set[str] = field(default_factory=set)  # The short names of those in `ALONE`.
+    program_arguments: list[str] = field(default_factory=list)
+
+
+def read_nvcc_flags(words: Sequence[str]) -> Command:
+    """Raises ValueError for a flag that nvcc does not have, or whose purpose we cannot serve."""
+    command = Command()
+    for flag, value in _flags(iter(words)):
+        if flag in ALONE:
+            command.switches.add(flag)
+        elif flag not in MEANINGLESS_WITH_VALUE:
+            _apply(command, flag, value)
+    return command
+
+
+def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """Short names, with their values. A file's name is the value of the flag ""."""
+    takes_value = WITH_VALUE | MEANINGLESS_WITH_VALUE
+    for word in words:
+        name, equals, value = word.lstrip("-").partition("=")
+        if not word.startswith("-"):
+            yield "", word
+        elif name in takes_value:
+            if not equals and (value := next(words, "")) == "":
+                raise ValueError(f"{word} needs a value")
+            yield takes_value[name], value
+        elif name in ALONE:
+            yield ALONE[name], ""
+        elif name in UNSUPPORTED:
+            raise ValueError(
+                f"{word} is not supported: gpu2cpu builds only programs and object files, for the CPU"
+            )
+        elif name in MEANINGLESS:
+            continue
+        elif word[1:2] in tuple("DUILlO"):
+            yield word[1], word[2:]
+        elif re.match(r"-(W|f|march|mtune|pthread|pedantic)", word):
+            yield "Xcompiler", word
+        else:
+            near = get_close_matches(name, [*takes_value, *ALONE, *MEANINGLESS], 1, 0.75)
+            raise ValueError(
+                f"nvcc has no flag {word}" + "".join(f"; did you mean -{each}?" for each in near)
+            )
+
+
+def _apply(command: Command, flag: str, value: str) -> None:
+    settings, items = command.settings, value.split(",")
+    match flag:
+        case "":
+            command.files.append(value)
+        case "o":
+            command.output = value
+        case "D":
+            settings.defines += [value] if "=" in value else items
+        case "U":
+            settings.defines = [each for each in settings.defines if each.partition("=")[0] not in items]
+        case "I" | "isystem":
+            settings.folders += items
+        case "include":
+            settings.forced_includes += items
+        case "l":
+            settings.linker_flags += [f"-l{each}" for each in items if not CUDA_LIBRARIES.fullmatch(each)]
+        case "L":
+            settings.linker_flags += [f"-L{each}" for each in items]
+        case "Xlinker":
+            settings.linker_flags += [word for each in items for word in ("-Xlinker", each)]
+        case "Xcompiler":
+            flags = value.replace(",", " ").split() if not value.startswith("-Wl,") else [value]
+            settings.compiler_flags += flags
+        case "O":
+            settings.optimisation = f"-O{value}"
+        case "std":
+            settings.standard = "gnu++11" if value in ("c++03", "c++98") else value.replace("c++", "gnu++")
+        case "x":
+            if value not in ("c", "c++", "cu"):
+                raise ValueError(f"-x takes c, c++ or cu, not {value!r}")
+            settings.language = value
+        case "fmad":
+            settings.fuse_multiply_add = value != "false"
+        case "run-args":
+            command.program_arguments += items

@@ -1,0 +1,110 @@
+"""What the C++ runtime, the worker and the worker's parent agree on."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from ..diagnostics import Diagnostic, Source, Span
+
+HEAP_TAG = 1 << 40  # Of every allocation in a program's table; see `layout.Named`.
+
+
+class Prepared(IntEnum):
+    """A kernel's code for one block shape, as `launch.cpp` reads it."""
+
+    CODE = 0
+    SCHEDULER = 1
+    WORKER_BYTES = 2
+    SCRATCH_BYTES = 3
+    VARIABLES = 4  # How many addresses follow.
+    REACHABLE = 5  # How many of `layout.Reachable` follow those.
+    WORDS = 6
+
+
+# ---- To the worker
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """With no `arguments`, there is no `main` to run, and the worker waits for a `Call`."""
+
+    libraries: str  # A folder with the executable's two.
+    device_code: dict[str, bytes]
+    sources: dict[str, Source]
+    arguments: list[str] | None
+    folder: str
+    environment: dict[bytes, bytes]
+    options: Any  # The pipeline's, or None for the usual ones.
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """Types are NumPy's letters. A pointer's is "P", and its value is (buffer, offset) or None."""
+
+    name: str
+    result: str | None
+    arguments: list[tuple[str, Any]]
+    buffers: list[tuple[str, bytes]]  # Each with a name, for messages.
+
+
+# ---- From the worker
+
+
+@dataclass(frozen=True, slots=True)
+class Mistake:
+    """`code` is the CUDA error by which the program can learn of it, or 0 if it cannot."""
+
+    code: int
+    diagnostic: Diagnostic
+    is_in_kernel: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    """The program has been given this error code, and has not dropped it on the floor."""
+
+    code: int
+
+
+@dataclass(frozen=True, slots=True)
+class Launched:
+    kernel: str  # The file's key, a colon, and the name.
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int
+
+
+@dataclass(frozen=True, slots=True)
+class Started:
+    """The worker has finished warming up, and is about to load the program."""
+
+
+@dataclass(frozen=True, slots=True)
+class Returned:
+    value: Any
+    buffers: list[bytes]
+    is_device_stuck: bool
+
+
+def span_on_line(source: Source | None, line: int, word: str = "", column: int = 0) -> Span | None:
+    """The host's compiler sees text with its macros expanded, so only its lines are exact.
+
+    This gives the `word` that is nearest to the column, or else the whole line.
+    """
+    if not source or not 0 < line < len(source.line_starts):
+        return None
+    text, start = source.line(line), source.line_starts[line - 1]
+    pattern = r"(?<!\w)" * word[:1].isalnum() + re.escape(word) + r"(?!\w)" * word[-1:].isalnum()
+    if word and (places := [each.start() for each in re.finditer(pattern, text)]):
+        at = start + min(places, key=lambda place: abs(place + 1 - column))
+        return Span(source, at, at + len(word))
+    return Span(source, start + len(text) - len(text.lstrip()), start + len(text.rstrip()))
+
+
+def source_named(sources: Mapping[str, Source], path: str) -> Source | None:
+    """Debugging information puts the compiler's working folder in front of a name."""
+    return next(
+        (each for name, each in sources.items() if f"/{path}".endswith("/" + name.lstrip("./"))), None
+    )

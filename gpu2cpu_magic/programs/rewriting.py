@@ -1,0 +1,228 @@
+"""Turns the host's view of a .cu file into plain C++, with every line where it was.
+
+    __global__ void scale(float *x) { ... }      void scale(float *x) { gpu2cpu::launch(...); }
+    __device__ float twice(float x) { ... }      float twice(float x) { __builtin_trap(); }
+    scale<<<grid, block>>>(x);                   (gpu2cpu::Chevrons(site, grid, block), scale(x));
+    cudaFree(x);                                 (gpu2cpu::At(site), cudaFree(x));
+
+A launch stays a call, so C++ itself converts the arguments, fills in defaults and follows function pointers.
+Macros have been expanded already. Nothing here parses C++: brackets and a few keywords are enough.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ..frontend.errors import fail
+from ..frontend.outline import NOT_FUNCTIONS
+from .host_messages import DEVICE_ONLY
+from .host_text import HostText, Word, c_string
+from .stubs import Stubs
+from .toolchain import INCLUDE
+
+MARKERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__")
+CONTROL = ("if", "for", "while", "switch", "constexpr")  # Each has brackets, and then a statement.
+BEFORE_EXPRESSION = ("return", "else", "do", "throw", "case")
+
+# What to write now, for names that current CUDA has dropped.
+REMOVED = {
+    **{f"cudaThread{each}": f"cudaDevice{each}" for each in ("Synchronize", "SetLimit", "GetLimit")},
+    **{f"cudaThread{each}CacheConfig": f"cudaDevice{each}CacheConfig" for each in ("Set", "Get")},
+    "cudaThreadExit": "cudaDeviceReset",
+    **{f"__{each}": f"__{each}_sync" for each in ("shfl", "shfl_up", "shfl_down", "shfl_xor")},
+    **{f"__{each}": f"__{each}_sync" for each in ("any", "all", "ballot")},
+}
+REMOVED_PROPERTIES = {
+    "clockRate": "cudaDevAttrClockRate",
+    "memoryClockRate": "cudaDevAttrMemoryClockRate",
+    "deviceOverlap": "cudaDevAttrAsyncEngineCount",
+    "computeMode": "cudaDevAttrComputeMode",
+    "kernelExecTimeoutEnabled": "cudaDevAttrKernelExecTimeout",
+    "singleToDoublePrecisionPerfRatio": "cudaDevAttrSingleToDoublePrecisionPerfRatio",
+}
+
+
+@cache
+def _api_functions() -> frozenset[str]:
+    text = "".join((INCLUDE / name).read_text() for name in ("cuda_runtime_api.h", "cuda_runtime.h"))
+    return frozenset(re.findall(r"cudaError_t (cuda\w+)\(", text))
+
+
+def removed_names(text: HostText) -> Iterator[tuple[Word, str]]:
+    """The first use of each, and its replacement. A member that the user has declared is not CUDA's."""
+    members = {
+        word.value: word for at, word in reversed(list(enumerate(text.words))) if text[at - 1] in (".", "->")
+    }
+    others = {
+        word.value: word
+        for at, word in reversed(list(enumerate(text.words)))
+        if text[at - 1] not in (".", "->")
+    }
+    yield from ((others[name], instead) for name, instead in REMOVED.items() if name in others)
+    for name, attribute in REMOVED_PROPERTIES.items():
+        if name in members and name not in others and "cudaDeviceProp" in others:
+            yield members[name], f"cudaDeviceGetAttribute with {attribute}"
+
+
+def rewrite(text: HostText, stubs: Stubs) -> str:
+    at = depth = 0
+    while at < len(text.words):
+        word = text.words[at]
+        depth += (word.value == "{") - (word.value == "}")
+        if word.value in MARKERS:
+            at = _declaration(text, at, stubs, is_nested=depth > 0)
+        elif word.value in _api_functions() and text[at + 1] == "(":
+            _api_call(text, at)
+            at += 1
+        elif (
+            word.value in ("<<", "<") and text[at - 1] != "operator" and (end := _opening_chevrons(text, at))
+        ):
+            at = _launch(text, at, end, stubs)
+        else:
+            at += 1
+    return text.edited() + stubs.registration({each.value for each in text.words})
+
+
+# ---- Declarations
+
+
+def _declaration(text: HostText, marker: int, stubs: Stubs, is_nested: bool) -> int:
+    """Drops the markers, and the body if only the device runs it. Gives the position to go on from."""
+    first = marker
+    while text.is_name(first - 1):
+        first -= 1
+    parameters, end = _head(text, marker)
+    words = {text[at] for at in range(first, parameters or end)}
+    markers = [at for at in range(marker, end) if text[at] in MARKERS]
+    is_lambda = text[marker - 1] == "]" != text[marker - 2]
+    is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr")) and not is_lambda
+    is_free_function = parameters and not is_nested and text[parameters - 2] not in ("::", "~")
+    for at in markers:
+        is_forbidden = at == marker and is_device_only and is_free_function and text[end] == "{"
+        attribute = f'__attribute__((noinline, error("{DEVICE_ONLY}")))' if is_forbidden else ""
+        text.replace(text.words[at].start, text.words[at].end, attribute.ljust(len(text[at])))
+    if not parameters or text[end] != "{" or not (is_device_only or "__global__" in words):
+        return markers[-1] + 1
+    body = stubs.body(text, parameters) if "__global__" in words else "{ __builtin_trap(); }"
+    text.replace(text.words[end].start, text.words[text.partner[end]].end, body)
+    return text.after(end)
+
+
+def _head(text: HostText, at: int) -> tuple[int, int]:
+    """Where the parameters open (0 for a variable), and where the body, the initialiser or the `;` is."""
+    parameters, has_initialisers = 0, False
+    while text[at] not in ("", ";", ")", "}") and (text[at] != "=" or text[at - 1] == "operator"):
+        is_member_value = has_initialisers and text[at - 1] not in (")", "}")
+        if text[at] == "{" and not is_member_value:
+            break
+        if text[at] == "(" and not parameters and text[at - 1] not in NOT_FUNCTIONS:
+            parameters = at
+        has_initialisers |= bool(parameters) and text[at] == ":"
+        at = text.after(at)
+    return parameters, at
+
+
+# ---- Calls and launches
+
+
+def _site(word: Word, label: str, is_ignored: bool) -> str:
+    fields = [
+        c_string(word.file),
+        str(word.line),
+        c_string(word.value),
+        c_string(label),
+        str(is_ignored).lower(),
+    ]
+    return f"::gpu2cpu::Site{{{', '.join(fields)}}}"
+
+
+def _ends_condition(text: HostText, at: int) -> bool:
+    return text[at] == ")" and text[text.partner[at] - 1] in CONTROL
+
+
+def _is_operand(text: HostText, at: int) -> bool:
+    """Whether this token could end a type or an expression."""
+    is_bracket = text[at] in (")", "]") and not _ends_condition(text, at)
+    return is_bracket or (text.is_name(at) and text[at] not in BEFORE_EXPRESSION)
+
+
+def _api_call(text: HostText, name: int) -> None:
+    first, last = name - (text[name - 1] == "::"), text.partner[name + 1]
+    before = text[first - 1]
+    if before in (".", "->") or (text.is_name(first - 1) and before not in BEFORE_EXPRESSION):
+        return  # A member, or a declaration.
+    starts_statement = before in (";", "{", "}", "else", "do") or _ends_condition(text, first - 1)
+    site = _site(text.words[name], _label(text, name + 1), starts_statement and text[last + 1] == ";")
+    text.insert(text.words[first].start, f"(::gpu2cpu::At({site}), ")
+    text.insert(text.words[last].end, ")")
+
+
+def _label(text: HostText, opening: int) -> str:
+    """The `d_x` of `cudaMalloc((void **)&d_x, n)`."""
+    closing = text.partner[opening]
+    end = next((at for at in _top_level(text, opening + 1, closing) if text[at] == ","), closing)
+    found = re.search(r"&\(?([\w.>\[\]-]+)\)*$", text.spelling(opening + 1, end - 1).replace(" ", ""))
+    return found[1] if found else ""
+
+
+def _opening_chevrons(text: HostText, at: int) -> int:
+    """The position after `<<<`, which may have blanks in it, or 0."""
+    spelt = ""
+    while text[at] in ("<", "<<") and len(spelt) < 3:
+        spelt, at = spelt + text[at], at + 1
+    return at if spelt == "<<<" else 0
+
+
+def _launch(text: HostText, opening: int, inside: int, stubs: Stubs) -> int:
+    """One that is not well formed is left for the compiler to report."""
+    closers: list[int] = []  # The offset of each `>` in the latest run of them.
+    at = inside
+    while text[at] not in ("", ";") and not (text[at] == "(" and len(closers) >= 3):
+        word = text.words[at]
+        closers = [*closers, *range(word.start, word.end)] if word.value in (">", ">>") else []
+        at = text.after(at)
+    if text[at] != "(":
+        return inside
+    callee = _start_of_callee(text, opening - 1)
+    configuration = [
+        each.value[: closers[-3] - each.start] for each in text.words[inside:at] if each.start < closers[-3]
+    ]
+    named = next((each for each in reversed(text.words[callee:opening]) if each.is_name), text.words[opening])
+    if all(text[each] != "," for each in _top_level(text, inside, at)):
+        fail(
+            "syntax", "a launch needs a grid and a block, as in `<<<blocks, threads>>>`", stubs.span_of(named)
+        )
+    chevrons = f"::gpu2cpu::Chevrons({_site(named, '', True)}, {' '.join(configuration)})"
+    text.insert(text.words[callee].start, f"({chevrons}, ")
+    text.replace(text.words[opening].start, closers[-1] + 1, "")
+    text.insert(text.words[text.partner[at]].end, ")")
+    return at
+
+
+def _top_level(text: HostText, at: int, end: int) -> Iterator[int]:
+    while at < end:
+        yield at
+        at = text.after(at)
+
+
+def _start_of_callee(text: HostText, at: int) -> int:
+    """Reads `ns::kernel<T>`, `table[i].run` or `(*pointer)` backwards."""
+    while at > 0:
+        if text[at] in (">", ">>"):
+            angles = len(text[at])
+            while angles > 0 and at > 0:
+                at = text.partner[at - 1] if text[at - 1] in (")", "]") else at - 1
+                angles += {">": 1, ">>": 2, "<": -1}.get(text[at], 0)
+            at -= 1
+        elif text[at] in (")", "]"):
+            at = text.partner[at]
+            if not _is_operand(text, at - 1) and text[at - 1] != ">":
+                return at
+            at -= 1
+        elif text[at - 1] in (".", "->", "::"):
+            if not _is_operand(text, at - 2) and text[at - 2] != ">":
+                return at - 1
+            at -= 2
+        else:
+            return at
+    return 0

@@ -1,0 +1,84 @@
+import io
+import os
+import subprocess
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from gpu2cpu_magic.programs.building import Input, Settings, builder
+from gpu2cpu_magic.programs.endings import Ledger
+from gpu2cpu_magic.programs.running import Relay, Worker
+
+ROOT = Path(__file__).parents[2]
+
+
+@dataclass
+class Ran:
+    status: int
+    stdout: str
+    errors: list
+    warnings: list
+
+    @property
+    def error(self):
+        (only,) = self.errors
+        return only
+
+
+@pytest.fixture
+def build():
+    """Source text, as the file `main.cu`, to an executable and the warnings."""
+
+    def build(source):
+        warnings = []
+        with builder(Settings(), warnings.append) as tools:
+            return tools.build([Input("main.cu", source)]), warnings
+
+    return build
+
+
+@pytest.fixture
+def run_program(build):
+    def run_program(source, options=None):
+        worker = Worker(is_relayed=True)
+        executable, warnings = build(source)
+        ledger = Ledger(warnings.append)
+        worker.load(executable, ["main"], options)
+        with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):
+            status = worker.watch(ledger, Relay())
+        return Ran(status, output.getvalue(), ledger.settle(status != 0), warnings)
+
+    return run_program
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `gpu2cpu`, or else a `program`, where paths have spaces. It must leave no temporary file."""
+    folder, temporary = tmp_path / "my work", tmp_path / "temporary files"
+    folder.mkdir()
+    temporary.mkdir()
+
+    def command(*words, files=None, stdin="", program=None, **variables):
+        for name, content in (files or {}).items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        start = [program] if program else [sys.executable, "-m", "gpu2cpu_magic"]
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(temporary)} | variables
+        ran = subprocess.run(
+            [*start, *words],
+            cwd=folder,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert not list(temporary.iterdir())
+        assert "Traceback" not in ran.stderr, ran.stderr
+        return ran
+
+    command.folder = folder
+    return command

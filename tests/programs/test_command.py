@@ -1,0 +1,144 @@
+"""The `gpu2cpu` command, as a shell runs it."""
+
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from gpu2cpu_magic.programs.nvcc_flags import read_nvcc_flags
+
+HELLO = """// COMMENT
+#include <stdio.h>
+#define SAY(text) \\
+    printf(text " %d\\n", 40 + 2)
+__global__ void hello() { SAY("hello"); }
+int main() { hello<<<1, 1>>>(); cudaDeviceSynchronize(); }
+"""
+
+PARTS = {
+    "my headers/parts.h": """#pragma once
+        #ifdef __cplusplus
+        void scale_on_device(float *x, int n);
+        extern "C"
+        #endif
+        float read_number(const char *name);""",
+    "kernels.cuh": "static __global__ void scale(float *x) { x[threadIdx.x] *= FACTOR; }",
+    "device part.cu": """#include "kernels.cuh"
+        #include "parts.h"
+        void scale_on_device(float *x, int n) { scale<<<1, n>>>(x); cudaDeviceSynchronize(); }""",
+    "reader.c": """#include <stdio.h>
+        #include <cuda_runtime.h>
+        float read_number(const char *name) {
+            float class = 0;
+            fscanf(fopen(name, "r"), "%f", &class);
+            return class + cudaDeviceSynchronize();
+        }""",
+    "main.cpp": """#include <cuda_runtime.h>
+        #include <iostream>
+        #include <parts.h>
+        int main(int count, char **words) {
+            float *x;
+            cudaMallocManaged(&x, 8);
+            x[0] = read_number(words[1]);
+            std::cin >> x[1];
+            scale_on_device(x, 2);
+            std::cout << x[0] << ' ' << x[1] << ' ' << words[2] << '\\n';
+            return count;
+        }""",
+    "number.txt": "1.5",
+}
+
+
+def test_several_files_with_arguments_and_input(command):
+    words = ["run", "main.cpp", "-I", "my headers", "device part.cu", "-DFACTOR=4", "reader.c"]
+    ran = command(*words, "--", "number.txt", "$(echo a); -b", files=PARTS, stdin="2\n")
+    assert (ran.returncode, ran.stdout, ran.stderr) == (3, "6 8 $(echo a); -b\n", "")
+
+
+def test_nvcc_builds_objects_and_a_program_that_outlives_its_sources(command):
+    flags = ["-O3", "-arch=sm_75", "-gencode", "arch=compute_80,code=sm_80", "-I", "my headers", "-DFACTOR=2"]
+    assert command("nvcc", "-c", *flags, "device part.cu", "reader.c", files=PARTS).stderr == ""
+    assert (
+        command(
+            "nvcc", *flags, "main.cpp", "device part.o", "reader.o", "-o", "a b", "-lcudart", "-lm"
+        ).stderr
+        == ""
+    )
+    for name in ("kernels.cuh", "device part.cu", "device part.o"):
+        (command.folder / name).unlink()
+    ran = command("number.txt", "--help", program="./a b", stdin="5")
+    assert (ran.returncode, ran.stdout, ran.stderr) == (3, "3 10 --help\n", "")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"\xef\xbb\xbf" + HELLO.replace("\n", "\r\n").encode(),
+        HELLO.encode().replace(b"COMMENT", "café".encode("latin-1") + "向量加法".encode("gbk")),
+    ],
+    ids=["mark and CRLF", "Latin-1 and GBK"],
+)
+def test_a_file_may_be_saved_in_any_way(command, content):
+    ran = command("run", 'it\'s "é".cu', files={'it\'s "é".cu': content})
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "hello 42\n", "")
+
+
+def test_our_error_makes_the_status_1(command):
+    ran = command("run", "a.cu", files={"a.cu": HELLO.replace("<<<1,", "<<<0,")})
+    assert (ran.returncode, ran.stdout) == (1, "")
+    assert ran.stderr.startswith("a.cu:6:14: error: hello did not run: gridDim.x is 0")
+
+
+def test_a_kernel_needs_no_compiler_but_a_program_does(command):
+    ran = command("run", "a.cu", files={"a.cu": HELLO}, CXX="no-such-compiler")
+    assert ran.returncode == 1 and "CXX names `no-such-compiler`" in ran.stderr and "to get one" in ran.stderr
+    ran = command("passes", "a.cu", "--block", "32", CXX="no-such-compiler")
+    assert ran.returncode == 0 and "hello, for blocks of 32 threads" in ran.stdout and "== ssa" in ran.stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["run", "absent.cu"], "cannot read `absent.cu`"),
+        (["run", "notes.txt"], "cannot tell what `notes.txt` is"),
+        (["run", "empty.cu"], "no `main`"),
+        (["run", "empty.cu", "-O3"], "does not take -O3"),
+        (["nvcc", "empty.cu", "-o", "empty.cu"], "would overwrite"),
+    ],
+)
+def test_a_bad_command_is_explained(command, words, message):
+    ran = command(*words, files={"empty.cu": "", "notes.txt": ""})
+    assert ran.returncode in (1, 2) and message in ran.stderr
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_the_program_ends_with_the_command(tmp_path, number):
+    (tmp_path / "a.cu").write_text('int main() { puts("started"); for (;;) {} }')
+    words = [sys.executable, "-m", "gpu2cpu_magic", "run", tmp_path / "a.cu"]
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, env=os.environ | {"TMPDIR": str(tmp_path)}
+    ) as process:
+        assert process.stdout.readline() == b"started\n"
+        process.send_signal(number)
+        assert process.communicate(timeout=60)[0] == b""  # The pipe closes only when the program is gone.
+    assert os.listdir(tmp_path) == ["a.cu"]
+
+
+def test_nvcc_flags():
+    line = "-o=x a.cu -DA=1,2 -D B,C -UC -I i,j --std c++14 -Xcompiler -fopenmp,-Wall -G"
+    command = read_nvcc_flags([*line.split(), "--fmad=false", "-lcublas", "-lz"])
+    settings = command.settings
+    assert (command.output, command.files, settings.defines) == ("x", ["a.cu"], ["A=1,2", "B"])
+    assert (settings.folders, settings.standard, settings.fuse_multiply_add) == (["i", "j"], "gnu++14", False)
+    assert (settings.compiler_flags, settings.linker_flags) == (["-fopenmp", "-Wall"], ["-lz"])
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("-ptx", "not supported"), ("-acrh=sm_75", "did you mean -arch"), ("-o", "needs a value")],
+)
+def test_a_bad_nvcc_flag(flag, message):
+    with pytest.raises(ValueError, match=message):
+        read_nvcc_flags([flag])

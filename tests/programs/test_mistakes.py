@@ -1,0 +1,155 @@
+"""What a CPU would hide fails as on a GPU, with a message on the user's line."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from gpu2cpu_magic import CompileError
+
+FILL = "__global__ void fill(int *x, int at) { x[at] = 1; }\n"
+
+
+def program(body, before=FILL):
+    """The body starts on line 3."""
+    return before + "int main() { int *d; cudaMalloc(&d, 16);\n" + body + "\n}\n"
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).parent.glob("faults/*.cu")), ids=lambda path: path.stem
+)
+def test_a_fault_is_reported_on_its_line(run_program, path):
+    lines = path.read_text().splitlines()
+    error = run_program(path.read_text()).errors[0]
+    assert error.kind == lines[0].removeprefix("// expect: ")
+    assert "// <- here" in lines[error.span.line - 1] or "d_out[5]" in error.span.text
+
+
+def test_an_error_that_is_fetched_is_the_programs_business(run_program):
+    ran = run_program(
+        program("""fill<<<0, 1>>>(d, 0); cudaGetLastError();
+        if (cudaMemset(d, 0, 17)) puts("refused");""")
+    )
+    assert (ran.status, ran.stdout, ran.errors, ran.warnings) == (0, "refused\n", [], [])
+
+
+def test_it_is_explained_if_the_program_then_fails(run_program):
+    ran = run_program(program("if (cudaMemset(d + 1, 0, 16)) exit(3);"))
+    assert ran.status == 3
+    assert ran.error.message == "cudaMemset writes 16 bytes from byte 4, but d has 16"
+
+
+def test_synchronising_does_not_fetch_a_bad_shape(run_program):
+    ran = run_program(
+        program("for (int i = 0; i < 99; i++) fill<<<1, 2048>>>(d, 0);\nreturn cudaDeviceSynchronize();")
+    )
+    assert (ran.status, ran.error.span.line) == (0, 3)
+    assert ran.error.message == "fill did not run: blockDim.x is 2048, but must be from 1 to 1024"
+
+
+def test_a_kernel_that_is_called_like_a_function(run_program):
+    ran = run_program(program("fill(d, 0);"))
+    assert ran.error.message == "fill did not run: it was called without <<<grid, block>>>"
+
+
+def test_only_a_far_write_sticks(run_program):
+    ran = run_program(
+        program("""fill<<<1, 1>>>(d, 4); printf("%d ", cudaDeviceSynchronize());
+        fill<<<1, 1>>>(d, 1 << 28); printf("%d", cudaDeviceSynchronize());""")
+    )
+    assert ran.stdout == "0 700\n"
+    assert "writes x[4], but x has 4 elements" in ran.error.message
+
+
+def test_a_host_pointer_inside_a_struct(run_program):
+    kernel = "struct Box { int *p; }; __global__ void get(Box box, int *out) { *out = *box.p; }\n"
+    error = run_program(program("int mine = 1; get<<<1, 1>>>({&mine}, d);", kernel)).error
+    assert (error.kind, error.notes) == ("host-pointer", (error.notes[0], "the launch is at main.cu:3:15"))
+
+
+def test_a_stored_pointer_keeps_its_allocations_bounds(run_program):
+    kernel = "struct Box { int *p; }; __global__ void put(Box box) { box.p[4] = 1; }\n"
+    assert (
+        "writes d[4], but d has 4 elements"
+        in run_program(program("put<<<1, 1>>>({d});", kernel)).error.message
+    )
+
+
+def test_a_kernels_output_waits_for_the_host(run_program):
+    kernel = '__global__ void say(int n) { printf("device %d\\n", n); }\n'
+    ran = run_program(
+        program('say<<<1, 1>>>(1); puts("host"); cudaDeviceSynchronize(); say<<<1, 1>>>(2);', kernel)
+    )
+    assert ran.stdout == "host\ndevice 1\ndevice 2\n"
+    assert ["without waiting" in each.message for each in ran.warnings] == [True]
+
+
+def test_removed_names_work_with_a_warning(run_program):
+    ran = run_program(
+        program(
+            "cudaDeviceProp p; cudaGetDeviceProperties(&p, 0);\n"
+            "return !p.clockRate + cudaThreadSynchronize();"
+        )
+    )
+    assert ran.status == 0
+    assert {(each.span.text, each.span.line) for each in ran.warnings} == {
+        ("clockRate", 4),
+        ("cudaThreadSynchronize", 4),
+    }
+
+
+def test_a_missing_return_does_not_crash(run_program):
+    ran = run_program(program("greet(); greet();", 'int greet() { puts("hello"); }\n'))
+    assert (ran.status, ran.stdout, ran.warnings[0].span.line) == (0, "hello\nhello\n", 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "number", "words"),
+    [
+        ("*(volatile int *)0 = 1;", signal.SIGSEGV, "null pointer"),
+        ("volatile int zero = 0; if (zero == 0) raise(SIGFPE);", signal.SIGFPE, "divided an integer by zero"),
+        ("throw 1;", signal.SIGABRT, "uncaught exception"),
+        ("volatile char large[1 << 29]; large[0] = 1; return large[1];", signal.SIGSEGV, "stack overflowed"),
+        ("cudaMallocManaged(&d, 4); cudaFree(d); return *d;", signal.SIGSEGV, "d, which has been freed"),
+    ],
+)
+def test_a_crash_is_put_into_words(run_program, body, number, words):
+    ran = run_program(program(f'printf("so far");\n{body}', "#include <signal.h>\n"))
+    assert ran.status == -number
+    assert words in ran.error.message
+    if "stack" not in words:
+        assert (ran.stdout, ran.error.span.line) == ("so far\n", 4)
+
+
+@pytest.mark.parametrize(
+    ("source", "kind", "line", "words"),
+    [
+        (program("fill<<<1,\n1>>>(d, 0);\n\nfill<<<1, 1>>>(d, missing);"), "host", 6, "missing"),
+        (program("fill<<<1, 1>>>(d);"), "host", 3, "fill"),
+        (program("fill<<<1>>>(d, 0);"), "syntax", 3, "a grid and a block"),
+        (
+            program("return twice(1);", "__device__ int twice(int x) { return 2 * x; }\n"),
+            "type",
+            3,
+            "`twice`",
+        ),
+        (program("later();", "void later();\n"), "link", 3, "`later()` is declared, but never defined"),
+        (program("", "#include <cudnn.h>\n"), "unsupported", 1, "cuDNN"),
+        (program("", "#include <thrust/device_vector.h>\n"), "unsupported", 1, "Thrust"),
+        (program("", "#include <GL/glut.h>\n"), "unsupported", 1, "OpenGL"),
+        (program("", "#include <absent.h>\n"), "preprocessor", 1, "cannot find the header `absent.h`"),
+        (program("cudaTextureObject_t texture;"), "unsupported", 3, "texture memory"),
+        (program("", "template <class T> __global__ void k(T x) {}\n"), "unsupported", 1, "templates"),
+        (
+            "struct S {\n#ifdef __CUDA_ARCH__\nint more;\n#endif\nint x; };\n"
+            "__global__ void k(S *s) { s->x = 1; }",
+            *("host", 6, "`*s` has 8 bytes on the device"),
+        ),
+    ],
+)
+def test_a_program_is_refused(build, source, kind, line, words):
+    with pytest.raises(CompileError) as raised:
+        build(source)
+    error = raised.value.diagnostics[0]
+    assert (error.kind, error.span.line) == (kind, line)
+    assert words in error.message

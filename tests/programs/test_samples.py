@@ -1,0 +1,31 @@
+"""Whole programs print their `.out` exactly. Those in `api/` test the runtime, a line for each check."""
+
+from pathlib import Path
+
+import pytest
+
+from gpu2cpu_magic.passes.pipeline import Options
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("core/*.cu")), ids=lambda path: path.stem)
+def test_a_program_prints_what_a_gpu_would(run_program, path):
+    ran = run_program(path.read_text())
+    assert (ran.status, ran.errors) == (0, [])
+    assert ran.stdout == path.with_suffix(".out").read_text()
+    assert {each.kind for each in ran.warnings} <= {"removed"}
+
+
+@pytest.mark.parametrize("name", ["jagged_pointers", "dynamic_shared_arrays"])
+def test_resumable_threads_print_the_same(run_program, name):
+    ran = run_program((HERE / f"core/{name}.cu").read_text(), Options(resumable=True))
+    assert (ran.stdout, ran.errors) == ((HERE / f"core/{name}.out").read_text(), [])
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("api/*.cu")), ids=lambda path: path.stem)
+def test_every_check_holds(run_program, path):
+    source = path.read_text()
+    ran = run_program((HERE / "api/check.h").read_text() + "#line 1\n" + source)
+    assert (ran.status, ran.errors) == (0, [])
+    assert ran.stdout == f"{source.count('CHECK(') + source.count('GIVES(') + source.count('OK(')} checks\n"
