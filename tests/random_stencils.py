@@ -38,7 +38,7 @@ class RandomStencil(RandomKernel):
         return f"{sides[0]} {self.pick('<', '<=', '>', '>=', '==', '!=')} {sides[1]}"
 
     def term(self, counters):
-        index = self.index(counters)
+        index, start = self.index(counters), self.pick("x", "y", "60 - x", "threadIdx.x")
         return self.pick(
             f"in[({index}) & 63]",
             f"in[threadIdx.x + {self.pick(2, *counters)} + 1]",
@@ -46,7 +46,7 @@ class RandomStencil(RandomKernel):
             f"in[min(max((int)({index}), 0), min(n, 95))]",
             f"in[threadIdx.x ^ ((n + {self.pick(1, 16, *counters)}) & 31)]",
             f"({self.edge(counters)} ? b : 3)",
-            f"in[{self.pick('x', 'y', '60 - x', 'threadIdx.x')} + {self.pick('n', 1, 9, -1)} * {self.pick(2, *counters)}]",
+            f"in[{start} + {self.pick('n', 1, 9, -1)} * {self.pick(2, *counters)}]",
             f"v[{self.pick(1, *counters)} + 1 & 3]++" if self.has_array else "5",
         )
 

@@ -2,27 +2,28 @@
 
 from ..ir.loops import counter_of
 from ..ir.nodes import Op, Program
+from ..ir.operations import OPERATIONS
 from ..ir.types import scalar_of
 from .ranges import Ranges
 
-MOST_ROUNDS = 4096  # Counting those of the short loops inside.
+MOST_CYCLES = 1 << 17  # For one thread, counting the short loops inside.
 
 
 def short_loops(program: Program, ranges: Ranges) -> set[Op]:
     found: set[Op] = set()
 
-    def most_rounds(ops: list[Op]) -> int:
-        most = 1
+    def cycles(ops: list[Op]) -> int:
+        total = 0
         for op in ops:
-            rounds = max((most_rounds(region.ops) for region in op.regions), default=1)
-            if op.code == "while" and 0 < (total := rounds * _rounds(op, ranges)) <= MOST_ROUNDS:
+            once = OPERATIONS[op.code].cost + sum(cycles(region.ops) for region in op.regions)
+            if op.code == "while" and 0 < (every_round := once * _rounds(op, ranges)) <= MOST_CYCLES:
                 found.add(op)
-                rounds = total
-            most = max(most, rounds)
-        return most
+                once = every_round
+            total += once
+        return total
 
     for function in program.all_functions:
-        most_rounds(function.body.ops)
+        cycles(function.body.ops)
     return found
 
 

@@ -95,6 +95,7 @@ class Field:
     name: str
     type: Type
     offset: int
+    bits: tuple[int, int] | None = None  # A bit-field's shift and width, within a number of `type`.
 
 
 @dataclass(eq=False, slots=True)

@@ -5,7 +5,7 @@ from typing import Any
 from ..ir.nodes import Function, Op, Operand, Program, Region, clone, regions_within, substitute, walk
 from .remarks import Remark
 
-LARGEST_FUNCTION = 20_000  # Operations. Past this, calls stay calls, as code could double at every level.
+MOST_COPIED = 60_000  # Operations. Past this, calls stay calls, as code could double at every level.
 
 
 def inline(program: Program) -> list[Remark]:
@@ -43,6 +43,7 @@ class _Inliner:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.remarks: list[Remark] = []
+        self.allowance = MOST_COPIED
         self.started: set[Function] = set()
         self.sizes: dict[Function, int] = {}  # Of the functions that are ready to be copied.
 
@@ -57,7 +58,8 @@ class _Inliner:
                 callee = self.program.functions[op.detail] if op.code == "call" else None
                 if callee and callee not in self.started:
                     self.expand(callee, callee.body)
-                if callee and callee in self.sizes and size + self.sizes[callee] <= LARGEST_FUNCTION:
+                if callee and callee in self.sizes and self.sizes[callee] <= self.allowance:
+                    self.allowance -= self.sizes[callee]
                     size += self.sizes[callee]
                     for copy in self._copy(op, callee, returned):
                         (variables if copy.code == "local" else region.ops).append(copy)

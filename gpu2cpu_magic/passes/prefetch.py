@@ -2,7 +2,6 @@
 
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
-from ..analysis.short_loops import short_loops
 from ..analysis.slices import arithmetic_from, computed_for
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
@@ -13,6 +12,7 @@ from .remarks import Remark, counted
 
 BLOCKS_AHEAD = 2
 ROUNDS_AHEAD = {True: 2, False: 8}  # By whether a round has thread loops in it, or is within one.
+SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
 LONGEST_PATH = 12
 MOST_PREFETCHES = 32
 
@@ -46,7 +46,7 @@ def _has_only_ramps(pointer: Operand) -> bool:
 
 class _Prefetcher:
     def __init__(self, program: Program) -> None:
-        self.origins, self.short = Origins(program), short_loops(program, Ranges(program))
+        self.origins, self.ranges = Origins(program), Ranges(program)
         self.added = 0
 
     def visit(self, region: Region, drivers: list[Driver], in_thread: bool) -> None:
@@ -69,7 +69,10 @@ class _Prefetcher:
         counter = counter_of(op)
         if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
             return []
-        if op in self.short:  # One that only reads, as a filter's does, meets the same lines again and again.
+        low, high = self.ranges.of(counter.variable)
+        if (
+            high - low < SHORT
+        ):  # One that only reads, as a filter's does, meets the same lines again and again.
             return outer if not in_thread or effects([op]) & Effect.WRITES else []
         own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
         return [] if lane_count(counter.variable.type) else [own]

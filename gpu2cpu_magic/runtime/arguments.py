@@ -184,12 +184,9 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
     if isinstance(value, np.void | np.ndarray | np.complexfloating):
         if value.nbytes == type.size and can_hold(value.dtype, type):
             return np.frombuffer(value.tobytes(), np.uint8).copy()
-        is_record = value.dtype.names and not value.ndim
-        value = (
-            dict(zip(value.dtype.names or (), value.item(), strict=True))
-            if is_record
-            else list(np.atleast_1d(value))
-        )
+        record: Any = value
+        names = () if record.ndim else record.dtype.names
+        value = {each: record[each][()] for each in names} if names else list(np.atleast_1d(record))
     assert isinstance(type, Struct | Array)
     packed = np.zeros(type.size, np.uint8)
     parts = (
@@ -216,7 +213,7 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
         def array(value: Any, bound: Bound) -> None:
             if type(value) is np.ndarray and value.dtype is usual and value.flags.carray and value.size:
                 bound.memory.append(tuple.__new__(Passed, (name, value, target, True)))
-                bound.values += addressof(c_char.from_buffer(value)), value.nbytes
+                bound.values += addressof(c_char.from_buffer(value)), value.nbytes  # type: ignore[arg-type]
             else:
                 bound.values += _pointer(name, target, value, is_written, bound)
 

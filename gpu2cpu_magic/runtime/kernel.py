@@ -39,6 +39,10 @@ class Kernel:
     def __repr__(self) -> str:
         return f"<kernel {self.name}({', '.join(each.spelling for each in self._program.signature)})>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Machine code belongs to its process. A copy finds it again in the disk cache."""
+        return self.__dict__ | {"_compiled": {}, "_launches": {}}
+
     def __getitem__(self, shape: Any) -> Launch:
         try:
             return self._launches[shape]
@@ -114,7 +118,12 @@ class Launch:
     def __repr__(self) -> str:
         return f"<launch {self._kernel.name}[{self._shape.grid}, {self._shape.block}]>"
 
-    def __call__(self, *arguments: Any) -> None:
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_plan": None}
+
+    def __call__(self, *arguments: Any, **named: Any) -> None:
+        if named:
+            raise TypeError(f"give `{next(iter(named))}` by position, in the order of {self._kernel!r}")
         report(self._run(arguments))
 
     def _run(self, arguments: Sequence[Any]) -> Outcome:

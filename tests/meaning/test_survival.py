@@ -22,6 +22,7 @@ __global__ void meets(int *a) { a[0] = 1; for (;;) __syncthreads(); }
 __global__ void spins(volatile int *a) { a[0] = 1; while (!a[2]) {} }
 __device__ int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 __global__ void recurses(int *a) { a[0] = 1; a[1] = fib(200); }
+__global__ void prints(int *a) { a[0] = 1; for (int i = 0; i < 4000; i++) printf("%.0s", ""); a[2] = 1; }
 __global__ void many(int *a) { a[0] = 1; }
 ''')
 
@@ -51,20 +52,20 @@ def test_an_interrupt_stops_any_endless_kernel():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     names = "forever counts meets spins recurses".split()
     launches = [module[name][grid, 40] for name in names for grid in (1, 9)]
-    for launch in [*launches, module.many[(2**31 - 1, 65535), 32]]:
+    for launch in [*launches, module.prints[1, 32], module.many[(2**31 - 1, 65535), 32]]:
         a = np.zeros(3, np.int32)
         threading.Thread(target=interrupt_when_started, args=[a]).start()
         try:
             launch(a)
         except KeyboardInterrupt:
-            print("stopped")
+            print("late" if a[2] else "stopped")
     print(works())
     try:
         signal.raise_signal(signal.SIGINT)
     except KeyboardInterrupt:
         print("Python's")
     """
-    assert run(script) == ["stopped"] * 11 + ["True", "Python's"]
+    assert run(script) == ["stopped"] * 12 + ["True", "Python's"]
 
 
 @pytest.mark.parametrize("layer", ["default", "workqueue"])

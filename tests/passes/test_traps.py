@@ -87,6 +87,12 @@ def test_a_thread_that_has_left_a_loop_does_not_wrap_back_into_it(head, rounds):
     assert result(f"for ({head}) out[t]++;", 64) == [rounds(t) for t in range(64)]
 
 
+def test_a_constant_table_is_shared_by_the_threads():
+    body = f"const int table[] = {{{', '.join(str(-k * k) for k in range(64))}}}; out[t] = table[63 - t];"
+    assert result(body, 64) == [-((63 - t) ** 2) for t in range(64)]
+    assert "constant @table" in compiled(f"__global__ void k(int *out, int t) {{ {body} }}").passes()[0].ir
+
+
 def test_a_kernel_that_does_nothing():
     assert result("int unused = n + t;", 8) == [0] * 64
 

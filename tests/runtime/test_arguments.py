@@ -1,4 +1,5 @@
 import array
+import pickle
 
 import numpy as np
 import pytest
@@ -92,9 +93,17 @@ def test_a_wrong_argument_is_refused_before_anything_runs(saxpy, position, value
     assert (y == 1).all()
 
 
+def test_a_kernel_that_has_run_can_be_sent_to_another_process(saxpy):
+    saxpy[1, 8](8, 2.0, ones(), y := ones())
+    pickle.loads(pickle.dumps(saxpy[1, 8]))(8, 2.0, ones(), y)
+    assert (y == 5).all()
+
+
 def test_a_wrong_count_names_what_is_missing(saxpy):
     with pytest.raises(TypeError, match=r"saxpy\(int n, .*\) takes 4 arguments, but got 2; add `x`, `y`"):
         saxpy[1, 8](8, 2.0)
+    with pytest.raises(TypeError, match="give `y` by position"):
+        saxpy[1, 8](8, 2.0, ones(), y=ones())
     with pytest.raises(TypeError, match=r"needs a grid and a block: write saxpy\[blocks, threads\]"):
         saxpy(8, 2.0, ones(), ones())
 
@@ -172,6 +181,36 @@ def test_a_struct_by_value_may_hold_arrays():
         kernel[1, 20](((1, 2), (0, 0), np.ones(20)))
     with pytest.raises(TypeError, match="takes a dict or a tuple of shape, scale, elements"):
         kernel[1, 20]({"shape": (1, 2)})
+
+
+def test_bit_fields_and_nameless_unions_are_given_by_name():
+    kernel = compiled("""struct S { int x : 4, y : 4; union { int whole; float real; }; };
+        __global__ void k(S s, int *out) { out[0] = s.x; out[1] = s.y; out[2] = s.whole; }""")
+    kernel[1, 1]({"y": -2, "x": 7, "real": 1.0}, out := np.zeros(3, np.int32))
+    assert out.tolist() == [7, -2, 0x3F800000]
+    with pytest.raises(ValueError, match=r"`s.x`, which has 4 bits, which cannot hold 8"):
+        kernel[1, 1]({"x": 8, "y": 0, "whole": 0}, out)
+    for wrong in ({"x": 1, "whole": 0}, {"x": 1, "y": 1, "whole": 0, "real": 0}):
+        with pytest.raises(TypeError, match="a dict or a tuple of x, y, whole, real"):
+            kernel[1, 1](wrong, out)
+
+
+def test_a_record_is_read_by_its_names():
+    kernel = compiled("struct S { int x, y; }; __global__ void k(S s, S *out) { *out = s; }")
+    shuffled, out = np.array([(1, 2)], [("y", "i4"), ("x", "i4")]), np.zeros(2, np.int32)
+    kernel[1, 1](shuffled[0], out)
+    assert out.tolist() == [2, 1]
+    with pytest.raises(TypeError) as raised:
+        kernel[1, 1]((0, 0), shuffled)
+    assert eval("shuffled" + str(raised.value).split("convert it with ")[1])["x"] == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_narrow_float_may_stand_for_a_double():
+    compiled("__global__ void k(double x, double *out) { *out = x; }")[1, 1](
+        np.float16(1.5), out := np.zeros(1)
+    )
+    assert out[0] == 1.5
 
 
 def test_a_list_of_arrays_is_a_pointer_to_pointers_and_none_is_null():

@@ -109,6 +109,7 @@ class Emitter(Context):
             for position, word in enumerate(words):
                 code.write(self.worker, Worker.PRINTED + position, word)
             code.call_address(code.read(self.launch, Launch.PRINT), VOID, [self.worker, site])
+        self.poll()  # Python formats it, which is slow.
 
     def _printed(self, operand: Operand, lane: ir.Value) -> Values:
         """Its bits and, for a string, how many bytes may be read there."""
