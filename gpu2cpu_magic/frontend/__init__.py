@@ -5,6 +5,6 @@
 Only the declarations that a kernel reaches get past the outline. docs/language.md lists what is accepted.
 """
 
-from .unit import Unit, load
+from .unit import Unit, link, load
 
-__all__ = ["Unit", "load"]
+__all__ = ["Unit", "link", "load"]

@@ -116,6 +116,9 @@ class Outline:
             declaration.obstacle = "packed structs (`#pragma pack`)"
         self._find_names(declaration, level)
         self._find_enumerators(declaration)
+        self.record(declaration)
+
+    def record(self, declaration: Declaration) -> None:
         self.declarations.append(declaration)
         for name in {each.value for each in declaration.types + declaration.values}:
             self.by_name.setdefault(name, []).append(declaration)

@@ -20,6 +20,8 @@ from .syntax import Node
 if TYPE_CHECKING:
     from .file_scope import FileScope
 
+ELSEWHERE = "if another .cu file defines it, build the two files in one command"
+
 
 @dataclass(eq=False)
 class Routine:
@@ -58,7 +60,7 @@ class Routine:
                     routine_of(each, self.name, self.scope)
         bodies = [each for each in self.heads if each.body]
         if not bodies:
-            fail("undeclared", f"`{self}` is declared, but never defined", use)
+            fail("undeclared", f"`{self}` is declared, but never defined", use, ELSEWHERE)
         if len(bodies) > 1:
             first, second = sorted(bodies, key=lambda each: each.position)[:2]
             note = f"the first is on line {self.heads[first].coord.line}"

@@ -9,7 +9,7 @@ from os import PathLike
 from ..diagnostics import CompileError, Diagnostic, Source, Span
 from ..ir.nodes import Parameter, Program, Variable
 from ..ir.types import Type
-from . import constants, functions, library, signatures
+from . import constants, functions, library, linking, signatures
 from .errors import fail, room_to_recurse, unsupported
 from .file_scope import File, FileScope
 from .outline import Declaration, Outline
@@ -44,9 +44,17 @@ def load(
         return Unit(source, outline, Compilation(fuse_multiply_add, preprocessor.warnings))
 
 
+def link(units: Sequence[Unit]) -> Unit | None:
+    """One unit for all of these, if any of them needs another's device functions or variables."""
+    if len(units) < 2 or not any(linking.refers_outside(each.outline) for each in units):
+        return None
+    compilation = Compilation(units[0]._scope.compilation.fuses, [])
+    return Unit(units[0].source, linking.joined([each.outline for each in units]), compilation)
+
+
 class Unit:
     def __init__(self, source: Source, outline: Outline, compilation: Compilation) -> None:
-        self.source = source
+        self.source, self.outline = source, outline
         self.warnings: list[Diagnostic] = compilation.warnings
         behind = File(library.find, library.all_names, compilation)
         by_name = outline.by_name

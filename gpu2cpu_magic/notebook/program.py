@@ -36,8 +36,7 @@ def build(
 ) -> Built:
     """`first` is the first file's device code."""
     with builder(settings, warn) as tools:
-        parts = [tools.compile(files[0], first), *map(tools.compile, files[1:])]
-        executable = tools.link(parts, needs_main)
+        executable = tools.build(files, needs_main, first)
     return Built(executable, {key: Module(unit, options) for key, unit in tools.units.items()}, options)
 
 

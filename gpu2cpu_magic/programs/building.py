@@ -96,27 +96,32 @@ class Builder:
     def __init__(self, settings: Settings, warn: Callable[[Diagnostic], None], folder: Path) -> None:
         self.units: dict[str, frontend.Unit] = {}
         self._settings, self._warn, self._folder = settings, warn, folder
+        self._device_code: dict[Input, frontend.Unit] = {}
+        self._linked: frontend.Unit | None = None
         self._compiler = toolchain.compiler()
         self._sources = {name: source_of(name, text) for name, text in settings.headers.items()}
         headers.write_stand_ins(folder / "include")
         for name, text in settings.headers.items():
             self._write_cell(folder / "cells" / name, name, text)
 
-    def build(self, files: Sequence[Input], needs_main: bool = True) -> Executable:
+    def build(
+        self, files: Sequence[Input], needs_main: bool = True, first: frontend.Unit | None = None
+    ) -> Executable:
+        """`first` is the first file's device code, if that has been read."""
+        self._device_code = {files[0]: first} if first else {}
+        in_cuda = [each for each in files if self._language(each) == "cu"]
+        if len(in_cuda) > 1:
+            self._linked = frontend.link([self._device_code_of(each) for each in in_cuda])
         return self.link([self.compile(each) for each in files], needs_main)
 
     # ---- Compiling
 
-    def compile(self, file: Input, unit: frontend.Unit | None = None) -> ObjectFile | Path:
-        """A file that another compiler made stays a path. `unit` is the device code, if it was read."""
-        suffix = Path(file.name).suffix if file.text is None else ".cu"
-        if suffix in LINKABLE:
+    def compile(self, file: Input) -> ObjectFile | Path:
+        """A file that another compiler made stays a path."""
+        language = self._language(file)
+        if not language:
             Input(file.name).read()
             return executable.load(Path(file.name)) or Path(file.name).absolute()
-        language = self._settings.language or LANGUAGES.get(suffix)
-        if not language:
-            message = f"cannot tell what `{file.name}` is; its name should end in .cu, .cpp, .c or .o"
-            raise CompileError(Diagnostic(message, None, "file"))
         self._sources[file.name] = source_of(file.name, file.read())
         path = os.path.join(".", file.name) if file.name.startswith(("-", "@")) else file.name
         if file.text is not None:
@@ -126,22 +131,40 @@ class Builder:
 
         text = self._preprocessed(path, is_cuda=language == "cu")
         key = sha256(os.fsencode(text.text + file.name)).hexdigest()[:16]
-        device_code = {}
+        device_code, stubs = {}, Stubs(None, key, [], self._span_of)
         if language == "cu":
-            unit = self.units[key] = unit or read_device_code(file, self._settings)
-            device_code[key] = _pickled(unit)
-            for each in unit.warnings:
+            own = self._device_code_of(file)
+            unit = self._linked or own
+            key = next(iter(self.units), key) if self._linked else key
+            self.units[key], device_code[key] = unit, _pickled(unit)
+            stubs = Stubs(unit, key, own.variable_names, self._span_of)
+            for each in own.warnings:
                 self._warn(each)
         for word, instead in removed_names(text):
             message = f"current CUDA has removed `{word.value}`; use {instead}"
             self._warn(Diagnostic(message, self._span_of(word), "removed", "warning"))
         rewritten = self._folder / "rewritten.ii"
-        rewritten.write_bytes(os.fsencode(rewrite(text, Stubs(unit, key, self._span_of))))
+        rewritten.write_bytes(os.fsencode(rewrite(text, stubs)))
         machine_code = self._machine_code([f"-std={self._settings.standard}", rewritten])
         quoted = {
             name: source for name in {each.file for each in text.words} if (source := self._source(name))
         }
         return ObjectFile(machine_code, device_code, quoted)
+
+    def _language(self, file: Input) -> str | None:
+        """None for a file that is only to be linked."""
+        suffix = Path(file.name).suffix if file.text is None else ".cu"
+        if suffix in LINKABLE:
+            return None
+        if language := self._settings.language or LANGUAGES.get(suffix):
+            return language
+        message = f"cannot tell what `{file.name}` is; its name should end in .cu, .cpp, .c or .o"
+        raise CompileError(Diagnostic(message, None, "file"))
+
+    def _device_code_of(self, file: Input) -> frontend.Unit:
+        if file not in self._device_code:
+            self._device_code[file] = read_device_code(file, self._settings)
+        return self._device_code[file]
 
     def _write_cell(self, path: Path, name: str, text: str) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """nvcc's command line. Its flags have a long and a short name, and take a value after a blank or an `=`."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -110,7 +111,8 @@ def _apply(command: Command, flag: str, value: str) -> None:
         case "l":
             settings.linker_flags += [f"-l{each}" for each in items if not CUDA_LIBRARIES.fullmatch(each)]
         case "L":
-            settings.linker_flags += [f"-L{each}" for each in items]
+            for folder in map(os.path.abspath, items):
+                settings.linker_flags += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
         case "Xlinker":
             settings.linker_flags += [word for each in items for word in ("-Xlinker", each)]
         case "Xcompiler":

@@ -125,9 +125,11 @@ class Worker:
         return status
 
     def _listen(self, ledger: Ledger, relay: Relay | None) -> Returned | None:
-        while True:
+        """The program may close the connection and go on printing, as it does if it calls `exec`."""
+        while self._pipes or not self._connection.closed:
             has_ended = self._process.poll() is not None
-            ready = wait([self._connection, *self._pipes], 0 if has_ended else PATIENCE)
+            connections = [] if self._connection.closed else [self._connection]
+            ready = wait([*connections, *self._pipes], 0 if has_ended else PATIENCE)
             if relay:
                 self._pass_on(ready, relay)
             if self._connection not in ready:
@@ -137,7 +139,8 @@ class Worker:
             try:
                 message = self._connection.recv()
             except (EOFError, OSError):
-                return None
+                self._connection.close()
+                continue
             match message:
                 case Returned():
                     return message
@@ -147,6 +150,7 @@ class Worker:
                     self.latest_launches[message.kernel] = message
                 case _:
                     ledger.record(message)
+        return None
 
     def _pass_on(self, ready: list[Any], relay: Relay) -> None:
         for pipe in [each for each in self._pipes if each in ready]:

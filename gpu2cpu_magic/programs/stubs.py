@@ -12,10 +12,16 @@ from .host_text import HostText, Word, c_string
 
 
 class Stubs:
-    """`key` names the file to the worker. A .cpp file has no `unit`."""
+    """`key` names the `unit` to the worker, and `variables` are those that this file defines.
 
-    def __init__(self, unit: Unit | None, key: str, span_of: Callable[[Word], Span | None]) -> None:
+    A .cpp file has no unit.
+    """
+
+    def __init__(
+        self, unit: Unit | None, key: str, variables: list[str], span_of: Callable[[Word], Span | None]
+    ) -> None:
         self._unit, self._key, self.span_of = unit, key, span_of
+        self._variables = variables
         self._kernels: list[str] = []
 
     def body(self, text: HostText, opening: int) -> str:
@@ -50,7 +56,7 @@ class Stubs:
         ]
         for number, name in enumerate(self._kernels):
             lines += self._kernel_registration(number, name, unit.program(name))
-        for name in filter(names_on_host.__contains__, unit.variable_names):
+        for name in filter(names_on_host.__contains__, self._variables):
             size, is_managed = unit.variable(name).content.size, int(name in unit.managed_names)
             details = f"{size}, {c_string(f'{self._key}:{name}')}, {is_managed}"
             lines += (

@@ -17,10 +17,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..diagnostics import Diagnostic
 from ..runtime.native import native
 from .bridge import Bridge
 from .executable import PROGRAM_FILE, RUNTIME_FILE
-from .protocol import Call, Job, Returned, Started
+from .protocol import Call, Job, Mistake, Returned, Started
 
 ALIGNMENT = 256
 
@@ -46,13 +47,16 @@ def _end_with_parent(lifeline: int) -> None:
 
 def _run(job: Job, parent: Connection, lifeline: int) -> None:
     runtime = ctypes.CDLL(f"{job.libraries}/{RUNTIME_FILE}")
-    bridge = Bridge(runtime, job, parent.send, lifeline)
     os.chdir(job.folder)
     os.environb.clear()
     os.environb.update(job.environment)
+    bridge = Bridge(runtime, job, parent.send, lifeline)
     locale.setlocale(locale.LC_ALL, "C")
     parent.send(Started())
-    program = ctypes.CDLL(f"{job.libraries}/{PROGRAM_FILE}")  # This runs its constructors.
+    try:
+        program = ctypes.CDLL(f"{job.libraries}/{PROGRAM_FILE}")  # This runs its constructors.
+    except OSError as error:
+        return parent.send(Mistake(0, Diagnostic(f"cannot load the program: {error}", None, "link")))
     shutil.rmtree(job.libraries, ignore_errors=True)  # Now, in case the parent is killed.
     if job.arguments is None:
         while True:

@@ -85,6 +85,38 @@ def test_a_file_may_be_saved_in_any_way(command, content):
     assert (ran.returncode, ran.stdout, ran.stderr) == (0, "hello 42\n", "")
 
 
+LINKED = {
+    "shared.h": """#pragma once
+        typedef struct Pair { int a, b; } Pair;
+        const int BASE = 10;
+        inline __device__ int first(Pair pair) { return pair.a; }
+        extern __constant__ int offset;
+        __device__ int join(Pair pair);""",
+    "join.cu": """#include "shared.h"
+        #define DIGIT 9
+        typedef int number;
+        __constant__ int offset;
+        __device__ int join(Pair pair) { return first(pair) * BASE + pair.b + offset; }""",
+    "main.cu": """#include "shared.h"
+        #ifndef DIGIT
+        #define DIGIT 2
+        #endif
+        typedef float number;
+        __global__ void show() { Pair pair = {4, DIGIT}; printf("%d\\n", (TYPE)join(pair)); }
+        int main() {
+            int hundred = 100;
+            cudaMemcpyToSymbol(offset, &hundred, 4), show<<<1, 1>>>(), cudaDeviceSynchronize();
+        }""",
+}
+
+
+def test_device_code_is_linked_across_files(command):
+    ran = command("nvcc", "-rdc=true", "-run", "join.cu", "main.cu", "-DTYPE=int", files=LINKED)
+    assert (ran.stdout, ran.stderr) == ("142\n", "")
+    assert "define differently" in command("run", "join.cu", "main.cu", "-DTYPE=number").stderr
+    assert "in one command" in command("nvcc", "-dc", "main.cu", "-DTYPE=int").stderr
+
+
 def test_our_error_makes_the_status_1(command):
     ran = command("run", "a.cu", files={"a.cu": HELLO.replace("<<<1,", "<<<0,")})
     assert (ran.returncode, ran.stdout) == (1, "")
