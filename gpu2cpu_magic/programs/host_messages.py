@@ -69,7 +69,11 @@ def _missing_api(name: str) -> str | None:
     features = {
         r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
         r"texture|cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type)).*": "texture memory",
-        r"cudaGraph.*|cuda\w+NodeParams": "building a graph node by node",
+        r"cudaGraph(?!ics).*|cuda\w+NodeParams": "building a graph node by node",
+        r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
+        r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
+        r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
+        r"cudaGraphics.*|cudaGL.*": "OpenGL",
         r"cudaIpc.*": "sharing memory between processes",
         r"cudaLaunch(Cooperative|KernelEx|Config|Attribute).*": "a cooperative or cluster launch",
     }

@@ -79,7 +79,7 @@ class Stubs:
 
 
 def _kind(parameter: Parameter) -> str:
-    return {Pointer: "POINTER", Struct: "STRUCT"}.get(type(parameter.type), "NUMBER")
+    return {Pointer: "Pointer", Struct: "Struct"}.get(type(parameter.type), "Number")
 
 
 def _same_size(expression: str, size: int) -> str:

@@ -52,7 +52,7 @@ PARTS = {
 
 
 def test_several_files_with_arguments_and_input(command):
-    words = ["run", "main.cpp", "-I", "my headers", "device part.cu", "-DFACTOR=4", "reader.c"]
+    words = ["run", "main.cpp", "-I", "my headers", "device part.cu", "-DFACTOR=4", "-DT=1", "-DN=2", "reader.c"]
     ran = command(*words, "--", "number.txt", "$(echo a); -b", files=PARTS, stdin="2\n")
     assert (ran.returncode, ran.stdout, ran.stderr) == (3, "6 8 $(echo a); -b\n", "")
 

@@ -25,14 +25,17 @@ cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t 
 }
 
 cudaError_t cudaMalloc3D(cudaPitchedPtr *pointer, cudaExtent extent) {
-    if (cudaError_t error = api([&] { out(pointer) = {nullptr, 0, extent.width, extent.height}; })) return error;
-    return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width, product(extent.height, extent.depth));
+    if (cudaError_t error = api([&] { out(pointer) = {nullptr, 0, extent.width, extent.height}; }))
+        return error;
+    return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width,
+                           product(extent.height, extent.depth));
 }
 
 cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
     return api([&] {
         if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
-            refuse(cudaErrorInvalidValue, "launch", "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
+            refuse(cudaErrorInvalidValue, "launch",
+                   "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
         give(pointer, bytes, Space::MANAGED);
     });
 }
@@ -54,9 +57,11 @@ static void take_back(void *pointer, bool is_pinned) {
     if (!owner || owner->is_variable || owner->space == Space::REGISTERED)
         refuse(cudaErrorInvalidValue, nullptr, "was given memory that CUDA did not allocate");
     if (owner->start != (Address)pointer)
-        refuse(cudaErrorInvalidValue, nullptr, "was given a pointer into the middle of " + owner->name(), owner->history());
+        refuse(cudaErrorInvalidValue, nullptr, "was given a pointer into the middle of " + owner->name(),
+               owner->history());
     if ((owner->space == Space::PINNED) != is_pinned)
-        refuse(cudaErrorInvalidValue, nullptr, "cannot free " + owner->name(), is_pinned ? "use cudaFree" : "use cudaFreeHost");
+        refuse(cudaErrorInvalidValue, nullptr, "cannot free " + owner->name(),
+               is_pinned ? "use cudaFree" : "use cudaFreeHost");
     release(*owner);
 }
 
@@ -68,7 +73,7 @@ cudaError_t cudaFreeHost(void *pointer) {
     return api([&] { take_back(pointer, true); });
 }
 
-// ---- Stream-ordered memory. There is one pool, and it keeps nothing back.
+// ---- Stream-ordered memory. Every pool is the same one, and it keeps nothing back.
 
 struct CUmemPoolHandle_st {
     uint64_t attributes[cudaMemPoolAttrReleaseThreshold + 1] = {0, 1, 1, 1, 0};
@@ -76,16 +81,22 @@ struct CUmemPoolHandle_st {
 static CUmemPoolHandle_st the_pool;
 
 static void check_pool(cudaMemPool_t pool) {
-    if (pool != &the_pool) refuse(cudaErrorInvalidValue, nullptr, "was given something that is not a memory pool");
+    if (pool != &the_pool)
+        refuse(cudaErrorInvalidValue, nullptr, "was given something that is not a memory pool");
 }
 
 static void check_not_capturing(cudaStream_t stream) {
     if (is_capturing(stream))
-        refuse(cudaErrorStreamCaptureUnsupported, "unsupported", "cannot be captured: graphs that allocate are not supported");
+        refuse(cudaErrorStreamCaptureUnsupported, "unsupported",
+               "cannot be captured: graphs that allocate are not supported");
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
-    return api([&] { check_pool(pool), check_not_capturing(stream), give(pointer, bytes, Space::DEVICE); });
+    return api([&] {
+        check_pool(pool);
+        check_not_capturing(stream);
+        give(pointer, bytes, Space::DEVICE);
+    });
 }
 
 cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream) {
@@ -93,14 +104,38 @@ cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream) {
 }
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
-    return api([&] { check_not_capturing(stream), take_back(pointer, false); });
+    return api([&] {
+        check_not_capturing(stream);
+        take_back(pointer, false);
+    });
 }
 
 cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
-    return api([&] { check_device(device), out(pool) = &the_pool; });
+    return api([&] {
+        check_device(device);
+        out(pool) = &the_pool;
+    });
 }
 
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) { return cudaDeviceGetDefaultMemPool(pool, device); }
+cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) {
+    return cudaDeviceGetDefaultMemPool(pool, device);
+}
+
+cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
+    return api([&] {
+        check_device(device);
+        check_pool(pool);
+    });
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
+    return api([&] {
+        check_device(out(properties).location.id);
+        out(pool) = &the_pool;
+    });
+}
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) { return cudaMemPoolTrimTo(pool, 0); }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
     return api([&] {
@@ -113,7 +148,8 @@ cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribut
 cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
     return api([&] {
         check_pool(pool);
-        if (attribute == cudaMemPoolAttrReleaseThreshold) out((uint64_t *)value) = pool->attributes[attribute];
+        if (attribute == cudaMemPoolAttrReleaseThreshold)
+            out((uint64_t *)value) = pool->attributes[attribute];
         else out((int *)value) = pool->attributes[attribute];
     });
 }
@@ -133,7 +169,8 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
 
 cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned) {
     return api([&] {
-        if (!pointer || !bytes || is_hidden(pointer)) refuse(cudaErrorInvalidValue, nullptr, "needs some host memory");
+        if (!pointer || !bytes || is_hidden(pointer))
+            refuse(cudaErrorInvalidValue, nullptr, "needs some host memory");
         if (overlaps_allocation(pointer, bytes))
             refuse(cudaErrorHostMemoryAlreadyRegistered, nullptr, "was given memory that CUDA already knows");
         adopt(pointer, bytes, Space::REGISTERED);
@@ -144,7 +181,8 @@ cudaError_t cudaHostUnregister(void *pointer) {
     return api([&] {
         Allocation *owner = owner_of(pointer);
         if (!owner || owner->space != Space::REGISTERED || owner->start != (Address)pointer)
-            refuse(cudaErrorHostMemoryNotRegistered, nullptr, "was given a pointer that cudaHostRegister was not");
+            refuse(cudaErrorHostMemoryNotRegistered, nullptr,
+                   "was given a pointer that cudaHostRegister was not");
         release(*owner);
     });
 }
@@ -153,7 +191,8 @@ cudaError_t cudaHostGetDevicePointer(void **device, void *host, unsigned) {
     return api([&] {
         Allocation *owner = owner_of(host);
         if (!owner || owner->is_freed || owner->is_hidden())
-            refuse(cudaErrorInvalidValue, "host-pointer", "needs memory from cudaHostAlloc or cudaHostRegister");
+            refuse(cudaErrorInvalidValue, "host-pointer",
+                   "needs memory from cudaHostAlloc or cudaHostRegister");
         out(device) = host;
     });
 }
@@ -164,14 +203,20 @@ cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const vo
     return api([&] {
         Allocation *owner = owner_of(pointer);
         void *same = (void *)pointer;
-        if (!owner || owner->is_freed) out(attributes) = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same};
+        if (!owner || owner->is_freed)
+            out(attributes) = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same};
         else if (owner->is_hidden()) out(attributes) = {cudaMemoryTypeDevice, 0, same, nullptr};
-        else out(attributes) = {owner->space == Space::MANAGED ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0, same, same};
+        else
+            out(attributes) = {owner->space == Space::MANAGED ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0,
+                               same, same};
     });
 }
 
 cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
-    return api([&] { out(total) = bridge.memory_bytes, out(free) = bridge.memory_bytes - bytes_in_use; });
+    return api([&] {
+        out(total) = bridge.memory_bytes;
+        out(free) = bridge.memory_bytes - bytes_in_use;
+    });
 }
 
 static void check_managed(const void *pointer, size_t bytes, cudaMemLocation where) {
@@ -180,11 +225,16 @@ static void check_managed(const void *pointer, size_t bytes, cudaMemLocation whe
     if (!owner || owner->is_freed || owner->space != Space::MANAGED)
         refuse(cudaErrorInvalidValue, nullptr, "needs memory from cudaMallocManaged");
     if (bytes > owner->start + owner->size - (Address)pointer)
-        refuse(cudaErrorInvalidValue, nullptr, format("reaches past the %zu bytes of ", owner->size) + owner->name());
+        refuse(cudaErrorInvalidValue, nullptr,
+               format("reaches past the %zu bytes of ", owner->size) + owner->name());
 }
 
-cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation where, unsigned, cudaStream_t stream) {
-    return api([&] { is_capturing(stream), check_managed(pointer, bytes, where); });
+cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation where, unsigned,
+                                 cudaStream_t stream) {
+    return api([&] {
+        is_capturing(stream);
+        check_managed(pointer, bytes, where);
+    });
 }
 
 cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise, cudaMemLocation where) {
@@ -192,5 +242,8 @@ cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise, c
 }
 
 cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t bytes, unsigned) {
-    return api([&] { is_capturing(stream), check_managed(pointer, bytes, {}); });
+    return api([&] {
+        is_capturing(stream);
+        check_managed(pointer, bytes, {});
+    });
 }

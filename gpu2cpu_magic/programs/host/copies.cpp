@@ -23,28 +23,35 @@ Side side_of(cudaPitchedPtr memory, cudaPos at = {}) {
 void check(Side side, cudaExtent box, Said said, const std::string &role) {
     if (box.height * box.depth > 1 && box.width > side.row_pitch)
         refuse(cudaErrorInvalidPitchValue, "out-of-bounds",
-               format("has rows of %zu bytes, but its %s's pitch is %zu", box.width, role.c_str(), side.row_pitch));
+               format("has rows of %zu bytes, but its %s's pitch is %zu", box.width, role.c_str(),
+                      side.row_pitch));
     if (!side.start) refuse(cudaErrorInvalidValue, "host-pointer", "has a null pointer as its " + role);
     Allocation *owner = owner_of(side.start);
     if (!owner && is_hidden(side.start))
-        refuse(cudaErrorInvalidValue, "out-of-bounds", "has a " + role + " that is outside every device allocation");
+        refuse(cudaErrorInvalidValue, "out-of-bounds",
+               "has a " + role + " that is outside every device allocation");
     if (!owner && said == Said::DEVICE)
-        refuse(cudaErrorInvalidValue, "host-pointer", "needs device memory as its " + role + ", but got a host pointer",
-               "the destination comes first; a __device__ variable needs cudaMemcpyToSymbol or cudaMemcpyFromSymbol");
+        refuse(cudaErrorInvalidValue, "host-pointer",
+               "needs device memory as its " + role + ", but got a host pointer",
+               "the destination comes first; a __device__ variable needs cudaMemcpyToSymbol or "
+               "cudaMemcpyFromSymbol");
     if (!owner) return;
     if (owner->is_freed)
         refuse(cudaErrorInvalidValue, "use-after-free", "has freed memory as its " + role, owner->history());
     size_t offset = (Address)side.start - owner->start;
-    long double reach = (box.depth - 1.0L) * side.slice_pitch + (box.height - 1.0L) * side.row_pitch + box.width;
+    long double reach =
+        (box.depth - 1.0L) * side.slice_pitch + (box.height - 1.0L) * side.row_pitch + box.width;
     if (reach > owner->size - offset && owner->space != Space::REGISTERED)
         refuse(cudaErrorInvalidValue, "out-of-bounds",
                format("%s %.0Lf bytes%s, but %s has %zu", role == "source" ? "reads" : "writes", reach,
-                      offset ? format(" from byte %zu", offset).c_str() : "", owner->name().c_str(), owner->size),
+                      offset ? format(" from byte %zu", offset).c_str() : "", owner->name().c_str(),
+                      owner->size),
                owner->history());
 }
 
 void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t stream) {
-    if (unsigned(kind) > cudaMemcpyDefault) refuse(cudaErrorInvalidMemcpyDirection, "launch", "has no valid direction");
+    if (unsigned(kind) > cudaMemcpyDefault)
+        refuse(cudaErrorInvalidMemcpyDirection, "launch", "has no valid direction");
     if (is_empty(box)) return;
     auto said = [&](cudaMemcpyKind across) {
         if (kind == cudaMemcpyDefault) return Said::NOTHING;
@@ -54,7 +61,8 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
     check(to, box, target, "destination");
     check(from, box, origin, "source");
     if ((target == Said::HOST && is_hidden(to.start)) || (origin == Said::HOST && is_hidden(from.start)))
-        warn("device-pointer", "has a device pointer where its direction says host", "CUDA leaves the result undefined");
+        warn("device-pointer", "has a device pointer where its direction says host",
+             "CUDA leaves the result undefined");
     submit(stream, [=] {
         for (size_t z = 0; z < box.depth; z++)
             for (size_t y = 0; y < box.height; y++) memmove(to.row(y, z), from.row(y, z), box.width);
@@ -78,7 +86,8 @@ cudaError_t blocking(cudaError_t result) {
 
 }
 
-cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                            cudaStream_t stream) {
     return api([&] { copy({to}, {from}, {bytes, 1, 1}, kind, stream); });
 }
 
@@ -89,24 +98,37 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *how, cudaStream_t stream) {
     return api([&] {
-        copy(side_of(out(how).dstPtr, how->dstPos), side_of(how->srcPtr, how->srcPos), how->extent, how->kind, stream);
+        copy(side_of(out(how).dstPtr, how->dstPos), side_of(how->srcPtr, how->srcPos), how->extent, how->kind,
+             stream);
     });
 }
 
 cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t bytes,
                                 cudaStream_t stream) {
     return api([&] {
-        check_device(to_device), check_device(from_device);
+        check_device(to_device);
+        check_device(from_device);
         copy({to}, {from}, {bytes, 1, 1}, cudaMemcpyDeviceToDevice, stream);
     });
 }
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms *how, cudaStream_t stream) {
+    return api([&] {
+        check_device(out(how).dstDevice);
+        check_device(how->srcDevice);
+        Side to = side_of(how->dstPtr, how->dstPos), from = side_of(how->srcPtr, how->srcPos);
+        copy(to, from, how->extent, cudaMemcpyDeviceToDevice, stream);
+    });
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *how) { return cudaMemcpy3DPeerAsync(how); }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
     return blocking(cudaMemcpyAsync(to, from, bytes, kind));
 }
 
-cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width, size_t height,
-                         cudaMemcpyKind kind) {
+cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
+                         size_t height, cudaMemcpyKind kind) {
     return blocking(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind));
 }
 
@@ -120,7 +142,8 @@ cudaError_t cudaMemsetAsync(void *to, int byte, size_t bytes, cudaStream_t strea
     return api([&] { fill({to}, byte, {bytes, 1, 1}, stream); });
 }
 
-cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int byte, size_t width, size_t height, cudaStream_t stream) {
+cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int byte, size_t width, size_t height,
+                              cudaStream_t stream) {
     return api([&] { fill({to, pitch}, byte, {width, height, 1}, stream); });
 }
 
@@ -129,7 +152,9 @@ cudaError_t cudaMemset3DAsync(cudaPitchedPtr to, int byte, cudaExtent extent, cu
 }
 
 cudaError_t cudaMemset(void *to, int byte, size_t bytes) { return cudaMemsetAsync(to, byte, bytes); }
-cudaError_t cudaMemset3D(cudaPitchedPtr to, int byte, cudaExtent extent) { return cudaMemset3DAsync(to, byte, extent); }
+cudaError_t cudaMemset3D(cudaPitchedPtr to, int byte, cudaExtent extent) {
+    return cudaMemset3DAsync(to, byte, extent);
+}
 
 cudaError_t cudaMemset2D(void *to, size_t pitch, int byte, size_t width, size_t height) {
     return cudaMemset2DAsync(to, pitch, byte, width, height);
@@ -161,7 +186,8 @@ void *within(const void *shadow, size_t offset, cudaMemcpyKind kind, cudaMemcpyK
         refuse(cudaErrorInvalidMemcpyDirection, "launch", "has a direction that does not suit it");
     Symbol &symbol = symbol_at(shadow);
     if (offset > symbol.size)
-        refuse(cudaErrorInvalidValue, "out-of-bounds", format("starts at byte %zu of %zu", offset, symbol.size));
+        refuse(cudaErrorInvalidValue, "out-of-bounds",
+               format("starts at byte %zu of %zu", offset, symbol.size));
     return (void *)(symbol.address + offset);
 }
 
@@ -174,19 +200,25 @@ void gpu2cpu::register_variable(const void *shadow, size_t size, const char *key
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes, size_t offset,
                                     cudaMemcpyKind kind, cudaStream_t stream) {
-    return api([&] { copy({within(symbol, offset, kind, cudaMemcpyHostToDevice)}, {from}, {bytes, 1, 1}, kind, stream); });
+    return api([&] {
+        copy({within(symbol, offset, kind, cudaMemcpyHostToDevice)}, {from}, {bytes, 1, 1}, kind, stream);
+    });
 }
 
-cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind,
-                                      cudaStream_t stream) {
-    return api([&] { copy({to}, {within(symbol, offset, kind, cudaMemcpyDeviceToHost)}, {bytes, 1, 1}, kind, stream); });
+cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes, size_t offset,
+                                      cudaMemcpyKind kind, cudaStream_t stream) {
+    return api([&] {
+        copy({to}, {within(symbol, offset, kind, cudaMemcpyDeviceToHost)}, {bytes, 1, 1}, kind, stream);
+    });
 }
 
-cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t bytes, size_t offset,
+                               cudaMemcpyKind kind) {
     return blocking(cudaMemcpyToSymbolAsync(symbol, from, bytes, offset, kind));
 }
 
-cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind) {
+cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset,
+                                 cudaMemcpyKind kind) {
     return blocking(cudaMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind));
 }
 

@@ -17,14 +17,17 @@ const char *state_of(const void *address) {
     Allocation *owner = owner_of(address);
     if (owner && owner->is_freed) return "freed";
     if (is_hidden(address)) return "device";
-    return Address(address) < NULL_PAGE ? "null" : stack_top - Address(address) < STACK_REACH ? "stack" : "other";
+    return Address(address) < NULL_PAGE                 ? "null"
+           : stack_top - Address(address) < STACK_REACH ? "stack"
+                                                        : "other";
 }
 
 void report(int signal, siginfo_t *details, void *) {
     alarm(2);  // In case the crash has left a lock held.
     int file = bridge.crash_file;
     Allocation nothing = {}, *owner = owner_of(details->si_addr);
-    bool has_address = (signal == SIGSEGV || signal == SIGBUS) && details->si_code > 0 && details->si_code < 128;
+    bool has_address =
+        (signal == SIGSEGV || signal == SIGBUS) && details->si_code > 0 && details->si_code < 128;
     Allocation &it = has_address && owner ? *owner : nothing;
     dprintf(file, "%s\n%s\n%d\n%d\n", has_address ? state_of(details->si_addr) : "other",
             it.made.label ? it.made.label : "", it.made.line, it.freed.line);
@@ -44,13 +47,16 @@ void report(int signal, siginfo_t *details, void *) {
 void gpu2cpu::catch_crashes() {
     static char memory[1 << 17];  // The stack itself may be what has run out.
     stack_t spare = {};
-    spare.ss_sp = memory, spare.ss_size = sizeof memory;
+    spare.ss_sp = memory;
+    spare.ss_size = sizeof memory;
     sigaltstack(&spare, nullptr);
     stack_top = Address(&spare);
 
     void *frame;
     backtrace(&frame, 1);  // Its first call loads a library.
     struct sigaction action = {};
-    action.sa_sigaction = report, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
-    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT}) sigaction(signal, &action, nullptr);
+    action.sa_sigaction = report;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND;
+    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT})
+        sigaction(signal, &action, nullptr);
 }

@@ -2,7 +2,9 @@
 #include "runtime.h"
 
 void gpu2cpu::check_device(int device) {
-    if (device) refuse(cudaErrorInvalidDevice, nullptr, format("names device %d, but there is only device 0", device));
+    if (device)
+        refuse(cudaErrorInvalidDevice, nullptr,
+               format("names device %d, but there is only device 0", device));
 }
 
 // What describes a GPU's hardware and no CPU's, such as textures and the PCI bus, is 0.
@@ -10,22 +12,33 @@ static cudaDeviceProp properties_of(int device) {
     check_device(device);
     cudaDeviceProp it = {};
     snprintf(it.name, sizeof it.name, "%s", bridge.device_name);
-    it.major = 8, it.minor = 0;
+    it.major = 8;
+    it.minor = 0;
     it.multiProcessorCount = bridge.cores;
-    it.totalGlobalMem = bridge.memory_bytes, it.totalConstMem = 64 << 10;
-    it.memPitch = INT_MAX, it.textureAlignment = 512, it.texturePitchAlignment = 32, it.surfaceAlignment = 512;
+    it.totalGlobalMem = bridge.memory_bytes;
+    it.totalConstMem = 64 << 10;
+    it.memPitch = INT_MAX;
+    it.textureAlignment = 512;
+    it.texturePitchAlignment = 32;
+    it.surfaceAlignment = 512;
 
-    it.warpSize = WARP, it.maxThreadsPerBlock = layout::MOST_THREADS;
+    it.warpSize = WARP;
+    it.maxThreadsPerBlock = layout::MOST_THREADS;
     std::copy_n(layout::LARGEST_BLOCK, 3, it.maxThreadsDim);
     std::copy_n(layout::MOST_BLOCKS, 3, it.maxGridSize);
-    it.maxThreadsPerMultiProcessor = THREADS_PER_CORE, it.maxBlocksPerMultiProcessor = BLOCKS_PER_CORE;
+    it.maxThreadsPerMultiProcessor = THREADS_PER_CORE;
+    it.maxBlocksPerMultiProcessor = BLOCKS_PER_CORE;
     it.regsPerBlock = it.regsPerMultiprocessor = 64 << 10;
-    it.sharedMemPerBlock = layout::MOST_SHARED_BYTES, it.sharedMemPerBlockOptin = LARGEST_SHARED;
-    it.sharedMemPerMultiprocessor = SHARED_PER_CORE, it.reservedSharedMemPerBlock = RESERVED_SHARED;
+    it.sharedMemPerBlock = layout::MOST_SHARED_BYTES;
+    it.sharedMemPerBlockOptin = LARGEST_SHARED;
+    it.sharedMemPerMultiprocessor = SHARED_PER_CORE;
+    it.reservedSharedMemPerBlock = RESERVED_SHARED;
 
     it.clockRate = 1000000;  // In kHz: a kernel's clock() counts nanoseconds.
     // Programs divide by these, so they are nominal and not 0.
-    it.memoryClockRate = 1600000, it.memoryBusWidth = 128, it.l2CacheSize = 1 << 20;
+    it.memoryClockRate = 1600000;
+    it.memoryBusWidth = 128;
+    it.l2CacheSize = 1 << 20;
     it.singleToDoublePrecisionPerfRatio = 2;
 
     it.deviceOverlap = it.asyncEngineCount = it.concurrentKernels = 1;
@@ -62,12 +75,19 @@ cudaError_t cudaSetDevice(int device) {
     return query([&] { check_device(device); });
 }
 
+cudaError_t cudaInitDevice(int device, unsigned, unsigned) { return cudaSetDevice(device); }
+
 cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
-    return query([&] { check_device(device), check_device(peer), out(can) = 0; });
+    return query([&] {
+        check_device(device);
+        check_device(peer);
+        out(can) = 0;
+    });
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
-    return api([] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
+    return api(
+        [] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
@@ -81,7 +101,8 @@ static struct Settings {
 } settings;
 
 static size_t &limit_of(cudaLimit limit) {
-    if (unsigned(limit) > cudaLimitPersistingL2CacheSize) refuse(cudaErrorUnsupportedLimit, nullptr, "does not know that limit");
+    if (unsigned(limit) > cudaLimitPersistingL2CacheSize)
+        refuse(cudaErrorUnsupportedLimit, nullptr, "does not know that limit");
     return settings.limits[limit];
 }
 
@@ -103,11 +124,21 @@ cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache preference) {
 
 cudaError_t cudaGetDeviceFlags(unsigned *flags) { return answer(flags, settings.flags); }
 cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *preference) { return answer(preference, settings.cache); }
-cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *banks) { return answer(banks, cudaSharedMemBankSizeFourByte); }
-cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return api([] {}); }
-cudaError_t cudaCtxResetPersistingL2Cache() { return api([] {}); }
-cudaError_t cudaProfilerStart() { return api([] {}); }
-cudaError_t cudaProfilerStop() { return api([] {}); }
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *banks) {
+    return answer(banks, cudaSharedMemBankSizeFourByte);
+}
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) {
+    return api([] {});
+}
+cudaError_t cudaCtxResetPersistingL2Cache() {
+    return api([] {});
+}
+cudaError_t cudaProfilerStart() {
+    return api([] {});
+}
+cudaError_t cudaProfilerStop() {
+    return api([] {});
+}
 
 // ---- Waiting and starting again
 
@@ -115,8 +146,12 @@ cudaError_t cudaDeviceSynchronize() { return api(flush_device_output); }
 
 cudaError_t cudaDeviceReset() {
     return query([] {
-        flush_device_output(), release_all(), destroy_handles(), bridge.reset();
-        sticky_error = cudaSuccess, settings = {};
+        flush_device_output();
+        release_all();
+        destroy_handles();
+        bridge.reset();
+        sticky_error = cudaSuccess;
+        settings = {};
     });
 }
 
@@ -124,5 +159,9 @@ cudaError_t cudaThreadSynchronize() { return cudaDeviceSynchronize(); }
 cudaError_t cudaThreadExit() { return cudaDeviceReset(); }
 cudaError_t cudaThreadSetLimit(cudaLimit limit, size_t value) { return cudaDeviceSetLimit(limit, value); }
 cudaError_t cudaThreadGetLimit(size_t *value, cudaLimit limit) { return cudaDeviceGetLimit(value, limit); }
-cudaError_t cudaThreadSetCacheConfig(cudaFuncCache preference) { return cudaDeviceSetCacheConfig(preference); }
-cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *preference) { return cudaDeviceGetCacheConfig(preference); }
+cudaError_t cudaThreadSetCacheConfig(cudaFuncCache preference) {
+    return cudaDeviceSetCacheConfig(preference);
+}
+cudaError_t cudaThreadGetCacheConfig(cudaFuncCache *preference) {
+    return cudaDeviceGetCacheConfig(preference);
+}

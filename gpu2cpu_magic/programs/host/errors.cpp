@@ -17,7 +17,8 @@ const Site &current_site() {
 
 std::string place_of(const Site &site) {
     if (!site.line) return "earlier";
-    return format("on line %d", site.line) + (site.file[0] == '<' ? "" : format(" of %s", site.file));
+    bool is_elsewhere = strcmp(site.file, current_site().file);
+    return format("on line %d", site.line) + (is_elsewhere ? format(" of %s", site.file) : "");
 }
 
 std::string format(const char *pattern, ...) {
@@ -48,7 +49,8 @@ cudaError_t query(const std::function<void()> &body) {
         body();
         return cudaSuccess;
     } catch (const Refusal &refusal) {
-        bridge.mistake(refusal.code, refusal.kind, refusal.message.c_str(), refusal.note.c_str(), &current_site());
+        bridge.mistake(refusal.code, refusal.kind, refusal.message.c_str(), refusal.note.c_str(),
+                       &current_site());
         return handed_over(last_error = refusal.code);
     }
 }

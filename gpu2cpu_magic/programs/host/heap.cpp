@@ -4,7 +4,8 @@
 //     device     the bytes behind the hidden addresses, which kernels and copies use.
 //     shared     managed and pinned memory, which everyone can use.
 //
-// Addresses are given out in order and come round again only when a part is used up, so a freed one stays known.
+// Addresses are given out in order and come round again only when a part is used up, so a freed one stays
+// known.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -28,7 +29,8 @@ struct Heap {
 
     Heap() {
         void *reserved;
-        while ((reserved = mmap(0, 3 * part, PROT_NONE, UNBACKED, -1, 0)) == MAP_FAILED && part > HUGE_PAGE) part /= 2;
+        while ((reserved = mmap(0, 3 * part, PROT_NONE, UNBACKED, -1, 0)) == MAP_FAILED && part > HUGE_PAGE)
+            part /= 2;
         hidden = (Address)reserved;
     }
 
@@ -41,14 +43,21 @@ struct Heap {
             at = round_up(std::max(at, first + HUGE_PAGE), alignment);
             Address end = at + size + ALIGNMENT;
             auto after = live.lower_bound(end);
-            if (end > first + part) at = 0, laps++;
-            else if (after != live.begin() && end_of(*--after) + ALIGNMENT > at) at = end_of(*after) + ALIGNMENT;
-            else return std::exchange(at, end);
+            if (end > first + part) {
+                at = 0;
+                laps++;
+            } else if (after != live.begin() && end_of(*--after) + ALIGNMENT > at) {
+                at = end_of(*after) + ALIGNMENT;
+            } else {
+                return std::exchange(at, end);
+            }
         }
         return 0;
     }
 
-    static Address end_of(const std::pair<const Address, Allocation> &entry) { return entry.first + entry.second.size; }
+    static Address end_of(const std::pair<const Address, Allocation> &entry) {
+        return entry.first + entry.second.size;
+    }
 };
 static Heap &heap = *new Heap;  // Never destroyed, as a program's destructors may free memory.
 
@@ -68,7 +77,8 @@ Allocation &allocate(size_t size, Space space) {
     Address start = size <= left ? heap.find_room(is_shared, size) : 0, first = start / heap.page * heap.page;
     size_t length = round_up(start + size, heap.page) - first;
     if (!start || mprotect((void *)first, length, PROT_READ | PROT_WRITE))
-        refuse(cudaErrorMemoryAllocation, "limit", format("asks for %zu bytes, but only %zu are free", size, left));
+        refuse(cudaErrorMemoryAllocation, "limit",
+               format("asks for %zu bytes, but only %zu are free", size, left));
 #ifdef MADV_HUGEPAGE
     if (size >= HUGE_PAGE) madvise((void *)first, length, MADV_HUGEPAGE);
 #endif
@@ -88,7 +98,8 @@ void release(Allocation &allocation) {
     if (allocation.space != Space::REGISTERED) {
         give_back_pages(entry);
         bytes_in_use -= allocation.size;
-        allocation.is_freed = true, allocation.freed = current_site();
+        allocation.is_freed = true;
+        allocation.freed = current_site();
         heap.freed[entry->first] = allocation;
         heap.freed_in_order.push_back(entry->first);
     }
@@ -110,7 +121,8 @@ Allocation *owner_of(const void *pointer) {
     for (auto *known : {&heap.live, &heap.freed}) {
         auto entry = known->upper_bound(address);
         if (entry == known->begin()) continue;
-        bool is_ours = (--entry)->first - heap.hidden < 3 * heap.part;  // Other memory may follow a host array's end.
+        bool is_ours =
+            (--entry)->first - heap.hidden < 3 * heap.part;  // Other memory may follow a host array's end.
         if (address < Heap::end_of(*entry) + is_ours) return &entry->second;
     }
     return nullptr;
@@ -154,7 +166,8 @@ extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constan
     try {
         Space space = is_constant ? Space::CONSTANT : Space::DEVICE;
         Allocation &made = memory ? adopt(memory, size, Space::MANAGED) : allocate(size, space);
-        made.made.label = name, made.is_variable = true;
+        made.made.label = name;
+        made.is_variable = true;
         return made.start;
     } catch (const Refusal &) {
         return 0;

@@ -20,7 +20,8 @@ void register_kernel(const void *stub, Kernel &kernel) {
 
 static Kernel &kernel_of(const void *stub) {
     auto found = kernels_by_stub.find(stub);
-    if (found == kernels_by_stub.end()) refuse(cudaErrorInvalidDeviceFunction, "launch", "needs a __global__ function");
+    if (found == kernels_by_stub.end())
+        refuse(cudaErrorInvalidDeviceFunction, "launch", "needs a __global__ function");
     return *found->second;
 }
 
@@ -29,8 +30,8 @@ static void check_sizes(const char *name, dim3 shape, const Word *largest) {
     for (int axis = 0; axis < 3; axis++)
         if (!sizes[axis] || sizes[axis] > largest[axis])
             refuse(cudaErrorInvalidConfiguration, "launch",
-                   format("did not run: %s.%c is %u, but must be from 1 to %ld", name, "xyz"[axis], sizes[axis],
-                          long(largest[axis])),
+                   format("did not run: %s.%c is %u, but must be from 1 to %ld", name, "xyz"[axis],
+                          sizes[axis], long(largest[axis])),
                    sizes[axis] ? "" : "to round a division up, write (n + size - 1) / size");
 }
 
@@ -40,11 +41,13 @@ static void check_shape(const Kernel &kernel, const Configuration &shape) {
     int threads = shape.block.x * shape.block.y * shape.block.z;
     if (threads > layout::MOST_THREADS)
         refuse(cudaErrorInvalidConfiguration, "launch",
-               format("did not run: its block has %d threads, but a GPU allows %d", threads, int(layout::MOST_THREADS)),
+               format("did not run: its block has %d threads, but a GPU allows %d", threads,
+                      int(layout::MOST_THREADS)),
                "use a smaller block and a larger grid");
     if (threads > kernel.most_threads)
         refuse(cudaErrorInvalidValue, "launch",
-               format("did not run: its block has %d threads, but its __launch_bounds__ allow %d", threads, kernel.most_threads));
+               format("did not run: its block has %d threads, but its __launch_bounds__ allow %d", threads,
+                      kernel.most_threads));
     if (shape.shared_bytes > kernel.state->most_dynamic_bytes)
         refuse(cudaErrorInvalidValue, "launch",
                format("did not run: it asks for %zu bytes of dynamic shared memory, but has room for %zu",
@@ -79,7 +82,8 @@ void launch(Kernel &kernel, const void *const *arguments) {
     At here(site);
     auto body = [&] {
         if (!chevrons)
-            refuse(cudaErrorMissingConfiguration, "launch", "did not run: it was called without <<<grid, block>>>");
+            refuse(cudaErrorMissingConfiguration, "launch",
+                   "did not run: it was called without <<<grid, block>>>");
         start(kernel, chevrons->configuration, arguments);
     };
     api(std::ref(body));
@@ -111,7 +115,8 @@ cudaError_t cudaFuncSetAttribute(const void *stub, cudaFuncAttribute attribute, 
         bool is_size = attribute == cudaFuncAttributeMaxDynamicSharedMemorySize;
         int least = is_size ? 0 : -1, most = is_size ? LARGEST_SHARED - kernel.shared_bytes : 100;
         if (value < least || value > most)
-            refuse(cudaErrorInvalidValue, nullptr, format("was given %d, but takes %d to %d", value, least, most));
+            refuse(cudaErrorInvalidValue, nullptr,
+                   format("was given %d, but takes %d to %d", value, least, most));
         if (is_size) kernel.state->most_dynamic_bytes = value;
         else kernel.state->carveout = value;
     });
@@ -125,13 +130,15 @@ cudaError_t cudaFuncSetSharedMemConfig(const void *stub, cudaSharedMemConfig) {
     return api([&] { kernel_of(stub); });
 }
 
-cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *stub, int threads, size_t shared_bytes) {
+cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const void *stub, int threads,
+                                                          size_t shared_bytes) {
     return api([&] {
         Kernel &kernel = kernel_of(stub);
         if (threads <= 0) refuse(cudaErrorInvalidValue, nullptr, "needs at least one thread");
         size_t by_threads = THREADS_PER_CORE / round_up(threads, WARP);
         bool fits = threads <= kernel.most_threads && shared_bytes <= kernel.state->most_dynamic_bytes;
-        size_t by_memory = fits ? SHARED_PER_CORE / round_up(kernel.shared_bytes + shared_bytes + RESERVED_SHARED, 128) : 0;
+        size_t by_memory =
+            fits ? SHARED_PER_CORE / round_up(kernel.shared_bytes + shared_bytes + RESERVED_SHARED, 128) : 0;
         out(blocks) = std::min({by_threads, by_memory, size_t(BLOCKS_PER_CORE)});
     });
 }

@@ -47,11 +47,12 @@ static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, 
     for (int i = 0; i < kernel.parameter_count; i++) {
         auto [kind, size] = kernel.parameters[i];
         Word bits = 0;
-        if (arguments[i] && kind != Parameter::STRUCT) memcpy(&bits, arguments[i], size);
-        if (kind == Parameter::NUMBER) {
+        if (arguments[i] && kind != Parameter::Struct) memcpy(&bits, arguments[i], size);
+        if (kind == Parameter::Number) {
             *word++ = bits;
-        } else if (kind == Parameter::STRUCT) {
-            *word++ = Word(arguments[i]), *word++ = arguments[i] ? size : 0;
+        } else if (kind == Parameter::Struct) {
+            *word++ = Word(arguments[i]);
+            *word++ = arguments[i] ? size : 0;
         } else {
             Allocation *owner = owner_of((void *)bits);
             *word++ = Word(readable((void *)bits));
@@ -103,24 +104,32 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     Word workers = std::min(bridge.cores, blocks), record_bytes = prepared[Prepared::WORKER_BYTES];
     Word scratch_bytes = round_up(prepared[Prepared::SCRATCH_BYTES] + shape.shared_bytes + CACHE_LINE, PAGE);
-    records.grow_to(workers * record_bytes), scratch.grow_to(workers * scratch_bytes);
+    records.grow_to(workers * record_bytes);
+    scratch.grow_to(workers * scratch_bytes);
 
     launch[Launch::NEXT_BLOCK] = launch[Launch::STOP] = 0;
-    launch[Launch::WORKERS] = Word(records.words), launch[Launch::WORKER_BYTES] = record_bytes;
-    launch[Launch::SCRATCH] = Word(scratch.words), launch[Launch::SCRATCH_BYTES] = scratch_bytes;
-    launch[Launch::CODE] = prepared[Prepared::CODE], launch[Launch::SCHEDULER] = prepared[Prepared::SCHEDULER];
-    launch[Launch::SHARED_BYTES] = shape.shared_bytes, launch[Launch::BLOCKS] = blocks;
+    launch[Launch::WORKERS] = Word(records.words);
+    launch[Launch::WORKER_BYTES] = record_bytes;
+    launch[Launch::SCRATCH] = Word(scratch.words);
+    launch[Launch::SCRATCH_BYTES] = scratch_bytes;
+    launch[Launch::CODE] = prepared[Prepared::CODE];
+    launch[Launch::SCHEDULER] = prepared[Prepared::SCHEDULER];
+    launch[Launch::SHARED_BYTES] = shape.shared_bytes;
+    launch[Launch::BLOCKS] = blocks;
     launch[Launch::PRINT] = Word(print);
-    std::copy_n(&shape.grid.x, 3, launch + Launch::GRID), std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
+    std::copy_n(&shape.grid.x, 3, launch + Launch::GRID);
+    std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
     Word *variables = pass_arguments(kernel, arguments, launch + Launch::ARGUMENTS);
     std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
 
     auto is_before = [](const Row &a, const Row &b) { return a.words[Entry::START] < b.words[Entry::START]; };
-    std::vector<Row> &table = allocation_table(), more = scratch_rows(prepared, workers, scratch_bytes, shape.shared_bytes);
+    std::vector<Row> &table = allocation_table(),
+                     more = scratch_rows(prepared, workers, scratch_bytes, shape.shared_bytes);
     std::sort(more.begin(), more.end(), is_before);
     auto gap = more.empty() ? table.end() : std::upper_bound(table.begin(), table.end(), more[0], is_before);
     gap = table.insert(gap, more.begin(), more.end());
-    launch[Launch::TABLE] = Word(table.data()), launch[Launch::TABLE_LENGTH] = table.size();
+    launch[Launch::TABLE] = Word(table.data());
+    launch[Launch::TABLE_LENGTH] = table.size();
     run_blocks(plan, blocks, workers);
     table.erase(gap, gap + more.size());
 
@@ -147,7 +156,8 @@ static void finish() {
              "call cudaDeviceSynchronize() after the launch");
     }
     flush_device_output();
-    for (auto &[kernel, shape] : latest_launches) bridge.prepare(kernel->key, &shape);  // For the pass viewer.
+    for (auto &[kernel, shape] : latest_launches)
+        bridge.prepare(kernel->key, &shape);  // For the pass viewer.
 }
 
 }

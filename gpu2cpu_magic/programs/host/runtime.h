@@ -32,7 +32,8 @@ struct Bridge {
     Word (*work)(Word worker);
     void (*print)(const Word *plan, Word *worker, Word site);
     const Word *(*prepare)(const char *kernel, const Configuration *shape);
-    int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records, Word workers);
+    int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records,
+                  Word workers);
     Address (*variable)(const char *key, const void *shadow);
     void (*reset)();
     void (*mistake)(int code, const char *kind, const char *message, const char *note, const Site *site);

@@ -28,11 +28,15 @@ template <class T> struct Handles {
     std::set<T *> live;
 
     T *make(T value) { return *live.insert(new T(value)).first; }
-    void destroy(T *handle) { (*this)[handle] = {}, live.erase(handle); }
+    void destroy(T *handle) {
+        (*this)[handle] = {};
+        live.erase(handle);
+    }
 
     T &operator[](T *handle) {
         if (!live.count(handle))
-            refuse(cudaErrorInvalidResourceHandle, strstr(current_site().word, "Destroy") ? nullptr : "use-after-free",
+            refuse(cudaErrorInvalidResourceHandle,
+                   strstr(current_site().word, "Destroy") ? nullptr : "use-after-free",
                    format("was given %s that was never created, or has been destroyed", noun));
         return *handle;
     }
@@ -46,12 +50,15 @@ auto &instances = *new Handles<CUgraphExec_st>{"an executable graph"};
 CUstream_st &stream_of(cudaStream_t stream) {
     static CUstream_st legacy;
     static thread_local CUstream_st per_thread;
-    return stream == cudaStreamPerThread ? per_thread : !stream || stream == cudaStreamLegacy ? legacy : streams[stream];
+    return stream == cudaStreamPerThread           ? per_thread
+           : !stream || stream == cudaStreamLegacy ? legacy
+                                                   : streams[stream];
 }
 
 void wait_for(cudaStream_t stream) {
     if (is_capturing(stream))
-        refuse(cudaErrorStreamCaptureUnsupported, "launch", "cannot wait for a stream that is being captured");
+        refuse(cudaErrorStreamCaptureUnsupported, "launch",
+               "cannot wait for a stream that is being captured");
     flush_device_output();
 }
 
@@ -66,7 +73,12 @@ void submit(cudaStream_t stream, const Work &work) {
     else work();
 }
 
-void destroy_handles() { streams.live.clear(), events.live.clear(), graphs.live.clear(), instances.live.clear(); }
+void destroy_handles() {
+    streams.live.clear();
+    events.live.clear();
+    graphs.live.clear();
+    instances.live.clear();
+}
 
 Word nanoseconds() {
     timespec now;
@@ -82,7 +94,9 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) {
     return api([&] { out(stream) = streams.make({flags}); });
 }
 
-cudaError_t cudaStreamCreate(cudaStream_t *stream) { return cudaStreamCreateWithFlags(stream, cudaStreamDefault); }
+cudaError_t cudaStreamCreate(cudaStream_t *stream) {
+    return cudaStreamCreateWithFlags(stream, cudaStreamDefault);
+}
 
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t *stream, unsigned flags, int) {
     return cudaStreamCreateWithFlags(stream, flags);
@@ -97,7 +111,10 @@ cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned *flags) {
 }
 
 cudaError_t cudaStreamGetPriority(cudaStream_t stream, int *priority) {
-    return api([&] { stream_of(stream), out(priority) = 0; });
+    return api([&] {
+        stream_of(stream);
+        out(priority) = 0;
+    });
 }
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -125,11 +142,19 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    return api([&] { submit(stream, [=] { flush_device_output(), function(data); }); });
+    return api([&] {
+        submit(stream, [=] {
+            flush_device_output();
+            function(data);
+        });
+    });
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned) {
-    return query([&] { wait_for(stream), callback(stream, sticky_error, data); });
+    return query([&] {
+        wait_for(stream);
+        callback(stream, sticky_error, data);
+    });
 }
 
 // ---- Events
@@ -156,7 +181,10 @@ cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, uns
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-    return api([&] { events[event], flush_device_output(); });
+    return api([&] {
+        events[event];
+        flush_device_output();
+    });
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) { return cudaEventSynchronize(event); }
@@ -177,17 +205,20 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
     return api([&] {
         if (!stream || stream == cudaStreamLegacy)
             refuse(cudaErrorStreamCaptureUnsupported, "launch", "cannot capture the default stream");
-        if (is_capturing(stream)) refuse(cudaErrorIllegalState, "launch", "was given a stream that is being captured");
+        if (is_capturing(stream))
+            refuse(cudaErrorIllegalState, "launch", "was given a stream that is being captured");
         stream_of(stream).capture = graphs.make({});
     });
 }
 
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
     return api([&] {
-        if (!is_capturing(stream)) refuse(cudaErrorIllegalState, "launch", "was given a stream that is not being captured");
+        if (!is_capturing(stream))
+            refuse(cudaErrorIllegalState, "launch", "was given a stream that is not being captured");
         out(graph) = stream_of(stream).capture;
         auto finish = [&](auto *each) { each->capture = each->capture == *graph ? nullptr : each->capture; };
-        finish(&stream_of(cudaStreamPerThread)), finish(&stream_of(cudaStreamLegacy));
+        finish(&stream_of(cudaStreamPerThread));
+        finish(&stream_of(cudaStreamLegacy));
         std::for_each(streams.live.begin(), streams.live.end(), finish);
         std::for_each(events.live.begin(), events.live.end(), finish);
     });
@@ -204,7 +235,8 @@ cudaError_t cudaGraphCreate(cudaGraph_t *graph, unsigned) {
 cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count) {
     return api([&] {
         size_t known = graphs[graph].nodes.size();
-        for (size_t i = 0; nodes && i < out(count); i++) nodes[i] = i < known ? cudaGraphNode_t(&graph->nodes[i]) : nullptr;
+        for (size_t i = 0; nodes && i < out(count); i++)
+            nodes[i] = i < known ? cudaGraphNode_t(&graph->nodes[i]) : nullptr;
         out(count) = nodes ? std::min(*count, known) : known;
     });
 }

@@ -73,6 +73,8 @@ GPU2CPU_ENUM(cudaMemAccessFlags, cudaMemAccessFlagsProtNone, cudaMemAccessFlagsP
              cudaMemAccessFlagsProtReadWrite = 3);
 GPU2CPU_ENUM(cudaMemPoolAttr, cudaMemPoolReuseFollowEventDependencies = 1, cudaMemPoolReuseAllowOpportunistic,
              cudaMemPoolReuseAllowInternalDependencies, cudaMemPoolAttrReleaseThreshold);
+GPU2CPU_ENUM(cudaMemAllocationType, cudaMemAllocationTypeInvalid, cudaMemAllocationTypePinned);
+GPU2CPU_ENUM(cudaMemAllocationHandleType, cudaMemHandleTypeNone);
 
 #define cudaHostAllocDefault 0
 #define cudaHostAllocPortable 1
@@ -105,6 +107,24 @@ typedef struct cudaMemcpy3DParms {
     cudaExtent extent;
     cudaMemcpyKind kind;
 } cudaMemcpy3DParms;
+
+typedef struct cudaMemcpy3DPeerParms {
+    struct cudaArray *srcArray;
+    cudaPos srcPos;
+    cudaPitchedPtr srcPtr;
+    int srcDevice;
+    struct cudaArray *dstArray;
+    cudaPos dstPos;
+    cudaPitchedPtr dstPtr;
+    int dstDevice;
+    cudaExtent extent;
+} cudaMemcpy3DPeerParms;
+
+typedef struct cudaMemPoolProps {
+    cudaMemAllocationType allocType;
+    cudaMemAllocationHandleType handleTypes;
+    cudaMemLocation location;
+} cudaMemPoolProps;
 
 typedef struct cudaPointerAttributes {
     cudaMemoryType type;

@@ -34,7 +34,7 @@ struct Chevrons : At {
 };
 
 struct Parameter {
-    enum Kind { NUMBER, POINTER, STRUCT } kind;
+    enum Kind { Number, Pointer, Struct } kind;
     size_t size;
 };
 

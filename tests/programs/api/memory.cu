@@ -81,6 +81,17 @@ int main() {
     GIVES(cudaErrorInvalidPitchValue, cudaMemcpy2D(back, 3, volume.ptr, volume.pitch, 4, 6, cudaMemcpyDeviceToHost));
     GIVES(cudaErrorInvalidValue, cudaMemset2D(volume.ptr, volume.pitch, 0, 4, 7));
 
+    cudaMemcpy3DPeerParms shift = {};
+    shift.srcPtr = shift.dstPtr = volume, shift.srcPos = make_cudaPos(3, 2, 1), shift.extent = {1, 1, 1};
+    OK(cudaMemcpy3DPeer(&shift));
+    CHECK(fetch((char *)volume.ptr) == 23);
+
+    cudaMemPool_t pool;
+    cudaMemPoolProps wanted = {cudaMemAllocationTypePinned};
+    OK(cudaMemPoolCreate(&pool, &wanted));
+    OK(cudaMallocFromPoolAsync(&other, 4, pool, 0));
+    CHECK(type_of(other) == cudaMemoryTypeDevice);
+
     float weight = 40;
     int *address;
     size_t size;
