@@ -150,6 +150,7 @@ class RandomKernel:
             lambda: f"{self.pick('v', 'out')}[{self.number(at, 1)} & 3] += {number};",
             f"f = f * 0.5f + {number};",
             f"flag = {self.condition(at)};",
+            "for (int k = 0; k < n; k++) c += in[k];",
             f"bump(&{self.pick('a', 'c', 'v[1]', 'mine[t]')}, {number});",
             f"p = {self.pick('in', 'in', 'table', 'v')} + ({number} & 3);",
             f"atomicAdd(&tally[{self.number(at, 1)} & 3], (int){number});",

@@ -59,11 +59,20 @@ class RandomStencil(RandomKernel):
         return self.pick(update, update, f"if ({self.edge(counters)}) {{ {update} }}")
 
     def stage(self):
+        def sync():
+            return "__syncthreads();" * self.random.randint(1, 2)
+
+        def place():
+            return self.pick("t", "t", f"{prod(self.block) - 1} - t")
+
         flips = f"n & {min(self.block[0] & -self.block[0], 32) - 1}"
         return self.pick(
             *[self.update] * 4,
             lambda: f"if ({self.edge(())}) return;",
-            f"__syncthreads(); if (a & 1) s[t ^ ({flips})] = b; __syncthreads(); a += s[t];",
+            f"__syncthreads(); if (a & 1) s[t ^ ({flips})] = b; __syncthreads(); a += s[t]; {sync()}",
+            "for (int k = 0, sum = 0; k <= n / 4; k++) b = sum += in[k];",
+            f"{sync()} s[{place()}] = a; {sync()} b += s[{place()}]; {sync()}",
+            f"for (int k = 0; k < 2; k++) {{ s[{place()}] += b; {sync()} b ^= s[{place()}]; {sync()} }}",
             "for (int d = 4; d > 0; d /= 2) a += __shfl_xor_sync(~0u, a, d);",
             "for (int k = 0; k < (a & 7); k++) b = b * 5 + k;",
             "if (a > b) out[8 * g + 2] = b; if (in[threadIdx.x] & 1) sums[g] = a;",

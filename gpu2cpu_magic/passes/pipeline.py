@@ -11,9 +11,11 @@ from ..diagnostics import CompileError, Diagnostic, Reported
 from ..ir.nodes import MOST_BLOCKS, Program, Shape
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
+from .forward import forward
 from .fuse_loops import fuse_loops
 from .hoist import hoist
 from .hoist_guards import hoist_guards
+from .hoist_parallel import hoist_parallel
 from .inline import inline
 from .interchange import interchange
 from .interior import interior
@@ -22,6 +24,7 @@ from .lower_exits import lower_exits
 from .narrow import narrow
 from .prefetch import prefetch
 from .remarks import Remark
+from .remove_barriers import remove_barriers
 from .resumable_threads import resumable_threads, why_resumable
 from .simplify import simplify
 from .specialise import specialise
@@ -34,8 +37,15 @@ from .vectorise import vectorise
 
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
-_OPTIONAL = [specialise, simplify, unroll, hoist, stride_loops, fuse_loops, interior, narrow, vectorise]
-OPTIONAL_PASSES = tuple(each.__name__ for each in (*_OPTIONAL, jam, prefetch, hoist_guards))
+OPTIONAL_PASSES = tuple(
+    each.__name__
+    for group in (
+        (specialise, simplify, unroll, hoist, forward, remove_barriers),
+        (stride_loops, fuse_loops, interior, narrow, hoist_parallel),
+        (vectorise, jam, prefetch, hoist_guards),
+    )
+    for each in group
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +65,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     def run(a_pass: Pass, *arguments: Any) -> list[Remark]:
         return [] if a_pass.__name__ in options.disabled else _run_one(a_pass, program, arguments, observer)
 
-    def remove_barriers() -> None:
+    def split_at_every_barrier() -> None:
         while any(map(has_barrier, thread_loops(program))):
             run(split_barriers)
             if any(map(has_barrier, thread_loops(program))):
@@ -78,13 +88,16 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
         run(resumable_threads, reason or Remark("they were asked for"))
         return program
 
-    remove_barriers()
+    run(forward)
+    run(remove_barriers)
+    split_at_every_barrier()
     run(stride_loops)
-    remove_barriers()
+    split_at_every_barrier()
     run(fuse_loops)
     run(interior)
     run(narrow)
     run(simplify)
+    run(hoist_parallel)
     run(vectorise)
     run(simplify)
     run(jam)

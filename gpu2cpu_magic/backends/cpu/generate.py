@@ -18,6 +18,9 @@ def generate(program: Program) -> tuple[ir.Module, Manifest]:
     code = define(module, ENTRY, VOID, BYTES, BYTES, BYTES, INT, INT, INT, INT)
     first, end, y, z = code.function.args[3:]
     block = (ResumableBlock if storage.manifest.is_resumable else LoopEmitter)(code, storage)
+    if isinstance(block, LoopEmitter):
+        block.enter_block([first, y, z])
+        block.start()
     with code.count(first, end) as x:
         block.poll()
         block.enter_block([x, y, z])

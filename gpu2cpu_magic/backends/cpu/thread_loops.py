@@ -32,11 +32,16 @@ class LoopEmitter(Emitter):
         if self._calls_roll:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
 
+    def start(self) -> None:
+        """What is the same for every block. Outside a thread loop, the first thread answers for a fault."""
+        self.values[nodes.THREAD_RANK] = INT(0)
+        self.emit(self.program.kernel.body.ops[:-1])
+
     def run_block(self) -> None:
         if self._calls_roll:
             for flags in (self._everyone, self._present):
                 self._set_flags(flags, BIT(1))
-        self.emit(self.program.kernel.body.ops[:-1] + self.program.block_body.ops)
+        self.emit(self.program.block_body.ops)
 
     def emit_parallel(self, op: Op) -> None:
         code, self.lanes = self.code, op.attributes.get("lanes", 0)
@@ -47,7 +52,7 @@ class LoopEmitter(Emitter):
                     self.emit(op.regions[0].ops)
             else:
                 self.emit(op.regions[0].ops)
-        self.lanes = 0
+        self.lanes, self.values[nodes.THREAD_RANK] = 0, INT(0)
 
     @contextmanager
     def _each_thread(self, loop: Op, step: int) -> Iterator[None]:
