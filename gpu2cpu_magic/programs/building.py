@@ -156,7 +156,7 @@ class Builder:
         suffix = Path(file.name).suffix if file.text is None else ".cu"
         if suffix in LINKABLE:
             return None
-        if language := self._settings.language or LANGUAGES.get(suffix):
+        if language := self._settings.language or LANGUAGES.get(suffix) or LANGUAGES.get(suffix.lower()):
             return language
         message = f"cannot tell what `{file.name}` is; its name should end in .cu, .cpp, .c or .o"
         raise CompileError(Diagnostic(message, None, "file"))

@@ -117,7 +117,10 @@ def _apply(command: Command, flag: str, value: str) -> None:
             settings.linker_flags += [word for each in items for word in ("-Xlinker", each)]
         case "Xcompiler":
             flags = value.replace(",", " ").split() if not value.startswith("-Wl,") else [value]
-            settings.compiler_flags += flags
+            settings.compiler_flags += [each for each in flags if not re.match("-[DI].", each)]
+            for each in flags:  # nvcc preprocesses device code with the host's compiler too.
+                if re.match("-[DI].", each):
+                    _apply(command, each[1], each[2:])
         case "O":
             settings.optimisation = f"-O{value}"
         case "std":

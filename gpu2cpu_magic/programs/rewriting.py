@@ -50,14 +50,10 @@ def _api_functions() -> frozenset[str]:
 
 def removed_names(text: HostText) -> Iterator[tuple[Word, str]]:
     """The first use of each, and its replacement. A member that the user has declared is not CUDA's."""
-    members = {
-        word.value: word for at, word in reversed(list(enumerate(text.words))) if text[at - 1] in (".", "->")
-    }
-    others = {
-        word.value: word
-        for at, word in reversed(list(enumerate(text.words)))
-        if text[at - 1] not in (".", "->")
-    }
+    members: dict[str, Word] = {}
+    others: dict[str, Word] = {}
+    for at, word in enumerate(text.words):
+        (members if text[at - 1] in (".", "->") else others).setdefault(word.value, word)
     yield from ((others[name], instead) for name, instead in REMOVED.items() if name in others)
     for name, attribute in REMOVED_PROPERTIES.items():
         if name in members and name not in others and "cudaDeviceProp" in others:
@@ -69,7 +65,7 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
     while at < len(text.words):
         word = text.words[at]
         depth += (word.value == "{") - (word.value == "}")
-        if word.value in MARKERS:
+        if _is_marker(text, at):
             at = _declaration(text, at, stubs, is_nested=depth > 0)
         elif word.value in _api_functions() and text[at + 1] == "(":
             _api_call(text, at)
@@ -86,6 +82,11 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
 # ---- Declarations
 
 
+def _is_marker(text: HostText, at: int) -> bool:
+    """`__noinline__` is also the name of one of GCC's attributes."""
+    return text[at] in MARKERS or (text[at] == "__noinline__" and text[at - 1] not in ("(", ","))
+
+
 def _declaration(text: HostText, marker: int, stubs: Stubs, is_nested: bool) -> int:
     """Drops the markers, and the body if only the device runs it. Gives the position to go on from."""
     first = marker
@@ -93,7 +94,7 @@ def _declaration(text: HostText, marker: int, stubs: Stubs, is_nested: bool) -> 
         first -= 1
     parameters, end = _head(text, marker)
     words = {text[at] for at in range(first, parameters or end)}
-    markers = [at for at in range(marker, end) if text[at] in MARKERS]
+    markers = [at for at in range(marker, end) if _is_marker(text, at)]
     is_lambda = text[marker - 1] == "]" != text[marker - 2]
     is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr")) and not is_lambda
     is_free_function = parameters and not is_nested and text[parameters - 2] not in ("::", "~")

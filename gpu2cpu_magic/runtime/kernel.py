@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..backends.cpu.machine import register_bytes
 from ..diagnostics import KernelError, KernelWarning
 from ..ir.nodes import MOST_BLOCKS, Program, Shape
 from ..passes.pipeline import Options, Snapshot, snapshots
@@ -91,7 +92,9 @@ class Kernel:
         return snapshots(self._program, self._options)
 
     def _options_for(self, grid: Shape, block: Shape, disabled: frozenset[str] = frozenset()) -> Options:
-        options = replace(self._options, disabled=self._options.disabled | disabled)
+        options = replace(
+            self._options, disabled=self._options.disabled | disabled, register_bytes=register_bytes()
+        )
         if "specialise" in options.disabled:
             return replace(options, block=None, most_blocks=MOST_BLOCKS)
         return replace(options, block=block, most_blocks=grid_bounds(grid, block))

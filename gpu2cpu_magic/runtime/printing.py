@@ -3,8 +3,9 @@
 import ctypes
 from collections.abc import Sequence
 
-from ..backends.cpu.layout import Site, Worker
-from ..ir.formatting import LONGEST_STRING, Printed, format_printf
+from ..backends.cpu.layout import Launch, Site, Worker
+from ..ir.formatting import CONVERSION, LONGEST_STRING, Printed, format_printf
+from .native import native
 
 MOST_BYTES = 8 << 20  # A GPU keeps 1 MB unless it is asked for more.
 
@@ -45,6 +46,19 @@ class Output:
         template = (
             arguments.pop(0).string if site.text is None else site.text.encode(errors="surrogateescape")
         )
+        if b"p" in (template or b""):
+            _publish_pointers(template or b"", arguments)
         if text := format_printf(template or b"", arguments):
             self._bytes += max(len(text), 8)
             self.pieces.append((worker[Worker.BLOCK_INDEX : Worker.BLOCK_INDEX + 3][::-1], text))
+
+
+def _publish_pointers(template: bytes, arguments: list[Printed]) -> None:
+    """`%p` shows the address that the host knows; see `support.readable`."""
+    start, size = native().launch[Launch.HIDDEN], native().launch[Launch.HIDDEN_BYTES]
+    uses: list[bytes] = []
+    for _, width, precision, _, letter in CONVERSION.findall(template):
+        uses += [b"*"] * [width, precision].count(b"*") + [letter] * (letter != b"%")
+    for at, use in enumerate(uses[: len(arguments)]):
+        if use == b"p" and 0 <= arguments[at].bits - size - start < size:
+            arguments[at] = Printed(arguments[at].bits - size)

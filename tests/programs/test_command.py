@@ -52,7 +52,17 @@ PARTS = {
 
 
 def test_several_files_with_arguments_and_input(command):
-    words = ["run", "main.cpp", "-I", "my headers", "device part.cu", "-DFACTOR=4", "-DT=1", "-DN=2", "reader.c"]
+    words = [
+        "run",
+        "main.cpp",
+        "-I",
+        "my headers",
+        "device part.cu",
+        "-DFACTOR=4",
+        "-DT=1",
+        "-DN=2",
+        "reader.c",
+    ]
     ran = command(*words, "--", "number.txt", "$(echo a); -b", files=PARTS, stdin="2\n")
     assert (ran.returncode, ran.stdout, ran.stderr) == (3, "6 8 $(echo a); -b\n", "")
 
@@ -118,9 +128,9 @@ def test_device_code_is_linked_across_files(command):
 
 
 def test_our_error_makes_the_status_1(command):
-    ran = command("run", "a.cu", files={"a.cu": HELLO.replace("<<<1,", "<<<0,")})
+    ran = command("run", "a.CU", files={"a.CU": HELLO.replace("<<<1,", "<<<0,")})
     assert (ran.returncode, ran.stdout) == (1, "")
-    assert ran.stderr.startswith("a.cu:6:14: error: hello did not run: gridDim.x is 0")
+    assert ran.stderr.startswith("a.CU:6:14: error: hello did not run: gridDim.x is 0")
 
 
 def test_a_kernel_needs_no_compiler_but_a_program_does(command):

@@ -84,6 +84,13 @@ def test_a_kernels_output_waits_for_the_host(run_program):
     assert ["without waiting" in each.message for each in ran.warnings] == [True]
 
 
+def test_a_pointer_prints_alike_on_both_sides(run_program):
+    kernel = '__global__ void say(int *x) { printf("%*d%% %p\\n", 2, 1, x); }\n'
+    ran = run_program(program('printf(" 1%% %p\\n", d); say<<<1, 1>>>(d); cudaDeviceSynchronize();', kernel))
+    host, device = ran.stdout.splitlines()
+    assert host == device
+
+
 def test_removed_names_work_with_a_warning(run_program):
     ran = run_program(
         program(

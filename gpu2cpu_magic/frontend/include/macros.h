@@ -8,6 +8,7 @@
 #define __CUDACC_VER_MINOR__ 0
 #define __cplusplus 201703L
 #define __STDC__ 1
+#define __GNUC__ 12
 #define __linux__ 1
 #define __unix__ 1
 #define __LP64__ 1

@@ -41,6 +41,13 @@ typedef unsigned long ulong;
 
 struct dim3 { unsigned x = 1, y = 1, z = 1; };
 
+// The runtime's types that kernels are given, or that their structs hold.
+struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
+struct cudaExtent { size_t width, height, depth; };
+struct cudaPos { size_t x, y, z; };
+typedef void *cudaStream_t;
+typedef void *cudaEvent_t;
+
 // Vectors of two and four are aligned to their size, up to 16 bytes, so that a GPU loads them in one go.
 #define VECTORS(name, T, align2, align4)                                                  \
     struct name##1 { T x; };                                                              \

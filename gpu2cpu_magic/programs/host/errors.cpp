@@ -5,6 +5,7 @@ namespace gpu2cpu {
 
 static thread_local const At *innermost;
 static thread_local cudaError_t last_error;
+static bool is_sticky_error_known;
 
 At::At(Site site) : site(site), outer(innermost) { innermost = this; }
 At::~At() { innermost = outer; }
@@ -55,9 +56,10 @@ cudaError_t query(const std::function<void()> &body) {
     }
 }
 
-// The call during which a kernel fails succeeds, as a GPU would not yet have started that kernel.
+// A kernel's failure shows at the next call that uses the device, as a GPU would not have started it before.
 cudaError_t api(const std::function<void()> &body) {
     std::lock_guard<std::recursive_mutex> locked(the_lock);
+    is_sticky_error_known = sticky_error;
     if (!sticky_error) return query(body);
     flush_device_output();
     return handed_over(last_error = sticky_error);
@@ -67,7 +69,7 @@ cudaError_t api(const std::function<void()> &body) {
 
 cudaError_t cudaPeekAtLastError() {
     std::lock_guard<std::recursive_mutex> locked(the_lock);
-    cudaError_t code = sticky_error ? sticky_error : last_error;
+    cudaError_t code = sticky_error && is_sticky_error_known ? sticky_error : last_error;
     if (code) bridge.fetched(code);
     return code;
 }

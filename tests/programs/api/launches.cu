@@ -23,9 +23,10 @@ struct Helper {
     __host__ __device__ int twice() const { return 2 * n; }
 };
 
-__device__ __forceinline__ int lane() { return threadIdx.x % warpSize; }
+__device__ __noinline__ int width() { return warpSize; }
+__device__ __forceinline__ int lane() { return threadIdx.x % width(); }
 
-__host__ __device__ int side() {
+__noinline__ __host__ __device__ int side() {
 #ifdef __CUDA_ARCH__
     return 1 + lane();
 #else

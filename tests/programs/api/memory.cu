@@ -12,6 +12,10 @@ __global__ void before(const int *middle, int *out) { *out = middle[-2]; }
 __global__ void symbols() { *where += weights[3], total *= 2; }
 __global__ void corner(Matrix m) { m.elements[m.width + 1] = 9; }
 
+__global__ void last_slice(cudaPitchedPtr volume, cudaExtent box) {
+    ((char *)volume.ptr)[(box.depth - 1) * volume.pitch * box.height] = 42;
+}
+
 __global__ void ring(Node *nodes) { nodes[threadIdx.x] = {&nodes[(threadIdx.x + 1) % 4], 1 << threadIdx.x}; }
 
 __global__ void lap(Node *head, int *sum) {
@@ -80,6 +84,9 @@ int main() {
     CHECK(back[0][1][0] == 99 && back[0][1][1] == 5 && back[0][2][0] == 8 && back[1][2][3] == 23);
     GIVES(cudaErrorInvalidPitchValue, cudaMemcpy2D(back, 3, volume.ptr, volume.pitch, 4, 6, cudaMemcpyDeviceToHost));
     GIVES(cudaErrorInvalidValue, cudaMemset2D(volume.ptr, volume.pitch, 0, 4, 7));
+
+    last_slice<<<1, 1>>>(volume, copy.extent);
+    CHECK(fetch((char *)volume.ptr + 3 * volume.pitch) == 42);
 
     cudaMemcpy3DPeerParms shift = {};
     shift.srcPtr = shift.dstPtr = volume, shift.srcPos = make_cudaPos(3, 2, 1), shift.extent = {1, 1, 1};

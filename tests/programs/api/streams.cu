@@ -60,6 +60,7 @@ int main() {
     GIVES(cudaErrorInvalidResourceHandle, cudaStreamSynchronize(second));
 
     insist<<<1, 1>>>(0);
+    OK(cudaGetLastError());
     GIVES(cudaErrorAssert, cudaDeviceSynchronize());
     GIVES(cudaErrorAssert, cudaMalloc(&digits, 4));
     append<<<1, 1>>>(digits, 6);
