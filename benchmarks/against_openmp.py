@@ -32,7 +32,13 @@ ROUNDS, SECONDS_PER_ROUND = 5, 0.1
 def build_twins(suite: Suite, folder: Path) -> ctypes.CDLL:
     """Linking with -ffast-math would make the whole process flush tiny floats to zero."""
     compiler, compiled, library = os.environ.get("CC", "cc"), folder / "twins.o", folder / f"{suite.twins}.so"
-    flags = ["-O3", "-march=native", "-ffast-math", "-fopenmp", "-fPIC"]
+    flags = [
+        "-O3",
+        f"-march={os.environ.get('NUMBA_CPU_NAME', 'native')}",
+        "-ffast-math",
+        "-fopenmp",
+        "-fPIC",
+    ]
     subprocess.run([compiler, *flags, "-c", HERE / suite.twins, "-o", compiled], check=True)
     subprocess.run([compiler, "-shared", "-fopenmp", compiled, "-o", library, "-lm"], check=True)
     return ctypes.CDLL(str(library))

@@ -20,16 +20,16 @@ from ..ir.nodes import (
     walk,
 )
 from ..ir.operations import Effect, effect, effects, is_pure
-from ..ir.types import BOOL, U32, lane_count
+from ..ir.types import BOOL, U32, lane_count, one_lane
 from .dead_code import remove_dead_code
 from .remarks import Remark
 from .thread_loops import thread_loops
 
-MOST_TOTALS = 12  # Vectors that a loop carries, in all its groups. More would not stay in registers.
+MOST_TOTAL_BYTES = 768  # What a loop carries, in all its groups. With more, the CPU has no time to spare.
 LARGEST_LOOP = 150  # Operations in the thread loop.
 
 
-def jam(program: Program) -> list[Remark]:
+def jam(program: Program, register_bytes: int = 2048) -> list[Remark]:
     """Runs several groups of lanes through an inner loop together (unroll and jam).
 
     Each `fma` of a running total must wait for the one before. With four totals, the CPU always has another
@@ -40,7 +40,7 @@ def jam(program: Program) -> list[Remark]:
                 sum += a[y][k] * b[k][x];  =>      shared = b[k][x];
                                                    sum0 += a[y][k] * shared; sum1 += a[y + 1][k] * shared; ...
 
-    It needs lanes, and a block shape that is known.
+    The totals must fit in the CPU's vector registers. It needs lanes, and a block shape that is known.
     """
     if not program.block or any(op.code in ("local", "own") for op in program.walk()):
         return []
@@ -51,7 +51,7 @@ def jam(program: Program) -> list[Remark]:
         )
         ops = list(walk([loop]))
         if is_plain and len(ops) <= LARGEST_LOOP and not any(op.code in ("printf", "trap") for op in ops):
-            remarks += _Jam(loop, program.block).run()
+            remarks += _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, register_bytes // 2))
     remove_dead_code(program)
     return remarks
 
@@ -94,17 +94,18 @@ class _Jam:
         inner = [each for op in together for region in op.regions for each in self._shared_loops(region.ops)]
         return [op for op in together if op.code == "while"] + inner
 
-    def run(self) -> list[Remark]:
+    def _bytes(self, value: Value) -> int:
+        return lane_count(value.type) * max(one_lane(value.type).size, 4)
+
+    def run(self, room: int) -> list[Remark]:
         body = self.loop.regions[0]
         totals = {
-            op: sum(
-                bool(lane_count(each.type)) and each in self.differing for each in op.regions[0].parameters
-            )
+            op: sum(self._bytes(each) for each in op.regions[0].parameters if each in self.differing)
             for op in self._shared_loops(body.ops)
             if not effects([op]) & Effect.WRITES
         }
         most = max(totals.values(), default=0)
-        groups = next((k for k in (8, 4, 2) if self.available % k == 0 and 0 < k * most <= MOST_TOTALS), 0)
+        groups = next((k for k in (8, 4, 2) if self.available % k == 0 and 0 < k * most <= room), 0)
         if not groups or not self.available:
             return []
         builder = Builder(span=self.loop.span)

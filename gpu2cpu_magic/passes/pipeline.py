@@ -56,6 +56,7 @@ class Options:
     most_blocks: Shape = MOST_BLOCKS
     disabled: frozenset[str] = frozenset()
     resumable: bool = False
+    register_bytes: int = 2048  # Of all the CPU's vector registers together.
 
 
 def run_passes(source: Program, options: Options, observer: Observer | None = None) -> Program:
@@ -100,7 +101,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(hoist_parallel)
     run(vectorise)
     run(simplify)
-    run(jam)
+    run(jam, options.register_bytes)
     run(prefetch)
     run(hoist_guards)
     run(simplify)

@@ -16,6 +16,11 @@ def processor() -> tuple[str, str]:
     return name or binding.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
+def register_bytes() -> int:
+    """32 registers of 64 bytes with AVX-512. AVX2 and Arm's Neon both have a quarter of that."""
+    return 2048 if "+avx512f" in processor()[1] else 512
+
+
 def _new_machine() -> binding.TargetMachine:
     name, features = processor()
     target = binding.Target.from_triple(binding.get_process_triple())
