@@ -44,6 +44,7 @@ class Preprocessor(MacroExpander):
         super().__init__(macros)
         self.include_dirs, self.headers = [Path(each) for each in include_dirs], headers or {}
         self.warnings: list[Diagnostic] = []
+        self.missing: list[Diagnostic] = []  # A header that only the host's compiler can find is no error.
         self.include_depth = 0
         self.include_times: list[Any] = []
         self.include_once: dict[str, None] = {}
@@ -120,7 +121,7 @@ class Preprocessor(MacroExpander):
         name, quoted = _header_name(operands)
         identity = self._find(name, quoted)
         if identity is None and quoted and not SYSTEM_HEADER.fullmatch(name):
-            fail("preprocessor", f"cannot find the header `{name}`", span)
+            self.missing.append(Diagnostic(f"cannot find the header `{name}`", span, "preprocessor"))
         if identity is None or identity in self.include_once:
             return
         if len(self.opened) > DEEPEST_INCLUDE:

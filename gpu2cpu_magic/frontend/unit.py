@@ -27,11 +27,14 @@ def load(
     headers: Mapping[str, str] | None = None,
     fuse_multiply_add: bool = True,
     forced_includes: Iterable[str] = (),
+    is_in_program: bool | None = False,
 ) -> Unit:
     """Preprocess CUDA source and find its declarations.
 
     Each of `defines` is `NAME` or `NAME=VALUE`, as after `-D`. `headers` maps names that can be included
     to their text. `forced_includes` are read first, as after `-include`.
+
+    In a program, a header that is not found is left to the host's compiler. None means: if there is a `main`.
     """
     source = source_of(name, text)
     with room_to_recurse(source):
@@ -40,8 +43,14 @@ def load(
             macro, equals, value = define.partition("=")
             preprocessor.run(source_of("<command line>", f"#define {macro} {value if equals else 1}"))
         preamble = source_of("<command line>", "".join(f'#include "{each}"\n' for each in forced_includes))
-        outline = Outline(preprocessor.run(preamble) + preprocessor.run(source))
-        return Unit(source, outline, Compilation(fuse_multiply_add, preprocessor.warnings))
+        try:
+            outline = Outline(preprocessor.run(preamble) + preprocessor.run(source))
+            unit = Unit(source, outline, Compilation(fuse_multiply_add, preprocessor.warnings))
+        except CompileError as error:
+            raise CompileError(*preprocessor.missing[:1] or error.diagnostics) from None
+    if preprocessor.missing and not (is_in_program or (is_in_program is None and unit.has_main)):
+        raise CompileError(preprocessor.missing[0])
+    return unit
 
 
 def link(units: Sequence[Unit]) -> Unit | None:

@@ -34,8 +34,9 @@ def run_files(
     session: Session, flags: Namespace, files: Sequence[Input], settings: Settings, is_timed: bool = False
 ) -> None:
     """All that can fail comes before anything is defined, so a failed cell changes nothing."""
-    shell, options, unit = session.shell, _options(flags), read_device_code(files[0], settings)
-    is_program = unit.has_main or files[0].name != "<cell>"
+    shell, options, is_group = session.shell, _options(flags), files[0].name != "<cell>"
+    unit = read_device_code(files[0], settings, is_in_program=is_group or None)
+    is_program = is_group or unit.has_main
     functions: list[HostFunction] = []
     if is_program:
         session.warm_up()

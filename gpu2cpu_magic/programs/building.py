@@ -72,7 +72,7 @@ class Input:
             ) from None
 
 
-def read_device_code(file: Input, settings: Settings) -> frontend.Unit:
+def read_device_code(file: Input, settings: Settings, is_in_program: bool | None = None) -> frontend.Unit:
     return frontend.load(
         file.read(),
         file.name,
@@ -81,6 +81,7 @@ def read_device_code(file: Input, settings: Settings) -> frontend.Unit:
         settings.headers,
         settings.fuse_multiply_add,
         settings.forced_includes,
+        is_in_program,
     )
 
 
@@ -129,11 +130,11 @@ class Builder:
         if language == "c":
             return ObjectFile(self._machine_code(["-x", "c", *self._preprocessor_flags(), path]))
 
+        own = self._device_code_of(file) if language == "cu" else None  # First, as its limits are quick.
         text = self._preprocessed(path, is_cuda=language == "cu")
         key = sha256(os.fsencode(text.text + file.name)).hexdigest()[:16]
         device_code, stubs = {}, Stubs(None, key, [], self._span_of)
-        if language == "cu":
-            own = self._device_code_of(file)
+        if own:
             unit = self._linked or own
             key = next(iter(self.units), key) if self._linked else key
             self.units[key], device_code[key] = unit, _pickled(unit)
@@ -163,7 +164,7 @@ class Builder:
 
     def _device_code_of(self, file: Input) -> frontend.Unit:
         if file not in self._device_code:
-            self._device_code[file] = read_device_code(file, self._settings)
+            self._device_code[file] = read_device_code(file, self._settings, is_in_program=True)
         return self._device_code[file]
 
     def _write_cell(self, path: Path, name: str, text: str) -> Path:
@@ -224,7 +225,7 @@ class Builder:
         if name not in self._sources:
             if self._is_ours(name) or toolchain.is_system_header(name) or not os.path.isfile(name):
                 return None
-            self._sources[name] = source_of(name, Input(name).read())
+            self._sources[name] = source_of(name, Input(name).read().encode(errors="replace").decode())
         return self._sources[name]
 
     def _span_of(self, word: Word) -> Span | None:

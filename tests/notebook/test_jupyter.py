@@ -79,3 +79,22 @@ def test_the_demo(capsys):
     runpy.run_path(str(ROOT / "examples" / "demo.py"))["main"]()
     printed = capsys.readouterr().out
     assert "agrees with NumPy" in printed and "+ SIMD lanes" in printed
+
+
+def test_a_programs_output_streams_and_interrupt_ends_it(kernel_manager, client):
+    printed = []
+
+    def watch(message):
+        printed.append(message["content"].get("text", ""))
+        if printed[-1].startswith("running"):
+            kernel_manager.interrupt_kernel()
+
+    def run(cell):
+        return client.execute_interactive(cell, timeout=PATIENCE, output_hook=watch, stop_on_error=False)
+
+    run("%load_ext gpu2cpu_magic")
+    main = 'int main() { int *x; cudaMalloc(&x, 8); puts("running"); endless<<<4, 32>>>(x); }'
+    reply = run(f"{ENDLESS}\n{main}")["content"]
+    assert reply["ename"] == "KeyboardInterrupt" and "running.py" not in "".join(reply["traceback"])
+    assert run('%%cuda\nint main() { puts("again"); }')["content"]["status"] == "ok"
+    assert "again\n" in "".join(printed)

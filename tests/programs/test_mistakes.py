@@ -121,7 +121,7 @@ def test_a_missing_return_does_not_crash(run_program):
     ],
 )
 def test_a_crash_is_put_into_words(run_program, body, number, words):
-    ran = run_program(program(f'printf("so far");\n{body}', "#include <signal.h>\n"))
+    ran = run_program(program(f'printf("so far");\n{body}', '#include "signal.h"\n'))
     assert ran.status == -number
     assert words in ran.error.message
     if "stack" not in words:
@@ -143,8 +143,9 @@ def test_a_crash_is_put_into_words(run_program, body, number, words):
         (program("later();", "void later();\n"), "link", 3, "`later()` is declared, but never defined"),
         (program("", "#include <cudnn.h>\n"), "unsupported", 1, "cuDNN"),
         (program("", "#include <thrust/device_vector.h>\n"), "unsupported", 1, "Thrust"),
-        (program("", "#include <GL/glut.h>\n"), "unsupported", 1, "OpenGL"),
+        (program("", '#include "GL/glut.h"\n'), "unsupported", 1, "OpenGL"),
         (program("", "#include <absent.h>\n"), "preprocessor", 1, "cannot find the header `absent.h`"),
+        (program("", '#include "absent.h"\n'), "preprocessor", 1, "cannot find the header `absent.h`"),
         (program("cudaTextureObject_t texture;"), "unsupported", 3, "texture memory"),
         (program("", "template <class T> __global__ void k(T x) {}\n"), "unsupported", 1, "templates"),
         (
