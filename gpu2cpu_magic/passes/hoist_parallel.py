@@ -2,6 +2,7 @@
 
 from ..analysis.conflicts import Conflicts, accesses_in, writes
 from ..analysis.flow import free_inputs
+from ..ir.loops import counter_of
 from ..ir.nodes import BLOCK_INDEX, THREAD_BUILTINS, Op, Operand, Program, Region, walk
 from ..ir.operations import Effect, effect, effects
 from .remarks import Remark
@@ -46,7 +47,9 @@ def _lift(loop: Op, outside: Region, differing: set[Operand], conflicts: Conflic
         is_stale = any(
             conflicts.may_overlap(each.operands[0], other) for each in accesses for other in written
         )
-        if only_reads and not is_stale and differing.isdisjoint(free_inputs([op])):
+        # A user who interrupts an endless loop expects to see what was written before it.
+        holds_up = written and any(each.code == "while" and not counter_of(each) for each in inside)
+        if only_reads and not is_stale and not holds_up and differing.isdisjoint(free_inputs([op])):
             lifted.append(op)
         else:
             differing.update(op.results)

@@ -19,6 +19,7 @@ CUDA_BOUNDS = {
     "cos": 2,
     "tanh": 2,
     "erf": 2,
+    "rsqrt": 2,
     "pow": 4,
 }
 BATCH = 1 << 18

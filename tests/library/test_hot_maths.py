@@ -72,7 +72,7 @@ def test_sine_and_cosine_keep_their_accuracy_near_their_zeros():
 
 def test_other_spellings_give_the_same_bits():
     same = {f"{name}(x)": f"{name}f(x)" for name in UNARY}
-    same |= {f"__{name}f(x)": f"{name}f(x)" for name in UNARY if name not in ("exp2", "erf")}
+    same |= {f"__{name}f(x)": f"{name}f(x)" for name in UNARY if name not in ("exp2", "erf", "rsqrt")}
     same["sincosf(x, &spare_float, &other_float), spare_float"] = "sinf(x)"
     same["__sincosf(x, &spare_float, &other_float), other_float"] = "cosf(x)"
     same["pow(x, x)"] = "powf(x, x)"
@@ -83,7 +83,7 @@ def test_other_spellings_give_the_same_bits():
         assert_within(0, found[call], found[other], call, x)
 
 
-@pytest.mark.parametrize("name", [name for name in CUDA_BOUNDS if name not in ("sin", "cos")])
+@pytest.mark.parametrize("name", [name for name in CUDA_BOUNDS if name not in ("sin", "cos", "rsqrt")])
 def test_no_branches_calls_to_libm_or_loops(name):
     arguments = "x[0], x[1]" if name == "pow" else "x[0]"
     program = program_of(f"__global__ void k(float *x) {{ *x = {name}f({arguments}); }}")

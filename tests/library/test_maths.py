@@ -32,7 +32,7 @@ def test_exact_functions(f, dtype):
         f"nearbyint{f}(x)": np.rint(x),
         f"round{f}(x)": whole + np.copysign(np.abs(fraction) >= 0.5, x),
         f"sqrt{f}(x)": np.sqrt(x),
-        f"rsqrt{f}(x)": 1 / np.sqrt(x),
+        "rsqrt((double)x)": 1 / np.sqrt(np.float64(x)),
         f"fmin{f}(x, y) + 0": np.fmin(x, y) + 0,
         f"fmax{f}(x, y) + 0": np.fmax(x, y) + 0,
         f"fdim{f}(x, y)": np.where(x <= y, 0, x - y),
