@@ -62,7 +62,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if flags.command == "run" and not any(each.startswith("-") for each in more):
             return _run(flags, flags.files + more, words[end + 1 :])
         if more:
-            raise UsageError(f"{flags.command} does not take {more[0]}; see gpu2cpu {flags.command} --help")
+            word = next((each for each in more if each.startswith("-")), more[0])
+            advice = f"see gpu2cpu {flags.command} --help"
+            if flags.command == "run":
+                advice = "the program's arguments follow --, and nvcc's flags go to `gpu2cpu nvcc -run`"
+            raise UsageError(f"{flags.command} does not take {word}; {advice}")
         return _passes(flags)
     except UsageError as error:
         print(f"gpu2cpu: error: {error}", file=sys.stderr)
@@ -137,7 +141,7 @@ def _nvcc(words: list[str]) -> int:
         return 0
     if not files:
         raise UsageError("there is no file to build")
-    links = switches.isdisjoint(("c", "dc"))
+    links = switches.isdisjoint(("c", "dc", "dw"))
     if command.output and len(files) > 1 and not links:
         raise UsageError("-o names one file, but -c makes one for each source")
     outputs = ["a.out"] if links else [Path(each.name).stem + ".o" for each in files]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from IPython.core.error import UsageError
 
 from ..frontend import Unit
+from ..frontend.tokens import tokenise
 from ..passes.pipeline import Options, optional_passes
 from ..programs.building import Input, Settings, read_device_code
 from ..programs.exports import HostFunction, callable_exports, host_functions
@@ -63,6 +64,8 @@ def run_files(
     if flags.name:
         shell.push({flags.name: modules[0]})
 
+    if not (is_program or unit.export_names or flags.name) and _has_launch(unit):
+        _note('this cell has no `main`; for Python to call a host function, write `extern "C"` before it')
     if flags.bench:
         _note(_how_to_time(kernels, is_program))
     if not flags.quiet:
@@ -107,6 +110,10 @@ def _host_functions(
     return host_functions(built.executable, unit, names, options)
 
 
+def _has_launch(unit: Unit) -> bool:
+    return "<<<" in "".join(each.value[:3] for each in tokenise(unit.source) if each.type != "space")
+
+
 def _note(text: str) -> None:
     print(f"note: {text}", file=sys.stderr, flush=True)
 
@@ -125,4 +132,4 @@ def _listed(names: list[str]) -> str:
     listed = ", ".join(names[:MOST_NAMES_IN_SUMMARY])
     if len(names) > MOST_NAMES_IN_SUMMARY:
         listed += f" and {len(names) - MOST_NAMES_IN_SUMMARY} more"
-    return f"{listed}: ready" if names else "No __global__ function to launch"
+    return f"{listed}: ready" if names else "No `main` to run, and no __global__ function to launch"

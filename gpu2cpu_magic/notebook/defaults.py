@@ -1,6 +1,11 @@
 """nvcc4jupyter's two public names. This file is imported with the package, so it stays light."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import Enum
+from importlib.util import find_spec
+from types import ModuleType
 
 
 class Profiler(Enum):
@@ -28,3 +33,24 @@ def set_defaults(
             raise TypeError(f"{name} must be one string, not {type(value).__name__}")
     given["profiler"] = None if profiler is None else Profiler(profiler).value
     DEFAULTS.update({name: value for name, value in given.items() if value is not None})
+
+
+def current_defaults() -> dict[str, str]:
+    """A notebook that installs nvcc4jupyter may still call that package's `set_defaults`."""
+    theirs = getattr(sys.modules.get("nvcc4jupyter.parsers"), "_default_compiler_args", "")
+    return DEFAULTS | {"compiler_args": DEFAULTS["compiler_args"] or theirs}
+
+
+@contextmanager
+def importable_as_nvcc4jupyter() -> Iterator[None]:
+    """Makes `from nvcc4jupyter import set_defaults` work, but never hides the real package."""
+    name = "nvcc4jupyter"
+    if name in sys.modules or find_spec(name):
+        yield
+        return
+    sys.modules[name] = stand_in = ModuleType(name, "gpu2cpu_magic's stand-in")
+    vars(stand_in).update(Profiler=Profiler, set_defaults=set_defaults)
+    try:
+        yield
+    finally:
+        sys.modules.pop(name, None)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, needs_local_scope, no_var_expand
 
+from .defaults import importable_as_nvcc4jupyter
 from .flags import flags_help, read_flags
 from .messages import plain_warnings, short_tracebacks
 from .nvcc4jupyter import NvccMagics
@@ -80,6 +81,7 @@ def load(shell: InteractiveShell) -> None:
     magics.hooks.callback(magics.session.close)
     magics.hooks.enter_context(short_tracebacks(shell))
     magics.hooks.enter_context(plain_warnings(shell))
+    magics.hooks.enter_context(importable_as_nvcc4jupyter())
 
 
 def unload(shell: InteractiveShell) -> None:

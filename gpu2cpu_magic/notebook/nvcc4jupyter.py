@@ -8,7 +8,7 @@ from typing import NoReturn
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class
 
-from .defaults import DEFAULTS, Profiler
+from .defaults import Profiler, current_defaults
 from .flags import read_flags, words_of
 from .session import Session
 
@@ -31,7 +31,7 @@ def _read(magic: str, line: str, *required: str, runs: bool = False) -> argparse
         parser.add_argument("-l", "--profiler", choices=[each.value for each in Profiler])
         for short, long in TAKE_FLAGS.items():
             parser.add_argument(short, long)
-        parser.set_defaults(**DEFAULTS)
+        parser.set_defaults(**current_defaults())
     words: list[str] = []
     for word in words_of(line):  # argparse would take the value in `-c "-O3"` for a flag.
         if words and words[-1] in (*TAKE_FLAGS, *TAKE_FLAGS.values()):
@@ -55,6 +55,8 @@ class NvccMagics(Magics):
         -c, --compiler-args "FLAGS"  nvcc's flags
         -p, -l, -a                   ask for NVIDIA's profilers, which need a GPU; the program runs without
         """
+        if re.match(r"\s*(-n|--name)\b", line):  # As nvcc4jupyter's first versions had it.
+            raise UsageError("to keep a cell as a file, write %%cuda_group_save -n NAME -g GROUP")
         self._run(_read("%%cuda", line, runs=True), {"<cell>": "\n" + cell})
 
     @cell_magic

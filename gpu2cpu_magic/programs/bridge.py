@@ -52,7 +52,7 @@ CALLBACKS: dict[str, Any] = {
     "review": CFUNCTYPE(c_int, c_void_p, POINTER(Site), POINTER(Shape), POINTER(c_int64), c_int64),
     "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
     "reset": CFUNCTYPE(None),
-    "mistake": CFUNCTYPE(None, c_int, c_char_p, c_char_p, c_char_p, POINTER(Site)),
+    "mistake": CFUNCTYPE(None, c_int, c_bool, c_char_p, c_char_p, c_char_p, POINTER(Site)),
     "fetched": CFUNCTYPE(None, c_int),
 }
 
@@ -170,14 +170,16 @@ class Bridge:
 
     # ---- Errors
 
-    def mistake(self, code: int, kind: bytes | None, message: bytes, note: bytes, site: Any) -> None:
+    def mistake(
+        self, code: int, is_error: bool, kind: bytes | None, message: bytes, note: bytes, site: Any
+    ) -> None:
         """One with no kind changes no result, and one with no code is not an error to CUDA."""
         subject = site.contents.word if site.contents.word.startswith(b"cuda") else site.contents.label
         diagnostic = Diagnostic(
             os.fsdecode((subject or site.contents.word) + b" " + message),
             self._span(site.contents),
             kind.decode() if kind else "runtime",
-            "error" if kind and code else "warning",
+            "error" if is_error else "warning",
             (os.fsdecode(note),) * bool(note),
         )
         self._send(Mistake(code, diagnostic))

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import platform
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -73,10 +74,13 @@ class Input:
 
 
 def read_device_code(file: Input, settings: Settings, is_in_program: bool | None = None) -> frontend.Unit:
+    # nvcc preprocesses device code with the host's compiler, so both sides take the same branch of an #if.
+    hosts = [f"__{platform.machine().lower().replace('arm64', 'aarch64')}__"]
+    hosts += ["_OPENMP=201511"] * ("-fopenmp" in settings.compiler_flags)
     return frontend.load(
         file.read(),
         file.name,
-        settings.defines,
+        [*hosts, *settings.defines],
         settings.folders,
         settings.headers,
         settings.fuse_multiply_add,
@@ -131,7 +135,7 @@ class Builder:
             return ObjectFile(self._machine_code(["-x", "c", *self._preprocessor_flags(), path]))
 
         own = self._device_code_of(file) if language == "cu" else None  # First, as its limits are quick.
-        text = self._preprocessed(path, is_cuda=language == "cu")
+        text = self._preprocessed(path, is_cuda=language == "cu", is_cell=file.text is not None)
         key = sha256(os.fsencode(text.text + file.name)).hexdigest()[:16]
         device_code, stubs = {}, Stubs(None, key, [], self._span_of)
         if own:
@@ -182,8 +186,10 @@ class Builder:
             ".",
         ]
 
-    def _preprocessed(self, path: str, is_cuda: bool) -> HostText:
+    def _preprocessed(self, path: str, is_cuda: bool, is_cell: bool) -> HostText:
         flags = ["-E", "-x", "c++", f"-std={self._settings.standard}", *self._preprocessor_flags()]
+        # A cell is as if in the working folder, whose "error.h" must win over the system's.
+        flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."] * is_cell
         flags += [*NVCC_MACROS, "-include", str(toolchain.INCLUDE / "cuda_runtime.h")] * is_cuda
         flags += [word for each in self._settings.forced_includes for word in ("-include", each)]
         output = self._folder / "preprocessed.ii"

@@ -91,13 +91,22 @@ def explain_signal(number: int, last_words: str, executable: Executable) -> Diag
     if number in QUIET_SIGNALS:
         return None
     state, name, made, freed, *frames = last_words.splitlines() if last_words.count("\n") >= 4 else [""] * 4
-    span, name = _users_line(frames, executable), name or "memory"
+    span, name = _users_line(frames, executable), name or "an allocation"
     origin = [f"{name} was allocated on line {made}" + f", and freed on line {freed}" * (freed != "0")]
     origin *= made not in ("", "0")
     if state == "device":
         note = "copy it to the host with cudaMemcpy first, or allocate it with cudaMallocManaged"
         message = f"host code uses {name}, which is on the device"
         return Diagnostic(message, span, "device-pointer", notes=(*origin, note))
+    if state == "header":
+        note = "release it with cudaFree, and not with free or delete"
+        message = "host code frees device memory, or uses the bytes just before it"
+        return Diagnostic(message, span, "device-pointer", notes=(note,))
+    if state == "copy":
+        message = "this copy reaches host memory that is not the program's"
+        return Diagnostic(
+            message, span, "out-of-bounds", notes=("is the host's array as large as the copy?",)
+        )
     if state == "freed":
         return Diagnostic(
             f"host code uses {name}, which has been freed", span, "use-after-free", notes=(*origin,)

@@ -34,6 +34,7 @@ LACKING = {
     r"cooperative_groups/.*": "the cooperative groups library",
     r"cuda_(fp16|bf16|fp8)\.h": "the half-precision library",
     r"cuComplex\.h": "the complex number library",
+    r"nvtx3/nvtx3\.hpp": "NVTX's C++ library",
     r"mma\.h": "the tensor core library",
     r"(GL|GLUT|GLFW|OpenGL)/.*|cuda_gl_interop\.h": "OpenGL",
 }

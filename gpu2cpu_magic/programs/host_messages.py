@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from ..diagnostics import Diagnostic, Source
+from ..diagnostics import Diagnostic, Source, Span
 from .headers import lacking_library
 from .protocol import span_on_line
 
@@ -17,6 +17,17 @@ UNKNOWN_NAME = re.compile(
     r"|(?:use of undeclared identifier|unknown type name) '(\w+)'"
 )
 DEVICE_ONLY = "it is a __device__ function, which host code cannot call"
+# It does nothing, but with it in front, the brackets that we put round a call are never taken for arguments.
+OPENER = "__extension__"
+DEVICE_NAME = re.compile(
+    r"(thread|block)Idx|(block|grid)Dim|warpSize|atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)"
+    r"|__(sync(threads|warp)|threadfence|shfl|ballot)\w*"
+)
+NEEDS_OPENMP = "as with nvcc, OpenMP needs the flag `-Xcompiler -fopenmp`"
+HEADER_ADVICE = {
+    r"helper_\w+\.h": "it comes with NVIDIA's samples, not with CUDA; name their `Common` folder with -I",
+    r"(?i)(conio|windows|tchar|io|direct)\.h": "only Windows has it",
+}
 
 UsersSource = Callable[[str], Source | None]
 
@@ -31,7 +42,7 @@ def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
         if not (match := MESSAGE.fullmatch(line)):
             continue
         file, number, column, severity, text = match.groups()
-        text = re.sub(r" \[-[Wf].*\]$", "", text)
+        text = re.sub(rf" \[-[Wf].*\]$| before '{OPENER}'", "", text)
         names = re.findall(r"'(?:[^']*?(\w+)\([^']*|([^']+))'", text)
         word = "".join(names[-1 if text.startswith("expected") else 0]) if names else ""
         span = span_on_line(source_of(file), int(number), word, int(column or 0))
@@ -46,6 +57,8 @@ def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             found[-1] = replace(found[-1], span=span)
         elif span and len(found[-1].notes) < MOST_NOTES and "gpu2cpu" not in text:
             found[-1] = replace(found[-1], notes=(*found[-1].notes, f"line {span.line}: {text}"))
+        if OPENER in line:  # A `;` is missing, and the compiler goes on from the middle of our own text.
+            break
         asker = None
     wanted = [each for each in dict.fromkeys(found) if each.span or each.severity == "error"]
     return sorted(wanted, key=lambda each: each.severity)[:MOST_MESSAGES]
@@ -56,13 +69,21 @@ def _explained(error: Diagnostic) -> Diagnostic:
         header = missing[1] or missing[2]
         if library := lacking_library(header):
             return lacking(library, header, error)
-        return replace(error, message=f"cannot find the header `{header}`", kind="preprocessor")
+        notes = tuple(advice for pattern, advice in HEADER_ADVICE.items() if re.fullmatch(pattern, header))
+        return replace(error, message=f"cannot find the header `{header}`", kind="preprocessor", notes=notes)
     if DEVICE_ONLY in error.message and (name := re.search(r"'(\w+)", error.message)):
         return replace(error, message=f"cannot call `{name[1]}` here: {DEVICE_ONLY}", kind="type")
     name = UNKNOWN_NAME.match(error.message)
     if name and (feature := _missing_api(word := name[1] or name[2])):
         return replace(error, message=f"`{word}` needs {feature}, which is not supported", kind="unsupported")
+    if name and DEVICE_NAME.fullmatch(word):
+        return _only_on_device(word, error.span)
     return error
+
+
+def _only_on_device(name: str, span: Span | None) -> Diagnostic:
+    note = "does this function need `__global__` or `__device__`?"
+    return Diagnostic(f"`{name}` exists only in device code", span, "type", notes=(note,))
 
 
 def _missing_api(name: str) -> str | None:
@@ -93,7 +114,12 @@ def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             place = re.match(r"(?:\S*ld\S*: )?(.+?):(\d+):", line)
             word = match[2].partition("(")[0].rpartition("::")[2]
             span = span_on_line(source_of(place[1]), int(place[2]), word) if place else None
-            found.setdefault(match[2], Diagnostic(f"`{match[2]}` {problem}", span, "link"))
+            notes = (NEEDS_OPENMP,) * word.startswith("omp_")
+            error = Diagnostic(f"`{match[2]}` {problem}", span, "link", notes=notes)
+            found.setdefault(match[2], _only_on_device(word, span) if DEVICE_NAME.fullmatch(word) else error)
+        elif match := re.search(r"([^:]+\.a): error adding symbols", line):
+            note = "an archive cannot hold gpu2cpu's object files; name those themselves"
+            found["archive"] = Diagnostic(f"cannot link `{match[1].strip()}`", None, "link", notes=(note,))
         elif re.search(r"required symbol .main' not defined|\"_main\", referenced", line):
             found["main"] = Diagnostic("the program has no `main` function", None, "link")
         elif match := re.search(r"(?:cannot find|library not found for) -l([^\s:]+)", line):

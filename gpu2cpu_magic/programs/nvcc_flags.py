@@ -17,26 +17,38 @@ def _names(table: str) -> dict[str, str]:
 
 WITH_VALUE = _names(
     "o:output-file D:define-macro U:undefine-macro I:include-path isystem:system-include include:pre-include "
-    "l:library L:library-path O:optimize std x fmad run-args "
+    "l:library L:library-path O:optimize std x fmad run-args ftemplate-depth "
     "Xcompiler:compiler-options Xlinker:linker-options"
 )
-ALONE = _names("c:compile dc:device-c run V:version h:help w:disable-warnings")
+ALONE = _names("c:compile dc:device-c dw:device-w run V:version h:help w:disable-warnings")
 # These choose or tune a GPU's code, or report on it.
 MEANINGLESS_WITH_VALUE = _names(
     "arch:gpu-architecture code:gpu-code gencode:generate-code maxrregcount Xptxas:ptxas-options Xcudafe "
     "Xnvlink:nvlink-options Xfatbin ccbin:compiler-bindir cudart cudadevrt default-stream ftz prec-div dopt "
     "prec-sqrt t:threads m:machine Werror diag-suppress diag-warn keep-dir split-compile "
-    "rdc:relocatable-device-code"
+    "rdc:relocatable-device-code Ofc:Ofast-compile opt-info:optimization-info e:entries diag-error time "
+    "brief-diag:brief-diagnostics compress-mode split-compile-extended jtd:jump-table-density sanitize "
+    "ldir:libdevice-directory target-dir:target-directory ftemplate-backtrace-limit frandom-seed "
+    "static-global-template-stub device-entity-has-hidden-visibility device-stack-protector "
+    "MF:dependency-output MT:dependency-target-name"
 )
 MEANINGLESS = _names(
     "g:debug G:device-debug lineinfo:generate-line-info use_fast_math m64 v:verbose pg:profile keep restrict "
     "save-temps res-usage:resource-usage src-in-ptx:source-in-ptx expt-relaxed-constexpr extended-lambda "
     "expt-extended-lambda extra-device-vectorization allow-unsupported-compiler Wno-deprecated-gpu-targets "
-    "Wno-deprecated-declarations Wreorder forward-unknown-to-host-compiler dlto link"
+    "Wno-deprecated-declarations Wreorder forward-unknown-to-host-compiler dlto:dlink-time-opt link lto "
+    "forward-unknown-to-host-linker forward-unknown-opts Wdefault-stream-launch Wmissing-launch-bounds "
+    "Wext-lambda-captures-this err-no:display-error-number no-err-no:no-display-error-number no-compress "
+    "keep-device-functions ewp:extensible-whole-program noprof:dont-use-profile use-local-env gen-opt-lto "
+    "objtemp:objdir-as-tempdir noeh:no-exceptions jobserver MP:generate-dependency-targets "
+    "MD:generate-dependencies-with-compile MMD:generate-nonsystem-dependencies-with-compile"
 )
 UNSUPPORTED = _names(
-    "ptx cubin fatbin cuda E:preprocess shared lib dlink:device-link M:generate-dependencies MM"
+    "ptx cubin fatbin cuda E:preprocess shared lib dlink:device-link M:generate-dependencies "
+    "MM:generate-nonsystem-dependencies optix-ir ltoir dryrun r:relocatable-link optf:options-file "
+    "arch-ls:list-gpu-arch code-ls:list-gpu-code odir:output-directory"
 )
+INSTEAD_OF_LIBRARY = '; Python can call the `extern "C"` functions of a %%cuda2cpu cell'
 # The runtime is always linked. A program that uses one of the others is refused at its #include.
 CUDA_LIBRARIES = re.compile(
     r"cuda|cudart.*|cudadevrt|nvToolsExt|cu(blas|dnn|fft|rand|solver|sparse).*|nvrtc|nccl"
@@ -77,9 +89,8 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
         elif name in ALONE:
             yield ALONE[name], ""
         elif name in UNSUPPORTED:
-            raise ValueError(
-                f"{word} is not supported: gpu2cpu builds only programs and object files, for the CPU"
-            )
+            problem = f"{word} is not supported: gpu2cpu builds only programs and object files, for the CPU"
+            raise ValueError(problem + INSTEAD_OF_LIBRARY * (name == "shared"))
         elif name in MEANINGLESS:
             continue
         elif word[1:2] in tuple("DUILlO"):
@@ -117,10 +128,15 @@ def _apply(command: Command, flag: str, value: str) -> None:
             settings.linker_flags += [word for each in items for word in ("-Xlinker", each)]
         case "Xcompiler":
             flags = value.replace(",", " ").split() if not value.startswith("-Wl,") else [value]
-            settings.compiler_flags += [each for each in flags if not re.match("-[DI].", each)]
+            # Host code becomes a library that Python loads, which cannot be static or have a sanitiser.
+            if refused := [each for each in flags if re.match(r"-fsanitize=.*(address|thread|leak)", each)]:
+                raise ValueError(f"{refused[0]} is not supported; build without it")
+            settings.compiler_flags += [each for each in flags if not re.match("-[DI].|-static$", each)]
             for each in flags:  # nvcc preprocesses device code with the host's compiler too.
                 if re.match("-[DI].", each):
                     _apply(command, each[1], each[2:])
+        case "ftemplate-depth":
+            settings.compiler_flags.append(f"-ftemplate-depth={value}")
         case "O":
             settings.optimisation = f"-O{value}"
         case "std":

@@ -15,7 +15,7 @@ from functools import cache
 
 from ..frontend.errors import fail
 from ..frontend.outline import NOT_FUNCTIONS
-from .host_messages import DEVICE_ONLY
+from .host_messages import DEVICE_ONLY, OPENER
 from .host_text import HostText, Word, c_string
 from .stubs import Stubs
 from .toolchain import INCLUDE
@@ -23,6 +23,7 @@ from .toolchain import INCLUDE
 MARKERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__")
 CONTROL = ("if", "for", "while", "switch", "constexpr")  # Each has brackets, and then a statement.
 BEFORE_EXPRESSION = ("return", "else", "do", "throw", "case")
+MALFORMED_LAUNCH = "a launch is written `kernel<<<blocks, threads>>>(arguments)`, with three of each bracket"
 
 # What to write now, for names that current CUDA has dropped.
 REMOVED = {
@@ -67,9 +68,13 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
         depth += (word.value == "{") - (word.value == "}")
         if _is_marker(text, at):
             at = _declaration(text, at, stubs, is_nested=depth > 0)
-        elif word.value in _api_functions() and text[at + 1] == "(":
+        elif (word.value in _api_functions() and text[at + 1] == "(") or (
+            stubs.is_kernel(word.value) and _is_call_statement(text, at)
+        ):
             _api_call(text, at)
             at += 1
+        elif word.value == "<<" and stubs.is_kernel(text[at - 1]) and _is_short_launch(text, at):
+            fail("syntax", MALFORMED_LAUNCH, stubs.span_of(text.words[at - 1]))
         elif (
             word.value in ("<<", "<") and text[at - 1] != "operator" and (end := _opening_chevrons(text, at))
         ):
@@ -147,6 +152,19 @@ def _is_operand(text: HostText, at: int) -> bool:
     return is_bracket or (text.is_name(at) and text[at] not in BEFORE_EXPRESSION)
 
 
+def _is_call_statement(text: HostText, name: int) -> bool:
+    return text[name - 1] in (";", "{", "}") and text[name + 1] == "(" and text[text.after(name + 1)] == ";"
+
+
+def _is_short_launch(text: HostText, opening: int) -> bool:
+    """`kernel<<grid, block>>(`, where a stream of the kernel's name would have no comma and no `>>`."""
+    at, seen = opening + 1, set()
+    while text[at] not in ("", ";"):
+        seen.add(text[at])
+        at = text.after(at)
+    return seen >= {",", ">>", "("} and not _opening_chevrons(text, opening)
+
+
 def _api_call(text: HostText, name: int) -> None:
     first, last = name - (text[name - 1] == "::"), text.partner[name + 1]
     before = text[first - 1]
@@ -154,7 +172,7 @@ def _api_call(text: HostText, name: int) -> None:
         return  # A member, or a declaration.
     starts_statement = before in (";", "{", "}", "else", "do") or _ends_condition(text, first - 1)
     site = _site(text.words[name], _label(text, name + 1), starts_statement and text[last + 1] == ";")
-    text.insert(text.words[first].start, f"(::gpu2cpu::At({site}), ")
+    text.insert(text.words[first].start, f" {OPENER}(::gpu2cpu::At({site}), ")
     text.insert(text.words[last].end, ")")
 
 
@@ -175,26 +193,25 @@ def _opening_chevrons(text: HostText, at: int) -> int:
 
 
 def _launch(text: HostText, opening: int, inside: int, stubs: Stubs) -> int:
-    """One that is not well formed is left for the compiler to report."""
     closers: list[int] = []  # The offset of each `>` in the latest run of them.
     at = inside
     while text[at] not in ("", ";") and not (text[at] == "(" and len(closers) >= 3):
         word = text.words[at]
         closers = [*closers, *range(word.start, word.end)] if word.value in (">", ">>") else []
         at = text.after(at)
-    if text[at] != "(":
-        return inside
     callee = _start_of_callee(text, opening - 1)
+    named = next((each for each in reversed(text.words[callee:opening]) if each.is_name), text.words[opening])
+    if text[at] != "(":
+        fail("syntax", MALFORMED_LAUNCH, stubs.span_of(named))
     configuration = [
         each.value[: closers[-3] - each.start] for each in text.words[inside:at] if each.start < closers[-3]
     ]
-    named = next((each for each in reversed(text.words[callee:opening]) if each.is_name), text.words[opening])
     if all(text[each] != "," for each in _top_level(text, inside, at)):
         fail(
             "syntax", "a launch needs a grid and a block, as in `<<<blocks, threads>>>`", stubs.span_of(named)
         )
     chevrons = f"::gpu2cpu::Chevrons({_site(named, '', True)}, {' '.join(configuration)})"
-    text.insert(text.words[callee].start, f"({chevrons}, ")
+    text.insert(text.words[callee].start, f" {OPENER}({chevrons}, ")
     text.replace(text.words[opening].start, closers[-1] + 1, "")
     text.insert(text.words[text.partner[at]].end, ")")
     return at

@@ -22,12 +22,16 @@ class Stubs:
     ) -> None:
         self._unit, self._key, self.span_of = unit, key, span_of
         self._variables = variables
+        self._kernel_names = frozenset(unit.kernel_names if unit else ())
         self._kernels: list[str] = []
+
+    def is_kernel(self, name: str) -> bool:
+        return name in self._kernel_names
 
     def body(self, text: HostText, opening: int) -> str:
         """A kernel's body passes on the addresses of its arguments."""
         name, closing = text[opening - 1], text.partner[opening]
-        if not self._unit or name not in self._unit.kernel_names:
+        if not self._unit or not self.is_kernel(name):
             message = "the device does not see this kernel; does it depend on `__CUDA_ARCH__`?"
             fail("preprocessor", message, self.span_of(text.words[opening - 1]))
         declared = {text[at] for at in range(opening, closing)}

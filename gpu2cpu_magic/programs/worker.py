@@ -40,6 +40,7 @@ def main() -> NoReturn:
 
 
 def _end_with_parent(lifeline: int) -> None:
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the program's threads.
     with suppress(OSError):
         os.read(lifeline, 1)
     os.kill(0 if os.getpgrp() == os.getpid() else os.getpid(), signal.SIGKILL)
@@ -63,8 +64,10 @@ def _run(job: Job, parent: Connection, lifeline: int) -> None:
             parent.send(_call(parent.recv(), program, runtime, bridge))
     arguments = [ctypes.create_string_buffer(os.fsencode(each)) for each in job.arguments]
     vector = (ctypes.c_void_p * (len(arguments) + 1))(*map(ctypes.addressof, arguments))
-    libc = ctypes.CDLL(None)
-    libc.exit(program.main(len(arguments), vector, ctypes.c_void_p.in_dll(libc, "environ")))
+    if failure := runtime.gpu2cpu_start(program.main, len(arguments), vector):
+        message = f"cannot start the program: {os.strerror(failure)}"
+        return parent.send(Mistake(0, Diagnostic(message, None, "limit")))
+    ctypes.CDLL(None).exit(0)
 
 
 def _call(call: Call, program: ctypes.CDLL, runtime: ctypes.CDLL, bridge: Bridge) -> Returned:

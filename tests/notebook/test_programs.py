@@ -3,7 +3,9 @@
 import os
 import shutil
 import signal
+import sys
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -86,6 +88,7 @@ def test_groups(run, monkeypatch):
         "%%cuda_group_save -n ../a.cu -g g",
         "%%cuda_group_save -n a.py -g g",
         "%%cuda -l gdb",
+        "%%cuda --name a.cu",
         "%%cuda -c -ptx",
     ],
 )
@@ -150,3 +153,26 @@ def test_kernels_are_defined_without_a_compiler(run, shell, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     assert "`direct` is not defined: host code needs a C++ compiler" in run(HOST_FUNCTIONS).stderr
     assert "add" in shell.user_ns and "direct" not in shell.user_ns
+
+
+def test_a_host_function_needs_c_linkage(run):
+    kernel = "%%cuda2cpu\n__global__ void k() { for (int i = 0; i < 1 << 2; i++) {} } // k<<<1, 1>>>\n"
+    assert run(kernel).stderr == ""
+    assert 'write `extern "C"`' in run(kernel + "void solve() { k<<<1, 1>>>(); }").stderr
+
+
+def test_a_header_in_the_working_folder_wins_over_the_systems(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "error.h").write_text("#define VALUE 4")
+    assert run(f'%%cuda\n#include "error.h"\n{PROGRAM}').stdout.startswith("4\n8\n12\n")
+
+
+def test_set_defaults_may_be_imported_from_nvcc4jupyter(run, monkeypatch):
+    monkeypatch.setitem(DEFAULTS, "compiler_args", "")
+    installed = SimpleNamespace(_default_compiler_args="-DVALUE=9")
+    monkeypatch.setitem(sys.modules, "nvcc4jupyter.parsers", installed)
+    assert run(f"%%cuda\n{PROGRAM}").stdout.startswith("9\n")
+    run("from nvcc4jupyter import Profiler, set_defaults\nset_defaults(Profiler.NCU, '-DVALUE=6')")
+    assert run(f"%%cuda\n{PROGRAM}").stdout.startswith("6\n")
+    run("%unload_ext gpu2cpu_magic")
+    assert "nvcc4jupyter" not in sys.modules

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from gpu2cpu_magic.programs.building import Settings
 from gpu2cpu_magic.programs.nvcc_flags import read_nvcc_flags
 
 HELLO = """// COMMENT
@@ -179,8 +180,26 @@ def test_nvcc_flags():
 
 @pytest.mark.parametrize(
     ("flag", "message"),
-    [("-ptx", "not supported"), ("-acrh=sm_75", "did you mean -arch"), ("-o", "needs a value")],
+    [
+        ("-ptx", "not supported"),
+        ("-acrh=sm_75", "did you mean -arch"),
+        ("-o", "needs a value"),
+        ("-shared", 'extern "C"'),
+        ("-fsanitize=address", "build without it"),
+    ],
 )
 def test_a_bad_nvcc_flag(flag, message):
     with pytest.raises(ValueError, match=message):
         read_nvcc_flags([flag])
+
+
+def test_a_makefiles_flags_do_not_reach_the_hosts_compiler():
+    line = "-MMD -MP -MF a.d -lto -Wmissing-launch-bounds --Ofast-compile max -Xcompiler -static a.cu"
+    command = read_nvcc_flags(line.split())
+    assert (command.files, command.settings) == (["a.cu"], Settings())
+
+
+def test_device_code_sees_the_hosts_macros(command):
+    check = "#if !_OPENMP || !(__x86_64__ || __aarch64__)\n#error\n#endif\n"
+    ran = command("nvcc", "-run", "-Xcompiler", "-fopenmp", "a.cu", files={"a.cu": check + HELLO})
+    assert (ran.stdout, ran.stderr) == ("hello 42\n", "")

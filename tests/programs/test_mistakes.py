@@ -50,6 +50,45 @@ def test_synchronising_does_not_fetch_a_bad_shape(run_program):
 def test_a_kernel_that_is_called_like_a_function(run_program):
     ran = run_program(program("fill(d, 0);"))
     assert ran.error.message == "fill did not run: it was called without <<<grid, block>>>"
+    assert (ran.error.span.line, ran.error.span.text) == (3, "fill")
+
+
+def test_a_copy_past_a_host_array_stops_at_its_end(run_program):
+    ran = run_program(
+        program("""int from[2] = {7, 8}, to[1]; cudaMemset(d, 0, 16);
+        int first = cudaMemcpy(d, from, 16, cudaMemcpyHostToDevice);
+        int second = cudaMemcpy(to, d + 1, 12, cudaMemcpyDeviceToHost);
+        printf("%d %d %d", first, second, to[0]);""")
+    )
+    assert (ran.status, ran.stdout, ran.error.span.line) == (0, "0 0 8\n", 5)
+    assert ran.error.message == "cudaMemcpy writes 12 bytes, but the host's array has room for 4"
+    assert [each.message for each in ran.warnings] == [
+        "cudaMemcpy reads 16 bytes, but the host's array has room for 8"
+    ]
+
+
+def test_a_copy_in_the_wrong_direction(run_program):
+    error = run_program(program("int h; cudaMemcpy(&h, d, 4, cudaMemcpyHostToDevice);")).error
+    assert error.message == "cudaMemcpy says host to device, but its pointers go from device to host"
+
+
+def test_main_starts_with_memory_that_python_has_not_used(run_program):
+    ran = run_program("""int main() {
+        int dirty = 0;
+        for (int bytes = 64; bytes < 1 << 23; bytes *= 2) {
+            char *volatile array = (char *)malloc(bytes);
+            for (int i = 0; i < bytes; i++) dirty += array[i] != 0;
+        }
+        printf("%d", dirty);
+    }""")
+    assert ran.stdout == "0\n"
+
+
+def test_a_signal_wakes_the_program(run_program):
+    ran = run_program("""#include <signal.h>
+        #include <unistd.h>
+        int main() { signal(SIGALRM, [](int) {}), ualarm(200000, 0); return sleep(20) > 0 ? 7 : 0; }""")
+    assert ran.status == 7
 
 
 def test_only_a_far_write_sticks(run_program):
@@ -118,6 +157,12 @@ def test_a_missing_return_does_not_crash(run_program):
         ("throw 1;", signal.SIGABRT, "uncaught exception"),
         ("volatile char large[1 << 29]; large[0] = 1; return large[1];", signal.SIGSEGV, "stack overflowed"),
         ("cudaMallocManaged(&d, 4); cudaFree(d); return *d;", signal.SIGSEGV, "d, which has been freed"),
+        ("free(d);", signal.SIGSEGV, "frees device memory"),
+        (
+            "cudaMemcpy((void *)main, d, 16, cudaMemcpyDefault);",
+            signal.SIGSEGV,
+            "this copy reaches host memory",
+        ),
     ],
 )
 def test_a_crash_is_put_into_words(run_program, body, number, words):
@@ -133,6 +178,12 @@ def test_a_crash_is_put_into_words(run_program, body, number, words):
     [
         (program("fill<<<1,\n1>>>(d, 0);\n\nfill<<<1, 1>>>(d, missing);"), "host", 6, "missing"),
         (program("fill<<<1, 1>>>(d);"), "host", 3, "fill"),
+        (program("fill<<<1, 1>>>(d, 0)\ncudaFree(d);"), "host", 3, "expected ';'"),
+        (program("fill<<1, 1>>(d, 0);"), "syntax", 3, "three of each bracket"),
+        (program("fill<<<1, 1>>(d, 0);"), "syntax", 3, "three of each bracket"),
+        (program("fill<<<1, 1>>>;"), "syntax", 3, "three of each bracket"),
+        (program("return threadIdx.x;"), "type", 3, "`threadIdx` exists only in device code"),
+        (program("__syncthreads();"), "type", 3, "`__syncthreads` exists only in device code"),
         (program("fill<<<1>>>(d, 0);"), "syntax", 3, "a grid and a block"),
         (
             program("return twice(1);", "__device__ int twice(int x) { return 2 * x; }\n"),

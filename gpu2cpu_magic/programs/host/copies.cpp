@@ -6,6 +6,7 @@ namespace {
 struct Side {
     const void *start;
     size_t row_pitch = 0, slice_pitch = 0;
+    size_t room = SIZE_MAX;  // The bytes from `start` to the end of a host array, if the compiler knew them.
 
     char *row(size_t y, size_t z) const { return readable(start) + y * row_pitch + z * slice_pitch; }
 };
@@ -49,6 +50,15 @@ void check(Side side, cudaExtent box, Said said, const std::string &role) {
                owner->history());
 }
 
+// CUDA cannot see this mistake, so the call succeeds. What is outside the array is left out of the copy.
+size_t width_within(Side side, size_t width, bool is_written) {
+    if (width <= side.room || owner_of(side.start)) return width;
+    std::string message = format("%s %zu bytes, but the host's array has room for %zu",
+                                 is_written ? "writes" : "reads", width, side.room);
+    (is_written ? blame : warn)("out-of-bounds", message, "");
+    return side.room;
+}
+
 void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t stream) {
     if (unsigned(kind) > cudaMemcpyDefault)
         refuse(cudaErrorInvalidMemcpyDirection, "launch", "has no valid direction");
@@ -58,14 +68,24 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
         return kind == across || kind == cudaMemcpyDeviceToDevice ? Said::DEVICE : Said::HOST;
     };
     Said target = said(cudaMemcpyHostToDevice), origin = said(cudaMemcpyDeviceToHost);
+    if (target != origin && is_hidden(to.start) == (target == Said::HOST) &&
+        is_hidden(from.start) == (origin == Said::HOST) && to.start && from.start &&
+        !owner_of(target == Said::DEVICE ? to.start : from.start))
+        refuse(cudaErrorInvalidValue, "host-pointer",
+               target == Said::DEVICE ? "says host to device, but its pointers go from device to host"
+                                      : "says device to host, but its pointers go from host to device",
+               "the destination comes first; swap the pointers, or change the direction");
     check(to, box, target, "destination");
     check(from, box, origin, "source");
     if ((target == Said::HOST && is_hidden(to.start)) || (origin == Said::HOST && is_hidden(from.start)))
         warn("device-pointer", "has a device pointer where its direction says host",
              "CUDA leaves the result undefined");
+    size_t width = std::min(width_within(to, box.width, true), width_within(from, box.width, false));
     submit(stream, [=] {
+        is_copying = true;
         for (size_t z = 0; z < box.depth; z++)
-            for (size_t y = 0; y < box.height; y++) memmove(to.row(y, z), from.row(y, z), box.width);
+            for (size_t y = 0; y < box.height; y++) memmove(to.row(y, z), from.row(y, z), width);
+        is_copying = false;
     });
 }
 
@@ -125,6 +145,11 @@ cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms *how) { return cudaMemc
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
     return blocking(cudaMemcpyAsync(to, from, bytes, kind));
+}
+
+cudaError_t gpu2cpu_measured_copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind, size_t to_room,
+                                  size_t from_room) {
+    return blocking(api([&] { copy({to, 0, 0, to_room}, {from, 0, 0, from_room}, {bytes, 1, 1}, kind, 0); }));
 }
 
 cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,

@@ -10,34 +10,42 @@
 namespace {
 
 constexpr int MOST_FRAMES = 32;
+constexpr int MALLOC_HEADER = 16;  // `free` reads these bytes, in front of the pointer that it is given.
 Address stack_top;
 
 const char *state_of(const void *address) {
-    constexpr Address NULL_PAGE = 1 << 16, STACK_REACH = Address(1) << 30;
+    constexpr Address NULL_PAGE = 1 << 16;
     Allocation *owner = owner_of(address);
     if (owner && owner->is_freed) return "freed";
-    if (is_hidden(address)) return "device";
+    if (is_hidden(address)) return owner_of((char *)address + MALLOC_HEADER) && !owner ? "header" : "device";
+    if (is_copying) return "copy";
     return Address(address) < NULL_PAGE                 ? "null"
            : stack_top - Address(address) < STACK_REACH ? "stack"
                                                         : "other";
 }
 
+// dprintf would allocate its buffer.
+template <class... Values> void say(const char *pattern, Values... values) {
+    char text[1024];
+    snprintf(text, sizeof text, pattern, values...);
+    [[maybe_unused]] ssize_t written = write(bridge.crash_file, text, strlen(text));
+}
+
 void report(int signal, siginfo_t *details, void *) {
     alarm(2);  // In case the crash has left a lock held.
-    int file = bridge.crash_file;
     Allocation nothing = {}, *owner = owner_of(details->si_addr);
     bool has_address =
         (signal == SIGSEGV || signal == SIGBUS) && details->si_code > 0 && details->si_code < 128;
     Allocation &it = has_address && owner ? *owner : nothing;
-    dprintf(file, "%s\n%s\n%d\n%d\n", has_address ? state_of(details->si_addr) : "other",
-            it.made.label ? it.made.label : "", it.made.line, it.freed.line);
+    say("%s\n%.200s\n%d\n%d\n", has_address ? state_of(details->si_addr) : "other",
+        it.made.label ? it.made.label : "", it.made.line, it.freed.line);
 
     void *frames[MOST_FRAMES];
     Dl_info found;
     for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++)
         if (dladdr(frames[i], &found) && strstr(found.dli_fname, layout::PROGRAM_FILE))
             // The third frame is the faulting instruction. The later ones are just past their calls.
-            dprintf(file, "%#zx\n", size_t((char *)frames[i] - (char *)found.dli_fbase - (i > 2)));
+            say("%#zx\n", size_t((char *)frames[i] - (char *)found.dli_fbase - (i > 2)));
     fflush(stdout);
     raise(signal);
 }

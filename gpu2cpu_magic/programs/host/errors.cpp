@@ -36,7 +36,11 @@ void refuse(cudaError_t code, const char *kind, std::string message, std::string
 }
 
 void warn(const char *kind, const std::string &message, const std::string &note) {
-    bridge.mistake(cudaSuccess, kind, message.c_str(), note.c_str(), &current_site());
+    bridge.mistake(cudaSuccess, false, kind, message.c_str(), note.c_str(), &current_site());
+}
+
+void blame(const char *kind, const std::string &message, const std::string &note) {
+    bridge.mistake(cudaSuccess, true, kind, message.c_str(), note.c_str(), &current_site());
 }
 
 static cudaError_t handed_over(cudaError_t code) {
@@ -50,8 +54,8 @@ cudaError_t query(const std::function<void()> &body) {
         body();
         return cudaSuccess;
     } catch (const Refusal &refusal) {
-        bridge.mistake(refusal.code, refusal.kind, refusal.message.c_str(), refusal.note.c_str(),
-                       &current_site());
+        bridge.mistake(refusal.code, refusal.kind != nullptr, refusal.kind, refusal.message.c_str(),
+                       refusal.note.c_str(), &current_site());
         return handed_over(last_error = refusal.code);
     }
 }

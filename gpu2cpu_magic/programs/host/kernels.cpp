@@ -77,7 +77,8 @@ static void start(Kernel &kernel, const Configuration &shape, const void *const 
 
 void launch(Kernel &kernel, const void *const *arguments) {
     const Chevrons *chevrons = innermost_launch;
-    Site site = chevrons ? chevrons->site : Site{"", 0, "", "", true};
+    Site site = chevrons ? chevrons->site : current_site();
+    site.is_ignored = true;
     site.label = kernel.name;
     At here(site);
     auto body = [&] {

@@ -36,7 +36,8 @@ struct Bridge {
                   Word workers);
     Address (*variable)(const char *key, const void *shadow);
     void (*reset)();
-    void (*mistake)(int code, const char *kind, const char *message, const char *note, const Site *site);
+    void (*mistake)(int code, bool is_error, const char *kind, const char *message, const char *note,
+                    const Site *site);
     void (*fetched)(int code);
     const char *device_name;
     Word cores, memory_bytes, crash_file;
@@ -55,6 +56,8 @@ struct Refusal {
 std::string format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 [[noreturn]] void refuse(cudaError_t code, const char *kind, std::string message, std::string note = "");
 void warn(const char *kind, const std::string &message, const std::string &note = "");
+// An error of which CUDA tells the program nothing.
+void blame(const char *kind, const std::string &message, const std::string &note = "");
 const Site &current_site();
 std::string place_of(const Site &site);
 
@@ -119,6 +122,9 @@ void check_device(int device);
 void flush_device_output();
 void run_on_cores(int workers);
 
+inline std::atomic<bool> is_copying;  // For a crash's last words.
+
+constexpr size_t STACK_REACH = size_t(1) << 30;  // A fault this near below the stack is an overflow.
 constexpr int WARP = 32, THREADS_PER_CORE = 2048, BLOCKS_PER_CORE = 32;
 constexpr size_t SHARED_PER_CORE = 164 << 10, RESERVED_SHARED = 1 << 10;
 constexpr size_t LARGEST_SHARED = SHARED_PER_CORE - RESERVED_SHARED;

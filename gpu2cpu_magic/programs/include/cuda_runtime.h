@@ -14,6 +14,21 @@
 #define __constant__ __constant__
 #define __managed__ __managed__
 #include "gpu2cpu_maths.h"
+
+// An inline __host__ __device__ function may name these. Host code that does use one fails to link.
+extern "C" const uint3 threadIdx, blockIdx;
+extern "C" const dim3 blockDim, gridDim;
+
+// Once this is inlined, the compiler often knows how large the host's array is.
+#if defined __has_builtin && !defined __clang__
+#if __has_builtin(__builtin_dynamic_object_size)
+extern "C" inline __attribute__((gnu_inline, always_inline)) cudaError_t
+cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
+    return gpu2cpu_measured_copy(to, from, bytes, kind, __builtin_dynamic_object_size(to, 0),
+                                 __builtin_dynamic_object_size(from, 0));
+}
+#endif
+#endif
 #else
 #define __global__
 #define __device__
