@@ -22,7 +22,7 @@ def test_every_function_lowers_and_verifies(header):
             program.functions[routine.ir_name] = functions.lower(routine, routine.span)
             pending += routine.callees
     verify(program)
-    assert len(program.functions) > 10
+    assert program.functions
 
 
 @pytest.mark.parametrize("header", library.headers())

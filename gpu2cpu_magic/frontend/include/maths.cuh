@@ -96,14 +96,14 @@ __device__ float __tanf(float x) { return tanf(x); }
     __device__ double name(double x) { return of_double; } \
     __device__ float name(float x) { return name##f(x); }
 
-HOT(exp, __ir_libm("exp", x))
+HOT(exp, __double_exp(x))
 HOT(exp2, __ir_libm("exp2", x))
 HOT(exp10, __ir_libm("pow", 10.0, x))
-HOT(log, __ir_libm("log", x))
+HOT(log, __double_log(x))
 HOT(log2, __ir_libm("log2", x))
 HOT(log10, __ir_libm("log10", x))
-HOT(sin, __ir_libm("sin", x))
-HOT(cos, __ir_libm("cos", x))
+HOT(sin, __double_sin(x))
+HOT(cos, __double_cos(x))
 HOT(tanh, __ir_libm("tanh", x))
 HOT(erf, __ir_libm("erf", x))
 
