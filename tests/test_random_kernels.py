@@ -7,6 +7,7 @@ import os
 
 import pytest
 from random_kernels import RandomKernel
+from random_rows import RandomRows
 from random_stencils import RandomStencil
 from support import ENGINES, assert_same, on_engine, program_of
 
@@ -15,6 +16,7 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.passes.pipeline import Options, run_passes
 
+KINDS = RandomKernel, RandomStencil, RandomRows
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "16")))
 
 
@@ -26,7 +28,7 @@ def interpreted(program, kernel):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind", [RandomKernel, RandomStencil])
+@pytest.mark.parametrize("kind", KINDS)
 def test_every_pass_keeps_the_meaning(kind, seed):
     kernel = kind(seed)
     source = program_of(kernel.source)
@@ -41,7 +43,7 @@ def test_every_pass_keeps_the_meaning(kind, seed):
 
 @pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind", [RandomKernel, RandomStencil])
+@pytest.mark.parametrize("kind", KINDS)
 def test_compiled_code_agrees_with_the_interpreter(kind, seed):
     kernel = kind(seed)
     expected = interpreted(program_of(kernel.source), kernel)

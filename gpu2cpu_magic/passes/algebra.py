@@ -20,7 +20,7 @@ def simpler(op: Op, builder: Builder) -> Operand | None:
             return _pointer(op, builder)
         case "select":
             return _select(op, builder)
-        case "field" | "address" | "pointer" | "inside" | "ramp" | "any":
+        case "field" | "address" | "pointer" | "inside" | "apart" | "ramp" | "any":
             return None
     if (folded := _fold(op)) is not None:
         return folded

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import reduce
+from itertools import filterfalse
 from typing import Any
 
 from ..analysis.flow import defined_in
@@ -14,7 +15,7 @@ from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, def
 from ..ir.types import BOOL, I32, I64, U32, lane_count, scalar_of, with_lanes
 from .dead_code import remove_dead_code
 from .remarks import Remark, counted
-from .thread_loops import thread_loops
+from .thread_loops import is_rare, thread_loops
 
 LARGEST_LOOP = 200  # Operations. The loop is compiled twice.
 FEWEST_ROUNDS = 8
@@ -31,7 +32,8 @@ def hoist_guards(program: Program) -> list[Remark]:
                                             else the loop as it was
     """
     remarks, origins = [], Origins(program)
-    for region in (region for loop in thread_loops(program) for region in regions_within(loop.regions[0])):
+    loops = filterfalse(is_rare, thread_loops(program))
+    for region in (region for loop in loops for region in regions_within(loop.regions[0])):
         builder = Builder()
         for op in region.ops:
             builder.span = op.span
@@ -47,14 +49,14 @@ def hoist_guards(program: Program) -> list[Remark]:
 
 def _is_worth_it(loop: Op, counter: Counter) -> bool:
     inner = list(walk(loop.regions[1].ops))
-    if len(inner) > LARGEST_LOOP or any(op.code == "while" for op in inner):
+    if is_rare(loop) or len(inner) > LARGEST_LOOP or any(op.code == "while" for op in inner):
         return False
     if counter.variable.type not in (I32, U32) or (counter.test.code, counter.step.code) != ("lt", "add"):
         return False
     match counter.start, counter.limit, counter.amount:
         case Constant(value=start), Constant(value=limit), Constant(value=amount):
             return amount > 0 and limit - start >= FEWEST_ROUNDS * amount
-    return counter.amount == Constant(counter.variable.type, 1)
+    return isinstance(counter.amount, Constant) and counter.amount.value > 0
 
 
 @dataclass(frozen=True, slots=True)

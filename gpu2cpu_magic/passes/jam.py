@@ -1,8 +1,10 @@
 """The pass that takes several groups of lanes through a loop at once."""
 
 from functools import partial, reduce
+from itertools import filterfalse
 from typing import Any
 
+from ..analysis.displacement import is_gather
 from ..analysis.flow import condition_of, hand_overs
 from ..ir.builder import Builder
 from ..ir.nodes import (
@@ -23,7 +25,7 @@ from ..ir.operations import Effect, effect, effects, is_pure
 from ..ir.types import BOOL, U32, lane_count, one_lane
 from .dead_code import remove_dead_code
 from .remarks import Remark
-from .thread_loops import thread_loops
+from .thread_loops import is_rare, thread_loops
 
 MOST_TOTAL_BYTES = 768  # What a loop carries, in all its groups. With more, the CPU has no time to spare.
 LARGEST_LOOP = 150  # Operations in the thread loop.
@@ -45,7 +47,7 @@ def jam(program: Program, register_bytes: int = 2048) -> list[Remark]:
     if not program.block or any(op.code in ("local", "own") for op in program.walk()):
         return []
     remarks = []
-    for loop in thread_loops(program):
+    for loop in filterfalse(is_rare, thread_loops(program)):
         is_plain = (
             not loop.operands and not effects([loop]) & Effect.WARP and loop.attributes.get("along") == "x"
         )
@@ -97,12 +99,16 @@ class _Jam:
     def _bytes(self, value: Value) -> int:
         return lane_count(value.type) * max(one_lane(value.type).size, 4)
 
+    def _gathers_alone(self, op: Op) -> bool:
+        """Such a loop waits for its loads and not its totals, and more groups would crowd the caches."""
+        return op.code == "load" and self._differs(op) and is_gather(op.operands[0]) and not op.attributes
+
     def run(self, room: int) -> list[Remark]:
         body = self.loop.regions[0]
         totals = {
             op: sum(self._bytes(each) for each in op.regions[0].parameters if each in self.differing)
             for op in self._shared_loops(body.ops)
-            if not effects([op]) & Effect.WRITES
+            if not effects([op]) & Effect.WRITES and not any(map(self._gathers_alone, walk([op])))
         }
         most = max(totals.values(), default=0)
         groups = next((k for k in (8, 4, 2) if self.available % k == 0 and 0 < k * most <= room), 0)

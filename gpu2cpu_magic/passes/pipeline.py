@@ -11,8 +11,10 @@ from ..diagnostics import CompileError, Diagnostic, Reported
 from ..ir.nodes import MOST_BLOCKS, Program, Shape
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
+from .combine_gathers import combine_gathers
 from .forward import forward
 from .fuse_loops import fuse_loops
+from .guess_strides import guess_strides
 from .hoist import hoist
 from .hoist_guards import hoist_guards
 from .hoist_parallel import hoist_parallel
@@ -23,6 +25,7 @@ from .jam import jam
 from .lower_exits import lower_exits
 from .narrow import narrow
 from .prefetch import prefetch
+from .promote import promote
 from .remarks import Remark
 from .remove_barriers import remove_barriers
 from .resumable_threads import resumable_threads, why_resumable
@@ -41,8 +44,8 @@ OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
         (specialise, simplify, unroll, hoist, forward, remove_barriers),
-        (stride_loops, fuse_loops, interior, narrow, hoist_parallel),
-        (vectorise, jam, prefetch, hoist_guards),
+        (stride_loops, fuse_loops, promote, interior, narrow, hoist_parallel),
+        (vectorise, guess_strides, jam, combine_gathers, prefetch, hoist_guards),
     )
     for each in group
 )
@@ -95,13 +98,17 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(stride_loops)
     split_at_every_barrier()
     run(fuse_loops)
+    if run(promote):
+        run(simplify)
     run(interior)
     run(narrow)
     run(simplify)
     run(hoist_parallel)
     run(vectorise)
     run(simplify)
+    run(guess_strides)
     run(jam, options.register_bytes)
+    run(combine_gathers)
     run(prefetch)
     run(hoist_guards)
     run(simplify)

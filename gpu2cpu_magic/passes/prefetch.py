@@ -1,12 +1,13 @@
 """The pass that asks for memory before it is needed."""
 
+from ..analysis.displacement import is_gather
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
 from ..analysis.slices import arithmetic_from, computed_for
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import BLOCK_INDEX, Constant, Op, Operand, Program, Region, Value, defined_by
-from ..ir.operations import POINTER_STEPS, Effect, effects
+from ..ir.nodes import BLOCK_INDEX, Constant, Op, Operand, Program, Region, Value
+from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
 from .remarks import Remark, counted
 
@@ -33,15 +34,6 @@ def prefetch(program: Program) -> list[Remark]:
     prefetcher = _Prefetcher(program)
     prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False)
     return [Remark(f"added {counted(prefetcher.added, 'prefetch')}")] if prefetcher.added else []
-
-
-def _has_only_ramps(pointer: Operand) -> bool:
-    """Whether its lanes are evenly spaced, so that one hint serves them all."""
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer, *subscripts = step.operands
-        if any(lane_count(each.type) and not defined_by(each, "ramp") for each in subscripts):
-            return False
-    return not lane_count(pointer.type)
 
 
 class _Prefetcher:
@@ -79,7 +71,7 @@ class _Prefetcher:
 
     def _is_stream(self, pointer: Operand) -> bool:
         is_shared_by_cores = not any(map(is_private, self.origins.of(pointer)))
-        return bool(lane_count(pointer.type)) and is_shared_by_cores and _has_only_ramps(pointer)
+        return bool(lane_count(pointer.type)) and is_shared_by_cores and not is_gather(pointer)
 
     def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
         for counter, step, ahead in drivers:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from support import compiled, run_everywhere
 
+from gpu2cpu_magic import KernelWarning
+
 
 def result(body, block, n=5, start=None, shared=""):
     out = np.zeros(64, np.int32) if start is None else np.array(start, np.int32)
@@ -85,6 +87,35 @@ def test_a_pointer_that_is_null_in_some_lanes():
 )
 def test_a_thread_that_has_left_a_loop_does_not_wrap_back_into_it(head, rounds):
     assert result(f"for ({head}) out[t]++;", 64) == [rounds(t) for t in range(64)]
+
+
+@pytest.mark.parametrize("start", [0, 3, 16])
+def test_a_total_in_a_register_is_seen_through_an_overlapping_argument(start):
+    kernel = compiled("__global__ void k(int *x, int *out) { for (int k = 0; k < 16; k++) *out += x[k]; }")
+    both, expected = np.arange(17, dtype=np.int32), list(range(17))
+    for k in range(16):
+        expected[start] += expected[k]
+    kernel[1, 1](both[:16], both[start:])
+    assert both.tolist() == expected
+
+
+def test_a_loop_with_no_rounds_does_not_touch_its_total():
+    assert result("for (int k = 5; k < n; k++) out[t + 1000] += k;", 8) == [0] * 64
+
+
+def test_a_loop_that_breaks_makes_its_first_round_once():
+    body = "for (int k = 0; k < out[60]; k++) { out[t] += 1; if (k == n) break; }"
+    assert result(body, 8, start=[0] * 60 + [9])[:8] == [6] * 8
+
+
+def test_a_stray_read_does_not_spoil_the_neighbour_that_is_loaded_with_it():
+    source = """__global__ void k(int n, const int *a, int *out) {
+        unsigned i = threadIdx.x * n;
+        out[threadIdx.x] = a[i - 1] + a[i];
+    }"""
+    with pytest.warns(KernelWarning):
+        compiled(source)[1, 16](2, np.arange(1, 33, dtype=np.int32), out := np.zeros(16, np.int32))
+    assert out.tolist() == [1 + 4 * t for t in range(16)]
 
 
 def test_a_constant_table_is_shared_by_the_threads():

@@ -1,4 +1,4 @@
-"""Loads, stores and atomics, each behind its guard.
+"""Guards, and the accesses that are made one lane at a time: atomics, and those of a single place.
 
 A guard is one comparison for all the lanes, whose branch is almost never taken. When it is, the support
 library takes the lanes one at a time, and reports those that are both active and outside.
@@ -12,23 +12,13 @@ from llvmlite import ir
 from ...ir.nodes import Op, Operand, defined_by
 from ...ir.types import BOOL, U64, is_pointer, lane_count, scalar_of, target_of
 from .atomics import Updater
-from .code import BIT, BYTE, INT, LONG, VOID, Values, element_of, lanes_in, like, llvm_type, steps, vector
-from .context import Context, Held
-from .layout import SiteKind, Worker
-from .pointers import Allocation, Place, Ramp, place_at, scaled
+from .code import BIT, BYTE, INT, LONG, Values, element_of, lanes_in, like, llvm_type, vector
+from .context import Context
+from .layout import SiteKind
+from .pointers import Allocation, Place, place_at, scaled
 from .support import readable
 
-WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
-
-
-def access(context: Context, op: Op) -> Held | None:
-    results = _Access(context, op).run()
-    if not op.results:
-        return None
-    if is_pointer(op.result.type):
-        return find(context, results[0])
-    return context.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
 
 
 def find(context: Context, addresses: ir.Value) -> Place:
@@ -53,22 +43,22 @@ def find(context: Context, addresses: ir.Value) -> Place:
     return place_at(code, Allocation(*parts), code.sub(addresses, parts[0]))
 
 
-def _is_one_lane(mask: Operand | None) -> bool:
+def is_one_lane(mask: Operand | None) -> bool:
     """Whether at most one lane is active, as under `if (threadIdx.x == 0)`."""
     if both := defined_by(mask, "and"):
-        return any(map(_is_one_lane, both.operands))
+        return any(map(is_one_lane, both.operands))
     equal = defined_by(mask, "eq")
     varying = [each for each in equal.operands if lane_count(each.type)] if equal else []
     return len(varying) == 1 and bool(defined_by(varying[0], "ramp")) and scalar_of(varying[0].type).size >= 4
 
 
-class _Access:
+class Access:
     """Each way of doing it gives a list: the value that was read, or nothing for a store."""
 
-    def __init__(self, context: Context, op: Op) -> None:
+    def __init__(self, context: Context, op: Op, place: Place) -> None:
         self.context, self.code, self.op = context, context.code, op
         pointer, target = op.operands[0], target_of(op.operands[0].type)
-        self.place, self.lanes, self.mask = context.place(pointer), lane_count(pointer.type), context.mask(op)
+        self.place, self.lanes, self.mask = place, lane_count(pointer.type), context.mask(op)
         self.width, self.writes = target.size, op.code != "load"
         self.type = BYTE if target is BOOL else llvm_type(U64 if is_pointer(target) else target)
         self.is_private = context.storage.is_private(pointer)
@@ -82,23 +72,13 @@ class _Access:
         number = self.context.number(operand)
         return self.code.resize(number, BYTE) if element_of(number) == BIT else number
 
-    def run(self) -> Values:
-        code, allocation = self.code, self.place.allocation
-        if self.op.code == "atomic" and self.context.lanes:
-            return self._atomics()
-        if not self.lanes:
-            return self._in_one_place()
-        if _is_one_lane(self.op.mask):
-            return self._in_one_lane()
-        self.operands = [code.splat(each, self.lanes) for each in self.operands]
-        if not allocation.differs_by_lane and (ramp := self.place.as_ramp(code)):
-            return self._evenly_spaced(*ramp)
-        if not allocation.differs_by_lane and not allocation.pitch and (pair := self._as_butterfly()):
-            return self._butterfly(*pair)
-        return self._scattered()
-
     def _guarded(
-        self, place: Place, tests: list[ir.Value], fast: Callable[[], Values], slow: Callable[[], Values]
+        self,
+        place: Place,
+        tests: list[ir.Value],
+        fast: Callable[[], Values],
+        slow: Callable[[], Values],
+        likely: bool = True,
     ) -> Values:
         """`tests` are all true, in the active lanes, if the fast way is safe."""
         code, tag = self.code, place.allocation.tag
@@ -112,15 +92,16 @@ class _Access:
                 fails = code.xor(test, like(test, -1))
                 test = code.not_(code.any(fails if self.mask is None else code.and_(fails, self.mask)))
             is_safe = test if is_safe is None else code.and_(is_safe, test)
-        return code.either(is_safe, fast, slow, likely=True)
+        return code.either(is_safe, fast, slow, likely)
 
     def _inside(self, place: Place, offset: ir.Value, reach: int) -> list[ir.Value]:
         """The test that `reach` bytes at an offset are in the allocation, if there is any doubt."""
-        if self.is_inside:
-            return []
+        return [] if self.is_inside else [self._has_room(place, offset, reach)]
+
+    def _has_room(self, place: Place, offset: ir.Value, reach: int) -> ir.Value:
         code, size = self.code, place.allocation.size
         room = code.elementwise("usub.sat", size, like(size, reach - 1))
-        return [code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))]
+        return code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))
 
     def _first_lane(self) -> ir.Value:
         return self.code.first_lane(self.context.active_bits(self.op))
@@ -206,7 +187,7 @@ class _Access:
 
     def _atomics(self) -> Values:
         code, place, allocation, lanes = self.code, self.place, self.place.allocation, self.context.lanes
-        if _is_one_lane(self.op.mask) and self.lanes:
+        if is_one_lane(self.op.mask) and self.lanes:
             return self._in_one_lane()
         if (
             allocation.differs_by_lane
@@ -228,140 +209,3 @@ class _Access:
         """How many elements each lane is from the offset that they share."""
         terms = tuple(replace(each, scale=each.scale // self.width) for each in self.place.terms)
         return Place(self.place.allocation, terms=terms).offsets(self.code, self.lanes)
-
-    # Lanes in different places.
-
-    def _evenly_spaced(self, first: ir.Value, stride: int) -> Values:
-        code, allocation, last = self.code, self.place.allocation, self.lanes - 1
-        lowest = first if stride >= 0 else code.add(first, LONG(stride * last))
-        tests = self._inside(self.place, lowest, abs(stride) * last + self.width)
-        distance = stride * allocation.row + allocation.pitch
-
-        elements, odd_bytes = divmod(distance, self.width)
-        is_close = not odd_bytes and (elements == -1 or 0 < elements <= WIDEST_STRIDE)
-
-        def fast() -> Values:
-            start = code.at(allocation.base, scaled(code, first, True, allocation.row))
-            if is_close:
-                return self._side_by_side(start, elements, are_all_inside=True)
-            if self.writes:
-                return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
-            return [code.load_each([code.at(start, k * distance, self.type) for k in range(self.lanes)])]
-
-        def at_an_edge() -> Values:
-            """A tile's edge is met in every block. The lanes that overhang it are usually masked off."""
-            lane = code.zext(self._first_lane(), LONG)
-            low = self.place.in_lane(code, self._first_lane()).offset
-            zeroth = code.sub(low, code.mul(lane, LONG(stride)))
-            high = code.add(zeroth, code.mul(code.zext(self._last_lane(), LONG), LONG(stride)))
-            ends = [*self._inside(self.place, low, self.width), *self._inside(self.place, high, self.width)]
-            start = code.at(allocation.base, zeroth)
-            return self._guarded(
-                self.place, ends, lambda: self._side_by_side(start, elements), self._stray_lanes
-            )
-
-        has_edges = is_close and self.mask is not None and self.is_private and not allocation.pitch
-        return self._guarded(self.place, tests, fast, at_an_edge if has_edges else self._stray_lanes)
-
-    def _side_by_side(self, start: ir.Value, stride: int, are_all_inside: bool = False) -> Values:
-        """One wide access, which takes in any gaps between the lanes' elements."""
-        code, before = self.code, (self.lanes - 1) * (stride < 0)
-        positions = {before + lane * stride: lane for lane in range(self.lanes)}
-        lanes_at = [positions.get(position, self.lanes) for position in range(max(positions) + 1)]
-        pointer = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))
-        mask = code.splat(BIT(1), self.lanes) if self.mask is None and stride > 1 else self.mask
-        mask = None if mask is None else code.permute(mask, lanes_at)
-        if self.writes:
-            may_rewrite = self.is_private and are_all_inside
-            code.store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
-            return []
-        return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
-
-    def _as_butterfly(self) -> tuple[Ramp, ir.Value] | None:
-        """The `t` and the `j` of `a[t ^ j]`."""
-        step = defined_by(self.op.operands[0], "index")
-        flip = defined_by(step.operands[1], "xor") if step else None
-        if not flip or len(self.place.terms) != 1 or self.place.terms[0].scale != self.width:
-            return None
-        for one, other in (flip.operands, flip.operands[::-1]):
-            ramp = self.context.held(one)
-            if (
-                isinstance(ramp, Ramp)
-                and ramp.stride == 1
-                and not lane_count(other.type)
-                and one.type.size >= 4 * self.lanes
-            ):
-                return ramp, self.context.number(other)
-        return None
-
-    def _butterfly(self, ramp: Ramp, flips: ir.Value) -> Values:
-        """If the lanes of `t` are one aligned group, so are those of `t ^ j`, in another order."""
-        code, low_bits = self.code, like(flips, self.lanes - 1)
-        group = code.and_(code.xor(ramp.first, flips), code.not_(low_bits))
-        first = replace(self.place, terms=()).moved(code, group, self.place.terms[0].is_signed, self.width)
-        is_aligned = code.not_(code.nonzero(code.and_(ramp.first, low_bits)))
-        pointer = code.at(first.allocation.base, first.offset, vector(self.type, self.lanes))
-
-        def fast() -> Values:
-            if not self.writes:
-                return [code.flipped(code.load_lanes(pointer, None), flips)]
-            mask = (
-                None
-                if self.mask is None
-                else code.nonzero(code.flipped(code.resize(self.mask, INT, True), flips))
-            )
-            code.store_lanes(code.flipped(self.operands[0], flips), pointer, mask, self.is_private)
-            return []
-
-        room = code.elementwise("usub.sat", first.allocation.size, LONG(self.width * self.lanes - 1))
-        return self._guarded(
-            first, [is_aligned, code.icmp_unsigned("<", first.offset, room)], fast, self._stray_lanes
-        )
-
-    def _scattered(self) -> Values:
-        code, place, allocation = self.code, self.place, self.place.allocation
-        term = place.terms[0] if len(place.terms) == 1 and place.is_at_start else None
-        is_plain = not allocation.differs_by_lane and not allocation.pitch
-        if term and is_plain and term.scale == self.width and not isinstance(term.subscript, Ramp):
-            subscripts = term.subscript
-            if element_of(subscripts) == INT:  # `a[i]`, which can stay in 32 bits.
-                count = code.smaller(code.udiv(allocation.size, LONG(self.width)), LONG(1 << 31))
-                is_inside = code.icmp_unsigned(
-                    "<", subscripts, code.splat(code.trunc(count, INT), self.lanes)
-                )
-                pointers = code.at_each(code.at(allocation.base, 0, self.type), subscripts)
-                tests = [] if self.is_inside else [is_inside]
-                return self._guarded(
-                    place, tests, lambda: self._gather_or_scatter(pointers), self._stray_lanes
-                )
-
-        def fast() -> Values:
-            addresses = place.addresses(code, self.lanes)
-            return self._gather_or_scatter(code.inttoptr(addresses, vector(BYTE.as_pointer(), self.lanes)))
-
-        tests = self._inside(place, place.offsets(code, self.lanes), self.width)
-        return self._guarded(place, tests, fast, self._stray_lanes)
-
-    def _gather_or_scatter(self, pointers: ir.Value) -> Values:
-        code, type = self.code, vector(self.type, self.lanes)
-        pointers = code.bitcast(pointers, vector(self.type.as_pointer(), self.lanes))
-        mask = code.splat(BIT(1), self.lanes) if self.mask is None else self.mask
-        if self.writes:
-            arguments = [self.operands[0], pointers, INT(1), mask]
-            code.intrinsic("masked.scatter", VOID, arguments, type, pointers.type)
-            return []
-        return [
-            code.intrinsic("masked.gather", type, [pointers, INT(1), mask, type(None)], type, pointers.type)
-        ]
-
-    def _stray_lanes(self) -> Values:
-        code, worker, allocation = self.code, self.context.worker, self.place.allocation
-        if allocation.differs_by_lane or allocation.pitch:
-            return self._lane_by_lane()
-        code.write(worker, Worker.OFFSETS, self.place.offsets(code, self.lanes))
-        for operand in self.operands:
-            code.write(worker, Worker.DATA, operand)
-        arguments = self._stray_arguments(allocation, code.zext(self.context.rank, LONG))
-        arguments.append(self.context.active_bits(self.op))
-        code.declared("gpu2cpu.stray_lanes", VOID, arguments, "cold nounwind")
-        return [] if self.writes else [code.read(worker, Worker.DATA, vector(self.type, self.lanes))]

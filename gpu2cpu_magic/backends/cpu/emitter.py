@@ -1,5 +1,7 @@
 """Writes the operations that mean the same whichever way threads are run. Each has a method of its name."""
 
+from functools import reduce
+
 from llvmlite import ir
 
 from ...diagnostics import CompileError, Diagnostic
@@ -8,9 +10,10 @@ from ...ir.arithmetic import fit
 from ...ir.nodes import Constant, Op, Operand, Region
 from ...ir.types import I8, I32, I64, U8, Struct, is_pointer, lane_count, scalar_of, target_of
 from . import arithmetic
-from .accesses import access, find
+from .accesses import find
 from .code import INT, LONG, VOID, Values
 from .context import Context, Held
+from .lane_accesses import access
 from .layout import MOST_PRINTED, Launch, Worker
 from .pointers import Place, Ramp
 
@@ -81,6 +84,16 @@ class Emitter(Context):
         ends = [first, code.add(first, LONG(stride * max(lanes - 1, 0)))]
         is_inside = code.and_(*(code.icmp_unsigned("<", each, room) for each in ends))
         return code.and_(is_inside, code.icmp_signed(">", allocation.tag, LONG(0)))
+
+    def emit_apart(self, op: Op) -> Held:
+        """A program's argument has no size if it points just outside its allocation, which may be any."""
+        code, (one, other) = self.code, (self.place(each).allocation for each in op.operands)
+        distance = code.sub(code.address(other.base), code.address(one.base))
+        clear = (
+            code.icmp_unsigned(">=", distance, one.size),
+            code.icmp_unsigned(">=", code.neg(distance), other.size),
+        )
+        return reduce(code.and_, [*clear, code.nonzero(one.size), code.nonzero(other.size)])
 
     def emit_prefetch(self, op: Op) -> None:
         place = self.place(op.operands[0]).in_lane(self.code, INT(0))

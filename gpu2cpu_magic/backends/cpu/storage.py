@@ -6,12 +6,13 @@ local arrays are in the *scratch* memory that each core has.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 
 from ...analysis.origins import Origin, Origins, Unknown, is_private, size_of
 from ...analysis.ranges import Ranges
 from ...analysis.short_loops import short_loops
 from ...diagnostics import CompileError, Diagnostic
-from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
+from ...ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, regions_within
 from ...ir.operations import POINTER_STEPS, accesses_memory
 from ...ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
 from .layout import (
@@ -72,6 +73,7 @@ class Storage:
         self._reserved: dict[Origin, Reserved] = {}
         self._escaped = set(map(identity, self.origins.escaped))
         self._widths = self._access_widths()
+        self.runs = _runs(program)
         self._place_arguments()
         self._check_local_memory()
 
@@ -219,3 +221,14 @@ class Storage:
         """Whether an access needs no guard, in any lane."""
         size, (low, high) = size_of(self.origins.only(pointer)), self.ranges.of(pointer)
         return size is not None and low >= 0 and high + target_of(pointer.type).size <= size
+
+
+def _runs(program: Program) -> dict[Op, list[Op]]:
+    """The gathers that each is made with. A copy of a loop has the same numbers, and runs of its own."""
+    runs: dict[Op, list[Op]] = {}
+    for region in regions_within(program.block_body):
+        for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):
+            run = list(neighbours)
+            if number and [op.attributes["place"] for op in run] == list(range(len(run))):
+                runs |= dict.fromkeys(run, run)
+    return runs
