@@ -1,4 +1,4 @@
-"""Seeded random kernels whose threads walk along rows, and add into memory. Two arguments may be one array."""
+"""Seeded random kernels whose threads walk along rows and add into memory. Two arguments may overlap."""
 
 from math import prod
 
@@ -49,10 +49,11 @@ __global__ void kernel(int n, const int *in, int *out, int *other) {{
 
     def term(self, k):
         at = self.subscript(k)
+        three = f"((const Three *)in)[{at}]"
         return self.pick(
             *[f"in[{at}]"] * 3,
             f"in[{at}] - 2 * in[({at}) {self.pick('+ 1', '- 1')}]",
-            f"((const Three *)in)[{at}].{self.pick(*'xy')} + 3 * ((const Three *)in)[{at}].{self.pick(*'yz')}",
+            f"{three}.{self.pick(*'xy')} + 3 * {three}.{self.pick(*'yz')}",
             self.place(k),
             k,
         )
