@@ -38,7 +38,7 @@ static cudaDeviceProp properties_of(int device) {
     // Programs divide by these, so they are nominal and not 0.
     it.memoryClockRate = 1600000;
     it.memoryBusWidth = 128;
-    it.l2CacheSize = 1 << 20;
+    it.l2CacheSize = it.persistingL2CacheMaxSize = it.accessPolicyMaxWindowSize = 1 << 20;
     it.singleToDoublePrecisionPerfRatio = 2;
 
     it.deviceOverlap = it.asyncEngineCount = it.concurrentKernels = 1;

@@ -276,6 +276,7 @@ typedef struct cudaDeviceProp {
     ROW(HostRegisterSupported, 99, hostRegisterSupported)              \
     ROW(MaxBlocksPerMultiprocessor, 106, maxBlocksPerMultiProcessor)   \
     ROW(MaxPersistingL2CacheSize, 108, persistingL2CacheMaxSize)       \
+    ROW(MaxAccessPolicyWindowSize, 109, accessPolicyMaxWindowSize)     \
     ROW(ReservedSharedMemoryPerBlock, 111, reservedSharedMemPerBlock)  \
     ROW(MemoryPoolsSupported, 115, memoryPoolsSupported)
 

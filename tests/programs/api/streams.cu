@@ -16,6 +16,7 @@ int main() {
     CHECK(strncmp(device.name, "CPU (", 5) == 0 && device.maxThreadsDim[2] == 64 && device.sharedMemPerBlock == 49152);
     CHECK(cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, 0) == cudaSuccess && value == 32);
     CHECK(cudaDeviceGetAttribute(&value, cudaDevAttrClockRate, 0) == cudaSuccess && value == device.clockRate);
+    CHECK(cudaDeviceGetAttribute(&value, cudaDevAttrMaxPersistingL2CacheSize, 0) == cudaSuccess && value > 0);
     CHECK(!strcmp(cudaGetErrorName(cudaError_t(700)), "cudaErrorIllegalAddress"));
 
     cudaStream_t first, second;
