@@ -2,11 +2,25 @@
 
 from ..analysis.conflicts import Conflicts, accesses_in, writes
 from ..analysis.flow import free_inputs
+from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import BLOCK_INDEX, THREAD_BUILTINS, Op, Operand, Program, Region, walk
+from ..ir.nodes import (
+    BLOCK_INDEX,
+    THREAD_BUILTINS,
+    THREAD_INDEX,
+    THREAD_RANK,
+    Constant,
+    Op,
+    Operand,
+    Program,
+    Region,
+    Shape,
+    walk,
+)
 from ..ir.operations import Effect, effect, effects
+from ..ir.types import U32
 from .remarks import Remark
-from .thread_loops import block_regions, is_thread_loop
+from .thread_loops import block_regions, is_thread_loop, thread_loops
 
 
 def hoist_parallel(program: Program) -> list[Remark]:
@@ -21,15 +35,39 @@ def hoist_parallel(program: Program) -> list[Remark]:
         }                                     }
 
     Atomics, `volatile` accesses and `printf` never move, and nothing moves past them.
+
+    Likewise, rows of threads that never ask for `threadIdx.y` could all keep step with the first row, and
+    would then only repeat what it does. So the first row alone runs.
     """
     conflicts, moved = Conflicts(program), list[Op]()
     for region in block_regions(program):
         for loop in [op for op in region.ops if is_thread_loop(op) and not op.mask]:
             moved += _lift(loop, region, set(THREAD_BUILTINS), conflicts)
     remarks = [Remark("this loop is the same in every thread, so it runs once", op.span) for op in moved]
+    for loop in thread_loops(program):
+        remarks += _one_row_for_all(loop, program.block or (1, 1, 1))
     shared = [each for each in program.variables() if each.space == "shared"]
     moved = _lift(program.kernel.body.ops[-1], program.kernel.body, {*BLOCK_INDEX, *shared}, conflicts)
     return remarks + [Remark("it is the same in every block too", op.span) for op in moved]
+
+
+def _one_row_for_all(loop: Op, block: Shape) -> list[Remark]:
+    ops = list(walk(loop.regions[0].ops))
+    used = {each for op in ops for each in op.inputs}
+    idle = [
+        index
+        for index, size in zip(THREAD_INDEX[1:], block[1:], strict=True)
+        if size > 1 and index not in used
+    ]
+    is_plain = not effects(ops) & ~(Effect.READS | Effect.WRITES) and all(op.code != "atomic" for op in ops)
+    if not idle or not is_plain or loop.mask or THREAD_RANK in used:
+        return []
+    for index in idle:
+        builder = Builder(span=loop.span)
+        is_first = builder.compute("eq", index, Constant(U32, 0))
+        builder.emit("if", is_first, regions=[Region(loop.regions[0].ops), Region()])
+        loop.regions[0].ops = builder.ops
+    return [Remark("every row of threads does the same here, so only the first runs", ops[0].span)]
 
 
 def _lift(loop: Op, outside: Region, differing: set[Operand], conflicts: Conflicts) -> list[Op]:

@@ -124,6 +124,17 @@ def test_a_constant_table_is_shared_by_the_threads():
     assert "constant @table" in compiled(f"__global__ void k(int *out, int t) {{ {body} }}").passes()[0].ir
 
 
+def test_a_kernel_with_so_many_loops_that_each_gets_a_function():
+    total = """s[t] = x + v[t & 1]; __syncthreads();
+        for (int d = 4; d > 0; d /= 2) { if (t < d) s[t] += s[t + d]; __syncthreads(); }
+        x = s[0] % 1000; __syncthreads();"""
+    expected = 5
+    for _ in range(30):
+        expected = (8 * expected + 12) % 1000
+    body = f"int x = n, v[2] = {{1, 2}}; {total * 30} out[t] = x;"
+    assert result(body, 8, shared="__shared__ int s[8];")[:8] == [expected] * 8
+
+
 def test_a_kernel_that_does_nothing():
     assert result("int unused = n + t;", 8) == [0] * 64
 

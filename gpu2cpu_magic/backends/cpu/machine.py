@@ -5,6 +5,9 @@ from functools import cache
 
 from llvmlite import binding, ir
 
+MOST_LOOPS = 80  # In one function.
+DEEPEST_OUTLINE = 5
+
 
 @cache
 def processor() -> tuple[str, str]:
@@ -39,8 +42,29 @@ def optimised(module: ir.Module, machine: binding.TargetMachine | None = None) -
     options = binding.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
     passes = binding.create_pass_builder(machine, options)
+    _outline_loops(parsed, passes)
     passes.getModulePassManager().run(parsed, passes)
     return parsed
+
+
+def _outline_loops(module: binding.ModuleRef, passes: binding.PassBuilder) -> None:
+    """Gives a long kernel's outer loops a function each. LLVM's time grows with the cube of those in one."""
+    for _ in range(DEEPEST_OUTLINE):
+        if max(map(_loops_in, module.functions)) <= MOST_LOOPS:
+            return
+        manager = binding.create_new_module_pass_manager()
+        manager.add_sroa_pass()
+        manager.add_loop_simplify_pass()
+        manager.add_loop_extract_pass()
+        manager.run(module, passes)
+        for function in module.functions:
+            if function.linkage is binding.Linkage.internal:
+                function.add_function_attribute("noinline")
+
+
+def _loops_in(function: binding.ValueRef) -> int:
+    """`Code` gives the head of a loop one of these names."""
+    return sum(block.name.rstrip(".0123456789") in ("while", "counting") for block in function.blocks)
 
 
 def object_code(module: ir.Module) -> bytes:
