@@ -67,11 +67,11 @@ class Connection(ctypes.Structure):
 
 
 def _device_memory_bytes() -> int:
-    """Half of what there is, as the host needs some too."""
+    """Under half of what there is: a program that fills the device often keeps a host copy of it all."""
     total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     with suppress(OSError, ValueError):
         total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total // 2
+    return total * 2 // 5
 
 
 class Bridge:

@@ -1,4 +1,6 @@
 // Every kind of allocation, copy and memset, and pointers that are stored in device memory.
+#include <unistd.h>
+
 struct Node { Node *next; int value; };
 struct Matrix { int width; float *elements; };
 
@@ -126,6 +128,7 @@ int main() {
 
     size_t free_before, free_after, all;
     OK(cudaMemGetInfo(&free_before, &all));
+    CHECK(2 * all < 0.9 * sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGE_SIZE));  // A host copy of it all fits too.
     for (int i = 0; i < 20000; i++) cudaMalloc(&other, 100 + i), cudaFree(other);
     CHECK(cudaMemGetInfo(&free_after, &all) == cudaSuccess && free_after == free_before && fetch(device + 1) == 77);
 
