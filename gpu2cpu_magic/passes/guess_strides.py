@@ -1,5 +1,6 @@
 """The pass that finds the gathers whose lanes are usually side by side."""
 
+from ..analysis.displacement import is_gather
 from ..analysis.flow import hand_overs
 from ..ir.nodes import Constant, Op, Operand, Program, defined_by
 from ..ir.operations import COMPARISONS, is_pure
@@ -24,12 +25,10 @@ def guess_strides(program: Program) -> list[Remark]:
     guesses, remarks = _Guesses(program), []
     for op in program.walk():
         step = defined_by(op.operands[0], "index") if op.code in ("load", "store") else None
-        if not step or lane_count(step.operands[0].type) or op.detail:
+        if not step or lane_count(step.operands[0].type) or op.detail or not is_gather(step.result):
             continue
-        subscript = step.operands[1]
-        stride = guesses.of(subscript)
-        is_gather = lane_count(subscript.type) and not defined_by(subscript, "ramp")
-        if is_gather and stride is not None and (stride == 1 or (stride, op.code) == (0, "load")):
+        stride = guesses.of(step.operands[1])
+        if stride is not None and (stride == 1 or (stride, op.code) == (0, "load")):
             op.attributes = op.attributes | {"likely": stride}
             how = "side by side" if stride else "in one place"
             remarks.append(Remark(f"these lanes are usually {how}, which is tried first", op.span))

@@ -55,10 +55,10 @@ def is_one_lane(mask: Operand | None) -> bool:
 class Access:
     """Each way of doing it gives a list: the value that was read, or nothing for a store."""
 
-    def __init__(self, context: Context, op: Op, place: Place) -> None:
+    def __init__(self, context: Context, op: Op) -> None:
         self.context, self.code, self.op = context, context.code, op
         pointer, target = op.operands[0], target_of(op.operands[0].type)
-        self.place, self.lanes, self.mask = place, lane_count(pointer.type), context.mask(op)
+        self.place, self.lanes, self.mask = context.place(pointer), lane_count(pointer.type), context.mask(op)
         self.width, self.writes = target.size, op.code != "load"
         self.type = BYTE if target is BOOL else llvm_type(U64 if is_pointer(target) else target)
         self.is_private = context.storage.is_private(pointer)
@@ -189,11 +189,7 @@ class Access:
         code, place, allocation, lanes = self.code, self.place, self.place.allocation, self.context.lanes
         if is_one_lane(self.op.mask) and self.lanes:
             return self._in_one_lane()
-        if (
-            allocation.differs_by_lane
-            or allocation.pitch
-            or any(each.scale % self.width for each in place.terms)
-        ):
+        if not allocation.has_one_start or any(each.scale % self.width for each in place.terms):
             return self._lane_by_lane()
         start, bits = code.at(allocation.base, place.offset, self.type), self.context.active_bits(self.op)
         tests = [self._is_aligned(start), *self._inside(place, place.offsets(code, self.lanes), self.width)]

@@ -31,11 +31,11 @@ WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is qui
 def access(context: Context, op: Op) -> Held | None:
     if run := context.storage.runs.get(op):
         if op is run[0]:
-            together = _LaneAccess(context, op, context.place(op.operands[0])).together_with(run)
+            together = _LaneAccess(context, op).together_with(run)
             for member, result in zip(run, together, strict=True):
                 context.define(member.result, result)
         return None
-    results = _LaneAccess(context, op, context.place(op.operands[0])).run()
+    results = _LaneAccess(context, op).run()
     if not op.results:
         return None
     if is_pointer(op.result.type):
@@ -55,7 +55,7 @@ class _LaneAccess(Access):
         self.operands = [code.splat(each, self.lanes) for each in self.operands]
         if not allocation.differs_by_lane and (ramp := self.place.as_ramp(code)):
             return self._evenly_spaced(*ramp)
-        if not allocation.differs_by_lane and not allocation.pitch and (pair := self._as_butterfly()):
+        if allocation.has_one_start and (pair := self._as_butterfly()):
             return self._butterfly(*pair)
         return self._scattered()
 
@@ -150,7 +150,7 @@ class _LaneAccess(Access):
 
     def _scattered(self) -> Values:
         code, place = self.code, self.place
-        if place.allocation.differs_by_lane or place.allocation.pitch:
+        if not place.allocation.has_one_start:
             pointers = code.inttoptr(place.addresses(code, self.lanes), vector(BYTES, self.lanes))
             tests = self._inside(place, place.offsets(code, self.lanes), self.width)
             return self._guarded(place, tests, lambda: self._gather_or_scatter(pointers), self._stray_lanes)
@@ -185,15 +185,18 @@ class _LaneAccess(Access):
         """A start, each lane's number of steps from it, the bytes in a step, and the test of all that."""
         code, place, allocation = self.code, self.place, self.place.allocation
         term = place.terms[0] if len(place.terms) == 1 else None
-        if not term or not self._is_wide(term) or element_of(term.subscript) != INT or not term.scale:
+        if (
+            not term
+            or not self._is_wide(term)
+            or element_of(term.subscript) != INT
+            or not term.scale
+            or not (place.is_at_start or (self.is_inside and term.is_signed))
+        ):
             offsets = place.offsets(code, self.lanes)
             return allocation.base, offsets, 1, self._inside(place, offsets, reach)
         start = code.at(allocation.base, place.offset)
         if self.is_inside and term.is_signed:
             return start, term.subscript, term.scale, []
-        if not place.is_at_start:
-            offsets = place.offsets(code, self.lanes)
-            return allocation.base, offsets, 1, self._inside(place, offsets, reach)
         # `a[i]` can stay in 32 bits.
         room = code.elementwise("usub.sat", code.add(allocation.size, LONG(term.scale)), LONG(reach))
         count = code.trunc(code.smaller(code.udiv(room, LONG(term.scale)), LONG(1 << 31)), INT)
@@ -225,10 +228,9 @@ class _LaneAccess(Access):
         code = self.code
 
         def separately() -> Values:
-            members = (_LaneAccess(self.context, op, self.context.place(op.operands[0])) for op in run)
-            return [each._stray_lanes()[0] for each in members]
+            return [_LaneAccess(self.context, op)._stray_lanes()[0] for op in run]
 
-        if self.place.allocation.differs_by_lane or self.place.allocation.pitch:
+        if not self.place.allocation.has_one_start:
             return separately()
         self.is_inside = False
         start, positions, step, tests = self._positions(len(run) * self.width)
@@ -247,7 +249,7 @@ class _LaneAccess(Access):
 
     def _stray_lanes(self) -> Values:
         code, worker, allocation = self.code, self.context.worker, self.place.allocation
-        if allocation.differs_by_lane or allocation.pitch:
+        if not allocation.has_one_start:
             return self._lane_by_lane()
         code.write(worker, Worker.OFFSETS, self.place.offsets(code, self.lanes))
         for operand in self.operands:

@@ -49,6 +49,11 @@ class Allocation:
     def differs_by_lane(self) -> bool:
         return bool(lanes_in(self.base))
 
+    @property
+    def has_one_start(self) -> bool:
+        """Whether all the lanes count their offsets from the same byte."""
+        return not self.differs_by_lane and not self.pitch
+
     def bases(self, code: Code, lanes: int) -> ir.Value:
         """The address of each lane's allocation."""
         bases = code.splat(code.address(self.base), lanes)
