@@ -22,7 +22,7 @@ def test_every_function_lowers_and_verifies(header):
             program.functions[routine.ir_name] = functions.lower(routine, routine.span)
             pending += routine.callees
     verify(program)
-    assert program.functions
+    assert len(program.functions) > (4 if header == "hot_doubles.cuh" else 10)  # That one has five.
 
 
 @pytest.mark.parametrize("header", library.headers())
