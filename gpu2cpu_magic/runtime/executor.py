@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from math import prod
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -38,10 +39,10 @@ FEW_THREADS = 1 << 16  # With no loops, these are done long before anyone could 
 PAGE = 4096
 
 # Looking a name up in an enum takes as long as a small block.
-NEXT_BLOCK, STOP, PATIENCE, CHUNK, TABLE_LENGTH, FAULT_COUNT = map(
-    int,
-    (Launch.NEXT_BLOCK, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH, Worker.FAULT_COUNT),
+SHARES, STOP, PATIENCE, CHUNK, TABLE_LENGTH = map(
+    int, (Launch.SHARES, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH)
 )
+FAULT_COUNT, TAKEN = int(Worker.FAULT_COUNT), int(Worker.TAKEN)
 HEADER, INTERRUPT = Launch.CODE * WORD, int(Stop.INTERRUPT)
 
 
@@ -84,20 +85,21 @@ class _Memory:
         self.address = np.frombuffer(self.words).ctypes.data
 
 
-def _timed(run: Callable[..., None], *arguments: int) -> float:
+def _timed(run: Callable[..., Any], *arguments: int) -> tuple[float, Any]:
     started = perf_counter()
-    run(*arguments)
-    return perf_counter() - started
+    result = run(*arguments)
+    return perf_counter() - started, result
 
 
 class _Executor:
-    """The workers' records hold no faults between launches. Their scratch memory holds anything."""
+    """The workers' records count nothing between launches. Their scratch memory holds anything."""
 
     def __init__(self) -> None:
         self.native, self.output, self.cores = native(), Output(), usable_cores()
         self.launch = self.native.launch
         self.launch[Launch.PRINT] = self.output.address
         self.run_on_cores: Callable[[int, int], None] | None = None
+        self._zeros = memoryview(bytes(WORD * self.cores)).cast("q")
         self._allocate(PAGE, PAGE)
 
     def _allocate(self, record_bytes: int, scratch_bytes: int) -> None:
@@ -112,7 +114,7 @@ class _Executor:
         if record_bytes > self.records.size or scratch_bytes > self.scratch.size or not self.is_clean:
             self._allocate(max(record_bytes, self.records.size), max(scratch_bytes, self.scratch.size))
         plan.record.pack_into(launch, HEADER, *plan.header, *bound.values, *plan.variables)
-        launch[NEXT_BLOCK] = launch[STOP] = launch[TABLE_LENGTH] = 0
+        launch[STOP] = launch[TABLE_LENGTH] = 0
         if manifest.needs_table:
             bound.memory += plan.symbols._allocations()
             scratches = range(self.scratch.address, self.scratch.address + scratch_bytes, plan.scratch_bytes)
@@ -123,7 +125,9 @@ class _Executor:
         self.is_clean = False
         outcome.seconds = self._run_blocks(plan, workers)
         outcome.was_interrupted = launch[STOP] == INTERRUPT
-        if any(self.records.words[FAULT_COUNT : record_bytes // WORD : plan.worker_bytes // WORD]):
+        each_record = slice(TAKEN, record_bytes // WORD, plan.worker_bytes // WORD)
+        self.records.words[each_record] = self._zeros[:workers]
+        if any(self.records.words[FAULT_COUNT : each_record.stop : each_record.step]):
             records = np.frombuffer(self.records.words, np.int64, record_bytes // WORD)
             faults = occurrences(manifest.sites, records.reshape(workers, -1))
             outcome.diagnostics = describe(faults, named_with(manifest, bound.memory), plan.shape)
@@ -140,23 +144,23 @@ class _Executor:
         """A launch that may be short starts on this thread alone, and calls in the pool if it is not."""
         launch, compiled = self.launch, plan.compiled
         must_share = compiled.manifest.is_resumable  # Its blocks may wait for each other.
-        seconds = 0.0
+        launch[SHARES] = 1 if must_share else workers
+        launch[CHUNK] = 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
+        seconds, is_unfinished = 0.0, 1
         if workers == 1 or not (must_share or compiled.seconds_per_block * plan.blocks > WORTH_SHARING):
             launch[PATIENCE] = int(WORTH_SHARING * 1e9) if workers > 1 else 0
-            launch[CHUNK] = plan.blocks // CHUNKS_PER_CORE or 1
-            seconds = (_timed if plan.is_brief else self._interruptibly)(self.native.work, 0)
-        if workers > 1 and not self.run_on_cores and (must_share or not 0 < seconds <= WORTH_SHARING):
-            from .pool import run_on_cores
+            seconds, is_unfinished = (_timed if plan.is_brief else self._interruptibly)(self.native.work, 0)
+        if is_unfinished and not launch[STOP]:
+            if not self.run_on_cores:
+                from .pool import run_on_cores
 
-            self.run_on_cores = run_on_cores
-        if self.run_on_cores and launch[NEXT_BLOCK] < plan.blocks and not launch[STOP]:
+                self.run_on_cores = run_on_cores
             launch[PATIENCE] = 0
-            launch[CHUNK] = 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
-            seconds += self._interruptibly(self.run_on_cores, self.native.work_address, workers)
+            seconds += self._interruptibly(self.run_on_cores, self.native.work_address, workers)[0]
         compiled.seconds_per_block = seconds / plan.blocks
         return seconds
 
-    def _interruptibly(self, run: Callable[..., None], *arguments: int) -> float:
+    def _interruptibly(self, run: Callable[..., Any], *arguments: int) -> tuple[float, Any]:
         """As in Python, only the main thread is interrupted."""
         try:
             if threading.current_thread() is threading.main_thread():

@@ -24,7 +24,7 @@ class Native:
         record = ctypes.c_char * (WORD * (Launch.ARGUMENTS + MOST_ARGUMENT_WORDS))
         self.launch = memoryview(record.from_address(loaded.address("gpu2cpu.launch"))).cast("B").cast("q")
         self.work_address = loaded.address("gpu2cpu.work")
-        self.work = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self.work_address)
+        self.work = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self.work_address)
         self.catch_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.catch_interrupts"))
         self.release_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.release_interrupts"))
 

@@ -20,28 +20,28 @@ CHUNKS_PER_CORE = 16
 class Launch(IntEnum):
     """There is one of these in the process, as launches take turns."""
 
-    NEXT_BLOCK = 0  # Workers fight over it, so it has a cache line to itself.
-    STOP = 8
-    PATIENCE = 9  # If not 0, a worker takes no more blocks after this many nanoseconds.
-    CHUNK = 10  # How many blocks a worker takes at a time.
-    WORKERS = 11
-    SCRATCH = 12
-    TABLE = 13
-    TABLE_LENGTH = 14
-    PRINT = 15
-    HIDDEN = 16  # Where the addresses that `cudaMalloc` gives start; see `support.readable`.
-    HIDDEN_BYTES = 17  # 0 for a launch from Python.
+    SHARES = 0  # The blocks are cut into this many equal stretches; see `support.work`.
+    STOP = 1
+    PATIENCE = 2  # If not 0, a worker takes no more blocks after this many nanoseconds.
+    CHUNK = 3  # How many blocks a worker takes at a time.
+    WORKERS = 4
+    SCRATCH = 5
+    TABLE = 6
+    TABLE_LENGTH = 7
+    PRINT = 8
+    HIDDEN = 9  # Where the addresses that `cudaMalloc` gives start; see `support.readable`.
+    HIDDEN_BYTES = 10  # 0 for a launch from Python.
     # From here on, the words depend only on the kernel, the launch's shape and its arguments.
-    CODE = 18
-    SCHEDULER = 19
-    WORKER_BYTES = 20
-    SCRATCH_BYTES = 21
-    SHARED_BYTES = 22
-    BLOCKS = 23
-    GRID = 24
-    BLOCK = 27
+    CODE = 11
+    SCHEDULER = 12
+    WORKER_BYTES = 13
+    SCRATCH_BYTES = 14
+    SHARED_BYTES = 15
+    BLOCKS = 16
+    GRID = 17
+    BLOCK = 20
     # A word for each number, two for each pointer (address, size), then the address of each variable.
-    ARGUMENTS = 30
+    ARGUMENTS = 23
 
 
 class Stop(IntEnum):
@@ -56,6 +56,7 @@ class Worker(IntEnum):
     BLOCK_INDEX = 0
     FAULT_COUNT = 3
     SINK = 4  # Where a stray access goes instead.
+    TAKEN = 5  # How many blocks have been taken from the share of the same number, by any core.
     OFFSETS = 8  # For `stray_lanes`.
     DATA = OFFSETS + MOST_LANES
     PRINTED = DATA + MOST_LANES  # For each argument, its bits and the room that a string has there.

@@ -90,50 +90,76 @@ def clock(code: Code, _: ir.Value) -> ir.Value:
     return code.add(code.mul(code.read(now, 0), LONG(10**9)), code.read(now, 1))
 
 
-@_routine(LONG, LONG)
-def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
-    """One core's share of a launch. It takes the next chunk of blocks until none is left."""
-    worker, scratch = (
-        code.at(code.read(launch, start), code.mul(index, code.read(launch, pitch)))
-        for start, pitch in ((Launch.WORKERS, Launch.WORKER_BYTES), (Launch.SCRATCH, Launch.SCRATCH_BYTES))
-    )
-    blocks, chunk = code.read(launch, Launch.BLOCKS), code.read(launch, Launch.CHUNK)
+def _of_worker(code: Code, launch: ir.Value, index: ir.Value, start: Launch, pitch: Launch) -> ir.Value:
+    return code.at(code.read(launch, start), code.mul(index, code.read(launch, pitch)))
+
+
+@_routine(VOID, LONG, LONG, LONG)
+def run_chunk(code: Code, launch: ir.Value, index: ir.Value, first: ir.Value, end: ir.Value) -> None:
+    """Run consecutive blocks as a worker, one row of the grid at a time."""
+    worker = _of_worker(code, launch, index, Launch.WORKERS, Launch.WORKER_BYTES)
+    scratch = _of_worker(code, launch, index, Launch.SCRATCH, Launch.SCRATCH_BYTES)
     width, height = code.read(launch, Launch.GRID), code.read(launch, Launch.GRID + 1)
-    block, end = code.variable(LONG(0)), code.variable(LONG(0))
-    patience, started = code.read(launch, Launch.PATIENCE), _call(code, "clock")
-
-    def has_more() -> ir.Value:
-        with code.if_then(code.icmp_unsigned("==", code.load(block), code.load(end))):
-            with code.if_then(code.and_(code.nonzero(patience), code.nonzero(code.load(block)))):
-                waited = code.sub(_call(code, "clock"), started)
-                with code.if_then(code.icmp_signed(">", waited, patience)):
-                    code.ret(LONG(0))
-            first = code.atomic_rmw(
-                "add", code.at(launch, Launch.NEXT_BLOCK * WORD, LONG), chunk, "monotonic"
-            )
-            code.store(first, block)
-            code.store(code.smaller(code.add(first, chunk), blocks), end)
-        is_stopped = code.nonzero(code.volatile(code.at(launch, Launch.STOP * WORD, LONG)))
-        return code.and_(code.icmp_unsigned("<", code.load(block), blocks), code.not_(is_stopped))
-
-    with code.loop_while(has_more):
+    block = code.variable(first)
+    with code.loop_while(
+        lambda: code.and_(code.icmp_unsigned("<", code.load(block), end), _goes_on(code, launch))
+    ):
         row, x = code.udiv(code.load(block), width), code.urem(code.load(block), width)
-        count = code.smaller(code.sub(width, x), code.sub(code.load(end), code.load(block)))
+        count = code.smaller(code.sub(width, x), code.sub(end, code.load(block)))
         span = [
             code.trunc(each, INT)
             for each in (x, code.add(x, count), code.urem(row, height), code.udiv(row, height))
         ]
         code.call_address(code.read(launch, Launch.CODE), VOID, [launch, worker, scratch, *span])
         code.store(code.add(code.load(block), count), block)
+
+
+def _goes_on(code: Code, launch: ir.Value) -> ir.Value:
+    return code.not_(code.nonzero(code.volatile(code.at(launch, Launch.STOP * WORD, LONG))))
+
+
+@_routine(LONG, LONG)
+def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
+    """One core's part in a launch. Gives 1 if it ran out of patience, and 0 if no block is left.
+
+    It takes chunks from its own share of the blocks, and then helps with the other shares. So from one launch
+    to the next it runs much the same blocks, and finds their data in its caches.
+    """
+    blocks, chunk, shares = (code.read(launch, each) for each in (Launch.BLOCKS, Launch.CHUNK, Launch.SHARES))
+    size = code.add(code.udiv(code.sub(blocks, LONG(1)), shares), LONG(1))
+    patience, started = code.read(launch, Launch.PATIENCE), _call(code, "clock")
+    turn = code.variable(LONG(0))
+    with code.loop_while(
+        lambda: code.and_(code.icmp_unsigned("<", code.load(turn), shares), _goes_on(code, launch))
+    ):
+        share = code.urem(code.add(index, code.load(turn)), shares)
+        owner = _of_worker(code, launch, share, Launch.WORKERS, Launch.WORKER_BYTES)
+        taken = code.atomic_rmw("add", code.at(owner, Worker.TAKEN * WORD, LONG), chunk, "monotonic")
+        start = code.mul(share, size)
+        first, end = code.add(start, taken), code.smaller(code.add(start, size), blocks)
+        following = code.add(first, chunk)
+        _call(code, "run_chunk", index, first, code.smaller(following, end))
+        is_used_up = code.icmp_unsigned(">=", following, end)
+        code.store(code.add(code.load(turn), code.zext(is_used_up, LONG)), turn)
+        with code.if_then(code.and_(code.nonzero(patience), code.icmp_unsigned("<", following, blocks))):
+            waited = code.sub(_call(code, "clock"), started)
+            with code.if_then(code.icmp_signed(">", waited, patience)):
+                code.ret(LONG(1))
     return LONG(0)
 
 
 @_routine(VOID, BYTES, *[LONG] * 6)
 def fault(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, *details: ir.Value) -> None:
-    """Count a fault. The details are the rank, base, size, tag and offset."""
+    """Count a fault. The details are the rank, base, size, tag and offset, and the lowest block's are kept."""
     record = _row(code, code.at(worker, Worker.FAULTS * WORD), site, Fault.WORDS)
-    with code.if_then(code.icmp_unsigned("==", _increment(code, record, Fault.COUNT), LONG(1))):
-        index = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)]
+    index, is_lower = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)], BIT(0)
+    for axis, here in enumerate(index):
+        kept = code.read(record, Fault.BLOCK_INDEX + axis)
+        is_lower = code.select(
+            code.icmp_unsigned("==", here, kept), is_lower, code.icmp_unsigned("<", here, kept)
+        )
+    is_first = code.icmp_unsigned("==", _increment(code, record, Fault.COUNT), LONG(1))
+    with code.if_then(code.or_(is_first, is_lower)):
         for word, value in enumerate([*index, *details], Fault.BLOCK_INDEX):
             code.write(record, word, value)
     with code.if_then(

@@ -252,17 +252,7 @@ __device__ void __sincosf(float x, float *sine, float *cosine) { sincosf(x, sine
 // This is how CUDA defines it, so a negative x gives NaN here as it does there.
 __device__ float __powf(float x, float y) { return exp2f(y * log2f(x)); }
 
-// ---- 1 / sqrt(x). A CPU's square root and division are slow, and take their lanes a few at a time.
-
-__device__ float rsqrtf(float x) {
-    unsigned bits = __ir_bitcast_u32(x);
-    float y = __ir_bitcast_f32(0x5f376000u - (bits >> 1));  // Minus half the exponent: within 4%.
-    float miss = 1.0f - x * y * y;
-    y += y * miss * (0.375f * miss + 0.5f);
-    miss = 1.0f - x * y * y;
-    y += 0.5f * y * miss;
-    if (bits - 0x00800000u >= 0x7f000000u) y = 1 / __ir_sqrt(x);  // Not a positive normal number.
-    return y;
-}
+// The CPU's divider does both steps, while the rest of the core gets on with the caller's arithmetic.
+__device__ float rsqrtf(float x) { return 1 / __ir_sqrt(x); }
 __device__ float rsqrt(float x) { return rsqrtf(x); }
 __device__ double rsqrt(double x) { return 1 / __ir_sqrt(x); }

@@ -80,14 +80,15 @@ static std::vector<Row> scratch_rows(const Word *plan, Word workers, Word pitch,
 static void run_blocks(Plan &plan, Word blocks, Word workers) {
     Word *launch = bridge.launch, started = nanoseconds();
     bool must_share = plan.words[Prepared::SCHEDULER];  // Its blocks may wait for each other.
+    launch[Launch::SHARES] = must_share ? 1 : workers;
+    launch[Launch::CHUNK] = must_share ? 1 : std::max<Word>(1, blocks / (workers * CHUNKS_PER_CORE));
+    bool is_unfinished = true;
     if (workers == 1 || !(must_share || plan.nanoseconds_per_block * blocks > WORTH_SHARING)) {
         launch[Launch::PATIENCE] = workers > 1 ? WORTH_SHARING : 0;
-        launch[Launch::CHUNK] = std::max<Word>(1, blocks / (workers * CHUNKS_PER_CORE));
-        bridge.work(0);
+        is_unfinished = bridge.work(0);
     }
-    if (launch[Launch::NEXT_BLOCK] < blocks && !launch[Launch::STOP]) {
+    if (is_unfinished && !launch[Launch::STOP]) {
         launch[Launch::PATIENCE] = 0;
-        launch[Launch::CHUNK] = must_share ? 1 : std::max<Word>(1, blocks / (workers * CHUNKS_PER_CORE));
         run_on_cores(workers);
     }
     plan.nanoseconds_per_block = double(nanoseconds() - started) / blocks;
@@ -107,7 +108,7 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     records.grow_to(workers * record_bytes);
     scratch.grow_to(workers * scratch_bytes);
 
-    launch[Launch::NEXT_BLOCK] = launch[Launch::STOP] = 0;
+    launch[Launch::STOP] = 0;
     launch[Launch::WORKERS] = Word(records.words);
     launch[Launch::WORKER_BYTES] = record_bytes;
     launch[Launch::SCRATCH] = Word(scratch.words);
@@ -134,8 +135,11 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     table.erase(gap, gap + more.size());
 
     bool has_faults = false;
-    for (Word worker = 0; worker < workers; worker++)
-        has_faults |= records.words[worker * record_bytes / WORD + Worker::FAULT_COUNT] != 0;
+    for (Word worker = 0; worker < workers; worker++) {
+        Word *record = records.words + worker * record_bytes / WORD;
+        has_faults |= record[Worker::FAULT_COUNT] != 0;
+        record[Worker::TAKEN] = 0;
+    }
     if (has_printed.exchange(false) || has_faults)
         sticky_error = cudaError_t(bridge.review(prepared, &current_site(), &shape, records.words, workers));
     if (has_faults) memset(records.words, 0, workers * record_bytes);
