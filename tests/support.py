@@ -8,12 +8,15 @@ import numpy as np
 import gpu2cpu_magic
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.ir import interpreter
+from gpu2cpu_magic.backends.cpu.machine import vectors
+from gpu2cpu_magic.ir.nodes import Vectors
 from gpu2cpu_magic.ir.verifier import verify
 from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES, Options
 from gpu2cpu_magic.runtime.module import Module
 
 ENGINES = {
     "lanes": Options(),
+    "other vectors": Options(vectors=Vectors(512, False, False) if vectors().has_masks else Vectors()),
     "any shape": Options(disabled=frozenset({"specialise"})),
     "plain loops": Options(disabled=frozenset(OPTIONAL_PASSES)),
     "resumable": Options(resumable=True),

@@ -175,6 +175,15 @@ class Function:
     span: Span | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Vectors:
+    """What a CPU's vector unit is like. It changes no result. The defaults describe Intel's AVX-512."""
+
+    register_bytes: int = 2048  # Of all the registers together.
+    has_masks: bool = True  # Registers with a bit for each lane.
+    has_gathers: bool = True  # Instructions that beat taking the lanes one by one.
+
+
 @dataclass(eq=False, slots=True)
 class Program:
     """One kernel, whose body is `parallel blocks { parallel threads { ... } }`, and all that it calls."""
@@ -185,6 +194,7 @@ class Program:
     most_threads: int = MOST_THREADS  # From `__launch_bounds__`.
     block: Shape | None = None  # Known once `specialise` has run.
     most_blocks: Shape = MOST_BLOCKS
+    vectors: Vectors = field(default_factory=Vectors)
 
     @property
     def all_functions(self) -> list[Function]:

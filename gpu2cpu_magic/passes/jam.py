@@ -31,7 +31,7 @@ MOST_TOTAL_BYTES = 768  # What a loop carries, in all its groups. With more, the
 LARGEST_LOOP = 150  # Operations in the thread loop.
 
 
-def jam(program: Program, register_bytes: int = 2048) -> list[Remark]:
+def jam(program: Program) -> list[Remark]:
     """Runs several groups of lanes through an inner loop together (unroll and jam).
 
     Each `fma` of a running total must wait for the one before. With four totals, the CPU always has another
@@ -53,7 +53,7 @@ def jam(program: Program, register_bytes: int = 2048) -> list[Remark]:
         )
         ops = list(walk([loop]))
         if is_plain and len(ops) <= LARGEST_LOOP and not any(op.code in ("printf", "trap") for op in ops):
-            remarks += _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, register_bytes // 2))
+            remarks += _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2))
     remove_dead_code(program)
     return remarks
 

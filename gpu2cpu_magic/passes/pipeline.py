@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from ..diagnostics import CompileError, Diagnostic, Reported
-from ..ir.nodes import MOST_BLOCKS, Program, Shape
+from ..ir.nodes import MOST_BLOCKS, Program, Shape, Vectors
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
 from .combine_gathers import combine_gathers
@@ -59,12 +59,13 @@ class Options:
     most_blocks: Shape = MOST_BLOCKS
     disabled: frozenset[str] = frozenset()
     resumable: bool = False
-    register_bytes: int = 2048  # Of all the CPU's vector registers together.
+    vectors: Vectors | None = None
 
 
 def run_passes(source: Program, options: Options, observer: Observer | None = None) -> Program:
     """A copy of the front end's program, made ready for the CPU back end."""
     program = source.copy()
+    program.vectors = options.vectors or program.vectors
 
     def run(a_pass: Pass, *arguments: Any) -> list[Remark]:
         return [] if a_pass.__name__ in options.disabled else _run_one(a_pass, program, arguments, observer)
@@ -107,7 +108,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(vectorise)
     run(simplify)
     run(guess_strides)
-    run(jam, options.register_bytes)
+    run(jam)
     run(combine_gathers)
     run(prefetch)
     run(hoist_guards)

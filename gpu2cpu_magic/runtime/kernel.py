@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..backends.cpu.machine import register_bytes
+from ..backends.cpu.machine import vectors
 from ..diagnostics import KernelError, KernelWarning
 from ..ir.nodes import MOST_BLOCKS, Program, Shape
 from ..passes.pipeline import Options, Snapshot, snapshots
@@ -93,7 +93,7 @@ class Kernel:
 
     def _options_for(self, grid: Shape, block: Shape, disabled: frozenset[str] = frozenset()) -> Options:
         options = replace(
-            self._options, disabled=self._options.disabled | disabled, register_bytes=register_bytes()
+            self._options, disabled=self._options.disabled | disabled, vectors=self._options.vectors or vectors()
         )
         if "specialise" in options.disabled:
             return replace(options, block=None, most_blocks=MOST_BLOCKS)

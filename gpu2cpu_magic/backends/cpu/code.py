@@ -61,6 +61,10 @@ class _Spelled(ir.Instruction):
 
 
 class Code(ir.IRBuilder):
+    def __init__(self, block: ir.Block) -> None:
+        super().__init__(block)
+        self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
+
     def _spelled(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
         instruction = _Spelled(self.block, type, template, operands)
         self._insert(instruction)
@@ -143,7 +147,20 @@ class Code(ir.IRBuilder):
         return self.icmp_unsigned("!=", value, value.type(None))
 
     def any(self, mask: ir.Value) -> ir.Value:
-        return self.nonzero(self.bits(mask)) if lanes_in(mask) else mask
+        return self.nonzero(self._folded(mask, self.or_)) if lanes_in(mask) else mask
+
+    def all(self, mask: ir.Value) -> ir.Value:
+        bits = self._folded(mask, self.and_)
+        return self.icmp_signed("==", bits, like(bits, -1))
+
+    def _folded(self, mask: ir.Value, combine: Callable[[ir.Value, ir.Value], ir.Value]) -> ir.Value:
+        """The mask as an integer. A wide one is first folded into one register, whose signs are one test."""
+        if (wide := self.wide_masks.get(mask)) is not None:
+            while lanes_in(wide) * element_of(wide).width > 256:
+                half = lanes_in(wide) // 2
+                wide = combine(*(self.permute(wide, list(range(each, each + half))) for each in (0, half)))
+            mask = self.icmp_signed("<", wide, wide.type(None))
+        return self.bitcast(mask, ir.IntType(lanes_in(mask)))
 
     def smaller(self, left: ir.Value, right: ir.Value) -> ir.Value:
         return self.select(self.icmp_unsigned("<", left, right), left, right)
@@ -182,13 +199,6 @@ class Code(ir.IRBuilder):
         if mask is None:
             return self.load(pointer, align=1)
         return self.intrinsic("masked.load", type, [pointer, INT(1), mask, type(None)], type, pointer.type)
-
-    def load_each(self, pointers: Values) -> ir.Value:
-        """A lane from each pointer. On most CPUs this is quicker than their gather instruction."""
-        lanes = vector(pointers[0].type.pointee, len(pointers))(None)
-        for lane, pointer in enumerate(pointers):
-            lanes = self.insert_element(lanes, self.load(pointer, align=1), INT(lane))
-        return lanes
 
     def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
         """For a loop over the lanes, which is quickest if they are put in memory once."""

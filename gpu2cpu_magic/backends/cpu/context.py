@@ -11,6 +11,7 @@ from ...ir.types import PerThread, is_pointer, lane_count, one_lane
 from . import arithmetic
 from .code import BYTE, BYTES, INT, LONG, VOID, Code, Values, llvm_type, vector
 from .layout import CACHE_LINE, WORD, Launch, SiteKind, Worker
+from .masks import WideMasks
 from .pointers import NOWHERE, Allocation, Place, Ramp, place_at
 from .storage import Storage, content_of
 from .support import published
@@ -28,6 +29,7 @@ class Context:
         if not (storage.manifest.needs_table or storage.manifest.is_resumable):
             self.scratch.add_attribute("noalias")
         self.lanes = self.ahead = 0
+        self.wide_masks: WideMasks | None = None
         self.values: dict[Any, Any] = {}
         self._allocations: dict[Origin, Allocation] = {}
         self._stack_bytes = 0

@@ -7,14 +7,15 @@ from llvmlite import ir
 from ...diagnostics import CompileError, Diagnostic
 from ...ir import nodes
 from ...ir.arithmetic import fit
-from ...ir.nodes import Constant, Op, Operand, Region
-from ...ir.types import I8, I32, I64, U8, Struct, is_pointer, lane_count, scalar_of, target_of
+from ...ir.nodes import Constant, Op, Operand, Region, Value
+from ...ir.types import BOOL, I8, I32, I64, U8, Struct, is_pointer, lane_count, one_lane, scalar_of, target_of
 from . import arithmetic
 from .accesses import find
 from .code import INT, LONG, VOID, Values
 from .context import Context, Held
 from .lane_accesses import access
 from .layout import MOST_PRINTED, Launch, Worker
+from .masks import is_mask
 from .pointers import Place, Ramp
 
 
@@ -28,11 +29,19 @@ class Emitter(Context):
 
     def compute(self, op: Op) -> Held:
         lanes = lane_count(op.result.type)
-        return arithmetic.compute(self.code, op, [self.number(each, lanes) for each in op.operands])
+        operands, masks = [self.number(each, lanes) for each in op.operands], self.wide_masks
+        if masks and lanes and op.code in ("and", "or", "xor", "not") and is_mask(operands[0]):
+            wide = [self.code.splat(masks.widened(self.number(each)), lanes) for each in op.operands]
+            return masks.from_wide(arithmetic.compute(self.code, op, wide))
+        result = arithmetic.compute(self.code, op, operands)
+        may_fold = all(isinstance(self.held(each), Ramp | ir.Constant) for each in op.operands)
+        return masks.from_wide(masks.widened(result)) if masks and is_mask(result) and not may_fold else result
 
     def emit_select(self, op: Op) -> Held:
         condition = self.number(op.operands[0])
         sides = [self.parts(each, op.result) for each in op.operands[1:]]
+        if (masks := self.wide_masks) and is_mask(sides[0][0]):
+            return masks.from_wide(self.code.select(condition, *(masks.widened(each) for (each,) in sides)))
         return self.assemble(
             op.result, [self.code.select(condition, *pair) for pair in zip(*sides, strict=True)]
         )
@@ -135,30 +144,40 @@ class Emitter(Context):
 
     # Control flow.
 
+    def _handed_over(self, operands: list[Operand], targets: list[Value]) -> Values:
+        parts, masks = self.all_parts(operands, targets), self.wide_masks
+        return [masks.widened(each) if masks and is_mask(each) else each for each in parts]
+
+    def _take_over(self, values: list[Value], parts: Values) -> None:
+        self.define_from(values, parts)
+        for value in values:
+            if self.wide_masks and lane_count(value.type) and one_lane(value.type) is BOOL:
+                self.define(value, self.wide_masks.from_wide(self.number(value)))
+
     def emit_if(self, op: Op) -> None:
         def side(region: Region) -> Values:
             self.emit(region.statements)
-            return self.all_parts(region.yielded, op.results)
+            return self._handed_over(region.yielded, op.results)
 
         condition, (then, otherwise) = self.number(op.operands[0]), op.regions
         merged = self.code.either(condition, lambda: side(then), lambda: side(otherwise), likely=False)
-        self.define_from(op.results, merged)
+        self._take_over(op.results, merged)
 
     def emit_while(self, op: Op) -> None:
         code, (test, body) = self.code, op.regions
-        starts, before = self.all_parts(op.operands, test.parameters), code.block
+        starts, before = self._handed_over(op.operands, test.parameters), code.block
         head = code.append_basic_block("while")
         code.branch(head)
         code.position_at_end(head)
         carried = code.merge((before, starts))
-        self.define_from(test.parameters, carried)
+        self._take_over(test.parameters, carried)
         self.emit(test.statements)
         results = self.all_parts(test.yielded[1:], op.results)
         with code.if_then(self.number(test.yielded[0])):
             self.emit(body.statements)
             if op not in self.storage.short_loops:
                 self.poll()
-            for phi, following in zip(carried, self.all_parts(body.yielded, test.parameters), strict=True):
+            for phi, following in zip(carried, self._handed_over(body.yielded, test.parameters), strict=True):
                 phi.add_incoming(following, code.block)
             code.branch(head)
         self.define_from(op.results, results)

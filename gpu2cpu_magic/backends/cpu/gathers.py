@@ -1,5 +1,7 @@
 """Loads and stores whose lanes are anywhere. The caller has guarded them."""
 
+from collections.abc import Iterable, Iterator
+
 from llvmlite import ir
 
 from .code import BIT, INT, VOID, Code, element_of, lanes_in, vector
@@ -23,18 +25,36 @@ def _prepared(
     return vector(element, lanes), typed, code.splat(BIT(1), lanes) if mask is None else mask
 
 
-def one_by_one(code: Code, values: ir.Value) -> list[ir.Value]:
-    """Each lane's number. Going through memory is quicker than extracting them."""
+def one_by_one(code: Code, values: ir.Value) -> Iterator[ir.Value]:
+    """Each lane's number. Going through memory is quicker than extracting them.
+
+    Each is read only when it is asked for, as a CPU has too few registers to hold them all.
+    """
     with code.once():
         copy = code.alloca(values.type)
     code.volatile(copy, values)
-    return [code.volatile(code.lane_pointer(copy, INT(lane))) for lane in range(lanes_in(values))]
+    for lane in range(lanes_in(values)):
+        yield code.volatile(code.lane_pointer(copy, INT(lane)))
 
 
-def load_runs(code: Code, pointers: list[ir.Value], length: int) -> list[ir.Value]:
+def load_each(code: Code, pointers: Iterable[ir.Value], lanes: int) -> ir.Value:
+    """A lane from each pointer. On most CPUs this is quicker than their gather instruction."""
+    loaded = None
+    for lane, pointer in enumerate(pointers):
+        one = code.load(pointer, align=1)
+        loaded = code.insert_element(loaded or vector(one.type, lanes)(None), one, INT(lane))
+    return loaded
+
+
+def store_each(code: Code, pointers: Iterable[ir.Value], values: ir.Value) -> None:
+    for pointer, value in zip(pointers, one_by_one(code, values), strict=True):
+        code.store(value, pointer, align=1)
+
+
+def load_runs(code: Code, pointers: Iterable[ir.Value], length: int) -> list[ir.Value]:
     """A vector of the first element at each pointer, one of the second, and so on."""
-    element, padded = pointers[0].type.pointee, 1 << (length - 1).bit_length()
-    runs = [code.load(code.bitcast(each, vector(element, length).as_pointer()), align=1) for each in pointers]
+    padded = 1 << (length - 1).bit_length()
+    runs = [code.load(code.at(each, 0, vector(each.type.pointee, length)), align=1) for each in pointers]
     runs = [code.permute(each, [min(place, length - 1) for place in range(padded)]) for each in runs]
     while len(runs) > 1:
         both = list(range(2 * lanes_in(runs[0])))

@@ -1,6 +1,8 @@
 """Chooses the quickest way to make an access, by how its lanes lie in memory."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from llvmlite import ir
 
@@ -21,7 +23,7 @@ from .code import (
     vector,
 )
 from .context import Context, Held
-from .gathers import gather, load_runs, one_by_one, scatter
+from .gathers import gather, load_each, load_runs, one_by_one, scatter, store_each
 from .layout import Worker
 from .pointers import Ramp, Term, scaled
 
@@ -41,6 +43,15 @@ def access(context: Context, op: Op) -> Held | None:
     if is_pointer(op.result.type):
         return find(context, results[0])
     return context.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
+
+
+class _Positions(NamedTuple):
+    """Each lane is a signed number of `steps` from `start`, and `tests` say which lanes are inside."""
+
+    start: ir.Value
+    steps: ir.Value
+    step: int  # Bytes.
+    tests: list[ir.Value]
 
 
 class _LaneAccess(Access):
@@ -72,9 +83,13 @@ class _LaneAccess(Access):
             start = code.at(allocation.base, scaled(code, first, True, allocation.row))
             if is_close:
                 return self._side_by_side(start, elements, are_all_inside=True)
-            if self.writes:
+            if self.writes and self.mask is not None:
                 return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
-            return [code.load_each([code.at(start, k * distance, self.type) for k in range(self.lanes)])]
+            pointers = (code.at(start, k * distance, self.type) for k in range(self.lanes))
+            if self.writes:
+                store_each(code, pointers, self.operands[0])
+                return []
+            return [load_each(code, pointers, self.lanes)]
 
         def at_an_edge() -> Values:
             """A tile's edge is met in every block. The lanes that overhang it are usually masked off."""
@@ -101,8 +116,16 @@ class _LaneAccess(Access):
         mask = None if mask is None else code.permute(mask, lanes_at)
         if self.writes:
             may_rewrite = self.is_private and are_all_inside
-            code.store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
-            return []
+            values = code.permute(self.operands[0], lanes_at)
+
+            def store(mask: ir.Value | None) -> Values:
+                code.store_lanes(values, pointer, mask, may_rewrite)
+                return []
+
+            if mask is None or may_rewrite or stride > 1 or self.context.program.vectors.has_masks:
+                return store(mask)
+            # Without mask registers, a masked store takes ten times as long as a plain one.
+            return code.either(code.all(mask), lambda: store(None), lambda: store(mask), likely=False)
         return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
 
     def _as_butterfly(self) -> tuple[Ramp, ir.Value] | None:
@@ -181,47 +204,67 @@ class _LaneAccess(Access):
 
         return self._guarded(place, tests, fast, self._anywhere, likely=False)
 
-    def _positions(self, reach: int) -> tuple[ir.Value, ir.Value, int, list[ir.Value]]:
-        """A start, each lane's number of steps from it, the bytes in a step, and the test of all that."""
+    def _positions(self, reach: int) -> _Positions:
+        """Where the lanes are, for accesses of `reach` bytes."""
         code, place, allocation = self.code, self.place, self.place.allocation
         term = place.terms[0] if len(place.terms) == 1 else None
-        if (
-            not term
-            or not self._is_wide(term)
-            or element_of(term.subscript) != INT
-            or not term.scale
-            or not (place.is_at_start or (self.is_inside and term.is_signed))
-        ):
+        if not term or not self._is_wide(term) or element_of(term.subscript) != INT or not term.scale:
             offsets = place.offsets(code, self.lanes)
-            return allocation.base, offsets, 1, self._inside(place, offsets, reach)
-        start = code.at(allocation.base, place.offset)
+            if not self.is_inside:
+                offsets = self._where_active(offsets)
+            return _Positions(allocation.base, offsets, 1, self._inside(place, offsets, reach))
         if self.is_inside and term.is_signed:
-            return start, term.subscript, term.scale, []
-        # `a[i]` can stay in 32 bits.
-        room = code.elementwise("usub.sat", code.add(allocation.size, LONG(term.scale)), LONG(reach))
-        count = code.trunc(code.smaller(code.udiv(room, LONG(term.scale)), LONG(1 << 31)), INT)
-        tests = [code.icmp_unsigned("<", term.subscript, code.splat(count, self.lanes))]
-        return start, term.subscript, term.scale, [] if self.is_inside else tests
+            return _Positions(code.at(allocation.base, place.offset), term.subscript, term.scale, [])
+
+        # The subscript can stay in 32 bits, counted from the lowest that is inside.
+        scale = LONG(term.scale)
+        before = code.smaller(code.udiv(place.offset, scale), LONG((1 << 31) * term.is_signed))
+        before = code.select(code.icmp_signed("<", place.offset, LONG(0)), LONG(0), before)
+        lowest = code.sub(place.offset, code.mul(before, scale))
+        room = code.elementwise("usub.sat", code.add(allocation.size, scale), LONG(reach))
+        count = code.udiv(code.elementwise("usub.sat", room, lowest), scale)
+        count = code.trunc(code.smaller(count, LONG((1 << 31) - 1)), INT)
+        steps = self._where_active(code.add(term.subscript, code.splat(code.trunc(before, INT), self.lanes)))
+        tests = [code.icmp_unsigned("<", steps, code.splat(count, self.lanes))]
+        return _Positions(code.at(allocation.base, lowest), steps, term.scale, tests)
+
+    def _where_active(self, numbers: ir.Value) -> ir.Value:
+        return numbers if self.mask is None else self.code.select(self.mask, numbers, like(numbers, 0))
+
+    def _guarded_in_all_lanes(
+        self, positions: _Positions, fast: Callable[[], Values], slow: Callable[[], Values]
+    ) -> Values:
+        """Inactive lanes have been pointed at the start, so that they can load like the others."""
+        return self._guarded(self.place, list(map(self.code.all, positions.tests)), fast, slow)
 
     def _anywhere(self) -> Values:
-        code, (start, positions, step, tests) = self.code, self._positions(self.width)
+        code, positions = self.code, self._positions(self.width)
 
         def fast() -> Values:
-            return self._gather_or_scatter(
-                code.at_each(code.at(start, 0, ir.ArrayType(BYTE, step)), positions)
-            )
+            if self.context.program.vectors.has_gathers and self.width >= 4:
+                start = code.at(positions.start, 0, ir.ArrayType(BYTE, positions.step))
+                return self._gather_or_scatter(code.at_each(start, positions.steps))
+            if not self.writes:
+                return [load_each(code, self._each_pointer(positions), self.lanes)]
+            self._store_each(positions)
+            return []
 
-        return self._guarded(self.place, tests, fast, self._stray_lanes)
+        return self._guarded_in_all_lanes(positions, fast, self._stray_lanes)
 
-    def _each_pointer(self, start: ir.Value, positions: ir.Value, step: int) -> list[ir.Value]:
-        """An inactive lane points where the first active one does."""
-        code = self.code
+    def _each_pointer(self, positions: _Positions) -> Iterator[ir.Value]:
+        code, (start, steps, step, _) = self.code, positions
+        return (code.at(start, scaled(code, each, True, step), self.type) for each in one_by_one(code, steps))
+
+    def _store_each(self, positions: _Positions) -> None:
+        """An inactive lane repeats the last active one's store, where a branch could not be predicted."""
+        code, values = self.code, self.operands[0]
         if self.mask is not None:
-            spare = code.splat(code.lane(positions, self._first_lane()), self.lanes)
-            positions = code.select(self.mask, positions, spare)
-        return [
-            code.at(start, scaled(code, each, True, step), self.type) for each in one_by_one(code, positions)
-        ]
+            steps, values = (
+                code.select(self.mask, each, code.splat(code.lane(each, self._last_lane()), self.lanes))
+                for each in (positions.steps, values)
+            )
+            positions = positions._replace(steps=steps)
+        store_each(code, self._each_pointer(positions), values)
 
     def together_with(self, run: list[Op]) -> Values:
         """What each gather of a run gives. This one has the lowest address."""
@@ -233,12 +276,9 @@ class _LaneAccess(Access):
         if not self.place.allocation.has_one_start:
             return separately()
         self.is_inside = False
-        start, positions, step, tests = self._positions(len(run) * self.width)
-        return self._guarded(
-            self.place,
-            tests,
-            lambda: load_runs(code, self._each_pointer(start, positions, step), len(run)),
-            separately,
+        positions = self._positions(len(run) * self.width)
+        return self._guarded_in_all_lanes(
+            positions, lambda: load_runs(code, self._each_pointer(positions), len(run)), separately
         )
 
     def _gather_or_scatter(self, pointers: ir.Value) -> Values:

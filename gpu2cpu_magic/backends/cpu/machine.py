@@ -5,6 +5,8 @@ from functools import cache
 
 from llvmlite import binding, ir
 
+from ...ir.nodes import Vectors
+
 MOST_LOOPS = 80  # In one function.
 DEEPEST_OUTLINE = 5
 
@@ -19,9 +21,12 @@ def processor() -> tuple[str, str]:
     return name or binding.get_host_cpu_name(), os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
-def register_bytes() -> int:
-    """32 registers of 64 bytes with AVX-512. AVX2 and Arm's Neon both have a quarter of that."""
-    return 2048 if "+avx512f" in processor()[1] else 512
+def vectors() -> Vectors:
+    """AVX-512 has 32 registers of 64 bytes, and AVX2 and Arm's Neon a quarter of that. AMD gathers slowly."""
+    name, features = processor()
+    if "+avx512f" not in features:
+        return Vectors(512, has_masks=False, has_gathers=False)
+    return Vectors(has_gathers=not name.startswith("znver"))
 
 
 def _new_machine() -> binding.TargetMachine:

@@ -7,11 +7,13 @@ from llvmlite import ir
 
 from ...ir import nodes
 from ...ir.nodes import WARP_SIZE, Op, Operand, Value
-from ...ir.types import PerThread, Pointer, Scalar, lane_count
+from ...ir.operations import COMPARISONS
+from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane
 from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, vector
 from .context import Held
 from .emitter import Emitter
 from .layout import MOST_LANES, WORD
+from .masks import WideMasks
 from .pointers import scaled
 from .storage import Storage
 
@@ -20,6 +22,12 @@ FLAGS = vector(BYTE, MOST_LANES)
 
 def _bytes_in(type: ir.Type) -> int:
     return {"float": 4, "double": 8}.get(str(type)) or max(type.width // 8, 1)
+
+
+def _chooses_between_longs(loop: Op) -> bool:
+    types = [op.operands[-1].type for op in nodes.walk([loop]) if op.code in ("select", *COMPARISONS)]
+    sizes = [one_lane(each).size for each in types if lane_count(each)]
+    return sizes.count(8) > sizes.count(4)
 
 
 class LoopEmitter(Emitter):
@@ -45,6 +53,8 @@ class LoopEmitter(Emitter):
 
     def emit_parallel(self, op: Op) -> None:
         code, self.lanes = self.code, op.attributes.get("lanes", 0)
+        if not self.program.vectors.has_masks:
+            self.wide_masks = WideMasks(code, _chooses_between_longs(op))
         with self._each_thread(op, max(self.lanes, 1)):
             if op.mask:
                 (is_alive,) = self._read_slots(op.mask, 0)
