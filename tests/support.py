@@ -7,8 +7,8 @@ import numpy as np
 
 import gpu2cpu_magic
 from gpu2cpu_magic import frontend
-from gpu2cpu_magic.ir import interpreter
 from gpu2cpu_magic.backends.cpu.machine import vectors
+from gpu2cpu_magic.ir import interpreter
 from gpu2cpu_magic.ir.nodes import Vectors
 from gpu2cpu_magic.ir.verifier import verify
 from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES, Options

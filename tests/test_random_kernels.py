@@ -38,7 +38,8 @@ def test_every_pass_keeps_the_meaning(kind, seed):
         assert_same(interpreted(program, kernel), expected, f"after {a_pass.__name__}\n{kernel.source}")
         assert to_text(read(to_text(program))) == to_text(program)
 
-    run_passes(source, Options(block=kernel.block if seed % 4 else None), check)
+    is_apart = not getattr(kernel, "overlaps", False)
+    run_passes(source, Options(block=kernel.block if seed % 4 else None, is_apart=is_apart), check)
 
 
 @pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")

@@ -6,6 +6,8 @@ from ..ir.nodes import THREAD_BUILTINS, THREAD_INDEX, Op, Operand, defined_by
 from ..ir.types import I64, Scalar
 from .ranges import Ranges
 
+NEAR = 1 << 16  # A test of a larger index, such as `i < n`, is true throughout nearly every block.
+
 
 def path_from_x(operand: Operand, per_thread: Container[Operand], ranges: Ranges) -> list[Op] | None:
     """The additions and conversions that lead from `threadIdx.x` to it, if none of them can wrap around.

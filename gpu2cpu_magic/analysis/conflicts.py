@@ -20,16 +20,11 @@ def accesses_in(ops: Iterable[Op]) -> list[Op]:
     return [op for op in walk(ops) if accesses_memory(op)]
 
 
-def _region_of(origin: Origin) -> object:
-    """Arguments may be the same array, or a variable of the module. Dynamic shared arrays are all one."""
-    if isinstance(origin, Variable) and origin.space == "shared":
-        return "dynamic" if origin.is_dynamic else origin
-    return origin if isinstance(origin, Value) and origin.op else "global"
-
-
 class Conflicts:
     def __init__(self, program: Program) -> None:
         self.origins, self._block = Origins(program), program.block
+        parameters = program.kernel.body.parameters
+        self._arguments = {each: each if program.is_apart else "any argument" for each in parameters}
         self._regions: dict[Operand, set[object]] = {}
         self._strides: dict[Operand, Strides] = {
             index: tuple(int(each is index) for each in THREAD_INDEX) for index in THREAD_INDEX
@@ -50,11 +45,18 @@ class Conflicts:
     def regions(self, pointer: Operand) -> set[object]:
         if pointer not in self._regions:
             origins = self.origins.of(pointer)
-            unknown = (
-                {"global", *map(_region_of, self.origins.escaped)} if Unknown.ANYWHERE in origins else set()
-            )
-            self._regions[pointer] = {*map(_region_of, origins), *unknown}
+            reachable = origins | self.origins.escaped if Unknown.ANYWHERE in origins else origins
+            self._regions[pointer] = {region for each in reachable for region in self._regions_of(each)}
         return self._regions[pointer]
+
+    def _regions_of(self, origin: Origin) -> list[object]:
+        """Any argument may be a `__device__` variable. Dynamic shared arrays are all one."""
+        match origin:
+            case Variable(space="shared" | "constant"):
+                return ["dynamic" if origin.is_dynamic else origin]
+            case Value():
+                return [self._arguments.get(origin, origin)]
+        return ["global", *self._arguments.values()]
 
     def may_overlap(self, one: Operand, other: Operand) -> bool:
         return not self.regions(one).isdisjoint(self.regions(other))
@@ -63,7 +65,9 @@ class Conflicts:
         """Whether two different threads of a block may reach the same bytes through these pointers."""
         is_same = self.representative(one) == self.representative(other)
         common = self.regions(one) & self.regions(other)
-        return any(not isinstance(each, Value) for each in common) and not (is_same and self.is_own(one))
+        return any(not (isinstance(each, Value) and each.op) for each in common) and not (
+            is_same and self.is_own(one)
+        )
 
     def between_threads(self, some: list[Op], others: list[Op]) -> bool:
         """Whether any pair of these accesses conflicts when two threads make them."""

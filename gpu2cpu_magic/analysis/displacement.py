@@ -31,13 +31,21 @@ def displacement(pointer: Operand) -> tuple[Hashable, int]:
     return (pointer, *steps), distance
 
 
-def is_gather(pointer: Operand) -> bool:
-    """Whether a pointer has lanes that are not known to be evenly spaced."""
+def lane_stride(pointer: Operand) -> int | None:
+    """The bytes from each lane of a pointer to the next, if they are known to be evenly spaced."""
+    stride = 0
     while step := defined_by(pointer, *POINTER_STEPS):
         pointer, *subscripts = step.operands
-        if any(lane_count(each.type) and not defined_by(each, "ramp") for each in subscripts):
-            return True
-    return bool(lane_count(pointer.type))
+        for each in (each for each in subscripts if lane_count(each.type)):
+            ramp = defined_by(each, "ramp")
+            if not ramp or not isinstance(ramp.operands[1], Constant):
+                return None
+            stride += int(fit(I32, ramp.operands[1].value)) * target_of(pointer.type).size
+    return None if lane_count(pointer.type) else stride
+
+
+def is_gather(pointer: Operand) -> bool:
+    return lane_stride(pointer) is None
 
 
 def _add_terms(operand: Operand, factor: int, terms: Counter[Hashable], depth: int) -> int:

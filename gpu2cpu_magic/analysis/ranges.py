@@ -48,8 +48,8 @@ class Ranges:
             narrowed: dict[Operand, Range] = {}
             if op.code == "while" and self._counters and (counter := counter_of(op)):
                 self._learn(counter.variable, self._counter(counter))
-            elif "lanes" in op.attributes:
-                narrowed = self._narrow_to_first_lanes(op)
+            elif "lanes" in op.attributes or "grain" in op.attributes:
+                narrowed = self._narrow_builtins(op)
             for region in op.regions:
                 self._visit(region.ops)
             self._known.update(narrowed)
@@ -62,17 +62,22 @@ class Ranges:
                 elif isinstance(type, Scalar) and type.is_integer:
                     self._learn(result, self._integer(op, type))
 
-    def _narrow_to_first_lanes(self, loop: Op) -> dict[Operand, Range]:
+    def _narrow_builtins(self, loop: Op) -> dict[Operand, Range]:
         """With lanes, a builtin is that of the first lane of the first group. Gives the old ranges."""
         x, y, _ = nodes.THREAD_INDEX
-        steps: dict[Operand, int] = {
-            x if loop.attributes["along"] == "x" else nodes.THREAD_RANK: loop.attributes["lanes"]
-        }
+        along = nodes.THREAD_RANK if loop.attributes.get("along") == "rank" else x
+        steps: dict[Operand, int] = {along: loop.attributes.get("lanes", 1)}
         if across := loop.attributes.get("across"):
             index = x if across == "x" else y
             steps[index] = steps.get(index, 1) * loop.attributes["groups"]
         before = {each: self._known[each] for each in steps}
-        self._known.update({each: (0, before[each][1] // step * step) for each, step in steps.items()})
+        if loop.operands and along is x:
+            first, end = map(self.of, loop.operands)
+            last = max(min(end[1] - 1, before[x][1]), 0)
+            self._known[x] = (max(min(first[0], last), 0), last)
+        for each, step in steps.items():
+            low, high = self._known[each]
+            self._known[each] = (low // step * step, high // step * step)
         return before
 
     def _learn(self, operand: Operand, found: Range | None) -> None:

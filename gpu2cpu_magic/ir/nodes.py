@@ -194,6 +194,7 @@ class Program:
     most_threads: int = MOST_THREADS  # From `__launch_bounds__`.
     block: Shape | None = None  # Known once `specialise` has run.
     most_blocks: Shape = MOST_BLOCKS
+    is_apart: bool = False  # Whether no argument that it writes through overlaps another.
     vectors: Vectors = field(default_factory=Vectors)
 
     @property

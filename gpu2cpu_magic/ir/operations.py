@@ -101,7 +101,6 @@ OPERATIONS: dict[str, Row] = {
         "pt*>t", "update *a indivisibly, giving the old value", Effect.READS | Effect.WRITES, cost=20
     ),
     "inside": Row("p>b", "whether an access through a would be allowed, in every lane"),
-    "apart": Row("pP>b", "whether the allocations of a and b have no byte in common"),
     "prefetch": Row("p>", "a hint that *a will be wanted soon", Effect.OTHER),
     "fence": Row(">", "other blocks see earlier writes before later ones", Effect.OTHER),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
@@ -147,6 +146,7 @@ OPERATIONS: dict[str, Row] = {
 
 ATOMICS = ("add", "min", "max", "and", "or", "xor", "exchange", "compare_exchange", "increment", "decrement")
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq"}  # With the operands swapped.
 EXITS = ("break", "continue", "return")
 POINTER_STEPS = ("index", "field", "cast")
 

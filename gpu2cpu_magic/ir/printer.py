@@ -112,6 +112,8 @@ class _FunctionPrinter:
             header += f" block {program.block}"
         if is_kernel and program.most_blocks != MOST_BLOCKS:
             header += f" most_blocks {program.most_blocks[0]}"
+        if is_kernel and program.is_apart:
+            header += " apart"
         self._block(header, function.body.ops, "", function.span)
         self.lines.append(Line("}"))
 

@@ -51,7 +51,9 @@ def run_program(session: Session, built: Built, is_timed: bool) -> None:
         session.warm_up()
     for key, launch in worker.latest_launches.items():
         file, _, name = key.partition(":")
-        built.modules[file][name]._latest = Configuration(launch.grid, launch.block, launch.shared_bytes)
+        built.modules[file][name]._latest = Configuration(
+            launch.grid, launch.block, launch.shared_bytes, launch.is_apart
+        )
 
 
 def _run_once(session: Session, built: Built, relay: Relay) -> Worker:

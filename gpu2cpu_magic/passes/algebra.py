@@ -20,7 +20,7 @@ def simpler(op: Op, builder: Builder) -> Operand | None:
             return _pointer(op, builder)
         case "select":
             return _select(op, builder)
-        case "field" | "address" | "pointer" | "inside" | "apart" | "ramp" | "any":
+        case "field" | "address" | "pointer" | "inside" | "ramp" | "any":
             return None
     if (folded := _fold(op)) is not None:
         return folded
@@ -57,6 +57,10 @@ def _select(op: Op, builder: Builder) -> Operand | None:
         return otherwise if condition == FALSE else chosen
     if negation := defined_by(condition, "not"):
         return builder.compute("select", negation.operands[0], otherwise, chosen)
+    if (test := defined_by(condition, "lt", "le", "gt", "ge")) and {chosen, otherwise} == {*test.operands}:
+        is_least = (test.code in ("lt", "le")) == (chosen == test.operands[0])
+        if not scalar_of(chosen.type).is_float:
+            return builder.compute("min" if is_least else "max", *test.operands)
     if otherwise in (FALSE, condition):
         return builder.compute("and", condition, chosen)
     if chosen in (TRUE, condition):

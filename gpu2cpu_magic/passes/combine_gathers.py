@@ -1,22 +1,18 @@
 """The pass that gathers several neighbouring elements for the price of one."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator
 from itertools import count, filterfalse
 from typing import Any
 
-from ..analysis.conflicts import Conflicts, accesses_in, writes
-from ..analysis.displacement import displacement, is_gather
+from ..analysis.conflicts import Conflicts, writes
+from ..analysis.runs import LONGEST_RUN, may_be_in_a_run, runs_in
 from ..ir.builder import Builder
 from ..ir.loops import Counter, counter_of
 from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, regions_within, walk
-from ..ir.operations import Effect, effects
-from ..ir.types import I32, U32, Scalar, target_of
+from ..ir.types import I32, U32
 from .dead_code import remove_dead_code
 from .remarks import Remark
 from .thread_loops import is_rare, thread_loops
 
-RUN = 4  # Elements.
 LARGEST_LOOP = 60  # Operations.
 
 
@@ -30,7 +26,8 @@ def combine_gathers(program: Program) -> list[Remark]:
             sum += a[row * n + k];     =>       sum += a[row * n + k], then + 1, + 2 and + 3, loaded together
                                             the rounds that are left
 
-    The members of a struct go the same way. The pass needs lanes.
+    The members of a struct and the colours of a pixel go the same way, and so do stores.
+    The pass needs lanes.
     """
     conflicts, remarks, numbers = Conflicts(program), list[Remark](), count(1)
     for threads in filterfalse(is_rare, thread_loops(program)):
@@ -38,82 +35,50 @@ def combine_gathers(program: Program) -> list[Remark]:
             builder = Builder()
             for op in region.ops:
                 builder.span = op.span
-                if op.code == "while" and (counter := _short_step(op)):
+                if op.code == "while" and (counter := _short_step(op, conflicts)):
                     _four_at_a_time(op, counter, builder, conflicts)
                 builder.ops.append(op)
             region.ops = builder.ops
         for region in regions_within(threads.regions[0]):
-            runs = list(_runs(region.ops, conflicts))
+            runs = list(runs_in(region.ops, conflicts))
             region.ops = _brought_together(region.ops, runs)
             for run in runs:
                 number = next(numbers)
                 for place, op in enumerate(run):
                     op.attributes = op.attributes | {"run": number, "place": place}
-                remarks.append(Remark(f"each lane loads {len(run)} neighbours at once", run[0].span))
+                remarks.append(Remark(f"each lane {run[0].code}s {len(run)} neighbours at once", run[0].span))
     remove_dead_code(program)
     return list(dict.fromkeys(remarks))
 
 
-def _runs(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
-    """Gathers of consecutive elements, lowest first, with nothing between them that could change those."""
-    waiting: dict[Hashable, dict[int, Op]] = defaultdict(dict)
-    for op in ops:
-        if _is_plain_gather(op):
-            anchor, distance = displacement(op.operands[0])
-            waiting[anchor, op.result.type, op.mask, op.attributes.get("ahead")].setdefault(distance, op)
-        elif op.code not in ("prefetch", "put") and effects([op]) & ~(Effect.READS | Effect.OWN):
-            written = [each.operands[0] for each in accesses_in([op]) if writes(each)]
-            for key, loads in list(waiting.items()):
-                pointer = next(iter(loads.values())).operands[0]
-                if op.code != "store" or any(conflicts.may_overlap(pointer, each) for each in written):
-                    yield from _consecutive(waiting.pop(key))
-    for loads in waiting.values():
-        yield from _consecutive(loads)
-
-
 def _brought_together(ops: list[Op], runs: list[list[Op]]) -> list[Op]:
-    """Each run goes where its earliest load was, after the arithmetic of all its addresses."""
+    """Loads go where the earliest was, after the arithmetic of all their addresses. Stores go to the last."""
     run_of, waiting = {op: run for run in runs for op in run}, set(ops)
+    position = {op: position for position, op in enumerate(ops)}
     ordered: list[Op] = []
 
     def add(group: list[Op]) -> None:
         waiting.difference_update(group)
         for operand in (each for op in group for each in op.operands):
             if isinstance(operand, Value) and operand.op and operand.op in waiting:
-                add([operand.op])
+                add(run_of.get(operand.op, [operand.op]))
         ordered.extend(group)
 
     for op in ops:
-        if op in waiting:
-            add(run_of.get(op, [op]))
+        group = run_of.get(op, [op])
+        if op in waiting and (not writes(op) or op is max(group, key=position.__getitem__)):
+            add(group)
     return ordered
 
 
-def _is_plain_gather(op: Op) -> bool:
-    if op.code != "load" or op.detail or "likely" in op.attributes or not is_gather(op.operands[0]):
-        return False
-    element = target_of(op.operands[0].type)
-    return isinstance(element, Scalar) and element.size >= 4
-
-
-def _consecutive(loads: dict[int, Op]) -> Iterator[list[Op]]:
-    while loads:
-        first = min(loads)
-        run, width = list[Op](), target_of(loads[first].operands[0].type).size
-        while len(run) < RUN and first + len(run) * width in loads:
-            run.append(loads.pop(first + len(run) * width))
-        if len(run) > 1:
-            yield run
-
-
-def _short_step(loop: Op) -> Counter | None:
+def _short_step(loop: Op, conflicts: Conflicts) -> Counter | None:
     """The counter of a small innermost loop that gathers, if it goes up by one."""
     counter, inner = counter_of(loop), list(walk(loop.regions[1].ops))
     if not counter or len(inner) > LARGEST_LOOP or any(op.code == "while" for op in inner):
         return None
     type = counter.variable.type
     is_plain = type in (I32, U32) and (counter.test.code, counter.step.code) == ("lt", "add")
-    gathers = any(map(_is_plain_gather, loop.regions[1].ops))
+    gathers = any(may_be_in_a_run(op, conflicts) for op in loop.regions[1].ops)
     return counter if is_plain and gathers and counter.amount == Constant(type, 1) else None
 
 
@@ -124,16 +89,16 @@ def _four_at_a_time(loop: Op, counter: Counter, before: Builder, conflicts: Conf
     fours = clone(loop, {})
     parameters, rounds = fours.regions[0].parameters, Builder(span=loop.span)
     carried: list[Operand] = [*parameters]
-    for round in range(1, RUN + 1):
+    for round in range(1, LONGEST_RUN + 1):
         copies: dict[Any, Operand] = dict(zip(test.parameters, carried, strict=True))
         rounds.ops += [clone(op, copies) for op in test.statements + body.statements]
         carried = [copies.get(each, each) for each in body.yielded]
         carried[position] = rounds.compute("add", parameters[position], Constant(type, round))
-    if not any(len({op.span for op in run}) < len(run) for run in _runs(rounds.ops, conflicts)):
+    if not any(len({op.span for op in run}) < len(run) for run in runs_in(rounds.ops, conflicts)):
         return
 
     left_over = before.compute(
-        "and", before.compute("sub", counter.limit, counter.start), Constant(type, RUN - 1)
+        "and", before.compute("sub", counter.limit, counter.start), Constant(type, LONGEST_RUN - 1)
     )
     is_entered = before.compute("lt", counter.start, counter.limit)
     end = before.compute("select", is_entered, before.compute("sub", counter.limit, left_over), counter.start)

@@ -20,14 +20,14 @@ Known = dict[Operand, tuple[Operand, bool]]  # By pointer: the value there, and 
 def forward(program: Program) -> list[Remark]:
     """Replaces a load with the value that the thread last stored there, or last loaded from there.
 
-    A stored value survives a barrier if no other thread can write that place. A shared array that nobody
+    A stored value survives a barrier if no other thread can reach that place. A shared array that nobody
     reads any more then disappears.
 
         s[t] = x;
         __syncthreads();        =>   __syncthreads();
         out[t] = s[t];               out[t] = x;
 
-    Any two pointer arguments may be the same array, so a store through one forgets what the others held.
+    Unless the launch's arrays are `apart`, a store through one argument forgets what the others held.
     """
     forwarder = _Forwarder(program)
     forwarder.visit(program.kernel.body.ops, {})
@@ -41,7 +41,7 @@ def forward(program: Program) -> list[Remark]:
 class _Forwarder:
     def __init__(self, program: Program) -> None:
         self.conflicts = Conflicts(program)
-        self.written = {op.operands[0] for op in program.walk() if writes(op)}
+        self.reached = {op.operands[0] for op in accesses_in(program.kernel.body.ops)}
         self.loaded: dict[Any, Operand] = {}
 
     def visit(self, ops: list[Op], known: Known) -> None:
@@ -79,7 +79,8 @@ class _Forwarder:
                 del known[each]
 
     def _is_safe(self, pointer: Operand) -> bool:
-        return not any(self.conflicts.may_meet(pointer, each) for each in self.written)
+        """If other threads only read there, the store must stay, and a load is cheaper than a second copy."""
+        return not any(self.conflicts.may_meet(pointer, each) for each in self.reached)
 
 
 def _drop_unread_arrays(program: Program, conflicts: Conflicts) -> list[Remark]:

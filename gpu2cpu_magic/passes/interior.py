@@ -21,7 +21,7 @@ from ..ir.nodes import (
     substitute,
     walk,
 )
-from ..ir.operations import COMPARISONS
+from ..ir.operations import COMPARISONS, MIRRORED
 from ..ir.types import scalar_of
 from .dead_code import remove_dead_code
 from .remarks import Remark
@@ -98,9 +98,7 @@ class _Edges:
             return None
 
         is_above = isinstance(limit, Constant) and limit.value <= LOW_EDGE
-        code = (
-            {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}.get(op.code, op.code) if is_mirrored else op.code
-        )
+        code = MIRRORED.get(op.code, op.code) if is_mirrored else op.code
         if code in ("min", "max") and is_above != (code == "max"):
             return None
         # A tie counts as the interior if it gives the same answer.

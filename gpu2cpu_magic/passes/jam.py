@@ -53,7 +53,9 @@ def jam(program: Program) -> list[Remark]:
         )
         ops = list(walk([loop]))
         if is_plain and len(ops) <= LARGEST_LOOP and not any(op.code in ("printf", "trap") for op in ops):
-            remarks += _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2))
+            remarks += _Jam(loop, program.block).run(
+                min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2)
+            )
     remove_dead_code(program)
     return remarks
 

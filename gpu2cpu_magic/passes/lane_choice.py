@@ -1,12 +1,17 @@
 """How many lanes a thread loop gets, when no warp operation decides it."""
 
+# One AVX-512 register of floats. Narrower CPUs use two or four registers, which hides their latency.
+
+from collections.abc import Callable
+
+from ..analysis.flow import free_inputs
 from ..analysis.ranges import Ranges
 from ..analysis.uniformity import Grouping, Uniformity
-from ..ir.nodes import Op, Program, walk
+from ..ir.nodes import Op, Operand, Program, walk
 from ..ir.operations import OPERATIONS, accesses_memory, is_pure
+from ..ir.types import one_lane
 from .remarks import Remark
 
-# One AVX-512 register of floats. Narrower CPUs use two or four registers, which hides their latency.
 LANES = 16
 NARROWEST_ROW = 4
 WORK_PER_GATHER = 4  # Cycles of arithmetic that it takes for a gather to pay.
@@ -19,15 +24,29 @@ def choose_grouping(program: Program, loop: Op, ranges: Ranges) -> Grouping | Re
     width, height, depth = program.block
     if width * height * depth < NARROWEST_ROW:
         return Remark("left without lanes: the block is too small", loop.span)
+    if loop.attributes.get("grain", LANES) < NARROWEST_ROW:
+        return Remark("left without lanes: too few threads run", loop.span)
     if width < NARROWEST_ROW:
         return Grouping(LANES, "rank")
-    grouping = Grouping(min(LANES, 1 << (width - 1).bit_length()), "x")
+    grouping = Grouping(min(loop.attributes.get("grain", LANES), 1 << (width - 1).bit_length()), "x")
 
     uniformity = Uniformity(program, loop, grouping, ranges)
     inner_loops = [op for op in walk([loop]) if op.code == "while"]
     if inner_loops and all(_only_gathers(each, uniformity) for each in inner_loops):
         return Remark("left without lanes: they would do little but gather", inner_loops[0].span)
-    return grouping
+    held = max(
+        (bytes_held(each, lambda value: uniformity.of(value).is_varying) for each in inner_loops), default=0
+    )
+    is_crowded = program.vectors.register_bytes <= 512 < held * grouping.lanes
+    return Grouping(LANES // 2, "x") if is_crowded and grouping.lanes == LANES else grouping
+
+
+def bytes_held(loop: Op, counts: Callable[[Operand], bool]) -> int:
+    """For each lane, in the values that an innermost loop carries or keeps reading."""
+    if any(op.code == "while" for op in walk(loop.regions[1].ops)):
+        return 0
+    kept = {*loop.regions[0].parameters, *free_inputs([loop])} - {*loop.operands}
+    return sum(max(one_lane(each.type).size, 4) for each in kept if counts(each))
 
 
 def _only_gathers(loop: Op, uniformity: Uniformity) -> bool:

@@ -17,6 +17,7 @@ from .thread_loops import emit_slots
 
 LONGEST_RECOMPUTATION = 64  # Cycles along one chain of operations.
 COSTLY = 10
+MOST_INPUTS = 3  # Kept values that one recomputation may fetch.
 
 
 def separate(stretches: list[list[Op]], block: Builder) -> list[Value]:
@@ -68,6 +69,7 @@ def _ancestry(values: list[Value], inside: Container[Value], stop: Container[Val
 def _cannot_be_redone(values: list[Value]) -> set[Value]:
     sources: set[Value] = set()
     depths: dict[Operand, int] = {}
+    inputs: dict[Operand, set[Operand]] = {}
     for value in values:
         op = value.op
         assert op
@@ -79,10 +81,12 @@ def _cannot_be_redone(values: list[Value]) -> set[Value]:
             cost < COSTLY or (op.code in ("div", "rem") and scalar_of(value.type).is_integer)
         )
         depth = cost + max((depths.get(each, 0) for each in op.operands), default=0)
-        if is_cheap and depth <= LONGEST_RECOMPUTATION:
-            depths[value] = depth
+        fetched = {source for each in op.operands for source in inputs.get(each, ())}
+        if is_cheap and depth <= LONGEST_RECOMPUTATION and len(fetched) <= MOST_INPUTS:
+            depths[value], inputs[value] = depth, fetched
         else:
             sources.add(value)
+            inputs[value] = {value}
     return sources
 
 

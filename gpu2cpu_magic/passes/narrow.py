@@ -2,18 +2,15 @@
 
 from collections.abc import Iterator
 
-from ..analysis.along_x import path_from_x
+from ..analysis.along_x import NEAR, path_from_x
 from ..analysis.flow import defined_in
 from ..analysis.ranges import Ranges
 from ..ir.builder import Builder
 from ..ir.nodes import BLOCK_SIZE, THREAD_BUILTINS, Constant, Op, Operand, Program, defined_by
-from ..ir.operations import Effect, effects
+from ..ir.operations import MIRRORED, Effect, effects
 from ..ir.types import I64, U32, U64
 from .remarks import Remark
 from .thread_loops import block_regions, in_first_thread, is_thread_loop, partition_uniform
-
-MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq"}
-NEAR = 1 << 16  # A test of a larger index, such as `i < n`, is true throughout nearly every block.
 
 
 def narrow(program: Program) -> list[Remark]:

@@ -24,6 +24,7 @@ from .interior import interior
 from .jam import jam
 from .lower_exits import lower_exits
 from .narrow import narrow
+from .peel import peel
 from .prefetch import prefetch
 from .promote import promote
 from .remarks import Remark
@@ -44,7 +45,7 @@ OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
         (specialise, simplify, unroll, hoist, forward, remove_barriers),
-        (stride_loops, fuse_loops, promote, interior, narrow, hoist_parallel),
+        (stride_loops, fuse_loops, promote, interior, narrow, peel, hoist_parallel),
         (vectorise, guess_strides, jam, combine_gathers, prefetch, hoist_guards),
     )
     for each in group
@@ -57,6 +58,7 @@ class Options:
 
     block: Shape | None = None
     most_blocks: Shape = MOST_BLOCKS
+    is_apart: bool = False
     disabled: frozenset[str] = frozenset()
     resumable: bool = False
     vectors: Vectors | None = None
@@ -80,7 +82,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(inline)
     run(ssa)
     if options.block:
-        run(specialise, options.block, options.most_blocks)
+        run(specialise, options.block, options.most_blocks, options.is_apart)
     run(simplify)
     if run(unroll):
         run(simplify)
@@ -94,16 +96,21 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
         return program
 
     run(forward)
-    run(remove_barriers)
+    if run(remove_barriers):
+        run(forward)
     split_at_every_barrier()
     run(stride_loops)
     split_at_every_barrier()
     run(fuse_loops)
     if run(promote):
         run(simplify)
-    run(interior)
+    decided = run(interior)
     run(narrow)
     run(simplify)
+    if run(peel):
+        run(simplify)
+    if decided:
+        run(forward)
     run(hoist_parallel)
     run(vectorise)
     run(simplify)

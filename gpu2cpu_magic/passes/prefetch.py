@@ -1,6 +1,8 @@
 """The pass that asks for memory before it is needed."""
 
-from ..analysis.displacement import is_gather
+from collections.abc import Hashable
+
+from ..analysis.displacement import displacement, lane_stride
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
 from ..analysis.slices import arithmetic_from, computed_for
@@ -16,6 +18,7 @@ ROUNDS_AHEAD = {True: 2, False: 8}  # By whether a round has thread loops in it,
 SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
 LONGEST_PATH = 12
 MOST_PREFETCHES = 32
+LINE = 64  # Bytes.
 
 Driver = tuple[Operand, Operand, int]  # A counter, its step, and how many steps to look ahead.
 
@@ -29,6 +32,7 @@ def prefetch(program: Program) -> list[Remark]:
         load a[y * n + blockIdx.x * 16 + t]   =>   prefetch a[y * n + (blockIdx.x + 2) * 16 + t]
                                                    load a[y * n + blockIdx.x * 16 + t]
 
+    A `row` of its own may start in the middle of a cache line, so its last byte is asked for too.
     A prefetch is only a hint, and so needs no guard. The pass needs lanes.
     """
     prefetcher = _Prefetcher(program)
@@ -43,11 +47,14 @@ class _Prefetcher:
 
     def visit(self, region: Region, drivers: list[Driver], in_thread: bool) -> None:
         """`drivers` are what moves the addresses on, outermost first. A loop of unknown kind leaves none."""
-        builder = Builder()
+        builder, asked = Builder(), set[Hashable]()
         for op in region.ops:
             builder.span = op.span
-            if op.code in ("load", "store") and self._is_stream(op.operands[0]):
-                self._ask_ahead(op.operands[0], drivers, builder)
+            if op.code in ("load", "store") and self._is_stream(op):
+                anchor, distance = displacement(op.operands[0])
+                if (line := (anchor, round(distance / LINE))) not in asked:
+                    asked.add(line)
+                    self._ask_ahead(op.operands[0], drivers, builder)
             for inner in op.regions:
                 self.visit(
                     inner, self._drivers_in(op, drivers, in_thread), in_thread or op.code == "parallel"
@@ -69,9 +76,15 @@ class _Prefetcher:
         own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
         return [] if lane_count(counter.variable.type) else [own]
 
-    def _is_stream(self, pointer: Operand) -> bool:
+    def _is_stream(self, access: Op) -> bool:
+        """A run is asked for by its first member."""
+        pointer = access.operands[0]
         is_shared_by_cores = not any(map(is_private, self.origins.of(pointer)))
-        return bool(lane_count(pointer.type)) and is_shared_by_cores and not is_gather(pointer)
+        return (
+            is_shared_by_cores
+            and 0 < abs(lane_stride(pointer) or 0) <= LINE
+            and not access.attributes.get("place")
+        )
 
     def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
         for counter, step, ahead in drivers:
@@ -79,5 +92,7 @@ class _Prefetcher:
             if 0 < len(path) <= LONGEST_PATH and self.added < MOST_PREFETCHES:
                 distance = builder.compute("mul", step, Constant(counter.type, ahead))
                 later: Value = builder.compute("add", counter, distance)
-                builder.emit("prefetch", computed_for(path, {counter: later}, pointer, builder))
+                hint = builder.emit("prefetch", computed_for(path, {counter: later}, pointer, builder))
+                if any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path):
+                    hint.detail = "row"
                 self.added += 1

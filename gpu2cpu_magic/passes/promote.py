@@ -1,19 +1,17 @@
 """The pass that keeps in a register what a loop would fetch from memory in every round."""
 
-from dataclasses import dataclass, field
-from functools import partial, reduce
+from dataclasses import dataclass
 from typing import Any
 
 from ..analysis.conflicts import Conflicts, accesses_in, writes
 from ..analysis.displacement import displacement
 from ..analysis.flow import defined_in
-from ..analysis.origins import Unknown, is_private
 from ..ir.builder import Builder
 from ..ir.nodes import Op, Operand, Program, Region, Value, clone, regions_within, substitute
 from ..ir.operations import Effect, effects
-from ..ir.types import BOOL, Scalar, target_of
+from ..ir.types import Scalar, target_of
 from .remarks import Remark
-from .thread_loops import block_regions, is_thread_loop
+from .thread_loops import thread_loops
 
 MOST_PLACES = 16  # In one loop.
 MOST_ACCESSES = 200
@@ -26,25 +24,28 @@ def promote(program: Program) -> list[Remark]:
             out[i] += a[k] * x[k];      =>    for (k = 0; k < n; k++) total += a[k] * x[k];
                                               out[i] = total;
 
-    That would be wrong if `out` and `x` were the same array. So the launch tests that they are `apart`, and
-    keeps the loop as it was for when they are not. It needs the barriers to be gone.
+    That would be wrong if `out` and `x` were the same array, so it needs them to be `apart`. It also needs
+    the barriers to be gone.
     """
     conflicts, remarks = Conflicts(program), list[Remark]()
-    for region in block_regions(program):
-        block = Builder()
-        for op in region.ops:
-            block.span = op.span
-            block.ops.append(_in_thread_loop(op, block, conflicts, remarks) if is_thread_loop(op) else op)
-        region.ops = block.ops
+    for threads in thread_loops(program):
+        for region in reversed(regions_within(threads.regions[0])):
+            builder = Builder()
+            for op in region.ops:
+                builder.span = op.span
+                if op.code == "while" and (places := _places(op, conflicts)):
+                    remarks += [_remark(each) for each in places]
+                    op = _promoted(op, places, builder)
+                builder.ops.append(op)
+            region.ops = builder.ops
     return list(dict.fromkeys(remarks))
 
 
 @dataclass(slots=True)
 class _Place:
-    """`accesses` are made in every round. `apart` has the pairs of arrays that must not overlap."""
+    """`accesses` are made in every round."""
 
     accesses: list[Op]
-    apart: list[tuple[Operand, Operand]] = field(default_factory=list)
     is_watched: bool = False  # Whether other loads may read it, so that its stores must stay in the loop.
 
     @property
@@ -54,26 +55,6 @@ class _Place:
     @property
     def last_store(self) -> Op | None:
         return next(filter(writes, reversed(self.accesses)), None)
-
-
-def _in_thread_loop(threads: Op, block: Builder, conflicts: Conflicts, remarks: list[Remark]) -> Op:
-    as_it_was, apart = clone(threads, {}), dict[tuple[Operand, Operand], None]()
-    for region in reversed(regions_within(threads.regions[0])):
-        builder = Builder()
-        for op in region.ops:
-            builder.span = op.span
-            if op.code == "while" and (places := _places(op, conflicts)):
-                remarks += [_remark(each) for each in places]
-                apart.update({pair: None for each in places for pair in each.apart})
-                op = _promoted(op, places, builder)
-            builder.ops.append(op)
-        region.ops = builder.ops
-    if not apart:
-        return threads
-    tests = [block.value("apart", BOOL, *pair) for pair in apart]
-    as_it_was.attributes["rare"] = 1
-    sides = [Region([threads]), Region([as_it_was])]
-    return Op("if", [reduce(partial(block.compute, "and"), tests)], regions=sides, span=threads.span)
 
 
 def _remark(place: _Place) -> Remark:
@@ -98,14 +79,12 @@ def _places(loop: Op, conflicts: Conflicts) -> list[_Place]:
         for each in by_pointer.values()
         if each.accesses[0].code == "load" and _is_undisturbed(each, everything, conflicts)
     ]
-    if not any(each.last_store for each in places):  # A spared load does not repay compiling a loop twice.
-        places = [each for each in places if not each.apart]
     return places[:MOST_PLACES]
 
 
 def _is_undisturbed(place: _Place, everything: list[Op], conflicts: Conflicts) -> bool:
-    """Whether nothing else in the loop writes there. This also notes what that depends on."""
-    own, is_written = conflicts.origins.only(place.pointer), bool(place.last_store)
+    """Whether nothing else in the loop writes there. This also notes whether anything reads there."""
+    is_written = bool(place.last_store)
     for op in everything:
         pointer = op.operands[0]
         matters = op not in place.accesses and (writes(op) or is_written)
@@ -113,18 +92,9 @@ def _is_undisturbed(place: _Place, everything: list[Op], conflicts: Conflicts) -
             continue
         if _are_side_by_side(place.pointer, pointer):
             continue
-        other = conflicts.origins.only(pointer)
-        if (
-            not isinstance(own, Unknown)
-            and not isinstance(other, Unknown)
-            and own != other
-            and not is_private(own)
-        ):
-            place.apart.append((own, other))
-        elif writes(op):
+        if writes(op):
             return False
-        else:
-            place.is_watched = True
+        place.is_watched = True
     return True
 
 

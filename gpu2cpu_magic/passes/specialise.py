@@ -1,4 +1,4 @@
-"""The pass that fixes the shape of the block."""
+"""The pass that fixes what is known at a launch."""
 
 from typing import Any
 
@@ -7,13 +7,16 @@ from ..ir.types import U32
 from .remarks import Remark
 
 
-def specialise(program: Program, block: Shape, most_blocks: Shape) -> list[Remark]:
+def specialise(program: Program, block: Shape, most_blocks: Shape, is_apart: bool) -> list[Remark]:
     """Compiles the kernel for the block shape that it was launched with.
 
     `blockDim` becomes a constant, so the compiler knows how far each thread loop runs, how many lanes fit in
     a row, and which subscripts cannot leave their shared arrays. A new shape is compiled at its first launch.
 
         blockIdx.x * blockDim.x + threadIdx.x   =>   blockIdx.x * 256 + threadIdx.x
+
+    The launch also sees whether its arrays are `apart`. If so, a store to one cannot change another, and
+    later passes may reorder their accesses. Arrays that overlap get a version of their own.
     """
     known: dict[Any, Operand] = {}
     for size, builtin, index in zip(block, BLOCK_SIZE, THREAD_INDEX, strict=True):
@@ -24,5 +27,6 @@ def specialise(program: Program, block: Shape, most_blocks: Shape) -> list[Remar
         known[THREAD_RANK] = known.get(THREAD_INDEX[0], THREAD_INDEX[0])
     for op in program.walk():
         op.substitute(known)
-    program.block, program.most_blocks = block, most_blocks
-    return [Remark(f"blockDim is {block}")]
+    program.block, program.most_blocks, program.is_apart = block, most_blocks, is_apart
+    remarks = [Remark(f"blockDim is {block}")]
+    return remarks if is_apart else [*remarks, Remark("two of the arrays may overlap")]

@@ -1,23 +1,36 @@
 """The pass that writes out the rounds of short loops."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..analysis.slices import arithmetic_from
-from ..ir.loops import counter_of
-from ..ir.nodes import Constant, Op, Operand, Program, clone, defined_by, regions_within, substitute, walk
-from ..ir.operations import POINTER_STEPS, Effect, effects, evaluate
-from ..ir.types import BOOL, scalar_of
+from ..ir.nodes import (
+    Constant,
+    Number,
+    Op,
+    Operand,
+    Program,
+    clone,
+    defined_by,
+    regions_within,
+    substitute,
+    walk,
+)
+from ..ir.operations import POINTER_STEPS, Effect, effects, evaluate, is_pure
+from ..ir.types import Scalar, scalar_of
 from .remarks import Remark
 
 MOST_ROUNDS = 16
 MOST_OPERATIONS = 1000  # In all the rounds of a loop.
+MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
 
 def unroll(program: Program) -> list[Remark]:
     """Writes out each round of a short loop, where a constant counter is worth having.
 
     A local array whose subscripts are all constants can leave memory for registers. A shuffle by a constant
-    moves its lanes in a fixed pattern, which is one or two instructions.
+    moves its lanes in a fixed pattern, which is one or two instructions. In a tree reduction or a scan,
+    it is then known which threads work at each step.
 
         for (i = 0; i < 2; i++)           sum[0] += a[0] * b;
             sum[i] += a[i] * b;      =>   sum[1] += a[1] * b;
@@ -43,22 +56,44 @@ def unroll(program: Program) -> list[Remark]:
 
 def _rounds(loop: Op) -> int:
     """How many there are, if the loop is worth unrolling."""
-    counter, ops = counter_of(loop), list(walk([loop]))
-    if not counter or effects([loop]) & Effect.BLOCK:
+    ops, (test, body) = list(walk([loop])), loop.regions
+    known: dict[Operand, Number] = _constants(test.parameters, loop.operands, {})
+    counters = [each for each in known if each not in body.yielded]
+    uses = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
+    uses += [op.operands[2] for op in ops if op.code == "shuffle"]
+    most = MOST_OPERATIONS
+    if effects([loop]) & Effect.BLOCK:
+        most = MOST_WITH_BARRIERS
+        if _is_tree(loop) and sum(op.code == "while" for op in ops) == 1:
+            uses += [op.operands[0] for op in ops if op.code == "if"]
+    if not any(use is each or arithmetic_from(each, use) for each in counters for use in uses):
         return 0
-    subscripts = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
-    subscripts += [op.operands[2] for op in ops if op.code == "shuffle"]
-    if not any(each is counter.variable or arithmetic_from(counter.variable, each) for each in subscripts):
-        return 0
-    start, limit, amount = counter.start, counter.limit, counter.amount
-    if not (isinstance(start, Constant) and isinstance(limit, Constant) and isinstance(amount, Constant)):
-        return 0
-    type, value = scalar_of(start.type), start.value
-    for rounds in range(MOST_ROUNDS + 1):
-        if not evaluate(counter.test.code, BOOL, type, [value, limit.value]):
-            return rounds if rounds * len(ops) <= MOST_OPERATIONS else 0
-        value = evaluate(counter.step.code, type, type, [value, amount.value])
+    for rounds in range(min(MOST_ROUNDS, most // len(ops)) + 1):
+        for op in test.statements + body.statements:
+            numbers = _constants(range(len(op.operands)), op.operands, known)
+            if is_pure(op) and len(numbers) == len(op.operands) and isinstance(op.result.type, Scalar):
+                source = scalar_of(op.operands[-1].type)
+                known[op.result] = evaluate(op.code, op.result.type, source, [*numbers.values()], op.detail)
+        if not known.get(test.yielded[0]):
+            return rounds if test.yielded[0] in known else 0
+        known = _constants(test.parameters, body.yielded, known)
     return 0
+
+
+def _constants(
+    keys: Iterable[Any], operands: list[Operand], known: dict[Operand, Number]
+) -> dict[Any, Number]:
+    """By its key, the number in each operand that has one."""
+    return {
+        key: each.value if isinstance(each, Constant) else known[each]
+        for key, each in zip(keys, operands, strict=True)
+        if isinstance(each.type, Scalar) and (isinstance(each, Constant) or each in known)
+    }
+
+
+def _is_tree(loop: Op) -> bool:
+    """Whether something doubles or halves in each round."""
+    return any(defined_by(each, "mul", "div", "shl", "shr") for each in loop.regions[1].yielded)
 
 
 def _is_in_local(pointer: Operand) -> bool:

@@ -112,7 +112,7 @@ class _Vectoriser:
         counter = THREAD_INDEX[0] if along_x else THREAD_RANK
         if self.block:
             extent = self.block[0] * (1 if along_x else self.block[1] * self.block[2])
-            if extent % self.grouping.lanes == 0:
+            if extent % self.grouping.lanes == 0 or "grain" in self.loop.attributes:
                 return None
             return self.builder.compute("lt", self._spread(counter), Constant(U32, extent))
         limit = self.sizes[0]

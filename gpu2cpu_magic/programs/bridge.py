@@ -7,7 +7,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import wraps
 from pathlib import Path
 from typing import Any, ClassVar
@@ -48,7 +48,7 @@ class Shape(ctypes.Structure):
 
 CALLBACKS: dict[str, Any] = {
     "print": CFUNCTYPE(None, c_void_p, POINTER(c_uint64), c_int64),
-    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(Shape)),
+    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(Shape), c_int),
     "review": CFUNCTYPE(c_int, c_void_p, POINTER(Site), POINTER(Shape), POINTER(c_int64), c_int64),
     "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
     "reset": CFUNCTYPE(None),
@@ -122,8 +122,8 @@ class Bridge:
 
     # ---- Kernels
 
-    def prepare(self, key: bytes, shape: Any) -> int:
-        launch = shape.contents.configuration()
+    def prepare(self, key: bytes, shape: Any, is_apart: int) -> int:
+        launch = replace(shape.contents.configuration(), is_apart=bool(is_apart))
         self._send(Launched(key.decode(), *astuple(launch)))
         plan = self._kernels[key.decode()]._plan(launch)
         code, manifest = plan.compiled.address, plan.compiled.manifest

@@ -74,6 +74,7 @@ class Launched:
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     shared_bytes: int
+    is_apart: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from ctypes import addressof, c_char
 from dataclasses import dataclass, field, replace
-from itertools import combinations, starmap
+from itertools import accumulate, combinations, starmap
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ class Passed(NamedTuple):
 class Bound:
     values: list[int | float] = field(default_factory=list)
     memory: list[Passed] = field(default_factory=list)
+    is_apart: bool = True
 
 
 class _Refusal(Exception):
@@ -248,6 +249,15 @@ class Binder:
         self.format = "".join(
             formats.get(each.type, "q" if isinstance(each.type, Scalar) else "QQ") for each in signature
         )
+        words = accumulate((1 if isinstance(each.type, Scalar) else 2 for each in signature), initial=0)
+        pointers = {
+            k: word
+            for k, (each, word) in enumerate(zip(signature, words, strict=False))
+            if isinstance(each.type, Pointer)
+        }
+        self._pairs = [
+            (pointers[a], pointers[b]) for a, b in combinations(pointers, 2) if a in written or b in written
+        ]
 
     def bind(self, arguments: Sequence[Any]) -> Bound:
         if len(arguments) != len(self._converters):
@@ -259,6 +269,10 @@ class Binder:
             except _Refusal as refusal:
                 subject = f"{self._kernel}'s parameter `{self._signature[position].spelling}`"
                 raise refusal.kind(f"{subject} {refusal.problem}") from None
+        values = bound.values
+        for one, other in self._pairs:  # An address is followed by its size.
+            if -values[one + 1] < values[one] - values[other] < values[other + 1]:
+                bound.is_apart = False
         return bound
 
     def _wrong_count(self, given: int) -> str:

@@ -75,7 +75,7 @@ def time_launch(launch: Launch, arguments: Sequence[Any], rivals: Sequence[Rival
     try:
         report(launch._run(arguments))  # Only this run prints and warns.
         backup.restore()
-        contenders = [_kernel_contender(*stage, arguments, backup) for stage in _stages(launch)]
+        contenders = [_kernel_contender(*stage, arguments, backup) for stage in _stages(launch, arguments)]
         contenders += [_rival_contender(each, backup) for each in rivals]
         best = _best_times(contenders)
     finally:
@@ -88,7 +88,7 @@ def time_launch(launch: Launch, arguments: Sequence[Any], rivals: Sequence[Rival
 
 def _writable_memory(launch: Launch, arguments: Sequence[Any]) -> list[np.ndarray[Any, Any]]:
     kernel = launch._kernel
-    passed = kernel._plan(launch._shape).binder.bind(arguments).memory
+    passed = launch._bind(arguments)[1].memory
     list(kernel._symbols.values())  # Allocates those that only a rival uses.
     return [_bytes_of(each.array) for each in passed + kernel._symbols._allocations() if each.is_writable]
 
@@ -100,11 +100,12 @@ def _bytes_of(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
     return np.frombuffer(content, np.uint8)
 
 
-def _stages(launch: Launch) -> list[tuple[str, Plan, int]]:
+def _stages(launch: Launch, arguments: Sequence[Any]) -> list[tuple[str, Plan, int]]:
     """Each with its number of cores. One that would add nothing, as its passes are disabled, is left out."""
     stages: list[tuple[str, Plan, int]] = []
+    shape = launch._bind(arguments)[0].shape
     for label, disabled in STAGES.items():
-        plan = launch._kernel._plan(launch._shape, disabled)
+        plan = launch._kernel._plan(shape, disabled)
         if all(plan.compiled is not earlier.compiled for _, earlier, _ in stages):
             stages.append((label, plan, 1))
     if (cores := min(usable_cores(), plan.blocks)) > 1:

@@ -10,9 +10,9 @@ from typing import Any
 
 from ..backends.cpu.machine import vectors
 from ..diagnostics import KernelError, KernelWarning
-from ..ir.nodes import MOST_BLOCKS, Program, Shape
+from ..ir.nodes import MOST_BLOCKS, Program
 from ..passes.pipeline import Options, Snapshot, snapshots
-from .arguments import Binder
+from .arguments import Binder, Bound
 from .compiled import Compiled, compile_kernel
 from .executor import Outcome, Plan, execute, pass_on_interrupt
 from .shapes import Configuration, block_shape, grid_bounds
@@ -86,22 +86,29 @@ class Kernel:
         """The IR after each pass: for this block shape, or else that of the latest launch, or else any."""
         if block is not None:
             shape = block_shape(block, self._program)
-            return snapshots(self._program, self._options_for((1, 1, 1), shape))
+            return snapshots(self._program, self._options_for(Configuration((1, 1, 1), shape, 0)))
         if self._latest:
-            return snapshots(self._program, self._options_for(self._latest.grid, self._latest.block))
+            return snapshots(self._program, self._options_for(self._latest))
         return snapshots(self._program, self._options)
 
-    def _options_for(self, grid: Shape, block: Shape, disabled: frozenset[str] = frozenset()) -> Options:
+    def _options_for(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Options:
         options = replace(
-            self._options, disabled=self._options.disabled | disabled, vectors=self._options.vectors or vectors()
+            self._options,
+            disabled=self._options.disabled | disabled,
+            vectors=self._options.vectors or vectors(),
         )
         if "specialise" in options.disabled:
             return replace(options, block=None, most_blocks=MOST_BLOCKS)
-        return replace(options, block=block, most_blocks=grid_bounds(grid, block))
+        return replace(
+            options,
+            block=shape.block,
+            most_blocks=grid_bounds(shape.grid, shape.block),
+            is_apart=shape.is_apart,
+        )
 
     def _plan(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Plan:
         """Compiles the kernel, unless it has been compiled for this block shape before."""
-        options = self._options_for(shape.grid, shape.block, disabled)
+        options = self._options_for(shape, disabled)
         if options not in self._compiled:
             self._compiled[options] = compile_kernel(self._program, options)
         compiled = self._compiled[options]
@@ -116,23 +123,33 @@ class Launch:
 
     def __init__(self, kernel: Kernel, shape: Configuration) -> None:
         self._kernel, self._shape = kernel, shape
-        self._plan: Plan | None = None
+        self._plans: dict[bool, Plan] = {}  # By whether the arrays are apart.
 
     def __repr__(self) -> str:
         return f"<launch {self._kernel.name}[{self._shape.grid}, {self._shape.block}]>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_plan": None}
+        return self.__dict__ | {"_plans": {}}
 
     def __call__(self, *arguments: Any, **named: Any) -> None:
         if named:
             raise TypeError(f"give `{next(iter(named))}` by position, in the order of {self._kernel!r}")
         report(self._run(arguments))
 
+    def _plan(self, is_apart: bool) -> Plan:
+        if is_apart not in self._plans:
+            self._plans[is_apart] = self._kernel._plan(replace(self._shape, is_apart=is_apart))
+        return self._plans[is_apart]
+
+    def _bind(self, arguments: Sequence[Any]) -> tuple[Plan, Bound]:
+        plan = self._plan(True)
+        bound = plan.binder.bind(arguments)
+        return plan if bound.is_apart else self._plan(False), bound
+
     def _run(self, arguments: Sequence[Any]) -> Outcome:
-        plan = self._plan = self._plan or self._kernel._plan(self._shape)
-        self._kernel._latest = self._shape
-        return execute(plan, plan.binder.bind(arguments))
+        plan, bound = self._bind(arguments)
+        self._kernel._latest = plan.shape
+        return execute(plan, bound)
 
 
 def report(outcome: Outcome) -> None:

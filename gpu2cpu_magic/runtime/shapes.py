@@ -71,6 +71,7 @@ class Configuration:
     grid: Shape
     block: Shape
     shared_bytes: int
+    is_apart: bool = True  # Whether no array that the kernel writes overlaps another argument.
 
     @classmethod
     def checked(cls, program: Program, grid: Any, block: Any, shared_bytes: Any) -> "Configuration":

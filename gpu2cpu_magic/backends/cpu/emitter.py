@@ -1,9 +1,9 @@
 """Writes the operations that mean the same whichever way threads are run. Each has a method of its name."""
 
-from functools import reduce
-
 from llvmlite import ir
 
+from ...analysis.conflicts import writes
+from ...analysis.displacement import lane_stride
 from ...diagnostics import CompileError, Diagnostic
 from ...ir import nodes
 from ...ir.arithmetic import fit
@@ -13,10 +13,11 @@ from . import arithmetic
 from .accesses import find
 from .code import INT, LONG, VOID, Values
 from .context import Context, Held
-from .lane_accesses import access
-from .layout import MOST_PRINTED, Launch, Worker
+from .lane_accesses import LaneAccess
+from .layout import CACHE_LINE, MOST_PRINTED, Launch, Worker
 from .masks import is_mask
 from .pointers import Place, Ramp
+from .runs import Run
 
 
 class Emitter(Context):
@@ -35,7 +36,9 @@ class Emitter(Context):
             return masks.from_wide(arithmetic.compute(self.code, op, wide))
         result = arithmetic.compute(self.code, op, operands)
         may_fold = all(isinstance(self.held(each), Ramp | ir.Constant) for each in op.operands)
-        return masks.from_wide(masks.widened(result)) if masks and is_mask(result) and not may_fold else result
+        return (
+            masks.from_wide(masks.widened(result)) if masks and is_mask(result) and not may_fold else result
+        )
 
     def emit_select(self, op: Op) -> Held:
         condition = self.number(op.operands[0])
@@ -80,7 +83,17 @@ class Emitter(Context):
         return Place(self.allocation(op.result))
 
     def emit_load(self, op: Op) -> Held | None:
-        return access(self, op)
+        if run := self.storage.runs.get(op):
+            if op is run[0]:
+                for member, result in zip(run, Run(self, run).run(), strict=not writes(op)):
+                    self.define(member.result, result)
+            return None
+        results = LaneAccess(self, op).run()
+        if not op.results:
+            return None
+        if is_pointer(op.result.type):
+            return find(self, results[0])
+        return self.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
 
     emit_store = emit_atomic = emit_load
 
@@ -94,19 +107,12 @@ class Emitter(Context):
         is_inside = code.and_(*(code.icmp_unsigned("<", each, room) for each in ends))
         return code.and_(is_inside, code.icmp_signed(">", allocation.tag, LONG(0)))
 
-    def emit_apart(self, op: Op) -> Held:
-        """A program's argument has no size if it points just outside its allocation, which may be any."""
-        code, (one, other) = self.code, (self.place(each).allocation for each in op.operands)
-        distance = code.sub(code.address(other.base), code.address(one.base))
-        clear = (
-            code.icmp_unsigned(">=", distance, one.size),
-            code.icmp_unsigned(">=", code.neg(distance), other.size),
-        )
-        return reduce(code.and_, [*clear, code.nonzero(one.size), code.nonzero(other.size)])
-
     def emit_prefetch(self, op: Op) -> None:
         place = self.place(op.operands[0]).in_lane(self.code, INT(0))
-        self.code.prefetch(self.code.at(place.allocation.base, place.offset))
+        start = self.code.at(place.allocation.base, place.offset)
+        reach = (lane_stride(op.operands[0]) or 0) * lane_count(op.operands[0].type)
+        for offset in [*range(0, max(reach, 1), CACHE_LINE), *[reach - 1] * (op.detail == "row")]:
+            self.code.prefetch(self.code.at(start, offset))
 
     def emit_fence(self, op: Op) -> None:
         self.code.fence("seq_cst")

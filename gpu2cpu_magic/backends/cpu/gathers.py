@@ -53,11 +53,45 @@ def store_each(code: Code, pointers: Iterable[ir.Value], values: ir.Value) -> No
 
 def load_runs(code: Code, pointers: Iterable[ir.Value], length: int) -> list[ir.Value]:
     """A vector of the first element at each pointer, one of the second, and so on."""
-    padded = 1 << (length - 1).bit_length()
+    side = 1 << (length - 1).bit_length()
     runs = [code.load(code.at(each, 0, vector(each.type.pointee, length)), align=1) for each in pointers]
-    runs = [code.permute(each, [min(place, length - 1) for place in range(padded)]) for each in runs]
-    while len(runs) > 1:
-        both = list(range(2 * lanes_in(runs[0])))
-        pairs = zip(runs[::2], runs[1::2], strict=True)
-        runs = [code.shuffle_vector(*pair, vector(INT, len(both))(both)) for pair in pairs]
-    return [code.permute(runs[0], list(range(place, lanes_in(runs[0]), padded))) for place in range(length)]
+    runs = [code.permute(each, [min(place, length - 1) for place in range(side)]) for each in runs]
+    return _transposed(code, [joined(code, runs[row::side]) for row in range(side)])[:length]
+
+
+def store_runs(code: Code, pointers: Iterable[ir.Value], vectors: list[ir.Value]) -> None:
+    """The inverse of `load_runs`."""
+    length, side = len(vectors), 1 << (len(vectors) - 1).bit_length()
+    rows = _transposed(code, (vectors + vectors[-1:])[:side])
+    for lane, pointer in enumerate(pointers):
+        start = lane // side * side
+        run = code.permute(rows[lane % side], list(range(start, start + length)))
+        code.store(run, code.at(pointer, 0, run.type), align=1)
+
+
+def joined(code: Code, vectors: list[ir.Value]) -> ir.Value:
+    """One after another. Their number is a power of two."""
+    while len(vectors) > 1:
+        both = list(range(2 * lanes_in(vectors[0])))
+        vectors = [_shuffled(code, *pair, both) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+    return vectors[0]
+
+
+def _shuffled(code: Code, left: ir.Value, right: ir.Value, order: list[int]) -> ir.Value:
+    return code.shuffle_vector(left, right, vector(INT, len(order))(order))
+
+
+def _transposed(code: Code, rows: list[ir.Value]) -> list[ir.Value]:
+    """Two or four vectors are squares side by side. Each step of turning them over is one instruction."""
+    side, lanes = len(rows), lanes_in(rows[0])
+
+    def mixed(left: ir.Value, right: ir.Value, *picks: int) -> ir.Value:
+        order = [
+            start + each % side + each // side * lanes for start in range(0, lanes, side) for each in picks
+        ]
+        return _shuffled(code, left, right, order)
+
+    if side == 2:
+        return [mixed(rows[0], rows[1], 0, 2), mixed(rows[0], rows[1], 1, 3)]
+    halves = [[mixed(rows[k], rows[k + 1], *picks) for k in (0, 2)] for picks in ((0, 4, 1, 5), (2, 6, 3, 7))]
+    return [mixed(top, bottom, *picks) for top, bottom in halves for picks in ((0, 1, 4, 5), (2, 3, 6, 7))]

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from ...ir.nodes import Op, defined_by
-from ...ir.types import BOOL, is_pointer, lane_count, scalar_of
-from .accesses import Access, find, is_one_lane
+from ...ir.nodes import defined_by
+from ...ir.types import lane_count
+from .accesses import Access, is_one_lane
 from .code import (
     BIT,
     BYTE,
@@ -22,30 +22,14 @@ from .code import (
     steps,
     vector,
 )
-from .context import Context, Held
-from .gathers import gather, load_each, load_runs, one_by_one, scatter, store_each
+from .gathers import gather, load_each, one_by_one, scatter, store_each
 from .layout import Worker
 from .pointers import Ramp, Term, scaled
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 
 
-def access(context: Context, op: Op) -> Held | None:
-    if run := context.storage.runs.get(op):
-        if op is run[0]:
-            together = _LaneAccess(context, op).together_with(run)
-            for member, result in zip(run, together, strict=True):
-                context.define(member.result, result)
-        return None
-    results = _LaneAccess(context, op).run()
-    if not op.results:
-        return None
-    if is_pointer(op.result.type):
-        return find(context, results[0])
-    return context.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
-
-
-class _Positions(NamedTuple):
+class Positions(NamedTuple):
     """Each lane is a signed number of `steps` from `start`, and `tests` say which lanes are inside."""
 
     start: ir.Value
@@ -54,7 +38,7 @@ class _Positions(NamedTuple):
     tests: list[ir.Value]
 
 
-class _LaneAccess(Access):
+class LaneAccess(Access):
     def run(self) -> Values:
         code, allocation = self.code, self.place.allocation
         if self.op.code == "atomic" and self.context.lanes:
@@ -116,17 +100,23 @@ class _LaneAccess(Access):
         mask = None if mask is None else code.permute(mask, lanes_at)
         if self.writes:
             may_rewrite = self.is_private and are_all_inside
-            values = code.permute(self.operands[0], lanes_at)
-
-            def store(mask: ir.Value | None) -> Values:
-                code.store_lanes(values, pointer, mask, may_rewrite)
-                return []
-
-            if mask is None or may_rewrite or stride > 1 or self.context.program.vectors.has_masks:
-                return store(mask)
-            # Without mask registers, a masked store takes ten times as long as a plain one.
-            return code.either(code.all(mask), lambda: store(None), lambda: store(mask), likely=False)
+            self._store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
+            return []
         return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
+
+    def _store_lanes(
+        self, values: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
+    ) -> None:
+        """Without mask registers, a masked store takes ten times as long as a plain one."""
+
+        def store(mask: ir.Value | None) -> Values:
+            self.code.store_lanes(values, pointer, mask, may_rewrite)
+            return []
+
+        if mask is None or self.mask is None or may_rewrite or self.context.program.vectors.has_masks:
+            store(mask)
+        else:
+            self.code.either(self.code.all(mask), lambda: store(None), lambda: store(mask), likely=False)
 
     def _as_butterfly(self) -> tuple[Ramp, ir.Value] | None:
         """The `t` and the `j` of `a[t ^ j]`."""
@@ -204,7 +194,7 @@ class _LaneAccess(Access):
 
         return self._guarded(place, tests, fast, self._anywhere, likely=False)
 
-    def _positions(self, reach: int) -> _Positions:
+    def _positions(self, reach: int) -> Positions:
         """Where the lanes are, for accesses of `reach` bytes."""
         code, place, allocation = self.code, self.place, self.place.allocation
         term = place.terms[0] if len(place.terms) == 1 else None
@@ -212,9 +202,9 @@ class _LaneAccess(Access):
             offsets = place.offsets(code, self.lanes)
             if not self.is_inside:
                 offsets = self._where_active(offsets)
-            return _Positions(allocation.base, offsets, 1, self._inside(place, offsets, reach))
+            return Positions(allocation.base, offsets, 1, self._inside(place, offsets, reach))
         if self.is_inside and term.is_signed:
-            return _Positions(code.at(allocation.base, place.offset), term.subscript, term.scale, [])
+            return Positions(code.at(allocation.base, place.offset), term.subscript, term.scale, [])
 
         # The subscript can stay in 32 bits, counted from the lowest that is inside.
         scale = LONG(term.scale)
@@ -226,13 +216,13 @@ class _LaneAccess(Access):
         count = code.trunc(code.smaller(count, LONG((1 << 31) - 1)), INT)
         steps = self._where_active(code.add(term.subscript, code.splat(code.trunc(before, INT), self.lanes)))
         tests = [code.icmp_unsigned("<", steps, code.splat(count, self.lanes))]
-        return _Positions(code.at(allocation.base, lowest), steps, term.scale, tests)
+        return Positions(code.at(allocation.base, lowest), steps, term.scale, tests)
 
     def _where_active(self, numbers: ir.Value) -> ir.Value:
         return numbers if self.mask is None else self.code.select(self.mask, numbers, like(numbers, 0))
 
     def _guarded_in_all_lanes(
-        self, positions: _Positions, fast: Callable[[], Values], slow: Callable[[], Values]
+        self, positions: Positions, fast: Callable[[], Values], slow: Callable[[], Values]
     ) -> Values:
         """Inactive lanes have been pointed at the start, so that they can load like the others."""
         return self._guarded(self.place, list(map(self.code.all, positions.tests)), fast, slow)
@@ -246,39 +236,22 @@ class _LaneAccess(Access):
                 return self._gather_or_scatter(code.at_each(start, positions.steps))
             if not self.writes:
                 return [load_each(code, self._each_pointer(positions), self.lanes)]
-            self._store_each(positions)
+            steps, values = map(self._as_the_last_active, (positions.steps, self.operands[0]))
+            store_each(code, self._each_pointer(positions._replace(steps=steps)), values)
             return []
 
         return self._guarded_in_all_lanes(positions, fast, self._stray_lanes)
 
-    def _each_pointer(self, positions: _Positions) -> Iterator[ir.Value]:
+    def _each_pointer(self, positions: Positions) -> Iterator[ir.Value]:
         code, (start, steps, step, _) = self.code, positions
         return (code.at(start, scaled(code, each, True, step), self.type) for each in one_by_one(code, steps))
 
-    def _store_each(self, positions: _Positions) -> None:
+    def _as_the_last_active(self, numbers: ir.Value) -> ir.Value:
         """An inactive lane repeats the last active one's store, where a branch could not be predicted."""
-        code, values = self.code, self.operands[0]
-        if self.mask is not None:
-            steps, values = (
-                code.select(self.mask, each, code.splat(code.lane(each, self._last_lane()), self.lanes))
-                for each in (positions.steps, values)
-            )
-            positions = positions._replace(steps=steps)
-        store_each(code, self._each_pointer(positions), values)
-
-    def together_with(self, run: list[Op]) -> Values:
-        """What each gather of a run gives. This one has the lowest address."""
-        code = self.code
-
-        def separately() -> Values:
-            return [_LaneAccess(self.context, op)._stray_lanes()[0] for op in run]
-
-        if not self.place.allocation.has_one_start:
-            return separately()
-        self.is_inside = False
-        positions = self._positions(len(run) * self.width)
-        return self._guarded_in_all_lanes(
-            positions, lambda: load_runs(code, self._each_pointer(positions), len(run)), separately
+        if self.mask is None:
+            return numbers
+        return self.code.select(
+            self.mask, numbers, self.code.splat(self.code.lane(numbers, self._last_lane()), self.lanes)
         )
 
     def _gather_or_scatter(self, pointers: ir.Value) -> Values:

@@ -229,6 +229,6 @@ def _runs(program: Program) -> dict[Op, list[Op]]:
     for region in regions_within(program.block_body):
         for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):
             run = list(neighbours)
-            if number and [op.attributes["place"] for op in run] == list(range(len(run))):
+            if number and len(run) > 1 and [op.attributes["place"] for op in run] == list(range(len(run))):
                 runs |= dict.fromkeys(run, run)
     return runs

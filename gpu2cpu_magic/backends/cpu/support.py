@@ -150,7 +150,7 @@ def work(code: Code, launch: ir.Value, index: ir.Value) -> ir.Value:
 
 @_routine(VOID, BYTES, *[LONG] * 6)
 def fault(code: Code, launch: ir.Value, worker: ir.Value, site: ir.Value, *details: ir.Value) -> None:
-    """Count a fault. The details are the rank, base, size, tag and offset, and the lowest block's are kept."""
+    """Count a fault, and keep the lowest block's details: the rank, base, size, tag and offset."""
     record = _row(code, code.at(worker, Worker.FAULTS * WORD), site, Fault.WORDS)
     index, is_lower = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)], BIT(0)
     for axis, here in enumerate(index):

@@ -25,8 +25,8 @@ def _bytes_in(type: ir.Type) -> int:
 
 
 def _chooses_between_longs(loop: Op) -> bool:
-    types = [op.operands[-1].type for op in nodes.walk([loop]) if op.code in ("select", *COMPARISONS)]
-    sizes = [one_lane(each).size for each in types if lane_count(each)]
+    tests = (op for op in nodes.walk([loop]) if op.code in COMPARISONS and lane_count(op.result.type))
+    sizes = [one_lane(op.operands[0].type).size for op in tests]
     return sizes.count(8) > sizes.count(4)
 
 

@@ -122,9 +122,6 @@ class _Runner:
             places = operands[0] if isinstance(operands[0], tuple) else operands
             views = [each.view(target_of(op.operands[0].type).size) for each in places]
             return [int(all(view is not None and not view.readonly for view in views))]
-        if op.code == "apart":
-            low, high = sorted((each.allocation for each in operands), key=lambda each: each.address)
-            return [int(low.address + len(low.data) <= high.address)]
         if op.code == "ramp":
             return [
                 tuple(fit(scalar_of(op.result.type), operands[0] + k * operands[1]) for k in range(lanes))

@@ -28,17 +28,34 @@ static Pages records, scratch;
 static std::atomic<bool> has_printed;
 static const Word *running_plan;
 static std::string &device_output = *new std::string;
-static auto &latest_launches = *new std::map<Kernel *, Configuration>;
+static auto &latest_launches = *new std::map<Kernel *, std::pair<Configuration, bool>>;
 
-static Plan &plan_for(Kernel &kernel, const Configuration &shape) {
+// Whether each pointer is null or has an allocation to itself. One that is just outside may reach any.
+static bool are_apart(const Kernel &kernel, const void *const *arguments) {
+    static auto &owners = *new std::vector<Allocation *>;
+    owners.clear();
+    for (int i = 0; i < kernel.parameter_count; i++) {
+        bool is_pointer = arguments[i] && kernel.parameters[i].kind == Parameter::Pointer;
+        void *pointer = is_pointer ? *(void *const *)arguments[i] : nullptr;
+        if (!pointer) continue;
+        Allocation *owner = owner_of(pointer);
+        if (!owner || Word(pointer) >= owner->start + Word(owner->size)) return false;
+        if (std::find(owners.begin(), owners.end(), owner) != owners.end()) return false;
+        owners.push_back(owner);
+    }
+    return true;
+}
+
+static Plan &plan_for(Kernel &kernel, const Configuration &shape, bool is_apart) {
     dim3 block = shape.block;
-    Plan &plan = kernel.state->plans[{block.x, block.y, block.z, shape.grid.x > MOST_BLOCKS[0] / block.x}];
+    bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x;
+    Plan &plan = kernel.state->plans[{block.x, block.y, block.z, is_huge, is_apart}];
     if (!plan.words) {
         Word started = nanoseconds();
-        plan.words = bridge.prepare(kernel.key, &shape);
+        plan.words = bridge.prepare(kernel.key, &shape, is_apart);
         nanoseconds_compiling += nanoseconds() - started;
     }
-    latest_launches[&kernel] = shape;
+    latest_launches[&kernel] = {shape, is_apart};
     return plan;
 }
 
@@ -100,7 +117,7 @@ static void print(Word *worker, Word site) {
 }
 
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    Plan &plan = plan_for(kernel, shape);
+    Plan &plan = plan_for(kernel, shape, are_apart(kernel, arguments));
     const Word *prepared = running_plan = plan.words;
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     Word workers = std::min(bridge.cores, blocks), record_bytes = prepared[Prepared::WORKER_BYTES];
@@ -160,8 +177,8 @@ static void finish() {
              "call cudaDeviceSynchronize() after the launch");
     }
     flush_device_output();
-    for (auto &[kernel, shape] : latest_launches)
-        bridge.prepare(kernel->key, &shape);  // For the pass viewer.
+    for (auto &[kernel, latest] : latest_launches)
+        bridge.prepare(kernel->key, &latest.first, latest.second);  // For the pass viewer.
 }
 
 }
@@ -184,7 +201,8 @@ extern "C" void gpu2cpu_connect(const Bridge *given) {
 // What ends a call from Python. Gives the error that the device is stuck with, if any.
 extern "C" int gpu2cpu_settle() {
     query(flush_device_output);
-    for (auto &[kernel, shape] : std::exchange(latest_launches, {})) bridge.prepare(kernel->key, &shape);
+    for (auto &[kernel, latest] : std::exchange(latest_launches, {}))
+        bridge.prepare(kernel->key, &latest.first, latest.second);
     fflush(nullptr);
     return sticky_error;
 }

@@ -15,8 +15,8 @@ struct Plan {
 struct KernelState {
     size_t most_dynamic_bytes;
     int carveout = cudaSharedmemCarveoutDefault;
-    // Code depends on the block's shape, and on whether a thread's index in the grid fits an int.
-    std::map<std::tuple<unsigned, unsigned, unsigned, bool>, Plan> plans;
+    // Code depends on the block's shape, whether an index in the grid fits an int, and whether arrays overlap.
+    std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, Plan> plans;
 };
 
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);

@@ -31,7 +31,7 @@ struct Bridge {
     Word *launch;
     Word (*work)(Word worker);
     void (*print)(const Word *plan, Word *worker, Word site);
-    const Word *(*prepare)(const char *kernel, const Configuration *shape);
+    const Word *(*prepare)(const char *kernel, const Configuration *shape, int is_apart);
     int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records,
                   Word workers);
     Address (*variable)(const char *key, const void *shadow);

@@ -1,0 +1,88 @@
+"""Finds *runs*: loads, or stores, in which each lane reaches neighbouring elements of its own."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+
+from ..ir.nodes import Op, Value
+from ..ir.operations import Effect, effects
+from ..ir.types import BOOL, Scalar, target_of
+from .conflicts import Conflicts, accesses_in, writes
+from .displacement import displacement, lane_stride
+
+LONGEST_RUN = 4  # Elements.
+
+
+def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
+    """Each is in order of address. Its loads can all be made with the first, or its stores with the last."""
+    groups: dict[Hashable, _Group] = {}
+    for op in ops:
+        is_opaque = op.code not in ("prefetch", "put") and effects([op]) & ~(
+            Effect.READS | Effect.WRITES | Effect.OWN
+        )
+        accesses = accesses_in([op])
+        for key, group in list(groups.items()):
+            if is_opaque or any(
+                each.code == "atomic" or group.is_ended_by(each, conflicts) for each in accesses
+            ):
+                yield from groups.pop(key).runs()
+        if may_be_in_a_run(op, conflicts):
+            anchor, distance = displacement(op.operands[0])
+            key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
+            if key in groups and groups[key].is_rewritten(distance):
+                yield from groups.pop(key).runs()
+            groups.setdefault(key, _Group(op)).members.setdefault(distance, op)
+    for group in groups.values():
+        yield from group.runs()
+
+
+def may_be_in_a_run(op: Op, conflicts: Conflicts) -> bool:
+    """Whether its lanes are not side by side. Those of a thread's own array are, as they are interleaved."""
+    if op.code not in ("load", "store") or op.detail or "likely" in op.attributes:
+        return False
+    pointer = op.operands[0]
+    element, stride = target_of(pointer.type), lane_stride(pointer)
+    if not isinstance(element, Scalar) or element is BOOL:
+        return False
+    is_own = any(isinstance(each, Value) and each.op for each in conflicts.origins.of(pointer))
+    return not is_own and (element.size >= 4 if stride is None else stride > element.size)
+
+
+@dataclass(slots=True)
+class _Group:
+    """Accesses that differ only by their displacements. `stored` has what was written among the loads."""
+
+    first: Op
+    members: dict[int, Op] = field(default_factory=dict)
+    stored: list[range] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return target_of(self.first.operands[0].type).size
+
+    def is_ended_by(self, access: Op, conflicts: Conflicts) -> bool:
+        """Whether later members cannot be made together with those so far. This also notes a store."""
+        ours, theirs = self.first.operands[0], access.operands[0]
+        if not (writes(access) or writes(self.first)) or not conflicts.may_overlap(ours, theirs):
+            return False
+        anchor, start = displacement(theirs)
+        if anchor != displacement(ours)[0]:
+            return True
+        reach = range(start - self.width + 1, start + target_of(theirs.type).size)
+        if writes(self.first):
+            return any(each in reach for each in self.members)
+        self.stored.append(reach)
+        return False
+
+    def is_rewritten(self, distance: int) -> bool:
+        return any(distance in each for each in self.stored)
+
+    def runs(self) -> Iterator[list[Op]]:
+        """Small elements pay only if they leave no gaps, as the colours of a pixel do."""
+        stride, width = lane_stride(self.first.operands[0]), self.width
+        longest = min(LONGEST_RUN, stride // width) if stride else LONGEST_RUN
+        while self.members:
+            first, run = min(self.members), list[Op]()
+            while len(run) < longest and first + len(run) * width in self.members:
+                run.append(self.members.pop(first + len(run) * width))
+            if len(run) > 1 and (width >= 4 or stride == len(run) * width):
+                yield run
