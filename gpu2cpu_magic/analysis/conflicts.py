@@ -42,6 +42,10 @@ class Conflicts:
         """One value to stand for all that are computed in the same way."""
         return self._same.get(operand, operand)
 
+    def note(self, pointer: Operand, like: Operand) -> None:
+        """Learn of a new pointer that is computed in the same way as an old one."""
+        self._same[pointer], self._regions[pointer] = self.representative(like), self.regions(like)
+
     def regions(self, pointer: Operand) -> set[object]:
         if pointer not in self._regions:
             origins = self.origins.of(pointer)

@@ -5,11 +5,12 @@ from typing import Any
 from ..ir.arithmetic import fit
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import THREAD_BUILTINS, THREAD_INDEX, Constant, Op, Operand, Value, clone, walk, zero
+from ..ir.nodes import THREAD_BUILTINS, THREAD_INDEX, Constant, Op, Operand, walk, zero
 from ..ir.operations import is_pure
 from ..ir.types import I64, Scalar, scalar_of
 from .flow import defined_in
 from .ranges import Range, Ranges
+from .slices import computed_outside
 
 FARTHEST = 1 << 20
 FIXED = (0, 0)
@@ -67,14 +68,8 @@ class Linear:
 
     def at_origin(self, operand: Operand, builder: Builder, copies: dict[Any, Operand]) -> Operand:
         """Compute it outside the thread loop. `copies` remembers what has been computed so far."""
-        if operand in self._variables:
-            return zero(operand.type)
-        if isinstance(operand, Value) and operand.op and operand in self._inside and operand not in copies:
-            for each in operand.op.operands:
-                copies[each] = self.at_origin(each, builder, copies)
-            builder.ops.append(clone(operand.op, copies))
-            builder.ops[-1].result.name = ""
-        return copies.get(operand, operand)
+        copies.update({each: zero(each.type) for each in self._variables})
+        return computed_outside(operand, self._inside, builder, copies)
 
 
 def _is_index(operand: Operand) -> bool:

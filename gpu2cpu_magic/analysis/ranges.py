@@ -165,4 +165,6 @@ class Ranges:
                 return a // d, b // c
             case "rem" if a >= 0 and c > 0:
                 return 0, min(b, d - 1)
+            case "rem" if a >= 0:
+                return 0, b
         return None

@@ -28,6 +28,18 @@ def arithmetic_from(source: Operand, operand: Operand, within: Container[Operand
     return path
 
 
+def computed_outside(
+    operand: Operand, inside: Container[Operand], builder: Builder, copies: dict[Any, Operand]
+) -> Operand:
+    """Does again the pure operations `inside` that lead to it. `copies` remembers what has been done."""
+    if isinstance(operand, Value) and operand.op and operand in inside and operand not in copies:
+        for each in operand.op.operands:
+            computed_outside(each, inside, builder, copies)
+        builder.ops.append(clone(operand.op, copies))
+        builder.ops[-1].result.name = ""
+    return copies.get(operand, operand)
+
+
 def computed_for(
     path: list[Op], replacements: dict[Any, Operand], operand: Operand, builder: Builder
 ) -> Operand:

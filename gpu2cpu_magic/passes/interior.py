@@ -82,6 +82,7 @@ class _Edges:
         copies: dict[Any, Operand] = {}
         fast = clone(self.loop, copies)
         substitute([fast], {copies[value]: copies.get(answer, answer) for value, answer in decided.items()})
+        self.loop.attributes["edge"] = 1
         spans = [op.span for op in walk([self.loop]) if not decided.keys().isdisjoint(op.results)]
         remarks += [Remark("this edge is looked for once in each block", span) for span in spans]
         return Op("if", [is_interior], regions=[Region([fast]), Region([self.loop])], span=self.loop.span)

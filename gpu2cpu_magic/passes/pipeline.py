@@ -11,6 +11,7 @@ from ..diagnostics import CompileError, Diagnostic, Reported
 from ..ir.nodes import MOST_BLOCKS, Program, Shape, Vectors
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
+from .combine_atomics import combine_atomics
 from .combine_gathers import combine_gathers
 from .forward import forward
 from .fuse_loops import fuse_loops
@@ -22,6 +23,7 @@ from .inline import inline
 from .interchange import interchange
 from .interior import interior
 from .jam import jam
+from .join_stores import join_stores
 from .lower_exits import lower_exits
 from .narrow import narrow
 from .peel import peel
@@ -30,6 +32,7 @@ from .promote import promote
 from .remarks import Remark
 from .remove_barriers import remove_barriers
 from .resumable_threads import resumable_threads, why_resumable
+from .same_row import same_row
 from .simplify import simplify
 from .specialise import specialise
 from .split_barriers import split_barriers
@@ -44,9 +47,9 @@ Observer = Callable[[Pass, Program, list[Remark], float], None]
 OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
-        (specialise, simplify, unroll, hoist, forward, remove_barriers),
-        (stride_loops, fuse_loops, promote, interior, narrow, peel, hoist_parallel),
-        (vectorise, guess_strides, jam, combine_gathers, prefetch, hoist_guards),
+        (specialise, simplify, unroll, hoist, forward, join_stores, remove_barriers),
+        (stride_loops, fuse_loops, promote, interior, narrow, peel, hoist_parallel, same_row),
+        (vectorise, guess_strides, jam, combine_gathers, combine_atomics, prefetch, hoist_guards),
     )
     for each in group
 )
@@ -96,6 +99,8 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
         return program
 
     run(forward)
+    if run(join_stores):
+        run(simplify)
     if run(remove_barriers):
         run(forward)
     split_at_every_barrier()
@@ -112,11 +117,14 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     if decided:
         run(forward)
     run(hoist_parallel)
+    if "vectorise" not in options.disabled and run(same_row):
+        run(simplify)
     run(vectorise)
     run(simplify)
     run(guess_strides)
     run(jam)
     run(combine_gathers)
+    run(combine_atomics)
     run(prefetch)
     run(hoist_guards)
     run(simplify)

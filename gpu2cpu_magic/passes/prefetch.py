@@ -8,7 +8,7 @@ from ..analysis.ranges import Ranges
 from ..analysis.slices import arithmetic_from, computed_for
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import BLOCK_INDEX, Constant, Op, Operand, Program, Region, Value
+from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, Value
 from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
 from .remarks import Remark, counted
@@ -43,7 +43,7 @@ def prefetch(program: Program) -> list[Remark]:
 class _Prefetcher:
     def __init__(self, program: Program) -> None:
         self.origins, self.ranges = Origins(program), Ranges(program)
-        self.added = 0
+        self.added, self.is_one_row = 0, bool(program.block and program.block[1:] == (1, 1))
 
     def visit(self, region: Region, drivers: list[Driver], in_thread: bool) -> None:
         """`drivers` are what moves the addresses on, outermost first. A loop of unknown kind leaves none."""
@@ -74,7 +74,8 @@ class _Prefetcher:
         ):  # One that only reads, as a filter's does, meets the same lines again and again.
             return outer if not in_thread or effects([op]) & Effect.WRITES else []
         own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
-        return [] if lane_count(counter.variable.type) else [own]
+        along_x: list[Driver] = [(THREAD_INDEX[0], Constant(U32, 16), 2)] * (in_thread and self.is_one_row)
+        return [] if lane_count(counter.variable.type) else [own, *along_x]
 
     def _is_stream(self, access: Op) -> bool:
         """A run is asked for by its first member."""

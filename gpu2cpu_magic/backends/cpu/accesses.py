@@ -15,7 +15,7 @@ from .atomics import Updater
 from .code import BIT, BYTE, INT, LONG, Values, element_of, lanes_in, like, llvm_type, vector
 from .context import Context
 from .layout import SiteKind
-from .pointers import Allocation, Place, place_at, scaled
+from .pointers import Allocation, Place, Ramp, place_at, scaled
 from .support import readable
 
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
@@ -194,14 +194,31 @@ class Access:
         start, bits = code.at(allocation.base, place.offset, self.type), self.context.active_bits(self.op)
         tests = [self._is_aligned(start), *self._inside(place, place.offsets(code, self.lanes), self.width)]
 
-        def fast() -> Values:
+        def update(start: ir.Value, updater: Updater) -> Values:
             if not self.lanes:
-                return [self._updater().all_in_one_place(start, self.operands, bits, lanes)]
-            return [self._updater().in_turn(start, self._subscripts(), self.operands, bits)]
+                return [updater.all_in_one_place(start, self.operands, bits, lanes)]
+            return [updater.in_turn(start, self._subscripts(), self.operands, bits)]
+
+        def fast() -> Values:
+            if "combined" not in self.op.attributes:
+                return update(start, self._updater())
+            tally = self.context.tallies[self.context.storage.home(self.op.operands[0])]
+            return code.either(
+                code.nonzero(tally.size),
+                lambda: update(
+                    code.at(tally.copy, place.offset, self.type), replace(self._updater(), is_private=True)
+                ),
+                lambda: update(start, self._updater()),
+                likely=False,
+            )
 
         return self._guarded(place, tests, fast, self._lane_by_lane)
 
     def _subscripts(self) -> ir.Value:
         """How many elements each lane is from the offset that they share."""
         terms = tuple(replace(each, scale=each.scale // self.width) for each in self.place.terms)
+        only = terms[0].subscript
+        is_int = len(terms) == terms[0].scale == 1 and not isinstance(only, Ramp) and element_of(only) == INT
+        if is_int and terms[0].is_signed:
+            return only
         return Place(self.place.allocation, terms=terms).offsets(self.code, self.lanes)

@@ -15,6 +15,7 @@ from .masks import WideMasks
 from .pointers import NOWHERE, Allocation, Place, Ramp, place_at
 from .storage import Storage, content_of
 from .support import published
+from .tallies import Tally
 
 Held: TypeAlias = ir.Value | Ramp | Place
 MOST_ON_THE_STACK = 64 * 1024
@@ -30,6 +31,7 @@ class Context:
             self.scratch.add_attribute("noalias")
         self.lanes = self.ahead = 0
         self.wide_masks: WideMasks | None = None
+        self.tallies: dict[Origin, Tally] = {}
         self.values: dict[Any, Any] = {}
         self._allocations: dict[Origin, Allocation] = {}
         self._stack_bytes = 0

@@ -25,6 +25,8 @@ def generate(program: Program) -> tuple[ir.Module, Manifest]:
         block.poll()
         block.enter_block([x, y, z])
         block.run_block()
+    if isinstance(block, LoopEmitter):
+        block.finish()
     code.ret_void()
     if size := module.globals.get("scratch_bytes"):
         size.initializer, size.global_constant, size.linkage = (

@@ -9,10 +9,11 @@ from ...ir import nodes
 from ...ir.nodes import WARP_SIZE, Op, Operand, Value
 from ...ir.operations import COMPARISONS
 from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane
-from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, vector
+from . import tallies
+from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, llvm_type, vector
 from .context import Held
 from .emitter import Emitter
-from .layout import MOST_LANES, WORD
+from .layout import CACHE_LINE, MOST_LANES, WORD
 from .masks import WideMasks
 from .pointers import scaled
 from .storage import Storage
@@ -36,6 +37,7 @@ class LoopEmitter(Emitter):
     def __init__(self, code: Code, storage: Storage) -> None:
         super().__init__(code, storage)
         self._slots: dict[Operand, list[tuple[int, ir.Type]]] = {}
+        self._exit = code.append_basic_block("exit")
         self._calls_roll = any(op.code == "roll_call" and op.mask for op in self.program.walk())
         if self._calls_roll:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
@@ -43,7 +45,26 @@ class LoopEmitter(Emitter):
     def start(self) -> None:
         """What is the same for every block. Outside a thread loop, the first thread answers for a fault."""
         self.values[nodes.THREAD_RANK] = INT(0)
+        for op in self.program.walk():
+            if (
+                "combined" in op.attributes
+                and (array := self.storage.home(op.operands[0])) not in self.tallies
+            ):
+                assert isinstance(array, Value | nodes.Variable)
+                copy = self.code.at(self.scratch, self.storage.reserve(tallies.MOST_BYTES + CACHE_LINE))
+                type = llvm_type(one_lane(op.result.type))
+                self.tallies[array] = tallies.Tally.cleared(self.code, self.allocation(array), copy, type)
         self.emit(self.program.kernel.body.ops[:-1])
+
+    def leave(self) -> None:
+        self.code.branch(self._exit)
+
+    def finish(self) -> None:
+        """What was counted before an interrupt or a fault is handed in too."""
+        self.leave()
+        self.code.position_at_end(self._exit)
+        for tally in self.tallies.values():
+            tally.hand_in(self.code)
 
     def run_block(self) -> None:
         if self._calls_roll:
