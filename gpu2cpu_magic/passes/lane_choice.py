@@ -54,4 +54,4 @@ def _only_gathers(loop: Op, uniformity: Uniformity) -> bool:
     accesses = [op for op in ops if accesses_memory(op)]
     gathers = sum(uniformity.scatters(op.operands[0]) for op in accesses)
     work = sum(OPERATIONS[op.code].cost for op in ops if is_pure(op) and op.code not in ("index", "field"))
-    return uniformity.is_divergent(loop) and gathers == len(accesses) and work < WORK_PER_GATHER * gathers
+    return uniformity.is_divergent(loop) and 2 * gathers > len(accesses) and work < WORK_PER_GATHER * gathers

@@ -39,7 +39,7 @@ from .split_barriers import split_barriers
 from .ssa import ssa
 from .stride_loops import stride_loops
 from .thread_loops import has_barrier, thread_loops
-from .unroll import unroll
+from .unroll import unroll, unroll_filters
 from .vectorise import vectorise
 
 Pass = Callable[..., list[Remark]]
@@ -48,7 +48,7 @@ OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
         (specialise, simplify, unroll, hoist, forward, join_stores, remove_barriers),
-        (stride_loops, fuse_loops, promote, interior, narrow, peel, hoist_parallel, same_row),
+        (stride_loops, fuse_loops, promote, interior, narrow, unroll_filters, peel, hoist_parallel, same_row),
         (vectorise, guess_strides, jam, combine_gathers, combine_atomics, prefetch, hoist_guards),
     )
     for each in group
@@ -112,6 +112,8 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     decided = run(interior)
     run(narrow)
     run(simplify)
+    if run(unroll_filters):
+        run(simplify)
     if run(peel):
         run(simplify)
     if decided:

@@ -22,7 +22,7 @@ from ..ir.nodes import (
     substitute,
     walk,
 )
-from ..ir.operations import accesses_memory, is_pure
+from ..ir.operations import is_pure
 from ..ir.types import U32, U64, Scalar
 from .dead_code import remove_dead_code
 from .lane_choice import LANES
@@ -46,15 +46,15 @@ def same_row(program: Program) -> list[Remark]:
 
     Sorting networks and FFTs do the same with `i >> s`, `i & (w - 1)`, `i & w` and `i ^ w`.
     """
-    if not program.block or program.block[0] % LANES:
-        return []
-    remarks, ranges = [], Ranges(program, counters=False)
-    for loop in thread_loops(program):
+    remarks, ranges = list[Remark](), Ranges(program, counters=False)
+    width = program.block[0] if program.block else 1
+    grouping = Grouping(min(width, LANES), "x")
+    for loop in thread_loops(program) if width % LANES == 0 or width == LANES // 2 else ():
         ops = list(walk([loop]))
         is_plain = loop.attributes.get("grain", LANES) == LANES and not any(map(needs_lock_step, ops))
         if is_plain and "edge" not in loop.attributes and len(ops) <= LARGEST_LOOP and any(map(_cuts, ops)):
             remarks += _split(
-                loop, _Hopes(program, loop, ranges), Uniformity(program, loop, Grouping(LANES, "x"), ranges)
+                loop, _Hopes(program, loop, grouping, ranges), Uniformity(program, loop, grouping, ranges)
             )
     remove_dead_code(program)
     return list(dict.fromkeys(remarks))
@@ -81,15 +81,16 @@ class _Hopes(Uniformity):
     They must be arithmetic on what is known before `start`, the first statement that holds one.
     """
 
-    def __init__(self, program: Program, loop: Op, ranges: Ranges) -> None:
+    def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
         self.cuts: dict[Op, None] = {}
+        self.lanes = grouping.lanes
         body = loop.regions[0].ops
         self.start = next(position for position, op in enumerate(body) if any(map(_cuts, walk([op]))))
         self._late: set[Operand] = {*defined_in(body[self.start :])}
         for op in filter(is_pure, walk(body[self.start :])):
             if self._late.isdisjoint(op.operands):
                 self._late.discard(op.result)
-        super().__init__(program, loop, Grouping(LANES, "x"), ranges)
+        super().__init__(program, loop, grouping, ranges)
 
     def _integer(self, op: Op, type: Scalar, spreads: list[Spread]) -> Spread | None:
         if found := super()._integer(op, type, spreads):
@@ -102,12 +103,12 @@ class _Hopes(Uniformity):
 
 def _split(loop: Op, hopes: _Hopes, facts: Uniformity) -> list[Remark]:
     ops = loop.regions[0].ops
-    pointers = [op.operands[0] for op in walk(ops) if accesses_memory(op)]
-    spares_a_gather = any(facts.scatters(each) and not hopes.scatters(each) for each in pointers)
+    subscripts = [op.operands[1] for op in walk(ops) if op.code == "index"]
+    spares_a_gather = any(facts.of(each).is_varying and not hopes.of(each).is_varying for each in subscripts)
     if not hopes.cuts or not spares_a_gather:
         return []
     rest = ops[hopes.start :]
-    group = _Group(Builder(ops[: hopes.start], loop.span), defined_in(rest))
+    group = _Group(Builder(ops[: hopes.start], loop.span), defined_in(rest), hopes.lanes)
     answers = {op.result: group.answer(op) for op in hopes.cuts}
     copies: dict[Any, Operand] = {}
     fast = [clone(op, copies) for op in rest]
@@ -124,9 +125,9 @@ def _split(loop: Op, hopes: _Hopes, facts: Uniformity) -> list[Remark]:
 class _Group:
     """Works out each cut for the group's first lane, and the `checks` under which the others follow it."""
 
-    def __init__(self, builder: Builder, later: set[Value]) -> None:
-        self.builder, self._later = builder, later
-        self._lane = builder.compute("and", THREAD_INDEX[0], Constant(U32, LANES - 1), name="lane")
+    def __init__(self, builder: Builder, later: set[Value], lanes: int) -> None:
+        self.builder, self._later, self._last = builder, later, lanes - 1
+        self._lane = builder.compute("and", THREAD_INDEX[0], Constant(U32, self._last), name="lane")
         self._early: dict[Any, Operand] = {}
         self.checks: list[Operand] = []
 
@@ -134,7 +135,7 @@ class _Group:
         builder, type = self.builder, op.result.type
         builder.span, compute = op.span, builder.compute
         index, by = (computed_outside(each, self._later, builder, self._early) for each in op.operands)
-        lane, last = builder.convert(self._lane, type), Constant(type, LANES - 1)
+        lane, last = builder.convert(self._lane, type), Constant(type, self._last)
         first, small = compute("sub", index, lane), (1 << 8 * type.size - 2) - 1
         unsigned = U32 if type.size == 4 else U64
         self.checks.append(compute("le", builder.convert(first, unsigned), Constant(unsigned, small)))

@@ -1,6 +1,6 @@
 """The pass that writes out the rounds of short loops."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..analysis.slices import arithmetic_from
@@ -10,6 +10,7 @@ from ..ir.nodes import (
     Op,
     Operand,
     Program,
+    Region,
     clone,
     defined_by,
     regions_within,
@@ -19,9 +20,11 @@ from ..ir.nodes import (
 from ..ir.operations import POINTER_STEPS, Effect, effects, evaluate, is_pure
 from ..ir.types import Scalar, scalar_of
 from .remarks import Remark
+from .thread_loops import thread_loops
 
 MOST_ROUNDS = 16
 MOST_OPERATIONS = 1000  # In all the rounds of a loop.
+WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Rounds of one loop, and operations of the whole thread loop.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
 
@@ -37,28 +40,60 @@ def unroll(program: Program) -> list[Remark]:
 
     Other short loops are left for LLVM to unroll.
     """
+    remarks = [each for function in program.all_functions for each in _unroll_in(function.body, _rounds)]
+    return list(dict.fromkeys(remarks))
+
+
+def unroll_filters(program: Program) -> list[Remark]:
+    """Writes out the loops of a small filter, away from the edges.
+
+    Once `interior` has taken their tests away, such loops do more counting than work. The rounds' subscripts
+    also turn out to differ by constants, so their loads can be combined.
+
+        for (d = -1; d <= 1; d++)
+            sum += a[i + d];          =>   sum += a[i - 1]; sum += a[i]; sum += a[i + 1];
+    """
+    remarks = []
+    for loop in thread_loops(program):
+        if "edge" not in loop.attributes and _operations_if_unrolled(loop.regions[0].ops) <= LARGEST_FILTER:
+            remarks += _unroll_in(loop.regions[0], _filter_rounds)
+    return list(dict.fromkeys(remarks))
+
+
+def _filter_rounds(loop: Op) -> int:
+    return _count_rounds(loop, WIDEST_FILTER) if any(op.code == "load" for op in walk([loop])) else 0
+
+
+def _operations_if_unrolled(ops: list[Op]) -> int:
+    return sum(
+        1
+        + ((op.code == "while" and _filter_rounds(op)) or 1)
+        * sum(_operations_if_unrolled(each.ops) for each in op.regions)
+        for op in ops
+    )
+
+
+def _unroll_in(body: Region, rounds_of: Callable[[Op], int]) -> list[Remark]:
     remarks = []
     results: dict[Any, Operand] = {}
-    for function in program.all_functions:
-        for region in reversed(regions_within(function.body)):
-            ops: list[Op] = []
-            for op in region.ops:
-                if op.code == "while" and (rounds := _rounds(op)):
-                    op.substitute(results)
-                    ops += _written_out(op, rounds, results)
-                    remarks.append(Remark(f"wrote out the {rounds} rounds of this loop", op.span))
-                else:
-                    ops.append(op)
-            substitute(ops, results)
-            region.ops = ops
+    for region in reversed(regions_within(body)):
+        ops: list[Op] = []
+        for op in region.ops:
+            op.substitute(results)
+            if op.code == "while" and (rounds := rounds_of(op)):
+                ops += _written_out(op, rounds, results)
+                remarks.append(Remark(f"wrote out the {rounds} rounds of this loop", op.span))
+            else:
+                ops.append(op)
+        substitute(ops, results)
+        region.ops = ops
     return remarks[::-1]
 
 
 def _rounds(loop: Op) -> int:
     """How many there are, if the loop is worth unrolling."""
     ops, (test, body) = list(walk([loop])), loop.regions
-    known: dict[Operand, Number] = _constants(test.parameters, loop.operands, {})
-    counters = [each for each in known if each not in body.yielded]
+    counters = [each for each in _constants(test.parameters, loop.operands, {}) if each not in body.yielded]
     uses = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
     uses += [op.operands[2] for op in ops if op.code == "shuffle"]
     most = MOST_OPERATIONS
@@ -68,7 +103,14 @@ def _rounds(loop: Op) -> int:
             uses += [op.operands[0] for op in ops if op.code == "if"]
     if not any(use is each or arithmetic_from(each, use) for each in counters for use in uses):
         return 0
-    for rounds in range(min(MOST_ROUNDS, most // len(ops)) + 1):
+    return _count_rounds(loop, min(MOST_ROUNDS, most // len(ops)))
+
+
+def _count_rounds(loop: Op, most: int) -> int:
+    """Runs the loop's arithmetic on constants. Gives 0 if that does not soon end it."""
+    test, body = loop.regions
+    known: dict[Operand, Number] = _constants(test.parameters, loop.operands, {})
+    for rounds in range(most + 1):
         for op in test.statements + body.statements:
             numbers = _constants(range(len(op.operands)), op.operands, known)
             if is_pure(op) and len(numbers) == len(op.operands) and isinstance(op.result.type, Scalar):

@@ -106,7 +106,7 @@ def _layout_header() -> str:
     records: list[type[IntEnum]] = [layout.Launch, layout.Worker, layout.Entry, Prepared]
     numbers = {
         "WORD": layout.WORD,
-        "CACHE_LINE": layout.CACHE_LINE,
+        "MARGIN": layout.MARGIN,
         "WORTH_SHARING": round(layout.WORTH_SHARING * 1e9),
         "CHUNKS_PER_CORE": layout.CHUNKS_PER_CORE,
         "MOST_THREADS": MOST_THREADS,

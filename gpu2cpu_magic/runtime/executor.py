@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from ..backends.cpu.layout import (
-    CACHE_LINE,
     CHUNKS_PER_CORE,
+    MARGIN,
     WORD,
     WORTH_SHARING,
     Fault,
@@ -57,7 +57,7 @@ class Plan:
         self.blocks = prod(shape.grid)
         self.is_brief = not manifest.may_run_long and self.blocks * prod(shape.block) <= FEW_THREADS
         self.worker_bytes = round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE)
-        self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + CACHE_LINE, PAGE)
+        self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + MARGIN, PAGE)
         self.scheduler = 0
         if manifest.is_resumable:
             from ..backends.cpu.scheduler import run_block

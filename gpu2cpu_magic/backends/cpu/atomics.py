@@ -8,6 +8,7 @@ from llvmlite import ir
 from ...ir.types import Scalar
 from .arithmetic import extreme
 from .code import BIT, INT, Code, Values, lanes_in, llvm_type, vector
+from .gathers import one_by_one
 
 INSTRUCTIONS = {"add": "add", "and": "and", "or": "or", "xor": "xor", "exchange": "xchg"}
 
@@ -29,21 +30,21 @@ class Updater:
     def in_turn(self, start: ir.Value, subscripts: ir.Value, operands: Values, bits: ir.Value) -> ir.Value:
         """Lanes may share an element, so each has its turn."""
         code, lanes = self.code, lanes_in(subscripts)
-        subscript, *readers = map(code.lane_reader, (subscripts, *operands))
+        subscript_of, *readers = map(code.lane_reader, (subscripts, *operands))
         olds = code.variable(vector(llvm_type(self.type), lanes)(None))
 
-        def turn(lane: ir.Value) -> None:
-            old = self.one(code.gep(start, [subscript(lane)]), [read(lane) for read in readers])
+        def turn(lane: ir.Value, subscript: ir.Value) -> None:
+            old = self.one(code.gep(start, [subscript]), [read(lane) for read in readers])
             code.store(old, code.lane_pointer(olds, lane))
 
         def all_turns() -> Values:
-            for lane in range(lanes):
-                turn(INT(lane))
+            for lane, each in enumerate(one_by_one(code, subscripts)):
+                turn(INT(lane), each)
             return []
 
         def some_turns() -> Values:
             with code.each_lane(bits) as lane:
-                turn(lane)
+                turn(lane, subscript_of(lane))
             return []
 
         if self.is_private:  # Then a turn is so short that the loop would be most of the work.

@@ -64,6 +64,7 @@ class Code(ir.IRBuilder):
     def __init__(self, block: ir.Block) -> None:
         super().__init__(block)
         self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
+        self.has_masks = True  # Whether the CPU has mask registers.
 
     def _spelled(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
         instruction = _Spelled(self.block, type, template, operands)
@@ -143,6 +144,16 @@ class Code(ir.IRBuilder):
         """A bit for each lane, in 32."""
         return self.zext(self.bitcast(mask, ir.IntType(lanes_in(mask))), INT)
 
+    def opaque(self, lanes: ir.Value) -> ir.Value:
+        """The same words, of which LLVM knows nothing. This costs no instruction."""
+        element = {"i32": ir.FloatType(), "i64": ir.DoubleType()}.get(
+            str(element_of(lanes)), element_of(lanes)
+        )
+        if isinstance(element, ir.IntType):
+            return lanes
+        floats = self.bitcast(lanes, vector(element, lanes_in(lanes)))
+        return self.bitcast(self.elementwise("arithmetic.fence", floats), lanes.type)
+
     def nonzero(self, value: ir.Value) -> ir.Value:
         return self.icmp_unsigned("!=", value, value.type(None))
 
@@ -194,12 +205,6 @@ class Code(ir.IRBuilder):
     def prefetch(self, pointer: ir.Value) -> None:
         self.intrinsic("prefetch", VOID, [pointer, INT(0), INT(3), INT(1)], BYTES)
 
-    def load_lanes(self, pointer: ir.Value, mask: ir.Value | None) -> ir.Value:
-        type = pointer.type.pointee
-        if mask is None:
-            return self.load(pointer, align=1)
-        return self.intrinsic("masked.load", type, [pointer, INT(1), mask, type(None)], type, pointer.type)
-
     def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
         """For a loop over the lanes, which is quickest if they are put in memory once."""
         if not lanes_in(value):
@@ -217,7 +222,9 @@ class Code(ir.IRBuilder):
         if mask is None:
             self.store(lanes, pointer, align=1)
         elif may_rewrite:
-            self.store(self.select(mask, lanes, self.load(pointer, align=1)), pointer, align=1)
+            old = self.load(pointer, align=1)
+            old = old if self.has_masks else self.opaque(old)  # Or LLVM would make a masked store of it.
+            self.store(self.select(mask, lanes, old), pointer, align=1)
         else:
             self.intrinsic("masked.store", VOID, [lanes, pointer, INT(1), mask], lanes.type, pointer.type)
 

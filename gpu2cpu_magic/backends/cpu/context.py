@@ -29,6 +29,7 @@ class Context:
         self.launch, self.worker, self.scratch = code.function.args[:3]
         if not (storage.manifest.needs_table or storage.manifest.is_resumable):
             self.scratch.add_attribute("noalias")
+        code.has_masks = self.program.vectors.has_masks
         self.lanes = self.ahead = 0
         self.wide_masks: WideMasks | None = None
         self.tallies: dict[Origin, Tally] = {}

@@ -23,7 +23,7 @@ from .code import (
     vector,
 )
 from .gathers import gather, load_each, one_by_one, scatter, store_each
-from .layout import Worker
+from .layout import MARGIN, MOST_LANES, Worker
 from .pointers import Ramp, Term, scaled
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
@@ -58,15 +58,18 @@ class LaneAccess(Access):
         code, allocation, last = self.code, self.place.allocation, self.lanes - 1
         lowest = first if stride >= 0 else code.add(first, LONG(stride * last))
         tests = self._inside(self.place, lowest, abs(stride) * last + self.width)
+        if tests and self.mask is not None and self._may_overhang(stride):
+            first, is_inside = code.either(
+                tests[0], lambda: [first, BIT(1)], lambda: self._by_active_ends(stride), likely=False
+            )
+            tests = [is_inside]
         distance = stride * allocation.row + allocation.pitch
-
         elements, odd_bytes = divmod(distance, self.width)
-        is_close = not odd_bytes and (elements == -1 or 0 < elements <= WIDEST_STRIDE)
 
         def fast() -> Values:
             start = code.at(allocation.base, scaled(code, first, True, allocation.row))
-            if is_close:
-                return self._side_by_side(start, elements, are_all_inside=True)
+            if not odd_bytes and (elements == -1 or 0 < elements <= WIDEST_STRIDE):
+                return self._side_by_side(start, elements)
             if self.writes and self.mask is not None:
                 return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
             pointers = (code.at(start, k * distance, self.type) for k in range(self.lanes))
@@ -75,22 +78,22 @@ class LaneAccess(Access):
                 return []
             return [load_each(code, pointers, self.lanes)]
 
-        def at_an_edge() -> Values:
-            """A tile's edge is met in every block. The lanes that overhang it are usually masked off."""
-            lane = code.zext(self._first_lane(), LONG)
-            low = self.place.in_lane(code, self._first_lane()).offset
-            zeroth = code.sub(low, code.mul(lane, LONG(stride)))
-            high = code.add(zeroth, code.mul(code.zext(self._last_lane(), LONG), LONG(stride)))
-            ends = [*self._inside(self.place, low, self.width), *self._inside(self.place, high, self.width)]
-            start = code.at(allocation.base, zeroth)
-            return self._guarded(
-                self.place, ends, lambda: self._side_by_side(start, elements), self._stray_lanes
-            )
+        return self._guarded(self.place, tests, fast, self._stray_lanes)
 
-        has_edges = is_close and self.mask is not None and self.is_private and not allocation.pitch
-        return self._guarded(self.place, tests, fast, at_an_edge if has_edges else self._stray_lanes)
+    def _may_overhang(self, stride: int) -> bool:
+        """Whether inactive lanes can be outside the array, and yet within the margins of scratch memory."""
+        is_shared = self.is_private and self.place.allocation.has_one_start
+        return is_shared and abs(stride) * (MOST_LANES + 1) <= MARGIN
 
-    def _side_by_side(self, start: ir.Value, stride: int, are_all_inside: bool = False) -> Values:
+    def _by_active_ends(self, stride: int) -> Values:
+        """Lane 0's offset, and whether the active lanes are inside. A tile's edge is met in every block."""
+        code, lane = self.code, self._first_lane()
+        low = self.place.in_lane(code, lane).offset
+        zeroth = code.sub(low, code.mul(code.zext(lane, LONG), LONG(stride)))
+        high = code.add(zeroth, code.mul(code.zext(self._last_lane(), LONG), LONG(stride)))
+        return [zeroth, code.and_(*(self._has_room(self.place, each, self.width) for each in (low, high)))]
+
+    def _side_by_side(self, start: ir.Value, stride: int) -> Values:
         """One wide access, which takes in any gaps between the lanes' elements."""
         code, before = self.code, (self.lanes - 1) * (stride < 0)
         positions = {before + lane * stride: lane for lane in range(self.lanes)}
@@ -99,10 +102,9 @@ class LaneAccess(Access):
         mask = code.splat(BIT(1), self.lanes) if self.mask is None and stride > 1 else self.mask
         mask = None if mask is None else code.permute(mask, lanes_at)
         if self.writes:
-            may_rewrite = self.is_private and are_all_inside
-            self._store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, may_rewrite)
+            self._store_lanes(code.permute(self.operands[0], lanes_at), pointer, mask, self.is_private)
             return []
-        return [code.permute(code.load_lanes(pointer, None if are_all_inside else mask), list(positions))]
+        return [code.permute(code.load(pointer, align=1), list(positions))]
 
     def _store_lanes(
         self, values: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
@@ -113,7 +115,7 @@ class LaneAccess(Access):
             self.code.store_lanes(values, pointer, mask, may_rewrite)
             return []
 
-        if mask is None or self.mask is None or may_rewrite or self.context.program.vectors.has_masks:
+        if mask is None or self.mask is None or may_rewrite or self.code.has_masks:
             store(mask)
         else:
             self.code.either(self.code.all(mask), lambda: store(None), lambda: store(mask), likely=False)
@@ -145,7 +147,7 @@ class LaneAccess(Access):
 
         def fast() -> Values:
             if not self.writes:
-                return [code.flipped(code.load_lanes(pointer, None), flips)]
+                return [code.flipped(code.load(pointer, align=1), flips)]
             mask = (
                 None
                 if self.mask is None
@@ -189,7 +191,7 @@ class LaneAccess(Access):
         def fast() -> Values:
             first = code.at(place.allocation.base, offset, self.type)
             if stride:
-                return self._side_by_side(first, stride, are_all_inside=True)
+                return self._side_by_side(first, stride)
             return [code.splat(code.load(first, align=1), self.lanes)]
 
         return self._guarded(place, tests, fast, self._anywhere, likely=False)
@@ -197,8 +199,8 @@ class LaneAccess(Access):
     def _positions(self, reach: int) -> Positions:
         """Where the lanes are, for accesses of `reach` bytes."""
         code, place, allocation = self.code, self.place, self.place.allocation
-        term = place.terms[0] if len(place.terms) == 1 else None
-        if not term or not self._is_wide(term) or element_of(term.subscript) != INT or not term.scale:
+        term = place.as_one_term(code)
+        if not term or not term.scale:
             offsets = place.offsets(code, self.lanes)
             if not self.is_inside:
                 offsets = self._where_active(offsets)

@@ -9,6 +9,7 @@ from ...diagnostics import Span
 WORD = 8
 CACHE_LINE = 64
 MOST_LANES = 32
+MARGIN = 256 * (MOST_LANES + 1)  # Unused bytes at each end of scratch memory, which inactive lanes may touch.
 MOST_PRINTED = 64  # Arguments of one printf.
 MOST_ARGUMENT_WORDS = 8192
 MOST_FAULTS = 1 << 24  # On one core. A loop that has run off its array ends here.

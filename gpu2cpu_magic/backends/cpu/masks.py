@@ -6,7 +6,7 @@ it outlives a basic block, and unpacks it at each use. Every guard ends a block.
 
 from llvmlite import ir
 
-from .code import BIT, INT, LONG, Code, element_of, lanes_in, vector
+from .code import BIT, INT, LONG, Code, element_of, lanes_in
 
 
 def is_mask(value: ir.Value) -> bool:
@@ -17,17 +17,14 @@ class WideMasks:
     """A mask is then a test of the signs of its wide form, which costs nothing to make again at each use."""
 
     def __init__(self, code: Code, is_long: bool) -> None:
-        self._code = code
-        self._element, self._float = (LONG, ir.DoubleType()) if is_long else (INT, ir.FloatType())
+        self._code, self._element = code, LONG if is_long else INT
 
     def widened(self, mask: ir.Value) -> ir.Value:
         return self._code.wide_masks.get(mask) or self._code.resize(mask, self._element, is_signed=True)
 
     def from_wide(self, wide: ir.Value) -> ir.Value:
-        """The fence is no instruction. It only keeps LLVM from seeing that one bit would do."""
         code = self._code
-        as_floats = code.bitcast(wide, vector(self._float, lanes_in(wide)))
-        wide = code.bitcast(code.elementwise("arithmetic.fence", as_floats), wide.type)
+        wide = code.opaque(wide)  # Or LLVM would see that one bit would do.
         mask = code.icmp_signed("<", wide, wide.type(None))
         code.wide_masks[mask] = wide
         return mask

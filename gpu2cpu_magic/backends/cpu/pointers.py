@@ -5,10 +5,11 @@ can then see that its lanes are side by side, and check and load them all at onc
 """
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from llvmlite import ir
 
-from .code import LONG, Code, lanes_in, like, steps
+from .code import INT, LONG, Code, element_of, lanes_in, like, steps
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +108,19 @@ class Place:
             first = first.moved(code, term.subscript.first, term.is_signed, term.scale)
             stride += term.subscript.stride * term.scale
         return first.offset, stride
+
+    def as_one_term(self, code: Code) -> Term | None:
+        """The sum of the terms, if it can be had in 32 bits, as `(a + i)[j]` can be had as `a[i + j]`."""
+        subscripts = [
+            each.subscript.spread(code) if isinstance(each.subscript, Ramp) else each.subscript
+            for each in self.terms
+        ]
+        is_alike = len(self.terms) == 1 or all(
+            each.is_signed and each.scale == self.terms[0].scale for each in self.terms
+        )
+        if not subscripts or not is_alike or any(element_of(each) != INT for each in subscripts):
+            return None
+        return replace(self.terms[0], subscript=reduce(code.add, subscripts))
 
     def in_lane(self, code: Code, lane: ir.Value) -> "Place":
         """One lane's pointer."""

@@ -17,6 +17,7 @@ from ...ir.operations import POINTER_STEPS, accesses_memory
 from ...ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
 from .layout import (
     CACHE_LINE,
+    MARGIN,
     MOST_ARGUMENT_WORDS,
     MOST_LANES,
     Launch,
@@ -74,6 +75,7 @@ class Storage:
         self._escaped = set(map(identity, self.origins.escaped))
         self._widths = self._access_widths()
         self.runs = _runs(program)
+        self.reserve(MARGIN)
         self._place_arguments()
         self._check_local_memory()
 

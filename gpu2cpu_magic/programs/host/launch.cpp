@@ -121,7 +121,7 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     const Word *prepared = running_plan = plan.words;
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     Word workers = std::min(bridge.cores, blocks), record_bytes = prepared[Prepared::WORKER_BYTES];
-    Word scratch_bytes = round_up(prepared[Prepared::SCRATCH_BYTES] + shape.shared_bytes + CACHE_LINE, PAGE);
+    Word scratch_bytes = round_up(prepared[Prepared::SCRATCH_BYTES] + shape.shared_bytes + MARGIN, PAGE);
     records.grow_to(workers * record_bytes);
     scratch.grow_to(workers * scratch_bytes);
 
