@@ -13,7 +13,7 @@ from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
 from .remarks import Remark, counted
 
-BLOCKS_AHEAD = 2
+BLOCKS_AHEAD = 3
 ROUNDS_AHEAD = {True: 2, False: 8}  # By whether a round has thread loops in it, or is within one.
 SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
 LONGEST_PATH = 12
@@ -29,14 +29,17 @@ def prefetch(program: Program) -> list[Remark]:
     A GPU hides the wait for memory behind other warps. A CPU guesses what comes next, but a block's short
     rows, each far from the last, defeat it. We know the subscript, so we can work out its next value.
 
-        load a[y * n + blockIdx.x * 16 + t]   =>   prefetch a[y * n + (blockIdx.x + 2) * 16 + t]
+        load a[y * n + blockIdx.x * 16 + t]   =>   prefetch a[y * n + (blockIdx.x + 3) * 16 + t]
                                                    load a[y * n + blockIdx.x * 16 + t]
 
     A `row` of its own may start in the middle of a cache line, so its last byte is asked for too.
     A prefetch is only a hint, and so needs no guard. The pass needs lanes.
     """
     prefetcher = _Prefetcher(program)
-    prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False)
+    # One long row with nothing to interrupt it is a stream that the CPU follows better by itself.
+    is_steady = prefetcher.is_one_row and not any(op.code in ("roll_call", "while") for op in program.walk())
+    if not is_steady:
+        prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False)
     return [Remark(f"added {counted(prefetcher.added, 'prefetch')}")] if prefetcher.added else []
 
 
