@@ -1,24 +1,24 @@
 """The pass that checks a loop's accesses before it starts."""
 
-from dataclasses import dataclass
 from functools import reduce
 from itertools import filterfalse
 from typing import Any
 
 from ..analysis.flow import defined_in
 from ..analysis.origins import Origins, size_of
-from ..analysis.slices import arithmetic_from, computed_for
-from ..ir.arithmetic import fit
+from ..analysis.slices import computed_outside
+from ..analysis.subscripts import Subscripted, fixed_and_linear, subscripted
 from ..ir.builder import Builder
 from ..ir.loops import Counter, counter_of
-from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, defined_by, regions_within, walk
-from ..ir.types import BOOL, I32, I64, U32, lane_count, scalar_of, with_lanes
+from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, regions_within, walk
+from ..ir.types import BOOL, I32, I64, U32, scalar_of
 from .dead_code import remove_dead_code
 from .remarks import Remark, counted
 from .thread_loops import is_rare, thread_loops
 
 LARGEST_LOOP = 200  # Operations. The loop is compiled twice.
 FEWEST_ROUNDS = 8
+MOST_ROUNDS = 1 << 21  # So that the copy need look for an interrupt only before it starts.
 
 
 def hoist_guards(program: Program) -> list[Remark]:
@@ -59,64 +59,20 @@ def _is_worth_it(loop: Op, counter: Counter) -> bool:
     return isinstance(counter.amount, Constant) and counter.amount.value > 0
 
 
-@dataclass(frozen=True, slots=True)
-class _Walk:
-    """An access to `array[subscript]`, or to a field of that. With lanes, `subscript` is the first lane's."""
-
-    access: Op
-    array: Operand
-    subscript: Operand
-    path: list[Op]
-    ramp: Op | None
-    fields: list[str]
-
-    def pointer(self, subscript: Operand, builder: Builder) -> Operand:
-        if self.ramp:
-            assert isinstance(self.ramp.operands[1], Constant)
-            stride = Constant(I64, fit(I32, self.ramp.operands[1].value))
-            subscript = builder.value(
-                "ramp", with_lanes(I64, lane_count(self.ramp.result.type)), subscript, stride
-            )
-        return reduce(builder.field, self.fields, builder.index(self.array, subscript))
+def _walks(loop: Op, counter: Counter, origins: Origins) -> list[Subscripted]:
+    """Ranges usually settle the guards of a fixed-size array."""
+    inside, ops = defined_in([loop]), list(walk(loop.regions[1].ops))
+    fixed, linear = fixed_and_linear(ops, [counter.variable], inside)
+    return [
+        each
+        for op in ops
+        if op.code in ("load", "store") and size_of(origins.only(op.operands[0])) is None
+        if (each := subscripted(op)) and each.array not in inside
+        if each.subscript in linear or each.subscript in fixed or each.subscript not in inside
+    ]
 
 
-def _walks(loop: Op, counter: Counter, origins: Origins) -> list[_Walk]:
-    inside, found = defined_in([loop]), []
-    for op in walk(loop.regions[1].ops):
-        if op.code not in ("load", "store") or size_of(origins.only(op.operands[0])) is not None:
-            continue  # Ranges usually settle the guards of a fixed-size array.
-        pointer, fields = op.operands[0], list[str]()
-        while field := defined_by(pointer, "field"):
-            pointer, fields = field.operands[0], [field.detail, *fields]
-        step = defined_by(pointer, "index")
-        if not step or step.operands[0] in inside or lane_count(step.operands[0].type):
-            continue
-        ramp = defined_by(step.operands[1], "ramp")
-        subscript = (ramp or step).operands[0 if ramp else 1]
-        path = arithmetic_from(counter.variable, subscript, inside)
-        found += [_Walk(op, step.operands[0], subscript, path, ramp, fields)]
-    return [each for each in found if _is_linear(each, counter.variable, inside) and _keeps_its_type(each)]
-
-
-def _is_linear(walk: _Walk, counter: Value, inside: set[Value]) -> bool:
-    """Modulo 2³², whatever wraps around on the way."""
-    moving: set[Operand] = {counter}
-    for op in walk.path:
-        sides = [each in moving for each in op.operands]
-        is_fed_from_outside = all(each in moving or each not in inside for each in op.operands)
-        if op.code not in ("add", "sub", "mul", "convert") or (op.code == "mul" and all(sides)):
-            return False
-        if not is_fed_from_outside or op.result.type not in (I32, U32):
-            return False
-        moving.add(op.result)
-    return walk.subscript.type in (I32, U32) and (walk.subscript in moving or walk.subscript not in inside)
-
-
-def _keeps_its_type(walk: _Walk) -> bool:
-    return walk.pointer(Constant(I64, 0), Builder()).type == walk.access.operands[0].type
-
-
-def _checked_first(loop: Op, counter: Counter, walks: list[_Walk], before: Builder) -> Op:
+def _checked_first(loop: Op, counter: Counter, walks: list[Subscripted], before: Builder) -> Op:
     """The copy counts its rounds in 64 bits, so what it reaches is exactly what was checked."""
     amount = before.convert(counter.amount, I64)
     distance = before.compute("sub", before.convert(counter.limit, I64), before.convert(counter.start, I64))
@@ -125,25 +81,28 @@ def _checked_first(loop: Op, counter: Counter, walks: list[_Walk], before: Build
     # The counter must not wrap around past its limit, and go on.
     room = before.compute("sub", Constant(I64, scalar_of(counter.variable.type).highest + 1), amount)
     checks: list[Operand] = [before.compute("le", before.convert(counter.limit, I64), room)]
+    checks.append(before.compute("lt", last_round, Constant(I64, MOST_ROUNDS)))
 
-    copies: dict[Any, Operand] = {}
-    fast, round = clone(loop, copies), Value(I64, "round")
+    fast, round = clone(loop, {}), Value(I64, "round")
+    fast.attributes["short"] = 1
     twins = dict(zip(walk([loop]), walk([fast]), strict=True))
-    top = Builder(span=loop.span)
+    top, inside = Builder(span=loop.span), defined_in([loop])
+    rounds: list[dict[Any, Operand]] = [{counter.variable: value} for value in (counter.start, second)]
     for each in walks:
-        first, next = (
-            computed_for(each.path, {counter.variable: value}, each.subscript, before)
-            for value in (counter.start, second)
-        )
+        first, next = (computed_outside(each.subscript, inside, before, copies) for copies in rounds)
         step = before.convert(before.convert(before.compute("sub", next, first), I32), I64)
         first = before.convert(first, I64)
         last = before.compute("add", first, before.compute("mul", step, last_round))
-        checks += [before.value("inside", BOOL, each.pointer(end, before)) for end in (first, last)]
+        checks += [
+            before.value("inside", BOOL, each.pointer(each.array, end, before)) for end in (first, last)
+        ]
         checks.append(
             before.compute("eq", last, before.convert(before.convert(last, each.subscript.type), I64))
         )
         twin = twins[each.access]
-        twin.operands[0] = each.pointer(top.compute("add", first, top.compute("mul", step, round)), top)
+        twin.operands[0] = each.pointer(
+            each.array, top.compute("add", first, top.compute("mul", step, round)), top
+        )
         twin.attributes["guarded"] = 0
 
     test, body = fast.regions

@@ -11,6 +11,7 @@ from ..diagnostics import CompileError, Diagnostic, Reported
 from ..ir.nodes import MOST_BLOCKS, Program, Shape, Vectors
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
+from .block_guards import block_guards
 from .combine_atomics import combine_atomics
 from .combine_gathers import combine_gathers
 from .forward import forward
@@ -49,7 +50,16 @@ OPTIONAL_PASSES = tuple(
     for group in (
         (specialise, simplify, unroll, hoist, forward, join_stores, remove_barriers),
         (stride_loops, fuse_loops, promote, interior, narrow, unroll_filters, peel, hoist_parallel, same_row),
-        (vectorise, guess_strides, jam, combine_gathers, combine_atomics, prefetch, hoist_guards),
+        (
+            vectorise,
+            guess_strides,
+            jam,
+            combine_gathers,
+            combine_atomics,
+            prefetch,
+            hoist_guards,
+            block_guards,
+        ),
     )
     for each in group
 )
@@ -129,6 +139,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(combine_atomics)
     run(prefetch)
     run(hoist_guards)
+    run(block_guards)
     run(simplify)
     return program
 

@@ -15,7 +15,7 @@ from .atomics import Updater
 from .code import BIT, BYTE, INT, LONG, Values, element_of, lanes_in, like, llvm_type, vector
 from .context import Context
 from .layout import SiteKind
-from .pointers import Allocation, Place, Ramp, place_at, scaled
+from .pointers import Allocation, Place, Ramp, place_at, scaled, unscaled
 from .support import readable
 
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
@@ -101,6 +101,8 @@ class Access:
     def _has_room(self, place: Place, offset: ir.Value, reach: int) -> ir.Value:
         code, size = self.code, place.allocation.size
         room = code.elementwise("usub.sat", size, like(size, reach - 1))
+        offset, scale = unscaled(offset)  # The division moves out of every loop, and spares a shift in them.
+        room = code.udiv(code.add(room, like(room, scale - 1)), like(room, scale))
         return code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))
 
     def _first_lane(self) -> ir.Value:

@@ -171,6 +171,8 @@ class Emitter(Context):
 
     def emit_while(self, op: Op) -> None:
         code, (test, body) = self.code, op.regions
+        if "short" in op.attributes and op not in self.storage.short_loops:
+            self.poll()
         starts, before = self._handed_over(op.operands, test.parameters), code.block
         head = code.append_basic_block("while")
         code.branch(head)
@@ -181,7 +183,7 @@ class Emitter(Context):
         results = self.all_parts(test.yielded[1:], op.results)
         with code.if_then(self.number(test.yielded[0])):
             self.emit(body.statements)
-            if op not in self.storage.short_loops:
+            if op not in self.storage.short_loops and "short" not in op.attributes:
                 self.poll()
             for phi, following in zip(carried, self._handed_over(body.yielded, test.parameters), strict=True):
                 phi.add_incoming(following, code.block)

@@ -66,7 +66,14 @@ NOWHERE = Allocation(LONG(0), LONG(0), LONG(0))
 
 def scaled(code: Code, subscript: ir.Value, is_signed: bool, scale: int) -> ir.Value:
     wide = code.resize(subscript, LONG, is_signed)
-    return wide if scale == 1 else code.mul(wide, like(wide, scale))
+    cannot_wrap = element_of(subscript).width <= 32 and 0 < scale < 1 << 31
+    return wide if scale == 1 else code.mul(wide, like(wide, scale), flags=["nsw"] * cannot_wrap)
+
+
+def unscaled(offset: ir.Value) -> tuple[ir.Value, int]:
+    """The subscript and the scale, if the offset is exactly their product."""
+    is_product = getattr(offset, "opname", "") == "mul" and offset.flags and not lanes_in(offset)
+    return (offset.operands[0], offset.operands[1].constant) if is_product else (offset, 1)
 
 
 @dataclass(frozen=True, slots=True)
