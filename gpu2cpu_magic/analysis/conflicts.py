@@ -80,7 +80,7 @@ class Conflicts:
 
     def is_own(self, pointer: Operand) -> bool:
         """Whether each thread of the block has a place of its own there, the same throughout the kernel."""
-        strides = self._known(pointer)
+        strides = self.strides(pointer)
         if not strides or not self._block:
             return False
         covered = target_of(pointer.type).size
@@ -90,13 +90,14 @@ class Conflicts:
             covered += stride * (count - 1)
         return True
 
-    def _known(self, operand: Operand) -> Strides | None:
+    def strides(self, operand: Operand) -> Strides | None:
+        """A pointer's are in bytes. None if they are not the same throughout the kernel."""
         if operand in self._strides or (isinstance(operand, Value) and operand not in self._fixed_parameters):
             return self._strides.get(operand)
         return None if operand == THREAD_RANK else FIXED
 
     def _strides_of(self, op: Op) -> Strides | None:
-        known = [strides for each in op.operands if (strides := self._known(each))]
+        known = [strides for each in op.operands if (strides := self.strides(each))]
         if len(known) < len(op.operands):
             return None
         if all(each == FIXED for each in known):

@@ -34,7 +34,7 @@ def fuse_loops(program: Program) -> list[Remark]:
                 ops.append(op)
         region.ops = ops
         for loop in filter(is_thread_loop, ops):
-            _forward_slots(loop.regions[0].ops)
+            forward_slots(loop.regions[0].ops)
     remove_dead_code(program)
     uses = Counter(each for op in program.walk() for each in op.inputs)
     for region in block_regions(program):
@@ -43,7 +43,7 @@ def fuse_loops(program: Program) -> list[Remark]:
     return [Remark(f"joined {counted(joined, 'thread loop')} to the one before")] if joined else []
 
 
-def _forward_slots(ops: list[Op]) -> None:
+def forward_slots(ops: list[Op]) -> None:
     """Slots are only read and written directly in the thread loop, never inside its branches."""
     held: dict[Operand, Operand] = {}
     known: dict[Any, Operand] = {}

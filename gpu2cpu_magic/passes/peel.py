@@ -96,11 +96,11 @@ class _Row:
             return []
 
         high = self._extreme("max", [high, low])
-        if low != first:
-            self._copy(first, self._extreme("min", [low, end]), [])
-        self._copy(low, high, tests).attributes["grain"] = grain
-        if high != end:
-            self._copy(high, end, [])
+        parts = [self._copy(first, self._extreme("min", [low, end]), [])] if low != first else []
+        parts.append(self._copy(low, high, tests))
+        parts[-1].attributes["grain"] = grain
+        parts += [self._copy(high, end, [])] if high != end else []
+        self.block.ops += parts[::-1] if self.loop.attributes.get("order") == "downward" else parts
         return [Remark("threads in the middle of a row skip this test", each.op.span) for each in tests]
 
     def _as_test(self, op: Op) -> _Test | None:
@@ -163,5 +163,4 @@ class _Row:
         copy = clone(self.loop, copies)
         substitute([copy], {copies[each.op.result]: copies.get(each.answer, each.answer) for each in decided})
         copy.operands = [first, end]
-        self.block.ops.append(copy)
         return copy

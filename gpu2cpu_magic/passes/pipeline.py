@@ -27,6 +27,7 @@ from .jam import jam
 from .join_stores import join_stores
 from .lower_exits import lower_exits
 from .narrow import narrow
+from .order_threads import order_threads
 from .peel import peel
 from .prefetch import prefetch
 from .promote import promote
@@ -49,7 +50,18 @@ OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
         (specialise, simplify, unroll, hoist, forward, join_stores, remove_barriers),
-        (stride_loops, fuse_loops, promote, interior, narrow, unroll_filters, peel, hoist_parallel, same_row),
+        (
+            stride_loops,
+            fuse_loops,
+            order_threads,
+            promote,
+            interior,
+            narrow,
+            unroll_filters,
+            peel,
+            hoist_parallel,
+            same_row,
+        ),
         (
             vectorise,
             guess_strides,
@@ -117,6 +129,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     run(stride_loops)
     split_at_every_barrier()
     run(fuse_loops)
+    run(order_threads)
     if run(promote):
         run(simplify)
     decided = run(interior)

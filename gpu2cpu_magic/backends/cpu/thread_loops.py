@@ -90,7 +90,9 @@ class LoopEmitter(Emitter):
         code = self.code
         if loop.attributes.get("along") == "rank":
             with code.count(INT(0), self.threads_in_block(), step) as rank:
-                self.values[nodes.THREAD_RANK] = rank
+                self.values[nodes.THREAD_RANK] = self._in_order(
+                    loop, rank, INT(0), self.threads_in_block(), step
+                )
                 yield
             return
         width, height, depth = map(self.number, nodes.BLOCK_SIZE)
@@ -104,11 +106,19 @@ class LoopEmitter(Emitter):
             code.if_then(is_any) if is_any else nullcontext(),
             code.count(INT(0), depth) as z,
             code.count(INT(0), height, groups.get("y", 1)) as y,
-            code.count(first, end, step * groups.get("x", 1)) as x,
+            code.count(first, end, step * groups.get("x", 1)) as counted,
         ):
+            x = self._in_order(loop, counted, first, end, step)
             self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
             self.values[nodes.THREAD_RANK] = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
             yield
+
+    def _in_order(self, loop: Op, x: ir.Value, first: ir.Value, end: ir.Value, step: int) -> ir.Value:
+        """The first thread of the group that runs when the count is at `x`."""
+        if loop.attributes.get("order") != "downward":
+            return x
+        last = self.code.and_(self.code.sub(end, INT(1)), INT(-step))
+        return self.code.sub(last, self.code.sub(x, first))
 
     # Slots.
 

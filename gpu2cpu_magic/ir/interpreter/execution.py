@@ -335,13 +335,18 @@ class _Runner:
             runner = _Runner(self.launch, values, lanes)
             return runner._until("return", runner.region(op.regions[0]))
 
+        way = -1 if op.attributes.get("order") == "downward" else 1
         if not lanes:
             ranks = [rank for rank in self._ranks(op) if rank % width in columns]
+            if "order" in op.attributes:
+                for rank in ranks[::way]:
+                    _finish(start(rank))
+                return
             run_threads({rank: start(rank) for rank in ranks}, lambda: self.memory.changes)
             return
         stretch = width if op.attributes["along"] == "x" else self.launch.threads
         groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         for first in range(0, self.launch.threads, stretch * (groups if across == "y" else 1)):
-            for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1)):
+            for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1))[::way]:
                 if any((rank + lane) % width in columns for lane in range(lanes)):
                     _finish(start(rank))
