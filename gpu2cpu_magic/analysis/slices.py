@@ -38,14 +38,3 @@ def computed_outside(
         builder.ops.append(clone(operand.op, copies))
         builder.ops[-1].result.name = ""
     return copies.get(operand, operand)
-
-
-def computed_for(
-    path: list[Op], replacements: dict[Any, Operand], operand: Operand, builder: Builder
-) -> Operand:
-    """What `operand` would be if `path` started from other values."""
-    copies = dict(replacements)
-    for op in path:
-        builder.ops.append(clone(op, copies))
-        builder.ops[-1].result.name = ""
-    return copies.get(operand, operand)

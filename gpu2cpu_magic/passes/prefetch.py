@@ -1,20 +1,21 @@
 """The pass that asks for memory before it is needed."""
 
 from collections.abc import Hashable
+from typing import Any
 
 from ..analysis.displacement import displacement, lane_stride
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
-from ..analysis.slices import arithmetic_from, computed_for
+from ..analysis.slices import arithmetic_from, computed_outside
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, Value
+from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region
 from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
 from .remarks import Remark, counted
 
 BLOCKS_AHEAD = 3
-ROUNDS_AHEAD = {True: 2, False: 8}  # By whether a round has thread loops in it, or is within one.
+ROUNDS_AHEAD = {True: 2, False: 6}  # By whether a round has thread loops in it, or is within one.
 SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
 LONGEST_PATH = 12
 MOST_PREFETCHES = 32
@@ -39,18 +40,21 @@ def prefetch(program: Program) -> list[Remark]:
     # One long row with nothing to interrupt it is a stream that the CPU follows better by itself.
     is_steady = prefetcher.is_one_row and not any(op.code in ("roll_call", "while") for op in program.walk())
     if not is_steady:
-        prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False)
+        prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False, set())
     return [Remark(f"added {counted(prefetcher.added, 'prefetch')}")] if prefetcher.added else []
 
 
 class _Prefetcher:
     def __init__(self, program: Program) -> None:
         self.origins, self.ranges = Origins(program), Ranges(program)
-        self.added, self.is_one_row = 0, bool(program.block and program.block[1:] == (1, 1))
+        width, height, depth = program.block or (0, 0, 0)
+        has_barriers = any(op.code == "roll_call" for op in program.walk())
+        self.is_one_row, self.added = height * depth == 1, 0
+        self.tile_rows = height if has_barriers and width >= 16 and depth == 1 else 1
 
-    def visit(self, region: Region, drivers: list[Driver], in_thread: bool) -> None:
+    def visit(self, region: Region, drivers: list[Driver], in_thread: bool, asked: set[Hashable]) -> None:
         """`drivers` are what moves the addresses on, outermost first. A loop of unknown kind leaves none."""
-        builder, asked = Builder(), set[Hashable]()
+        builder = Builder()
         for op in region.ops:
             builder.span = op.span
             if op.code in ("load", "store") and self._is_stream(op):
@@ -60,7 +64,10 @@ class _Prefetcher:
                     self._ask_ahead(op.operands[0], drivers, builder)
             for inner in op.regions:
                 self.visit(
-                    inner, self._drivers_in(op, drivers, in_thread), in_thread or op.code == "parallel"
+                    inner,
+                    self._drivers_in(op, drivers, in_thread),
+                    in_thread or op.code == "parallel",
+                    set(asked),
                 )
             builder.ops.append(op)
         region.ops = builder.ops
@@ -93,10 +100,23 @@ class _Prefetcher:
     def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
         for counter, step, ahead in drivers:
             path = arithmetic_from(counter, pointer)
-            if 0 < len(path) <= LONGEST_PATH and self.added < MOST_PREFETCHES:
-                distance = builder.compute("mul", step, Constant(counter.type, ahead))
-                later: Value = builder.compute("add", counter, distance)
-                hint = builder.emit("prefetch", computed_for(path, {counter: later}, pointer, builder))
-                if any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path):
-                    hint.detail = "row"
+            if not 0 < len(path) <= LONGEST_PATH or self.added >= MOST_PREFETCHES:
+                continue
+            is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
+            distance = builder.compute("mul", step, Constant(counter.type, ahead))
+            later: list[dict[Any, Operand]] = [{counter: builder.compute("add", counter, distance)}]
+            if counter is BLOCK_INDEX[0] and self.tile_rows > 1 and not is_row:
+                later.append(self._along_one_row(builder))
+                path += arithmetic_from(THREAD_INDEX[1], pointer)
+            for copies in later:
+                target = computed_outside(pointer, {op.result for op in path}, builder, copies)
+                builder.emit("prefetch", target, detail="row" * is_row)
                 self.added += 1
+
+    def _along_one_row(self, builder: Builder) -> dict[Any, Operand]:
+        """Memory is quickest in long stretches. So of 16 blocks with 16 rows, the k-th also asks for row k of
+        all the next 16 tiles."""
+        rows = Constant(U32, self.tile_rows)
+        row = builder.compute("rem", BLOCK_INDEX[0], rows)
+        following = builder.compute("add", builder.compute("sub", BLOCK_INDEX[0], row), rows)
+        return {BLOCK_INDEX[0]: builder.compute("add", following, THREAD_INDEX[1]), THREAD_INDEX[1]: row}
