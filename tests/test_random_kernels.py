@@ -7,6 +7,7 @@ import os
 
 import pytest
 from random_kernels import RandomKernel
+from random_patterns import RandomPatterns
 from random_rows import RandomRows
 from random_stencils import RandomStencil
 from support import ENGINES, assert_same, on_engine, program_of
@@ -16,7 +17,7 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.passes.pipeline import Options, run_passes
 
-KINDS = RandomKernel, RandomStencil, RandomRows
+KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "16")))
 
 

@@ -30,7 +30,14 @@ def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
             key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
             if key in groups and groups[key].is_rewritten(distance):
                 yield from groups.pop(key).runs()
-            groups.setdefault(key, _Group(op)).members.setdefault(distance, op)
+            if key not in groups:
+                held_back = [
+                    each for group in groups.values() for each in group.members.values() if writes(each)
+                ]
+                groups[key] = _Group(op)
+                for store in held_back if op.code == "load" else ():  # They may yet move past this load.
+                    groups[key].is_ended_by(store, conflicts)
+            groups[key].members.setdefault(distance, op)
     for group in groups.values():
         yield from group.runs()
 

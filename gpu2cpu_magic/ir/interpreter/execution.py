@@ -348,5 +348,5 @@ class _Runner:
         groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         for first in range(0, self.launch.threads, stretch * (groups if across == "y" else 1)):
             for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1))[::way]:
-                if any((rank + lane) % width in columns for lane in range(lanes)):
+                if stretch > width or any(rank % width + lane in columns for lane in range(lanes)):
                     _finish(start(rank))
