@@ -4,7 +4,6 @@ After a deliberate change, rewrite the expectations and read the diff: REWRITE=1
 """
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.ir.types import is_pointer, target_of
 from gpu2cpu_magic.ir.verifier import verify
+from gpu2cpu_magic.passes import pipeline
 from gpu2cpu_magic.runtime.dtypes import dtype_of
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*/*.ir"))
@@ -37,7 +37,7 @@ def test_case(path):
     program, name = read(given), path.parent.name
     before, results = to_text(program), executed(program)
 
-    remarks = getattr(import_module(f"gpu2cpu_magic.passes.{name}"), name)(program)
+    remarks = getattr(pipeline, name)(program)
     verify(program)
     assert_same(executed(program), results, name)
     after = UNCHANGED if to_text(program) == before else to_text(program)

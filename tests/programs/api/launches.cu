@@ -17,6 +17,8 @@ __global__ void set(int *__restrict__ out, char, short value, bool negate) { *ou
 __global__ void twin(int *out, double x, float y, long long z) { *out = x + y + (z >> 40); }
 int twin(int x) { return x; }
 
+__global__ void total(const int *x, int *sum) { for (int k = 0; k < 4; k++) *sum += x[k]; }
+
 struct Helper {
     int n;
     __device__ int rank() { return threadIdx.x; }
@@ -93,6 +95,15 @@ int main() {
     CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, one, 256, 0) == cudaSuccess && blocks == 8);
     CHECK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, far_end, 32, 40 << 10) == cudaSuccess && blocks == 3);
     CHECK(cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, set) == cudaSuccess && threads == 64);
+
+    // A kernel may keep `*sum` in a register only while it is apart from `x`.
+    int *x, ones[4] = {1, 1, 1, 1};
+    cudaMalloc(&x, sizeof ones);
+    cudaMemcpy(x, ones, sizeof ones, cudaMemcpyDefault);
+    *out = 0;
+    total<<<1, 1>>>(x, out);
+    total<<<1, 1>>>(x, x + 3);
+    CHECK(result() == 4 && fetch(x + 3) == 8);
 
     *out = 0;
     nvtxRangePush("threads");
