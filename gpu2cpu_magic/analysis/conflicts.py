@@ -44,7 +44,7 @@ class Conflicts:
 
     def note(self, pointer: Operand, like: Operand) -> None:
         """Learn of a new pointer that is computed in the same way as an old one."""
-        self._same[pointer], self._regions[pointer] = self.representative(like), self.regions(like)
+        self._same[pointer] = self.representative(like)
 
     def regions(self, pointer: Operand) -> set[object]:
         if pointer not in self._regions:
@@ -63,7 +63,9 @@ class Conflicts:
         return ["global", *self._arguments.values()]
 
     def may_overlap(self, one: Operand, other: Operand) -> bool:
-        return not self.regions(one).isdisjoint(self.regions(other))
+        """A pointer that is newer than this analysis may have no known region."""
+        ours, theirs = self.regions(one), self.regions(other)
+        return not (ours and theirs and ours.isdisjoint(theirs))
 
     def may_meet(self, one: Operand, other: Operand) -> bool:
         """Whether two different threads of a block may reach the same bytes through these pointers."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from enum import Enum
 
-from ..ir.nodes import Constant, Operand, Program, Value, Variable
+from ..ir.nodes import Constant, Operand, Program, Value, Variable, defined_by
 from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect
 from ..ir.types import PerThread, is_pointer
 from .flow import hand_overs
@@ -64,7 +64,9 @@ class Origins:
     def of(self, pointer: Operand) -> set[Origin]:
         if isinstance(pointer, Variable | Constant):
             return {pointer} if is_pointer(pointer.type) else set()
-        return self._found.get(pointer, set())
+        # A pass may have made a step since.
+        step = None if pointer in self._found else defined_by(pointer, *POINTER_STEPS)
+        return self.of(step.operands[0]) if step else self._found.get(pointer, set())
 
     def only(self, pointer: Operand) -> Origin:
         """The one allocation that it points into, or ANYWHERE if there are several."""

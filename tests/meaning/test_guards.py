@@ -158,3 +158,18 @@ def test_a_fault_is_forgotten_by_the_next_launch():
         kernel[1, 5](a)
     kernel[1, 5](wide := np.zeros(5, np.int32))
     assert wide.all()
+
+
+def test_a_launch_with_smaller_records_leaves_no_false_faults_behind():
+    small = compiled("""__global__ void k(int n, const int *a, int *out) {
+        for (int k = 0; k < 3000; k++) if (threadIdx.x < n) out[blockIdx.x] += a[threadIdx.x];
+    }""")
+    reads = " + ".join(f"a[{k} * n]" for k in range(100))
+    large = compiled(f"__global__ void k(int n, const int *a, int *out) {{ *out = {reads} + a[99]; }}")
+    a, out = np.ones(4, np.int32), np.zeros(256, np.int32)
+    large[2, 1](0, np.ones(100, np.int32), out)
+    for _ in range(2):  # Lanes that are outside but inactive use the workers' records, and are no fault.
+        small[256, 16](4, a, out)
+    with pytest.warns(KernelWarning, match=r"reads a\[99\]") as caught:
+        large[1, 1](0, a, out)
+    assert len(caught) == 1

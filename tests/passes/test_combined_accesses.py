@@ -56,6 +56,15 @@ def test_the_last_member_of_a_run_of_stores_may_be_outside(type, dtype, stride):
     assert whole.tolist() == expected.tolist()
 
 
+def test_four_rounds_at_once_see_each_others_stores():
+    kernel = compiled("""__global__ void k(int n, const int *a, int *out) {
+        for (int k = 0; k < 8; k++) out[threadIdx.x * n + k] = 2 * a[threadIdx.x * n + k];
+    }""")
+    both = np.ones(9 * 16 + 1, np.int32)
+    kernel[1, 16](9, both[:-1], both[1:])
+    assert both[:-1].tolist() == [1, 2, 4, 8, 16, 32, 64, 128, 256] * 16
+
+
 def test_a_corner_of_a_block_that_is_outside_is_reported():
     kernel = compiled("__global__ void k(int n, int *out) { out[(15 - threadIdx.y) * n + threadIdx.x] = 1; }")
     whole = np.zeros(256, np.int32)

@@ -125,6 +125,8 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     records.grow_to(workers * record_bytes);
     scratch.grow_to(workers * scratch_bytes);
 
+    // What the records held would now be in the wrong places.
+    if (record_bytes != launch[Launch::WORKER_BYTES]) memset(records.words, 0, records.size);
     launch[Launch::STOP] = 0;
     launch[Launch::WORKERS] = Word(records.words);
     launch[Launch::WORKER_BYTES] = record_bytes;
