@@ -58,7 +58,7 @@ def test_the_last_member_of_a_run_of_stores_may_be_outside(type, dtype, stride):
 
 def test_four_rounds_at_once_see_each_others_stores():
     kernel = compiled("""__global__ void k(int n, const int *a, int *out) {
-        for (int k = 0; k < 8; k++) out[threadIdx.x * n + k] = 2 * a[threadIdx.x * n + k];
+        for (int k = 0; k < n - 1; k++) out[threadIdx.x * n + k] = 2 * a[threadIdx.x * n + k];
     }""")
     both = np.ones(9 * 16 + 1, np.int32)
     kernel[1, 16](9, both[:-1], both[1:])
