@@ -10,6 +10,7 @@ from .conflicts import Conflicts, accesses_in, writes
 from .displacement import displacement, lane_stride
 
 LONGEST_RUN = 4  # Elements.
+MOST_GROUPS = 16  # That wait for more members.
 
 
 def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
@@ -38,6 +39,8 @@ def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
                 for store in held_back if op.code == "load" else ():  # They may yet move past this load.
                     groups[key].is_ended_by(store, conflicts)
             groups[key].members.setdefault(distance, op)
+            if len(groups) > MOST_GROUPS:
+                yield from groups.pop(next(iter(groups))).runs()
     for group in groups.values():
         yield from group.runs()
 

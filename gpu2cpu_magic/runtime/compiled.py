@@ -1,6 +1,9 @@
 """A kernel's machine code for one set of options: from the disk cache, or else through the passes."""
 
+import gc
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 
 from ..backends.cpu import machine
@@ -36,12 +39,25 @@ def compile_kernel(source: Program, options: Options) -> Compiled:
     ))  # fmt: skip
     entry = disk_cache.fetch(key)
     if entry is None:
-        entry = _build(source, options, numbers)
+        with _without_collecting():
+            entry = _build(source, options, numbers)
         disk_cache.keep(key, entry)
     description, _, code = entry.partition(b"\n")
     native()  # The code calls the support routines.
     loaded = machine.Loaded(code)
     return Compiled(_read_manifest(description, spans), loaded.address(ENTRY), loaded)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Python would search a long kernel's many small objects for garbage again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _build(source: Program, options: Options, numbers: dict[Span | None, int]) -> bytes:

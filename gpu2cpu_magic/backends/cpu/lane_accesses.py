@@ -72,6 +72,8 @@ class LaneAccess(Access):
                 return self._side_by_side(start, elements)
             if self.writes and self.mask is not None:
                 return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
+            if self.context.storage.is_long and not self.writes:
+                return [gather(code, code.at_each(start, steps(LONG, distance, self.lanes)), self.type, None)]
             pointers = (code.at(start, k * distance, self.type) for k in range(self.lanes))
             if self.writes:
                 store_each(code, pointers, self.operands[0])
@@ -233,9 +235,11 @@ class LaneAccess(Access):
         code, positions = self.code, self._positions(self.width)
 
         def fast() -> Values:
+            start = code.at(positions.start, 0, ir.ArrayType(BYTE, positions.step))
             if self.context.program.vectors.has_gathers and self.width >= 4:
-                start = code.at(positions.start, 0, ir.ArrayType(BYTE, positions.step))
                 return self._gather_or_scatter(code.at_each(start, positions.steps))
+            if self.context.storage.is_long and not self.writes:
+                return [gather(code, code.at_each(start, positions.steps), self.type, None)]
             if not self.writes:
                 return [load_each(code, self._each_pointer(positions), self.lanes)]
             steps, values = map(self._as_the_last_active, (positions.steps, self.operands[0]))

@@ -9,6 +9,7 @@ from ...ir.nodes import Vectors
 
 MOST_LOOPS = 80  # In one function.
 DEEPEST_OUTLINE = 5
+MOST_INSTRUCTIONS = 15_000
 
 
 @cache
@@ -44,12 +45,19 @@ def optimised(module: ir.Module, machine: binding.TargetMachine | None = None) -
     module.triple, module.data_layout = binding.get_process_triple(), str(machine.target_data)
     parsed = binding.parse_assembly(str(module), binding.create_context())
     parsed.verify()
-    options = binding.create_pipeline_tuning_options(speed_level=2)
+    options = binding.create_pipeline_tuning_options(speed_level=1 if _is_long(module) else 2)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
     passes = binding.create_pass_builder(machine, options)
     _outline_loops(parsed, passes)
     passes.getModulePassManager().run(parsed, passes)
     return parsed
+
+
+def _is_long(module: ir.Module) -> bool:
+    """Some of LLVM's optimisations take more than linear time."""
+    return (
+        sum(len(block.instructions) for each in module.functions for block in each.blocks) > MOST_INSTRUCTIONS
+    )
 
 
 def _outline_loops(module: binding.ModuleRef, passes: binding.PassBuilder) -> None:

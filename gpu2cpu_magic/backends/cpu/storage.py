@@ -30,6 +30,7 @@ from .layout import (
 )
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
+LONG_KERNEL = 1500  # Operations. Past this, shorter code is chosen over quicker, to keep compile time linear.
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Storage:
         self._escaped = set(map(identity, self.origins.escaped))
         self._widths = self._access_widths()
         self.runs = _runs(program)
+        self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL
         self.reserve(MARGIN)
         self._place_arguments()
         self._check_local_memory()
