@@ -53,7 +53,7 @@ class _Prefetcher:
         self.tile_rows = height if has_barriers and width >= 16 and depth == 1 else 1
 
     def visit(self, region: Region, drivers: list[Driver], in_thread: bool, asked: set[Hashable]) -> None:
-        """`drivers` are what moves the addresses on, outermost first. A loop of unknown kind leaves none."""
+        """`drivers` are what moves the addresses on. A thread's loop of unknown kind leaves none."""
         builder = Builder()
         for op in region.ops:
             builder.span = op.span
@@ -77,7 +77,7 @@ class _Prefetcher:
             return outer
         counter = counter_of(op)
         if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
-            return []
+            return [] if in_thread else outer
         low, high = self.ranges.of(counter.variable)
         if (
             high - low < SHORT

@@ -6,7 +6,8 @@ from typing import Any
 from ..analysis.flow import defined_in
 from ..ir.builder import Builder
 from ..ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value
-from ..ir.operations import OPERATIONS, is_pure
+from ..ir.operations import OPERATIONS, Effect, effects, is_pure
+from ..ir.types import BOOL
 from .algebra import simpler
 from .dead_code import remove_dead_code
 from .remarks import Remark, counted, is_temporary
@@ -124,6 +125,8 @@ class _Simplifier:
                 self.visit(inner, ops)
             for region in op.regions:
                 region.set([], map(self.current, region.yielded))
+        elif op.results and effects([op]) & Effect.BLOCK:
+            self._speculate(op, ops)
         self._select_results(op, ops)
         if not op.regions[0].ops and op.regions[1].ops:
             builder = Builder(span=op.span)
@@ -132,6 +135,22 @@ class _Simplifier:
             op.operands, op.regions = [self.current(opposite)], op.regions[::-1]
         if op.regions[0].ops:
             ops.append(op)
+
+    def _speculate(self, op: Op, ops: list[Op]) -> None:
+        """Moves out of an `if` the arithmetic that gives its flags. A `break` in a loop with barriers can
+        then be seen to be uniform, though other results of the same `if` are not."""
+        for region in op.regions:
+            late, movable = defined_in(region.ops), list[Op]()
+            for inner in filter(is_pure, region.ops):
+                if late.isdisjoint(inner.operands):
+                    late.discard(inner.result)
+                    movable.append(inner)
+            needed: set[Operand] = {each for each in region.yielded if each.type is BOOL}
+            for inner in reversed(movable):
+                needed.update(inner.operands if inner.result in needed else ())
+            moved = [inner for inner in movable if inner.result in needed]
+            region.ops = [inner for inner in region.ops if inner not in moved]
+            ops += moved
 
     def _select_results(self, op: Op, ops: list[Op]) -> None:
         """A result that neither branch computes is a `select` between values from before."""

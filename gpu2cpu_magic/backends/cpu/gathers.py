@@ -4,12 +4,25 @@ from collections.abc import Iterable, Iterator
 
 from llvmlite import ir
 
-from .code import BIT, INT, VOID, Code, element_of, lanes_in, vector
+from .code import BIT, INT, LONG, VOID, Code, define, element_of, lanes_in, vector
 
 
 def gather(code: Code, pointers: ir.Value, element: ir.Type, mask: ir.Value | None) -> ir.Value:
     type, pointers, mask = _prepared(code, pointers, element, mask)
     return code.intrinsic("masked.gather", type, [pointers, INT(1), mask, type(None)], type, pointers.type)
+
+
+def gather_out_of_line(code: Code, pointers: ir.Value, element: ir.Type) -> ir.Value:
+    """A call, in place of some forty instructions. Every lane is loaded."""
+    type = vector(element, lanes_in(pointers))
+    addresses, name = code.ptrtoint(pointers, vector(LONG, type.count)), f"gather.{type.count}.{element}"
+    if name not in code.module.globals:
+        inner = define(code.module, name, type, addresses.type)
+        inner.function.linkage = "internal"
+        inner.function.attributes.add("noinline")
+        each = (inner.at(address, 0, element) for address in one_by_one(inner, inner.function.args[0]))
+        inner.ret(load_each(inner, each, type.count))
+    return code.call(code.module.globals[name], [addresses])
 
 
 def scatter(code: Code, pointers: ir.Value, values: ir.Value, mask: ir.Value | None) -> None:

@@ -22,7 +22,7 @@ from .code import (
     steps,
     vector,
 )
-from .gathers import gather, load_each, one_by_one, scatter, store_each
+from .gathers import gather, gather_out_of_line, load_each, one_by_one, scatter, store_each
 from .layout import MARGIN, MOST_LANES, Worker
 from .pointers import Ramp, Term, scaled
 
@@ -73,7 +73,11 @@ class LaneAccess(Access):
             if self.writes and self.mask is not None:
                 return self._gather_or_scatter(code.at_each(start, steps(LONG, distance, self.lanes)))
             if self.context.storage.is_long and not self.writes:
-                return [gather(code, code.at_each(start, steps(LONG, distance, self.lanes)), self.type, None)]
+                return [
+                    gather_out_of_line(
+                        code, code.at_each(start, steps(LONG, distance, self.lanes)), self.type
+                    )
+                ]
             pointers = (code.at(start, k * distance, self.type) for k in range(self.lanes))
             if self.writes:
                 store_each(code, pointers, self.operands[0])
@@ -239,7 +243,7 @@ class LaneAccess(Access):
             if self.context.program.vectors.has_gathers and self.width >= 4:
                 return self._gather_or_scatter(code.at_each(start, positions.steps))
             if self.context.storage.is_long and not self.writes:
-                return [gather(code, code.at_each(start, positions.steps), self.type, None)]
+                return [gather_out_of_line(code, code.at_each(start, positions.steps), self.type)]
             if not self.writes:
                 return [load_each(code, self._each_pointer(positions), self.lanes)]
             steps, values = map(self._as_the_last_active, (positions.steps, self.operands[0]))
