@@ -64,6 +64,7 @@ class Code(ir.IRBuilder):
     def __init__(self, block: ir.Block) -> None:
         super().__init__(block)
         self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
+        self._buffers: dict[tuple[ir.Type, str], ir.Value] = {}
         self.has_masks = True  # Whether the CPU has mask registers.
 
     def _spelled(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
@@ -236,6 +237,13 @@ class Code(ir.IRBuilder):
 
     def fill(self, start: ir.Value, byte: ir.Value, size: ir.Value) -> None:
         self.intrinsic("memset", VOID, [start, byte, size, BIT(0)], BYTES, LONG)
+
+    def buffer(self, type: ir.Type, purpose: str) -> ir.Value:
+        """Room that all the uses with this purpose take in turn."""
+        if (type, purpose) not in self._buffers:
+            with self.once():
+                self._buffers[type, purpose] = self.alloca(type)
+        return self._buffers[type, purpose]
 
     def variable(self, initial: ir.Value) -> ir.Value:
         with self.once():

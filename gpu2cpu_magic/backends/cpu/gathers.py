@@ -38,13 +38,12 @@ def _prepared(
     return vector(element, lanes), typed, code.splat(BIT(1), lanes) if mask is None else mask
 
 
-def one_by_one(code: Code, values: ir.Value) -> Iterator[ir.Value]:
+def one_by_one(code: Code, values: ir.Value, purpose: str = "places") -> Iterator[ir.Value]:
     """Each lane's number. Going through memory is quicker than extracting them.
 
     Each is read only when it is asked for, as a CPU has too few registers to hold them all.
     """
-    with code.once():
-        copy = code.alloca(values.type)
+    copy = code.buffer(values.type, purpose)
     code.volatile(copy, values)
     for lane in range(lanes_in(values)):
         yield code.volatile(code.lane_pointer(copy, INT(lane)))
@@ -60,7 +59,7 @@ def load_each(code: Code, pointers: Iterable[ir.Value], lanes: int) -> ir.Value:
 
 
 def store_each(code: Code, pointers: Iterable[ir.Value], values: ir.Value) -> None:
-    for pointer, value in zip(pointers, one_by_one(code, values), strict=True):
+    for pointer, value in zip(pointers, one_by_one(code, values, "data"), strict=True):
         code.store(value, pointer, align=1)
 
 
