@@ -110,10 +110,20 @@ class RandomPatterns(RandomKernel):
 
         return f"if ({self.condition_on_lanes()}) {{ {side()} {side()} }} else {{ {side()} {side()} }}"
 
+    def counters(self):
+        head = f"{self.pick('int', 'unsigned')} k = {self.pick(0, 1, 't & 3')}; k < min(n, 9) + 5"
+        steps = (
+            f"k += {self.pick(1, 1, 2)}, p += {self.pick(2, -4, 'n & 3')}, i += {self.pick(4, 6, 'n', -2)}"
+        )
+        start = f"const int *p = in + {self.pick(40, 't & 7')}; {self.pick('int', 'long', 'char')} i = t;"
+        after = self.pick("", "a += i + *p;")
+        return f"{{ {start} for ({head}; {steps}) b += *p + in[i] {self.pick('', '+ i')}; {after} }}"
+
     def stage(self):
         return self.pick(
             *[self.record, self.tree] * 2,
             self.both_sides,
+            self.counters,
             lambda: f"b += {self.term()};",
             lambda: f"if ({self.condition_on_lanes()}) b += {self.term()}; else a -= {self.term()};",
             lambda: f"if ({self.condition_on_lanes()}) other[16 * g + (a & 7)] = {self.term()};",

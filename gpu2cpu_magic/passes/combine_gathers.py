@@ -1,6 +1,6 @@
 """The pass that gathers several neighbouring elements for the price of one."""
 
-from itertools import count, filterfalse
+from itertools import count
 from typing import Any
 
 from ..analysis.conflicts import Conflicts, writes
@@ -11,7 +11,7 @@ from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, reg
 from ..ir.types import I32, U32
 from .dead_code import remove_dead_code
 from .remarks import Remark
-from .thread_loops import is_rare, thread_loops
+from .thread_loops import thread_loops
 
 LARGEST_LOOP = 60  # Operations.
 
@@ -30,7 +30,7 @@ def combine_gathers(program: Program) -> list[Remark]:
     The pass needs lanes.
     """
     conflicts, remarks, numbers = Conflicts(program), list[Remark](), count(1)
-    for threads in filterfalse(is_rare, thread_loops(program)):
+    for threads in thread_loops(program):
         for region in regions_within(threads.regions[0]):
             builder = Builder()
             for op in region.ops:

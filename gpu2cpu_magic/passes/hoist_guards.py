@@ -1,7 +1,6 @@
 """The pass that checks a loop's accesses before it starts."""
 
 from functools import reduce
-from itertools import filterfalse
 from typing import Any
 
 from ..analysis.flow import defined_in
@@ -14,7 +13,7 @@ from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, reg
 from ..ir.types import BOOL, I32, I64, U32, scalar_of
 from .dead_code import remove_dead_code
 from .remarks import Remark, counted
-from .thread_loops import is_rare, thread_loops
+from .thread_loops import thread_loops
 
 LARGEST_LOOP = 200  # Operations. The loop is compiled twice.
 FEWEST_ROUNDS = 8
@@ -32,8 +31,7 @@ def hoist_guards(program: Program) -> list[Remark]:
                                             else the loop as it was
     """
     remarks, origins = [], Origins(program)
-    loops = filterfalse(is_rare, thread_loops(program))
-    for region in (region for loop in loops for region in regions_within(loop.regions[0])):
+    for region in (region for loop in thread_loops(program) for region in regions_within(loop.regions[0])):
         builder = Builder()
         for op in region.ops:
             builder.span = op.span
@@ -49,7 +47,7 @@ def hoist_guards(program: Program) -> list[Remark]:
 
 def _is_worth_it(loop: Op, counter: Counter) -> bool:
     inner = list(walk(loop.regions[1].ops))
-    if is_rare(loop) or len(inner) > LARGEST_LOOP or any(op.code == "while" for op in inner):
+    if "rare" in loop.attributes or len(inner) > LARGEST_LOOP or any(op.code == "while" for op in inner):
         return False
     if counter.variable.type not in (I32, U32) or (counter.test.code, counter.step.code) != ("lt", "add"):
         return False

@@ -25,7 +25,7 @@ from ..ir.operations import COMPARISONS, MIRRORED
 from ..ir.types import scalar_of
 from .dead_code import remove_dead_code
 from .remarks import Remark
-from .thread_loops import block_regions, is_rare, is_thread_loop
+from .thread_loops import block_regions, is_thread_loop
 
 LARGEST_LOOP = 600  # Operations. The loop is compiled twice.
 LOW_EDGE = (
@@ -52,9 +52,7 @@ def interior(program: Program) -> list[Remark]:
         block = Builder()
         for op in region.ops:
             block.span = op.span
-            is_worth_it = (
-                is_thread_loop(op) and not is_rare(op) and sum(1 for _ in walk([op])) <= LARGEST_LOOP
-            )
+            is_worth_it = is_thread_loop(op) and sum(1 for _ in walk([op])) <= LARGEST_LOOP
             block.ops.append(_Edges(op, block, ranges).split(remarks) if is_worth_it else op)
         region.ops = block.ops
     remove_dead_code(program)

@@ -1,7 +1,6 @@
 """The pass that takes several groups of lanes through a loop at once."""
 
 from functools import partial, reduce
-from itertools import filterfalse
 from typing import Any
 
 from ..analysis.displacement import is_gather
@@ -25,7 +24,7 @@ from ..ir.operations import Effect, effect, effects, is_pure
 from ..ir.types import BOOL, U32, lane_count, one_lane
 from .dead_code import remove_dead_code
 from .remarks import Remark
-from .thread_loops import is_rare, thread_loops
+from .thread_loops import thread_loops
 
 MOST_TOTAL_BYTES = 768  # What a loop carries, in all its groups. With more, the CPU has no time to spare.
 LARGEST_LOOP = 150  # Operations in the thread loop.
@@ -47,7 +46,7 @@ def jam(program: Program) -> list[Remark]:
     if not program.block or any(op.code in ("local", "own") for op in program.walk()):
         return []
     remarks = []
-    for loop in filterfalse(is_rare, thread_loops(program)):
+    for loop in thread_loops(program):
         is_plain = (
             not loop.operands and not effects([loop]) & Effect.WARP and loop.attributes.get("along") == "x"
         )

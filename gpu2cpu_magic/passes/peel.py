@@ -17,7 +17,7 @@ from ..ir.types import I64
 from .dead_code import remove_dead_code
 from .lane_choice import LANES
 from .remarks import Remark
-from .thread_loops import block_regions, is_rare, is_thread_loop
+from .thread_loops import block_regions, is_thread_loop
 
 LARGEST_LOOP = 120  # Operations. The loop is compiled up to three times.
 NARROWEST_ROW = 4 * LANES  # A shorter one has too little middle.
@@ -52,7 +52,7 @@ def peel(program: Program) -> list[Remark]:
 def _is_plain(loop: Op) -> bool:
     """An inner loop makes up for its masks, and `jam` wants whole rows."""
     ops = list(walk([loop]))
-    is_special = is_rare(loop) or any(op.code == "while" or needs_lock_step(op) for op in ops)
+    is_special = any(op.code == "while" or needs_lock_step(op) for op in ops)
     return len(ops) <= LARGEST_LOOP and not is_special
 
 

@@ -27,6 +27,7 @@ from .jam import jam
 from .join_stores import join_stores
 from .lower_exits import lower_exits
 from .narrow import narrow
+from .one_counter import one_counter
 from .order_threads import order_threads
 from .peel import peel
 from .prefetch import prefetch
@@ -49,7 +50,7 @@ Observer = Callable[[Pass, Program, list[Remark], float], None]
 OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
-        (specialise, simplify, unroll, hoist, forward, join_stores, remove_barriers),
+        (specialise, simplify, unroll, hoist, one_counter, forward, join_stores, remove_barriers),
         (
             stride_loops,
             fuse_loops,
@@ -120,6 +121,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
         run(resumable_threads, reason or Remark("they were asked for"))
         return program
 
+    run(one_counter)
     run(forward)
     if run(join_stores):
         run(simplify)

@@ -84,7 +84,9 @@ class _Prefetcher:
         ):  # One that only reads, as a filter's does, meets the same lines again and again.
             return outer if not in_thread or effects([op]) & Effect.WRITES else []
         own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
-        along_x: list[Driver] = [(THREAD_INDEX[0], Constant(U32, 16), 2)] * (in_thread and self.is_one_row)
+        along_x: list[Driver] = [(THREAD_INDEX[0], Constant(U32, 16), 2)] * (
+            in_thread and (self.is_one_row or bool(effects([op]) & Effect.WRITES))
+        )
         return [] if lane_count(counter.variable.type) else [own, *along_x]
 
     def _is_stream(self, access: Op) -> bool:

@@ -30,11 +30,6 @@ def thread_loops(program: Program) -> list[Op]:
     return [op for op in walk(program.block_body.ops) if is_thread_loop(op)]
 
 
-def is_rare(loop: Op) -> bool:
-    """Whether a loop is a fallback, and so not worth making longer for speed."""
-    return "rare" in loop.attributes
-
-
 def block_regions(program: Program) -> list[Region]:
     """The regions that hold thread loops."""
     return [region for region in regions_within(program.block_body) if any(map(is_thread_loop, region.ops))]

@@ -59,6 +59,17 @@ size_t width_within(Side side, size_t width, bool is_written) {
     return side.room;
 }
 
+// One core cannot use all the memory's speed, nor take page faults as fast as several.
+void move_bytes(char *to, const char *from, size_t size) {
+    constexpr size_t PIECE = 2 << 20;
+    if (size < 2 * PIECE || (to < from + size && from < to + size)) return (void)memmove(to, from, size);
+    to[0] = from[0], to[size - 1] = from[size - 1];  // An array that is too short fails on the caller's thread.
+    std::atomic<size_t> taken{0};
+    run_on_cores(std::min<size_t>(bridge.cores, size / PIECE), [&](Word) {
+        for (size_t at; (at = taken.fetch_add(PIECE)) < size;) memcpy(to + at, from + at, std::min(PIECE, size - at));
+    });
+}
+
 void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t stream) {
     if (unsigned(kind) > cudaMemcpyDefault)
         refuse(cudaErrorInvalidMemcpyDirection, "launch", "has no valid direction");
@@ -84,7 +95,7 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
     submit(stream, [=] {
         is_copying = true;
         for (size_t z = 0; z < box.depth; z++)
-            for (size_t y = 0; y < box.height; y++) memmove(to.row(y, z), from.row(y, z), width);
+            for (size_t y = 0; y < box.height; y++) move_bytes(to.row(y, z), from.row(y, z), width);
         is_copying = false;
     });
 }

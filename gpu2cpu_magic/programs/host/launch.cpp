@@ -106,7 +106,7 @@ static void run_blocks(Plan &plan, Word blocks, Word workers) {
     }
     if (is_unfinished && !launch[Launch::STOP]) {
         launch[Launch::PATIENCE] = 0;
-        run_on_cores(workers);
+        run_on_cores(workers, bridge.work);
     }
     plan.nanoseconds_per_block = double(nanoseconds() - started) / blocks;
 }

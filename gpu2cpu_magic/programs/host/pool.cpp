@@ -1,4 +1,4 @@
-// The threads that share a launch. A program does not use Numba's, as importing Numba takes over a second.
+// The threads that share a launch or a long copy. They are not Numba's, which takes a second to import.
 #include <pthread.h>
 #include <sched.h>
 
@@ -35,10 +35,12 @@ struct alignas(64) Helper {
     Signal is_busy;
 };
 
+const std::function<void(Word)> *job;
+
 void *serve(void *given) {
     for (Helper &helper = *(Helper *)given;; helper.is_busy.set(false)) {
         helper.is_busy.wait_for(true);
-        bridge.work(helper.index);
+        (*job)(helper.index);
     }
 }
 
@@ -52,8 +54,9 @@ bool start(Helper *helper) {
 
 }
 
-// Workers take blocks until none is left, so a thread that cannot be started only costs time.
-void gpu2cpu::run_on_cores(int workers) {
+// Workers take pieces until none is left, so a thread that cannot be started only costs time.
+void gpu2cpu::run_on_cores(int workers, const std::function<void(Word)> &work) {
+    job = &work;
     static auto &helpers = *new std::vector<Helper *>;
     while (int(helpers.size()) < workers - 1) {
         auto helper = std::make_unique<Helper>();
@@ -63,6 +66,6 @@ void gpu2cpu::run_on_cores(int workers) {
     }
     int count = std::min<int>(workers - 1, helpers.size());
     for (int i = 0; i < count; i++) helpers[i]->is_busy.set(true);
-    bridge.work(0);
+    work(0);
     for (int i = 0; i < count; i++) helpers[i]->is_busy.wait_for(false);
 }

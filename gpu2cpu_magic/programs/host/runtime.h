@@ -120,7 +120,7 @@ inline Word nanoseconds_compiling;  // Events leave these out.
 void catch_crashes();
 void check_device(int device);
 void flush_device_output();
-void run_on_cores(int workers);
+void run_on_cores(int workers, const std::function<void(Word)> &work);
 
 inline std::atomic<bool> is_copying;  // For a crash's last words.
 

@@ -27,7 +27,20 @@ __global__ void lap(Node *head, int *sum) {
 
 __global__ void as_number(int *x, size_t *out) { *out = (size_t)(x + 1), *(int *)*out = 77; }
 
+// Long enough for the cores to share, and no multiple of their pieces.
+bool long_copies_arrive() {
+    size_t count = 3000017;
+    int *there, *given = new int[count], *back = new int[count]();
+    for (size_t i = 0; i < count; i++) given[i] = i;
+    cudaMalloc(&there, count * sizeof(int));
+    cudaMemcpy(there, given, count * sizeof(int), cudaMemcpyHostToDevice);
+    cudaMemcpy(back, there, count * sizeof(int), cudaMemcpyDeviceToHost);
+    cudaFree(there);
+    return !memcmp(given, back, count * sizeof(int));
+}
+
 int main() {
+    CHECK(long_copies_arrive());
     int host[8] = {0, 1, 2, 3, 4, 5, 6, 7}, *device, *other;
     OK(cudaMalloc(&device, sizeof host));
     CHECK((size_t)device % 256 == 0);
