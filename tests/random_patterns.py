@@ -115,7 +115,7 @@ class RandomPatterns(RandomKernel):
         steps = (
             f"k += {self.pick(1, 1, 2)}, p += {self.pick(2, -4, 'n & 3')}, i += {self.pick(4, 6, 'n', -2)}"
         )
-        start = f"const int *p = in + {self.pick(40, 't & 7')}; {self.pick('int', 'long', 'char')} i = t;"
+        start = f"const int *p = in + {self.pick(40, '(t & 7)')}; {self.pick('int', 'long', 'char')} i = t;"
         after = self.pick("", "a += i + *p;")
         return f"{{ {start} for ({head}; {steps}) b += *p + in[i] {self.pick('', '+ i')}; {after} }}"
 

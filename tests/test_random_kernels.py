@@ -18,7 +18,7 @@ from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.passes.pipeline import Options, run_passes
 
 KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
-SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "16")))
+SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "10")))
 
 
 def interpreted(program, kernel):

@@ -23,8 +23,9 @@ def accesses_in(ops: Iterable[Op]) -> list[Op]:
 class Conflicts:
     def __init__(self, program: Program) -> None:
         self.origins, self._block = Origins(program), program.block
-        parameters = program.kernel.body.parameters
-        self._arguments = {each: each if program.is_apart else "any argument" for each in parameters}
+        arrays: list[Origin] = [*program.kernel.body.parameters]
+        arrays += [each for each in program.variables() if each.space == "device"]
+        self._globals = {each: each if program.is_apart else "global" for each in arrays}
         self._regions: dict[Operand, set[object]] = {}
         self._strides: dict[Operand, Strides] = {
             index: tuple(int(each is index) for each in THREAD_INDEX) for index in THREAD_INDEX
@@ -54,13 +55,13 @@ class Conflicts:
         return self._regions[pointer]
 
     def _regions_of(self, origin: Origin) -> list[object]:
-        """Any argument may be a `__device__` variable. Dynamic shared arrays are all one."""
+        """Unless they are apart, arguments may be each other, or a `__device__` variable."""
         match origin:
             case Variable(space="shared" | "constant"):
                 return ["dynamic" if origin.is_dynamic else origin]
-            case Value():
-                return [self._arguments.get(origin, origin)]
-        return ["global", *self._arguments.values()]
+            case Value() | Variable():
+                return [self._globals.get(origin, origin)]
+        return ["elsewhere", *self._globals.values()]
 
     def may_overlap(self, one: Operand, other: Operand) -> bool:
         """A pointer that is newer than this analysis may have no known region."""

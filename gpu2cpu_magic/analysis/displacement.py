@@ -8,7 +8,7 @@ from ..ir.nodes import Constant, Operand, defined_by
 from ..ir.operations import POINTER_STEPS
 from ..ir.types import I32, I64, Struct, lane_count, scalar_of, target_of
 
-DEEPEST_SUM = 6.99
+DEEPEST_SUM = 6
 
 
 def displacement(pointer: Operand) -> tuple[Hashable, int]:
@@ -48,22 +48,33 @@ def is_gather(pointer: Operand) -> bool:
     return lane_stride(pointer) is None
 
 
-def _add_terms(operand: Operand, factor: int, terms: Counter[Hashable], depth: float) -> int:
+def _add_terms(operand: Operand, factor: int, terms: Counter[Hashable], depth: int) -> int:
     """Gives the constant part of `factor * operand`, and puts the rest in `terms`.
 
-    Adding a constant hardly counts as depth, so that `i` and `i + 1` are taken apart equally far.
+    Adding a constant does not count as depth, so that `i` and `i + 1` are taken apart equally far.
     """
+    offset = 0
+    while (
+        (op := defined_by(operand, "add", "sub"))
+        and isinstance(last := op.operands[1], Constant)
+        and last.type.size >= 4
+    ):
+        offset += factor * int(last.value) * (1 if op.code == "add" else -1)
+        operand = op.operands[0]
+    return offset + _take_apart(operand, factor, terms, depth)
+
+
+def _take_apart(operand: Operand, factor: int, terms: Counter[Hashable], depth: int) -> int:
     if isinstance(operand, Constant):
         return factor * int(operand.value)
     op, size = defined_by(operand, "add", "sub", "mul", "convert", "ramp"), scalar_of(operand.type).size
-    if op and depth >= 1 and size >= 4:
+    if op and depth and size >= 4:
         left, right = op.operands[0], op.operands[-1]
         source = scalar_of(left.type)
         match op.code:
             case "add" | "sub":
                 other = factor if op.code == "add" else -factor
-                depth -= 1 / 64 if isinstance(right, Constant) else 1
-                return _add_terms(left, factor, terms, depth) + _add_terms(right, other, terms, depth)
+                return _add_terms(left, factor, terms, depth - 1) + _add_terms(right, other, terms, depth - 1)
             case "mul" if isinstance(right, Constant):
                 return _add_terms(left, factor * int(right.value), terms, depth - 1)
             case "convert" if source.is_integer and source.size == size:

@@ -3,11 +3,12 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from ..ir.nodes import Op, Value
-from ..ir.operations import Effect, effects
-from ..ir.types import BOOL, Scalar, target_of
+from ..ir.nodes import Op, Value, defined_by
+from ..ir.operations import POINTER_STEPS, Effect, effects
+from ..ir.types import BOOL, Scalar, lane_count, target_of
 from .conflicts import Conflicts, accesses_in, writes
 from .displacement import displacement, lane_stride
+from .origins import Unknown
 
 LONGEST_RUN = 4  # Elements.
 MOST_GROUPS = 16  # That wait for more members.
@@ -26,6 +27,9 @@ def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
                 each.code == "atomic" or group.is_ended_by(each, conflicts) for each in accesses
             ):
                 yield from groups.pop(key).runs()
+            elif not writes(group.first):
+                for store in filter(writes, accesses):
+                    group.note(store)
         if may_be_in_a_run(op, conflicts):
             anchor, distance = displacement(op.operands[0])
             key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
@@ -37,7 +41,7 @@ def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
                 ]
                 groups[key] = _Group(op)
                 for store in held_back if op.code == "load" else ():  # They may yet move past this load.
-                    groups[key].is_ended_by(store, conflicts)
+                    groups[key].note(store)
             groups[key].members.setdefault(distance, op)
             if len(groups) > MOST_GROUPS:
                 yield from groups.pop(next(iter(groups))).runs()
@@ -46,15 +50,19 @@ def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
 
 
 def may_be_in_a_run(op: Op, conflicts: Conflicts) -> bool:
-    """Whether its lanes are not side by side. Those of a thread's own array are, as they are interleaved."""
+    """Whether its lanes are in one array, and not side by side."""
     if op.code not in ("load", "store") or op.detail or "likely" in op.attributes:
         return False
     pointer = op.operands[0]
     element, stride = target_of(pointer.type), lane_stride(pointer)
     if not isinstance(element, Scalar) or element is BOOL:
         return False
-    is_own = any(isinstance(each, Value) and each.op for each in conflicts.origins.of(pointer))
-    return not is_own and (element.size >= 4 if stride is None else stride > element.size)
+    array = conflicts.origins.only(pointer)
+    while step := defined_by(pointer, *POINTER_STEPS):
+        pointer = step.operands[0]
+    is_own = isinstance(array, Value) and bool(array.op)
+    has_one_start = not lane_count(pointer.type) or not (is_own or array is Unknown.ANYWHERE)
+    return has_one_start and (element.size >= 4 if stride is None else stride > element.size)
 
 
 @dataclass(slots=True)
@@ -70,18 +78,22 @@ class _Group:
         return target_of(self.first.operands[0].type).size
 
     def is_ended_by(self, access: Op, conflicts: Conflicts) -> bool:
-        """Whether later members cannot be made together with those so far. This also notes a store."""
+        """Whether later members cannot be made together with those so far."""
         ours, theirs = self.first.operands[0], access.operands[0]
         if not (writes(access) or writes(self.first)) or not conflicts.may_overlap(ours, theirs):
             return False
-        anchor, start = displacement(theirs)
-        if anchor != displacement(ours)[0]:
+        if displacement(theirs)[0] != displacement(ours)[0]:
             return True
-        reach = range(start - self.width + 1, start + target_of(theirs.type).size)
-        if writes(self.first):
-            return any(each in reach for each in self.members)
-        self.stored.append(reach)
-        return False
+        return writes(self.first) and any(each in self._met_by(access) for each in self.members)
+
+    def note(self, store: Op) -> None:
+        if displacement(store.operands[0])[0] == displacement(self.first.operands[0])[0]:
+            self.stored.append(self._met_by(store))
+
+    def _met_by(self, access: Op) -> range:
+        """The displacements of the members that would overlap an access with the same anchor."""
+        start = displacement(access.operands[0])[1]
+        return range(start - self.width + 1, start + target_of(access.operands[0].type).size)
 
     def is_rewritten(self, distance: int) -> bool:
         return any(distance in each for each in self.stored)

@@ -73,9 +73,7 @@ def block_guards(program: Program) -> list[Remark]:
 
 def _has_an_edge_copy(op: Op) -> bool:
     """Whether it is an `if` that `interior` made. Its second loop serves when a check fails, too."""
-    if op.code != "if" or any(len(each.ops) != 1 for each in op.regions):
-        return False
-    return is_thread_loop(op.regions[0].ops[0]) and "edge" in op.regions[1].ops[0].attributes
+    return "alike" in op.attributes and [is_thread_loop(each) for each in op.regions[0].ops] == [True]
 
 
 def _is_worth_it(loop: Op, block: Shape, is_copied: bool) -> bool:

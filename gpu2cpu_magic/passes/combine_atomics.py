@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from ..analysis.conflicts import Conflicts, accesses_in
-from ..analysis.origins import Origin, Unknown, is_private
-from ..ir.nodes import Op, Program
+from ..analysis.origins import Origin, is_private
+from ..ir.nodes import Op, Program, Value, Variable
 from ..ir.types import scalar_of
 from .remarks import Remark
 
@@ -17,7 +17,7 @@ def combine_atomics(program: Program) -> list[Remark]:
     Cores that update one cache line must pass it to and fro, which takes as long as a hundred additions.
 
         atomicAdd(&bins[x[i]], 1);      =>   mine[x[i]] += 1;
-                                             and, after many blocks, atomicAdd(&bins[b], mine[b]) for each b
+                                             after a row of blocks: atomicAdd(&bins[b], mine[b]) for each b
 
     Nothing can tell, as long as the kernel only adds integers to that array and ignores what `atomicAdd`
     gives. Floats are left alone, as their sum would be rounded differently.
@@ -27,7 +27,12 @@ def combine_atomics(program: Program) -> list[Remark]:
     for op in accesses_in(program.kernel.body.ops):
         array = conflicts.origins.only(op.operands[0])
         is_count = op.code == "atomic" and op.detail == "add" and scalar_of(op.result.type).is_integer
-        if is_count and op.result not in used and array is not Unknown.ANYWHERE and not is_private(array):
+        if (
+            is_count
+            and op.result not in used
+            and isinstance(array, Value | Variable)
+            and not is_private(array)
+        ):
             counting[array].append(op)
         else:
             others.append(op.operands[0])

@@ -10,7 +10,7 @@ from ..ir.nodes import Op, Operand, Program, Variable, walk
 from ..ir.operations import Effect, effect
 from ..ir.types import target_of
 from .dead_code import remove_dead_code
-from .remarks import Remark, counted
+from .remarks import Remark
 
 MOST_KNOWN = 64
 
@@ -31,7 +31,8 @@ def forward(program: Program) -> list[Remark]:
     """
     forwarder = _Forwarder(program)
     forwarder.visit(program.kernel.body.ops, {})
-    remarks = [Remark(f"spared {counted(len(forwarder.loaded), 'load')}")] if forwarder.loaded else []
+    spans = dict.fromkeys(value.op.span for value in forwarder.loaded)
+    remarks = [Remark("spared this load: the thread already has the value", span) for span in spans]
     remove_dead_code(program)
     remarks += _drop_unread_arrays(program, forwarder.conflicts)
     remove_dead_code(program)

@@ -4,10 +4,10 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
-from ..ir.nodes import Op, Operand, Program, defined_by, substitute
+from ..ir.nodes import Op, Operand, Program, defined_by, substitute, walk
 from ..ir.operations import is_pure
 from .dead_code import remove_dead_code
-from .remarks import Remark, counted
+from .remarks import Remark
 from .thread_loops import block_regions, is_thread_loop
 
 
@@ -20,14 +20,16 @@ def fuse_loops(program: Program) -> list[Remark]:
         for each thread { kept[t] = a[t]; }          for each thread { sum[t] = a[t]; }
         for each thread { sum[t] = kept[t]; }   =>
     """
-    joined = 0
+    joined = []
     for region in block_regions(program):
         ops: list[Op] = []
         for op in region.ops:
             previous = ops[-1] if ops and is_thread_loop(ops[-1]) else None
             if previous and is_thread_loop(op) and op.mask is previous.mask:
                 previous.regions[0].ops += op.regions[0].ops
-                joined += 1
+                joined.append(
+                    next((each.span for each in walk(op.regions[0].ops) if not is_pure(each)), op.span)
+                )
             elif previous and (is_pure(op) or op.code == "per_thread"):
                 ops.insert(-1, op)
             else:
@@ -40,7 +42,7 @@ def fuse_loops(program: Program) -> list[Remark]:
     for region in block_regions(program):
         _skip_copies(region.ops, uses)
     remove_dead_code(program)
-    return [Remark(f"joined {counted(joined, 'thread loop')} to the one before")] if joined else []
+    return [Remark("joined this thread loop to the one before", span) for span in dict.fromkeys(joined)]
 
 
 def forward_slots(ops: list[Op]) -> None:

@@ -83,7 +83,8 @@ class _Edges:
         self.loop.attributes["edge"] = 1
         spans = [op.span for op in walk([self.loop]) if not decided.keys().isdisjoint(op.results)]
         remarks += [Remark("this edge is looked for once in each block", span) for span in spans]
-        return Op("if", [is_interior], regions=[Region([fast]), Region([self.loop])], span=self.loop.span)
+        sides = [Region([fast]), Region([self.loop])]
+        return Op("if", [is_interior], regions=sides, attributes={"alike": 1}, span=self.loop.span)
 
     def _away_from_the_edge(self, op: Op) -> Operand | None:
         """What a test gives in the interior. This also writes the check for that."""

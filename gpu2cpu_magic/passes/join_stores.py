@@ -27,7 +27,7 @@ def join_stores(program: Program) -> list[Remark]:
                 continue
             first, second = (_final_stores(side, conflicts) for side in op.regions)
             for place in [each for each in first if each in second]:
-                builder.span = first[place].span
+                builder.span = op.span  # A stray store could be either side's.
                 _join(op, [first[place], second[place]], builder)
                 remarks.append(Remark("both sides store here, so one store follows the `if`", builder.span))
                 conflicts.note(builder.ops[-1].operands[0], like=first[place].operands[0])

@@ -1,7 +1,5 @@
 """How many lanes a thread loop gets, when no warp operation decides it."""
 
-# One AVX-512 register of floats. Narrower CPUs use two or four registers, which hides their latency.
-
 from collections.abc import Callable
 
 from ..analysis.flow import free_inputs
@@ -12,6 +10,7 @@ from ..ir.operations import OPERATIONS, accesses_memory, is_pure
 from ..ir.types import one_lane
 from .remarks import Remark
 
+# One AVX-512 register of floats. Narrower CPUs use two or four registers, which hides their latency.
 LANES = 16
 NARROWEST_ROW = 4
 WORK_PER_GATHER = 4  # Cycles of arithmetic that it takes for a gather to pay.

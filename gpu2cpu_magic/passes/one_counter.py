@@ -3,16 +3,17 @@
 from typing import Any
 
 from ..analysis.flow import defined_in
+from ..analysis.slices import arithmetic_from
 from ..ir.builder import Builder
 from ..ir.loops import Counter, counter_of
-from ..ir.nodes import Constant, Op, Operand, Program, Value, defined_by, substitute
+from ..ir.nodes import Constant, Op, Operand, Program, Value, defined_by, substitute, walk
 from ..ir.types import I32, I64, U32, Scalar
 from .dead_code import remove_dead_code
 from .remarks import Remark, describe
 
 
 def one_counter(program: Program) -> list[Remark]:
-    """Computes from a loop's counter whatever else goes up by the same amount in each round.
+    """Computes from a loop's counter any subscript that goes up by the same amount in each round.
 
     Later passes then see where a subscript will be in any round, so they can prefetch it and check both ends.
 
@@ -40,6 +41,7 @@ def one_counter(program: Program) -> list[Remark]:
 def _follow(loop: Op, counter: Counter) -> list[Value]:
     (test, body), inside = loop.regions, defined_in([loop])
     top, computed = Builder(span=loop.span), dict[Any, Operand]()
+    subscripts = [op.operands[1] for op in walk(body.ops) if op.code == "index"]
     for value, start, following in zip(test.parameters, loop.operands, body.yielded, strict=True):
         step = defined_by(following, "add", "index")
         if (
@@ -49,7 +51,10 @@ def _follow(loop: Op, counter: Counter) -> list[Value]:
             or step.operands[1] in inside
         ):
             continue
-        if (amount := _per_count(step.operands[1], counter.amount)) is not None:
+        is_in_an_address = step.code == "index" or any(
+            each is value or arithmetic_from(value, each) for each in subscripts
+        )
+        if is_in_an_address and (amount := _per_count(step.operands[1], counter.amount)) is not None:
             counted = top.convert(top.compute("sub", counter.variable, counter.start), U32)
             type = I64 if step.code == "index" else value.type
             distance = top.compute("mul", top.convert(counted, type), top.convert(amount, type))
@@ -66,6 +71,6 @@ def _per_count(step: Operand, count: Operand) -> Operand | None:
         return None
     if count.value == 1:
         return step
-    if isinstance(step, Constant) and count.value > 0 and not step.value % count.value:
+    if isinstance(step, Constant) and 0 < count.value < 1 << 31 and not step.value % count.value:
         return Constant(step.type, step.value // count.value)
     return None

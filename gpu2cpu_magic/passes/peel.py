@@ -15,12 +15,12 @@ from ..ir.nodes import FALSE, THREAD_BUILTINS, TRUE, Constant, Op, Operand, Prog
 from ..ir.operations import COMPARISONS, MIRRORED
 from ..ir.types import I64
 from .dead_code import remove_dead_code
-from .lane_choice import LANES
+from .lane_choice import LANES, NARROWEST_ROW
 from .remarks import Remark
 from .thread_loops import block_regions, is_thread_loop
 
 LARGEST_LOOP = 120  # Operations. The loop is compiled up to three times.
-NARROWEST_ROW = 4 * LANES  # A shorter one has too little middle.
+SHORTEST_ROW = 4 * LANES  # A shorter one has too little middle.
 
 
 def peel(program: Program) -> list[Remark]:
@@ -33,14 +33,17 @@ def peel(program: Program) -> list[Remark]:
                 x = s[t - 4];                 x = s[t - 4];
         }                                 }
 
-    The middle starts and ends at multiples of its `grain`. It needs the barriers to be gone.
+    The middle starts and ends at multiples of its `grain`. The last steps of a reduction are all middle, with
+    a smaller grain and so fewer lanes. The pass needs the barriers to be gone.
     """
+    if not program.block or program.block[0] < NARROWEST_ROW:  # Its lanes will not lie along rows.
+        return []
     remarks, ranges = list[Remark](), Ranges(program)
-    for region in block_regions(program) if program.block else ():
+    for region in block_regions(program):
         block = Builder()
         for op in region.ops:
             block.span = op.span
-            if program.block and is_thread_loop(op) and _is_plain(op):
+            if is_thread_loop(op) and _is_plain(op):
                 remarks += _Row(op, program.block[0], block, ranges).split()
             else:
                 block.ops.append(op)
@@ -56,16 +59,35 @@ def _is_plain(loop: Op) -> bool:
     return len(ops) <= LARGEST_LOOP and not is_special
 
 
+def _grain(start: Operand, stop: Operand) -> int:
+    """Fewer lanes will do for a range that is one small group, or too few threads for any."""
+    if not isinstance(start, Constant) or not isinstance(stop, Constant):
+        return LANES
+    grain, count = gcd(int(start.value), int(stop.value), LANES), stop.value - start.value
+    return grain if count == grain or count < NARROWEST_ROW else LANES
+
+
 @dataclass(frozen=True, slots=True)
 class _Test:
-    """In the middle, which is above the limit or else below it, `op` gives `answer`."""
+    """`index CODE limit`. The middle of the row is above the limit, or else below it."""
 
     op: Op
+    code: str
     index: Operand
     limit: Operand
     is_above: bool
-    takes_in_a_tie: bool
-    answer: Operand
+
+    @property
+    def answer(self) -> Operand:
+        """What it gives in the middle."""
+        if self.code in ("min", "max"):
+            return self.index
+        return TRUE if self.code in (("gt", "ge", "ne") if self.is_above else ("lt", "le", "ne")) else FALSE
+
+    @property
+    def takes_in_a_tie(self) -> bool:
+        """Whether an index that equals the limit gives that answer too."""
+        return self.code in (("ge", "lt", "max") if self.is_above else ("le", "gt", "min"))
 
 
 class _Row:
@@ -81,55 +103,47 @@ class _Row:
     def split(self) -> list[Remark]:
         tests = [test for op in walk([self.loop]) if (test := self._as_test(op))]
         first, end = self.loop.operands or (Constant(I64, 0), Constant(I64, self.width))
-        low = self._extreme("max", [first, *(self._boundary(each) for each in tests if each.is_above)])
-        high = self._extreme("min", [end, *(self._boundary(each) for each in tests if not each.is_above)])
-        grain = LANES
-        if isinstance(low, Constant) and isinstance(high, Constant) and (low, high) == (first, end):
-            grain = gcd(int(low.value), int(high.value), LANES) if high.value - low.value < LANES else LANES
-        low, high = self._rounded(low, grain, is_up=True), self._rounded(high, grain, is_up=False)
-        is_whole = (low, high) == (first, end)
+        start = self._extreme("max", [first, *(self._boundary(each) for each in tests if each.is_above)])
+        stop = self._extreme("min", [end, *(self._boundary(each) for each in tests if not each.is_above)])
+        grain = _grain(start, stop) if (start, stop) == (first, end) else LANES
+        start, stop = self._rounded(start, grain, is_up=True), self._rounded(stop, grain, is_up=False)
         is_short = (
-            isinstance(low, Constant) and isinstance(high, Constant) and high.value - low.value < 2 * LANES
+            isinstance(start, Constant)
+            and isinstance(stop, Constant)
+            and stop.value - start.value < 2 * LANES
         )
-        if not tests or not (is_whole or (self.width >= NARROWEST_ROW and not is_short)):
+        is_worth_it = (start, stop) == (first, end) or (self.width >= SHORTEST_ROW and not is_short)
+        if not tests or not is_worth_it:
             self.block.ops.append(self.loop)
             return []
 
-        high = self._extreme("max", [high, low])
-        parts = [self._copy(first, self._extreme("min", [low, end]), [])] if low != first else []
-        parts.append(self._copy(low, high, tests))
+        stop = self._extreme("max", [stop, start])
+        parts = [self._copy(first, self._extreme("min", [start, end]), [])] if start != first else []
+        parts.append(self._copy(start, stop, tests))
         parts[-1].attributes["grain"] = grain
-        parts += [self._copy(high, end, [])] if high != end else []
+        parts += [self._copy(stop, end, [])] if stop != end else []
         self.block.ops += parts[::-1] if self.loop.attributes.get("order") == "downward" else parts
         return [Remark("threads in the middle of a row skip this test", each.op.span) for each in tests]
 
     def _as_test(self, op: Op) -> _Test | None:
+        """A test that holds in the middle, unless a constant limit leaves more threads on its other side."""
         if op.code not in (*COMPARISONS, "min", "max"):
             return None
         is_mirrored = op.operands[0] not in self.per_thread
         index, limit = op.operands[::-1] if is_mirrored else op.operands
-        low, high = self.ranges.of(index)
-        if limit in self.per_thread or max(-low, high) >= NEAR or limit.type.size != 4:
+        lowest, highest = self.ranges.of(index)
+        if limit in self.per_thread or max(-lowest, highest) >= NEAR or limit.type.size != 4:
             return None
         if path_from_x(index, self.per_thread, self.ranges) is None:
             return None
         code = MIRRORED.get(op.code, op.code) if is_mirrored else op.code
-        if code in ("min", "max"):
-            return _Test(op, index, limit, code == "max", True, index)
-        is_above = code in ("gt", "ge")
-        if isinstance(limit, Constant) and (not self.loop.operands or code in ("eq", "ne")):
-            is_above = limit.value - low < high - limit.value  # The middle is the longer side.
-        elif code in ("eq", "ne"):
+        is_above = code in ("gt", "ge", "max")
+        has_no_side = code in ("eq", "ne")
+        if isinstance(limit, Constant) and code in COMPARISONS and (has_no_side or not self.loop.operands):
+            is_above = limit.value - lowest < highest - limit.value
+        elif has_no_side:
             return None
-        holds = code in (("gt", "ge", "ne") if is_above else ("lt", "le", "ne"))
-        return _Test(
-            op,
-            index,
-            limit,
-            is_above,
-            code in (("ge", "lt") if is_above else ("le", "gt")),
-            TRUE if holds else FALSE,
-        )
+        return _Test(op, code, index, limit, is_above)
 
     def _boundary(self, test: _Test) -> Operand:
         """The first `threadIdx.x` of the middle, or the first after it."""

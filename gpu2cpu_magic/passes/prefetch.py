@@ -7,12 +7,13 @@ from ..analysis.displacement import displacement, lane_stride
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
 from ..analysis.slices import arithmetic_from, computed_outside
+from ..diagnostics import Span
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
 from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region
 from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
-from .remarks import Remark, counted
+from .remarks import Remark
 
 BLOCKS_AHEAD = 3
 ROUNDS_AHEAD = {True: 2, False: 6}  # By whether a round has thread loops in it, or is within one.
@@ -41,7 +42,10 @@ def prefetch(program: Program) -> list[Remark]:
     is_steady = prefetcher.is_one_row and not any(op.code in ("roll_call", "while") for op in program.walk())
     if not is_steady:
         prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False, set())
-    return [Remark(f"added {counted(prefetcher.added, 'prefetch')}")] if prefetcher.added else []
+    return [
+        Remark("what this will reach later is asked for now", span)
+        for span in dict.fromkeys(prefetcher.added)
+    ]
 
 
 class _Prefetcher:
@@ -49,7 +53,7 @@ class _Prefetcher:
         self.origins, self.ranges = Origins(program), Ranges(program)
         width, height, depth = program.block or (0, 0, 0)
         has_barriers = any(op.code == "roll_call" for op in program.walk())
-        self.is_one_row, self.added = height * depth == 1, 0
+        self.is_one_row, self.added = height * depth == 1, list[Span | None]()
         self.tile_rows = height if has_barriers and width >= 16 and depth == 1 else 1
 
     def visit(self, region: Region, drivers: list[Driver], in_thread: bool, asked: set[Hashable]) -> None:
@@ -102,7 +106,7 @@ class _Prefetcher:
     def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
         for counter, step, ahead in drivers:
             path = arithmetic_from(counter, pointer)
-            if not 0 < len(path) <= LONGEST_PATH or self.added >= MOST_PREFETCHES:
+            if not 0 < len(path) <= LONGEST_PATH or len(self.added) >= MOST_PREFETCHES:
                 continue
             is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
             distance = builder.compute("mul", step, Constant(counter.type, ahead))
@@ -113,7 +117,7 @@ class _Prefetcher:
             for copies in later:
                 target = computed_outside(pointer, {op.result for op in path}, builder, copies)
                 builder.emit("prefetch", target, detail="row" * is_row)
-                self.added += 1
+                self.added.append(builder.span)
 
     def _along_one_row(self, builder: Builder) -> dict[Any, Operand]:
         """Memory is quickest in long stretches. So of 16 blocks with 16 rows, the k-th also asks for row k of

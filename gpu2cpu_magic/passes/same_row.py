@@ -52,7 +52,12 @@ def same_row(program: Program) -> list[Remark]:
     for loop in thread_loops(program) if width % LANES == 0 or width == LANES // 2 else ():
         ops = list(walk([loop]))
         is_plain = loop.attributes.get("grain", LANES) == LANES and not any(map(needs_lock_step, ops))
-        if is_plain and "edge" not in loop.attributes and len(ops) <= LARGEST_LOOP and any(map(_cuts, ops)):
+        if (
+            is_plain
+            and not {"edge", "order"} & loop.attributes.keys()
+            and len(ops) <= LARGEST_LOOP
+            and any(map(_cuts, ops))
+        ):
             remarks += _split(
                 loop, _Hopes(program, loop, grouping, ranges), Uniformity(program, loop, grouping, ranges)
             )

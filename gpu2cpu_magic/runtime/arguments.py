@@ -240,9 +240,16 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
 
 
 class Binder:
-    """`written` has the positions of the parameters that the kernel writes through."""
+    """`written` has the positions of the parameters that the kernel writes through, and `variables` the
+    address and size of each `__device__` variable that it names."""
 
-    def __init__(self, kernel: str, signature: Sequence[Parameter], written: Sequence[int] = ()) -> None:
+    def __init__(
+        self,
+        kernel: str,
+        signature: Sequence[Parameter],
+        written: Sequence[int] = (),
+        variables: Sequence[tuple[int, int]] = (),
+    ) -> None:
         self._kernel, self._signature = kernel, signature
         self._converters = [_converter(each, position in written) for position, each in enumerate(signature)]
         formats: dict[Type, str] = {F32: "f4x", F64: "d", U64: "Q", BOOL: "Q"}
@@ -258,6 +265,7 @@ class Binder:
         self._pairs = [
             (pointers[a], pointers[b]) for a, b in combinations(pointers, 2) if a in written or b in written
         ]
+        self._rivals = [(word, *variable) for word in pointers.values() for variable in variables]
 
     def bind(self, arguments: Sequence[Any]) -> Bound:
         if len(arguments) != len(self._converters):
@@ -272,6 +280,9 @@ class Binder:
         values = bound.values
         for one, other in self._pairs:  # An address is followed by its size.
             if -values[one + 1] < values[one] - values[other] < values[other + 1]:
+                bound.is_apart = False
+        for one, address, size in self._rivals:
+            if -values[one + 1] < values[one] - address < size:
                 bound.is_apart = False
         return bound
 

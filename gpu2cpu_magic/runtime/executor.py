@@ -43,7 +43,7 @@ PAGE = 4096
 SHARES, STOP, PATIENCE, CHUNK, TABLE_LENGTH = map(
     int, (Launch.SHARES, Launch.STOP, Launch.PATIENCE, Launch.CHUNK, Launch.TABLE_LENGTH)
 )
-WORKER_BYTES, FAULT_COUNT, TAKEN = map(int, (Launch.WORKER_BYTES, Worker.FAULT_COUNT, Worker.TAKEN))
+FAULT_COUNT, TAKEN = int(Worker.FAULT_COUNT), int(Worker.TAKEN)
 HEADER, INTERRUPT = Launch.CODE * WORD, int(Stop.INTERRUPT)
 
 
@@ -100,6 +100,7 @@ class _Executor:
         self.launch = self.native.launch
         self.launch[Launch.PRINT] = self.output.address
         self.run_on_cores: Callable[[int, int], None] | None = None
+        self._pitch = PAGE
         self._zeros = memoryview(bytes(WORD * self.cores)).cast("q")
         self._allocate(PAGE, PAGE)
 
@@ -114,8 +115,9 @@ class _Executor:
         record_bytes, scratch_bytes = workers * plan.worker_bytes, workers * plan.scratch_bytes
         if record_bytes > self.records.size or scratch_bytes > self.scratch.size or not self.is_clean:
             self._allocate(max(record_bytes, self.records.size), max(scratch_bytes, self.scratch.size))
-        if plan.worker_bytes != launch[WORKER_BYTES]:  # What the records held would be in the wrong places.
+        if plan.worker_bytes != self._pitch:  # What the records held would be in the wrong places.
             ctypes.memset(self.records.address, 0, self.records.size)
+            self._pitch = plan.worker_bytes
         plan.record.pack_into(launch, HEADER, *plan.header, *bound.values, *plan.variables)
         launch[STOP] = launch[TABLE_LENGTH] = 0
         if manifest.needs_table:

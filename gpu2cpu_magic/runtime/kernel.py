@@ -113,8 +113,14 @@ class Kernel:
             self._compiled[options] = compile_kernel(self._program, options)
         compiled = self._compiled[options]
         variables = {each.name: each for each in self._program.variables()}
-        addresses = [self._symbols._address(variables[name]) for name in compiled.manifest.variables]
-        binder = Binder(self.name, self._program.signature, compiled.manifest.written)
+        used = [variables[name] for name in compiled.manifest.variables]
+        addresses = [self._symbols._address(each) for each in used]
+        rivals = [
+            (at, each.content.size)
+            for at, each in zip(addresses, used, strict=True)
+            if each.space == "device"
+        ]
+        binder = Binder(self.name, self._program.signature, compiled.manifest.written, rivals)
         return Plan(compiled, shape, binder, self._symbols, addresses)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support import compiled, run_everywhere
 
+import gpu2cpu_magic
 from gpu2cpu_magic import KernelError, KernelWarning
 
 COUNT = """__global__ void k(const int *x, {0} *bins) {{
@@ -125,3 +126,37 @@ def test_every_block_runs_once_and_the_lowest_fault_is_reported():
         with pytest.raises(KernelError, match=r"block \(30,10,0\) writes sink\[400\]"):
             kernel[(37, 27), 1](runs, np.zeros(1, np.float32))
     assert runs.tolist() == [3] * runs.size
+
+
+def test_two_huge_subscripts_do_not_wrap_back_into_the_array():
+    kernel = compiled("__global__ void k(int *x, int *out) { (out + x[threadIdx.x])[x[threadIdx.x]] = 7; }")
+    with pytest.raises(KernelError, match="out-of-bounds"):
+        kernel[1, 16](np.full(16, -(2**31), np.int32), out := np.zeros(16, np.int32))
+    assert not out.any()
+
+
+def test_counting_through_a_null_pointer_is_reported():
+    with pytest.raises(KernelError, match="null pointer"):
+        compiled("__global__ void k() { int *p = 0; atomicAdd(p + threadIdx.x, 1); }")[1, 16]()
+
+
+def test_a_joined_store_does_not_blame_the_side_that_was_not_taken():
+    kernel = compiled("""__global__ void k(int *out) {
+        if (out[0] > threadIdx.x)
+            out[threadIdx.x + 1] = 1;
+        else
+            out[threadIdx.x + 1] = 2;
+    }""")
+    with pytest.raises(KernelError) as caught:
+        kernel[1, 32](np.zeros(20, np.int32))
+    assert caught.value.diagnostics[0].span.line == 2
+
+
+def test_an_argument_may_be_a_device_variable():
+    module = gpu2cpu_magic.compile("""__device__ int total[4];
+        __global__ void k(int n, const int *x) { for (int k = 0; k < n; k++) total[3] += x[k]; }""")
+    total = module.symbols["total"]
+    total[:] = 1
+    module.k[1, 1](4, np.ones(4, np.int32))
+    module.k[1, 1](4, total)
+    assert total.tolist() == [1, 1, 1, 16]

@@ -176,3 +176,26 @@ def test_only_optional_passes_can_be_disabled():
         compiled("__global__ void k() {}", disable="vectorize")
     names = [each.name for each in compiled("__global__ void k() {}", disable=["vectorise"]).passes(block=8)]
     assert "specialise" in names and "vectorise" not in names
+
+
+@pytest.mark.parametrize("block", [(2, 8), (3, 5), (2, 2, 4)])
+def test_no_thread_of_a_narrow_block_passes_the_test(block):
+    assert result("if (threadIdx.x < blockDim.x / 4) out[threadIdx.y * 2 + t] = 1;", block) == [0] * 64
+
+
+def test_a_tile_with_a_halo_keeps_its_lanes():
+    kernel = compiled(
+        "__global__ void k(int *a) { if (threadIdx.x < 15) a[threadIdx.y * 16 + threadIdx.x] = 1; }"
+    )
+    assert "lanes=16" in kernel.passes((16, 16))[-1].ir
+
+
+def test_a_counter_that_goes_down_by_wrapping_around():
+    body = "long z = 0; for (unsigned k = n - 1; k < n; k += -1) { out[z >> 32] += 1; z += 0xffffffffu; }"
+    assert result(body, 1)[:5] == [2, 1, 1, 1, 0]
+
+
+def test_a_gather_through_a_pointer_before_its_array():
+    assert result("int *p = out - 3; out[32 + t] = p[3 + t * t % 32];", 16, start=range(48))[32:] == [
+        t * t % 32 for t in range(16)
+    ]

@@ -202,9 +202,9 @@ class Access:
             return [updater.in_turn(start, self._subscripts(), self.operands, bits)]
 
         def fast() -> Values:
-            if "combined" not in self.op.attributes:
+            tally = self.context.tallies.get(self.context.storage.home(self.op.operands[0]))
+            if not tally or "combined" not in self.op.attributes:
                 return update(start, self._updater())
-            tally = self.context.tallies[self.context.storage.home(self.op.operands[0])]
             return code.either(
                 code.nonzero(tally.size),
                 lambda: update(

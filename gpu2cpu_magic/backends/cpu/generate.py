@@ -20,7 +20,7 @@ def generate(program: Program) -> tuple[ir.Module, Manifest]:
     block = (ResumableBlock if storage.manifest.is_resumable else LoopEmitter)(code, storage)
     if isinstance(block, LoopEmitter):
         block.enter_block([first, y, z])
-        block.start()
+        block.start(code.sub(end, first))
     with code.count(first, end) as x:
         block.poll()
         block.enter_block([x, y, z])

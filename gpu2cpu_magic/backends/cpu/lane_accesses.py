@@ -27,6 +27,7 @@ from .layout import MARGIN, MOST_LANES, Worker
 from .pointers import Ramp, Term, scaled
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
+FARTHEST = 1 << 30  # Elements from a pointer to the start of its array, for a gather to stay in 32 bits.
 
 
 class Positions(NamedTuple):
@@ -216,12 +217,16 @@ class LaneAccess(Access):
 
         # The subscript can stay in 32 bits, counted from the lowest that is inside.
         scale = LONG(term.scale)
-        before = code.smaller(code.udiv(place.offset, scale), LONG((1 << 31) * term.is_signed))
-        before = code.select(code.icmp_signed("<", place.offset, LONG(0)), LONG(0), before)
+        downward = code.mul(code.lshr(place.offset, LONG(63)), LONG(term.scale - 1))
+        before = code.sdiv(code.sub(place.offset, downward), scale)
+        before = code.elementwise(
+            "smax", code.elementwise("smin", before, LONG(FARTHEST * term.is_signed)), LONG(-FARTHEST)
+        )
         lowest = code.sub(place.offset, code.mul(before, scale))
         room = code.elementwise("usub.sat", code.add(allocation.size, scale), LONG(reach))
         count = code.udiv(code.elementwise("usub.sat", room, lowest), scale)
-        count = code.trunc(code.smaller(count, LONG((1 << 31) - 1)), INT)
+        unwrapped = code.add(code.elementwise("smin", before, LONG(0)), LONG((1 << 31) - 1))
+        count = code.trunc(code.smaller(count, unwrapped), INT)
         steps = self._where_active(code.add(term.subscript, code.splat(code.trunc(before, INT), self.lanes)))
         tests = [code.icmp_unsigned("<", steps, code.splat(count, self.lanes))]
         return Positions(code.at(allocation.base, lowest), steps, term.scale, tests)

@@ -5,7 +5,6 @@ can then see that its lanes are side by side, and check and load them all at onc
 """
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 from llvmlite import ir
 
@@ -117,17 +116,19 @@ class Place:
         return first.offset, stride
 
     def as_one_term(self, code: Code) -> Term | None:
-        """The sum of the terms, if it can be had in 32 bits, as `(a + i)[j]` can be had as `a[i + j]`."""
+        """The terms in 32 bits, as `(a + i)[j]` is `a[i + j]`. Too large a sum sticks at its limit."""
         subscripts = [
             each.subscript.spread(code) if isinstance(each.subscript, Ramp) else each.subscript
             for each in self.terms
         ]
-        is_alike = len(self.terms) == 1 or all(
-            each.is_signed and each.scale == self.terms[0].scale for each in self.terms
-        )
-        if not subscripts or not is_alike or any(element_of(each) != INT for each in subscripts):
+        if any(element_of(each) != INT for each in subscripts):
             return None
-        return replace(self.terms[0], subscript=reduce(code.add, subscripts))
+        match self.terms:
+            case [only]:
+                return replace(only, subscript=subscripts[0])
+            case [one, other] if one.is_signed and other.is_signed and one.scale == other.scale:
+                return replace(one, subscript=code.elementwise("sadd.sat", *subscripts))
+        return None
 
     def in_lane(self, code: Code, lane: ir.Value) -> "Place":
         """One lane's pointer."""

@@ -228,7 +228,7 @@ class Storage:
 
 
 def _runs(program: Program) -> dict[Op, list[Op]]:
-    """The gathers that each is made with. A copy of a loop has the same numbers, and runs of its own."""
+    """The run that each access is in. A copy of a loop has the same numbers, and runs of its own."""
     runs: dict[Op, list[Op]] = {}
     for region in regions_within(program.block_body):
         for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):

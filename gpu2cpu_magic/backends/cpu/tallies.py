@@ -9,6 +9,7 @@ from .layout import CACHE_LINE
 from .pointers import Allocation
 
 MOST_BYTES = 16 * 1024  # Cores seldom meet in a larger array.
+ROUNDS = 16  # A guess at the updates of a thread that has a loop.
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,9 +22,15 @@ class Tally:
     type: ir.IntType
 
     @classmethod
-    def cleared(cls, code: Code, array: Allocation, copy: ir.Value, type: ir.IntType) -> "Tally":
+    def cleared(
+        cls, code: Code, array: Allocation, copy: ir.Value, type: ir.IntType, updates: ir.Value
+    ) -> "Tally":
+        """A copy repays clearing and handing in only if about one update is coming for each word."""
         is_odd = code.nonzero(code.and_(code.address(array.base), LONG(type.width // 8 - 1)))
-        is_unfit = code.or_(is_odd, code.icmp_unsigned(">", array.size, LONG(MOST_BYTES)))
+        is_unfit = code.or_(
+            is_odd,
+            code.icmp_unsigned(">", array.size, code.smaller(code.mul(updates, LONG(4)), LONG(MOST_BYTES))),
+        )
         size = code.select(is_unfit, LONG(0), array.size)
         code.fill(copy, BYTE(0), code.add(size, LONG(CACHE_LINE)))
         return cls(array, copy, size, type)

@@ -10,6 +10,7 @@ from ...ir.nodes import WARP_SIZE, Op, Operand, Value
 from ...ir.operations import COMPARISONS
 from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane
 from . import tallies
+from .accesses import is_one_lane
 from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, llvm_type, vector
 from .context import Held
 from .emitter import Emitter
@@ -42,18 +43,18 @@ class LoopEmitter(Emitter):
         if self._calls_roll:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
 
-    def start(self) -> None:
-        """What is the same for every block. Outside a thread loop, the first thread answers for a fault."""
-        self.values[nodes.THREAD_RANK] = INT(0)
+    def start(self, blocks: ir.Value) -> None:
+        """What all these blocks share. Outside a thread loop, the first thread answers for a fault."""
+        code, self.values[nodes.THREAD_RANK] = self.code, INT(0)
+        rounds = tallies.ROUNDS if any(op.code == "while" for op in self.program.walk()) else 1
+        updates = code.mul(code.zext(blocks, LONG), LONG(self.storage.threads * rounds))
         for op in self.program.walk():
-            if (
-                "combined" in op.attributes
-                and (array := self.storage.home(op.operands[0])) not in self.tallies
-            ):
-                assert isinstance(array, Value | nodes.Variable)
-                copy = self.code.at(self.scratch, self.storage.reserve(tallies.MOST_BYTES + CACHE_LINE))
-                type = llvm_type(one_lane(op.result.type))
-                self.tallies[array] = tallies.Tally.cleared(self.code, self.allocation(array), copy, type)
+            if "combined" not in op.attributes or not lane_count(op.result.type) or is_one_lane(op.mask):
+                continue
+            array, type = self.storage.home(op.operands[0]), llvm_type(one_lane(op.result.type))
+            if isinstance(array, Value | nodes.Variable) and array not in self.tallies:
+                copy = code.at(self.scratch, self.storage.reserve(tallies.MOST_BYTES + CACHE_LINE))
+                self.tallies[array] = tallies.Tally.cleared(code, self.allocation(array), copy, type, updates)
         self.emit(self.program.kernel.body.ops[:-1])
 
     def leave(self) -> None:

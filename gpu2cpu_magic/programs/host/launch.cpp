@@ -39,7 +39,7 @@ static bool are_apart(const Kernel &kernel, const void *const *arguments) {
         void *pointer = is_pointer ? *(void *const *)arguments[i] : nullptr;
         if (!pointer) continue;
         Allocation *owner = owner_of(pointer);
-        if (!owner || Word(pointer) >= owner->start + Word(owner->size)) return false;
+        if (!owner || owner->is_variable || Word(pointer) >= owner->start + Word(owner->size)) return false;
         if (std::find(owners.begin(), owners.end(), owner) != owners.end()) return false;
         owners.push_back(owner);
     }
@@ -126,7 +126,8 @@ void run(Kernel &kernel, const Configuration &shape, const void *const *argument
     scratch.grow_to(workers * scratch_bytes);
 
     // What the records held would now be in the wrong places.
-    if (record_bytes != launch[Launch::WORKER_BYTES]) memset(records.words, 0, records.size);
+    static Word pitch;
+    if (std::exchange(pitch, record_bytes) != record_bytes) memset(records.words, 0, records.size);
     launch[Launch::STOP] = 0;
     launch[Launch::WORKERS] = Word(records.words);
     launch[Launch::WORKER_BYTES] = record_bytes;
