@@ -280,8 +280,10 @@ class Code(ir.IRBuilder):
         return self.merge(*arrivals)
 
     @contextmanager
-    def count(self, start: ir.Value, stop: ir.Value, step: int = 1) -> Iterator[ir.Value]:
-        """A loop that runs at least once, and that LLVM does not unroll."""
+    def count(
+        self, start: ir.Value, stop: ir.Value, step: int = 1, unroll: str = "disable"
+    ) -> Iterator[ir.Value]:
+        """A loop that runs at least once. `unroll` is LLVM's hint: "disable" or "full"."""
         if isinstance(start, ir.Constant) and isinstance(stop, ir.Constant) and stop.constant <= step:
             yield start
             return
@@ -292,7 +294,7 @@ class Code(ir.IRBuilder):
         yield counter
         following = self.add(counter, counter.type(step), flags=["nuw", "nsw"])
         counter.add_incoming(following, self.block)
-        self._repeat_if(self.icmp_unsigned("<", following, stop), body)
+        self._repeat_if(self.icmp_unsigned("<", following, stop), body, unroll)
 
     @contextmanager
     def each_lane(self, bits: ir.Value) -> Iterator[ir.Value]:
@@ -316,9 +318,9 @@ class Code(ir.IRBuilder):
             yield
             self.branch(head)
 
-    def _repeat_if(self, condition: ir.Value, body: ir.Block) -> None:
+    def _repeat_if(self, condition: ir.Value, body: ir.Block, unroll: str = "disable") -> None:
         end = self.append_basic_block("end")
-        hint = self.module.add_metadata(["llvm.loop.unroll.disable"])
+        hint = self.module.add_metadata([f"llvm.loop.unroll.{unroll}"])
         loop = ir.MDValue(self.module, [], name=str(len(self.module.metadata)))
         loop.operands = (loop, hint)  # LLVM wants a loop's hints to start with themselves.
         self.cbranch(condition, body, end).set_metadata("llvm.loop", loop)
@@ -329,6 +331,8 @@ def define(module: ir.Module, name: str, result: ir.Type, *parameters: ir.Type) 
     """Start a function. Its entry block is kept for what is computed once."""
     function = ir.Function(module, ir.FunctionType(result, parameters), name)
     function.attributes.add("nounwind")
+    # Or LLVM calls `memcpy` for a thread loop that copies. llvmlite does not list this attribute.
+    set.add(function.attributes, '"no-builtins"')
     code = Code(function.append_basic_block("entry"))
     start = function.append_basic_block("start")
     code.branch(start)

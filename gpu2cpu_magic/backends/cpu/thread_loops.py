@@ -5,10 +5,11 @@ from contextlib import contextmanager, nullcontext
 
 from llvmlite import ir
 
+from ...analysis.displacement import lane_stride
 from ...ir import nodes
 from ...ir.nodes import WARP_SIZE, Op, Operand, Value
-from ...ir.operations import COMPARISONS
-from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane
+from ...ir.operations import COMPARISONS, accesses_memory
+from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane, target_of
 from . import tallies
 from .accesses import is_one_lane
 from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, llvm_type, vector
@@ -19,6 +20,7 @@ from .masks import WideMasks
 from .pointers import scaled
 from .storage import Storage
 
+MOST_UNROLLED = 128  # Vector operations, in all the groups of a row.
 FLAGS = vector(BYTE, MOST_LANES)
 
 
@@ -107,12 +109,39 @@ class LoopEmitter(Emitter):
             code.if_then(is_any) if is_any else nullcontext(),
             code.count(INT(0), depth) as z,
             code.count(INT(0), height, groups.get("y", 1)) as y,
-            code.count(first, end, step * groups.get("x", 1)) as counted,
+            code.count(
+                first, end, step * groups.get("x", 1), "full" if self._is_slight(loop) else "disable"
+            ) as counted,
         ):
             x = self._in_order(loop, counted, first, end, step)
             self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
             self.values[nodes.THREAD_RANK] = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
             yield
+
+    def _is_slight(self, loop: Op) -> bool:
+        """Whether a row has so little to do that counting its groups would be much of the work."""
+        ops, block = loop.regions[0].ops, self.program.block
+        accesses = [op for op in ops if accesses_memory(op) or op.code in ("get", "put")]
+        is_fixed = all(isinstance(each, nodes.Constant) for each in loop.operands)
+        if (
+            not block
+            or not self.lanes
+            or not is_fixed
+            or self.storage.is_long
+            or any(op.regions or op.mask for op in ops)
+        ):
+            return False
+        work = sum(
+            bool(lane_count(op.result.type)) and op.code not in ("ramp", "index") for op in ops if op.results
+        )
+        return block[0] // self.lanes * (work + len(accesses)) <= MOST_UNROLLED and all(
+            op.code in ("get", "put")
+            or (
+                lane_stride(op.operands[0]) == target_of(op.operands[0].type).size
+                and (op.attributes.get("guarded") == 0 or self.storage.is_surely_inside(op.operands[0]))
+            )
+            for op in accesses
+        )
 
     def _in_order(self, loop: Op, x: ir.Value, first: ir.Value, end: ir.Value, step: int) -> ir.Value:
         """The first thread of the group that runs when the count is at `x`."""
