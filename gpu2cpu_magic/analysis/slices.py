@@ -38,3 +38,16 @@ def computed_outside(
         builder.ops.append(clone(operand.op, copies))
         builder.ops[-1].result.name = ""
     return copies.get(operand, operand)
+
+
+def is_arithmetic(operand: Operand, inside: Container[Operand]) -> bool:
+    """Whether `computed_outside` can compute it."""
+    pending, seen = [operand], set[Operand]()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Value) and value in inside and value not in seen:
+            if not value.op or not is_pure(value.op):
+                return False
+            seen.add(value)
+            pending += value.op.operands
+    return True

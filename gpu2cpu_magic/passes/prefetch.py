@@ -4,22 +4,25 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..analysis.displacement import displacement, lane_stride
+from ..analysis.flow import defined_in
 from ..analysis.origins import Origins, is_private
 from ..analysis.ranges import Ranges
-from ..analysis.slices import arithmetic_from, computed_outside
+from ..analysis.slices import arithmetic_from, computed_outside, is_arithmetic
 from ..diagnostics import Span
 from ..ir.builder import Builder
 from ..ir.loops import counter_of
-from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region
+from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, walk
 from ..ir.operations import Effect, effects
 from ..ir.types import U32, lane_count, scalar_of
 from .remarks import Remark
+from .thread_loops import is_thread_loop
 
 BLOCKS_AHEAD = 3
 ROUNDS_AHEAD = {True: 2, False: 6}  # By whether a round has thread loops in it, or is within one.
 SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
 LONGEST_PATH = 12
 MOST_PREFETCHES = 32
+MANY_STEPS = 8  # Thread loops in a row.
 LINE = 64  # Bytes.
 
 Driver = tuple[Operand, Operand, int]  # A counter, its step, and how many steps to look ahead.
@@ -42,10 +45,37 @@ def prefetch(program: Program) -> list[Remark]:
     is_steady = prefetcher.is_one_row and not any(op.code in ("roll_call", "while") for op in program.walk())
     if not is_steady:
         prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False, set())
+        _spread_out(program.block_body)
     return [
         Remark("what this will reach later is asked for now", span)
         for span in dict.fromkeys(prefetcher.added)
     ]
+
+
+def _spread_out(block: Region) -> None:
+    """A CPU can wait for only so many lines at once, and a block's last stores run into the next one's first
+    loads. So where many steps lie between, as in a scan, the stores are asked for during those."""
+    steps = [op for op in block.ops if op.regions]
+    if len(steps) < MANY_STEPS:
+        return
+    position = block.ops.index(steps[len(steps) // 3])
+    later, early, done = defined_in(block.ops[position:]), Builder(), set[Span | None]()
+    last_steps = (each for op in steps[-3:] for each in walk([op]) if is_thread_loop(each))
+    for loop in (each for each in last_steps if each.attributes.get("along") == "x"):
+        body = loop.regions[0]
+        for hint in [op for op in body.ops if op.code == "prefetch" and is_arithmetic(op.operands[0], later)]:
+            body.ops.remove(hint)
+            if hint.span not in done:
+                done.add(hint.span)
+                early.span = hint.span
+                with early.inside(Region()) as own:
+                    early.emit(
+                        "prefetch", computed_outside(hint.operands[0], later, early, {}), detail=hint.detail
+                    )
+                early.emit(
+                    "parallel", regions=[own], detail="threads", lanes=loop.attributes["lanes"], along="x"
+                )
+    block.ops[position:position] = early.ops
 
 
 class _Prefetcher:
