@@ -15,7 +15,7 @@ from .atomics import Updater
 from .code import BIT, BYTE, INT, LONG, Values, element_of, lanes_in, like, llvm_type, vector
 from .context import Context
 from .layout import SiteKind
-from .pointers import Allocation, Place, Ramp, place_at, scaled, unscaled
+from .pointers import Allocation, Place, place_at, scaled, unscaled
 from .support import readable
 
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
@@ -194,33 +194,36 @@ class Access:
         if not allocation.has_one_start or any(each.scale % self.width for each in place.terms):
             return self._lane_by_lane()
         start, bits = code.at(allocation.base, place.offset, self.type), self.context.active_bits(self.op)
-        tests = [self._is_aligned(start), *self._inside(place, place.offsets(code, self.lanes), self.width)]
+        tests = [
+            *map(self._is_aligned, (start, allocation.base)),
+            *self._inside(place, place.offsets(code, self.lanes), self.width),
+        ]
 
-        def update(start: ir.Value, updater: Updater) -> Values:
+        def update(base: ir.Value, is_private: bool) -> Values:
+            updater = replace(self._updater(), is_private=is_private)
             if not self.lanes:
-                return [updater.all_in_one_place(start, self.operands, bits, lanes)]
-            return [updater.in_turn(start, self._subscripts(), self.operands, bits)]
+                return [
+                    updater.all_in_one_place(
+                        code.at(base, place.offset, self.type), self.operands, bits, lanes
+                    )
+                ]
+            return [updater.in_turn(code.at(base, 0, self.type), self._subscripts(), self.operands, bits)]
 
         def fast() -> Values:
             tally = self.context.tallies.get(self.context.storage.home(self.op.operands[0]))
             if not tally or "combined" not in self.op.attributes:
-                return update(start, self._updater())
+                return update(allocation.base, self.is_private)
             return code.either(
                 code.nonzero(tally.size),
-                lambda: update(
-                    code.at(tally.copy, place.offset, self.type), replace(self._updater(), is_private=True)
-                ),
-                lambda: update(start, self._updater()),
+                lambda: update(tally.copy, True),
+                lambda: update(allocation.base, False),
                 likely=False,
             )
 
         return self._guarded(place, tests, fast, self._lane_by_lane)
 
     def _subscripts(self) -> ir.Value:
-        """How many elements each lane is from the offset that they share."""
+        """How many elements each lane is from the start of the allocation."""
         terms = tuple(replace(each, scale=each.scale // self.width) for each in self.place.terms)
-        only = terms[0].subscript
-        is_int = len(terms) == terms[0].scale == 1 and not isinstance(only, Ramp) and element_of(only) == INT
-        if is_int and terms[0].is_signed:
-            return only
-        return Place(self.place.allocation, terms=terms).offsets(self.code, self.lanes)
+        shared = self.code.sdiv(self.place.offset, LONG(self.width))
+        return Place(self.place.allocation, shared, terms).offsets(self.code, self.lanes)

@@ -1,16 +1,25 @@
 """Atomic updates, once their guards have passed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from llvmlite import ir
 
 from ...ir.types import Scalar
 from .arithmetic import extreme
-from .code import BIT, INT, Code, Values, lanes_in, llvm_type, vector
-from .gathers import one_by_one
+from .code import BIT, INT, LONG, Code, Values, lanes_in, llvm_type, vector
 
 INSTRUCTIONS = {"add": "add", "and": "and", "or": "or", "xor": "xor", "exchange": "xchg"}
+
+
+def _as_shorts(code: Code, subscripts: ir.Value) -> Iterator[ir.Value]:
+    """Each lane's number, from four to a word. Loads from a buffer would have to wait for the updates."""
+    count = lanes_in(subscripts) // 4
+    words = code.opaque(code.bitcast(code.resize(subscripts, ir.IntType(16)), vector(LONG, count)))
+    for position in range(count):
+        word = code.extract_element(words, INT(position))
+        for shift in range(0, 64, 16):
+            yield code.and_(code.lshr(word, LONG(shift)), LONG(0xFFFF))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +47,7 @@ class Updater:
             code.store(old, code.lane_pointer(olds, lane))
 
         def all_turns() -> Values:
-            for lane, each in enumerate(one_by_one(code, subscripts)):
+            for lane, each in enumerate(_as_shorts(code, subscripts)):
                 turn(INT(lane), each)
             return []
 
@@ -47,7 +56,8 @@ class Updater:
                 turn(lane, subscript_of(lane))
             return []
 
-        if self.is_private:  # Then a turn is so short that the loop would be most of the work.
+        # A private turn is so short that the loop would be most of the work. Its array has under 2¹⁶ words.
+        if self.is_private and self.type.size >= 4:
             code.either(
                 code.icmp_unsigned("==", bits, INT((1 << lanes) - 1)), all_turns, some_turns, likely=False
             )
