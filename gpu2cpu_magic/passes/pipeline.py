@@ -45,6 +45,8 @@ from .thread_loops import has_barrier, thread_loops
 from .unroll import unroll, unroll_filters
 from .vectorise import vectorise
 
+DEEPEST_UNROLLING = 3
+
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
 OPTIONAL_PASSES = tuple(
@@ -110,7 +112,9 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     if options.block:
         run(specialise, options.block, options.most_blocks, options.is_apart)
     run(simplify)
-    if run(unroll):
+    for _ in range(DEEPEST_UNROLLING):
+        if not run(unroll):
+            break
         run(simplify)
         run(ssa)
         run(simplify)

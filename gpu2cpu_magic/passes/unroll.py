@@ -25,6 +25,7 @@ from .thread_loops import thread_loops
 MOST_ROUNDS = 16
 MOST_OPERATIONS = 1000  # In all the rounds of a loop.
 WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Rounds of one loop, and operations of the whole thread loop.
+INNER_ROUNDS = 3  # A guess, for a loop whose rounds are not known yet.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
 
@@ -95,11 +96,14 @@ def _rounds(loop: Op) -> int:
     ops, (test, body) = list(walk([loop])), loop.regions
     counters = [each for each in _constants(test.parameters, loop.operands, {}) if each not in body.yielded]
     uses = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
+    most, inner_loops = MOST_OPERATIONS, [op for op in ops[1:] if op.code == "while"]
+    if uses and inner_loops:  # Once they start from constants, they may be written out in their turn.
+        uses += [each for op in inner_loops for each in op.operands]
+        most //= INNER_ROUNDS
     uses += [op.operands[2] for op in ops if op.code == "shuffle"]
-    most = MOST_OPERATIONS
     if effects([loop]) & Effect.BLOCK:
         most = MOST_WITH_BARRIERS
-        if _is_tree(loop) and sum(op.code == "while" for op in ops) == 1:
+        if _is_tree(loop) and not inner_loops:
             uses += [op.operands[0] for op in ops if op.code == "if"]
     if not any(use is each or arithmetic_from(each, use) for each in counters for use in uses):
         return 0

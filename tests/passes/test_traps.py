@@ -199,3 +199,14 @@ def test_a_gather_through_a_pointer_before_its_array():
     assert result("int *p = out - 3; out[32 + t] = p[3 + t * t % 32];", 16, start=range(48))[32:] == [
         t * t % 32 for t in range(16)
     ]
+
+
+def test_a_small_sort_with_a_triangular_loop_leaves_memory():
+    body = """int v[6], count = 0;
+        for (int i = 0; i < 2; i++) for (int j = 0; j < 3; j++) v[count++] = (t + 3 * i + j) * n % 7;
+        for (int i = 0; i < 3; i++)
+            for (int j = i + 1; j < 6; j++) if (v[j] < v[i]) { int held = v[i]; v[i] = v[j]; v[j] = held; }
+        out[t] = v[2];"""
+    assert result(body, 16)[:16] == [sorted((t + k) * 5 % 7 for k in range(6))[2] for t in range(16)]
+    kernel = compiled(f"__global__ void k(int n, int *out) {{ int t = threadIdx.x; {body} }}")
+    assert "local" not in kernel.passes(16)[-1].ir
