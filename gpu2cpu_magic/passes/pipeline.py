@@ -45,7 +45,8 @@ from .thread_loops import has_barrier, thread_loops
 from .unroll import unroll, unroll_filters
 from .vectorise import vectorise
 
-DEEPEST_UNROLLING = 3
+MOST_UNROLLINGS = 10  # Each may make the start of another loop constant.
+LONG_ENOUGH = 2000  # Operations.
 
 Pass = Callable[..., list[Remark]]
 Observer = Callable[[Pass, Program, list[Remark], float], None]
@@ -112,12 +113,14 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     if options.block:
         run(specialise, options.block, options.most_blocks, options.is_apart)
     run(simplify)
-    for _ in range(DEEPEST_UNROLLING):
+    for _ in range(MOST_UNROLLINGS):
         if not run(unroll):
             break
         run(simplify)
         run(ssa)
         run(simplify)
+        if sum(1 for _ in program.walk()) > LONG_ENOUGH:
+            break
     run(hoist)
 
     reason = why_resumable(program, has_lanes="vectorise" not in options.disabled)

@@ -223,11 +223,16 @@ class _Vectoriser:
         """Whether it costs less than a mispredicted branch, and is harmless when no lane is active."""
         accesses = [op for op in ops if not is_pure(op)]
         return sum(OPERATIONS[op.code].cost for op in ops) <= SLIGHT and all(
-            op.code in ("load", "store")
-            and not self.uniformity.of(op.operands[0]).is_uniform
-            and not self.uniformity.scatters(op.operands[0])
-            for op in accesses
+            op.code in ("load", "store") and self._is_side_by_side(op.operands[0]) for op in accesses
         )
+
+    def _is_side_by_side(self, pointer: Operand) -> bool:
+        """So is one element of each thread's own array, as those are interleaved."""
+        step = defined_by(pointer, "index")
+        is_own = not step or self.uniformity.of(step.operands[1]).is_uniform
+        if is_own and defined_by(step.operands[0] if step else pointer, "local"):
+            return True
+        return not self.uniformity.of(pointer).is_uniform and not self.uniformity.scatters(pointer)
 
     def _divergent_if(self, op: Op, mask: Operand | None) -> None:
         condition = self._spread(op.operands[0])

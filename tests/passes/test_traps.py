@@ -203,7 +203,7 @@ def test_a_gather_through_a_pointer_before_its_array():
 
 def test_a_small_sort_with_a_triangular_loop_leaves_memory():
     body = """int v[6], count = 0;
-        for (int i = 0; i < 2; i++) for (int j = 0; j < 3; j++) v[count++] = (t + 3 * i + j) * n % 7;
+        for (int i = 0; i < 3; i++) for (int j = 0; j < 2; j++) v[count++] = (t + 2 * i + j) * n % 7;
         for (int i = 0; i < 3; i++)
             for (int j = i + 1; j < 6; j++) if (v[j] < v[i]) { int held = v[i]; v[i] = v[j]; v[j] = held; }
         out[t] = v[2];"""
