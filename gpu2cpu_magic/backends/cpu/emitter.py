@@ -36,9 +36,9 @@ class Emitter(Context):
             return masks.from_wide(arithmetic.compute(self.code, op, wide))
         result = arithmetic.compute(self.code, op, operands)
         may_fold = all(isinstance(self.held(each), Ramp | ir.Constant) for each in op.operands)
-        return (
-            masks.from_wide(masks.widened(result)) if masks and is_mask(result) and not may_fold else result
-        )
+        if masks and is_mask(result) and op.result in masks.lasting and not may_fold:
+            return masks.from_wide(masks.widened(result))
+        return result
 
     def emit_select(self, op: Op) -> Held:
         condition = self.number(op.operands[0])

@@ -8,7 +8,7 @@ from llvmlite import ir
 from ...analysis.displacement import lane_stride
 from ...ir import nodes
 from ...ir.nodes import WARP_SIZE, Op, Operand, Value
-from ...ir.operations import COMPARISONS, accesses_memory
+from ...ir.operations import accesses_memory
 from ...ir.types import PerThread, Pointer, Scalar, lane_count, one_lane, target_of
 from . import tallies
 from .accesses import is_one_lane
@@ -26,12 +26,6 @@ FLAGS = vector(BYTE, MOST_LANES)
 
 def _bytes_in(type: ir.Type) -> int:
     return {"float": 4, "double": 8}.get(str(type)) or max(type.width // 8, 1)
-
-
-def _chooses_between_longs(loop: Op) -> bool:
-    tests = (op for op in nodes.walk([loop]) if op.code in COMPARISONS and lane_count(op.result.type))
-    sizes = [one_lane(op.operands[0].type).size for op in tests]
-    return sizes.count(8) > sizes.count(4)
 
 
 class LoopEmitter(Emitter):
@@ -78,7 +72,7 @@ class LoopEmitter(Emitter):
     def emit_parallel(self, op: Op) -> None:
         code, self.lanes = self.code, op.attributes.get("lanes", 0)
         if not self.program.vectors.has_masks:
-            self.wide_masks = WideMasks(code, _chooses_between_longs(op))
+            self.wide_masks = WideMasks(code, op)
         with self._each_thread(op, max(self.lanes, 1)):
             if op.mask:
                 (is_alive,) = self._read_slots(op.mask, 0)
