@@ -54,28 +54,9 @@ OPTIONAL_PASSES = tuple(
     each.__name__
     for group in (
         (specialise, simplify, unroll, hoist, one_counter, forward, join_stores, remove_barriers),
-        (
-            stride_loops,
-            fuse_loops,
-            order_threads,
-            promote,
-            interior,
-            narrow,
-            unroll_filters,
-            peel,
-            hoist_parallel,
-            same_row,
-        ),
-        (
-            vectorise,
-            guess_strides,
-            jam,
-            combine_gathers,
-            combine_atomics,
-            prefetch,
-            hoist_guards,
-            block_guards,
-        ),
+        (stride_loops, fuse_loops, order_threads, promote, interior, narrow, unroll_filters, peel),
+        (hoist_parallel, same_row, vectorise, guess_strides, jam),
+        (combine_gathers, combine_atomics, prefetch, hoist_guards, block_guards),
     )
     for each in group
 )

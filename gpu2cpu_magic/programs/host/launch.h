@@ -15,7 +15,7 @@ struct Plan {
 struct KernelState {
     size_t most_dynamic_bytes;
     int carveout = cudaSharedmemCarveoutDefault;
-    // Code depends on the block's shape, whether an index in the grid fits an int, and whether arrays overlap.
+    // By the block's shape, whether an index in the grid fits an int, and whether the arrays are apart.
     std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, Plan> plans;
 };
 
