@@ -23,15 +23,16 @@ test: lint
 
 # The tests of kernels and magics that lean most on other packages.
 test-oldest: $(OLDEST)/installed
-	$(OLDEST)/bin/pytest -n 2 --dist worksteal tests/runtime -k "not check" \
-		tests/targets/test_stand_in_driver.py tests/targets/test_library_under_nvrtc.py \
+	$(OLDEST)/bin/pytest -n 2 --dist worksteal $(wildcard tests/runtime/test_*.py) -k "not check" \
+		$(patsubst %,tests/runtime/devices/test_%.py,stand_in_driver library_under_nvrtc) \
 		$(patsubst %,tests/meaning/test_%.py,guards survival) \
-		$(patsubst %,tests/notebook/test_%.py,cell explorer jupyter messages readme)
+		$(patsubst %,tests/notebook/test_%.py,cell explorer jupyter messages) tests/docs/test_readme.py
 
 # Every engine, seed and sweep. JupyterLab 4 cannot show ipywidgets 7.7's widgets.
 test-all: lint $(OLDEST)/installed
 	$(BIN)/pytest -n 2 --dist worksteal
-	$(OLDEST)/bin/pytest -n 2 --dist worksteal tests/meaning tests/runtime tests/passes/test_traps.py tests/notebook \
+	$(OLDEST)/bin/pytest -n 2 --dist worksteal tests/meaning $(wildcard tests/runtime/test_*.py) \
+		tests/passes/test_traps.py tests/notebook tests/measure tests/course tests/docs/test_readme.py \
 		--ignore tests/notebook/test_browser.py -k "not test_a_lesson or first_kernel"
 
 bench: $(VENV)/installed

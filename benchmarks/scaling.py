@@ -13,7 +13,7 @@ import numpy as np
 
 import gpu2cpu_magic
 from gpu2cpu_magic.runtime.cores import usable_cores
-from gpu2cpu_magic.runtime.executor import execute
+from gpu2cpu_magic.runtime.cpu.executor import execute
 
 from .against_openmp import HERE, fastest
 from .cases import SUITES
@@ -36,7 +36,7 @@ def two_cores_against_one() -> None:
     print(f"{'kernel':16}{'two cores against one':>22}")
     for case in suite.cases():
         if case.name in COMPUTE_BOUND:
-            plan, bound = module[case.name][case.grid, case.block]._bind(case.args)
+            plan, bound = module[case.name][case.grid, case.block].bind(case.args)
             one, two = fastest(*(partial(execute, plan, bound, cores) for cores in (1, 2)))
             print(f"{case.name:16}{one / two:21.2f}x", flush=True)
 

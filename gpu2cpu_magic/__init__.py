@@ -38,15 +38,15 @@ if sys.platform == "win32":  # Before our own imports, which need POSIX's proces
 
 from .diagnostics import CompileError, KernelError, KernelWarning
 from .forks import compiling
-from .notebook.defaults import Profiler, set_defaults
+from .programs.defaults import Profiler, set_defaults
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
 
 if TYPE_CHECKING:
     from os import PathLike
 
-    from .notebook.odes.model import Model
-    from .notebook.profile.report import Profile
-    from .notebook.speedups.table import Speedups
+    from .display.profile.report import Profile
+    from .display.speedups.table import Speedups
+    from .ensembles.model import Model
     from .offloading.library import Library
     from .runtime.kernel import Launch
     from .runtime.module import Module
@@ -81,8 +81,8 @@ def compile(
     """
     _check_arguments(source, "CUDA", check)
     with compiling:  # The imports too are most of a first compile.
-        from .check.kernels import module_of
         from .frontend import load
+        from .observers.checker.kernels import module_of
         from .passes.pipeline import Options, optional_passes
         from .runtime.devices.targets import settled
 
@@ -106,9 +106,9 @@ def ode(model: str | PathLike[str], changes: str = "") -> Model:
 
     Each line of `changes` replaces what the model says of its name. That is how SBML gets its distributions.
     """
-    from .ensembles.reading import read_system, source_from
-    from .frontend.tokens import source_of
-    from .notebook.odes.model import Model
+    from .ensembles.model import Model
+    from .ensembles.reading.sources import read_system, source_from
+    from .frontend.text.tokens import source_of
 
     if not isinstance(changes, str):
         raise TypeError(f'changes must be lines such as "k ~ uniform(1, 2)", not {type(changes).__name__}')
@@ -152,7 +152,7 @@ def benchmark(
 
         benchmark(lambda size: (saxpy[n // size, size], n, 2.0, x, y), sweep={"size": [32, 128, 512]})
     """
-    from .notebook.requests import benchmark_from_python
+    from .display.requests import benchmark_from_python
 
     return benchmark_from_python(launch, arguments, vs, passes, targets, sweep)
 
@@ -167,7 +167,7 @@ def profile(launch: Launch, /, *arguments: Any, vs: Any = None) -> Profile:
 
     `vs` adds other launches to compare it with, in the forms that `benchmark` takes.
     """
-    from .notebook.requests import profile_from_python
+    from .display.requests import profile_from_python
 
     return profile_from_python(launch, arguments, vs)
 
@@ -185,8 +185,8 @@ def offload(source: str, target: str = "auto", check: bool = False) -> Library:
     calls use the best. The other targets are "sequential", "cpu", "gpu", "opencl" and those of `devices()`.
     With `check`, a `forall` whose iterations are not independent is reported as a race.
     """
-    from .frontend.sequential import load_sequential
-    from .notebook.offloaded.report import Report
+    from .display.offloaded.report import Report
+    from .frontend.c99.sequential import load_sequential
     from .offloading.library import Library
 
     _check_arguments(source, "C", check)

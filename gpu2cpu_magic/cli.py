@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from . import __version__
 from .backends.forms import FORMS
 from .diagnostics import Diagnostic, Reported
-from .programs.endings import CheckedLedger
-from .programs.running import Worker, ending, run_in_terminal, show
+from .programs.parent.endings import CheckedLedger
+from .programs.parent.running import Worker, ending, run_in_terminal, show
 
 if TYPE_CHECKING:
     from .passes.pipeline import Options
@@ -110,12 +110,12 @@ def _run(
     flags: argparse.Namespace, files: list[str], arguments: list[str], checks: CheckedLedger | None = None
 ) -> int:
     worker = Worker(is_relayed=False)
-    from .programs.building import Input, Settings, builder
+    from .programs.build.building import Input, Settings, builder
 
     inputs, settings = [Input(each) for each in files], Settings(flags.defines, flags.folders)
     words = [str(Path(files[0]).with_suffix("")), *arguments]
     if flags.target != "cpu":
-        from .programs.on_gpu import built_by_nvcc, target_of_program
+        from .programs.parent.on_gpu import built_by_nvcc, target_of_program
 
         try:
             target = target_of_program(flags.target, "the checker" * bool(checks))
@@ -155,7 +155,7 @@ def _save(findings: Sequence[Diagnostic], path: str | None) -> None:
 
 
 def _module(flags: argparse.Namespace, options: "Options") -> "Module":
-    from .programs.building import Input, Settings, read_device_code
+    from .programs.build.building import Input, Settings, read_device_code
     from .runtime.module import Module
 
     unit = read_device_code(Input(flags.file), Settings(flags.defines, flags.folders))
@@ -178,10 +178,10 @@ def _emit(flags: argparse.Namespace) -> int:
 
 
 def _emit_from_c(flags: argparse.Namespace) -> int:
-    from .frontend.sequential import load_sequential
-    from .notebook.offloaded.report import Report
+    from .display.offloaded.report import Report
+    from .frontend.c99.sequential import load_sequential
     from .offloading.library import FORMS, Library
-    from .programs.building import Input
+    from .programs.build.building import Input
 
     if flags.to not in FORMS:
         raise UsageError(f"sequential C can be translated to {' or '.join(FORMS)}, but not to {flags.to}")
@@ -207,7 +207,7 @@ def _devices(_: argparse.Namespace) -> int:
 
 
 def _passes(flags: argparse.Namespace) -> int:
-    from .notebook.explorer.steps import Passes
+    from .display.explorer.steps import Passes
 
     module = _module(flags, _options(flags))
     for name in module._unit.kernel_names:
@@ -221,8 +221,8 @@ def _passes(flags: argparse.Namespace) -> int:
 
 def _nvcc(words: list[str]) -> int:
     from .programs import executable
-    from .programs.building import Input, builder
-    from .programs.nvcc_flags import read_nvcc_flags
+    from .programs.build.building import Input, builder
+    from .programs.build.nvcc_flags import read_nvcc_flags
 
     try:
         command = read_nvcc_flags(words)

@@ -1,10 +1,13 @@
 import gc
 import os
+import sys
 
 import pytest
+from shells import kernel_manager, run, shell  # noqa: F401  These are fixtures.
 from support import ENGINES
 
-from gpu2cpu_magic.runtime.devices import targets
+from gpu2cpu_magic.runtime.devices import nvrtc, targets
+from gpu2cpu_magic.runtime.devices.device import Unavailable
 
 # Tests run side by side, so an idle thread that spins takes its core from another.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -30,3 +33,14 @@ def engine(request):
 def skip_without_a_card(request):
     if request.node.get_closest_marker("gpu") and not targets.present("gpu"):
         pytest.skip("there is no NVIDIA GPU")
+
+
+@pytest.fixture
+def needs_nvrtc():
+    """NVIDIA has none for macOS."""
+    try:
+        nvrtc.version()
+    except Unavailable:
+        if sys.platform == "linux":
+            raise
+        pytest.skip("there is no NVRTC")

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from ..ir.nodes import Constant, Op, Operand, Program, Variable
 from ..ir.types import Array, Pointer, Scalar, Struct, Type, target_of
-from .flow import hand_overs
+from .flow import phi_operands
 
 WIDEST_ACCESS = 16  # The most bytes that a GPU's thread moves at once.
 
@@ -63,7 +63,7 @@ class Multiples:
                     self._lower(carried, self.of(start))
             for region in op.regions:
                 self._visit(region.ops)
-            for value, source in hand_overs(op):
+            for value, source in phi_operands(op):
                 self._lower(value, self.of(source))
             if op.results and not op.regions:
                 self._lower(op.result, min(self._result(op), WIDEST_ACCESS))

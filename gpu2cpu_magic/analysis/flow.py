@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from ..ir.nodes import Op, Operand, Value, walk
 
 
-def hand_overs(op: Op) -> Iterator[tuple[Value, Operand]]:
+def phi_operands(op: Op) -> Iterator[tuple[Value, Operand]]:
     """Each result or carried value of an `if` or a `while`, with each operand that it may be."""
     if op.code == "if":
         for region in op.regions:

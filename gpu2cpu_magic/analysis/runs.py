@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from ..ir.nodes import Op, Value, defined_by
 from ..ir.operations import POINTER_STEPS, Effect, effects
 from ..ir.types import BOOL, Scalar, lane_count, target_of
-from .conflicts import Conflicts, accesses_in, writes
-from .displacement import displacement, lane_stride
-from .origins import Unknown
+from .affine import displacement, lane_stride
+from .aliasing import Conflicts, accesses_in, writes
+from .points_to import Unknown
 
 LONGEST_RUN = 4  # Elements.
 MOST_GROUPS = 16  # That wait for more members.

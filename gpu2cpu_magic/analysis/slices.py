@@ -7,14 +7,14 @@ from typing import Any
 from ..ir.builder import Builder
 from ..ir.nodes import Op, Operand, Value, clone, walk
 from ..ir.operations import is_pure
-from .flow import condition_of, hand_overs
+from .flow import condition_of, phi_operands
 
 
 def sources_in(ops: Iterable[Op]) -> dict[Operand, list[Operand]]:
     """For each value that these operations define: its operands, or what it may be and what chooses."""
     sources: dict[Operand, list[Operand]] = defaultdict(list)
     for op in walk(ops):
-        for target, source in hand_overs(op):
+        for target, source in phi_operands(op):
             sources[target] += [source, condition_of(op)]
         for result in () if op.regions else op.results:
             sources[result] += op.operands

@@ -13,7 +13,7 @@ from ..ir.arithmetic import fit
 from ..ir.nodes import THREAD_INDEX, THREAD_RANK, Constant, Op, Operand, Program, Shape, defined_by
 from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect
 from ..ir.types import I64, Scalar, target_of
-from .flow import condition_of, hand_overs
+from .flow import condition_of, phi_operands
 from .ranges import Ranges
 
 LARGEST_MULTIPLE = 1 << 16
@@ -115,7 +115,7 @@ class Uniformity:
 
     def _hand_over(self, op: Op) -> None:
         results = set(op.results)
-        for value, source in hand_overs(op):
+        for value, source in phi_operands(op):
             spread = VARYING if value in results and self.is_divergent(op) else self.of(source)
             before = self._known.get(value)
             self._known[value] = before.join(spread) if before else spread

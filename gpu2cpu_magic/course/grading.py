@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..check.checker import checked_plan
-from ..check.kernels import run_checked
-from ..check.profile.profiler import count_launch
 from ..diagnostics import KernelError
-from ..notebook.profile.words import cost, label, likely_cause
-from ..runtime.agreement import difference, is_alike
-from ..runtime.executor import execute
+from ..display.profile.words import cost, label, likely_cause
+from ..measure.agreement import difference, is_alike
+from ..measure.replay import Invocation, Replay
+from ..observers.checker.kernels import run_checked
+from ..observers.checker.launch import checked_plan
+from ..observers.profile.profiler import count_launch
+from ..runtime.arguments.memory import Array
+from ..runtime.cpu.executor import execute
 from ..runtime.kernel import Kernel, Launch
-from ..runtime.rehearsal import Array, Invocation, Rehearsal
 from ..runtime.reporting import raise_interrupt
 from .verdict import Comparison, Verdict
 
@@ -41,7 +42,7 @@ def grade(
     An offloaded function is graded as a launch is, and one of its loops must run in parallel.
     """
     if hasattr(type(work), "_as_kernels"):
-        from ..notebook.odes.model import Model  # Most lessons never need it, and it is large.
+        from ..ensembles.model import Model  # Most lessons never need it, and it is large.
 
         if isinstance(work, Model):
             example = 'grade(model.simulate(1000, t_end=10, dt=0.01).mean["A"], expect=values)'
@@ -72,18 +73,18 @@ def grade(
 def _grade_launch(invocation: Invocation, expect: Mapping[str, Any]) -> Verdict:
     """The checker runs first, as a mistake that it finds says more than the wrong result that follows."""
     plans = [checked_plan(invocation.kernel, invocation.shape), invocation.plan()]
-    rehearsal = Rehearsal(invocation, plans)
+    replay = Replay(invocation, plans)
     arrays = {each.name: each.array for each in invocation.bound.memory}
     if missing := [each for each in expect if each not in arrays]:
         return Verdict(f"{invocation.kernel.name} needs an array that is called `{missing[0]}`.")
     for plan, run in zip(plans, (run_checked, execute), strict=True):
-        outcome = run(*rehearsal.afresh(plan))
+        outcome = run(*replay.afresh(plan))
         if run is run_checked:
             print(outcome.output, end="")
         raise_interrupt(outcome)
         if outcome.diagnostics:
             return Verdict("The kernel makes a mistake as it runs.", str(outcome.diagnostics[0]))
-    return _compared(arrays | {each.name: each.content for each in rehearsal.results()}, expect)
+    return _compared(arrays | {each.name: each.content for each in replay.results()}, expect)
 
 
 def _grade_offloaded(function: Any, arguments: Sequence[Any], expect: Mapping[str, Any]) -> Verdict:
@@ -102,8 +103,8 @@ def _grade_offloaded(function: Any, arguments: Sequence[Any], expect: Mapping[st
 
 
 def _fault_of_style(kernel: Kernel, uses: Iterable[str], avoids: str) -> str:
-    used = {f"__{each.space}__" for each in kernel._program.variables()}
-    used |= {each.name.partition(".")[0] for each in kernel._program.functions.values()}
+    used = {f"__{each.space}__" for each in kernel.program.variables()}
+    used |= {each.name.partition(".")[0] for each in kernel.program.functions.values()}
     faults = [f"this exercise is to get it with `{each}`" for each in uses if each not in used]
     remarks = [str(each) for step in kernel.passes() for each in step.remarks] if avoids else []
     faults += [f"the compiler says of {each}" for each in remarks if avoids in each]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..notebook.explorer.prose import preformatted, with_code
-from ..runtime.agreement import mismatches
-from ..runtime.rehearsal import Array
+from ..display.explorer.prose import preformatted, with_code
+from ..measure.agreement import mismatches
+from ..runtime.arguments.memory import Array
 
 RIGHT, WRONG = "#2ea043", "#e5534b"  # Backgrounds are these made translucent, to suit any theme.
 MOST_IN_STRIP, MOST_IN_SQUARE = 16, 8

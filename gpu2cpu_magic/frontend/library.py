@@ -11,11 +11,11 @@ from pathlib import Path
 
 from ..diagnostics import Source
 from ..system import predefined_macros
-from . import cuda_headers
-from .macros import Macro
-from .outline import Declaration, Namespace, Outline
-from .preprocessor import Preprocessor
-from .tokens import source_of
+from .syntax.outline import Declaration, Namespace, Outline
+from .text import cuda_headers
+from .text.macros import Macro
+from .text.preprocessor import Preprocessor
+from .text.tokens import source_of
 
 FOLDER = Path(__file__).with_name("include")
 LONGEST_NAME = 32

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .outline import Declaration, Outline
+from .syntax.outline import Declaration, Outline
 
 ON_DEVICE = frozenset(("__device__", "__constant__", "__managed__"))
 CLASH = "names that two linked files define differently"

@@ -13,19 +13,23 @@ from ..diagnostics import CompileError, Diagnostic, Source, Span
 from ..ir.nodes import Function, Parameter, Program, Region, Variable
 from ..ir.types import Type
 from ..ir.written import DeviceText
-from . import constants, dispatch, functions, library, linking, overloads, signatures, templates
-from .c_types import VOID
-from .deduction import Deducer
-from .device_text import Inclusion, device_text
+from . import library, linking
 from .errors import fail, is_substitution_failure, room_to_recurse, unsupported
-from .file_scope import File, FileScope
-from .names import any_name, read_name, word_in
-from .outline import Declaration, Outline
-from .parser import parse_head
-from .preprocessor import Preprocessor
-from .scopes import Compilation, Functions, Object
-from .signatures import Routine
-from .tokens import BLANK, source_of, tokenise
+from .lowering import constants, functions
+from .lowering.callees import dispatch
+from .semantics import overloads, signatures
+from .semantics.c_types import VOID
+from .semantics.file_scope import File, FileScope
+from .semantics.scopes import Compilation, Functions, Object
+from .semantics.signatures import Routine
+from .semantics.templates import instantiation
+from .semantics.templates.deduction import Deducer
+from .syntax.names import any_name, read_name, word_in
+from .syntax.outline import Declaration, Outline
+from .syntax.parser import parse_head
+from .text.device_text import Inclusion, device_text
+from .text.preprocessor import Preprocessor
+from .text.tokens import BLANK, source_of, tokenise
 
 
 def load(
@@ -193,11 +197,11 @@ class Unit:
         self.kernel_names += [name] * (name not in self.kernel_names)
         return program
 
-    def template(self, name: str, line: int) -> tuple[list[templates.Parameter], list[str | None]]:
+    def template(self, name: str, line: int) -> tuple[list[instantiation.Parameter], list[str | None]]:
         """Of the kernel template that is defined nearest that line: its parameters, and its function's."""
         defined = [each for each in self._kernels[name] if each.body and any(each.templates)]
         found = min(defined, key=lambda each: abs(each.values[-1].span.line - line))
-        parameters = templates.parameters_of(found.templates[-1])
+        parameters = instantiation.parameters_of(found.templates[-1])
         with room_to_recurse(self.source):
             (head,) = parse_head(found, Deducer(parameters, self._scope.at(found)).scope)
         return parameters, [each.name for each in signatures.parameters_of(head)]
@@ -215,7 +219,7 @@ class Unit:
         found = self._scope.find(name)
         if not isinstance(found, Functions) or found.arguments is None:
             fail("syntax", f"`{text}` is not an instance of a template, such as `f<float, 256>`", span)
-        given = [templates.argument_from(each, self._scope) for each in found.arguments]
+        given = [instantiation.argument_from(each, self._scope) for each in found.arguments]
         routines, errors = dict[Routine, None](), []
         for each in self._kernels[text.partition("<")[0].strip()]:
             try:

@@ -200,7 +200,7 @@ class Program:
     most_threads: int = MOST_THREADS  # From `__launch_bounds__`.
     block: Shape | None = None  # Known once `specialise` has run.
     most_blocks: Shape = MOST_BLOCKS
-    is_apart: bool = False  # Whether no argument that it writes through overlaps another.
+    no_alias: bool = False  # Whether no argument that it writes through overlaps another.
     vectors: Vectors = field(default_factory=Vectors)
     obstacle: Diagnostic | None = None  # What we lack to run it. It is then empty, and a launch is refused.
 

@@ -112,7 +112,7 @@ class _FunctionPrinter:
             header += f" block {program.block}"
         if is_kernel and program.most_blocks != MOST_BLOCKS:
             header += f" most_blocks {program.most_blocks[0]}"
-        if is_kernel and program.is_apart:
+        if is_kernel and program.no_alias:
             header += " apart"
         self._block(header, function.body.ops, "", function.span)
         self.lines.append(Line("}"))

@@ -139,7 +139,7 @@ class _Reader:
             program.block = (x, y, z)
         if self.accept("most_blocks"):
             program.most_blocks = (self.integer(), *MOST_BLOCKS[1:])
-        program.is_apart = bool(self.accept("apart"))
+        program.no_alias = bool(self.accept("apart"))
         self.block(kernel.body)
         return program
 

@@ -5,25 +5,25 @@ from collections.abc import Sequence
 
 from IPython.core.error import UsageError
 
-from ..check.kernels import module_of
 from ..diagnostics import CompileError
 from ..frontend import Unit
-from ..frontend.names import word_in
-from ..frontend.tokens import tokenise
+from ..frontend.syntax.names import word_in
+from ..frontend.text.tokens import tokenise
+from ..observers.checker.kernels import module_of
 from ..passes.pipeline import Options, optional_passes
-from ..programs.building import Input, Settings, read_device_code
-from ..programs.exports import HostFunction, callable_exports, host_functions
-from ..programs.on_gpu import target_of_program
-from ..programs.toolchain import NoCompiler
+from ..programs.build.building import Input, Settings, read_device_code
+from ..programs.build.toolchain import NoCompiler
+from ..programs.parent.exports import HostFunction, callable_exports, host_functions
+from ..programs.parent.on_gpu import target_of_program
 from ..runtime.devices.targets import name_of, settled
 from ..runtime.kernel import Kernel
 from ..runtime.module import Module
 from ..runtime.shapes import block_shape
+from ..wording import listed
 from .explorer.output import show_explorer
 from .program import build, note, run_on_gpu, run_program, warn
 from .session import Session
 from .translations import show_translation
-from .wording import listed
 
 NONE = "No `main` to run, and no __global__ function to launch"
 
@@ -80,7 +80,7 @@ def run_files(
         show_translation(text, flags.emit)
     if not flags.quiet:
         names = [
-            *(each.name for each in kernels if not each._program.obstacle),
+            *(each.name for each in kernels if not each.program.obstacle),
             *(each.name for each in functions),
             *(f"{each}<...>" for each in unit.template_names),
         ]
@@ -88,7 +88,7 @@ def run_files(
         checked = "; the checker found no error" if is_program else "; every launch will be checked"
         named = f"; the module is `{flags.name}`"
         print(f"{what} on the {name_of(target)}{checked * flags.check}{named * bool(flags.name)}")
-    readable = [each for each in kernels if not each._obstacle]
+    readable = [each for each in kernels if not each.obstacle]
     if readable and (flags.passes or not flags.quiet):
         show_explorer(shell, readable, flags.block, is_open=flags.passes)
 
@@ -117,7 +117,7 @@ def _readable(unit: Unit, options: Options, is_needed: bool) -> list[Module]:
 def _advise(flags: Namespace, unit: Unit, kernels: list[Kernel]) -> None:
     """Says what cannot be launched, and what to do if the cell seems to have been meant as a program."""
     for kernel in kernels:
-        if obstacle := kernel._program.obstacle:
+        if obstacle := kernel.program.obstacle:
             note(f"{kernel.name} cannot be launched: {obstacle.message}")
     if unit.template_names and not flags.name:
         note(f'to launch a template, give the cell --name m, and write m["{unit.template_names[0]}<...>"]')
@@ -134,7 +134,7 @@ def _check_against_kernels(flags: Namespace, kernels: list[Kernel]) -> None:
             raise UsageError(f"--name {flags.name} would hide the kernel of that name; choose another")
         if flags.block:
             try:
-                block_shape(flags.block, kernel._program)
+                block_shape(flags.block, kernel.program)
             except ValueError as error:
                 raise UsageError(f"--block does not suit {kernel.name}: {error}") from None
 

@@ -12,15 +12,15 @@ from typing import Any
 import numpy as np
 from IPython.core.error import UsageError
 
-from ..runtime.benchmark.contenders import Python
-from ..runtime.benchmark.contests import Contest, Rival
+from ..display.profile.report import Profile
+from ..display.requests import compare, label_of, profile_of, rival_from, sweep_over
+from ..display.speedups.table import Speedups
+from ..measure.benchmarks import Benchmark, Rival
+from ..measure.candidates import Python
+from ..measure.replay import Invocation
 from ..runtime.kernel import Kernel, Launch
-from ..runtime.rehearsal import Invocation
+from ..wording import suggestion
 from .messages import USERS_EXPRESSION
-from .profile.report import Profile
-from .requests import compare, label_of, profile_of, rival_from, sweep_over
-from .speedups.table import Speedups
-from .wording import suggestion
 
 Namespace = dict[str, Any]
 Written = list[tuple[str, ast.expr]]  # Expressions, each with its text.
@@ -57,27 +57,29 @@ def run_benchmark(line: str, namespace: Namespace) -> Speedups:
     sweeps = [text for flag, text in flags if flag == "--sweep"]
     has_each_pass, has_every_target = (each in dict(flags) for each in SWITCHES)
 
-    def contest(names: Namespace) -> Contest:
-        found = _contest("%cuda_bench", call, rivals, names, has_shapes=not sweeps)
+    def benchmark(names: Namespace) -> Benchmark:
+        found = _benchmark("%cuda_bench", call, rivals, names, has_shapes=not sweeps)
         return replace(found, has_every_target=has_every_target)
 
     if not sweeps:
-        return compare(contest(namespace), has_each_pass)
+        return compare(benchmark(namespace), has_each_pass)
     name, _, values = map(str.strip, sweeps[0].partition("="))
     if len(sweeps) > 1 or not name.isidentifier() or not (tree := _parsed(values)):
         raise UsageError("--sweep takes one variable and its values, as in --sweep n=256, 1024, 4096")
     if not any(name in _names(each) for each in (call, *(tree for _, tree in rivals))):
         raise UsageError(f"the line does not use `{name}`, so every point of the sweep would be the same")
     given = _deferred(tree, namespace)()
-    return sweep_over(name, given, lambda value: contest(namespace | {name: value}), has_each_pass)
+    return sweep_over(name, given, lambda value: benchmark(namespace | {name: value}), has_each_pass)
 
 
 def run_profile(line: str, namespace: Namespace) -> Profile:
     call, rivals, _ = _read_line("%cuda_profile", line)
-    return profile_of(_contest("%cuda_profile", call, rivals, namespace, has_shapes=True))
+    return profile_of(_benchmark("%cuda_profile", call, rivals, namespace, has_shapes=True))
 
 
-def _contest(magic: str, call: ast.Call, rivals: Written, namespace: Namespace, has_shapes: bool) -> Contest:
+def _benchmark(
+    magic: str, call: ast.Call, rivals: Written, namespace: Namespace, has_shapes: bool
+) -> Benchmark:
     def rival(text: str, tree: ast.expr) -> Rival:
         if isinstance(tree, ast.Call) and _is_kernel(tree.func, namespace):
             other, own = _launch(magic, tree, namespace)
@@ -94,7 +96,7 @@ def _contest(magic: str, call: ast.Call, rivals: Written, namespace: Namespace, 
 
     launch, arguments = _launch(magic, call, namespace)
     first = Invocation.of(launch, arguments)
-    return Contest(label_of(first, has_shapes), first, [rival(*each) for each in rivals])
+    return Benchmark(label_of(first, has_shapes), first, [rival(*each) for each in rivals])
 
 
 def _read_line(magic: str, line: str) -> tuple[ast.Call, Written, list[tuple[str, str]]]:

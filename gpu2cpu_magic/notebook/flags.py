@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from IPython.core.error import UsageError
 
 from ..backends.forms import FORMS
-from .wording import suggestion
+from ..wording import suggestion
 
 
 def _block(text: str) -> tuple[int, ...]:

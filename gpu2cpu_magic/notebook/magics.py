@@ -11,15 +11,15 @@ from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, nee
 from IPython.display import display
 
 from ..interrupts import interrupts_deferred
-from .defaults import importable_as_nvcc4jupyter
+from ..programs.defaults import importable_as_nvcc4jupyter
 from .flags import flags_help, read_flags
 from .messages import is_dropped_by_caller, plain_warnings, short_tracebacks
 from .nvcc4jupyter import NvccMagics
 from .session import Session
 
 if TYPE_CHECKING:
-    from .profile.report import Profile
-    from .speedups.table import Speedups
+    from ..display.profile.report import Profile
+    from ..display.speedups.table import Speedups
 
 Result = TypeVar("Result")
 
@@ -59,7 +59,7 @@ class Gpu2CpuMagics(Magics):
             saxpy.report        # That call's tasks, timings and transfers.
         """
         with interrupts_deferred():
-            from .offloaded.cell import run_c_cell
+            from .c_cell import run_c_cell
 
         run_c_cell(self.session, read_flags(line, "%%c2gpu"), cell)
 
@@ -77,7 +77,7 @@ class Gpu2CpuMagics(Magics):
         Then run `model.simulate(100_000, t_end=10, dt=0.01)`, or `model.transitions` likewise.
         """
         with interrupts_deferred():
-            from .odes.magic import run_model_cell
+            from .ode_cell import run_model_cell
 
         run_model_cell(self.shell, read_flags(line, "%%ode2gpu"), cell)
 

@@ -7,7 +7,7 @@ from typing import NoReturn
 from IPython.core.error import UsageError
 from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, magics_class
 
-from .defaults import Profiler, current_defaults
+from ..programs.defaults import Profiler, current_defaults
 from .flags import read_flags, words_of
 from .session import Session
 
@@ -112,8 +112,8 @@ class NvccMagics(Magics):
         print("In this notebook, nvcc now builds programs for the CPU")
 
     def _run(self, flags: argparse.Namespace, files: dict[str, str]) -> None:
-        from ..programs.building import Input
-        from ..programs.nvcc_flags import read_nvcc_flags
+        from ..programs.build.building import Input
+        from ..programs.build.nvcc_flags import read_nvcc_flags
         from .cell import run_files
         from .program import note
 

@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 from IPython.core.magics.execution import TimeitResult
 from IPython.display import display
 
-from ..check.kernels import module_of
 from ..diagnostics import Diagnostic, KernelError, KernelWarning
 from ..frontend import Unit
+from ..observers.checker.kernels import module_of
 from ..passes.pipeline import Options
-from ..programs.building import Input, Settings, builder
-from ..programs.endings import Ledger, ledger_for
+from ..programs.build.building import Input, Settings, builder
 from ..programs.executable import Executable
-from ..programs.on_gpu import built_by_nvcc
+from ..programs.parent.endings import Ledger, ledger_for
+from ..programs.parent.on_gpu import built_by_nvcc
+from ..programs.parent.running import Relay, Worker, show
 from ..programs.protocol import Recording
-from ..programs.running import Relay, Worker, show
 from ..runtime.kernel import Kernel
 from ..runtime.module import Module
 from ..runtime.shapes import Configuration
@@ -69,9 +69,8 @@ def run_program(session: Session, built: Built, is_timed: bool, bench: str | Non
     finally:
         session.warm_up()
     for key, launch in worker.latest_launches.items():
-        built.kernel(key)._latest = Configuration(
-            launch.grid, launch.block, launch.shared_bytes, launch.is_apart
-        )
+        shape = Configuration(launch.grid, launch.block, launch.shared_bytes, launch.no_alias)
+        built.kernel(key).remember_shape(shape)
 
 
 def run_on_gpu(files: Sequence[Input], settings: Settings, target: str, is_timed: bool) -> None:
@@ -91,11 +90,11 @@ def _print_times(times: list[float]) -> None:
 
 
 def _measure(built: Built, recordings: Sequence[Recording], bench: str | None, is_profiled: bool) -> None:
-    from ..programs.recording import replay
-    from ..runtime.benchmark.contests import Contest
-    from .requests import compare, label_of, profile_of
+    from ..display.requests import compare, label_of, profile_of
+    from ..measure.benchmarks import Benchmark
+    from ..programs.worker.recording import replay
 
-    def show_each(flag: str, measure: Callable[[Contest], object]) -> None:
+    def show_each(flag: str, measure: Callable[[Benchmark], object]) -> None:
         if not recordings:
             note(f"the program launched no kernel for {flag} to measure")
         for each in recordings:
@@ -105,14 +104,16 @@ def _measure(built: Built, recordings: Sequence[Recording], bench: str | None, i
                 continue
             launch = replay(each, kernel)
             try:
-                display(measure(Contest(label_of(launch), launch)))
+                display(measure(Benchmark(label_of(launch), launch)))
             except KernelError as error:
                 note(f"{flag} leaves out {kernel.name}, as running it again gave an error:\n{error}")
 
     if bench:
         show_each(
             "--bench",
-            lambda contest: compare(replace(contest, has_every_target=bench == "targets"), bench == "passes"),
+            lambda benchmark: compare(
+                replace(benchmark, has_every_target=bench == "targets"), bench == "passes"
+            ),
         )
     if is_profiled:
         show_each("--profile", profile_of)

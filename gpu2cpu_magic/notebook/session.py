@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from IPython.core.interactiveshell import InteractiveShell
 
 if TYPE_CHECKING:
-    from ..programs.running import Worker
+    from ..programs.parent.running import Worker
 
 
 class Session:
@@ -23,7 +23,7 @@ class Session:
 
     def warm_up(self) -> Worker:
         """A worker takes half a second to start, so the next program's is started ahead of time."""
-        from ..programs.running import Worker
+        from ..programs.parent.running import Worker
 
         if not self._spare or not self._spare.is_alive:
             self._spare = Worker(is_relayed=True)

@@ -2,7 +2,7 @@
 
 from IPython.display import display
 
-from .wording import sendable
+from ..wording import sendable
 
 LANGUAGES = {"numba": "python", "openmp": "c", "opencl": "c", "cuda": "cpp"}
 

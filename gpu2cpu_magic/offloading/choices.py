@@ -7,8 +7,8 @@ from typing import NamedTuple
 from ..ir.nodes import Shape
 from ..ir.types import target_of
 from ..runtime.shapes import MOST_SHARED_BYTES
-from .nests import Nest
-from .tasks import Task, Tasks
+from .analysis.nests import Nest
+from .outline.tasks import Task, Tasks
 
 # By the number of axes. The first is the usual one, and each suits a GPU too.
 BLOCKS: dict[int, tuple[Shape, ...]] = {

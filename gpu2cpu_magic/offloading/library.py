@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from difflib import get_close_matches
 
-from ..frontend.sequential import SequentialUnit
+from ..frontend.c99.sequential import SequentialUnit
 from ..ir.nodes import walk
 from ..runtime.symbols import Symbols
+from .outline.tasks import Tasks
 from .running.function import Function, Reporter
 from .running.keeping import checked_target
-from .tasks import Tasks
 from .verdicts import Verdict, verdicts_of
 
 FORMS = ("cuda", "opencl")

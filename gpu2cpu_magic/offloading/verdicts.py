@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from ..diagnostics import Span
 from .analysis.facts import LONGEST_QUOTE, Loop, is_private
+from .analysis.nests import Axis, Nest, Nests
 from .analysis.polynomials import ALWAYS
 from .analysis.spelling import Speller
 from .analysis.variables import name_of
-from .nests import Axis, Nest, Nests
 
 REDUCTIONS = {"add": "a sum", "mul": "a product", "min": "a minimum", "max": "a maximum"}
 

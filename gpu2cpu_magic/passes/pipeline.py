@@ -12,42 +12,41 @@ from ..diagnostics import CompileError, Diagnostic, Reported
 from ..ir.nodes import MOST_BLOCKS, Program, Shape, Vectors
 from ..ir.printer import Line, to_lines, to_text
 from ..ir.verifier import verify
-from .block_guards import block_guards
-from .check_alignment import check_alignment, doubtful_accesses
-from .combine_atomics import combine_atomics
-from .combine_gathers import combine_gathers
-from .forward import forward
-from .fuse_loops import fuse_loops
-from .fuse_operators import fuse_operators, has_fusable
-from .guess_strides import guess_strides
-from .hoist import hoist
-from .hoist_guards import hoist_guards
-from .hoist_parallel import hoist_parallel
-from .inline import inline
-from .interchange import interchange
-from .interior import interior
-from .jam import jam
-from .join_stores import join_stores
-from .lower_exits import lower_exits
-from .narrow import narrow
-from .observed import FOR_THE_CHECKER, FOR_THE_PROFILE
-from .one_counter import one_counter
-from .order_threads import order_threads
-from .peel import peel
-from .prefetch import prefetch
-from .promote import promote
+from .barriers.fuse_loops import fuse_loops
+from .barriers.interchange import interchange
+from .barriers.order_threads import order_threads
+from .barriers.remove_barriers import remove_barriers
+from .barriers.resumable_threads import resumable_threads, why_resumable
+from .barriers.split_barriers import split_barriers
+from .lanes.guess_strides import guess_strides
+from .lanes.jam import jam
+from .lanes.same_row import same_row
+from .lanes.vectorise import vectorise
+from .memory.block_guards import block_guards
+from .memory.check_alignment import check_alignment, doubtful_accesses
+from .memory.combine_atomics import combine_atomics
+from .memory.combine_gathers import combine_gathers
+from .memory.forward import forward
+from .memory.hoist_guards import hoist_guards
+from .memory.join_stores import join_stores
+from .memory.prefetch import prefetch
+from .memory.promote import promote
+from .normalise.fuse_operators import fuse_operators, has_fusable
+from .normalise.inline import inline
+from .normalise.lower_exits import lower_exits
+from .normalise.specialise import specialise
+from .normalise.ssa import ssa
 from .remarks import Remark
-from .remove_barriers import remove_barriers
-from .resumable_threads import resumable_threads, why_resumable
-from .same_row import same_row
-from .simplify import simplify
-from .specialise import specialise
-from .split_barriers import split_barriers
-from .ssa import ssa
-from .stride_loops import stride_loops
+from .scalar.hoist import hoist
+from .scalar.one_counter import one_counter
+from .scalar.simplify import simplify
+from .scalar.unroll import unroll, unroll_filters
 from .thread_loops import has_barrier, thread_loops
-from .unroll import unroll, unroll_filters
-from .vectorise import vectorise
+from .threads.hoist_parallel import hoist_parallel
+from .threads.interior import interior
+from .threads.narrow import narrow
+from .threads.peel import peel
+from .threads.stride_loops import stride_loops
 
 MOST_UNROLLINGS = 10  # Each may make the start of another loop constant.
 LONG_ENOUGH = 2000  # Operations.
@@ -88,11 +87,14 @@ class Options:
 
     block: Shape | None = None
     most_blocks: Shape = MOST_BLOCKS
-    is_apart: bool = False
+    no_alias: bool = False
     disabled: frozenset[str] = frozenset()
     resumable: bool = False
     vectors: Vectors | None = None
     observer: Literal["", "check", "profile"] = ""
+
+
+Pipeline = Callable[[Program, Options], Program]
 
 
 def run_passes(source: Program, options: Options, observer: Observer | None = None) -> Program:
@@ -101,13 +103,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     program.vectors = options.vectors or program.vectors
 
     def run(a_pass: Pass, *arguments: Any) -> list[Remark]:
-        return [] if a_pass.__name__ in options.disabled else _run_one(a_pass, program, arguments, observer)
-
-    if options.observer:
-        program.is_apart = options.is_apart
-        for each in FOR_THE_CHECKER if options.observer == "check" else FOR_THE_PROFILE:
-            run(each)
-        return program
+        return [] if a_pass.__name__ in options.disabled else run_pass(a_pass, program, arguments, observer)
 
     run(lower_exits)
     run(inline)
@@ -115,7 +111,7 @@ def run_passes(source: Program, options: Options, observer: Observer | None = No
     if has_fusable(program):
         run(fuse_operators)
     if options.block:
-        run(specialise, options.block, options.most_blocks, options.is_apart)
+        run(specialise, options.block, options.most_blocks, options.no_alias)
     run(simplify)
     for _ in range(MOST_UNROLLINGS):
         if not run(unroll):
@@ -176,7 +172,7 @@ def in_ssa_form(source: Program) -> Program:
     """A copy in which an analysis can see where each pointer comes from."""
     program = source.copy()
     for each in (lower_exits, inline, ssa):
-        _run_one(each, program, (), None)
+        run_pass(each, program)
     return program
 
 
@@ -191,8 +187,8 @@ class InternalError(Exception):
     """A fault in the compiler. It names the pass and carries the IR."""
 
 
-def _run_one(
-    a_pass: Pass, program: Program, arguments: tuple[Any, ...], observer: Observer | None
+def run_pass(
+    a_pass: Pass, program: Program, arguments: tuple[Any, ...] = (), observer: Observer | None = None
 ) -> list[Remark]:
     try:
         started = time.perf_counter()

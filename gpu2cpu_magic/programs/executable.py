@@ -46,7 +46,9 @@ def python_script(*arguments: str) -> str:
 def save(built: ObjectFile | Executable, path: Path) -> None:
     """An executable is a script of two lines, with the program behind them."""
     is_program = isinstance(built, Executable)
-    script = python_script("-m", "gpu2cpu_magic.programs.starting") + ' "$0" "$@"\n' if is_program else ""
+    script = (
+        python_script("-m", "gpu2cpu_magic.programs.parent.starting") + ' "$0" "$@"\n' if is_program else ""
+    )
     if path.is_file():
         path.unlink()  # An older build may still be running.
     path.touch(0o777 if is_program else 0o666)

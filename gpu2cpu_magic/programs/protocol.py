@@ -81,7 +81,7 @@ class Launched:
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     shared_bytes: int
-    is_apart: bool
+    no_alias: bool
 
 
 class Saved(NamedTuple):

@@ -20,12 +20,15 @@ class Module:
 
     _is_unpickled = False  # Its unit then knows nothing yet of its kernels and its variables.
 
-    def __init__(self, unit: Unit, options: Options, kind: type[Kernel] = Kernel) -> None:
+    def __init__(
+        self, unit: Unit, options: Options, kind: type[Kernel] = Kernel, target: str = "cpu"
+    ) -> None:
         self._unit, self._options, self._kind = unit, options, kind
+        self._target = target  # A name and not a device, so that it can be pickled.
         variables = {name: self._variable(name) for name in unit.variable_names}
         self.symbols = Symbols({name: each for name, each in variables.items() if each})
         self._kernels = {name: self._kernel_or_stand_in(name) for name in list(unit.kernel_names)}
-        refusals = [each._program.obstacle for each in self._kernels.values()]
+        refusals = [each.program.obstacle for each in self._kernels.values()]
         if refusals and refusals[0] and all(refusals) and not (unit.template_names or unit.has_main):
             raise CompileError(refusals[0])  # There is nothing else to launch.
 
@@ -40,12 +43,12 @@ class Module:
 
     def _rejoin(self) -> None:
         """So that a new instance of a template shares its variables with the kernels that were pickled."""
-        for name, old in self.symbols._variables.items():
-            self.symbols._alias(self._unit.variable(name), old)
+        for name, old in self.symbols.variables.items():
+            self.symbols.alias(self._unit.variable(name), old)
         for name, kernel in self._kernels.items():
-            news = [] if kernel._obstacle else self._unit.program(name).variables()
-            for new, old in zip(news, kernel._program.variables(), strict=True):
-                self.symbols._alias(new, old)
+            news = [] if kernel.obstacle else self._unit.program(name).variables()
+            for new, old in zip(news, kernel.program.variables(), strict=True):
+                self.symbols.alias(new, old)
         self._is_unpickled = False
 
     def _variable(self, name: str) -> Variable | None:
@@ -55,7 +58,7 @@ class Module:
         check_static_shared(
             program := self._unit.add_instance(name) if "<" in name else self._unit.program(name)
         )
-        return kind(name, program, self.symbols, options, self._unit.device_text)
+        return kind(name, program, self.symbols, options, self._unit.device_text, self._target)
 
     def source(self, form: str) -> str:
         """All the kernels as one file: of `"numba"`, `"openmp"`, `"opencl"` or `"cuda"`."""
@@ -100,8 +103,8 @@ class Module:
             self._unit.take_warnings()  # The earlier ones were given when the source was compiled.
             self._kernels[whole] = self._kernel(whole, self._kind, self._options)
             for each in self._kernels.values():
-                if not each._obstacle:
-                    each._update(self._unit.program(each.name))
+                if not each.obstacle:
+                    each.update(self._unit.program(each.name))
             for warning in self._unit.take_warnings():
                 warnings.warn(str(warning), KernelWarning, stacklevel=3)
         return self._kernels[whole]

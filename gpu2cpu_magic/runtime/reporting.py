@@ -9,7 +9,7 @@ from pathlib import Path
 from types import FrameType
 
 from ..diagnostics import KernelError, KernelWarning
-from .executor import Outcome
+from .cpu.executor import Outcome
 from .faults import interruption
 
 MAGICS = ("IPython", "decorator")  # The packages that call a magic.

@@ -86,7 +86,7 @@ class Configuration:
     grid: Shape
     block: Shape
     shared_bytes: int
-    is_apart: bool = True  # Whether no array that the kernel writes overlaps another argument.
+    no_alias: bool = True  # Whether no array that the kernel writes overlaps another argument.
 
     @classmethod
     def checked(

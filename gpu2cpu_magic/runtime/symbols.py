@@ -7,8 +7,9 @@ import numpy as np
 
 from ..ir.nodes import Variable
 from ..ir.types import Array
-from .arguments import Passed
-from .dtypes import dtype_of
+from .arguments.binding import Passed
+from .arguments.dtypes import dtype_of
+from .arguments.memory import Moves, may_hold_addresses
 
 
 def _aligned_zeros(variable: Variable) -> np.ndarray[Any, Any]:
@@ -22,63 +23,61 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
     """Each variable as a NumPy array, which kernels see at once. A single value is an array of one."""
 
     def __init__(self, variables: Mapping[str, Variable]) -> None:
-        self._variables = variables
-        self._memory: dict[Variable, np.ndarray[Any, Any]] = {}
+        self.variables = variables
+        self.memory: dict[Variable, np.ndarray[Any, Any]] = {}
         self._originals: dict[Variable, Variable] = {}
 
     def __getstate__(self) -> tuple[dict[str, Any], list[int]]:
-        return self.__dict__, list(map(self._address, self._memory))
+        return self.__dict__, list(map(self.address, self.memory))
 
     def __setstate__(self, state: tuple[dict[str, Any], list[int]]) -> None:
         """A pointer to a variable follows it. What arrives may be read-only, so it is copied."""
-        from .rehearsal import Moves, may_hold_addresses
-
         self.__dict__ |= state[0]
-        arrived, self._memory = (
-            self._memory,
-            {variable: _aligned_zeros(variable) for variable in self._memory},
+        arrived, self.memory = (
+            self.memory,
+            {variable: _aligned_zeros(variable) for variable in self.memory},
         )
-        for variable, memory in self._memory.items():
+        for variable, memory in self.memory.items():
             memory[:] = arrived[variable]
-        places = zip(state[1], self._memory.values(), strict=True)
+        places = zip(state[1], self.memory.values(), strict=True)
         moves = Moves((old, memory.size, memory.ctypes.data) for old, memory in places)
-        for variable, memory in self._memory.items():
+        for variable, memory in self.memory.items():
             if may_hold_addresses(variable.content):
                 moves.apply_within(memory)
 
-    def _alias(self, variable: Variable, original: Variable) -> None:
+    def alias(self, variable: Variable, original: Variable) -> None:
         """They are one variable, which the front end has read twice."""
         self._originals[variable] = self._originals.get(original, original)
 
     def __getitem__(self, name: str) -> np.ndarray[Any, Any]:
-        if name not in self._variables:
+        if name not in self.variables:
             raise KeyError(
                 f"no __device__ or __constant__ variable is called {name!r}; there are {list(self)}"
             )
-        variable = self._variables[name]
+        variable = self.variables[name]
         dtype = dtype_of(
             variable.content if isinstance(variable.content, Array) else Array(variable.content, 1)
         )
-        return np.ndarray(dtype.shape, dtype.base, self._bytes(variable))
+        return np.ndarray(dtype.shape, dtype.base, self.bytes_of(variable))
 
     def __setitem__(self, name: str, value: Any) -> None:
         self[name][...] = value
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._variables)
+        return iter(self.variables)
 
     def __len__(self) -> int:
-        return len(self._variables)
+        return len(self.variables)
 
     def __repr__(self) -> str:
         return repr(dict(self))
 
-    def _bytes(self, variable: Variable) -> np.ndarray[Any, Any]:
+    def bytes_of(self, variable: Variable) -> np.ndarray[Any, Any]:
         variable = self._originals.get(variable, variable)
-        if variable not in self._memory:
-            self._memory[variable] = self._allocate(variable)
-            self._initialise(variable, self._memory[variable])
-        return self._memory[variable]
+        if variable not in self.memory:
+            self.memory[variable] = self._allocate(variable)
+            self._initialise(variable, self.memory[variable])
+        return self.memory[variable]
 
     def _allocate(self, variable: Variable) -> np.ndarray[Any, Any]:
         return _aligned_zeros(variable)
@@ -90,14 +89,14 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
 
     def _stored_address(self, variable: Variable) -> int:
         """What a pointer to the variable holds."""
-        return self._address(variable)
+        return self.address(variable)
 
-    def _address(self, variable: Variable) -> int:
-        return self._bytes(variable).ctypes.data
+    def address(self, variable: Variable) -> int:
+        return self.bytes_of(variable).ctypes.data
 
-    def _allocations(self) -> list[Passed]:
+    def allocations(self) -> list[Passed]:
         """The variables that have been used so far, strings included."""
         return [
             Passed(variable.name.partition(".")[0], memory, variable.content, variable.space != "constant")
-            for variable, memory in list(self._memory.items())
+            for variable, memory in list(self.memory.items())
         ]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from gpu2cpu_magic import ode
-from gpu2cpu_magic.ensembles import bumps
-from gpu2cpu_magic.ensembles.inputs import inputs_of
+from gpu2cpu_magic.ensembles.codegen.inputs import inputs_of
+from gpu2cpu_magic.ensembles.running import bumps
 
 SCHEMES = "thread", "phased"
 

@@ -8,8 +8,8 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from gpu2cpu_magic import KernelError, ode
-from gpu2cpu_magic.ensembles.request import Timeline
-from gpu2cpu_magic.ensembles.smoothness import needs_splitting
+from gpu2cpu_magic.ensembles.running.request import Timeline
+from gpu2cpu_magic.ensembles.running.smoothness import needs_splitting
 from gpu2cpu_magic.frontend import load
 from gpu2cpu_magic.runtime.devices import nvrtc
 

@@ -87,5 +87,5 @@ def test_the_partition_is_even_and_follows_from_shared_memory():
 
 
 def test_a_block_needs_the_shared_memory_that_its_partition_says(chain):
-    shared = [each for each in chain.kernel("phased")._program.variables() if each.space == "shared"]
+    shared = [each for each in chain.kernel("phased").program.variables() if each.space == "shared"]
     assert sum(each.content.size for each in shared) == chain.partition().shared_bytes

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from gpu2cpu_magic import CompileError, ode
-from gpu2cpu_magic.ensembles import reading
+from gpu2cpu_magic.ensembles.reading import sources
 
 PATH = Path(__file__).with_name("receptor.xml")
 TEXT = PATH.read_text()
@@ -146,6 +146,6 @@ def test_a_change_supplies_a_missing_value():
 
 
 def test_without_libsbml_the_message_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(reading, "find_spec", lambda name: None)
+    monkeypatch.setattr(sources, "find_spec", lambda name: None)
     with pytest.raises(CompileError, match="pip install python-libsbml"):
         ode(PATH)

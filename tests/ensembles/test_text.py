@@ -3,7 +3,7 @@
 import pytest
 
 from gpu2cpu_magic import CompileError, ode
-from gpu2cpu_magic.ensembles.request import Timeline
+from gpu2cpu_magic.ensembles.running.request import Timeline
 
 CLEAN = "k = 0.5\nA(0) ~ uniform(1, 2)\ndA/dt = -k*A + 1\n"
 DECAY = "A(0) = 1\ndA/dt = -A\n"

@@ -78,7 +78,7 @@ def test_memory_does_not_grow_with_the_ensemble(chain):
 def test_batches_show_progress(chain, monkeypatch):
     shown = []
     monkeypatch.setattr(
-        "gpu2cpu_magic.notebook.odes.model.progress_bar",
+        "gpu2cpu_magic.ensembles.model.progress_bar",
         lambda: nullcontext(lambda *step: shown.append(step)),
     )
     chain.transitions(1000, 1, 0.1, scheme="thread", batch=400)

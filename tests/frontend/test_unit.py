@@ -8,7 +8,7 @@ import support
 
 import gpu2cpu_magic
 from gpu2cpu_magic import CompileError, frontend
-from gpu2cpu_magic.frontend.sequential import load_sequential
+from gpu2cpu_magic.frontend.c99.sequential import load_sequential
 from gpu2cpu_magic.ir import types
 from gpu2cpu_magic.ir.nodes import walk
 

@@ -1,11 +1,10 @@
 """Cooperative groups, against what NumPy makes of the same ranks."""
 
-from dataclasses import replace
 from math import prod
 
 import numpy as np
 import pytest
-from support import run_everywhere
+from support import on_engine, run_everywhere
 
 import gpu2cpu_magic
 from gpu2cpu_magic import CompileError, KernelError
@@ -86,8 +85,7 @@ __global__ void k(int *a, int *b, int rounds, int absent) {
 
 @pytest.mark.parametrize("resumable", [False, True])
 def test_blocks_wait_for_each_other_at_the_grids_barrier(resumable):
-    kernel = gpu2cpu_magic.compile(ROTATE).k
-    kernel._options = replace(kernel._options, resumable=resumable)
+    kernel = on_engine(ROTATE, "resumable" if resumable else "lanes", "k")
     for grid in (1, 1), (5, 8):
         start = np.arange(prod(grid) * 40, dtype=np.int32)
         a = start.copy()

@@ -3,7 +3,9 @@
 import pytest
 
 from gpu2cpu_magic import frontend
-from gpu2cpu_magic.frontend import functions, library, signatures
+from gpu2cpu_magic.frontend import library
+from gpu2cpu_magic.frontend.lowering import functions
+from gpu2cpu_magic.frontend.semantics import signatures
 from gpu2cpu_magic.ir.nodes import Function, Program, Region
 from gpu2cpu_magic.ir.verifier import verify
 

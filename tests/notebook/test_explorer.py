@@ -12,10 +12,11 @@ import gpu2cpu_magic
 from gpu2cpu_magic.backends.cpu import machine
 from gpu2cpu_magic.backends.cpu.generate import generate
 from gpu2cpu_magic.diagnostics import CompileError, Diagnostic
+from gpu2cpu_magic.display.explorer import highlight, prose, steps
+from gpu2cpu_magic.display.explorer.changes import as_diff
+from gpu2cpu_magic.display.explorer.steps import Passes, Step
 from gpu2cpu_magic.ir.printer import Line
-from gpu2cpu_magic.notebook.explorer import highlight, output, prose, steps
-from gpu2cpu_magic.notebook.explorer.changes import as_diff
-from gpu2cpu_magic.notebook.explorer.steps import Passes, Step
+from gpu2cpu_magic.notebook.explorer import output
 from gpu2cpu_magic.passes.pipeline import Snapshot, run_passes
 from gpu2cpu_magic.passes.remarks import Remark
 

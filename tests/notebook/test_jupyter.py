@@ -22,7 +22,7 @@ x, kept = np.zeros(2, np.int32), "still here"
 
 def is_running_on_copies():
     stack = "".join(traceback.format_stack(sys._current_frames()[threading.main_thread().ident]))
-    return "rehearsal.py" in stack and "executor.py" in stack
+    return "replay.py" in stack and "executor.py" in stack
 
 def announce():
     while not (x[0] or is_running_on_copies()):

@@ -71,7 +71,7 @@ def test_other_code_keeps_its_traceback(run):
 
 
 def test_a_bug_of_ours_keeps_its_traceback(run):
-    assert "kernel.py" in run("shift._program = None; shift[1, 3](x, out)", fails=True).stdout
+    assert "kernel.py" in run("vars(shift)['program'] = None; shift[1, 3](x, out)", fails=True).stdout
 
 
 def test_a_warning_shows_plainly_once_for_each_run_of_a_cell(run, pythons_usual_filters):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from gpu2cpu_magic.measure import timing
 from gpu2cpu_magic.notebook import program
-from gpu2cpu_magic.runtime.benchmark import timing
 
 # Each kernel asserts that it has what the program gave it, and spoils that for the next run.
 PROGRAM = r"""%%cuda2cpu --bench

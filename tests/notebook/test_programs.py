@@ -13,8 +13,8 @@ from IPython.core.error import UsageError
 
 import gpu2cpu_magic
 from gpu2cpu_magic import KernelError, KernelWarning
-from gpu2cpu_magic.notebook.defaults import DEFAULTS
-from gpu2cpu_magic.programs.running import MOST_OUTPUT_BYTES, Relay
+from gpu2cpu_magic.programs.defaults import DEFAULTS
+from gpu2cpu_magic.programs.parent.running import MOST_OUTPUT_BYTES, Relay
 
 PROGRAM = """__global__ void say(int n) { if (threadIdx.x + threadIdx.y == 0) printf("%d\\n", n * VALUE); }
 int main() { say<<<1, 4>>>(1); say<<<1, dim3(8, 2)>>>(2); say<<<1, 4>>>(3); cudaDeviceSynchronize(); }"""

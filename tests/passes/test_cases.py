@@ -16,7 +16,7 @@ from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.ir.types import is_pointer, target_of
 from gpu2cpu_magic.ir.verifier import verify
 from gpu2cpu_magic.passes import pipeline
-from gpu2cpu_magic.runtime.dtypes import dtype_of
+from gpu2cpu_magic.runtime.arguments.dtypes import dtype_of
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*/*.ir"))
 BECOMES, UNCHANGED = "\n# ---- becomes ----\n", "# (no change)\n"

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from gpu2cpu_magic.programs.building import Input, Settings, builder
-from gpu2cpu_magic.programs.endings import ledger_for
-from gpu2cpu_magic.programs.running import Relay, Worker
+from gpu2cpu_magic.programs.build.building import Input, Settings, builder
+from gpu2cpu_magic.programs.parent.endings import ledger_for
+from gpu2cpu_magic.programs.parent.running import Relay, Worker
 
 ROOT = Path(__file__).parents[2]
 

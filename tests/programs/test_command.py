@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from gpu2cpu_magic.programs.building import Settings
-from gpu2cpu_magic.programs.nvcc_flags import read_nvcc_flags
+from gpu2cpu_magic.programs.build.building import Settings
+from gpu2cpu_magic.programs.build.nvcc_flags import read_nvcc_flags
 
 HELLO = """// COMMENT
 #include <stdio.h>

@@ -6,10 +6,10 @@ import subprocess
 import pytest
 
 from gpu2cpu_magic.frontend import library
-from gpu2cpu_magic.frontend.cuda_headers import HEADERS, RUNTIME_GUARDS, macros_of
-from gpu2cpu_magic.frontend.preprocessor import Preprocessor
-from gpu2cpu_magic.frontend.tokens import source_of
-from gpu2cpu_magic.programs import headers, toolchain
+from gpu2cpu_magic.frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS, macros_of
+from gpu2cpu_magic.frontend.text.preprocessor import Preprocessor
+from gpu2cpu_magic.frontend.text.tokens import source_of
+from gpu2cpu_magic.programs.build import headers, toolchain
 from gpu2cpu_magic.system import predefined_macros
 
 GUARDS = {*RUNTIME_GUARDS, *(guard for header in HEADERS.values() for guard in header.guards)}

@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpu2cpu_magic.programs.host_text import HostText
-from gpu2cpu_magic.programs.host_uses import direct_uses
+from gpu2cpu_magic.programs.build.host_text import HostText
+from gpu2cpu_magic.programs.build.host_uses import direct_uses
 
 DECLARATIONS = """
 struct Pair { int x, y; };

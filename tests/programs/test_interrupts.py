@@ -2,8 +2,8 @@
 
 import pytest
 
-from gpu2cpu_magic.programs.endings import Ledger
-from gpu2cpu_magic.programs.running import Relay, Worker
+from gpu2cpu_magic.programs.parent.endings import Ledger
+from gpu2cpu_magic.programs.parent.running import Relay, Worker
 
 SOURCE = """#include <cstdio>
 #include <unistd.h>

@@ -13,9 +13,9 @@ import pytest
 
 from gpu2cpu_magic import KernelWarning
 from gpu2cpu_magic.passes.pipeline import Options
-from gpu2cpu_magic.programs import endings
-from gpu2cpu_magic.programs.building import Input, Settings, read_device_code
-from gpu2cpu_magic.programs.exports import host_functions
+from gpu2cpu_magic.programs.build.building import Input, Settings, read_device_code
+from gpu2cpu_magic.programs.parent import endings
+from gpu2cpu_magic.programs.parent.exports import host_functions
 
 CHECKED = Options(observer="check")
 

@@ -3,8 +3,8 @@ import pytest
 from support import compiled
 
 from gpu2cpu_magic import KernelError
-from gpu2cpu_magic.runtime import compiled as compiling
-from gpu2cpu_magic.runtime.native import native
+from gpu2cpu_magic.runtime.cpu import compiled as compiling
+from gpu2cpu_magic.runtime.cpu.native import native
 
 SOURCE = "__global__ void k(int *a) { a[threadIdx.x] = 7; }"
 

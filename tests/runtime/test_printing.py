@@ -3,7 +3,7 @@ import pytest
 from support import compiled, run_everywhere
 
 from gpu2cpu_magic import KernelError, KernelWarning
-from gpu2cpu_magic.runtime import printing
+from gpu2cpu_magic.runtime.cpu import printing
 
 
 def test_a_warp_prints_in_lock_step_and_blocks_in_order():

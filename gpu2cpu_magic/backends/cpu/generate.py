@@ -3,13 +3,13 @@
 from llvmlite import ir
 
 from ...ir.nodes import Program
-from .alignment import guard_arguments
-from .code import BYTES, INT, LONG, VOID, define
+from .emit.code import BYTES, INT, LONG, VOID, define
+from .emit.observed import ObservedEmitter
+from .emit.resumable import ResumableBlock, ThreadEmitter
+from .emit.thread_loops import LoopEmitter
 from .layout import Manifest
-from .observed import ObservedEmitter
-from .resumable import ResumableBlock, ThreadEmitter
-from .storage import Storage
-from .thread_loops import LoopEmitter
+from .memory.alignment import guard_arguments
+from .memory.storage import Storage
 
 ENTRY = "run_blocks"
 

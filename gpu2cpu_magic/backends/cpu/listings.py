@@ -7,8 +7,8 @@ from ...diagnostics import Span
 from ...ir.nodes import Program
 from ...ir.printer import Line
 from . import machine
+from .emit.positions import MarkedModule
 from .generate import generate
-from .positions import MarkedModule
 
 LLVM_CLUTTER = re.compile(r"$|[;!]|source_filename|target |attributes ")
 LLVM_ASIDES = re.compile(r",? !(dbg|prof|llvm\.loop) !\d+|\s+; preds.*| #\d+")

@@ -12,10 +12,10 @@ from ...diagnostics import CompileError, Diagnostic, Span
 from ...ir.nodes import Builtin, Function, Op, Program, Region, Value, Variable, walk
 from ...ir.operations import OPERATIONS, Effect, effects, waits_for_grid
 from ...ir.types import Array, Struct, is_pointer, target_of
-from ...passes.inline import inline, is_library
-from ...passes.lower_exits import lower_exits, lower_exits_of
+from ...passes.normalise.inline import inline, is_library
+from ...passes.normalise.lower_exits import lower_exits, lower_exits_of
+from ...passes.normalise.ssa import ssa
 from ...passes.pipeline import in_ssa_form, split_at_every_barrier
-from ...passes.ssa import ssa
 from ...passes.thread_loops import thread_loops
 from .idioms import (
     chain_switches,

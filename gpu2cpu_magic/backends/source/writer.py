@@ -21,7 +21,7 @@ from ...ir.nodes import (
 )
 from ...ir.printer import Line
 from ...ir.types import F32, Array, Pointer, Scalar, Struct, Type
-from ...passes.inline import is_library
+from ...passes.normalise.inline import is_library
 from .coalescing import coalesce
 from .naming import Names
 from .nesting import Nester

@@ -22,13 +22,14 @@ from ipywidgets import (
 )
 
 from ...diagnostics import CompileError
+from ...display import explorer
+from ...display.explorer import prose
+from ...display.explorer.panes import Panes
+from ...display.explorer.products import PRODUCTS, heading_of
+from ...display.explorer.steps import Passes, Step
 from ...passes.pipeline import OPTIONAL_PASSES, InternalError
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import block_shape
-from . import prose
-from .panes import Panes
-from .products import PRODUCTS, heading_of
-from .steps import Passes, Step
 
 WITH_SOURCE, BEFORE_AND_AFTER = "Source and IR", "Before and after"
 LIST_WIDTH = "224px"
@@ -65,7 +66,7 @@ class Explorer:
         cell = Layout(width="150px")
         self._ticks = {
             name: Checkbox(
-                name not in kernels[0]._options.disabled, description=name, indent=False, layout=cell
+                name not in kernels[0].options.disabled, description=name, indent=False, layout=cell
             )
             for name in OPTIONAL_PASSES
         }
@@ -92,7 +93,7 @@ class Explorer:
         steps = VBox(
             [HBox([self._previous, self._next]), self._list], layout={"flex": "none", "width": LIST_WIDTH}
         )
-        stylesheet = f"<style>{files(__package__).joinpath('explorer.css').read_text()}</style>"
+        stylesheet = f"<style>{files(explorer).joinpath('explorer.css').read_text()}</style>"
         rows = [
             HBox([self._kernel] * (len(self._kernels) > 1) + [self._caption, self._block]),
             HBox([steps, self._about]),
@@ -130,14 +131,14 @@ class Explorer:
     # ---- What to compile
 
     def _choose_kernel(self) -> None:
-        self._panes, self._passes = Panes(self._kernels[self._kernel.index]._program), None
+        self._panes, self._passes = Panes(self._kernels[self._kernel.index].program), None
         self._source.value = self._panes.source()
         self.recompile()
 
     def recompile(self) -> None:
         """It stays at the same pass, or else at the nearest before it that is still there."""
         disabled = frozenset(name for name, tick in self._ticks.items() if not tick.value)
-        kernel, seen = self._kernels[self._kernel.index]._without(disabled), self._names()[: self._place + 1]
+        kernel, seen = self._kernels[self._kernel.index].without(disabled), self._names()[: self._place + 1]
         with self._compiling():
             self._passes = Passes(kernel, self._typed_block(kernel))
         names = self._names()
@@ -150,7 +151,7 @@ class Explorer:
             raise ValueError(
                 f"a block's shape is one to three sizes, such as 16, 16, and not {self._block.value}"
             )
-        return block_shape(list(map(int, sizes)), kernel._program) if sizes else None
+        return block_shape(list(map(int, sizes)), kernel.program) if sizes else None
 
     def _names(self) -> list[tuple[str, int]]:
         """Each step's name, and how often it has come before."""

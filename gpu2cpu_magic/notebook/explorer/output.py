@@ -15,11 +15,11 @@ from IPython.core.error import UsageError
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
-from ...frontend.names import word_in
+from ...display.explorer import prose
+from ...display.explorer.steps import STEP_NAMES, Passes
+from ...frontend.syntax.names import word_in
 from ...runtime.kernel import Kernel
-from ..wording import suggestion
-from . import prose
-from .steps import STEP_NAMES, Passes
+from ...wording import suggestion
 
 WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 HOW_TO_REVIVE = "Run the cell to explore these passes."

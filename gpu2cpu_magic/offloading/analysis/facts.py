@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...diagnostics import Span
-from ...frontend.directives import Directive
+from ...frontend.c99.directives import Directive
 from ...ir.nodes import Op, Operand
 from ...ir.types import Type
 from .polynomials import Formula, Polynomial, Symbol

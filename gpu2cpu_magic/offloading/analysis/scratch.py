@@ -11,7 +11,7 @@ from collections.abc import Iterator
 
 from ...ir.nodes import Op, Operand, Region, Value, clone, defined_by, substitute, walk
 from ...ir.types import is_pointer
-from ..workspace import LARGEST_WORKSPACE
+from ..prepare.workspace import LARGEST_WORKSPACE
 from .facts import Access, Loop, is_untraced
 from .polynomials import Symbol, all_of
 from .sets import Space, TooHard, union_of

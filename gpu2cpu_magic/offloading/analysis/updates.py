@@ -5,8 +5,8 @@ from collections import defaultdict
 from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Value, defined_by, walk, zero
 from ...ir.operations import MIRRORED, is_pure
 from ...ir.types import BOOL, Scalar, Type, target_of
-from ...passes.inline import is_library
-from ..preparing import acts_outside
+from ...passes.normalise.inline import is_library
+from ..prepare.preparing import acts_outside
 from .facts import Loop
 
 COMBINING = {"add": "add", "sub": "add", "mul": "mul", "and": "and", "or": "or", "xor": "xor"}

@@ -8,8 +8,8 @@ from ...ir.arithmetic import fit
 from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, Variable, defined_by, walk
 from ...ir.operations import COMPARISONS, is_pure
 from ...ir.types import BOOL, I64, Array, Pointer, Scalar, Struct, Type, scalar_of, target_of
-from ...passes.inline import is_library
-from ..preparing import acts_outside
+from ...passes.normalise.inline import is_library
+from ..prepare.preparing import acts_outside
 from .algebra import Algebra, compared
 from .changes import Changes
 from .counting import NOT_COUNTED, counted, domain_of, stepping

@@ -11,11 +11,11 @@ from typing import Any
 from ...ir.arithmetic import fit
 from ...ir.nodes import Operand, Parameter, Program, Variable
 from ...ir.types import F32, Pointer, Scalar, element_of
-from ...runtime.arguments import Bound, with_values
-from ...runtime.rehearsal import Array, bytes_at
+from ...runtime.arguments.binding import Bound, with_values
+from ...runtime.arguments.memory import Array, bytes_at
 from ...runtime.symbols import Symbols
+from ..analysis.reach import Arrays, Reach, reach_of
 from ..analysis.values import Values
-from ..reach import Arrays, Reach, reach_of
 from .memory import NOWHERE, Allocation, Memory, Place
 
 
@@ -24,7 +24,7 @@ def variables_of(program: Program, symbols: Symbols) -> dict[Variable, Array]:
     variables = program.variables()
     for variable in variables:
         variables += [target for _, target, _ in variable.links if target not in variables]
-    return {variable: symbols._bytes(variable) for variable in variables}
+    return {variable: symbols.bytes_of(variable) for variable in variables}
 
 
 def memory_for(

@@ -6,21 +6,21 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from ...analysis.origins import Origins, Unknown
+from ...analysis.points_to import PointsTo, Unknown
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import Operand, Shape, Variable
 from ...ir.written import DeviceText
 from ...passes.pipeline import Options, in_ssa_form
-from ...runtime.arguments import Bound
+from ...runtime.arguments.binding import Bound
+from ...runtime.cpu.executor import Outcome, Plan, execute, execute_within
 from ...runtime.devices.staging import built_for, run_on
 from ...runtime.devices.targets import device_named
-from ...runtime.executor import Outcome, Plan, execute, execute_within
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration, check_static_shared, grid_bounds
 from ...runtime.symbols import Symbols
 from ..choices import SEQUENTIAL, Choice
-from ..kernels import Outlined, inputs_of, outlined
-from ..tasks import Task, Tasks
+from ..outline.kernels import Outlined, inputs_of, outlined
+from ..outline.tasks import Task, Tasks
 from .memory import HOST, Place
 
 ONE_THREAD = Options(disabled=frozenset(["vectorise"]))
@@ -35,7 +35,7 @@ class Code:
         check_static_shared(program)
         self._kernel = Kernel(program.kernel.name, program, Symbols({}), options, DeviceText(fuses=False))
         self.globals = [each for each in program.variables() if each.space != "shared"]
-        origins = Origins(studied := in_ssa_form(program))
+        origins = PointsTo(studied := in_ssa_form(program))
         inputs = zip(outline.inputs, studied.kernel.body.parameters, strict=False)
         self.written: set[Operand] = {each for each, parameter in inputs if parameter in origins.written}
         self.written.update(origins.written.intersection(self.globals))  # type: ignore[arg-type]
@@ -56,7 +56,7 @@ class Code:
         names = {name.text: each for each, name in writer.variables.items() if name.text}
         text, title = "".join(each.text + "\n" for each in writer.lines()), writer.kernels[0].name
         code = DeviceText(text, (title,), tuple(names), fuses=False)
-        return Kernel(title, self.outline.program, Symbols(names), self._kernel._options, code)
+        return Kernel(title, self.outline.program, Symbols(names), self._kernel.options, code)
 
     def _kernel_for(self, target: str) -> Kernel:
         if self.reaches_anywhere:
@@ -82,25 +82,25 @@ class Code:
         """None if it was stopped after `limit` seconds, as it can be on the CPU."""
         if target != HOST:
             kernel = self._kernel_for(target)
-            moved = {kernel._symbols._address(each): places[each].address for each in self.globals}
+            moved = {kernel.symbols.address(each): places[each].address for each in self.globals}
             return run_on(device_named(target), kernel, shape, bound, moved.__getitem__)
         first, used = self.plan(shape, is_checked)
         plan = Plan(first.compiled, shape, first.binder, NO_SYMBOLS, [places[each].address for each in used])
         if is_checked:
-            from ...check.kernels import run_checked
+            from ...observers.checker.kernels import run_checked
 
             return run_checked(plan, bound)
         return execute(plan, bound) if limit is None else execute_within(limit, plan, bound)
 
     def plan(self, shape: Configuration, is_checked: bool = False) -> tuple[Plan, Sequence[Variable]]:
-        key = shape.block, grid_bounds(shape.grid, shape.block), shape.is_apart, is_checked
+        key = shape.block, grid_bounds(shape.grid, shape.block), shape.no_alias, is_checked
         if key not in self._plans:
             if is_checked:
-                from ...check.checker import checked_plan
+                from ...observers.checker.launch import checked_plan
 
                 plan = checked_plan(self._kernel, shape)
             else:
-                plan = self._kernel._plan(shape)
+                plan = self._kernel.plan(shape)
             named = {each.name: each for each in self.globals}
             self._plans[key] = plan, [named[name] for name in plan.compiled.manifest.variables]
         return self._plans[key]

@@ -8,13 +8,13 @@ from ...ir.nodes import MOST_BLOCKS, Shape
 from ...ir.types import Scalar, scalar_of
 from ..analysis.dependence import Dependence, Question
 from ..analysis.facts import is_private, is_untraced
+from ..analysis.nests import Axis, Nest, Nests
 from ..analysis.polynomials import with_parts
+from ..analysis.reach import overwrites
 from ..analysis.spelling import Speller
 from ..analysis.values import UNCOUNTED_ROUNDS, Values
 from ..choices import Choice
-from ..nests import Axis, Nest, Nests
-from ..reach import overwrites
-from ..reductions import MOST_PARTS
+from ..outline.reductions import MOST_PARTS
 from .host import Host
 from .memory import Allocation
 

@@ -7,15 +7,15 @@ from time import perf_counter
 from typing import Any
 
 from ...diagnostics import KernelError
-from ...frontend.array_shapes import DeclaredShape
+from ...frontend.c99.array_shapes import DeclaredShape
 from ...ir.types import BOOL, Scalar
-from ...runtime.arguments import Binder, Bound
+from ...runtime.arguments.binding import Binder, Bound
+from ...runtime.arguments.tensors import mark_changed
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ...runtime.symbols import Symbols
-from ...runtime.tensors import mark_changed
 from ..choices import SEQUENTIAL, Planned
-from ..tasks import Tasks
+from ..outline.tasks import Tasks
 from .arrays import Extents, memory_for, variables_of
 from .keeping import SETTING
 from .memory import HOST, Allocation
@@ -25,7 +25,7 @@ from .run import Compiled, Run
 from .shapes import ShapeCheck
 from .shortcut import Shortcut
 from .survey import Surveyor
-from .trials import Rehearsal, copied
+from .trials import Replay, copied
 
 Reporter = Callable[[Tasks, Record | None], Any]
 SMALL = "no kernel would have had enough to do"
@@ -74,7 +74,7 @@ class Function:
         kernels = []
         for task, choice in self._planned().choices.items():
             kernels.append(self._compiled.codes.of(task, choice).shown)
-            kernels[-1]._latest = Configuration((1, 1, 1), choice.block, 0)
+            kernels[-1].remember_shape(Configuration((1, 1, 1), choice.block, 0))
         return kernels
 
     def __call__(self, *given: Any) -> Any:
@@ -85,7 +85,7 @@ class Function:
         for check_shape in self._shape_checks:
             check_shape(bound, setting.kept)
         target = HOST if self._is_checked else setting.target or self._target
-        done = bound.is_apart and not setting.kept and self._shortcut.call(target, bound, started)
+        done = bound.no_alias and not setting.kept and self._shortcut.call(target, bound, started)
         result, self._latest = done or self._run(target, bound, setting.kept, started)
         return bool(result) if self._tasks.program.kernel.returns is BOOL else result
 
@@ -108,12 +108,12 @@ class Function:
             memory.bring(each, HOST)
         seconds = perf_counter() - started
         if before:
-            trials = Rehearsal(run, *before).trials()
+            trials = Replay(run, *before).trials()
             placement = Placer(run, {*lasting, *kept}, trials).placement()
             tuning = Tuning(placement, trials.of, perf_counter() - started - seconds)
             self._tunings[survey.size_class] = tuning
         record = Record.of(run, seconds, tuning, reason)
-        if survey.extents.is_proved and bound.is_apart and not self._surveyor.reads_memory:
+        if survey.extents.is_proved and bound.no_alias and not self._surveyor.reads_memory:
             self._shortcut.remember(target, bound, record)
         return result, record
 

@@ -11,7 +11,7 @@ from ...ir.types import I8, I64, U8, Pointer, Scalar, Struct, Type, scalar_of, t
 from ..analysis.polynomials import Address, Symbol
 from ..analysis.values import Values
 from ..analysis.variables import name_of
-from ..tasks import Task, Tasks
+from ..outline.tasks import Task, Tasks
 from .memory import HOST, NOWHERE, Allocation, Memory, Place
 
 

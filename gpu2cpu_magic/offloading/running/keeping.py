@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from ...runtime.arguments.memory import Array, bytes_at, bytes_of
 from ...runtime.devices.targets import device_named, settled
-from ...runtime.rehearsal import Array, bytes_at, bytes_of
 from .memory import HOST, Allocation, Memory
 
 TARGETS = "auto, sequential, cpu, gpu, opencl or one such as opencl:1"

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from ...diagnostics import Diagnostic, KernelError
-from ...frontend.directives import Directive
+from ...frontend.c99.directives import Directive
 from ...ir.arithmetic import fit
 from ...ir.nodes import Operand, Shape
 from ...ir.types import U8, Pointer, scalar_of, target_of
-from ...runtime.arguments import Bound, Passed
+from ...runtime.arguments.binding import Bound, Passed
+from ...runtime.arguments.dtypes import dtype_of
+from ...runtime.cpu.executor import Outcome
 from ...runtime.devices.device import Resident
-from ...runtime.dtypes import dtype_of
-from ...runtime.executor import Outcome
 from ...runtime.reporting import raise_interrupt
 from ...runtime.shapes import Configuration
 from ..analysis.values import Values
 from ..choices import SEQUENTIAL, Choice
-from ..tasks import Task
+from ..outline.tasks import Task
 from .code import Codes
 from .host import Host, Leaving
 from .memory import HOST, NOWHERE, Allocation, Place
@@ -47,13 +47,13 @@ class Launch:
         places |= {each: host.of(each) for each in code.globals}
         homes = [each.allocation for each in places.values()]
         self.written = {places[each].allocation for each in code.written}
-        is_apart = all(homes.count(each) == 1 for each in self.written)
+        no_alias = all(homes.count(each) == 1 for each in self.written)
         self.arrays = list(host.memory.allocations if code.reaches_anywhere else dict.fromkeys(homes))
         self.written = {
             each for each in (self.arrays if code.writes_anywhere else self.written) if each.is_writable
         }
         self._on_host = {places[each].allocation for each in code.globals} | {NOWHERE}
-        self.shape = Configuration(grid, choice.block, 0, is_apart)
+        self.shape = Configuration(grid, choice.block, 0, no_alias)
         if self.target == HOST:
             code.plan(self.shape, is_checked)
         else:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...ir.nodes import Variable
+from ...runtime.arguments.memory import Array
 from ...runtime.devices.device import Buffer
 from ...runtime.devices.targets import device_named
-from ...runtime.rehearsal import Array
 
 HOST = "cpu"
 

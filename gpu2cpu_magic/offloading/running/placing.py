@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...runtime.devices.targets import name_of
 from ..choices import INSIDE, SEQUENTIAL, Choice, Planned, choices_for
-from ..tasks import Task, Tasks
+from ..outline.tasks import Task, Tasks
 from .memory import HOST, Allocation
 from .run import Run
 from .stopwatch import LAUNCH_SECONDS, Trial

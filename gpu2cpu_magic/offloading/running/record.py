@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..tasks import Task
+from ..outline.tasks import Task
 from .memory import Transfer
 from .placing import Tuning
 from .run import Run, Tally

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ...ir.nodes import Shape
 from ..analysis.values import Values
 from ..choices import INSIDE, SEQUENTIAL, Choice, choices_for
-from ..tasks import Task, Tasks
+from ..outline.tasks import Task, Tasks
 from .code import Codes
 from .conditions import Conditions
 from .host import Host

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from ...frontend.array_shapes import DeclaredShape, Extent
+from ...frontend.c99.array_shapes import DeclaredShape, Extent
 from ...ir.types import Scalar
-from ...runtime.arguments import Bound, with_values
+from ...runtime.arguments.binding import Bound, with_values
 from ...runtime.symbols import Symbols
-from ..tasks import Task, Tasks
+from ..outline.tasks import Task, Tasks
 from .arrays import memory_for, variables_of
 from .host import Host
 from .memory import Allocation

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...ir.types import Scalar
-from ...runtime.arguments import Bound, Passed, with_values
-from ...runtime.dtypes import dtype_of
-from ...runtime.executor import execute
+from ...runtime.arguments.binding import Bound, Passed, with_values
+from ...runtime.arguments.dtypes import dtype_of
+from ...runtime.cpu.executor import execute
 from ...runtime.shapes import Configuration
 from ..choices import SEQUENTIAL
 from .launching import pass_on

@@ -8,9 +8,9 @@ from math import inf
 from time import perf_counter
 
 from ...diagnostics import Reported
-from ...runtime.rehearsal import Array
+from ...runtime.arguments.memory import Array
 from ..choices import SEQUENTIAL, Choice
-from ..tasks import Task
+from ..outline.tasks import Task
 from .launching import Launch
 from .memory import HOST, Allocation, Transfer
 from .run import Run

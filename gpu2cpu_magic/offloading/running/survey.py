@@ -9,8 +9,8 @@ from math import log
 from ...ir.nodes import Operand, Variable
 from ...ir.types import Pointer, Scalar
 from ..analysis.polynomials import Meaning, with_parts
+from ..analysis.reach import Arrays
 from ..analysis.values import Values
-from ..reach import Arrays
 from .arrays import Extents, extents_of
 from .memory import Allocation
 from .run import Compiled, Run

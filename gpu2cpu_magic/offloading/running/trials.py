@@ -11,7 +11,7 @@ from typing import Any
 from ...diagnostics import Reported
 from ...runtime.devices.targets import present
 from ..choices import INSIDE, SEQUENTIAL, choices_for
-from ..tasks import Task
+from ..outline.tasks import Task
 from .memory import HOST, Allocation, Memory, Place
 from .run import Run, Tally
 from .stopwatch import CLOSE, LAUNCH_SECONDS, LOST, Stopwatch, Trial
@@ -54,7 +54,7 @@ def copied(run: Run, written: set[Allocation]) -> tuple[Memory, list[Any]]:
     return memory, [moved(run.held[each]) for each in run.tasks.program.kernel.body.parameters]
 
 
-class Rehearsal(Run):
+class Replay(Run):
     """`profile` is the real call, which has been made."""
 
     def __init__(self, profile: Run, memory: Memory, arguments: list[Any]) -> None:

@@ -10,7 +10,7 @@ from ...backends.source import translate
 from ...backends.source.c.opencl import NO_FUSING
 from ...ir.printer import Line
 from ..choices import Planned
-from ..kernels import outlined
+from ..outline.kernels import outlined
 from .writer import FileWriter
 
 

@@ -9,7 +9,7 @@ from itertools import combinations
 from ...ir.nodes import Op, Operand, Region, walk
 from ...ir.types import is_pointer
 from ..analysis.facts import Loop
-from ..tasks import Tasks
+from ..outline.tasks import Tasks
 
 Pairs = frozenset[frozenset[Operand]]
 

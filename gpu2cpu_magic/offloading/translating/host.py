@@ -24,6 +24,7 @@ from ...ir.nodes import (
 )
 from ...ir.operations import EXITS
 from ...ir.types import BOOL, U64, VOID, Pointer
+from ..analysis.nests import Nest
 from ..analysis.polynomials import (
     Formula,
     Meaning,
@@ -34,12 +35,11 @@ from ..analysis.polynomials import (
     conjuncts,
     with_parts,
 )
+from ..analysis.reach import Arrays
 from ..choices import Choice, Planned
-from ..kernels import Outlined, for_each_thread, outlined
-from ..nests import Nest
-from ..preparing import drop_unused, reached_from
-from ..reach import Arrays
-from ..tasks import Task, Tasks
+from ..outline.kernels import Outlined, for_each_thread, outlined
+from ..outline.tasks import Task, Tasks
+from ..prepare.preparing import drop_unused, reached_from
 from .aliases import Aliases
 from .sizes import Sizes, Unsized
 

@@ -21,9 +21,9 @@ from ..analysis.polynomials import (
     symbols_in,
     with_parts,
 )
+from ..analysis.reach import Arrays
 from ..analysis.sets import Space, TooHard
-from ..reach import Arrays
-from ..tasks import Tasks
+from ..outline.tasks import Tasks
 
 
 class Unsized(Exception):

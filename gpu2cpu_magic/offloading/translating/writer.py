@@ -14,7 +14,7 @@ from ...ir.printer import Line
 from ...ir.types import Scalar, scalar_of, target_of
 from ..analysis.polynomials import ALWAYS, all_of, at_least
 from ..choices import Planned
-from ..reductions import MOST_PARTS
+from ..outline.reductions import MOST_PARTS
 from .entry import Entry
 from .formulas import HostSpeller
 from .host import HostCode, Site

@@ -1,4 +1,4 @@
-// Runs a launch: what `runtime/executor.py` does for Python. Only new code and faults need Python's help.
+// Runs a launch: what `runtime/cpu/executor.py` does for Python. Only new code and faults need Python's help.
 #include "launch.h"
 
 #include <sys/mman.h>

@@ -11,7 +11,7 @@
 #include <utility>
 #endif
 
-// The guards of the headers that nvcc includes by itself. `frontend/cuda_headers.py` has them for the device.
+// The guards of the headers that nvcc includes by itself. `frontend/text/cuda_headers.py` has them for the device.
 #define __CUDA_DEVICE_RUNTIME_API_H__
 #define __DEVICE_ATOMIC_FUNCTIONS_H__
 #define __DEVICE_FUNCTIONS_H__

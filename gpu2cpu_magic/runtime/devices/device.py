@@ -11,14 +11,14 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from ...analysis.origins import Origins, Unknown
+from ...analysis.points_to import PointsTo, Unknown
 from ...diagnostics import Diagnostic, KernelError
 from ...ir.nodes import Program, Variable
 from ...passes.pipeline import in_ssa_form
-from ..executor import Outcome
+from ..arguments.memory import Array
+from ..cpu.executor import Outcome
+from ..cpu.printing import MOST_BYTES
 from ..kernel import Kernel
-from ..printing import MOST_BYTES
-from ..rehearsal import Array
 from ..shapes import Configuration
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ class Built:
 
     def study(self, program: Program) -> None:
         program = in_ssa_form(program)
-        origins, parameters = Origins(program), program.kernel.body.parameters
+        origins, parameters = PointsTo(program), program.kernel.body.parameters
         self.written = [at for at, parameter in enumerate(parameters) if parameter in origins.written]
         self.reaches_anywhere = origins.has_unknown
         self.writes_anywhere = Unknown.ANYWHERE in origins.written

@@ -11,8 +11,8 @@ import numpy as np
 
 from ...diagnostics import Diagnostic, KernelError
 from ...ir.written import DeviceText
+from ..arguments.memory import Array
 from ..kernel import Kernel
-from ..rehearsal import Array
 from ..symbols import Symbols
 from . import driver, nvrtc
 from .device import Buffer, Built, Unavailable

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import tensors
+from ..arguments import tensors
 
 
 class GpuArray(NamedTuple):

@@ -17,11 +17,11 @@ from ...analysis.alignment import WIDEST_ACCESS
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import Parameter, Variable
 from ...ir.types import Pointer, Scalar, holds_pointers
-from ..arguments import Passed
-from ..dtypes import dtype_of
-from ..executor import Outcome
+from ..arguments.binding import Passed
+from ..arguments.dtypes import dtype_of
+from ..arguments.memory import Array, Moves, bytes_at, bytes_of
+from ..cpu.executor import Outcome
 from ..kernel import Kernel
-from ..rehearsal import Array, Moves, bytes_at, bytes_of
 from ..shapes import Configuration
 from ..symbols import Symbols
 from . import driver, ptx_facts
@@ -41,17 +41,17 @@ SAME_EVERYWHERE = "Python and the GPU must agree on it, so CUDA does not let it 
 
 class GpuKernel(Built):
     def __init__(self, gpu: Gpu, kernel: Kernel) -> None:
-        self._gpu, self._name, self._symbols = gpu, kernel.name, kernel._symbols
-        self._output = gpu.compile(kernel._code, kernel.name)
+        self._gpu, self._name, self._symbols = gpu, kernel.name, kernel.symbols
+        self._output = gpu.compile(kernel.device_text, kernel.name)
         self.compile_seconds = self._output.seconds
-        program = kernel._program
-        if kernel._obstacle:
+        program = kernel.program
+        if kernel.obstacle:
             self.written = [
                 at for at, parameter in enumerate(program.signature) if _may_be_written(parameter)
             ]
         else:
             self.study(program)
-            if kernel._code.depends_on_compiler:
+            if kernel.device_text.depends_on_compiler:
                 self._check_signature(kernel)
                 self.reaches_anywhere = self.writes_anywhere = True
 
@@ -65,9 +65,9 @@ class GpuKernel(Built):
 
     def _check_signature(self, kernel: Kernel) -> None:
         mangled = self._output.symbols[describing(self._name)]
-        if difference := differing_parameter(kernel._program.signature, mangled):
+        if difference := differing_parameter(kernel.program.signature, mangled):
             message = f"{difference} of {self._name} is different on the {self._gpu.name}"
-            span = kernel._program.kernel.span
+            span = kernel.program.kernel.span
             raise CompileError(Diagnostic(message, span, "target", notes=(SAME_EVERYWHERE,)))
 
     def run(self, shape: Configuration, staging: Staging) -> Outcome:
@@ -158,13 +158,13 @@ def fetch_first_values(gpu: Gpu, output: Output, symbols: Symbols) -> None:
     """Gives a new module's variables the values that NVRTC worked out, as for `int n = __CUDA_ARCH__`."""
     for variable, home in _homes_of_variables(gpu, output, symbols).items():
         if not holds_pointers(variable.content):
-            gpu.call("cuMemcpyDtoH", symbols._address(variable), home, variable.content.size)
+            gpu.call("cuMemcpyDtoH", symbols.address(variable), home, variable.content.size)
 
 
 def _homes_of_variables(gpu: Gpu, output: Output, symbols: Symbols) -> dict[Variable, int]:
     """The card's address of each of the module's variables that Python keeps the value of."""
     module, homes = gpu.load(output.cubin, symbols), {}
-    for name, variable in symbols._variables.items():
+    for name, variable in symbols.variables.items():
         if f"&{name}" in output.symbols and not variable.names_functions:
             address, size = gpu.call("cuModuleGetGlobal", module, output.symbols[f"&{name}"])
             if size != variable.content.size:

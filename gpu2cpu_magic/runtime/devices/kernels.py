@@ -11,9 +11,9 @@ from ...frontend import Unit
 from ...ir.nodes import MOST_THREADS, Function, Program, Region, Variable
 from ...ir.types import Pointer, Scalar
 from ...passes.pipeline import Options
-from .. import tensors
-from ..arguments import Binder
-from ..executor import Outcome
+from ..arguments import tensors
+from ..arguments.binding import Binder
+from ..cpu.executor import Outcome
 from ..kernel import Kernel, Launch
 from ..module import Module
 from ..shapes import Configuration
@@ -31,31 +31,18 @@ def module_on(target: str, unit: Unit, options: Options) -> Module:
     """Its code is compiled at once, so that a cell fails where its mistake is."""
     if isinstance(device := device_named(target), Gpu):
         output = device.compile(unit.device_text)
-        on_gpu = _GpuModule(unit, options, target)
+        on_gpu = _GpuModule(unit, options, DeviceKernel, target)
         if unit.device_text.depends_on_compiler:
             fetch_first_values(device, output, on_gpu.symbols)
         return on_gpu
-    module = _DeviceModule(unit, options, target)
+    module = Module(unit, options, DeviceKernel, target)
     for name in unit.kernel_names:
-        if not module[name]._obstacle:
+        if not module[name].obstacle:
             built_for(module[name], device)
     return module
 
 
-class _DeviceModule(Module):
-    """It holds its target's name and not its device, so that it can be pickled."""
-
-    def __init__(self, unit: Unit, options: Options, target: str) -> None:
-        self._target = target
-        super().__init__(unit, options, DeviceKernel)
-
-    def _kernel(self, name: str, kind: type[Kernel], options: Options) -> Kernel:
-        kernel = super()._kernel(name, kind, options)
-        kernel._target = self._target
-        return kernel
-
-
-class _GpuModule(_DeviceModule):
+class _GpuModule(Module):
     """NVRTC has accepted its code, so what our front end refuses is no mistake."""
 
     def _variable(self, name: str) -> Variable | None:
@@ -70,10 +57,10 @@ class _GpuModule(_DeviceModule):
             kernel = super()._kernel(name, kind, options)
         except CompileError as obstacle:
             return self._foreign(name, obstacle)
-        if kernel._code.depends_on_compiler and (output := self._compiled_with(name)):
+        if kernel.device_text.depends_on_compiler and (output := self._compiled_with(name)):
             # The arguments of `__launch_bounds__` are often chosen by `__CUDA_ARCH__`.
             ptx = ptx_facts.code_of(output.ptx, output.symbols[name].decode())
-            kernel._program.most_threads = min(ptx_facts.most_threads(ptx) or MOST_THREADS, MOST_THREADS)
+            kernel.program.most_threads = min(ptx_facts.most_threads(ptx) or MOST_THREADS, MOST_THREADS)
         return kernel
 
     def _compiled_with(self, name: str) -> Output | None:
@@ -87,24 +74,23 @@ class _GpuModule(_DeviceModule):
         program = Program(Function(name, Region()))
         if output := self._compiled_with(name):
             program.signature = signature_from(output.symbols[describing(name)])
-        kernel = DeviceKernel(name, program, self.symbols, self._options, self._unit.device_text)
-        kernel._obstacle, kernel._target = obstacle, self._target
-        return kernel
+        text = self._unit.device_text
+        return DeviceKernel(name, program, self.symbols, self._options, text, self._target, obstacle)
 
 
 class DeviceKernel(Kernel):
     __doc__ = Kernel.__doc__
 
     def _launch(self, shape: Configuration) -> Launch:
-        if self._obstacle and "<" not in self.name and self.name not in self._code.kernels:
-            raise self._obstacle  # Overloads have no name to ask NVRTC for.
+        if self.obstacle and "<" not in self.name and self.name not in self.device_text.kernels:
+            raise self.obstacle  # Overloads have no name to ask NVRTC for.
         return _DeviceLaunch(self, shape)
 
 
 class _DeviceLaunch(Launch):
-    def _run(self, arguments: Sequence[Any]) -> Outcome:
-        kernel, device = self._kernel, device_named(self._kernel._target)
-        signature, written = kernel._program.signature, built_for(kernel, device).written
+    def run(self, arguments: Sequence[Any]) -> Outcome:
+        kernel, device = self.kernel, device_named(self.kernel.target)
+        signature, written = kernel.program.signature, built_for(kernel, device).written
         given, addresses = list(arguments), dict[int, int]()
         if isinstance(device, Gpu):
             given, addresses = self._as_on_the_host(arguments, device)
@@ -114,13 +100,13 @@ class _DeviceLaunch(Launch):
             bound.values[word] = address
             if at in written and tensors.is_tensor(arguments[at]):
                 bound.changed += (arguments[at],)
-        kernel._latest = replace(self._shape, is_apart=bound.is_apart)
-        return run_on(device, kernel, self._shape, bound)
+        kernel.remember_shape(replace(self.shape, no_alias=bound.no_alias))
+        return run_on(device, kernel, self.shape, bound)
 
     def _as_on_the_host(self, arguments: Sequence[Any], gpu: Gpu) -> tuple[list[Any], dict[int, int]]:
         """The arguments in forms that a `Binder` takes, and by position the addresses of those on the GPU."""
-        kernel, given, addresses = self._kernel, list(arguments), {}
-        for at, (parameter, value) in enumerate(zip(kernel._program.signature, arguments, strict=False)):
+        kernel, given, addresses = self.kernel, list(arguments), {}
+        for at, (parameter, value) in enumerate(zip(kernel.program.signature, arguments, strict=False)):
             if isinstance(parameter.type, Pointer):
                 try:
                     found = on_the_gpu(value, gpu.number)
@@ -130,6 +116,6 @@ class _DeviceLaunch(Launch):
                     addresses[at], given[at] = found
             elif tensors.is_tensor(value) and not value.ndim:
                 given[at] = value.cpu()
-            elif kernel._obstacle:
+            elif kernel.obstacle:
                 given[at] = as_bytes(parameter, value)
         return given, addresses

@@ -19,11 +19,11 @@ from ...backends.source.tree import names_in
 from ...diagnostics import CompileError, Diagnostic, KernelError
 from ...interrupts import interrupts_deferred
 from ...ir.types import Pointer, Scalar
-from ..dtypes import dtype_of
-from ..executor import Outcome
+from ..arguments.dtypes import dtype_of
+from ..arguments.memory import Array, bytes_at, bytes_of
+from ..cpu.executor import Outcome
 from ..faults import describe, occurrences
 from ..kernel import Kernel
-from ..rehearsal import Array, bytes_at, bytes_of
 from ..shapes import Configuration
 from .device import Absent, Buffer, Built, Resident, Unavailable, printing_into, wait_until
 from .staging import Staging
@@ -103,13 +103,13 @@ class _OpenCLBuffer:
 class _OpenCLKernel(Built):
     def __init__(self, device: OpenCLDevice, kernel: Kernel) -> None:
         cl, started, self._device = _pyopencl(), perf_counter(), device
-        writer = GuardedWriter(kernel._program)
+        writer = GuardedWriter(kernel.program)
         text, (routine,) = "".join(each.text + "\n" for each in writer.lines()), writer.kernels
-        text = text if kernel._code.fuses else f"{NO_FUSING}\n{text}"
-        self._sites = [replace(site, kernel=kernel._program) for site in writer.sites]
+        text = text if kernel.device_text.fuses else f"{NO_FUSING}\n{text}"
+        self._sites = [replace(site, kernel=kernel.program) for site in writer.sites]
         self._named = writer.named
         self.variables = [each.variable for each in writer.extras(routine) if each.variable]
-        self.study(kernel._program)
+        self.study(kernel.program)
         own = names_in(statement for each in writer.routines for statement in each.body)
         self._own_bytes = sum(each.type.size for each in own if each.kind == "local")
         is_exact = device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
@@ -117,7 +117,7 @@ class _OpenCLKernel(Built):
         try:
             self._code = cl.Kernel(cl.Program(device.context, text).build(flags), routine.name)
         except cl.Error as error:
-            message, span = f"the {device.name} cannot compile {kernel.name}", kernel._program.kernel.span
+            message, span = f"the {device.name} cannot compile {kernel.name}", kernel.program.kernel.span
             raise CompileError(Diagnostic(message, span, "unsupported", notes=(str(error),))) from None
         self.compile_seconds = perf_counter() - started
 

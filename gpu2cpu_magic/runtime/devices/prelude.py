@@ -10,8 +10,8 @@ from pathlib import Path
 
 from ...diagnostics import Source
 from ...frontend import library
-from ...frontend.outline import Declaration
-from ...frontend.tokens import tokenise
+from ...frontend.syntax.outline import Declaration
+from ...frontend.text.tokens import tokenise
 from ...ir.written import DeviceText
 from ...system import predefined_macros
 

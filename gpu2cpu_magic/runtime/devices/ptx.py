@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ...diagnostics import Span
-from ...frontend.device_text import DeviceText
+from ...frontend.text.device_text import DeviceText
 from ...ir.printer import Line
 from . import nvrtc
 from .gpu import Gpu

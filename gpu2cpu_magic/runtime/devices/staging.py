@@ -5,12 +5,12 @@ from collections.abc import Callable
 from threading import Lock
 
 from ...forks import compiling
-from ..arguments import Bound, Passed, with_values
-from ..executor import Outcome
+from ..arguments.binding import Bound, Passed, with_values
+from ..arguments.memory import Array, bytes_at, touching
+from ..arguments.tensors import mark_changed
+from ..cpu.executor import Outcome
 from ..kernel import Kernel
-from ..rehearsal import Array, bytes_at, touching
 from ..shapes import Configuration
-from ..tensors import mark_changed
 from .device import Built, Device
 
 _turn = Lock()  # Launches take turns, as on the CPU.
@@ -23,9 +23,9 @@ class Staging:
     """
 
     def __init__(self, kernel: Kernel, built: Built, bound: Bound, moved: Callable[[int], int]) -> None:
-        signature = kernel._program.signature
+        signature = kernel.program.signature
         self.arguments = list(with_values(signature, bound.values))
-        self.variables = {each: moved(kernel._symbols._address(each)) for each in built.variables}
+        self.variables = {each: moved(kernel.symbols.address(each)) for each in built.variables}
         own = [
             Passed(each.name, bytes_at(at, each.content.size), each.content, each.space == "device")
             for each, at in self.variables.items()
@@ -71,10 +71,10 @@ def _covering(group: list[Passed]) -> Array:
 
 
 def built_for(kernel: Kernel, device: Device) -> Built:
-    if device not in kernel._built:
+    if device not in kernel.device_builds:
         with compiling:
-            kernel._built[device] = device.build(kernel)
-    built: Built = kernel._built[device]
+            kernel.device_builds[device] = device.build(kernel)
+    built: Built = kernel.device_builds[device]
     return built
 
 

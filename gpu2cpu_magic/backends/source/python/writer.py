@@ -218,8 +218,8 @@ def _is_plain_struct(type: Type) -> bool:
     if not isinstance(type, Struct):
         return False
     fields = type.fields.values()
-    is_apart = all(a.offset + a.type.size <= b.offset for a, b in pairwise(fields))
-    return is_apart and all(isinstance(each.type, Scalar) or _is_plain_struct(each.type) for each in fields)
+    no_alias = all(a.offset + a.type.size <= b.offset for a, b in pairwise(fields))
+    return no_alias and all(isinstance(each.type, Scalar) or _is_plain_struct(each.type) for each in fields)
 
 
 def _held_as(type: Type) -> str:

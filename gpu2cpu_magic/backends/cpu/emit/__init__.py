@@ -1,0 +1,1 @@
+"""Writes a kernel's control flow and arithmetic as LLVM."""

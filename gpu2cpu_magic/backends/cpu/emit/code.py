@@ -1,0 +1,350 @@
+"""llvmlite's builder, with the vector operations and the structured control flow that it lacks."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+
+from llvmlite import ir
+
+from ....diagnostics import Span
+from ....ir import types
+from ..layout import WORD
+from .positions import MarkedModule
+
+BIT, BYTE, INT, LONG = (ir.IntType(bits) for bits in (1, 8, 32, 64))
+BYTES, VOID = BYTE.as_pointer(), ir.VoidType()
+
+Values = Sequence[ir.Value]
+
+
+def llvm_type(type: types.Type) -> ir.Type:
+    """The type of a number, or of lanes of numbers."""
+    scalar = types.scalar_of(type)
+    if scalar.is_float:
+        element = ir.FloatType() if scalar is types.F32 else ir.DoubleType()
+    else:
+        element = ir.IntType(scalar.bits)
+    return vector(element, types.lane_count(type))
+
+
+def vector(element: ir.Type, lanes: int) -> ir.Type:
+    return ir.VectorType(element, lanes) if lanes else element
+
+
+def lanes_in(*values: ir.Value) -> int:
+    return max(getattr(each.type, "count", 0) for each in values)
+
+
+def element_of(value: ir.Value) -> ir.Type:
+    return value.type.element if lanes_in(value) else value.type
+
+
+def like(model: ir.Value, number: float) -> ir.Constant:
+    """A constant of the same type as `model`."""
+    return ir.Constant(model.type, [number] * lanes_in(model) if lanes_in(model) else number)
+
+
+def steps(element: ir.Type, stride: int, lanes: int) -> ir.Constant:
+    return ir.Constant(vector(element, lanes), [lane * stride for lane in range(lanes)])
+
+
+def _mangled(type: ir.Type) -> str:
+    if isinstance(type, ir.VectorType):
+        return f"v{type.count}{_mangled(type.element)}"
+    return f"p0{_mangled(type.pointee)}" if type.is_pointer else type.intrinsic_name
+
+
+class _Spelled(ir.Instruction):
+    """An instruction that llvmlite cannot build. `opname` has a `{}` for each operand."""
+
+    def descr(self, buf: list[str]) -> None:
+        buf.append(
+            self.opname.format(*(f"{each.type} {each.get_reference()}" for each in self.operands)) + "\n"
+        )
+
+
+class Code(ir.IRBuilder):
+    def __init__(self, block: ir.Block) -> None:
+        super().__init__(block)
+        self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
+        self._buffers: dict[tuple[ir.Type, str], ir.Value] = {}
+        self.has_masks = True  # Whether the CPU has mask registers.
+        self.span: Span | None = None
+        self.comes_from(None)
+
+    def comes_from(self, span: Span | None) -> None:
+        """Says which source the following instructions are for."""
+        self.span = span
+        if isinstance(self.module, MarkedModule):
+            self.debug_metadata = self.module.position(self.function, span)
+
+    def _spelled(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
+        instruction = _Spelled(self.block, type, template, operands)
+        self._insert(instruction)
+        return instruction
+
+    @contextmanager
+    def once(self) -> Iterator[None]:
+        """Write in the entry block for a while."""
+        with nullcontext() if self.block is self.function.entry_basic_block else self.goto_entry_block():
+            yield
+
+    def declared(self, name: str, result: ir.Type, arguments: Values, attributes: str = "") -> ir.Value:
+        """Call a function by name, declaring it if need be."""
+        function = self.module.globals.get(name)
+        if function is None:
+            function = ir.Function(self.module, ir.FunctionType(result, [a.type for a in arguments]), name)
+            for attribute in attributes.split():
+                function.attributes.add(attribute)
+        return self.call(function, arguments)
+
+    def intrinsic(self, name: str, result: ir.Type, arguments: Values, *overloads: ir.Type) -> ir.Value:
+        return self.declared(".".join(["llvm", name, *map(_mangled, overloads)]), result, arguments)
+
+    def elementwise(self, name: str, *arguments: ir.Value) -> ir.Value:
+        return self.intrinsic(name, arguments[0].type, arguments, arguments[0].type)
+
+    def call_address(self, address: ir.Value, result: ir.Type, arguments: Values) -> ir.Value:
+        signature = ir.FunctionType(result, [each.type for each in arguments])
+        return self.call(self.inttoptr(address, signature.as_pointer()), arguments)
+
+    # Numbers and lanes.
+
+    def splat(self, value: ir.Value, lanes: int) -> ir.Value:
+        if not lanes or lanes_in(value):
+            return value
+        type = vector(value.type, lanes)
+        if isinstance(value, ir.Constant):
+            return ir.Constant(type, [value] * lanes)
+        return self.permute(self.insert_element(type(None), value, INT(0)), [0] * lanes)
+
+    def permute(self, value: ir.Value, order: list[int]) -> ir.Value:
+        """Lanes past the end are zero."""
+        if order == list(range(lanes_in(value))):
+            return value
+        return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
+
+    def flipped(self, value: ir.Value, flips: ir.Value) -> ir.Value:
+        """Lane `k` takes lane `k ^ flips`."""
+        lanes = lanes_in(value)
+        for bit in (1 << power for power in range(lanes.bit_length() - 1)):
+            swapped = self.permute(value, [lane ^ bit for lane in range(lanes)])
+            value = self.select(self.nonzero(self.and_(flips, like(flips, bit))), swapped, value)
+        return value
+
+    def lane(self, value: ir.Value, lane: ir.Value) -> ir.Value:
+        return self.extract_element(value, lane) if lanes_in(value) else value
+
+    def resize(self, value: ir.Value, element: ir.Type, is_signed: bool = False) -> ir.Value:
+        type = vector(element, lanes_in(value))
+        if element.width < element_of(value).width:
+            return self.trunc(value, type)
+        return self.sext(value, type) if is_signed else self.zext(value, type)
+
+    def to_word(self, value: ir.Value) -> ir.Value:
+        """The bits of one number, in 64."""
+        if not isinstance(value.type, ir.IntType):
+            value = self.bitcast(value, INT if isinstance(value.type, ir.FloatType) else LONG)
+        return self.zext(value, LONG)
+
+    def from_word(self, word: ir.Value, type: ir.Type) -> ir.Value:
+        if isinstance(type, ir.IntType):
+            return self.trunc(word, type)
+        return self.bitcast(self.trunc(word, INT if isinstance(type, ir.FloatType) else LONG), type)
+
+    def bits(self, mask: ir.Value) -> ir.Value:
+        """A bit for each lane, in 32."""
+        return self.zext(self.bitcast(mask, ir.IntType(lanes_in(mask))), INT)
+
+    def opaque(self, lanes: ir.Value) -> ir.Value:
+        """The same words, of which LLVM knows nothing. This costs no instruction."""
+        element = {"i32": ir.FloatType(), "i64": ir.DoubleType()}.get(
+            str(element_of(lanes)), element_of(lanes)
+        )
+        if isinstance(element, ir.IntType):
+            return lanes
+        floats = self.bitcast(lanes, vector(element, lanes_in(lanes)))
+        return self.bitcast(self.elementwise("arithmetic.fence", floats), lanes.type)
+
+    def nonzero(self, value: ir.Value) -> ir.Value:
+        return self.icmp_unsigned("!=", value, value.type(None))
+
+    def any(self, mask: ir.Value) -> ir.Value:
+        return self.nonzero(self._folded(mask, self.or_)) if lanes_in(mask) else mask
+
+    def all(self, mask: ir.Value) -> ir.Value:
+        bits = self._folded(mask, self.and_)
+        return self.icmp_signed("==", bits, like(bits, -1))
+
+    def _folded(self, mask: ir.Value, combine: Callable[[ir.Value, ir.Value], ir.Value]) -> ir.Value:
+        """The mask as an integer. A wide one is first folded into one register, whose signs are one test."""
+        if (wide := self.wide_masks.get(mask)) is not None:
+            while lanes_in(wide) * element_of(wide).width > 256:
+                half = lanes_in(wide) // 2
+                wide = combine(*(self.permute(wide, list(range(each, each + half))) for each in (0, half)))
+            mask = self.icmp_signed("<", wide, wide.type(None))
+        return self.bitcast(mask, ir.IntType(lanes_in(mask)))
+
+    def smaller(self, left: ir.Value, right: ir.Value) -> ir.Value:
+        return self.select(self.icmp_unsigned("<", left, right), left, right)
+
+    def first_lane(self, bits: ir.Value) -> ir.Value:
+        return self.elementwise("cttz", bits, BIT(0))
+
+    # Memory.
+
+    def address(self, base: ir.Value) -> ir.Value:
+        return self.ptrtoint(base, LONG) if base.type.is_pointer else base
+
+    def at(self, base: ir.Value, offset: ir.Value | int, type: ir.Type = BYTE) -> ir.Value:
+        """A pointer to `type`, `offset` bytes after a pointer or an address."""
+        base = self.bitcast(base, BYTES) if base.type.is_pointer else self.inttoptr(base, BYTES)
+        moved = self.gep(base, [LONG(int(offset)) if isinstance(offset, int) else offset])
+        return self.bitcast(moved, type.as_pointer())
+
+    def at_each(self, base: ir.Value, subscripts: ir.Value) -> ir.Value:
+        """Lanes of pointers. Subscripts are signed."""
+        type = vector(base.type, lanes_in(subscripts))
+        return self._spelled(type, f"getelementptr {base.type.pointee}, {{}}, {{}}", base, subscripts)
+
+    def volatile(self, pointer: ir.Value, *stored: ir.Value) -> ir.Value:
+        """A volatile load or, given a value, store."""
+        if stored:
+            return self._spelled(VOID, "store volatile {}, {}, align 1", *stored, pointer)
+        type = pointer.type.pointee
+        return self._spelled(type, f"load volatile {type}, {{}}, align 1", pointer)
+
+    def prefetch(self, pointer: ir.Value) -> None:
+        self.intrinsic("prefetch", VOID, [pointer, INT(0), INT(3), INT(1)], BYTES)
+
+    def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
+        """For a loop over the lanes, which is quickest if they are put in memory once."""
+        if not lanes_in(value):
+            return lambda _: value
+        copy = self.variable(value)
+        return lambda lane: self.load(self.lane_pointer(copy, lane))
+
+    def lane_pointer(self, variable: ir.Value, lane: ir.Value) -> ir.Value:
+        return self.gep(self.bitcast(variable, variable.type.pointee.element.as_pointer()), [lane])
+
+    def store_lanes(
+        self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
+    ) -> None:
+        """Where no other core looks, inactive lanes may be given their old values again, which is quicker."""
+        if mask is None:
+            self.store(lanes, pointer, align=1)
+        elif may_rewrite:
+            old = self.load(pointer, align=1)
+            old = old if self.has_masks else self.opaque(old)  # Or LLVM would make a masked store of it.
+            self.store(self.select(mask, lanes, old), pointer, align=1)
+        else:
+            self.intrinsic("masked.store", VOID, [lanes, pointer, INT(1), mask], lanes.type, pointer.type)
+
+    def read(self, record: ir.Value, word: int, type: ir.Type = LONG) -> ir.Value:
+        return self.load(self.at(record, word * WORD, type), align=WORD)
+
+    def write(self, record: ir.Value, word: int, value: ir.Value) -> None:
+        self.store(value, self.at(record, word * WORD, value.type), align=WORD)
+
+    def fill(self, start: ir.Value, byte: ir.Value, size: ir.Value) -> None:
+        self.intrinsic("memset", VOID, [start, byte, size, BIT(0)], BYTES, LONG)
+
+    def buffer(self, type: ir.Type, purpose: str) -> ir.Value:
+        """Room that all the uses with this purpose take in turn."""
+        if (type, purpose) not in self._buffers:
+            with self.once():
+                self._buffers[type, purpose] = self.alloca(type)
+        return self._buffers[type, purpose]
+
+    def variable(self, initial: ir.Value) -> ir.Value:
+        with self.once():
+            place = self.alloca(initial.type)
+        self.store(initial, place)
+        return place
+
+    # Control flow.
+
+    def merge(self, *arrivals: tuple[ir.Block, Values]) -> list[ir.Value]:
+        """A phi for each value that comes from these blocks."""
+        merged = [self.phi(each.type) for each in arrivals[0][1]]
+        for block, values in arrivals:
+            for phi, value in zip(merged, values, strict=True):
+                phi.add_incoming(value, block)
+        return merged
+
+    def either(
+        self, condition: ir.Value, then: Callable[[], Values], otherwise: Callable[[], Values], likely: bool
+    ) -> list[ir.Value]:
+        """An `if` that gives values. `likely` says that `otherwise` hardly ever runs."""
+        sides = self.append_basic_block("then"), self.append_basic_block("else")
+        end = self.append_basic_block("end")
+        branch = self.cbranch(condition, *sides)
+        if likely:
+            branch.set_weights([10000, 1])
+        arrivals = []
+        for block, side in zip(sides, (then, otherwise), strict=True):
+            self.position_at_end(block)
+            values = side()
+            arrivals.append((self.block, values))
+            self.branch(end)
+        self.position_at_end(end)
+        return self.merge(*arrivals)
+
+    @contextmanager
+    def count(
+        self, start: ir.Value, stop: ir.Value, step: int = 1, unroll: str = "disable"
+    ) -> Iterator[ir.Value]:
+        """A loop that runs at least once. `unroll` is LLVM's hint: "disable" or "full"."""
+        if isinstance(start, ir.Constant) and isinstance(stop, ir.Constant) and stop.constant <= step:
+            yield start
+            return
+        before, body = self.block, self.append_basic_block("counting")
+        self.branch(body)
+        self.position_at_end(body)
+        (counter,) = self.merge((before, [start]))
+        yield counter
+        following = self.add(counter, counter.type(step), flags=["nuw", "nsw"])
+        counter.add_incoming(following, self.block)
+        self._repeat_if(self.icmp_unsigned("<", following, stop), body, unroll)
+
+    @contextmanager
+    def each_lane(self, bits: ir.Value) -> Iterator[ir.Value]:
+        """A loop over the bits that are set, lowest first."""
+        with self.if_then(self.nonzero(bits)):
+            before, body = self.block, self.append_basic_block("lanes")
+            self.branch(body)
+            self.position_at_end(body)
+            (left,) = self.merge((before, [bits]))
+            yield self.first_lane(left)
+            following = self.and_(left, self.sub(left, INT(1)))
+            left.add_incoming(following, self.block)
+            self._repeat_if(self.nonzero(following), body)
+
+    @contextmanager
+    def loop_while(self, test: Callable[[], ir.Value]) -> Iterator[None]:
+        head = self.append_basic_block("while")
+        self.branch(head)
+        self.position_at_end(head)
+        with self.if_then(test()):
+            yield
+            self.branch(head)
+
+    def _repeat_if(self, condition: ir.Value, body: ir.Block, unroll: str = "disable") -> None:
+        end = self.append_basic_block("end")
+        hint = self.module.add_metadata([f"llvm.loop.unroll.{unroll}"])
+        loop = ir.MDValue(self.module, [], name=str(len(self.module.metadata)))
+        loop.operands = (loop, hint)  # LLVM wants a loop's hints to start with themselves.
+        self.cbranch(condition, body, end).set_metadata("llvm.loop", loop)
+        self.position_at_end(end)
+
+
+def define(module: ir.Module, name: str, result: ir.Type, *parameters: ir.Type) -> Code:
+    """Start a function. Its entry block is kept for what is computed once."""
+    function = ir.Function(module, ir.FunctionType(result, parameters), name)
+    function.attributes.add("nounwind")
+    # Or LLVM calls `memcpy` for a thread loop that copies. llvmlite does not list this attribute.
+    set.add(function.attributes, '"no-builtins"')
+    code = Code(function.append_basic_block("entry"))
+    start = function.append_basic_block("start")
+    code.branch(start)
+    code.position_at_end(start)
+    return code

@@ -1,0 +1,1 @@
+"""Writes a kernel's loads, stores, atomics and guards as LLVM."""

@@ -1,0 +1,1 @@
+"""The native code that all kernels share."""

@@ -1,0 +1,99 @@
+"""A profile's counts in words, with what may lie behind a poor one."""
+
+import re
+from itertools import pairwise
+
+from ...observers.profile.counts import LineUse, MemoryUse, Request
+from ...observers.profile.records import BANK_BYTES, SECTOR
+from ...runtime.faults import VERBS
+
+MODELLED = "These counts are modelled from the addresses of a run on the CPU. They are not timings."
+NEARLY_IDEAL = 1.05
+LONGEST_ACCESS = 48
+
+
+def amount(number: float) -> str:
+    return f"{number:,.0f}" if number >= 99.95 else f"{number:.3g}" if number >= 1 else f"{number:.2g}"
+
+
+def is_poor(use: MemoryUse) -> bool:
+    return use.ratio >= NEARLY_IDEAL
+
+
+def label(use: MemoryUse) -> str:
+    text = use.text if len(use.text) <= LONGEST_ACCESS else use.text[: LONGEST_ACCESS - 3] + "..."
+    return text if use.action == "atomic" else f"{VERBS[use.action]} {text}"
+
+
+def cost(use: MemoryUse) -> str:
+    paid, ideal = amount(use.per_request), amount(use.ideal)
+    if use.space == "shared":
+        return f"{amount(use.ratio)}-way bank conflict" if use.ratio > 1 else "no bank conflict"
+    if use.space == "constant":
+        return f"{paid} addresses, read in turn" if use.ratio > 1 else "one address, broadcast"
+    return f"{paid} sector{'s' * (paid != '1')}, " + (
+        f"where {ideal} would do" if paid != ideal else "the ideal"
+    )
+
+
+def branching(use: LineUse) -> str:
+    return f"diverges {amount(100 * use.divergent_branches / use.branches)}% of the time"
+
+
+def _stride(request: Request) -> int | None:
+    """How far apart most neighbouring lanes are, if most agree. A warp may hold several rows of a block."""
+    addresses = list(request.addresses.values())
+    steps = [abs(later - earlier) for earlier, later in pairwise(addresses)]
+    return next((each for each in steps if 2 * steps.count(each) > len(steps)), None)
+
+
+def _has_idle_gaps(request: Request) -> bool:
+    """Whether neighbouring lanes would have neighbouring elements, if they were all active."""
+    starts = {address - lane * request.unit for lane, address in request.addresses.items()}
+    return len(starts) == 1 and any(later - earlier > 1 for earlier, later in pairwise(request.addresses))
+
+
+def likely_cause(use: MemoryUse) -> str:
+    """Of the worst request."""
+    request, stride = use._worst, _stride(use._worst)
+    if not is_poor(use):
+        return ""
+    if use.space == "constant":
+        return "Constant memory suits only what all lanes read alike."
+    if use.space == "shared":
+        return _cause_of_conflict(use, stride)
+    if _has_idle_gaps(request):
+        return "Idle lanes leave gaps between the others' elements."
+    if stride is None:
+        return "Lanes are scattered over the array."
+    if not stride:
+        return "Groups of lanes each want one element, from a sector of its own."
+    if stride > request.unit:
+        cure = "let threadIdx.x run along neighbouring elements"
+        return _struct_cause(use, stride) or f"Lanes are {stride:,} bytes apart; {cure}."
+    if offset := min(request.addresses.values()) % SECTOR:
+        return f"Lanes start {offset} bytes into a sector."
+    return "Lanes are in several short rows; a wider block, or rows that start on a sector, would help."
+
+
+def _struct_cause(use: MemoryUse, stride: int) -> str:
+    cure = "give each member its own array"
+    if re.search(r"(\.|->)\s*\w+$", use.text):
+        return f"Lanes take one member of structs {stride:,} bytes apart; {cure}."
+    if stride <= use._pieces * use._worst.unit:
+        return f"Each struct is copied {use._worst.unit} bytes at a time; {cure}."
+    return ""
+
+
+def _cause_of_conflict(use: MemoryUse, stride: int | None) -> str:
+    """Lanes that are an odd number of words apart share no bank, so such a stride is not the cause."""
+    request = use._worst
+    if use.action == "atomic" and len(set(request.addresses.values())) < len(request.addresses):
+        return "Atomics on one word take turns."
+    if not stride or stride % (2 * max(request.unit, BANK_BYTES)):
+        return "Several lanes want different words of one bank."
+    cure = "give neighbouring lanes neighbouring elements"
+    if stride >= 8 * request.unit:
+        padding = "pad each row by one element"
+        cure = padding if re.search(r"]\s*\[", use.text) else f"{cure}, or if this is a column, {padding}"
+    return _struct_cause(use, stride) or f"Lanes are {stride:,} bytes apart, so they share banks; {cure}."

@@ -1,0 +1,1 @@
+"""From a model's text or SBML to its equations."""

@@ -1,0 +1,1 @@
+"""Integrates an ensemble, and gathers its statistics."""

@@ -1,0 +1,1 @@
+"""What sequential C has, and CUDA has not."""

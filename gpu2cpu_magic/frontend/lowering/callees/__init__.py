@@ -1,0 +1,1 @@
+"""The calls that do not go straight to a function with a body."""

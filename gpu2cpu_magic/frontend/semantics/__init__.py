@@ -1,0 +1,1 @@
+"""What the syntax means: types, scopes, lookup, overloads and classes."""

@@ -1,0 +1,1 @@
+"""What C++ or nvcc rejects or warns of, although we could run it."""

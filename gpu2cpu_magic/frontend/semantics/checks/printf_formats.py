@@ -1,0 +1,84 @@
+"""Checks a `printf`'s arguments against its format, as nvcc does: their number, their kinds and their widths.
+
+A difference only of sign, or between `long` and `long long`, does no harm and is passed over.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from ....diagnostics import Span
+from ...lowering import conversions
+from ...lowering.emitter import Emitter, Rvalue
+from .. import c_types as c
+
+FIELD = re.compile(
+    r"%[-+ #0']*(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?(?P<length>hh|h|ll|[lzjtLq]|)(?P<letter>.)",
+    re.DOTALL,
+)
+INTEGER_LETTERS, FLOAT_LETTERS = "diouxX", "fFeEgGaA"
+RARE_LETTERS = "nCSm"  # C's library knows them, so nvcc does.
+
+
+def check(code: Emitter, format: str, values: Sequence[Rvalue], span: Span) -> None:
+    fields = [field for field in FIELD.finditer(format) if field["letter"] != "%"]
+    for field in fields:
+        if field["letter"] in f"${RARE_LETTERS}":
+            return
+        if field["letter"] not in f"{INTEGER_LETTERS}{FLOAT_LETTERS}csp":
+            message = f"`{field[0].strip()}` is not a conversion that `printf` knows"
+            return code.warn(message, span, "for a percent sign, write `%%`")
+    wanted = list(_wanted_by(fields))
+    for (spelling, length, letter), value in zip(wanted, values, strict=False):
+        if not _suits(length, letter, value):
+            message = f"`{spelling}` does not print a `{value.type}`, so a GPU prints rubbish here"
+            code.warn(message, value.span, _cure(spelling, value.type))
+    if len(wanted) != len(values):
+        message = f"this format takes {_arguments(len(wanted))}, but is given {len(values)}"
+        code.warn(message, span, "give one argument for each `%`, and write `%%` for a percent sign")
+    return None
+
+
+def _arguments(count: int) -> str:
+    return "1 argument" if count == 1 else f"{count} arguments"
+
+
+def _wanted_by(fields: Sequence[re.Match[str]]) -> Iterator[tuple[str, str, str]]:
+    """For each argument: what asks for it, and its length and letter. A `*` takes an `int`."""
+    for field in fields:
+        for amount in (field["width"], field["precision"]):
+            if amount == "*":
+                yield "*", "", "d"
+        yield field[0], field["length"], field["letter"]
+
+
+def _suits(length: str, letter: str, value: Rvalue) -> bool:
+    type = value.type
+    if letter in FLOAT_LETTERS:
+        return c.is_number(type) and type.ir.is_float
+    if letter == "p":
+        return isinstance(type, c.PointerTo) or conversions.is_null(value)
+    if letter == "s":
+        return isinstance(type, c.PointerTo) and (bool(length) or _is_character(type.target))
+    is_wide = letter != "c" and length not in ("", "h", "hh")
+    if isinstance(type, c.PointerTo):
+        return is_wide
+    return c.is_integer(type) and (c.promoted(type).ir.size == 8) == is_wide
+
+
+def _is_character(type: c.CType) -> bool:
+    return type.plain in (c.CHAR, c.SIGNED_CHAR, c.UNSIGNED_CHAR)
+
+
+def _cure(spelling: str, type: c.CType) -> str:
+    if spelling == "*":
+        return "cast the argument to `int`"
+    if isinstance(type, c.PointerTo):
+        return "write `%s`" if _is_character(type.target) else "write `%p`, or print what it points to"
+    assert c.is_number(type)
+    if type.ir.is_float:
+        return "write `%f`, or cast the argument"
+    promoted = c.promoted(type)
+    length = {c.LONG.rank: "l", c.LONG_LONG.rank: "ll"}.get(promoted.rank, "")
+    return f"write `%{length}{'d' if promoted.ir.is_signed else 'u'}`, or cast the argument"

@@ -1,0 +1,1 @@
+"""Templates: deduction, partial ordering and instantiation."""

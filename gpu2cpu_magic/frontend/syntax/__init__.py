@@ -1,0 +1,1 @@
+"""From tokens to syntax trees: the outline of a file, and the parser."""

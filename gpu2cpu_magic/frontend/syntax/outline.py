@@ -1,0 +1,406 @@
+"""Splits tokens into top-level declarations and notes the names in each, without parsing any of them.
+
+Only brackets, semicolons and a few keywords matter here. That is why host code may be any C++ at all.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from ..errors import DEEPEST_BRACKETS, fail
+from ..text.tokens import Token
+from .heads import NOT_FUNCTIONS, Head, head_of
+from .names import (
+    CLOSERS,
+    Name,
+    Part,
+    Tokens,
+    after,
+    angles_opened,
+    any_name,
+    is_name,
+    outside_brackets,
+    parts_of,
+    read_angles,
+    read_name,
+    value_at,
+)
+from .vocabulary import ACCESS_WORDS, ATTRIBUTES, TYPE_KEYWORDS
+
+TAGS = ("struct", "union", "enum", "class")
+DIRECTIVE = "using namespace"  # What `by_name` has those under.
+
+Namespace = tuple[str, ...]
+
+
+class QualifiedMember(NamedTuple):
+    """The `A<T>::n` of `const int A<T>::n = 1`, and where it lies among the tokens after any headers."""
+
+    owners: list[Part]
+    word: str
+    start: int
+    end: int
+
+
+@dataclass(eq=False)
+class Declaration:
+    """A function's `tokens` stop before its `body`, so that an overload can be weighed without reading it."""
+
+    position: int
+    tokens: Tokens
+    body: Tokens = field(default_factory=list)
+    words: frozenset[str] = frozenset()  # Those outside all brackets, such as `__global__`.
+    namespace: Namespace = ()
+    templates: list[list[Tokens]] = field(default_factory=list)  # The parameters of each `template <...>`,
+    start: int = 0  # and how many of `tokens` those take.
+    types: Tokens = field(default_factory=list)
+    values: Tokens = field(default_factory=list)
+    head: Head | None = None
+    owner: Name | None = None  # The `a` of `template <> struct a::B<int>`.
+    member: QualifiedMember | None = None
+    brings: Tokens = field(default_factory=list)  # The name in `using a::b;` or in `namespace c = a::b;`.
+    is_function: bool = False
+    defines_tag: bool = False
+    has_c_linkage: bool = False
+    obstacle: str = ""  # A feature that we lack, which the declaration depends on.
+    trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"trees": {}}
+
+    def declares_value(self, name: str) -> bool:
+        return any(each.value == name for each in self.values)
+
+    def declares_type(self, name: str) -> bool:
+        return any(each.value == name for each in self.types)
+
+    @property
+    def is_alias(self) -> bool:
+        return not self.brings and not self.words.isdisjoint(("typedef", "using"))
+
+    @property
+    def has_work(self) -> bool:
+        """Whether a constructor's body or its list of initialisers has anything in it."""
+        return len(self.body) > 2 or bool(self.head and self.head.initialisers)
+
+    def qualified(self, name: str) -> str:
+        return "::".join((*self.namespace, name))
+
+
+class Outline:
+    """Of a file, or of the inside of the class called `owner`.
+
+    `by_name` has what is defined outside its class or namespace under `::` and its name.
+    """
+
+    def __init__(self, tokens: Tokens, owner: str = "") -> None:
+        self.declarations: list[Declaration] = []
+        self.by_name: dict[str, list[Declaration]] = {}
+        self.namespaces: set[Namespace] = set()
+        self.template_names = set(_template_names(tokens))  # With those of members.
+        self.qualifiers = set(_qualifiers(tokens))
+        self._tokens, self._owner = tokens, owner
+        self._partner = _match_brackets(tokens)
+        self._packed = False
+        self._split(0, len(tokens), ())
+
+    def _split(self, start: int, stop: int, namespace: Namespace) -> None:
+        tokens = self._tokens
+        while start < stop:
+            first = tokens[start]
+            if first.type == "pragma" or first.value == ";":
+                if first.value.startswith("pack"):
+                    self._packed = any(map(str.isdigit, first.value))
+                start += 1
+            elif first.value in ACCESS_WORDS and value_at(tokens, start + 1) == ":":
+                start += 2
+            elif first.value == "extern" and start + 2 < stop and tokens[start + 1].type == "string":
+                start = self._take_linkage(start, stop, namespace)
+            else:
+                start = self._take_declaration(start, stop, namespace)
+
+    def _take_linkage(self, start: int, stop: int, namespace: Namespace) -> int:
+        """`extern "C"` before a declaration, or before some in braces."""
+        language, first = self._tokens[start + 1].value, len(self.declarations)
+        if self._tokens[start + 2].value == "{":
+            self._split(start + 3, self._partner[start + 2], namespace)
+            end = self._partner[start + 2] + 1
+        else:
+            end = self._take_declaration(start + 2, stop, namespace)
+        for each in self.declarations[first:]:
+            each.has_c_linkage = language == '"C"'
+        return end
+
+    def _outside_brackets(self, start: int, stop: int) -> Iterator[int]:
+        """Positions of tokens, where an opening bracket stands for all up to its partner."""
+        while start < stop:
+            yield start
+            start = self._partner.get(start, start) + 1
+
+    def _take_declaration(self, start: int, stop: int, namespace: Namespace) -> int:
+        """It ends at a semicolon, or with a function's body. Gives the position after it."""
+        tokens, level = self._tokens, list[int]()
+        templates, first = _template_headers(tokens, start)
+        declaration = Declaration(
+            len(self.declarations), [], [], frozenset(), namespace, templates, first - start
+        )
+        has_parameters = has_initialiser = has_members_values = False
+        end, angles_end = stop, 0
+        for at in self._outside_brackets(first, stop):
+            value, before = tokens[at].value, tokens[at - 1].value if at > first else ""
+            if value == "{" and "namespace" in (tokens[each].value for each in level[:2]):
+                return self._take_namespace(level, at, namespace)
+            is_members_value = has_members_values and before not in (")", "}")
+            if value == "{" and has_parameters and not has_initialiser and not is_members_value:
+                end, declaration.body = at, tokens[at : self._partner[at] + 1]
+                break
+            level.append(at)
+            if value == ";":
+                end = at + 1
+                break
+            if at >= angles_end and not has_initialiser:
+                angles_end = _after_angles(tokens, at)
+            has_parameters |= value == "(" and before not in NOT_FUNCTIONS and at >= angles_end
+            has_initialiser |= value == "=" and before != "operator"
+            has_members_values |= value == ":" and has_parameters
+        declaration.tokens = tokens[start:end]
+        self._add(declaration, [at for at in level if not self._is_attribute(at)])
+        return end + len(declaration.body)
+
+    def _take_namespace(self, level: list[int], opening: int, outer: Namespace) -> int:
+        """What is in one that is inline or has no name counts as outside it."""
+        tokens = [self._tokens[at] for at in level if not self._is_attribute(at)]
+        path = outer + tuple(each.value for each in tokens if is_name(each) and tokens[0].value != "inline")
+        self.namespaces.update(path[: depth + 1] for depth in range(len(path)))
+        self._split(opening + 1, self._partner[opening], path)
+        return self._partner[opening] + 1
+
+    def _add(self, declaration: Declaration, level: list[int]) -> None:
+        words = declaration.words = frozenset(self._tokens[at].value for at in level)
+        if ("texture" in words or "surface" in words) and "<" in words and not declaration.templates:
+            declaration.obstacle = "textures and surfaces"
+        elif self._packed and "{" in words and not words.isdisjoint(TAGS):
+            declaration.obstacle = "packed structs (`#pragma pack`)"
+        own = declaration.tokens[declaration.start :]
+        head = head_of(own, self._owner) if "(" in words and words.isdisjoint(("typedef", "using")) else None
+        if head and (head.is_special or declaration.templates):
+            declaration.values, declaration.is_function = [head.name], True
+        elif own and own[0].value in ("using", "namespace"):
+            _find_used(declaration, own)
+        elif declaration.templates and (specialised := _qualified_specialisation(own)):
+            declaration.owner, declaration.types = specialised
+            declaration.defines_tag = "{" in words
+        elif "::" in words and not head and (member := _qualified_member(own, declaration)):
+            declaration.member = member
+        elif level:
+            self._find_names(declaration, level)
+            self._find_enumerators(declaration)
+        declaration.head = head if declaration.is_function else None
+        self.record(declaration)
+
+    def record(self, declaration: Declaration) -> None:
+        self.declarations.append(declaration)
+        names = {each.value for each in declaration.types + declaration.values}
+        if declaration.head and declaration.head.qualifier:
+            names = {f"::{declaration.head.name.value}"}
+        elif declaration.owner:
+            names = {f"::{declaration.types[0].value}"}
+        elif declaration.member:
+            names = {f"::{declaration.member.word}"}
+        elif declaration.brings and not names:
+            names = {DIRECTIVE}
+        elif declaration.start and not declaration.templates:
+            names = set()  # An explicit instantiation, as in `template void f<int>();`, declares nothing.
+        for name in names if "friend" not in declaration.words or declaration.body else ():
+            self.by_name.setdefault(name, []).append(declaration)
+
+    def _is_attribute(self, at: int) -> bool:
+        value = self._tokens[at].value
+        if value == "[":
+            return self._tokens[at + 1].value == "["
+        return value in ATTRIBUTES or (value == "(" and at > 0 and self._tokens[at - 1].value in ATTRIBUTES)
+
+    def _find_names(self, declaration: Declaration, level: list[int]) -> None:
+        """A declared name follows a type, and is followed by one of `( [ { = , ;`."""
+        tokens = [self._tokens[at] for at in level]
+        values = [each.value for each in tokens] + [";"]
+        names = declaration.types if "typedef" in declaration.words else declaration.values
+        has_type = in_initialiser = in_bases = False
+        angles = 0
+        for position, token in enumerate(tokens):
+            value, before, following = token.value, values[position - 1], values[position + 1]
+            if in_initialiser:
+                in_initialiser = value != "," or bool(declaration.templates)  # A template has only one name.
+            elif angles or value == "<":
+                angles = max(0, angles + angles_opened(value))
+            elif value == "=":
+                in_initialiser = True
+            elif value == "(" and has_type and (at := self._name_in_brackets(level[position], following)):
+                names.append(self._tokens[at])
+                is_alone = self._tokens[at - 1].value == "("
+                is_function = self._tokens[at + 1 + is_alone].value == "("
+                declaration.is_function |= is_function and names is declaration.values
+            elif value in (":", "{") and not declaration.words.isdisjoint(TAGS):
+                has_type, in_bases = True, value == ":"
+            elif in_bases:
+                continue
+            elif not is_name(token):
+                has_type = has_type or value in TYPE_KEYWORDS or value == "{"
+            elif before in TAGS:
+                has_type = True
+                declaration.defines_tag |= following in ("{", ":", "final") or (
+                    following == "<" and "{" in values
+                )
+                declaration.types.append(token)
+            elif has_type and before not in ("::", ":") and following in ("(", "[", "{", "=", ",", ";", "<"):
+                if following == "<" and not (declaration.templates and "=" in values):
+                    continue
+                names.append(token)
+                if (
+                    following == "("
+                    and names is declaration.values
+                    and self._holds_parameters(level[position + 1])
+                ):
+                    declaration.is_function = True
+            else:
+                has_type = True
+
+    def _name_in_brackets(self, opening: int, following: str) -> int | None:
+        """The position of `f` in `int (*f)[4]`, or in `int (f)(int)`."""
+        inside = range(opening + 1, self._partner[opening])
+        if self._tokens[opening + 1].value in ("*", "&") or (len(inside) == 1 and following == "("):
+            return next((at for at in inside if is_name(self._tokens[at])), None)
+        return None
+
+    def _holds_parameters(self, opening: int) -> bool:
+        """Tells `int f(int n)` from `int n(4)`."""
+        first = self._tokens[opening + 1]
+        if self._owner:
+            return True
+        if first.type != "name":
+            return first.value in (")", "::", "...", "[")
+        known = self.by_name.get(first.value, ())
+        return not any(each.declares_value(first.value) for each in known)
+
+    def _find_enumerators(self, declaration: Declaration) -> None:
+        tokens = declaration.tokens
+        if not declaration.words >= {"enum", "{"} or not declaration.words.isdisjoint(("class", "struct")):
+            return
+        depth = 0
+        for before, token in pairwise(tokens):
+            depth += (before.value in CLOSERS) - (before.value in CLOSERS.values())
+            if depth == 1 and before.value in ("{", ",") and is_name(token):
+                declaration.values.append(token)
+            elif depth == 1 and token.value == "}":
+                return
+
+
+def _leading_names(tokens: Tokens) -> Iterator[tuple[tuple[Part, ...], int, int]]:
+    """The parts, the start and the end of each name before an initialiser, a body or a list of bases."""
+    at = 0
+    while at < len(tokens) and tokens[at].value not in ("=", "{", ":", ";"):
+        if not is_name(tokens[at]):
+            at = after(tokens, at)
+            continue
+        name, end = read_name(tokens, at, any_name, any_name)
+        yield parts_of(name), at, end
+        at = end
+
+
+def _qualified_specialisation(tokens: Tokens) -> tuple[Name, Tokens] | None:
+    """The `a` and the `B` of `struct a::B<int> { ... }` or of `constexpr int a::B<int> = 1`."""
+    for (*owners, last), start, end in _leading_names(tokens):
+        if owners and last.arguments is not None and value_at(tokens, end) in ("=", "{", ":", "final"):
+            return Name(owners), [Token("name", last.word, tokens[start].span)]
+    return None
+
+
+def _qualified_member(tokens: Tokens, declaration: Declaration) -> QualifiedMember | None:
+    """The static member, or the inner class of a template, that is defined outside its class."""
+    words = declaration.words
+    if words.isdisjoint(("=", "{")) or not (words.isdisjoint(TAGS) or declaration.templates):
+        return None
+    for (*owners, last), start, end in _leading_names(tokens):
+        if owners and start and value_at(tokens, end) in ("=", "{", "[", ":"):
+            return QualifiedMember(owners, last.word, start, end)
+    return None
+
+
+def _find_used(declaration: Declaration, tokens: Tokens) -> None:
+    """`using T = int;`, `using a::b;`, `using namespace a;` or `namespace b = a;`"""
+    if value_at(tokens, 2) == "=":
+        declaration.types = tokens[1:2]
+        declaration.brings = tokens[3:-1] if tokens[0].value == "namespace" else []
+    elif tokens[0].value == "using":
+        declaration.brings = [each for each in tokens[1:-1] if each.value not in ("namespace", "typename")]
+        declaration.types = [] if value_at(tokens, 1) == "namespace" else declaration.brings[-1:]
+
+
+def _template_headers(tokens: Tokens, at: int) -> tuple[list[list[Tokens]], int]:
+    """The parameters of each, and the position after the last."""
+    headers = []
+    at += value_at(tokens, at) == "extern" and value_at(tokens, at + 1) == "template"
+    while value_at(tokens, at) == "template":
+        if value_at(tokens, at + 1) != "<" or not (angles := read_angles(tokens, at + 1, any_name)):
+            return [], at + 1
+        headers.append(angles[0])
+        at = angles[1]
+    return headers, at
+
+
+def _after_angles(tokens: Tokens, at: int) -> int:
+    """The end of any template arguments that open here. The `(` in `A<(N > 1)>` starts no parameters."""
+    opens = tokens[at].value == "<" and is_name(tokens[at - 1])
+    return angles[1] if opens and (angles := read_angles(tokens, at, any_name)) else at
+
+
+def _qualifiers(tokens: Tokens) -> Iterator[str]:
+    """Every word that might be a namespace's name."""
+    return (one.value for one, other in pairwise(tokens) if other.value in ("::", ";"))
+
+
+def _template_names(tokens: Tokens) -> Iterator[str]:
+    """The name that each `template <...>` declares, and perhaps some more."""
+    for start in (at for at, each in enumerate(tokens) if each.value == "template"):
+        angles_end = 0
+        for at in outside_brackets(tokens, _template_headers(tokens, start)[1]):
+            if at < angles_end:
+                continue
+            angles_end = _after_angles(tokens, at)
+            if tokens[at].value in ("{", ";", "="):
+                break
+            if is_name(tokens[at]) and value_at(tokens, after(tokens, at)) in (
+                "(",
+                "{",
+                ";",
+                "=",
+                ":",
+                "final",
+            ):
+                yield tokens[at].value
+            if tokens[at].value == "(" and tokens[at - 1].value not in NOT_FUNCTIONS:
+                break
+
+
+def _match_brackets(tokens: list[Token]) -> dict[int, int]:
+    partner: dict[int, int] = {}
+    unclosed: list[int] = []
+    for at, token in enumerate(tokens):
+        if token.value in CLOSERS:
+            unclosed.append(at)
+            if len(unclosed) > DEEPEST_BRACKETS:
+                fail("limit", f"brackets are nested more than {DEEPEST_BRACKETS} deep", token.span)
+        elif token.value in (")", "]", "}"):
+            if not unclosed:
+                fail("syntax", f"this `{token.value}` closes nothing", token.span)
+            opening = tokens[unclosed[-1]]
+            if CLOSERS[opening.value] != token.value:
+                if opening.value == "{":
+                    fail("syntax", f"this `{token.value}` closes nothing", token.span)
+                note = f"the `{token.value}` on line {token.span.line} comes first"
+                fail("syntax", f"this `{opening.value}` is never closed", opening.span, note)
+            partner[unclosed.pop()] = at
+    if unclosed:
+        fail("syntax", f"this `{tokens[unclosed[-1]].value}` is never closed", tokens[unclosed[-1]].span)
+    return partner

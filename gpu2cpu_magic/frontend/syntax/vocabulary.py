@@ -1,0 +1,139 @@
+"""CUDA's keywords and symbols as pycparser's token types, and the names that mark features we lack."""
+
+import re
+
+from ...ir.operations import COMPARISONS
+
+SYMBOLS = {
+    **{"(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE"},
+    **{
+        ",": "COMMA",
+        ";": "SEMI",
+        ":": "COLON",
+        "?": "CONDOP",
+        ".": "PERIOD",
+        "->": "ARROW",
+        "...": "ELLIPSIS",
+    },
+    **{"+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT"},
+    **{"&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT"},
+    **{"<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE"},
+    **{"=": "EQUALS", "++": "PLUSPLUS", "--": "MINUSMINUS"},
+    # The parser goes by an assignment's text, so one type serves for them all.
+    **dict.fromkeys(("+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="), "PLUSEQUAL"),
+}
+OPERATOR_WORDS = {
+    **{"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~"},
+    **{"not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="},
+}
+# The IR's operation for each binary operator.
+ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
+# Words for the IR's names of overloaded operators.
+OPERATOR_NAMES = {
+    **{symbol: name for name, symbol in COMPARISONS.items()},
+    **{
+        symbol + end: name + word
+        for symbol, name in (ON_NUMBERS | ON_INTEGERS).items()
+        for end, word in (("", ""), ("=", "_to"))
+    },
+    **{
+        "()": "call",
+        "[]": "at",
+        "->": "arrow",
+        "=": "assign",
+        "++": "next",
+        "--": "previous",
+        "!": "not",
+        "~": "flip",
+    },
+}
+COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
+
+ATTRIBUTES = ("alignas", "__align__", "__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__")
+NUMBER_WORDS = ("void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned")
+TYPEOF_WORDS = ("decltype", "typeof", "__typeof__")
+TYPE_KEYWORDS = frozenset((*NUMBER_WORDS, *TYPEOF_WORDS, "auto"))
+STD = ("std",)  # The namespace, as a path.
+ACCESS_WORDS = ("public", "private", "protected")
+NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+
+# These may stand wherever `const` may, so the parser takes them for qualifiers.
+SPECIFIERS = (
+    *("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__"),
+    *("__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__"),
+    *(
+        "inline",
+        "__inline__",
+        "__inline",
+        "constexpr",
+        "register",
+        "mutable",
+        "__extension__",
+        "explicit",
+        "friend",
+    ),
+)
+UNSUPPORTED_KEYWORDS = {
+    **dict.fromkeys(("virtual", "dynamic_cast", "typeid"), "virtual functions and run-time types"),
+    **dict.fromkeys(("new", "delete"), "`new` and `delete`"),
+    **dict.fromkeys(("try", "catch", "throw"), "exceptions"),
+    **dict.fromkeys(("asm", "__asm__", "__asm"), "inline assembly (`asm`) statements"),
+    **dict.fromkeys(("wchar_t", "char16_t", "char32_t"), "wide characters and strings"),
+    **dict.fromkeys(("__int128", "__int128_t", "__uint128_t"), "128-bit integers"),
+}
+_C_KEYWORDS = (
+    *("break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if"),
+    *("offsetof", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "volatile", "while"),
+)
+KEYWORDS = {
+    **{word: word.upper() for word in _C_KEYWORDS},
+    **dict.fromkeys((*NUMBER_WORDS, "auto"), "INT"),
+    **dict.fromkeys(TYPEOF_WORDS, "TYPEOF"),
+    **dict.fromkeys(SPECIFIERS, "RESTRICT"),
+    **dict.fromkeys(ATTRIBUTES, "_ALIGNAS"),
+    **dict.fromkeys(("alignof", "__alignof__", "__alignof"), "_ALIGNOF"),
+    **dict.fromkeys(("true", "false"), "BOOL_CONST"),
+    **dict.fromkeys(NAMED_CASTS, "NAMED_CAST"),
+    **{word: word.upper() for word in ("template", "typename", "namespace", "operator")},
+    **{"class": "STRUCT", **dict.fromkeys(ACCESS_WORDS, "ACCESS")},
+    **dict.fromkeys(UNSUPPORTED_KEYWORDS, "UNSUPPORTED"),
+    **{"nullptr": "NULLPTR", "static_assert": "_STATIC_ASSERT", "using": "USING", "noexcept": "NOEXCEPT"},
+}
+
+MISSING_LIBRARIES = {
+    r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
+    r"(__)?nv_fp8.*|__h\w+|h2?(tanh|exp10|log10)|__.*(half|bfloat16).*": "some half-precision functions",
+    r"curand.*": "some of cuRAND's device functions",
+    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
+    r"|CU(tex|surf)Object": "textures and surfaces",
+    r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
+    r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
+    r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",
+    r"malloc|free": "`malloc` and `free` in device code",
+    r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
+    r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
+    r"std::.*": "most parts of the C++ standard library",
+}
+HOST_FUNCTIONS = (
+    *("rand", "srand", "exit", "abort", "time", "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf"),
+    *(
+        "fflush",
+        "stdout",
+        "stderr",
+        "cout",
+        "cerr",
+        "strlen",
+        "strcmp",
+        "strcpy",
+        "memcmp",
+        "calloc",
+        "qsort",
+    ),
+)
+
+
+def missing_feature(name: str) -> str:
+    """The feature that an undeclared name belongs to, if it is one that CUDA has."""
+    return next((feature for names, feature in MISSING_LIBRARIES.items() if re.fullmatch(names, name)), "")

@@ -1,0 +1,1 @@
+"""From a file's text to tokens: the lexer and the preprocessor."""

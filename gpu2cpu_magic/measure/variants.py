@@ -1,0 +1,43 @@
+"""The ways to run one kernel that a benchmark compares, from plain loops on one core to lanes on all."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..passes.pipeline import OPTIONAL_PASSES
+from ..runtime.cores import usable_cores
+from ..runtime.cpu.executor import Plan
+from .replay import Invocation
+from .timing import Progress
+
+Ladder = Mapping[str, frozenset[str]]  # Each rung's label, and the passes that it leaves disabled.
+
+SPREAD = "+ spread over"
+NO_PASSES = frozenset(OPTIONAL_PASSES)
+PLAIN: Ladder = {"plain loops on 1 core": NO_PASSES}
+STAGES: Ladder = {**PLAIN, "+ scalar optimisations": frozenset({"vectorise"}), "+ SIMD lanes": frozenset()}
+EACH_PASS: Ladder = {
+    **PLAIN,
+    **{f"+ {name}": frozenset(OPTIONAL_PASSES[place + 1 :]) for place, name in enumerate(OPTIONAL_PASSES)},
+}
+
+
+class Variant(NamedTuple):
+    label: str
+    plan: Plan
+    cores: int
+
+
+def as_launched(invocation: Invocation, label: str) -> Variant:
+    plan = invocation.plan()
+    return Variant(label, plan, min(usable_cores(), plan.blocks))
+
+
+def climb(invocation: Invocation, ladder: Ladder, progress: Progress) -> list[Variant]:
+    """On one core. A rung with the machine code of the one before is left out."""
+    found: list[Variant] = []
+    for place, (label, disabled) in enumerate(ladder.items()):
+        progress(place / len(ladder), f"compiling {label}")
+        plan = invocation.plan(disabled)
+        if not found or plan.compiled.fingerprint != found[-1].plan.compiled.fingerprint:
+            found.append(Variant(label, plan, 1))
+    return found

@@ -1,0 +1,68 @@
+"""Kernels whose launches from Python are checked."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...backends.cpu.layout import Named
+from ...diagnostics import Diagnostic
+from ...frontend import Unit
+from ...passes.pipeline import Options
+from ...runtime.arguments.binding import Bound
+from ...runtime.cpu.executor import Outcome, Plan, execute
+from ...runtime.cpu.table import named_with
+from ...runtime.kernel import Kernel, Launch
+from ...runtime.module import Module
+from ...runtime.shapes import Configuration
+from .launch import Checker, checked_plan
+
+
+def module_of(unit: Unit, options: Options, target: str = "cpu") -> Module:
+    """For a target that has been `settled`."""
+    if target != "cpu":
+        from ...runtime.devices.kernels import module_on
+
+        return module_on(target, unit, options)
+    return Module(unit, options, CheckedKernel if options.observer else Kernel)
+
+
+class CheckedKernel(Kernel):
+    """A `__global__` function whose launches are checked: `kernel[grid, block](*arguments)`.
+
+    `findings` has the errors and warnings of the latest launch.
+    """
+
+    findings: Sequence[Diagnostic] = ()
+
+    def _launch(self, shape: Configuration) -> Launch:
+        return _CheckedLaunch(self, shape)
+
+
+class _CheckedLaunch(Launch):
+    kernel: CheckedKernel
+
+    def _plan(self, no_alias: bool) -> Plan:
+        if no_alias not in self._plans:
+            self._plans[no_alias] = checked_plan(self.kernel, replace(self.shape, no_alias=no_alias))
+        return self._plans[no_alias]
+
+    def run(self, arguments: Sequence[Any]) -> Outcome:
+        self.kernel.findings = []
+        plan, bound = self.bind(arguments)
+        outcome = run_checked(plan, bound)
+        self.kernel.findings = outcome.diagnostics
+        return outcome
+
+
+def run_checked(plan: Plan, bound: Bound) -> Outcome:
+    manifest = plan.compiled.manifest
+    checker = Checker(manifest, plan.shape)
+    outcome = execute(plan, bound, observation=checker)
+
+    def named(tag: int, _: int, width: int) -> Named:
+        return named_with(manifest, bound.memory)[abs(tag) - 1] if tag else Named("memory", width)
+
+    outcome.diagnostics = checker.findings(outcome.diagnostics, named)
+    return outcome

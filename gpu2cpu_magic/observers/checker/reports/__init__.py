@@ -1,0 +1,1 @@
+"""Puts what the checker found into words."""

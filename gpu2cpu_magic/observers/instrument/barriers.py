@@ -1,0 +1,78 @@
+"""What the checker needs in order to tell that a thread has missed a barrier.
+
+A thread that has ended holds up no barrier, but only one that left by an early `return` was meant to. So each
+barrier gets a name, and each `note return` has the names of the barriers that it comes too late to excuse.
+
+    if (t < half) { ...; __syncthreads(); }        if %low { ...; barrier {"barrier 0"} }
+    if (t > 0) return;                        =>   if %rest { note return {"barrier 0"} }
+
+Threads may also wait at one barrier in different rounds of a loop, if some round can do without it. Such
+a barrier is marked `counted`, and a `note rounds` before it has a number that stands for the round.
+"""
+
+from ...ir.builder import Builder
+from ...ir.nodes import Constant, Op, Program, Region, Value, regions_within, walk
+from ...ir.operations import Effect, effect
+from ...ir.types import I64
+from ...passes.remarks import Remark
+from ...passes.thread_loops import has_barrier, thread_loops
+from .as_written import add_mark
+
+ROUNDS_APART = Constant(I64, 0x2545F4914F6CDD1D)  # Mixes an outer loop's count into an inner one's.
+
+
+def _is_barrier(op: Op) -> bool:
+    return bool(effect(op) & Effect.BLOCK)
+
+
+def note_returns(program: Program) -> list[Remark]:
+    """Before `lower_exits`, which makes a `return` look like any other branch."""
+    for region in regions_within(program.kernel.body) if any(map(_is_barrier, program.walk())) else ():
+        if region.ops and region.ops[-1].code == "return":
+            region.ops.insert(-1, Op("note", detail="return", span=region.ops[-1].span))
+    return []
+
+
+def mark_barriers(program: Program) -> list[Remark]:
+    """After `inline`, as each call of a function has barriers of its own."""
+    for number, op in enumerate(filter(_is_barrier, program.walk())):
+        add_mark(op, f"barrier {number}")
+    for loop in thread_loops(program):
+        _mark_returns(loop.regions[0], (), is_in_loop=False)
+        _count_rounds(loop.regions[0], None)
+    return []
+
+
+def _mark_returns(region: Region, passed: tuple[str, ...], is_in_loop: bool) -> None:
+    """In a loop, a barrier above a `return` is also ahead of it."""
+    for op in region.ops:
+        if (op.code, op.detail) == ("note", "return"):
+            op.attributes["marks"] = passed
+        for inner in op.regions:
+            _mark_returns(inner, passed, is_in_loop or op.code == "while")
+        if not is_in_loop:
+            passed += tuple(each.attributes["marks"][0] for each in walk([op]) if _is_barrier(each))
+
+
+def _count_rounds(region: Region, counter: Value | None) -> None:
+    code = Builder()
+    for op in region.ops:
+        code.span, own = op.span, counter
+        if counter and _is_barrier(op):
+            code.emit("note", code.load(counter), detail="rounds")
+            add_mark(op, "counted")
+        elif op.code == "while" and _may_skip_a_barrier(op):
+            own, step = code.local(I64), Builder(span=op.span)
+            code.store(
+                own, code.compute("mul", code.load(counter), ROUNDS_APART) if counter else ROUNDS_APART
+            )
+            step.store(own, step.compute("add", step.load(own), Constant(I64, 1)))
+            op.regions[0].ops[:0] = step.ops
+        for inner in op.regions:
+            _count_rounds(inner, own)
+        code.ops.append(op)
+    region.ops = code.ops
+
+
+def _may_skip_a_barrier(loop: Op) -> bool:
+    return any(op.regions and has_barrier(op) for region in loop.regions for op in region.ops)

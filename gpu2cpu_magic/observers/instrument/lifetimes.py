@@ -1,0 +1,119 @@
+"""Notes where local variables start and end their lives, so that a dangling pointer can be found.
+
+    int *f(int x) {              %v = local;  note fresh %v
+        int v = x;        =>     store %v, %x
+        return &v;               note expired %v
+    }                            return %v
+
+`ssa` leaves a variable in memory if it is used after its last `note expired`. Most variables are not, and
+they lose their notes again.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...ir.nodes import Function, Op, Operand, Program, Region, regions_within, walk
+from ...ir.operations import EXITS, POINTER_STEPS, accesses_memory
+from ...passes.normalise.inline import is_library
+from ...passes.remarks import Remark, is_temporary
+from ...passes.scalar.dead_code import remove_dead_code
+
+
+def note_block_lifetimes(program: Program) -> list[Remark]:
+    """For the variables that are declared within a function's `{ }`. Runs before `lower_exits`."""
+    for function in program.all_functions:
+        by_block: dict[int, list[Op]] = defaultdict(list)
+        for variable in _addressed_variables(function):
+            if variable.blocks:
+                by_block[variable.blocks[0]].append(variable)
+        for region in regions_within(function.body) if by_block else ():
+            for block in sorted(by_block.keys() & {block for op in region.ops for block in op.blocks}):
+                _note_block(region, block, by_block[block])
+    return []
+
+
+def _note_block(region: Region, block: int, variables: list[Op]) -> None:
+    places = [place for place, op in enumerate(region.ops) if block in op.blocks and op.code != "local"]
+    if not places:
+        return
+    start, end = places[0], places[-1] + 1
+    ops = _expiring_at_exits(region.ops[start:end], variables, ("break", "continue", "return"))
+    if ops[-1].code not in EXITS:
+        ops += [_note("expired", variable) for variable in variables]
+    region.ops[start:end] = [_note("fresh", variable) for variable in variables] + ops
+
+
+def _expiring_at_exits(ops: list[Op], variables: list[Op], exits: tuple[str, ...]) -> list[Op]:
+    """The operations, with notes before each of the `exits`, which are those that leave the block."""
+    noted = []
+    for op in ops:
+        if op.code in exits:
+            noted += [_note("expired", variable) for variable in variables]
+        caught = {"while": ("break", "continue"), "scope": ("break",)}.get(op.code, ())
+        for region in op.regions:
+            region.ops = _expiring_at_exits(region.ops, variables, tuple(set(exits) - set(caught)))
+        noted.append(op)
+    return noted
+
+
+def note_function_lifetimes(program: Program) -> list[Remark]:
+    """Runs after `lower_exits`, when a function has one way out."""
+    for function in program.functions.values():
+        variables, ops = _addressed_variables(function), function.body.ops
+        variables = [variable for variable in variables if variable in ops and not variable.blocks]
+        for variable in variables:
+            ops.insert(ops.index(variable) + 1, _note("fresh", variable))
+        end = len(ops) - 1 if ops and ops[-1].code == "return" else len(ops)
+        ops[end:end] = [_note("expired", variable) for variable in variables]
+    return []
+
+
+def _note(detail: str, variable: Op) -> Op:
+    attributes = {"width": variable.attributes["content"].size}
+    return Op("note", [variable.result], detail=detail, attributes=attributes, span=variable.span)
+
+
+def _addressed_variables(function: Function) -> list[Op]:
+    """The `local` operations of the user's variables that some pointer may lead to."""
+    if is_library(function):
+        return []
+    return [
+        variable
+        for variable, uses in _uses(function).items()
+        if not is_temporary(variable.result) and _is_address_taken(uses)
+    ]
+
+
+def _uses(function: Function) -> dict[Op, list[tuple[Op, int]]]:
+    """For each `local`, the operations that take a pointer into it, with that operand's position."""
+    variables: dict[Operand, Op] = {}
+    uses: dict[Op, list[tuple[Op, int]]] = defaultdict(list)
+    for op in walk(function.body.ops):
+        if op.code == "local":
+            variables[op.result] = op
+        elif op.code in POINTER_STEPS and op.operands[0] in variables:
+            variables[op.result] = variables[op.operands[0]]
+        else:
+            for position, operand in enumerate(op.operands):
+                if operand in variables:
+                    uses[variables[operand]].append((op, position))
+    return uses
+
+
+def _is_address_taken(uses: Iterable[tuple[Op, int]]) -> bool:
+    return any(op.code != "note" and not (accesses_memory(op) and position == 0) for op, position in uses)
+
+
+def drop_needless_lifetimes(program: Program) -> list[Remark]:
+    """Runs after `ssa`, which has shown where most pointers lead."""
+    needless: set[Op] = set()
+    for function in program.all_functions:
+        for uses in _uses(function).values():
+            last_use, _ = uses[-1]
+            if last_use.code == "note" and not _is_address_taken(uses):
+                needless.update(op for op, _ in uses if op.code == "note")
+        for region in regions_within(function.body):
+            region.ops = [op for op in region.ops if op not in needless]
+    if needless:
+        remove_dead_code(program)
+    return []

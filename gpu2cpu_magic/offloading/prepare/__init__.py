@@ -1,0 +1,1 @@
+"""Rewrites a function, so that more of its loops can be analysed."""

@@ -1,0 +1,60 @@
+"""The pass that prepares a kernel for the general way of running it."""
+
+from ...analysis.waiting import is_spin_loop, matched_across_branches, needs_lock_step
+from ...ir.builder import Builder
+from ...ir.nodes import Program, regions_within, walk
+from ...ir.operations import Effect, effect
+from ..remarks import Remark
+from ..thread_loops import thread_loops
+
+
+def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
+    """The reason that loops over the threads cannot run this kernel, if there is one."""
+    for op in walk(program.kernel.body.ops):
+        if op.code == "call":
+            return Remark(f"`{op.detail}` is not inlined, so each thread needs a call stack", op.span)
+        if op.code == "while" and is_spin_loop(op):
+            return Remark("this loop may be waiting for another thread, which must get its turn", op.span)
+        if needs_lock_step(op) and not has_lanes:
+            return Remark("a warp must come here together, and lanes are off", op.span)
+    for loop in thread_loops(program):
+        if call := matched_across_branches(program, loop):
+            return Remark("lanes that skip this call may meet it from another branch or round", call.span)
+    return None
+
+
+def resumable_threads(program: Program, reason: Remark) -> list[Remark]:
+    """Makes each thread a function that can stop and be resumed.
+
+    A thread stops at barriers, at warp operations, and at each `pause` that this pass puts in; a scheduler
+    then picks who runs next. That can run anything, such as a lock that is fought over within one warp, but
+    it is several times slower than loops and lanes, and is used only where they cannot do the job.
+
+        while (atomicCAS(&lock, 0, 1) != 0) {}   =>   while (atomicCAS(&lock, 0, 1) != 0) { pause spin; }
+
+    The scheduler resumes the lanes of a warp that are earliest in the code, which keeps them in lock-step.
+    A thread that is spinning comes last.
+    """
+    ops = list(program.walk())
+    can_signal = any(op.code in ("atomic", "fence") or op.detail == "volatile" for op in ops)
+    keeps_step = any(map(needs_lock_step, ops))
+    for op in (op for op in ops if op.code == "while"):
+        body = op.regions[1]
+        builder = Builder(body.statements, op.span)
+        if can_signal and is_spin_loop(op):
+            builder.emit("pause", detail="spin")
+        elif keeps_step and any(needs_lock_step(inner) or inner.code == "call" for inner in walk([op])):
+            builder.emit("pause", detail="step")  # Or a lane would start a round before others end theirs.
+        body.set(builder.ops, body.yielded)
+    for function in program.all_functions:
+        for region in regions_within(function.body):
+            builder = Builder()
+            for op in region.ops:
+                if needs_lock_step(op) and not effect(op) & Effect.WARP:
+                    builder.span = op.span
+                    builder.emit("pause", detail="step")
+                builder.ops.append(op)
+            region.ops = builder.ops
+    for loop in thread_loops(program):
+        loop.attributes["resumable"] = 1
+    return [Remark(f"threads are resumable: {reason.message}", reason.span)]

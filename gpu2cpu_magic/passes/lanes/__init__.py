@@ -1,0 +1,1 @@
+"""The passes that run neighbouring threads together, as the lanes of vectors."""

@@ -1,0 +1,1 @@
+"""The passes that make loads, stores and their guards fewer or cheaper."""

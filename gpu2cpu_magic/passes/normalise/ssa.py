@@ -1,0 +1,202 @@
+"""The pass that takes variables out of memory."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from ...ir.builder import Builder
+from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, walk, zero
+from ...ir.types import BOOL, U64, Array, Pointer, Struct, Type, target_of
+from ..remarks import Remark, describe, is_temporary
+from ..scalar.dead_code import remove_dead_code
+
+AS_ONE_WORD = str.maketrans(".[", "__", "]")
+
+
+def ssa(program: Program, shows_unset: bool = False) -> list[Remark]:
+    """Turns variables in memory into values that are assigned once (static single assignment).
+
+    A load becomes the value that was last stored. Where that depends on the path taken, the `if` yields it or
+    the loop carries it. A struct's fields, and a small array's elements, become values of their own.
+
+        x = 1;                       %x = if %c { yield 2 } else { yield 1 }
+        if (c) x = 2;           =>   store %out, %x
+        *out = x;
+
+    A variable stays in memory if its subscripts are not constant, or its address is used as a value.
+    """
+    for function in program.all_functions:
+        # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
+        while cells := _promotable(function):
+            _Renamer(cells, shows_unset).function(function.body)
+            remove_dead_code(program)
+    kept = [op for op in program.walk() if op.code == "local" and not is_temporary(op.result)]
+    reason = "its subscripts vary, or its address is used"
+    return [Remark(f"{describe(op.result)} stays in memory: {reason}", op.span) for op in kept]
+
+
+@dataclass(eq=False, slots=True)
+class _Cell:
+    """One scalar's worth of a local variable."""
+
+    type: Type
+    spelling: str  # As in C: `p.at[2]`.
+
+    @property
+    def name(self) -> str:
+        return self.spelling.translate(AS_ONE_WORD)
+
+
+def _spelling(name: str, content: Type, offset: int) -> str:
+    if not name or name.isdigit():
+        return ""
+    if isinstance(content, Array):
+        position, offset = divmod(offset, content.element.size)
+        return _spelling(f"{name}[{position}]", content.element, offset)
+    for field in content.fields.values() if isinstance(content, Struct) else ():
+        if 0 <= offset - field.offset < field.type.size:
+            return _spelling(f"{name}.{field.name}", field.type, offset - field.offset)
+    return name
+
+
+def _promotable(function: Function) -> dict[Op, _Cell]:
+    """The cell of each load and store of a variable that is only ever accessed at fixed places."""
+    places: dict[Operand, tuple[Op, int]] = {}
+    accesses: dict[Op, dict[int, list[Op]]] = defaultdict(lambda: defaultdict(list))
+    refused: set[Op] = set()
+    outlived: dict[Op, bool] = {}  # For the checker: see `observed/lifetimes.py`.
+    for op in walk(function.body.ops):
+        if op.code == "local":
+            places[op.result] = (op, 0)
+        others = op.operands
+        if op.operands and op.operands[0] in places:
+            variable, offset = places[op.operands[0]]
+            if op.code == "note" or variable in outlived:
+                outlived[variable] = op.code != "note"
+            if op.code == "note":
+                others = []
+            elif (distance := _fixed_step(op)) is not None:
+                places[op.result], others = (variable, offset + distance), []
+            elif op.code in ("load", "store"):
+                accesses[variable][offset].append(op)
+                others = op.operands[1:]
+        refused.update(places[each][0] for each in others if each in places)
+
+    cells: dict[Op, _Cell] = {}
+    for variable, by_offset in accesses.items():
+        content = variable.attributes["content"]
+        types = {offset: [target_of(op.operands[0].type) for op in ops] for offset, ops in by_offset.items()}
+        edges = [0, *(edge for at in sorted(types) for edge in (at, at + types[at][0].size)), content.size]
+        is_tidy = all(a <= b for a, b in pairwise(edges))
+        is_tidy &= all(len({(each.size, each is BOOL) for each in group}) == 1 for group in types.values())
+        if is_tidy and variable not in refused and not outlived.get(variable):
+            for offset, ops in by_offset.items():
+                spelling = _spelling(variable.result.name.partition(".")[0], content, offset)
+                cells.update(dict.fromkeys(ops, _Cell(types[offset][0], spelling)))
+    return cells
+
+
+def _fixed_step(op: Op) -> int | None:
+    """How far the operation moves a pointer, if that is a constant."""
+    target = target_of(op.operands[0].type)
+    match op:
+        case Op(code="cast"):
+            return 0
+        case Op(code="index", operands=[_, Constant(value=subscript)]):
+            return int(subscript) * target.size
+        case Op(code="field") if isinstance(target, Struct):
+            return target.fields[op.detail].offset
+    return None
+
+
+def _reinterpret(builder: Builder, operand: Operand, type: Type) -> Operand:
+    """The same bytes as another type, as a union or a cast pointer reads them."""
+    if operand.type == type:
+        return operand
+    if isinstance(operand.type, Pointer) and isinstance(type, Pointer):
+        return builder.value("cast", type, operand)
+    if isinstance(operand.type, Pointer):
+        return _reinterpret(builder, builder.value("address", U64, operand), type)
+    if isinstance(type, Pointer):
+        return builder.value("pointer", type, _reinterpret(builder, operand, U64))
+    return builder.value("bitcast", type, operand)
+
+
+class _Renamer:
+    """A variable starts as 0. For the checker that is `unset`, and a read that may find it is a `recall`."""
+
+    def __init__(self, cells: dict[Op, _Cell], shows_unset: bool) -> None:
+        self.cells, self.shows_unset = cells, shows_unset
+        self.perhaps_unset: set[Operand] = set()
+        self.current: dict[_Cell, Operand] = {}
+        self.loaded: dict[Any, Operand] = {}
+
+    def function(self, body: Region) -> None:
+        start = Builder()
+        for cell in dict.fromkeys(self.cells.values()) if self.shows_unset else ():
+            self.current[cell] = start.value("unset", cell.type)
+        self.perhaps_unset.update(self.current.values())
+        self.region(body)
+        body.ops[:0] = start.ops
+
+    def read(self, cells: list[_Cell]) -> list[Operand]:
+        return [self.current.get(cell) or zero(cell.type) for cell in cells]
+
+    def write(self, cells: list[_Cell], operands: Any) -> None:
+        self.current.update(zip(cells, operands, strict=True))
+
+    def region(self, region: Region, also_yield: list[_Cell] | None = None) -> None:
+        builder = Builder()
+        for op in region.statements:
+            op.substitute(self.loaded)
+            builder.span = op.span
+            if cell := self.cells.get(op):
+                self._access(op, cell, builder)
+                continue
+            if op.regions:
+                self._control(op)
+            builder.ops.append(op)
+        yielded = [self.loaded.get(each, each) for each in region.yielded]
+        region.set(builder.ops, yielded + self.read(also_yield or []))
+
+    def _access(self, op: Op, cell: _Cell, builder: Builder) -> None:
+        if op.code == "load":
+            (held,) = self.read([cell])
+            if held in self.perhaps_unset:
+                held = builder.value("recall", cell.type, held, variable=cell.spelling, **op.attributes)
+            self.loaded[op.result] = _reinterpret(builder, held, op.result.type)
+            return
+        value = self.current[cell] = _reinterpret(builder, op.operands[1], cell.type)
+        if isinstance(value, Value) and is_temporary(value) and cell.name:
+            value.name = cell.name
+
+    def _control(self, op: Op) -> None:
+        if op.code == "parallel":
+            self.region(op.regions[0])
+            return
+        stores = (inner for inner in walk([op]) if inner.code == "store" and inner in self.cells)
+        changed = list({self.cells[store]: None for store in stores})
+        before = self.read(changed)
+        if op.code == "if":
+            for branch in op.regions:
+                self.write(changed, before)
+                self.region(branch, changed)
+        else:
+            carried = [Value(cell.type, cell.name) for cell in changed]
+            op.operands += before
+            op.regions[0].parameters += carried
+            self._inherit(before, carried)
+            self.write(changed, carried)
+            for region in op.regions:
+                self.region(region, changed)
+        results = [op.add_result(cell.type, cell.name) for cell in changed]
+        self._inherit(before, results)
+        self.write(changed, results)
+
+    def _inherit(self, before: list[Operand], after: list[Value]) -> None:
+        self.perhaps_unset.update(
+            new for old, new in zip(before, after, strict=True) if old in self.perhaps_unset
+        )

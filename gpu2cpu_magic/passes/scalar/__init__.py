@@ -1,0 +1,1 @@
+"""The classic optimisations, which would suit a program of one thread too."""

@@ -1,0 +1,146 @@
+"""The identities that `simplify` knows. Each holds for every input, NaN and wrap-around included."""
+
+import math
+
+from ...ir.arithmetic import fit
+from ...ir.builder import Builder
+from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, defined_by, zero
+from ...ir.operations import OPERATIONS, evaluate
+from ...ir.types import BOOL, Scalar, lane_count, one_lane, scalar_of
+
+OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
+
+
+def simpler(op: Op, builder: Builder) -> Operand | None:
+    """Something simpler with the same value as a pure operation. New operations go to `builder`."""
+    if OPERATIONS[op.code].commutes and isinstance(op.operands[0], Constant):
+        op.operands.reverse()
+    match op.code:
+        case "index" | "cast":
+            return _pointer(op, builder)
+        case "select":
+            return _select(op, builder)
+        case "field" | "address" | "pointer" | "inside" | "ramp" | "any":
+            return None
+    if (folded := _fold(op)) is not None:
+        return folded
+    type = scalar_of(op.operands[0].type)
+    if op.code in ("convert", "bitcast"):
+        return _conversion(op, builder)
+    if op.code == "not":
+        return _negation(op, builder)
+    return _integer(op, type, builder) if len(op.operands) == 2 and not type.is_float else None
+
+
+def _fold(op: Op) -> Constant | None:
+    numbers = [each.value for each in op.operands if isinstance(each, Constant)]
+    if len(numbers) < len(op.operands) or not isinstance(op.result.type, Scalar):
+        return None
+    value = evaluate(op.code, op.result.type, scalar_of(op.operands[-1].type), numbers, op.detail)
+    return None if math.isnan(value) else Constant(op.result.type, value)  # A constant has no NaN payload.
+
+
+def _pointer(op: Op, builder: Builder) -> Operand | None:
+    pointer = op.operands[0]
+    if op.code == "index" and op.operands[1] != zero(op.operands[1].type):
+        return None
+    if pointer.type == op.result.type:
+        return pointer
+    if op.code == "cast" and (inner := defined_by(pointer, "cast")):
+        return builder.value("cast", op.result.type, inner.operands[0])
+    return None
+
+
+def _select(op: Op, builder: Builder) -> Operand | None:
+    condition, chosen, otherwise = op.operands
+    if isinstance(condition, Constant) or chosen == otherwise:
+        return otherwise if condition == FALSE else chosen
+    if negation := defined_by(condition, "not"):
+        return builder.compute("select", negation.operands[0], otherwise, chosen)
+    if (test := defined_by(condition, "lt", "le", "gt", "ge")) and {chosen, otherwise} == {*test.operands}:
+        is_least = (test.code in ("lt", "le")) == (chosen == test.operands[0])
+        if not scalar_of(chosen.type).is_float:
+            return builder.compute("min" if is_least else "max", *test.operands)
+    if otherwise in (FALSE, condition):
+        return builder.compute("and", condition, chosen)
+    if chosen in (TRUE, condition):
+        return builder.compute("or", condition, otherwise)
+    if chosen == FALSE:
+        return builder.compute("and", builder.compute("not", condition), otherwise)
+    if otherwise == TRUE:
+        return builder.compute("or", builder.compute("not", condition), chosen)
+    return None
+
+
+def _conversion(op: Op, builder: Builder) -> Operand | None:
+    (source,) = op.operands
+    if source.type == op.result.type:
+        return source
+    if (found := _sum_in_its_own_type(op, builder)) is not None:
+        return found
+    inner = defined_by(source, op.code)
+    if not inner:
+        return None
+    first, middle, last = (scalar_of(each.type) for each in (inner.operands[0], source, op.result))
+    if op.code == "bitcast":
+        return builder.value("bitcast", op.result.type, inner.operands[0])
+    if first.is_float or middle.is_float:
+        return None
+    holds_all = middle.lowest <= first.lowest and first.highest <= middle.highest
+    keeps_enough_bits = last.is_integer and middle.bits >= last.bits
+    return builder.convert(inner.operands[0], last) if holds_all or keeps_enough_bits else None
+
+
+def _sum_in_its_own_type(op: Op, builder: Builder) -> Operand | None:
+    """`i += blockDim.x` converts `i` there and back. A counter is easier to recognise without that."""
+    total, type = defined_by(op.operands[0], "add"), op.result.type
+    if op.code != "convert" or not total or not isinstance(type, Scalar) or not type.is_integer:
+        return None
+    if not scalar_of(total.result.type).is_integer or total.result.type.size < type.size:
+        return None
+    for one, other in (total.operands, total.operands[::-1]):
+        widening = defined_by(one, "convert")
+        if widening and widening.operands[0].type is type and not getattr(widening.operands[0], "op", 0):
+            return builder.compute("add", widening.operands[0], builder.convert(other, type))
+    return None
+
+
+def _negation(op: Op, builder: Builder) -> Operand | None:
+    if inner := defined_by(op.operands[0], "not"):
+        return inner.operands[0]
+    comparison = defined_by(op.operands[0], *OPPOSITES)
+    if comparison and (
+        comparison.code in ("eq", "ne") or not scalar_of(comparison.operands[0].type).is_float
+    ):
+        return builder.compute(OPPOSITES[comparison.code], *comparison.operands)
+    return None
+
+
+def _integer(op: Op, type: Scalar, builder: Builder) -> Operand | None:
+    left, right = op.operands
+    if left == right:
+        match op.code:
+            case "and" | "or" | "min" | "max":
+                return left
+            case "sub" | "xor" | "ne" | "lt" | "gt":
+                return zero(one_lane(op.result.type))
+    if not isinstance(right, Constant):
+        return None
+    all_ones = fit(type, -1)
+    match op.code, right.value:
+        case ("add" | "sub" | "or" | "xor" | "shl" | "shr", 0) | ("mul" | "div", 1):
+            return left
+        case ("mul" | "and", 0):
+            return right
+        case ("and" | "or", value) if value == all_ones:
+            return left if op.code == "and" else right
+        case ("ne" | "eq", 0):
+            widened = defined_by(left, "convert")
+            if widened and one_lane((truth := widened.operands[0]).type) is BOOL:
+                return truth if op.code == "ne" else builder.compute("not", truth)
+        case ("add", value) if not lane_count(left.type):
+            inner = defined_by(left, "add")
+            if inner and isinstance(inner.operands[1], Constant):
+                total = Constant(type, fit(type, inner.operands[1].value + value))
+                return builder.compute("add", inner.operands[0], total)
+    return None

@@ -1,0 +1,69 @@
+"""Removes what nothing needs. Several passes end with this."""
+
+from collections import defaultdict
+from typing import Any
+
+from ...analysis.flow import condition_of, phi_operands
+from ...ir.loops import counter_of
+from ...ir.nodes import Op, Program, Region, Value, regions_within
+from ...ir.operations import Effect, effect
+
+
+def remove_dead_code(program: Program) -> int:
+    """Marks what effects need, what that needs, and so on; then sweeps. Gives the number removed."""
+    regions = [region for function in program.all_functions for region in regions_within(function.body)]
+    needs: dict[Any, list[Any]] = defaultdict(list)
+    pending: list[Any] = [program.kernel.body.ops[-1]]
+    for region in regions:
+        for op in region.statements:
+            _note_needs(op, needs)
+            if op.code == "put":
+                needs[op.operands[0]].append(op)  # It matters only if somebody reads those slots.
+            elif effect(op) & ~(Effect.READS | Effect.OWN) or (op.code == "while" and not counter_of(op)):
+                pending.append(op)
+
+    live: set[Any] = set()
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Op | Value) and item not in live:
+            live.add(item)
+            pending += needs[item]
+    return sum(_sweep(region, live) for region in regions)
+
+
+def _note_needs(op: Op, needs: dict[Any, list[Any]]) -> None:
+    for result in op.results:
+        needs[result].append(op)
+    for region in op.regions:
+        for inner in (*region.ops, *region.parameters):
+            needs[inner].append(op)
+    if op.code in ("if", "while"):
+        needs[op].append(condition_of(op))
+        for value, source in phi_operands(op):
+            needs[value].append(source)
+    else:
+        needs[op] += op.inputs
+
+
+def _sweep(region: Region, live: set[Any]) -> int:
+    before = len(region.ops)
+    region.ops = [op for op in region.ops if op in live or op.code == "yield"]
+    for op in region.ops:
+        if op.code not in ("if", "while"):
+            continue
+        results = [each in live for each in op.results]
+        op.results = _kept(op.results, results)
+        if op.code == "if":
+            for branch in op.regions:
+                branch.set(branch.statements, _kept(branch.yielded, results))
+        else:
+            test, body = op.regions
+            carried = [each in live for each in test.parameters]
+            op.operands, test.parameters = _kept(op.operands, carried), _kept(test.parameters, carried)
+            test.set(test.statements, _kept(test.yielded, [True, *results]))
+            body.set(body.statements, _kept(body.yielded, carried))
+    return before - len(region.ops)
+
+
+def _kept(items: list[Any], keep: list[bool]) -> list[Any]:
+    return [item for item, wanted in zip(items, keep, strict=True) if wanted]

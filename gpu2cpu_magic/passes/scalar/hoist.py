@@ -1,0 +1,49 @@
+"""The pass that takes out of loops what is the same in every round."""
+
+from ...ir.nodes import Op, Operand, Program, regions_within
+from ...ir.operations import Effect, effects, is_pure
+from ..remarks import Remark, counted
+
+
+def hoist(program: Program) -> list[Remark]:
+    """Computes once, before a loop, what would be the same in every round.
+
+        for (k = start[row]; k < start[row + 1]; k++)        end = start[row + 1];
+            sum += a[row * n + k];                      =>   first = row * n;
+                                                             for (k = start[row]; k < end; k++)
+                                                                 sum += a[first + k];
+
+    Arithmetic can always move, as none of it can trap. A load moves if it is in the loop's test, which runs
+    at least once, and the loop writes no memory.
+    """
+    remarks = []
+    for function in program.all_functions:
+        for region in reversed(regions_within(function.body)):
+            ops: list[Op] = []
+            for op in region.ops:
+                if op.code == "while" and (moved := _take_invariants(op)):
+                    ops += moved
+                    remarks.append(
+                        Remark(f"moved {counted(len(moved), 'operation')} out of this loop", op.span)
+                    )
+                ops.append(op)
+            region.ops = ops
+    return remarks[::-1]
+
+
+def _take_invariants(loop: Op) -> list[Op]:
+    test = loop.regions[0]
+    only_reads = not effects([loop]) & ~(Effect.READS | Effect.OWN)
+    changing: set[Operand] = set(test.parameters)
+    moved: list[Op] = []
+    for region in loop.regions:
+        staying = []
+        for op in region.ops:
+            may_move = is_pure(op) or (op.code == "load" and only_reads and region is test)
+            if may_move and changing.isdisjoint(op.inputs):
+                moved.append(op)
+            else:
+                staying.append(op)
+                changing.update(op.results)
+        region.ops = staying
+    return moved

@@ -1,0 +1,76 @@
+"""The pass that works out a loop's other counters from its own."""
+
+from typing import Any
+
+from ...analysis.flow import defined_in
+from ...analysis.slices import arithmetic_from
+from ...ir.builder import Builder
+from ...ir.loops import Counter, counter_of
+from ...ir.nodes import Constant, Op, Operand, Program, Value, defined_by, substitute, walk
+from ...ir.types import I32, I64, U32, Scalar
+from ..remarks import Remark, describe
+from .dead_code import remove_dead_code
+
+
+def one_counter(program: Program) -> list[Remark]:
+    """Computes from a loop's counter any subscript that goes up by the same amount in each round.
+
+    Later passes then see where a subscript will be in any round, so they can prefetch it and check both ends.
+
+        for (k = 0; k < n; k++) {             for (k = 0; k < n; k++)
+            sum += a[i];                =>        sum += a[i + k * width];
+            i += width;
+        }
+    """
+    remarks = []
+    for loop in [op for op in program.walk() if op.code == "while"]:
+        counter = counter_of(loop)
+        if (
+            counter
+            and counter.variable.type in (I32, U32)
+            and (counter.test.code, counter.step.code) == ("lt", "add")
+        ):
+            remarks += [
+                Remark(f"{describe(each)} follows from the counter", loop.span)
+                for each in _follow(loop, counter)
+            ]
+    remove_dead_code(program)
+    return remarks
+
+
+def _follow(loop: Op, counter: Counter) -> list[Value]:
+    (test, body), inside = loop.regions, defined_in([loop])
+    top, computed = Builder(span=loop.span), dict[Any, Operand]()
+    subscripts = [op.operands[1] for op in walk(body.ops) if op.code == "index"]
+    for value, start, following in zip(test.parameters, loop.operands, body.yielded, strict=True):
+        step = defined_by(following, "add", "index")
+        if (
+            value is counter.variable
+            or not step
+            or step.operands[0] is not value
+            or step.operands[1] in inside
+        ):
+            continue
+        is_in_an_address = step.code == "index" or any(
+            each is value or arithmetic_from(value, each) for each in subscripts
+        )
+        if is_in_an_address and (amount := _per_count(step.operands[1], counter.amount)) is not None:
+            counted = top.convert(top.compute("sub", counter.variable, counter.start), U32)
+            type = I64 if step.code == "index" else value.type
+            distance = top.compute("mul", top.convert(counted, type), top.convert(amount, type))
+            computed[value] = top.value(step.code, value.type, start, distance, name=value.name)
+    # The old value is still carried if something after the loop wants it.
+    substitute(body.ops, computed)
+    body.ops[:0] = top.ops
+    return list(computed)
+
+
+def _per_count(step: Operand, count: Operand) -> Operand | None:
+    """How much a value grows while the counter grows by one."""
+    if not isinstance(step.type, Scalar) or not step.type.is_integer or not isinstance(count, Constant):
+        return None
+    if count.value == 1:
+        return step
+    if isinstance(step, Constant) and 0 < count.value < 1 << 31 and not step.value % count.value:
+        return Constant(step.type, step.value // count.value)
+    return None

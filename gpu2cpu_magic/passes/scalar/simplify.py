@@ -1,0 +1,188 @@
+"""The pass that tidies up after the others."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from ...analysis.flow import defined_in
+from ...ir.builder import Builder
+from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value
+from ...ir.operations import OPERATIONS, Effect, effects, is_pure
+from ...ir.types import BOOL
+from ..remarks import Remark, counted, is_temporary
+from .algebra import simpler
+from .dead_code import remove_dead_code
+
+CHEAP_BRANCHES = 12  # Cycles. Computing this much on both sides costs less than choosing between them.
+MOST_ROUNDS = 4
+
+
+def simplify(program: Program) -> list[Remark]:
+    """Works out what is constant, computes nothing twice, and drops what is never used.
+
+    A branch whose condition is known is replaced by the side that runs. One that only does a little
+    arithmetic becomes a `select`. Float arithmetic is never reordered, so results keep every bit.
+
+        %a = mul 4, 8
+        %b = add %i, %a         =>   %b = add %i, 32
+        %c = add %i, %a
+    """
+    before = sum(1 for _ in program.walk())
+    for _ in range(MOST_ROUNDS):
+        simplifier = _Simplifier()
+        for function in program.all_functions:
+            simplifier.region(function.body)
+        remove_dead_code(program)
+        if not simplifier.reshaped:
+            break
+    removed = before - sum(1 for _ in program.walk())
+    return [Remark(f"removed {counted(removed, 'operation')} of {before}")] if removed > 0 else []
+
+
+class _Simplifier:
+    def __init__(self) -> None:
+        self.replaced: dict[Any, Operand] = {}
+        self.available: dict[Hashable, Value] = {}  # Ordered, so that leaving a region pops its entries.
+        self.truths: dict[Any, Operand] = {}  # The conditions of the branches that we are inside.
+        self.reshaped = False  # Whether control flow changed, so that another round may find more.
+
+    def current(self, operand: Operand) -> Operand:
+        while operand in self.replaced:
+            operand = self.replaced[operand]
+        return self.truths.get(operand, operand)
+
+    def replace(self, value: Value, by: Operand) -> None:
+        self.replaced[value] = by
+        if isinstance(by, Value) and is_temporary(by) and not is_temporary(value):
+            by.name = value.name
+
+    def region(self, *regions: Region) -> None:
+        """Each of these regions sees the values of those before it."""
+        outer = len(self.available)
+        for region in regions:
+            ops: list[Op] = []
+            for op in region.statements:
+                self.visit(op, ops)
+            region.set(ops, map(self.current, region.yielded))
+        while len(self.available) > outer:
+            self.available.popitem()
+
+    def visit(self, op: Op, ops: list[Op]) -> None:
+        op.operands = [self.current(each) for each in op.operands]
+        op.mask = op.mask and self.current(op.mask)
+        if is_pure(op):
+            self._pure(op, ops)
+        elif op.code == "if":
+            self._branch(op, ops)
+        elif op.code == "while":
+            self._loop(op, ops)
+        else:
+            self.region(*op.regions)
+            ops.append(op)
+
+    def _pure(self, op: Op, ops: list[Op]) -> None:
+        builder = Builder(span=op.span)
+        found = simpler(op, builder)
+        if found is not None and found.type == op.result.type:
+            for new in builder.ops:
+                self.visit(new, ops)
+            self.replace(op.result, self.current(found))
+            return
+        key = (op.code, op.detail, op.result.type, *op.operands)
+        if key in self.available:
+            self.replace(op.result, self.available[key])
+        else:
+            self.available[key] = op.result
+            ops.append(op)
+
+    def _splice(self, region: Region, results: list[Value], ops: list[Op], skip: int = 0) -> bool:
+        """Run a region in place of its owner. One value cannot replace a result that has lanes."""
+        yielded = region.yielded[skip:]
+        if any(each.type != result.type for each, result in zip(yielded, results, strict=True)):
+            return False
+        for op in region.statements:
+            self.visit(op, ops)
+        for result, operand in zip(results, yielded, strict=True):
+            self.replace(result, self.current(operand))
+        self.reshaped = True
+        return True
+
+    def _branch(self, op: Op, ops: list[Op]) -> None:
+        (condition,) = op.operands
+        if isinstance(condition, Constant) and self._splice(op.regions[not condition.value], op.results, ops):
+            return
+        for region, truth in zip(op.regions, (TRUE, FALSE), strict=True):
+            if isinstance(condition, Value):
+                self.truths[condition] = truth
+            self.region(region)
+        self.truths.pop(condition, None)
+
+        inside = [inner for region in op.regions for inner in region.statements]
+        if (
+            all(map(is_pure, inside))
+            and sum(OPERATIONS[inner.code].cost for inner in inside) <= CHEAP_BRANCHES
+        ):
+            for inner in inside:
+                self.visit(inner, ops)
+            for region in op.regions:
+                region.set([], map(self.current, region.yielded))
+        elif op.results and effects([op]) & Effect.BLOCK:
+            self._speculate(op, ops)
+        self._select_results(op, ops)
+        if not op.regions[0].ops and op.regions[1].ops:
+            builder = Builder(span=op.span)
+            opposite = builder.compute("not", condition)
+            self.visit(builder.ops[0], ops)
+            op.operands, op.regions = [self.current(opposite)], op.regions[::-1]
+        if op.regions[0].ops:
+            ops.append(op)
+
+    def _speculate(self, op: Op, ops: list[Op]) -> None:
+        """Moves out of an `if` the arithmetic that gives its flags. A `break` in a loop with barriers can
+        then be seen to be uniform, though other results of the same `if` are not."""
+        for region in op.regions:
+            late, movable = defined_in(region.ops), list[Op]()
+            for inner in filter(is_pure, region.ops):
+                if late.isdisjoint(inner.operands):
+                    late.discard(inner.result)
+                    movable.append(inner)
+            needed: set[Operand] = {each for each in region.yielded if each.type is BOOL}
+            for inner in reversed(movable):
+                needed.update(inner.operands if inner.result in needed else ())
+            moved = [inner for inner in movable if inner.result in needed]
+            region.ops = [inner for inner in region.ops if inner not in moved]
+            ops += moved
+
+    def _select_results(self, op: Op, ops: list[Op]) -> None:
+        """A result that neither branch computes is a `select` between values from before."""
+        inside = {result for region in op.regions for inner in region.ops for result in inner.results}
+        rows = list(zip(op.results, *(region.yielded for region in op.regions), strict=True))
+        stay = [row for row in rows if not inside.isdisjoint(row[1:])]
+        for result, *choices in rows:
+            if inside.isdisjoint(choices):
+                self.visit(Op("select", [op.operands[0], *choices], [result], span=op.span), ops)
+                self.reshaped = True
+        op.results = [row[0] for row in stay]
+        for side, region in enumerate(op.regions, 1):
+            region.set(region.statements, [row[side] for row in stay])
+
+    def _loop(self, op: Op, ops: list[Op]) -> None:
+        test, body = op.regions
+        for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):
+            is_fixed = self.current(following) in (parameter, start) or test.yielded[0] == FALSE
+            if is_fixed and start.type == parameter.type:
+                self.replace(parameter, start)
+        self.region(test, body)
+        self.reshaped |= any(
+            following in (parameter, start)
+            and parameter not in self.replaced
+            and start.type == parameter.type
+            for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True)
+        )
+        inside = defined_in([op]) if op.results else set()
+        for result, operand in zip(op.results, test.yielded[1:], strict=True):
+            if operand not in inside and operand.type == result.type:
+                self.replace(result, operand)
+        # Macros are often wrapped in `do { ... } while (0)`.
+        runs_once = test.yielded[0] == FALSE and all(each in self.replaced for each in test.parameters)
+        if not (runs_once and self._splice(test, op.results, ops, skip=1)):
+            ops.append(op)

@@ -1,0 +1,1 @@
+"""The passes that reshape a thread loop, so that its threads have less to do."""

@@ -1,0 +1,133 @@
+"""Puts what the C++ compiler and the linker say into our format."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...diagnostics import Diagnostic, Source, Span
+from ..protocol import span_on_line
+from .headers import lacking_library
+
+MOST_MESSAGES, MOST_NOTES = 5, 2
+MESSAGE = re.compile(r"(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error|warning|note|required from here):? ?(.*)")
+INLINED = re.compile(r" +inlined from .* at (.+?):(\d+):")
+MISSING_HEADER = re.compile(r"(.+): No such file or directory|'(.+)' file not found")
+UNKNOWN_NAME = re.compile(
+    r"'(\w+)' (?:was not declared|has not been declared|does not name a type)"
+    r"|(?:use of undeclared identifier|unknown type name) '(\w+)'"
+)
+LACKING_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cub|cuda|wmma)(?:::\w+)*'")
+DEVICE_ONLY = "it is a __device__ function, which host code cannot call"
+# It does nothing, but with it in front, the brackets that we put round a call are never taken for arguments.
+OPENER = "__extension__"
+DEVICE_NAME = re.compile(
+    r"(thread|block)Idx|(block|grid)Dim|warpSize|atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)"
+    r"|__(sync(threads|warp)|threadfence|shfl|ballot)\w*"
+)
+NEEDS_OPENMP = "as with nvcc, OpenMP needs the flag `-Xcompiler -fopenmp`"
+HEADER_ADVICE = {
+    r"helper_\w+\.h": "it comes with NVIDIA's samples, not with CUDA; name their `Common` folder with -I",
+    r"(?i)(conio|windows|tchar|io|direct)\.h": "only Windows has it",
+}
+
+UsersSource = Callable[[str], Source | None]
+
+
+def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
+    """An error inside a library's template is moved to the user's line that asked for that template."""
+    found: list[Diagnostic] = []
+    asker = None
+    for line in said.splitlines():
+        if inlined := INLINED.match(line):
+            asker = asker or span_on_line(source_of(inlined[1]), int(inlined[2]))
+        if not (match := MESSAGE.fullmatch(line)):
+            continue
+        file, number, column, severity, text = match.groups()
+        text = re.sub(rf" \[-[Wf].*\]$| before '{OPENER}'", "", text)
+        names = re.findall(r"'(?:[^']*?(\w+)\([^']*|([^']+))'", text)
+        word = "".join(names[-1 if text.startswith("expected") else 0]) if names else ""
+        span = span_on_line(source_of(file), int(number), word, int(column or 0))
+        if severity == "error":
+            found.append(_explained(Diagnostic(text, span or asker, "host")))
+        elif severity == "warning":
+            found.append(Diagnostic(text, span or asker, "host", "warning"))
+        elif severity == "required from here" or not found:
+            asker = span or asker
+            continue
+        elif not found[-1].span and span:
+            found[-1] = replace(found[-1], span=span)
+        elif span and len(found[-1].notes) < MOST_NOTES and "gpu2cpu" not in text:
+            found[-1] = replace(found[-1], notes=(*found[-1].notes, f"line {span.line}: {text}"))
+        if OPENER in line:  # A `;` is missing, and the compiler goes on from the middle of our own text.
+            break
+        asker = None
+    wanted = [each for each in dict.fromkeys(found) if each.span or each.severity == "error"]
+    return sorted(wanted, key=lambda each: each.severity)[:MOST_MESSAGES]
+
+
+def _explained(error: Diagnostic) -> Diagnostic:
+    if missing := MISSING_HEADER.fullmatch(error.message):
+        header = missing[1] or missing[2]
+        if library := lacking_library(header):
+            return lacking(library, header, error)
+        notes = tuple(advice for pattern, advice in HEADER_ADVICE.items() if re.fullmatch(pattern, header))
+        return replace(error, message=f"cannot find the header `{header}`", kind="preprocessor", notes=notes)
+    if DEVICE_ONLY in error.message and (name := re.search(r"'(\w+)", error.message)):
+        return replace(error, message=f"cannot call `{name[1]}` here: {DEVICE_ONLY}", kind="type")
+    if found := LACKING_NAMESPACE.search(error.message):
+        library = {"cub": "CUB", "cuda": "libcu++", "wmma": "the tensor core library"}[found[1]]
+        return replace(error, message=f"this needs {library}, which is not supported", kind="unsupported")
+    name = UNKNOWN_NAME.match(error.message)
+    if name and (feature := _missing_api(word := name[1] or name[2])):
+        return replace(error, message=f"`{word}` needs {feature}, which is not supported", kind="unsupported")
+    if name and DEVICE_NAME.fullmatch(word):
+        return _only_on_device(word, error.span)
+    return error
+
+
+def _only_on_device(name: str, span: Span | None) -> Diagnostic:
+    note = "does this function need `__global__` or `__device__`?"
+    return Diagnostic(f"`{name}` exists only in device code", span, "type", notes=(note,))
+
+
+def _missing_api(name: str) -> str | None:
+    features = {
+        r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
+        r"texture|cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type)).*": "texture memory",
+        r"cudaGraph(?!ics).*|cuda\w+NodeParams": "building a graph node by node",
+        r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
+        r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
+        r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
+        r"cudaGraphics.*|cudaGL.*": "OpenGL",
+        r"cublas[A-Z]\w+|CUBLAS_\w+": "a further part of cuBLAS",
+        r"Device(Reduce|Scan|Select|Histogram|Partition|RunLengthEncode|Segmented\w+|\w+Sort)": "CUB",
+        r"cudaIpc.*": "sharing memory between processes",
+        r"cudaLaunch(Cooperative|KernelEx|Config|Attribute).*": "a cluster launch or several devices",
+    }
+    return next((feature for pattern, feature in features.items() if re.fullmatch(pattern, name)), None)
+
+
+def lacking(library: str, header: str, place: Diagnostic) -> Diagnostic:
+    message = f"`{header}` belongs to {library}, which is not available on the CPU"
+    return Diagnostic(message, place.span, "unsupported")
+
+
+def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
+    found: dict[str, Diagnostic] = {}
+    for line in said.splitlines():
+        if match := re.search(r"(undefined reference to|multiple definition of) [`'](.+?)'", line):
+            problem = "is declared, but never defined" if "undefined" in match[1] else "is defined twice"
+            place = re.match(r"(?:\S*ld\S*: )?(.+?):(\d+):", line)
+            word = match[2].partition("(")[0].rpartition("::")[2]
+            span = span_on_line(source_of(place[1]), int(place[2]), word) if place else None
+            notes = (NEEDS_OPENMP,) * word.startswith("omp_")
+            error = Diagnostic(f"`{match[2]}` {problem}", span, "link", notes=notes)
+            found.setdefault(match[2], _only_on_device(word, span) if DEVICE_NAME.fullmatch(word) else error)
+        elif match := re.search(r"([^:]+\.a): error adding symbols", line):
+            note = "an archive cannot hold gpu2cpu's object files; name those themselves"
+            found["archive"] = Diagnostic(f"cannot link `{match[1].strip()}`", None, "link", notes=(note,))
+        elif re.search(r"required symbol .main' not defined|\"_main\", referenced", line):
+            found["main"] = Diagnostic("the program has no `main` function", None, "link")
+        elif match := re.search(r"(?:cannot find|library not found for) -l([^\s:]+)", line):
+            found[match[1]] = Diagnostic(f"cannot find the library `{match[1]}`", None, "link")
+    return list(found.values())[:MOST_MESSAGES]

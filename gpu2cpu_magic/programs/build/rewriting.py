@@ -1,0 +1,322 @@
+"""Turns the host's view of a .cu file into plain C++, with every line where it was.
+
+    __global__ void scale(float *x) { ... }      void scale(float *x) { gpu2cpu::launch(...); }
+    __device__ float twice(float x) { ... }      float twice(float x) { __builtin_trap(); }
+    scale<<<grid, block>>>(x);                   (gpu2cpu::Chevrons(site, grid, block), scale(x));
+    cudaFree(x);                                 (gpu2cpu::At(site), cudaFree(x));
+
+A launch stays a call, so C++ itself converts the arguments, fills in defaults and follows function pointers.
+Macros have been expanded already. Nothing here parses C++: brackets and a few keywords are enough.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from ...frontend.errors import fail, unsupported
+from ...frontend.syntax.heads import NOT_FUNCTIONS
+from ...frontend.syntax.names import angles_opened
+from .host_messages import DEVICE_ONLY, OPENER
+from .host_text import HostText, Word, c_string
+from .polling import is_polling
+from .stubs import Stubs
+from .toolchain import INCLUDE
+
+MARKERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__")
+CONTROL = ("if", "for", "while", "switch", "constexpr")  # Each has brackets, and then a statement.
+BEFORE_EXPRESSION = ("return", "else", "do", "throw", "case")
+MALFORMED_LAUNCH = "a launch is written `kernel<<<blocks, threads>>>(arguments)`, with three of each bracket"
+
+# Which argument is the value.
+MEMSET_VALUES = {
+    **dict.fromkeys(("cudaMemset", "cudaMemsetAsync", "cudaMemset3D", "cudaMemset3DAsync"), 1),
+    **dict.fromkeys(("cudaMemset2D", "cudaMemset2DAsync"), 2),
+}
+
+# What to write now, for names that current CUDA has dropped.
+REMOVED = {
+    **{f"cudaThread{each}": f"cudaDevice{each}" for each in ("Synchronize", "SetLimit", "GetLimit")},
+    **{f"cudaThread{each}CacheConfig": f"cudaDevice{each}CacheConfig" for each in ("Set", "Get")},
+    "cudaThreadExit": "cudaDeviceReset",
+    **{f"__{each}": f"__{each}_sync" for each in ("shfl", "shfl_up", "shfl_down", "shfl_xor")},
+    **{f"__{each}": f"__{each}_sync" for each in ("any", "all", "ballot")},
+}
+REMOVED_PROPERTIES = {
+    "clockRate": "cudaDevAttrClockRate",
+    "memoryClockRate": "cudaDevAttrMemoryClockRate",
+    "deviceOverlap": "cudaDevAttrAsyncEngineCount",
+    "computeMode": "cudaDevAttrComputeMode",
+    "kernelExecTimeoutEnabled": "cudaDevAttrKernelExecTimeout",
+    "singleToDoublePrecisionPerfRatio": "cudaDevAttrSingleToDoublePrecisionPerfRatio",
+}
+
+
+@cache
+def _api_functions() -> frozenset[str]:
+    headers = ("cuda_runtime_api.h", "cuda_runtime.h", "cublas_v2.h", "curand.h")
+    text = "".join((INCLUDE / name).read_text() for name in headers)
+    declared = re.findall(r"(?:cudaError_t|cublasStatus_t|curandStatus_t) (cu\w+)\(", text)
+    generators = re.findall(r"(curandGenerate\w+)##End", text)  # A macro defines each in two precisions.
+    return frozenset([*declared, *generators, *(f"{name}Double" for name in generators)])
+
+
+def removed_names(text: HostText) -> Iterator[tuple[Word, str]]:
+    """The first use of each, and its replacement. A member that the user has declared is not CUDA's."""
+    members: dict[str, Word] = {}
+    others: dict[str, Word] = {}
+    for at, word in enumerate(text.words):
+        (members if text[at - 1] in (".", "->") else others).setdefault(word.value, word)
+    yield from ((others[name], instead) for name, instead in REMOVED.items() if name in others)
+    for name, attribute in REMOVED_PROPERTIES.items():
+        if name in members and name not in others and "cudaDeviceProp" in others:
+            yield members[name], f"cudaDeviceGetAttribute with {attribute}"
+
+
+def rewrite(text: HostText, stubs: Stubs) -> str:
+    at, around = 0, list[list[str] | None]()  # For each open brace, the namespaces that it opens.
+    if stubs.instances and text.words:
+        text.insert(text.words[0].start, stubs.instances.declaration())
+    while at < len(text.words):
+        word = text.words[at]
+        around = (
+            [*around, namespaces_at(text, at)]
+            if word.value == "{"
+            else around[: len(around) - (word.value == "}")]
+        )
+        if word.value == "inline" and text[at + 1] == "namespace" and stubs.instances:
+            outer = [name for names in around for name in names or ()]
+            stubs.instances.inline_namespaces.add((*outer, text[at + 2]))
+        if _is_marker(text, at):
+            at = _declaration(text, at, stubs, around)
+        elif (word.value in _api_functions() and text[at + 1] == "(") or (
+            stubs.is_kernel(word.value) and _is_call_statement(text, at)
+        ):
+            _api_call(text, at)
+            at += 1
+        elif word.value == "<<" and stubs.is_kernel(text[at - 1]) and _is_short_launch(text, at):
+            fail("syntax", MALFORMED_LAUNCH, stubs.span_of(text.words[at - 1]))
+        elif (
+            word.value in ("<<", "<") and text[at - 1] != "operator" and (end := _opening_chevrons(text, at))
+        ):
+            at = _launch(text, at, end, stubs)
+        else:
+            at += 1
+    return text.edited() + stubs.registration({each.value for each in text.words})
+
+
+# ---- Declarations
+
+
+def _is_marker(text: HostText, at: int) -> bool:
+    """`__noinline__` is also the name of one of GCC's attributes."""
+    return text[at] in MARKERS or (text[at] == "__noinline__" and text[at - 1] not in ("(", ","))
+
+
+def namespaces_at(text: HostText, brace: int) -> list[str] | None:
+    """None if the brace is a class's or a function's. An inline namespace needs no mention."""
+    first = brace
+    while text[first] != "namespace" and (text.is_name(first - 1) or text[first - 1] == "::"):
+        first -= 1
+    if text[first] != "namespace":
+        return [] if text[brace - 2] == "extern" else None
+    return [text[at] for at in range(first + 1, brace) if text.is_name(at) and text[first - 1] != "inline"]
+
+
+def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[str] | None]) -> int:
+    """Drops the markers, and the body if only the device runs it. Gives the position to go on from."""
+    first = marker
+    while text.is_name(first - 1):
+        first -= 1
+    parameters, end = head_of(text, marker)
+    words = {text[at] for at in range(first, parameters or end)}
+    markers = [at for at in range(marker, end) if _is_marker(text, at)]
+    is_lambda = text[marker - 1] == "]" != text[marker - 2]
+    is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr")) and not is_lambda
+    is_free_function = parameters and None not in around and text[parameters - 2] not in ("::", "~")
+    for at in markers:
+        is_forbidden = at == marker and is_device_only and is_free_function and text[end] == "{"
+        attribute = f'__attribute__((noinline, error("{DEVICE_ONLY}")))' if is_forbidden else ""
+        text.replace(text.words[at].start, text.words[at].end, attribute.ljust(len(text[at])))
+    if not parameters or text[end] != "{" or not (is_device_only or "__global__" in words):
+        return markers[-1] + 1
+    namespace, header = [name for each in around for name in each or ()], _template_before(text, first)
+    is_template = header is not None
+    is_specialised = header is not None and text[header + 2] == ">"
+    if "__global__" in words and is_specialised and text.is_name(parameters - 1):
+        word = text.words[parameters - 1]
+        feature = "specialisations of kernels that leave out their template's arguments"
+        unsupported(feature, stubs.span_of(word), f"write `{word.value}<...>`")
+    body = (
+        stubs.body(text, parameters, namespace, is_template)
+        if "__global__" in words
+        else "{ __builtin_trap(); }"
+    )
+    text.replace(text.words[end].start, text.words[text.partner[end]].end, body)
+    return text.after(end)
+
+
+def _template_before(text: HostText, at: int) -> int | None:
+    while at > 0 and text[at] not in ("template", ";", "{", "}"):
+        at -= 1
+    return at if text[at] == "template" else None
+
+
+def head_of(text: HostText, at: int) -> tuple[int, int]:
+    """Where the parameters open (0 for a variable), and where the body, the initialiser or the `;` is."""
+    parameters, has_initialisers = 0, False
+    while text[at] not in ("", ";", ")", "}") and (text[at] != "=" or text[at - 1] == "operator"):
+        is_member_value = has_initialisers and text[at - 1] not in (")", "}")
+        if text[at] == "{" and not is_member_value:
+            break
+        if text[at] == "(" and not parameters and text[at - 1] not in NOT_FUNCTIONS:
+            parameters = at
+        has_initialisers |= bool(parameters) and text[at] == ":"
+        at = text.after(at)
+    return parameters, at
+
+
+# ---- Calls and launches
+
+
+def _site(word: Word, label: str, is_ignored: bool) -> str:
+    fields = [
+        c_string(word.file),
+        str(word.line),
+        c_string(word.value),
+        c_string(label),
+        str(is_ignored).lower(),
+    ]
+    return f"::gpu2cpu::Site{{{', '.join(fields)}}}"
+
+
+def _ends_condition(text: HostText, at: int) -> bool:
+    return text[at] == ")" and text[text.partner[at] - 1] in CONTROL
+
+
+def is_operand(text: HostText, at: int) -> bool:
+    """Whether this token could end a type or an expression."""
+    is_bracket = text[at] in (")", "]") and not _ends_condition(text, at)
+    return is_bracket or (text.is_name(at) and text[at] not in BEFORE_EXPRESSION)
+
+
+def _is_call_statement(text: HostText, name: int) -> bool:
+    return text[name - 1] in (";", "{", "}") and text[name + 1] == "(" and text[text.after(name + 1)] == ";"
+
+
+def _is_short_launch(text: HostText, opening: int) -> bool:
+    """`kernel<<grid, block>>(`, where a stream of the kernel's name would have no comma and no `>>`."""
+    at, seen = opening + 1, set()
+    while text[at] not in ("", ";"):
+        seen.add(text[at])
+        at = text.after(at)
+    return seen >= {",", ">>", "("} and not _opening_chevrons(text, opening)
+
+
+def _api_call(text: HostText, name: int) -> None:
+    first, last = name - (text[name - 1] == "::"), text.partner[name + 1]
+    before = text[first - 1]
+    if before in (".", "->") or _is_declared(text, first):
+        return  # A member, or a declaration.
+    starts_statement = before in (";", "{", "}", "else", "do") or _ends_condition(text, first - 1)
+    is_ignored = starts_statement and text[last + 1] == ";"
+    site = _site(text.words[name], _label(text, name + 1), is_ignored)
+    text.insert(text.words[first].start, f" {OPENER}(::gpu2cpu::At({site}), ")
+    text.insert(text.words[last].end, ")")
+    if text[name] in MEMSET_VALUES:
+        _show_memset_value(text, name)
+    if text[name] == "cudaEventElapsedTime" and not is_ignored and is_polling(text, name):
+        text.replace(text.words[name].start, text.words[name].end, "gpu2cpu_poll_elapsed")
+
+
+def _show_memset_value(text: HostText, name: int) -> None:
+    """Puts the value after a comma operator of ours, which sees a real number before C++ makes it an int."""
+    closing, position = text.partner[name + 1], MEMSET_VALUES[text[name]]
+    commas = [at for at in top_level(text, name + 2, closing) if text[at] == ","]
+    if len(commas) <= position:
+        return
+    before, after = commas[position - 1 : position + 1]
+    is_in_angles = any(
+        sum(angles_opened(text[at]) for at in top_level(text, name + 2, comma)) > 0
+        for comma in (before, after)
+    )
+    is_expression = text[before + 1] != "{" and text[after - 1] not in (".", "...")
+    is_overloaded = any(
+        word.value == text[name] and _is_declared(text, at) for at, word in enumerate(text.words)
+    )
+    if is_expression and not is_in_angles and not is_overloaded:
+        text.insert(text.words[before].end, " (::gpu2cpu::MemsetValue(), ")
+        text.insert(text.words[after].start, ")")
+
+
+def _is_declared(text: HostText, name: int) -> bool:
+    return text.is_name(name - 1) and text[name - 1] not in BEFORE_EXPRESSION
+
+
+def _label(text: HostText, opening: int) -> str:
+    """The `d_x` of `cudaMalloc((void **)&d_x, n)`."""
+    closing = text.partner[opening]
+    end = next((at for at in top_level(text, opening + 1, closing) if text[at] == ","), closing)
+    found = re.search(r"&\(?([\w.>\[\]-]+)\)*$", text.spelling(opening + 1, end - 1).replace(" ", ""))
+    return found[1] if found else ""
+
+
+def _opening_chevrons(text: HostText, at: int) -> int:
+    """The position after `<<<`, which may have blanks in it, or 0."""
+    spelt = ""
+    while text[at] in ("<", "<<") and len(spelt) < 3:
+        spelt, at = spelt + text[at], at + 1
+    return at if spelt == "<<<" else 0
+
+
+def _launch(text: HostText, opening: int, inside: int, stubs: Stubs) -> int:
+    closers: list[int] = []  # The offset of each `>` in the latest run of them.
+    at = inside
+    while text[at] not in ("", ";") and not (text[at] == "(" and len(closers) >= 3):
+        word = text.words[at]
+        closers = [*closers, *range(word.start, word.end)] if word.value in (">", ">>") else []
+        at = text.after(at)
+    callee = _start_of_callee(text, opening - 1)
+    named = next((each for each in reversed(text.words[callee:opening]) if each.is_name), text.words[opening])
+    if text[at] != "(":
+        fail("syntax", MALFORMED_LAUNCH, stubs.span_of(named))
+    configuration = [
+        each.value[: closers[-3] - each.start] for each in text.words[inside:at] if each.start < closers[-3]
+    ]
+    if all(text[each] != "," for each in top_level(text, inside, at)):
+        fail(
+            "syntax", "a launch needs a grid and a block, as in `<<<blocks, threads>>>`", stubs.span_of(named)
+        )
+    chevrons = f"::gpu2cpu::Chevrons({_site(named, '', True)}, {' '.join(configuration)})"
+    text.insert(text.words[callee].start, f" {OPENER}({chevrons}, ")
+    text.replace(text.words[opening].start, closers[-1] + 1, "")
+    text.insert(text.words[text.partner[at]].end, ")")
+    return at
+
+
+def top_level(text: HostText, at: int, end: int) -> Iterator[int]:
+    while at < end:
+        yield at
+        at = text.after(at)
+
+
+def _start_of_callee(text: HostText, at: int) -> int:
+    """Reads `ns::kernel<T>`, `table[i].run` or `(*pointer)` backwards."""
+    while at > 0:
+        if text[at] in (">", ">>"):
+            angles = len(text[at])
+            while angles > 0 and at > 0:
+                at = text.partner[at - 1] if text[at - 1] in (")", "]") else at - 1
+                angles -= angles_opened(text[at])
+            at -= 1
+        elif text[at] in (")", "]"):
+            at = text.partner[at]
+            if not is_operand(text, at - 1) and text[at - 1] != ">":
+                return at
+            at -= 1
+        elif text[at - 1] in (".", "->", "::"):
+            if not is_operand(text, at - 2) and text[at - 2] != ">":
+                return at - 1
+            at -= 2
+        else:
+            return at
+    return 0

@@ -1,0 +1,155 @@
+"""`extern "C"` host functions, called from Python. They run in a worker, where a crash harms nobody."""
+
+import ctypes
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...diagnostics import CompileError, Diagnostic, KernelError, KernelWarning
+from ...frontend import Unit
+from ...ir.nodes import Parameter
+from ...ir.types import VOID, Array, Pointer, Scalar, Struct, Type
+from ...passes.pipeline import Options
+from ...runtime.arguments.binding import Binder, Passed
+from ...runtime.arguments.dtypes import dtype_of
+from ...runtime.arguments.tensors import mark_changed
+from ..executable import Executable
+from ..protocol import Call, Returned
+from .endings import ledger_for
+from .running import Relay, Worker
+
+
+def _is_plain_data(type: Type) -> bool:
+    """An address would mean nothing in another process."""
+    if isinstance(type, Struct):
+        return bool(type.size) and all(_is_plain_data(each.type) for each in type.fields.values())
+    return _is_plain_data(type.element) if isinstance(type, Array) else isinstance(type, Scalar)
+
+
+def callable_exports(unit: Unit, note: Callable[[str], None]) -> list[str]:
+    """Those that take numbers and arrays, and return a number or nothing."""
+    names = []
+    for name in unit.export_names:
+        try:
+            returns, signature = unit.export(name)
+        except CompileError:  # It has a type that only the host's compiler knows.
+            returns, signature = None, ()
+        if isinstance(returns, Scalar) and all(
+            _is_plain_data(each.type.target)
+            if isinstance(each.type, Pointer)
+            else isinstance(each.type, Scalar)
+            for each in signature
+        ):
+            names.append(name)
+        else:
+            note(f"Python cannot call `{name}`: only numbers and arrays can go in, and a number come out")
+    return names
+
+
+class _Library:
+    """One worker serves a cell's functions, so their static variables last until one of them crashes."""
+
+    def __init__(self, executable: Executable, options: Options) -> None:
+        self._executable, self._options = executable, options
+        self._turn = threading.Lock()
+        self._worker: Worker | None = None
+
+    def call(self, call: Call) -> tuple[Returned | None, list[Diagnostic]]:
+        with self._turn:
+            if not self._worker or not self._worker.is_alive:
+                self._worker = Worker(is_relayed=True)
+                self._worker.load(self._executable, None, self._options)
+            ledger = ledger_for(
+                self._options, lambda each: warnings.warn(str(each), KernelWarning, stacklevel=1)
+            )
+            self._worker.send(call)
+            ending = self._worker.watch(ledger, Relay())
+            if isinstance(ending, int):
+                return None, ledger.verdict(ending) or [
+                    Diagnostic(f"{call.name} called exit(0)", None, "exit")
+                ]
+            if ending.is_device_stuck:
+                self._worker.close()
+            return ending, ledger.verdict(0)
+
+
+class HostFunction:
+    """Call it with numbers and NumPy arrays. The arrays change in place.
+
+    It sees them as managed memory, which it can use itself, copy to the device, or give straight to a kernel.
+    """
+
+    def __init__(self, name: str, returns: Type, signature: Sequence[Parameter], library: _Library) -> None:
+        self.name = name
+        self._result = None if returns is VOID else dtype_of(returns).char
+        self._signature, self._library = signature, library
+        self._written = [
+            at for at, each in enumerate(signature) if "const" not in each.spelling.partition("*")[0].split()
+        ]
+        self._binder = Binder(name, signature, self._written)
+
+    def __repr__(self) -> str:
+        return f"<host function {self.name}({', '.join(each.spelling for each in self._signature)})>"
+
+    def __call__(self, *arguments: Any) -> Any:
+        bound = self._binder.bind(arguments)
+        ranges, values = _merged(bound.memory), iter(bound.values)
+        typed: list[tuple[str, Any]] = []
+        for parameter in self._signature:
+            value: Any = next(values)
+            if isinstance(parameter.type, Pointer):
+                next(values)  # Its size.
+                places = (
+                    (at, value - start) for at, (start, end, _) in enumerate(ranges) if start <= value <= end
+                )
+                typed.append(("P", next(places, None)))
+            else:
+                typed.append((dtype_of(parameter.type).char, value))
+        buffers = [(name, bytes(_memory(start, end))) for start, end, name in ranges]
+        returned, errors = self._library.call(Call(self.name, self._result, typed, buffers))
+        if returned:
+            mark_changed(bound.changed)
+            written = {self._signature[at].name for at in self._written}
+            for each in (each for each in bound.memory if each.name in written):
+                _copy_back(each, ranges, returned.buffers)
+        if errors or not returned:
+            raise KernelError(*errors)
+        return returned.value
+
+
+Range = tuple[int, int, str]
+
+
+def _merged(memory: Sequence[Passed]) -> list[Range]:
+    """Arrays that overlap travel as one, so that they still overlap."""
+    ranges: list[Range] = []
+    for start, size, name in sorted(
+        (each.array.ctypes.data, each.array.nbytes, each.name) for each in memory
+    ):
+        if ranges and start <= ranges[-1][1]:
+            first, end, name = ranges.pop()
+            start, size = first, max(end, start + size) - first
+        ranges.append((start, start + size, name))
+    return ranges
+
+
+def _memory(start: int, end: int) -> memoryview:
+    content: Any = (ctypes.c_char * (end - start)).from_address(start)
+    return np.frombuffer(content, np.uint8).data
+
+
+def _copy_back(passed: Passed, ranges: list[Range], buffers: list[bytes]) -> None:
+    address, size = passed.array.ctypes.data, passed.array.nbytes
+    for (start, end, _), content in zip(ranges, buffers, strict=True):
+        if size and start <= address < end:
+            _memory(address, address + size)[:] = memoryview(content)[address - start :][:size]
+
+
+def host_functions(
+    executable: Executable, unit: Unit, names: list[str], options: Options
+) -> list[HostFunction]:
+    library = _Library(executable, options)
+    return [HostFunction(name, *unit.export(name), library) for name in names]

@@ -1,0 +1,1 @@
+"""What runs beside the program, in the worker process."""

@@ -1,0 +1,113 @@
+"""A launch's faults in a program's terms, each with the error code that a GPU would give."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from ...backends.cpu.layout import Fault, Manifest, Named
+from ...diagnostics import Diagnostic
+from ...observers.checker.reports.findings import HOW_TO_SET
+from ...runtime.faults import NULL_PAGE, READS_ZERO, Occurrence, describe, stray_access
+from ...runtime.shapes import Configuration
+from ..protocol import HEAP_TAG
+from .device_memory import Heap
+from .size_cures import SizeCures
+
+ILLEGAL_ADDRESS, ASSERT, MISALIGNED_ADDRESS, LAUNCH_FAILURE = 700, 710, 716, 719
+GPU_PAGE = 2 << 20  # A GPU does not notice an access that stays this near to its allocation.
+
+
+def explain_faults(
+    faults: list[Occurrence], manifest: Manifest, launch: Configuration, cures: SizeCures, is_checked: bool
+) -> dict[Diagnostic, int]:
+    """Each with its error code."""
+    codes: dict[str, int] = {}
+
+    def explain(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
+        diagnostic, code = _access(subject, fault, named, launch, cures)
+        codes[diagnostic.message] = code
+        return diagnostic
+
+    def code_of(fault: Diagnostic) -> int:
+        other = ILLEGAL_ADDRESS if fault.kind == "out-of-bounds" else LAUNCH_FAILURE
+        if fault.kind == "misaligned":  # Only under the checker is a misaligned vector an error.
+            other = MISALIGNED_ADDRESS if fault.severity == "error" else 0
+        return codes.get(fault.message, ASSERT if ": assertion `" in fault.message else other)
+
+    return {each: code_of(each) for each in describe(faults, manifest.named, launch, is_checked, explain)}
+
+
+def _access(
+    subject: str, fault: Occurrence, named: list[Named], launch: Configuration, cures: SizeCures
+) -> tuple[Diagnostic, int]:
+    heap = cures.heap
+    base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
+    if abs(tag) == HEAP_TAG:  # The pointer was loaded from memory, so only the heap has a name for it.
+        named, record = [*named, Named(heap.find(base).name, fault.site.width)], list(fault.record)
+        record[Fault.TAG] = tag = len(named) if tag > 0 else -len(named)
+        fault = replace(fault, record=record)
+    array = named[abs(tag) - 1] if tag else None
+    is_null = abs(base + offset) < NULL_PAGE or (array and not base)
+    if not is_null and (not array or (array.is_argument and not size and heap.find(base).state != "live")):
+        name = array.name if array else "a pointer"
+        found = _outside_allocations(subject, name, base if array else base + offset, fault, heap)
+        return replace(found, accesses=stray_access(subject, fault, named, launch).accesses), ILLEGAL_ADDRESS
+
+    diagnostic = stray_access(subject, fault, named, launch)
+    if array and array.is_dynamic:
+        note = f"the launch gave it {size} bytes; set that with <<<grid, block, shared_bytes>>>"
+        diagnostic = replace(
+            diagnostic, notes=tuple(note if "kernel[" in each else each for each in diagnostic.notes)
+        )
+    if diagnostic.kind != "out-of-bounds":
+        return diagnostic, MISALIGNED_ADDRESS if diagnostic.kind == "misaligned" else ILLEGAL_ADDRESS
+    if array and (cure := cures.for_overrun(base, offset, array.element_size)):
+        kept = [note for note in diagnostic.notes if note == READS_ZERO]
+        diagnostic = replace(diagnostic, notes=(cure, *kept))
+    is_noticed = (array and array.is_dynamic) or not -GPU_PAGE < offset < size + GPU_PAGE
+    return diagnostic, ILLEGAL_ADDRESS if is_noticed and diagnostic.severity == "error" else 0
+
+
+def with_size_cure(
+    finding: Diagnostic, arrays: Mapping[str, tuple[Named, int]], cures: SizeCures
+) -> Diagnostic:
+    """Replaces the usual cure for unwritten memory, if the heap shows the cause.
+
+    `arrays` has the base address of each array that a finding names.
+    """
+    read = finding.accesses[0] if finding.kind == "uninitialized" and finding.accesses else None
+    if not read or not read.array or read.array not in arrays:
+        return finding
+    array, base = arrays[read.array]
+    element = read.index[0] if read.index else 0
+    for subscript, count in zip(read.index[1:], array.row_counts, strict=False):
+        element = element * count + subscript
+    cure = cures.for_unwritten(base, element * array.element_size, array.element_size)
+    notes = [cure if cure and note == HOW_TO_SET["global"] else note for note in finding.notes]
+    return replace(finding, notes=tuple(notes))
+
+
+def _outside_allocations(subject: str, name: str, address: int, fault: Occurrence, heap: Heap) -> Diagnostic:
+    found, span = heap.find(address), fault.site.span
+    if found.state == "freed":
+        return Diagnostic(
+            f"{subject} through {name}, whose memory has been freed",
+            span,
+            "use-after-free",
+            notes=(found.history,),
+        )
+    if found.state == "host":
+        note = "a kernel can use only memory from cudaMalloc, cudaMallocManaged or cudaMallocHost"
+        if found.name:
+            note = (
+                f"in host code, `{found.name}` is only the host's copy of that device variable; use it by "
+                "name in the kernel, or pass the address that cudaGetSymbolAddress gives"
+            )
+        return Diagnostic(
+            f"{subject} through {name}, which points to the host's memory",
+            span,
+            "host-pointer",
+            notes=(note,),
+        )
+    return Diagnostic(
+        f"{subject} through {name}, which points outside every allocation", span, "out-of-bounds"
+    )

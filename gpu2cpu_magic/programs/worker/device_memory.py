@@ -1,0 +1,112 @@
+"""The runtime's heap as Python sees it, and the variables that live there."""
+
+import ctypes
+from collections.abc import Mapping
+from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ...diagnostics import CompileError, Diagnostic
+from ...ir.nodes import Variable
+from ...runtime.symbols import Symbols
+from .sites import Site
+
+State = Literal["live", "freed", "between", "host"]
+STATES: dict[str, State] = {"L": "live", "F": "freed", "B": "between", "H": "host"}
+
+
+class Found(NamedTuple):
+    state: State
+    name: str
+    history: str
+
+
+class Extent(ctypes.Structure):
+    """How an allocation was made and filled: `Extent` in heap.cpp."""
+
+    _fields_ = (
+        ("start", c_uint64),
+        ("size", c_size_t),
+        ("pitch", c_size_t),
+        ("row_bytes", c_size_t),
+        ("filled_bytes", c_size_t),
+        ("made", Site),
+        ("filled", Site),
+    )
+
+
+class Heap:
+    def __init__(self, runtime: ctypes.CDLL) -> None:
+        self._runtime = runtime
+        self._names: dict[str, bytes] = {}  # C++ keeps pointers to them.
+        signatures: Any = (
+            (runtime.gpu2cpu_provide, c_void_p, [c_char_p, c_size_t, c_int, c_void_p]),
+            (runtime.gpu2cpu_withdraw, None, [c_void_p]),
+            (runtime.gpu2cpu_readable, c_void_p, [c_void_p]),
+            (runtime.gpu2cpu_describe, c_char_p, [c_void_p]),
+            (runtime.gpu2cpu_measure, c_bool, [c_void_p, POINTER(Extent)]),
+        )
+        for function, result, parameters in signatures:
+            function.restype, function.argtypes = result, parameters
+
+    def allocate(self, name: str, size: int, is_constant: bool = False, memory: int | None = None) -> int:
+        """Device memory, or else the host's `memory` made managed. Gives the program's address for it."""
+        kept = self._names.setdefault(name, name.encode())
+        if address := self._runtime.gpu2cpu_provide(kept, size, is_constant, memory):
+            return address
+        raise CompileError(Diagnostic(f"there is no room for the {size:,} bytes of {name}", None, "limit"))
+
+    def withdraw(self, memory: int) -> None:
+        self._runtime.gpu2cpu_withdraw(memory)
+
+    def view(self, address: int, size: int) -> np.ndarray[Any, Any]:
+        content: Any = (ctypes.c_char * size).from_address(self._runtime.gpu2cpu_readable(address))
+        return np.frombuffer(content, np.uint8)
+
+    def is_seen_by_host(self, address: int) -> bool:
+        """Whether host code can use what a program's pointer leads to."""
+        return bool(self._runtime.gpu2cpu_readable(address) == address)
+
+    def find(self, address: int) -> Found:
+        text = self._runtime.gpu2cpu_describe(address % 2**64).decode(errors="replace")
+        name, _, history = text[1:].partition("\n")
+        return Found(STATES[text[0]], name, history)
+
+    def measure(self, address: int) -> Extent | None:
+        extent = Extent()
+        return extent if self._runtime.gpu2cpu_measure(address % 2**64, extent) else None
+
+
+class DeviceSymbols(Symbols):
+    """A variable is an allocation like any other, so copies and stored pointers find it."""
+
+    def __init__(self, variables: Mapping[str, Variable], heap: Heap) -> None:
+        super().__init__(variables)
+        self._heap = heap
+        self._published: dict[Variable, int] = {}
+
+    def published_address(self, name: str, shadow: int | None) -> int:
+        """A `__managed__` variable is the host's own `shadow`, which the host's compiler has initialised."""
+        variable = self.variables[name]
+        if shadow:
+            self._published[variable] = self._heap.allocate(name, variable.content.size, memory=shadow)
+            self.memory[variable] = self._heap.view(shadow, variable.content.size)
+        return self._stored_address(variable)
+
+    def is_managed(self, variable: Variable) -> bool:
+        return self._heap.is_seen_by_host(self._stored_address(variable))
+
+    def reset(self) -> None:
+        for variable, memory in list(self.memory.items()):
+            memory[:] = 0
+            self._initialise(variable, memory)
+
+    def _allocate(self, variable: Variable) -> np.ndarray[Any, Any]:
+        size, name = variable.content.size, variable.name.partition(".")[0]
+        self._published[variable] = self._heap.allocate(name, size, variable.space == "constant")
+        return self._heap.view(self._published[variable], size)
+
+    def _stored_address(self, variable: Variable) -> int:
+        self.bytes_of(variable)
+        return self._published[variable]

@@ -1,0 +1,85 @@
+"""Arrays as raw memory: their bytes, their overlaps, and pointers into them once they have been copied."""
+
+from __future__ import annotations
+
+import ctypes
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...backends.cpu import layout
+from ...ir.nodes import Parameter
+from ...ir.types import I64, U64, VOID, Pointer, Scalar, Struct, Type, element_of
+from .binding import Passed
+
+Array = np.ndarray[Any, Any]
+
+
+class Moves:
+    """Stretches of addresses, each with how far it has moved. A stretch's end counts as inside it."""
+
+    def __init__(self, stretches: Iterable[tuple[int, int, int]]) -> None:
+        """Each is a start, a size and a new start."""
+        self._stretches = sorted(stretches)
+        self._starts = [start for start, _, _ in self._stretches]
+
+    def inverse(self) -> Moves:
+        return Moves((new, size, start) for start, size, new in self._stretches)
+
+    def __call__(self, address: int) -> int:
+        if place := bisect_right(self._starts, address):
+            start, size, new = self._stretches[place - 1]
+            if address <= start + size:
+                return address - start + new
+        return address
+
+    def of_arguments(self, signature: Sequence[Parameter], values: Sequence[Any]) -> list[Any]:
+        moved, words = [], iter(values)
+        for each in signature:
+            if isinstance(each.type, Scalar):
+                moved.append(self(next(words)) if each.type in (I64, U64) else next(words))
+            else:
+                moved += self(next(words)), next(words)
+        return moved
+
+    def apply_within(self, content: Array) -> None:
+        """Takes each word that looks like a pointer to be one, as a conservative collector would."""
+        content = content[-content.ctypes.data % layout.WORD :]
+        words = content[: len(content) // layout.WORD * layout.WORD].view(np.int64)
+        starts, sizes, news = np.array(self._stretches, np.int64).reshape(-1, 3).T
+        if len(starts):
+            (near,) = np.nonzero((starts[0] <= words) & (words <= starts[-1] + sizes[-1]))
+            places = np.searchsorted(starts, words[near], "right") - 1
+            words[near] += (news - starts)[places] * (words[near] <= (starts + sizes)[places])
+
+
+def may_hold_addresses(type: Type) -> bool:
+    element = element_of(type)
+    if isinstance(element, Struct):
+        return any(may_hold_addresses(each.type) for each in element.fields.values())
+    return isinstance(element, Pointer) or element in (VOID, I64, U64)
+
+
+def bytes_at(address: int, size: int, owner: object = None) -> Array:
+    """NumPy takes some writable tensors to be read-only, so a view of one would not do."""
+    content: Any = (ctypes.c_char * size).from_address(address)
+    content.owner = owner
+    return np.frombuffer(content, np.uint8)
+
+
+def bytes_of(array: Array) -> Array:
+    return bytes_at(array.ctypes.data, array.nbytes, array)
+
+
+def touching(memory: Iterable[Passed]) -> list[list[Passed]]:
+    """Groups of arrays that touch or overlap, in the order of their addresses."""
+    groups: list[list[Passed]] = []
+    end = -1
+    for each in sorted(memory, key=lambda each: each.array.ctypes.data):
+        if each.array.ctypes.data > end:
+            groups.append([])
+        groups[-1].append(each)
+        end = max(end, each.array.ctypes.data + each.array.nbytes)
+    return groups

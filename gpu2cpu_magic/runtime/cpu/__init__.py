@@ -1,0 +1,1 @@
+"""Compiles a kernel for this CPU, and runs its launches."""

@@ -1,0 +1,94 @@
+"""A kernel's machine code for one set of options: from the disk cache, or else through the passes."""
+
+import gc
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from time import perf_counter
+from typing import Any
+
+from ...backends.cpu import machine
+from ...backends.cpu.generate import ENTRY, generate
+from ...backends.cpu.layout import Manifest, Named, Reachable, Site
+from ...diagnostics import CompileError, Diagnostic, Span
+from ...forks import compiling
+from ...ir.nodes import Program
+from ...ir.printer import to_text
+from ...passes.pipeline import Options, Pipeline
+from .. import disk_cache
+from .native import native
+
+
+@dataclass(slots=True)
+class Compiled:
+    manifest: Manifest
+    address: int
+    loaded: machine.Loaded
+    fingerprint: int  # Of the machine code.
+    compile_seconds: float  # When it was made, even if it has come from the cache since.
+    seconds_per_block: float = 0.0  # In its latest launch.
+
+
+def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Compiled:
+    """An entry refers to spans by number, so it stays good when only comments or layout change."""
+    spans = list(dict.fromkeys([None, source.kernel.span, *(op.span for op in source.walk())]))
+    numbers = {span: number for number, span in enumerate(spans)}
+    key = repr((
+        to_text(source),
+        [(numbers[op.span], op.span and op.span.source.is_library) for op in source.walk()],
+        [(op.whole, op.blocks) for op in source.walk()],
+        [each.initial for each in source.variables()],
+        [each.name for each in source.signature],
+        replace(options, disabled=frozenset()),
+        sorted(options.disabled),
+    ))  # fmt: skip
+    with compiling:
+        entry = disk_cache.fetch(key)
+        if entry is None:
+            with _without_collecting():
+                entry = _build(source, options, pipeline, numbers)
+            disk_cache.keep(key, entry)
+        description, _, code = entry.partition(b"\n")
+        native()  # The code calls the support routines.
+        loaded = machine.Loaded(code)
+    seconds, fields = json.loads(description)
+    return Compiled(_read_manifest(fields, spans, source), loaded.address(ENTRY), loaded, hash(code), seconds)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Python would search a long kernel's many small objects for garbage again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _build(source: Program, options: Options, pipeline: Pipeline, numbers: dict[Span | None, int]) -> bytes:
+    started = perf_counter()
+    try:
+        module, manifest = generate(pipeline(source, options))
+    except RecursionError:
+        message = "with its functions inlined, this kernel's statements are nested too deeply"
+        raise CompileError(Diagnostic(message, source.kernel.span, "limit")) from None
+    sites = [
+        (each.kind, numbers.get(each.span, 0), each.width, each.text, each.unit, each.marks)
+        for each in manifest.sites
+    ]
+    description = asdict(replace(manifest, sites=[])) | {"sites": sites}
+    code = machine.object_code(module)
+    return json.dumps([perf_counter() - started, description]).encode() + b"\n" + code
+
+
+def _read_manifest(fields: dict[str, Any], spans: list[Span | None], source: Program) -> Manifest:
+    fields["sites"] = [
+        Site(kind, spans[number], width, text, unit, marks, source)
+        for kind, number, width, text, unit, marks in fields["sites"]
+    ]
+    fields["named"] = [Named(**each) for each in fields["named"]]
+    fields["reachable"] = [Reachable(**each) for each in fields["reachable"]]
+    return Manifest(**fields)

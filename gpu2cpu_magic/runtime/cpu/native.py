@@ -1,0 +1,74 @@
+"""The support routines, the launch record and Numba's functions, loaded once into this process."""
+
+import ctypes
+from importlib import import_module
+
+from llvmlite.binding import ffi
+
+from ...backends.cpu import machine
+from ...backends.cpu.layout import MOST_ARGUMENT_WORDS, WORD, Launch
+from ...backends.cpu.support.routines import support_module
+from ...forks import compiling, hold_across_forks
+from ...interrupts import interrupts_deferred
+from .. import disk_cache
+
+CALLED_BY_KERNELS = ("fail", "notice", "find", "stray", "stray_lanes", "clock", "meet")
+
+# Any thread may be in LLVM, as it is while it frees a kernel's code.
+hold_across_forks(ffi.lib._lock)
+
+
+class Native:
+    def __init__(self) -> None:
+        code = disk_cache.fetch("support")
+        if code is None:
+            code = machine.object_code(support_module())
+            disk_cache.keep("support", code)
+        machine.provide("PyOS_setsig", ctypes.cast(ctypes.pythonapi.PyOS_setsig, ctypes.c_void_p).value or 0)
+        self._loaded = loaded = machine.Loaded(code)
+        for name in CALLED_BY_KERNELS:
+            machine.provide(f"gpu2cpu.{name}", loaded.address(f"gpu2cpu.{name}"))
+        record = ctypes.c_char * (WORD * (Launch.ARGUMENTS + MOST_ARGUMENT_WORDS))
+        self.launch = memoryview(record.from_address(loaded.address("gpu2cpu.launch"))).cast("B").cast("q")
+        self.work_address = loaded.address("gpu2cpu.work")
+        self.work = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self.work_address)
+        self.run_grid_address = loaded.address("gpu2cpu.run_grid")
+        self.run_grid = ctypes.CFUNCTYPE(ctypes.c_int64)(self.run_grid_address)
+        self.run_chunk = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(loaded.address("gpu2cpu.run_chunk"))
+        self.catch_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.catch_interrupts"))
+        self.release_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.release_interrupts"))
+
+
+_loaded: list[Native] = []
+
+
+def native() -> Native:
+    if not _loaded:
+        with compiling:  # Two launch records would mean two ideas of when to stop.
+            _loaded.append(_loaded[0] if _loaded else Native())
+    return _loaded[0]
+
+
+_from_numba: dict[str, machine.Loaded] = {}
+
+
+def from_numba(module: str, *names: str) -> list[int]:
+    """The addresses of a module's compiled functions.
+
+    Our disk cache keeps them. Numba's own would miss a change to another file, and need Numba imported.
+    """
+    if module not in _from_numba:
+        with compiling:
+            _from_numba.setdefault(module, machine.Loaded(_object_code(module, names)))
+    return list(map(_from_numba[module].address, names))
+
+
+def _object_code(module: str, names: tuple[str, ...]) -> bytes:
+    code = disk_cache.fetch(module)
+    if code is None:
+        with interrupts_deferred():
+            from ...backends.cpu.support.native_calls import object_code_of
+
+            functions = [getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names]
+        disk_cache.keep(module, code := object_code_of(functions))
+    return code

@@ -1,0 +1,107 @@
+"""Runs a translation by itself, with nothing of this package's."""
+
+import ctypes
+import subprocess
+from types import ModuleType
+
+import numpy as np
+from support import shape
+
+from gpu2cpu_magic.ir.types import Pointer, Scalar
+from gpu2cpu_magic.runtime.arguments.dtypes import dtype_of
+
+
+class Dim3(ctypes.Structure):
+    _fields_ = tuple((axis, ctypes.c_uint) for axis in "xyz")
+
+
+def _has_dynamic(kernel):
+    return any(each.space == "shared" and not each.content.size for each in kernel.program.variables())
+
+
+def as_python(module):
+    translated = ModuleType("translated")
+    exec(compile(module.source("numba"), "translated.py", "exec"), vars(translated))
+
+    def launch(name, grid, block, arguments, shared_bytes=0):
+        dynamic = [shared_bytes] * _has_dynamic(module[name])
+        getattr(translated, name)(grid, block, *arguments, *dynamic)
+
+    return launch
+
+
+def as_c(module, folder):
+    """Built as its first lines say, and with no warning."""
+    text = module.source("openmp")
+    (folder / "translated.c").write_text(text)
+    command = text.partition("Build it with: ")[2].partition(" -c ")[0].split()
+    quiet = [
+        "-Wall",
+        "-Werror",
+        "-Wno-unused",
+        "-Wno-maybe-uninitialized",
+        "-Wno-format",
+        "-Wno-bool-compare",
+        "-Wno-tautological-compare",
+    ]
+    subprocess.run(
+        [*command, *quiet, "-shared", "-fPIC", "translated.c", "-o", "translated.so", "-lm"],
+        cwd=folder,
+        check=True,
+    )
+    library = ctypes.CDLL(str(folder / "translated.so"))
+
+    def converted(type, value):
+        if isinstance(type, Pointer):
+            return ctypes.c_void_p(None if value is None else value.ctypes.data)
+        kind = np.ctypeslib.as_ctypes_type(dtype_of(type))
+        return kind(value) if isinstance(type, Scalar) else kind(*value)
+
+    def launch(name, grid, block, arguments, shared_bytes=0):
+        types = [each.type for each in module[name].program.signature]
+        sizes = [Dim3(*shape(grid)), Dim3(*shape(block)), *[shared_bytes] * _has_dynamic(module[name])]
+        getattr(library, name)(*sizes, *map(converted, types, arguments))
+        ctypes.CDLL(None).fflush(None)
+
+    return launch
+
+
+def as_opencl(module):
+    import pyopencl as cl
+
+    context = cl.Context(cl.get_platforms()[0].get_devices()[:1])
+    queue, program = (
+        cl.CommandQueue(context),
+        cl.Program(context, module.source("opencl")).build(["-w", "-cl-std=CL1.2"]),
+    )
+
+    def converted(type, value):
+        if isinstance(type, Pointer):
+            return None if value is None else cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=value)
+        return np.array(value, dtype_of(type)).tobytes()
+
+    def launch(name, grid, block, arguments, shared_bytes=0):
+        given = list(map(converted, (each.type for each in module[name].program.signature), arguments))
+        threads = tuple(np.multiply(shape(grid), shape(block)).tolist())
+        cl.Kernel(program, name)(
+            queue,
+            threads,
+            shape(block),
+            *given,
+            *[cl.LocalMemory(shared_bytes or 1)] * _has_dynamic(module[name]),
+        )
+        for array, buffer in zip(arguments, given, strict=True):
+            if isinstance(array, np.ndarray):
+                cl.enqueue_copy(queue, array, buffer)
+        queue.finish()
+
+    return launch
+
+
+def on_target(module_text, target):
+    import gpu2cpu_magic
+
+    module = gpu2cpu_magic.compile(module_text, target)
+    return lambda name, grid, block, arguments, shared_bytes=0: module[name][grid, block, 0, shared_bytes](
+        *arguments
+    )
