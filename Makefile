@@ -12,6 +12,7 @@ lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 test test-oldest: export WITHOUT_ENGINES := any shape,plain loops
 

@@ -40,6 +40,7 @@ from .diagnostics import CompileError, KernelError, KernelWarning
 from .forks import compiling
 from .programs.defaults import Profiler, set_defaults
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -51,7 +52,6 @@ if TYPE_CHECKING:
     from .runtime.kernel import Launch
     from .runtime.module import Module
 
-__version__ = "0.1.0"
 __all__ = [
     "CompileError",
     "KernelError",

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import __version__
 from .backends.forms import FORMS
 from .diagnostics import Diagnostic, Reported
 from .programs.parent.endings import CheckedLedger
 from .programs.parent.running import Worker, ending, run_in_terminal, show
+from .version import __version__
 
 if TYPE_CHECKING:
     from .passes.pipeline import Options

@@ -90,7 +90,8 @@ class Access:
 class Diagnostic:
     """One message. `kind` is the word in brackets, such as `syntax` or `out-of-bounds`.
 
-    A mistake at run time was made `count` times, and `accesses` are those of the first time.
+    A mistake at run time was made `count` times, and `accesses` are those of the first time. Code that must
+    tell two mistakes of one kind apart asks for the `cause`, such as "null-pointer". Users do not see it.
     """
 
     message: str
@@ -100,6 +101,7 @@ class Diagnostic:
     notes: tuple[str, ...] = ()
     count: int = 1
     accesses: tuple[Access, ...] = ()
+    cause: str = ""
 
     @property
     def line(self) -> int | None:
@@ -108,11 +110,13 @@ class Diagnostic:
     def __str__(self) -> str:
         headline = f"{self.severity}: {self.message} [{self.kind}]"
         lines = [f"{self.span}: {headline}", self.span.excerpt()] if self.span else [headline]
-        notes = [f"this happened {self.count:,} times"] * (self.count > 1) + list(self.notes)
-        return "\n".join(lines + [f"note: {note}" for note in notes])
+        if self.count > 1:
+            lines.append(f"note: this happened {self.count:,} times")
+        return "\n".join(lines + [f"note: {note}" for note in self.notes])
 
     def __repr__(self) -> str:
-        return f"<{self.severity} [{self.kind}]{f' on line {self.line}' * bool(self.span)}: {self.message}>"
+        where = f" on line {self.line}" if self.span else ""
+        return f"<{self.severity} [{self.kind}]{where}: {self.message}>"
 
     def as_dict(self) -> dict[str, Any]:
         """For JSON."""

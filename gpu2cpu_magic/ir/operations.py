@@ -121,7 +121,7 @@ OPERATIONS: dict[str, Row] = {
         "print; with no `format` attribute, the first operand is the format",
         Effect.STRINGS | Effect.OTHER,
     ),
-    "trap": Row(">", "stop the launch with `message`", Effect.OTHER),
+    "trap": Row(">", "stop the launch with `message`; `trap assert` is a failed assertion", Effect.OTHER),
     "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
     # A call may do anything. Only resumable threads keep one, and they skip the passes that move accesses.
     "call": Row("*>*", "call the function that is named", Effect.OTHER),

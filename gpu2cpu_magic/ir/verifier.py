@@ -6,6 +6,7 @@ A row's `typing` is a letter per operand, `>`, and a letter for the result. Uses
 
 from collections.abc import Callable, Sequence
 
+from .attributes import ANY, ATTRIBUTES
 from .nodes import THREAD_BUILTINS, Builtin, Constant, Function, Op, Operand, Program, Region, Value
 from .operations import ATOMICS, EXITS, OPERATIONS, Effect
 from .types import (
@@ -47,6 +48,7 @@ LETTERS: dict[str, Callable[[Type], bool]] = {
     "t": _fits_a_register,  # What `p` points to.
 }
 REGION_COUNTS = {"if": (2,), "while": (2, 3), "parallel": (1,), "scope": (1,), "label": (1,)}
+REQUIRED_ATTRIBUTES = {"local": "content", "label": "name", "goto": "name", "trap": "message"}
 
 
 class Malformed(Exception):
@@ -95,6 +97,7 @@ class _Verifier:
                 self._check_inputs(op, in_thread)
                 self._check_types(op)
                 self._check_shape(op)
+                self._check_attributes(op)
                 threaded = in_thread or (op.code, op.detail) == ("parallel", "threads")
                 for group in [op.regions] if op.code == "while" else [[each] for each in op.regions]:
                     self.check_regions(group, op, threaded)
@@ -117,6 +120,16 @@ class _Verifier:
         self.require(
             in_thread or not (together or op.code in ("get", "put", "own")), op, "there is no thread here"
         )
+
+    def _check_attributes(self, op: Op) -> None:
+        for name, value in op.attributes.items():
+            self.require(name in ATTRIBUTES, op, f"there is no attribute `{name}`")
+            attribute = ATTRIBUTES[name]
+            belongs = attribute.operations is ANY or op.code in attribute.operations
+            self.require(belongs, op, f"it cannot have the attribute `{name}`")
+            self.require(attribute.accepts(value), op, f"the attribute `{name}` cannot be {value!r}")
+        if needed := REQUIRED_ATTRIBUTES.get(op.code):
+            self.require(needed in op.attributes, op, f"it lacks the attribute `{needed}`")
 
     def _check_types(self, op: Op) -> None:
         bound: dict[str, Type] = {}

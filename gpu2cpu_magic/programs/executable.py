@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
 from ..diagnostics import CompileError, Diagnostic, Source
+from ..version import __version__
 
 PROGRAM_FILE, RUNTIME_FILE = "gpu2cpu-program.so", "libgpu2cpu.so"
 MARK = b"# Built by gpu2cpu "

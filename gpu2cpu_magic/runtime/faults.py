@@ -17,7 +17,6 @@ MOST_MESSAGES = 5
 NULL_PAGE = 1 << 16
 VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 READS_ZERO = "such a read gives 0"
-THROUGH_NULL = "through a null pointer"
 SAME_BARRIER = "every thread of a block that has not returned must come to the same __syncthreads()"
 
 
@@ -116,8 +115,8 @@ def _access_of(fault: Occurrence, launch: Configuration, array: Named | None = N
 def _describe(fault: Occurrence, named: list[Named], launch: Configuration, explain: Explain) -> Diagnostic:
     site, access = fault.site, _access_of(fault, launch)
     match site.kind:
-        case "trap":
-            found = Diagnostic(f"{who(access)}: {site.text}", site.span, "launch")
+        case "trap" | "assert":
+            found = Diagnostic(f"{who(access)}: {site.text}", site.span, "launch", cause=site.kind)
         case "recursion":
             message, note = (
                 f"is more than {site.text} calls deep",
@@ -151,7 +150,8 @@ def _alignment_cure(width: int) -> str:
 def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
     base, _, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     if abs(base + offset) < NULL_PAGE or (tag and not base):
-        return Diagnostic(f"{subject} {THROUGH_NULL}", fault.site.span, "host-pointer")
+        message = f"{subject} through a null pointer"
+        return Diagnostic(message, fault.site.span, "host-pointer", cause="null-pointer")
     if not tag:
         message = f"{subject} address {(base + offset) % 2**64:#x}, which is in no array of this launch"
         return Diagnostic(message, fault.site.span, "host-pointer")

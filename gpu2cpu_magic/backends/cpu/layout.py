@@ -145,7 +145,7 @@ class Event(IntEnum):
 
 
 SiteKind = Literal[
-    "read", "write", "atomic", "trap", "barrier", "recursion", "print", "note", "misaligned", "loop"
+    "read", "write", "atomic", "trap", "assert", "barrier", "recursion", "print", "note", "misaligned", "loop"
 ]
 
 

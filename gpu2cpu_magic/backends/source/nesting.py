@@ -156,6 +156,8 @@ class Nester:
         if op.code == "printf" and "format" not in op.attributes:
             return self.add(Statement("do", Node("printf_with", VOID, operands, span=op.span)), MEMORY)
         node = Node(op.code, op.results[0].type if op.results else VOID, operands, detail, op.span)
+        if op.detail == "assert":
+            node = replace(node, is_assertion=True)
         if not op.results:
             return self.add(Statement("do", node), MEMORY)
         reads = op.code == "call" and self.purity[op.detail] is Purity.READS

@@ -39,6 +39,7 @@ class Node:
     operands: tuple[Expression, ...] = ()
     detail: str = ""
     span: Span | None = field(default=None, compare=False)
+    is_assertion: bool = False  # Of a `trap`.
 
 
 Expression = Name | Constant | Builtin | Node

@@ -17,7 +17,7 @@
 #define RAND_MAX 2147483647
 #define CUDA_VERSION 13000
 #define CUDART_VERSION 13000
-#define assert(e) ((e) ? (void)0 : __ir_trap("assertion `" #e "` failed"))
+#define assert(e) ((e) ? (void)0 : __ir_assert("assertion `" #e "` failed"))
 
 // limits.h
 #define CHAR_BIT 8

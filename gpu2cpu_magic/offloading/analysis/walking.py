@@ -141,7 +141,7 @@ class _Walker:
             self.found.is_complete &= all(
                 isinstance(self.address(each).root.source, Variable) for each in strings
             )
-            if not op.attributes.get("message", "").startswith("assertion"):
+            if op.detail != "assert":
                 self.note_effect(op, EFFECTS.get(op.code, "must happen in order"))
             return None
         parts = list(map(self.of, op.operands))

@@ -1,6 +1,5 @@
 """One launch of a task: its arguments, its arrays' journeys, and its results."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from math import prod
@@ -17,6 +16,7 @@ from ...runtime.arguments.binding import Bound, Passed
 from ...runtime.arguments.dtypes import dtype_of
 from ...runtime.cpu.executor import Outcome
 from ...runtime.devices.device import Resident
+from ...runtime.faults import who
 from ...runtime.reporting import raise_interrupt
 from ...runtime.shapes import Configuration
 from ..analysis.values import Values
@@ -30,7 +30,6 @@ COMBINE: dict[str, np.ufunc] = {
     **{"add": np.add, "mul": np.multiply, "min": np.fmin, "max": np.fmax},
     **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor},
 }
-THREAD = re.compile(r"^thread \(\S+ of block \(\S+?\)(: )?")
 
 
 class Launch:
@@ -142,7 +141,11 @@ def _reworded(found: Diagnostic, checked: Directive | None) -> Diagnostic:
     if checked and found.kind == "race":
         note = f"line {checked.span.line} promises that the iterations are independent; each is a thread"
         return replace(found, notes=(note,))
-    message = THREAD.sub(lambda match: "" if match[1] else "this", found.message)
+    message = found.message
+    for thread in map(who, found.accesses):
+        if found.cause in ("trap", "assert"):
+            message = message.removeprefix(f"{thread}: ")
+        message = message.replace(thread, "this")
     return replace(found, message=message.replace("this launch", "this call"), severity="error", notes=())
 
 

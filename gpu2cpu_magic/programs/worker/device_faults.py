@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from ...backends.cpu.layout import Fault, Manifest, Named
 from ...diagnostics import Diagnostic
@@ -13,6 +14,7 @@ from .device_memory import Heap
 from .size_cures import SizeCures
 
 ILLEGAL_ADDRESS, ASSERT, MISALIGNED_ADDRESS, LAUNCH_FAILURE = 700, 710, 716, 719
+CODES = {"assert": ASSERT, "bad-address": ILLEGAL_ADDRESS, "null-pointer": ILLEGAL_ADDRESS, "unnoticed": 0}
 GPU_PAGE = 2 << 20  # A GPU does not notice an access that stays this near to its allocation.
 
 
@@ -20,25 +22,21 @@ def explain_faults(
     faults: list[Occurrence], manifest: Manifest, launch: Configuration, cures: SizeCures, is_checked: bool
 ) -> dict[Diagnostic, int]:
     """Each with its error code."""
-    codes: dict[str, int] = {}
+    found = describe(faults, manifest.named, launch, is_checked, partial(_access, cures=cures))
+    return {fault: _error_code(fault) for fault in found}
 
-    def explain(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
-        diagnostic, code = _access(subject, fault, named, launch, cures)
-        codes[diagnostic.message] = code
-        return diagnostic
 
-    def code_of(fault: Diagnostic) -> int:
-        other = ILLEGAL_ADDRESS if fault.kind == "out-of-bounds" else LAUNCH_FAILURE
-        if fault.kind == "misaligned":  # Only under the checker is a misaligned vector an error.
-            other = MISALIGNED_ADDRESS if fault.severity == "error" else 0
-        return codes.get(fault.message, ASSERT if ": assertion `" in fault.message else other)
-
-    return {each: code_of(each) for each in describe(faults, manifest.named, launch, is_checked, explain)}
+def _error_code(fault: Diagnostic) -> int:
+    if fault.cause in CODES:
+        return CODES[fault.cause]
+    if fault.kind == "misaligned":  # Only under the checker is a misaligned vector an error.
+        return MISALIGNED_ADDRESS if fault.severity == "error" else 0
+    return ILLEGAL_ADDRESS if fault.kind == "out-of-bounds" else LAUNCH_FAILURE
 
 
 def _access(
     subject: str, fault: Occurrence, named: list[Named], launch: Configuration, cures: SizeCures
-) -> tuple[Diagnostic, int]:
+) -> Diagnostic:
     heap = cures.heap
     base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     if abs(tag) == HEAP_TAG:  # The pointer was loaded from memory, so only the heap has a name for it.
@@ -50,21 +48,23 @@ def _access(
     if not is_null and (not array or (array.is_argument and not size and heap.find(base).state != "live")):
         name = array.name if array else "a pointer"
         found = _outside_allocations(subject, name, base if array else base + offset, fault, heap)
-        return replace(found, accesses=stray_access(subject, fault, named, launch).accesses), ILLEGAL_ADDRESS
+        accesses = stray_access(subject, fault, named, launch).accesses
+        return replace(found, accesses=accesses, cause="bad-address")
 
     diagnostic = stray_access(subject, fault, named, launch)
-    if array and array.is_dynamic:
-        note = f"the launch gave it {size} bytes; set that with <<<grid, block, shared_bytes>>>"
-        diagnostic = replace(
-            diagnostic, notes=tuple(note if "kernel[" in each else each for each in diagnostic.notes)
-        )
+    if diagnostic.kind == "misaligned":
+        return diagnostic
     if diagnostic.kind != "out-of-bounds":
-        return diagnostic, MISALIGNED_ADDRESS if diagnostic.kind == "misaligned" else ILLEGAL_ADDRESS
+        return replace(diagnostic, cause=diagnostic.cause or "bad-address")
+    if array and array.is_dynamic:  # The first note says how to set the size from Python.
+        note = f"the launch gave it {size} bytes; set that with <<<grid, block, shared_bytes>>>"
+        diagnostic = replace(diagnostic, notes=(note, *diagnostic.notes[1:]))
     if array and (cure := cures.for_overrun(base, offset, array.element_size)):
         kept = [note for note in diagnostic.notes if note == READS_ZERO]
         diagnostic = replace(diagnostic, notes=(cure, *kept))
     is_noticed = (array and array.is_dynamic) or not -GPU_PAGE < offset < size + GPU_PAGE
-    return diagnostic, ILLEGAL_ADDRESS if is_noticed and diagnostic.severity == "error" else 0
+    is_fatal = is_noticed and diagnostic.severity == "error"
+    return replace(diagnostic, cause="bad-address" if is_fatal else "unnoticed")
 
 
 def with_size_cure(

@@ -22,7 +22,7 @@ from ....ir.types import (
     scalar_of,
     target_of,
 )
-from ..layout import CACHE_LINE, MOST_PRINTED, Launch, Worker
+from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..memory.accesses import find
 from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
@@ -157,7 +157,8 @@ class Emitter(Context):
     def emit_trap(self, op: Op) -> None:
         bits = self.active_bits(op)
         rank = self.code.add(self.rank, self.code.first_lane(bits))
-        self.stop_if(self.code.nonzero(bits), "trap", op, rank, op.attributes["message"])
+        kind: SiteKind = "assert" if op.detail == "assert" else "trap"
+        self.stop_if(self.code.nonzero(bits), kind, op, rank, op.attributes["message"])
 
     def emit_printf(self, op: Op) -> None:
         code = self.code

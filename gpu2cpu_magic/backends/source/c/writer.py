@@ -161,7 +161,7 @@ class CWriter(Declarations):
         head = f"{opening}if ({self.condition(test).text})"
         if len(chosen) == 1 and not (otherwise or opening or self.needs_own_line(chosen[0])):
             trap = node_of(chosen[0].value, "trap")
-            if trap and trap.detail.startswith("assertion") and (text := self.assertion(negation(test))):
+            if trap and trap.is_assertion and (text := self.assertion(negation(test))):
                 return self.put(f"{text};", branch.span)
             line = f"{head} {self.simple(chosen[0])};"
             if len(line) <= WIDEST_LINE - 20 and "\n" not in line and line.count(";") == 1:

@@ -68,7 +68,7 @@ class Statements(Loops):
         (chosen, otherwise), test = branch.blocks, branch.value
         assert test
         trap = node_of(chosen[0].value, "trap") if chosen and not otherwise and word == "if" else None
-        if trap and trap.detail.startswith("assertion"):
+        if trap and trap.is_assertion:
             self.put(f"assert {self.text(negation(test)).text}, {trap.detail!r}", branch.span)
             return
         self.put(f"{word} {self.text(test).text}:", branch.span)

@@ -47,8 +47,8 @@ def call(code: Emitter, name: str, arguments: list[Node], span: Span) -> Rvalue:
         return _printf(code, word, values, span)
     operation = name.removeprefix("__ir_")
     # `assert` and `NAN` are macros, and so bring these two into users' code.
-    if operation == "trap" and word is not None:
-        code.at(span).emit("trap", message=word)
+    if operation in ("trap", "assert") and word is not None:
+        code.at(span).emit("trap", detail="assert" if operation == "assert" else "", message=word)
         return nothing(span)
     type = ir.SCALARS.get(operation.removeprefix("bitcast_"))
     if type and len(values) == 1 and c.is_number(values[0].type) and values[0].type.ir.bits == type.bits > 8:

@@ -6,7 +6,6 @@ from math import prod
 
 from ....diagnostics import Access, Diagnostic
 from ....ir.nodes import WARP_SIZE
-from ....runtime.faults import THROUGH_NULL
 from ..evidence import Deed, Evidence, Finding, line_of, linked, listed, same_for_lines, shown, times, use_of
 from ..records import Found
 from .arithmetic import arithmetic_reports
@@ -48,7 +47,7 @@ def reports(evidence: Evidence, faults: Sequence[Diagnostic]) -> list[Diagnostic
 
 def _causes(faults: Sequence[Diagnostic]) -> list[Diagnostic]:
     """A stray read gives 0, which its thread may go on to use as a pointer."""
-    others = [each for each in faults if not each.message.endswith(THROUGH_NULL)]
+    others = [each for each in faults if each.cause != "null-pointer"]
     misled = {
         (each.thread, each.block) for fault in others for each in fault.accesses if each.action == "read"
     }

@@ -189,7 +189,7 @@ def test_only_kernels_that_wait_for_their_grid_are_launched_cooperatively():
         __global__ void newer(int *x) { if constexpr (__CUDA_ARCH__ >= 900) meet(); }""",
         HOPPER,
     )
-    assert module.foreign._obstacle and module.ranks._obstacle
+    assert module.foreign.obstacle and module.ranks.obstacle
     for name in "ours", "foreign", "ranks", "newer":
         module[name][2, 1](np.int32([0]))
     assert card.launches == [("ours", True), ("foreign", True), ("ranks", False), ("newer", True)]
