@@ -15,7 +15,7 @@ from ..runtime.devices.staging import built_for, run_on
 from ..runtime.reporting import raise_failure, report
 from .agreement import Difference, between_launches, from_value
 from .replay import Invocation, Replay, Result
-from .timing import Candidate, Kind
+from .timing import Candidate, Kind, seconds_of
 from .variants import Variant
 
 # In seconds.
@@ -116,9 +116,7 @@ def python_contender(label: str, python: Python, beside: Invocation, wanted: Seq
 
     def run() -> float:
         """Putting back all the arrays each time would push the ones that it uses out of the cache."""
-        started = perf_counter()
-        python.run()
-        seconds = perf_counter() - started
+        seconds = seconds_of(python.run)
         _put_back(changed)
         return seconds
 

@@ -1,8 +1,26 @@
-"""Times candidates fairly, and keeps what was found."""
+"""The one harness that times alternatives.
+
+A *run* is a function that does the work once and returns the seconds that it took. It keeps its own clock,
+so it can leave out the restoring of its arrays, or ask a device's events. `seconds_of` makes a run of any
+function. A *turn* is a series of runs of one alternative, and `repeat` takes one. There are three users:
+
+- A benchmark, in `race` below, gives each candidate several turns of a fixed length, and reports medians:
+
+      repeat(candidate.run, seconds=TURN)
+
+- Offloading's tuner tries dozens of launches. It keeps the least time of each, and drops a loser early:
+
+      min(repeat(run, seconds=0.03, fewest=3, most=15, has_lost=lambda times: min(times) > limit))
+
+- An ensemble keeps the least of three runs of each scheme, as the first may have to compile:
+
+      min(repeat(lambda: seconds_of(launch), fewest=3))
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from math import inf
 from statistics import median
 from time import perf_counter
 from typing import Any, Literal
@@ -10,12 +28,38 @@ from typing import Any, Literal
 from .agreement import Difference
 
 ROUNDS = 3
-# In seconds.
-TURN = 0.07
-NO_NEW_ROUND_AFTER = 4.0
+TURN = 0.07  # Seconds. It outlasts the spinning of the threads that the turn before left idle.
+NO_NEW_ROUND_AFTER = 4.0  # Seconds.
 
 Kind = Literal["baseline", "kernel", "other kernel", "python", "device", "with copies"]
 Progress = Callable[[float, str], None]  # Is told the fraction that is done, and what comes next.
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    """How long one call takes, by the wall clock."""
+    started = perf_counter()
+    work()
+    return perf_counter() - started
+
+
+def repeat(
+    run: Callable[[], float],
+    *,
+    seconds: float = 0.0,
+    fewest: int = 1,
+    most: float = inf,
+    has_lost: Callable[[list[float]], bool] = lambda times: False,
+) -> list[float]:
+    """Takes one turn, and returns the time of each of its runs.
+
+    It goes on until `seconds` have passed and it has made the `fewest` runs. It ends sooner if it has made
+    the `most`, or if `has_lost` says so of the times so far. There is always one run.
+    """
+    end = perf_counter() + seconds
+    times = [run()]
+    while (len(times) < fewest or perf_counter() < end) and len(times) < most and not has_lost(times):
+        times.append(run())
+    return times
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,38 +96,36 @@ class Timing:
 
 
 def share(progress: Progress, start: float, end: float, prefix: str = "") -> Progress:
-    """For a part of the work, which counts from 0 to 1 by itself."""
+    """The progress of a part of the work, which counts from 0 to 1 as the whole goes from start to end."""
     return lambda done, doing: progress(start + done * (end - start), prefix + doing)
 
 
 def race(candidates: Sequence[Candidate], progress: Progress, parts: int = 1) -> list[Timing]:
-    """They take turns, so that all see the same machine. A turn outlasts the spinning of idle threads.
+    """Times the candidates, of which the first is the baseline.
 
-    The first is the baseline. If this is one of several `parts` of a benchmark, it gives up sooner.
+    They take turns, round after round, so that all see the same machine. If this race is one of several
+    `parts` of a benchmark, it gives up sooner.
     """
-    times: list[list[float]] = [[] for _ in candidates]
+    all_times: list[list[float]] = [[] for _ in candidates]
     deadline = perf_counter() + NO_NEW_ROUND_AFTER / parts
     for round in range(ROUNDS):
-        for place, (candidate, found) in enumerate(zip(candidates, times, strict=True)):
-            progress((round + place / len(candidates)) / ROUNDS, f"timing {candidate.label}")
+        for position, candidate in enumerate(candidates):
+            progress((round + position / len(candidates)) / ROUNDS, f"timing {candidate.label}")
             with candidate.turn():
-                end_of_turn = perf_counter() + TURN
-                found.append(candidate.run())
-                while perf_counter() < end_of_turn:
-                    found.append(candidate.run())
+                all_times[position] += repeat(candidate.run, seconds=TURN)
         if round and perf_counter() > deadline:
             break
     return [
         Timing(
-            each.label,
-            each.kind,
-            median(found),
-            median(times[0]) / median(found),
-            tuple(found),
-            each.compile_seconds,
-            each.is_estimate,
-            None if each.difference is None else not each.difference,
-            each.difference or "",
+            candidate.label,
+            candidate.kind,
+            median(times),
+            median(all_times[0]) / median(times),
+            tuple(times),
+            candidate.compile_seconds,
+            candidate.is_estimate,
+            None if candidate.difference is None else not candidate.difference,
+            candidate.difference or "",
         )
-        for each, found in zip(candidates, times, strict=True)
+        for candidate, times in zip(candidates, all_times, strict=True)
     ]
