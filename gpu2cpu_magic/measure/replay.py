@@ -11,9 +11,9 @@ import numpy as np
 
 from ..backends.cpu import layout
 from ..ir.types import VOID, element_of
-from ..runtime.arguments.binding import Bound, Passed
+from ..runtime.arguments.binding import Bound
 from ..runtime.arguments.dtypes import dtype_of
-from ..runtime.arguments.memory import Array, Moves, bytes_at, may_hold_addresses, touching
+from ..runtime.arguments.memory import Array, Moves, Stretch, may_hold_addresses, merge_overlapping
 from ..runtime.cpu.executor import PAGE, Outcome, Plan, execute
 from ..runtime.kernel import Kernel, Launch
 from ..runtime.shapes import Configuration
@@ -49,10 +49,9 @@ class Result(NamedTuple):
 class _Stretch:
     """Arrays that touch or overlap, and one copy of them all, at the same place in its page."""
 
-    def __init__(self, arrays: Sequence[Passed]) -> None:
-        self.arrays, self.start = arrays, arrays[0].array.ctypes.data
-        self.size = max(each.array.ctypes.data + each.array.nbytes for each in arrays) - self.start
-        self.original = bytes_at(self.start, self.size, arrays)
+    def __init__(self, stretch: Stretch) -> None:
+        self.arrays, self.start, self.size = stretch.arrays, stretch.start, stretch.size
+        self.original = stretch.content()
         room = np.empty(self.size + PAGE, np.uint8)  # What is spare keeps it from touching another.
         self.copy = room[(self.start - room.ctypes.data) % PAGE :][: self.size]
         self.copy[:] = self.original
@@ -74,7 +73,7 @@ class Replay:
     def __init__(self, invocation: Invocation, plans: Sequence[Plan]) -> None:
         kernel, bound = invocation.kernel, invocation.bound
         variables = kernel.symbols.allocations()
-        stretches = list(map(_Stretch, touching(bound.memory + variables)))
+        stretches = list(map(_Stretch, merge_overlapping(bound.memory + variables)))
         self.moves = Moves((each.start, each.size, each.copy.ctypes.data) for each in stretches)
         for stretch in stretches:
             stretch.follow(self.moves)

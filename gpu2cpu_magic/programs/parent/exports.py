@@ -1,9 +1,8 @@
 """`extern "C"` host functions, called from Python. They run in a worker, where a crash harms nobody."""
 
-import ctypes
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,9 @@ from ...frontend import Unit
 from ...ir.nodes import Parameter
 from ...ir.types import VOID, Array, Pointer, Scalar, Struct, Type
 from ...passes.pipeline import Options
-from ...runtime.arguments.binding import Binder, Passed
+from ...runtime.arguments.binding import Binder, with_values
 from ...runtime.arguments.dtypes import dtype_of
+from ...runtime.arguments.memory import Stretch, bytes_of, merge_overlapping
 from ...runtime.arguments.tensors import mark_changed
 from ..executable import Executable
 from ..protocol import Call, Returned
@@ -96,56 +96,36 @@ class HostFunction:
 
     def __call__(self, *arguments: Any) -> Any:
         bound = self._binder.bind(arguments)
-        ranges, values = _merged(bound.memory), iter(bound.values)
+        stretches = merge_overlapping(bound.memory)
         typed: list[tuple[str, Any]] = []
-        for parameter in self._signature:
-            value: Any = next(values)
+        for parameter, value, _ in with_values(self._signature, bound.values):
             if isinstance(parameter.type, Pointer):
-                next(values)  # Its size.
                 places = (
-                    (at, value - start) for at, (start, end, _) in enumerate(ranges) if start <= value <= end
+                    (number, value - stretch.start)
+                    for number, stretch in enumerate(stretches)
+                    if stretch.start <= value <= stretch.end
                 )
                 typed.append(("P", next(places, None)))
             else:
                 typed.append((dtype_of(parameter.type).char, value))
-        buffers = [(name, bytes(_memory(start, end))) for start, end, name in ranges]
+        buffers = [(stretch.arrays[0].name, stretch.content().tobytes()) for stretch in stretches]
         returned, errors = self._library.call(Call(self.name, self._result, typed, buffers))
         if returned:
             mark_changed(bound.changed)
-            written = {self._signature[at].name for at in self._written}
-            for each in (each for each in bound.memory if each.name in written):
-                _copy_back(each, ranges, returned.buffers)
+            written = {self._signature[position].name for position in self._written}
+            for stretch, content in zip(stretches, returned.buffers, strict=True):
+                _copy_back(stretch, content, written)
         if errors or not returned:
             raise KernelError(*errors)
         return returned.value
 
 
-Range = tuple[int, int, str]
-
-
-def _merged(memory: Sequence[Passed]) -> list[Range]:
-    """Arrays that overlap travel as one, so that they still overlap."""
-    ranges: list[Range] = []
-    for start, size, name in sorted(
-        (each.array.ctypes.data, each.array.nbytes, each.name) for each in memory
-    ):
-        if ranges and start <= ranges[-1][1]:
-            first, end, name = ranges.pop()
-            start, size = first, max(end, start + size) - first
-        ranges.append((start, start + size, name))
-    return ranges
-
-
-def _memory(start: int, end: int) -> memoryview:
-    content: Any = (ctypes.c_char * (end - start)).from_address(start)
-    return np.frombuffer(content, np.uint8).data
-
-
-def _copy_back(passed: Passed, ranges: list[Range], buffers: list[bytes]) -> None:
-    address, size = passed.array.ctypes.data, passed.array.nbytes
-    for (start, end, _), content in zip(ranges, buffers, strict=True):
-        if size and start <= address < end:
-            _memory(address, address + size)[:] = memoryview(content)[address - start :][:size]
+def _copy_back(stretch: Stretch, content: bytes, names: Collection[str]) -> None:
+    """Gives the stretch's arrays with these names what the worker left in its copy of them."""
+    for passed in stretch.arrays:
+        if passed.name in names and passed.array.nbytes:
+            offset = passed.array.ctypes.data - stretch.start
+            bytes_of(passed.array)[:] = np.frombuffer(content, np.uint8, passed.array.nbytes, offset)
 
 
 def host_functions(

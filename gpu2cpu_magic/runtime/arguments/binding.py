@@ -254,9 +254,12 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
     return packed
 
 
-def _address_in(numbers: Any) -> int:
-    """It is quicker than `.ctypes.data`, but some kinds of record give no buffer."""
-    return addressof(c_char.from_buffer(numbers))
+def address_of(array: Any) -> int:
+    """The address of a contiguous array. For plain numbers, this is quicker than `.ctypes.data`."""
+    try:
+        return addressof(c_char.from_buffer(array)) if array.dtype.kind in "iuf" else array.ctypes.data
+    except (TypeError, ValueError):  # It is read-only, or empty.
+        return array.ctypes.data
 
 
 def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound], None]:
@@ -270,8 +273,7 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
             nonlocal usual
             if type(value) is np.ndarray and value.dtype is usual and value.flags.carray and value.size:
                 bound.memory.append(tuple.__new__(Passed, (name, value, target, True)))
-                address = _address_in(value) if value.dtype.kind in "iuf" else value.ctypes.data
-                bound.values += address, value.nbytes
+                bound.values += address_of(value), value.nbytes
             else:
                 bound.values += _pointer(name, target, value, is_written, bound)
                 usual = value.dtype if type(value) is np.ndarray else usual

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ctypes
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from ...backends.cpu import layout
 from ...ir.nodes import Parameter
 from ...ir.types import I64, U64, VOID, Pointer, Scalar, Struct, Type, element_of
-from .binding import Passed
+from .binding import Passed, address_of
 
 Array = np.ndarray[Any, Any]
 
@@ -73,13 +75,44 @@ def bytes_of(array: Array) -> Array:
     return bytes_at(array.ctypes.data, array.nbytes, array)
 
 
-def touching(memory: Iterable[Passed]) -> list[list[Passed]]:
-    """Groups of arrays that touch or overlap, in the order of their addresses."""
-    groups: list[list[Passed]] = []
-    end = -1
-    for each in sorted(memory, key=lambda each: each.array.ctypes.data):
-        if each.array.ctypes.data > end:
-            groups.append([])
-        groups[-1].append(each)
-        end = max(end, each.array.ctypes.data + each.array.nbytes)
-    return groups
+@dataclass(slots=True)
+class Stretch:
+    """The addresses from `start` up to `end`, and the arrays that cover them, sorted by address."""
+
+    start: int
+    end: int
+    arrays: list[Passed]
+    is_writable: bool  # Whether any of the arrays is.
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+    def content(self) -> Array:
+        """The bytes themselves, and not a copy. They keep the arrays alive."""
+        return bytes_at(self.start, self.size, self.arrays)
+
+
+def merge_overlapping(
+    arrays: Iterable[Passed], joins: Callable[[Stretch, Passed], bool] = lambda stretch, neighbour: True
+) -> list[Stretch]:
+    """Merges the arrays into stretches that share no byte, in the order of their addresses.
+
+    Whoever copies arrays must copy those that overlap as one, or they would no longer alias. This is the
+    usual merging of intervals: sort by the start, and sweep. Arrays with one start keep their order.
+
+    `joins` says whether an array that starts exactly where a stretch ends becomes part of it. By default it
+    does, so that a pointer just past the end of one stretch is never in another.
+    """
+    stretches: list[Stretch] = []
+    last = None
+    for start, passed in sorted([(address_of(passed.array), passed) for passed in arrays], key=itemgetter(0)):
+        end = start + passed.array.nbytes
+        if last and (start < last.end or (start == last.end and joins(last, passed))):
+            last.end = max(last.end, end)
+            last.arrays.append(passed)
+            last.is_writable |= passed.is_writable
+        else:
+            last = Stretch(start, end, [passed], passed.is_writable)
+            stretches.append(last)
+    return stretches

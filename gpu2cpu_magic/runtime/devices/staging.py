@@ -6,7 +6,7 @@ from threading import Lock
 
 from ...forks import compiling
 from ..arguments.binding import Bound, Passed, with_values
-from ..arguments.memory import Array, bytes_at, touching
+from ..arguments.memory import bytes_at, merge_overlapping
 from ..arguments.tensors import mark_changed
 from ..cpu.executor import Outcome
 from ..kernel import Kernel
@@ -31,8 +31,10 @@ class Staging:
             for each, at in self.variables.items()
         ]
         self.memory = [each for each in bound.memory + own if each.array.nbytes]
-        edges = {address for passed in own for address in (passed.array.ctypes.data, _end_of(passed))}
-        self.stretches = [_covering(part) for group in touching(self.memory) for part in _split(group, edges)]
+        # A variable does not join a neighbour that it merely touches, as a GPU has its own place for each.
+        edges = {passed.array.ctypes.data + offset for passed in own for offset in (0, passed.array.nbytes)}
+        stretches = merge_overlapping(self.memory, lambda stretch, _: stretch.end not in edges)
+        self.stretches = [stretch.content() for stretch in stretches]
         self._starts = [each.ctypes.data for each in self.stretches]
 
         written = {signature[at].name for at in built.written} | {each.name for each in own}
@@ -46,28 +48,6 @@ class Staging:
         """Which stretch it is in, and how far in."""
         place = bisect_right(self._starts, address) - 1
         return place, address - self._starts[place]
-
-
-def _end_of(passed: Passed) -> int:
-    return int(passed.array.ctypes.data + passed.array.nbytes)
-
-
-def _split(group: list[Passed], edges: set[int]) -> list[list[Passed]]:
-    """Cuts a group where a variable merely touches its neighbour, as a GPU has its own place for each."""
-    parts: list[list[Passed]] = []
-    end = 0
-    for passed in group:
-        start = passed.array.ctypes.data
-        if not parts or (start == end and start in edges):
-            parts.append([])
-        parts[-1].append(passed)
-        end = max(end, _end_of(passed))
-    return parts
-
-
-def _covering(group: list[Passed]) -> Array:
-    start = group[0].array.ctypes.data
-    return bytes_at(start, max(map(_end_of, group)) - start, group)
 
 
 def built_for(kernel: Kernel, device: Device) -> Built:

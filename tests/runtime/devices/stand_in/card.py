@@ -19,10 +19,10 @@ import pytest
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.ir.operations import waits_for_grid
 from gpu2cpu_magic.ir.types import U8, Pointer, Scalar
-from gpu2cpu_magic.measure.replay import bytes_at
 from gpu2cpu_magic.passes.pipeline import Options
 from gpu2cpu_magic.runtime.arguments.binding import Bound, Passed
 from gpu2cpu_magic.runtime.arguments.dtypes import dtype_of
+from gpu2cpu_magic.runtime.arguments.memory import bytes_at
 from gpu2cpu_magic.runtime.cpu.executor import execute
 from gpu2cpu_magic.runtime.devices import nvrtc
 from gpu2cpu_magic.runtime.module import Module
