@@ -9,13 +9,12 @@ from ...ir.nodes import Constant, Op, Operand, Program, defined_by, regions_with
 from ...ir.types import Scalar, scalar_of
 from ...ir.undefined import DIVISIONS, SHIFTS, may_be_undefined
 from ...passes.normalise.inline import is_library
-from ...passes.remarks import Remark
 
 BITWISE = ("and", "or", "xor", "not")
 WATCHED = "watched"  # The attribute of a chosen operation.
 
 
-def watch_arithmetic(program: Program) -> list[Remark]:
+def watch_arithmetic(program: Program) -> None:
     """Marks the user's operations. It runs before `inline`, which makes the library's look like them.
 
     An operation on constants alone is wrong in every thread, so a `note needed` counts it as used. The front
@@ -31,7 +30,6 @@ def watch_arithmetic(program: Program) -> list[Remark]:
                 op.attributes[WATCHED] = 1
                 if all(isinstance(operand, Constant) for operand in op.operands):
                     region.ops.append(Op("note", [op.result], detail="needed", span=op.span))
-    return []
 
 
 def _is_risky(op: Op) -> bool:
@@ -39,14 +37,13 @@ def _is_risky(op: Op) -> bool:
     return isinstance(type, Scalar) and may_be_undefined(op.code, type) and not is_library(op)
 
 
-def spare_safe_arithmetic(program: Program) -> list[Remark]:
+def spare_safe_arithmetic(program: Program) -> None:
     """Unmarks the operations that value ranges show to be defined, such as most loops' steps."""
     ranges = Ranges(program)
     as_numbers = {operand for op in program.walk() if op.code not in BITWISE for operand in op.operands}
     for op in program.walk():
         if WATCHED in op.attributes and (_is_safe(op, ranges) or _makes_a_mask(op, as_numbers)):
             del op.attributes[WATCHED]
-    return []
 
 
 def _makes_a_mask(op: Op, as_numbers: set[Operand]) -> bool:

@@ -14,7 +14,6 @@ from ...ir.nodes import Constant, Function, Op, Program, defined_by, regions_wit
 from ...ir.operations import POINTER_STEPS, accesses_memory, waits_for_grid
 from ...ir.types import VOID, Struct, target_of
 from ...passes.memory.check_alignment import doubtful_accesses, mark_for_testing
-from ...passes.remarks import Remark
 
 
 def add_mark(op: Op, word: str, is_so: object = True) -> None:
@@ -25,7 +24,7 @@ def library_name(function: Function) -> str:
     return function.name.partition(".")[0] if function.span and function.span.source.is_library else ""
 
 
-def mark_as_written(program: Program) -> list[Remark]:
+def mark_as_written(program: Program) -> None:
     for function in program.all_functions:
         name = library_name(function)
         for op in walk(function.body.ops):
@@ -40,15 +39,13 @@ def mark_as_written(program: Program) -> list[Remark]:
             _mark_ends([op for op in region.ops if op.code == "store" and op.whole])
         if not name and function.returns is not VOID:
             _leave_result_unset(function)
-    return []
 
 
-def mark_neighbouring_members(program: Program) -> list[Remark]:
+def mark_neighbouring_members(program: Program) -> None:
     """Members that are used together may be moved as one vector. Each alone has only its own `unit`."""
     for access, piece in doubtful_accesses(program):
         if not access.whole and piece.width > target_of(access.operands[0].type).size:
             mark_for_testing(access, piece)
-    return []
 
 
 def _leave_result_unset(function: Function) -> None:

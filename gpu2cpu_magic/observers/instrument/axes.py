@@ -32,7 +32,6 @@ from ...ir.nodes import (
 )
 from ...ir.operations import MIRRORED, accesses_memory, is_pure
 from ...ir.types import I64, U32, scalar_of
-from ...passes.remarks import Remark
 from .value_numbers import without_conversions
 
 ZERO, ONE = Constant(U32, 0), Constant(U32, 1)
@@ -48,7 +47,7 @@ class NextRow(IntEnum):
     UNWANTED = 2
 
 
-def note_next_rows(program: Program) -> list[Remark]:
+def note_next_rows(program: Program) -> None:
     for axis in (1, 2):
         guards = _Guards(program, axis)
         if not guards.rows or guards.strides():
@@ -56,7 +55,6 @@ def note_next_rows(program: Program) -> list[Remark]:
         notes = guards.notes()
         for region in regions_within(program.kernel.body):
             region.ops = [new for op in region.ops for new in (*notes.get(op, ()), op)]
-    return []
 
 
 class _Guards:

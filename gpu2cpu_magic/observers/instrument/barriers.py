@@ -14,7 +14,6 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Program, Region, Value, regions_within, walk
 from ...ir.operations import Effect, effect
 from ...ir.types import I64
-from ...passes.remarks import Remark
 from ...passes.thread_loops import has_barrier, thread_loops
 from .as_written import add_mark
 
@@ -25,22 +24,20 @@ def _is_barrier(op: Op) -> bool:
     return bool(effect(op) & Effect.BLOCK)
 
 
-def note_returns(program: Program) -> list[Remark]:
+def note_returns(program: Program) -> None:
     """Before `lower_exits`, which makes a `return` look like any other branch."""
     for region in regions_within(program.kernel.body) if any(map(_is_barrier, program.walk())) else ():
         if region.ops and region.ops[-1].code == "return":
             region.ops.insert(-1, Op("note", detail="return", span=region.ops[-1].span))
-    return []
 
 
-def mark_barriers(program: Program) -> list[Remark]:
+def mark_barriers(program: Program) -> None:
     """After `inline`, as each call of a function has barriers of its own."""
     for number, op in enumerate(filter(_is_barrier, program.walk())):
         add_mark(op, f"barrier {number}")
     for loop in thread_loops(program):
         _mark_returns(loop.regions[0], (), is_in_loop=False)
         _count_rounds(loop.regions[0], None)
-    return []
 
 
 def _mark_returns(region: Region, passed: tuple[str, ...], is_in_loop: bool) -> None:

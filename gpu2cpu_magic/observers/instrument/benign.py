@@ -34,7 +34,6 @@ from ...ir.nodes import (
 )
 from ...ir.operations import COMPARISONS, POINTER_STEPS, is_pure, waits_for_grid
 from ...ir.types import BOOL
-from ...passes.remarks import Remark
 from ...passes.thread_loops import has_barrier
 from .as_written import add_mark
 from .intentions import with_conditions
@@ -49,7 +48,7 @@ class _Claim(NamedTuple):
     store: Op
 
 
-def mark_benign_races(program: Program) -> list[Remark]:
+def mark_benign_races(program: Program) -> None:
     kernel = _Kernel(program.kernel)
     by_array: dict[Hashable, list[_Claim]] = defaultdict(list)
     for claim in kernel.claims():
@@ -64,7 +63,6 @@ def mark_benign_races(program: Program) -> list[Remark]:
         )
         for op in {*(op for claim in benign for op in claim), *kernel.looks_for_other_values(benign)}:
             add_mark(op, mark)
-    return []
 
 
 class _Kernel:

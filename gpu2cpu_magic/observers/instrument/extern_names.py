@@ -8,14 +8,13 @@ extern N     an access through the Nth of the arrays that the kernel reads
 from ...analysis.points_to import PointsTo
 from ...ir.nodes import Op, Program, Variable
 from ...ir.operations import accesses_memory
-from ...passes.remarks import Remark
 from .as_written import add_mark
 
 
-def mark_extern_names(program: Program) -> list[Remark]:
+def mark_extern_names(program: Program) -> None:
     """Arrays of one name are meant as one. So is an array that is never read, such as a view for copying."""
     if sum(variable.is_dynamic for variable in program.variables()) < 2:
-        return []
+        return
     origins = PointsTo(program)
     names: dict[Op, str] = {}
     for op in filter(accesses_memory, program.walk()):
@@ -26,4 +25,3 @@ def mark_extern_names(program: Program) -> list[Remark]:
     for op, name in names.items():
         if len(read) > 1 and name in read:
             add_mark(op, f"extern {read.index(name) + 1}")
-    return []

@@ -31,7 +31,6 @@ from ...ir.nodes import (
 )
 from ...ir.operations import accesses_memory
 from ...passes.normalise.inline import inline
-from ...passes.remarks import Remark
 from .as_written import add_mark, library_name
 from .intentions import with_conditions
 from .value_numbers import first_spelled_alike, without_conversions
@@ -39,7 +38,7 @@ from .value_numbers import first_spelled_alike, without_conversions
 BARRIERS = ("barrier", "barrier_count", "warp_barrier")
 
 
-def inline_with_calls(program: Program) -> list[Remark]:
+def inline_with_calls(program: Program) -> None:
     """Each call stands between two notes while it is inlined, which show what came of it."""
     for region in _regions(program):
         ops, region.ops = region.ops, []
@@ -48,7 +47,7 @@ def inline_with_calls(program: Program) -> list[Remark]:
                 region.ops += [Op("note", detail="call", span=op.span), op, Op("note", detail="called")]
             else:
                 region.ops.append(op)
-    remarks = inline(program)
+    inline(program)
     calls: list[str] = []
     for number, op in enumerate(program.walk()):
         if op.detail == "call" and op.code == "note" and op.span:
@@ -59,14 +58,13 @@ def inline_with_calls(program: Program) -> list[Remark]:
             add_mark(op, call)
     for region in _regions(program):
         region.ops = [op for op in region.ops if op.code != "note" or op.detail not in ("call", "called")]
-    return remarks
 
 
 def _regions(program: Program) -> list[Region]:
     return [region for function in program.all_functions for region in regions_within(function.body)]
 
 
-def mark_idioms(program: Program) -> list[Remark]:
+def mark_idioms(program: Program) -> None:
     for function in program.all_functions:
         _mark_updates(function)
     sources = sources_in(program.kernel.body.ops)
@@ -89,7 +87,6 @@ def mark_idioms(program: Program) -> list[Remark]:
         add_mark(op, "blockless", op.operands[0] in by_thread and op.operands[0] not in by_block)
         for each in ignored:
             add_mark(op, f"ignores {each.name}", op.operands[0] in by_thread or op.operands[0] in by_block)
-    return []
 
 
 def _mark_updates(function: Function) -> None:

@@ -20,13 +20,12 @@ from ...analysis.waiting import deciding, is_spin_loop
 from ...ir.nodes import Constant, Op, Operand, Program, Value, Variable, defined_by
 from ...ir.operations import COMPARISONS, accesses_memory
 from ...ir.types import BOOL
-from ...passes.remarks import Remark
 from .as_written import add_mark
 
 GUESSING = ("compare_exchange", "min", "max")
 
 
-def mark_intentions(program: Program) -> list[Remark]:
+def mark_intentions(program: Program) -> None:
     origins = PointsTo(program)
     accesses = [op for op in program.walk() if accesses_memory(op)]
     loops = [op for op in program.walk() if op.code == "while" and is_spin_loop(op)]
@@ -45,7 +44,6 @@ def mark_intentions(program: Program) -> list[Remark]:
         add_mark(op, "unshared", all(_is_unshared(each, origins, program) for each in arrays))
         add_mark(op, "indirect", Unknown.ANYWHERE in arrays)
         add_mark(op, op.detail, op.code == "atomic")
-    return []
 
 
 def _is_unshared(array: Origin, origins: PointsTo, program: Program) -> bool:
@@ -117,12 +115,11 @@ def with_conditions(
             yield from with_conditions(region.ops, inner)
 
 
-def mark_waits(program: Program) -> list[Remark]:
+def mark_waits(program: Program) -> None:
     for loop in (op for op in program.walk() if op.code == "while"):
         for op in loop.regions[1].ops:
             if (op.code, op.detail) == ("pause", "spin"):
                 add_mark(op, "waits", not _makes_progress(loop))
-    return []
 
 
 def _makes_progress(loop: Op) -> bool:

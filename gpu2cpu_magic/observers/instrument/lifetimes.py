@@ -15,11 +15,11 @@ from collections.abc import Iterable
 from ...ir.nodes import Function, Op, Operand, Program, Region, regions_within, walk
 from ...ir.operations import EXITS, POINTER_STEPS, accesses_memory
 from ...passes.normalise.inline import is_library
-from ...passes.remarks import Remark, is_temporary
+from ...passes.remarks import is_temporary
 from ...passes.scalar.dead_code import remove_dead_code
 
 
-def note_block_lifetimes(program: Program) -> list[Remark]:
+def note_block_lifetimes(program: Program) -> None:
     """For the variables that are declared within a function's `{ }`. Runs before `lower_exits`."""
     for function in program.all_functions:
         by_block: dict[int, list[Op]] = defaultdict(list)
@@ -29,7 +29,6 @@ def note_block_lifetimes(program: Program) -> list[Remark]:
         for region in regions_within(function.body) if by_block else ():
             for block in sorted(by_block.keys() & {block for op in region.ops for block in op.blocks}):
                 _note_block(region, block, by_block[block])
-    return []
 
 
 def _note_block(region: Region, block: int, variables: list[Op]) -> None:
@@ -56,7 +55,7 @@ def _expiring_at_exits(ops: list[Op], variables: list[Op], exits: tuple[str, ...
     return noted
 
 
-def note_function_lifetimes(program: Program) -> list[Remark]:
+def note_function_lifetimes(program: Program) -> None:
     """Runs after `lower_exits`, when a function has one way out."""
     for function in program.functions.values():
         variables, ops = _addressed_variables(function), function.body.ops
@@ -65,7 +64,6 @@ def note_function_lifetimes(program: Program) -> list[Remark]:
             ops.insert(ops.index(variable) + 1, _note("fresh", variable))
         end = len(ops) - 1 if ops and ops[-1].code == "return" else len(ops)
         ops[end:end] = [_note("expired", variable) for variable in variables]
-    return []
 
 
 def _note(detail: str, variable: Op) -> Op:
@@ -104,7 +102,7 @@ def _is_address_taken(uses: Iterable[tuple[Op, int]]) -> bool:
     return any(op.code != "note" and not (accesses_memory(op) and position == 0) for op, position in uses)
 
 
-def drop_needless_lifetimes(program: Program) -> list[Remark]:
+def drop_needless_lifetimes(program: Program) -> None:
     """Runs after `ssa`, which has shown where most pointers lead."""
     needless: set[Op] = set()
     for function in program.all_functions:
@@ -116,4 +114,3 @@ def drop_needless_lifetimes(program: Program) -> list[Remark]:
             region.ops = [op for op in region.ops if op not in needless]
     if needless:
         remove_dead_code(program)
-    return []

@@ -1,6 +1,7 @@
 """The passes for a checked kernel and for a profiled one, in order."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ...ir.nodes import Program
 from ...passes.barriers.resumable_threads import resumable_threads
@@ -26,17 +27,17 @@ from .slips import mark_slips
 from .steps import count_accesses, count_lines, mark_spins, refuse_grid_barriers
 
 
-def ssa_with_unset(program: Program) -> list[Remark]:
-    return ssa(program, shows_unset=True)
+def ssa_with_unset(program: Program) -> None:
+    ssa(program, shows_unset=True)
 
 
-def observed_threads(program: Program) -> list[Remark]:
+def observed_threads(program: Program) -> None:
     for loop in thread_loops(program):
         loop.attributes["observed"] = 1
-    return resumable_threads(program, Remark("each is observed by itself"))
+    resumable_threads(program, Remark("each is observed by itself"))
 
 
-Passes = tuple[Callable[[Program], list[Remark]], ...]
+Passes = tuple[Callable[[Program], Any], ...]
 FOR_THE_CHECKER: Passes = (
     mark_as_written,
     watch_arithmetic,

@@ -11,10 +11,9 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, regions_within
 from ...ir.operations import accesses_memory
 from ...ir.types import I64, Array, Struct, target_of
-from ...passes.remarks import Remark
 
 
-def note_subscripts(program: Program) -> list[Remark]:
+def note_subscripts(program: Program) -> None:
     """Before `ssa`, after which a pointer variable cannot be told from the row that it was given."""
     counts: dict[Op, int] = {}
     for access in filter(accesses_memory, program.walk()):
@@ -26,7 +25,6 @@ def note_subscripts(program: Program) -> list[Remark]:
     for function in program.all_functions:
         for region in regions_within(function.body):
             region.ops = [each for op in region.ops for each in (*_watch(op, counts.get(op, 0)), op)]
-    return []
 
 
 def _length(pointer: Operand) -> int:

@@ -17,7 +17,6 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, substitute, walk, zero
 from ...ir.operations import accesses_memory, is_pure
 from ...ir.types import BOOL, I64, scalar_of
-from ...passes.remarks import Remark
 from .arithmetic import WATCHED
 
 SOUND, UNSET = Constant(I64, 0), Constant(I64, 1)  # A read turns the second into a doubt of its own.
@@ -27,12 +26,11 @@ USES = {"printf": "is printed", "ballot": "is voted with", "barrier_count": "is 
 CALLS = {"call": "is passed to a function", "return": "is returned"}
 
 
-def follow_doubts(program: Program) -> list[Remark]:
+def follow_doubts(program: Program) -> None:
     for function in program.all_functions:
         follower = _Follower(_doubtful(function.body))
         follower.region(function.body)
         substitute(function.body.ops, follower.plain)
-    return []
 
 
 def _doubtful(body: Region) -> set[Value]:
@@ -124,8 +122,9 @@ class _Follower:
                 self.region(region, results)
         op.results += self.companions(results, op)
         self.code.ops.append(op)
-        for each in self.doubtful.intersection(results) if chosen_by else ():
-            self.doubts[each] = self.worst(self.of(each), *chosen_by)
+        for result in results:
+            if chosen_by and result in self.doubtful:
+                self.doubts[result] = self.worst(self.of(result), *chosen_by)
 
     def access(self, op: Op) -> None:
         pointer, *values = op.operands

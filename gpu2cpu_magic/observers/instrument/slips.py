@@ -24,7 +24,6 @@ from ...ir.nodes import (
     walk,
 )
 from ...ir.operations import accesses_memory
-from ...passes.remarks import Remark
 from .as_written import add_mark
 from .value_numbers import first_spelled_alike, without_conversions
 
@@ -36,7 +35,7 @@ MANGLED = {
 }
 
 
-def mark_slips(program: Program) -> list[Remark]:
+def mark_slips(program: Program) -> None:
     ops = list(walk(program.kernel.body.ops))
     accesses, sources = list(filter(accesses_memory, ops)), sources_in(program.kernel.body.ops)
     indices = {*THREAD_BUILTINS, *BLOCK_INDEX}
@@ -59,7 +58,6 @@ def mark_slips(program: Program) -> list[Remark]:
         add_mark(op, "stepped", subscript in counters and subscript in by_index)
         add_mark(op, "slot", op.code == "load" and op.result in places)
     _mark_moves(accesses, first_spelled_alike(program.kernel))
-    return []
 
 
 def _mark_moves(accesses: list[Op], alike: dict[Operand, Operand]) -> None:

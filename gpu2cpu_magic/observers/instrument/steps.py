@@ -8,26 +8,23 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Program, Region, Value
 from ...ir.operations import Effect, accesses_memory, effects, waits_for_grid
 from ...ir.types import Scalar, Type
-from ...passes.remarks import Remark
 from .as_written import add_mark, library_name
 
 FLOATING_POINT = {"add": 1, "sub": 1, "mul": 1, "div": 1, "fma": 2}
 ONE_BLOCK_AT_A_TIME = "the profile runs a sample, one block at a time, so it cannot wait at `grid.sync()`"
 
 
-def refuse_grid_barriers(program: Program) -> list[Remark]:
+def refuse_grid_barriers(program: Program) -> None:
     if any(map(waits_for_grid, program.walk())):
         raise CompileError(Diagnostic(ONE_BLOCK_AT_A_TIME, program.kernel.span, "unsupported"))
-    return []
 
 
-def count_lines(program: Program) -> list[Remark]:
+def count_lines(program: Program) -> None:
     """Before inlining, so that a function of CUDA's is one operation, and its branches are not the user's."""
     for function in program.functions.values():
         if not library_name(function):
             _count(program, function.body, is_statement=True)
     _count(program, program.block_body.ops[-1].regions[0], is_statement=True)
-    return []
 
 
 def _count(program: Program, region: Region, is_statement: bool, loop: Op | None = None) -> None:
@@ -77,7 +74,7 @@ def _operations(program: Program, op: Op) -> int:
     return 2 if name.lstrip("_").startswith("fma") and "max" not in name else 1
 
 
-def count_accesses(program: Program) -> list[Remark]:
+def count_accesses(program: Program) -> None:
     """Those that a GPU would make a request for: not a thread's own arrays, nor the rest of a wide access."""
     origins = PointsTo(program)
     for op in filter(accesses_memory, program.walk()):
@@ -86,12 +83,10 @@ def count_accesses(program: Program) -> list[Remark]:
             op.attributes["in_step"] = 1
         else:
             op.attributes.pop("marks", None)
-    return []
 
 
-def mark_spins(program: Program) -> list[Remark]:
+def mark_spins(program: Program) -> None:
     """A kernel that has one may wait for an earlier block, which a sample must then not leave out."""
     for op in program.walk():
         if (op.code, op.detail) == ("pause", "spin"):
             add_mark(op, "spin")
-    return []
