@@ -1,8 +1,11 @@
-"""What a model gives back. Each prints as text, and a notebook displays it as a picture."""
+"""What a model gives back. Each result prints as text, and a notebook displays it as a picture.
+
+A result holds only arrays and strings, so it can be pickled. `display/odes/` draws it from those.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +23,10 @@ from .system import System
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_ROWS = 20
+MOST_ROWS = 20  # Of a printed table.
+USUAL_PANELS = 9  # Of a plot, unless the names are given.
+ROW_NOTE = "A row is whole warps, and its lanes are trajectories. So a warp's lanes all have the same task."
+REPEATS_NOTE = "Groups that need the same formula each work it out, which adds {:.0%} to the cost."
 
 
 class _Pictured:
@@ -32,36 +38,39 @@ class _Pictured:
 
 
 class _Run(_Pictured):
+    """What a simulation and a network have in common: how the ensemble was run, and the warnings about it."""
+
     def __init__(self, ensemble: Ensemble, findings: Sequence[Diagnostic]) -> None:
         request = ensemble.request
         self.times, self.dt = request.timeline.times, request.timeline.dt
         self.trajectories, self.blown_up = request.trajectories - ensemble.blown_up, ensemble.blown_up
         self.scheme, self.timings = ensemble.runner.integrator.scheme, ensemble.timings
-        self._warnings = [each.message.replace("`", "") for each in findings]
-        self._how = (
-            f"dt = {self.dt:g} in {request.dtype}, by the {self.scheme} scheme on the {ensemble.device}"
-        )
-        for other, seconds in self.timings.items():
-            if other != self.scheme:
-                self._how += f"; {other} took {seconds / self.timings[self.scheme]:.1f} times as long"
-
-    @property
-    def _title(self) -> str:
-        return counted(self.trajectories, "trajectory", "trajectories")
+        self._title = counted(self.trajectories, "trajectory", "trajectories")
+        self._warnings = [finding.message.replace("`", "") for finding in findings]
+        how = f"dt = {self.dt:g} in {request.dtype}, by the {self.scheme} scheme on the {ensemble.device}"
+        for scheme, seconds in self.timings.items():
+            if scheme != self.scheme:
+                how += f"; {scheme} took {seconds / self.timings[self.scheme]:.1f} times as long"
+        self._how = how
 
     def _text(self, rows: Sequence[Sequence[str]]) -> str:
+        """The heading, the table, and the warnings. The first row has the columns' names."""
         lines = columns(rows[: MOST_ROWS + 1])
-        lines += [f"and {len(rows) - len(lines)} more"] * (len(rows) > len(lines))
-        return "\n".join([f"{self._title}: {self._how}", *(f"  {each}" for each in lines), *self._warnings])
+        if len(rows) > len(lines):
+            lines.append(f"and {len(rows) - len(lines)} more")
+        return "\n".join([f"{self._title}: {self._how}", *(f"  {line}" for line in lines), *self._warnings])
 
-
-def _chosen(names: Sequence[Any], known: Collection[str]) -> list[str]:
-    if len(names) == 1 and isinstance(names[0], list | tuple):
-        names = names[0]
-    for name in names:
-        if not isinstance(name, str) or name not in known:
-            raise ValueError(f"cannot plot {name!r}; {suggestion(str(name), known)}")
-    return list(names)
+    def _to_plot(self, names: Sequence[Any], known: list[str]) -> tuple[Sequence[str], list[str]]:
+        """Checks the arguments of `plot`. Gives the names to draw, and the notes for the heading."""
+        if len(names) == 1 and isinstance(names[0], list | tuple):
+            names = names[0]
+        for name in names:
+            if not isinstance(name, str) or name not in known:
+                raise ValueError(f"cannot plot {name!r}; {suggestion(str(name), known)}")
+        if names or len(known) <= USUAL_PANELS:
+            return names or known, [self._how]
+        hint = f"These are {USUAL_PANELS} of {len(known)}. For others, use .plot({known[-1]!r}, ...)"
+        return known[:USUAL_PANELS], [self._how, hint]
 
 
 class Simulation(_Run):
@@ -93,15 +102,19 @@ class Simulation(_Run):
         self.parameters = dict(zip(ensemble.system.parameters, drawn, strict=False))
 
     def __repr__(self) -> str:
-        rows = [(name, f"{each[-1]:.6g}", f"{self.std[name][-1]:.3g}") for name, each in self.mean.items()]
+        rows = [(name, f"{mean[-1]:.6g}", f"{self.std[name][-1]:.3g}") for name, mean in self.mean.items()]
         return self._text([(f"at t = {self.times[-1]:g}", "mean", "std"), *rows])
 
     def plot(self, *names: str) -> Figure:
         """A new matplotlib figure, of these or else of the first few. Its `savefig` writes it to a file."""
         with interrupts_deferred():
-            from ..display.odes.plots import draw_simulation
+            from ..display.odes.plots import Heading, draw_simulation
 
-        return draw_simulation(self, _chosen(names, self.mean))
+        chosen, notes = self._to_plot(names, list(self.mean))
+        means = {name: self.mean[name] for name in chosen}
+        return draw_simulation(
+            Heading(self._title, notes, self._warnings), self.times, means, self.std, self.samples
+        )
 
 
 class Transitions(_Run):
@@ -125,26 +138,29 @@ class Transitions(_Run):
     ) -> None:
         super().__init__(ensemble, findings)
         self.parents, self.edges, self.counts = dict(ensemble.system.parents), edges, counts
-        self.simulated = {name: simulated_marginals(each) for name, each in counts.items()}
-        starts = {name: each[0] for name, each in self.simulated.items()}
+        self.simulated = {name: simulated_marginals(table) for name, table in counts.items()}
+        starts = {name: shares[0] for name, shares in self.simulated.items()}
         self.inferred = inferred_marginals(counts, self.parents, starts)
 
-    def _gap(self, name: str) -> float:
-        return float(abs(self.inferred[name] - self.simulated[name]).max())
-
     def __repr__(self) -> str:
-        rows = [
-            (name, listed(self.parents[name]), f"{each.size:,}", f"{self._gap(name):.3f}")
-            for name, each in self.counts.items()
-        ]
-        return self._text([("", "parents", "cells", "inferred is off by"), *rows])
+        rows = [("", "parents", "cells", "inferred is off by")]
+        for name, table in self.counts.items():
+            gap = abs(self.inferred[name] - self.simulated[name]).max()
+            rows.append((name, listed(self.parents[name]), f"{table.size:,}", f"{gap:.3f}"))
+        return self._text(rows)
 
     def plot(self, *names: str) -> Figure:
         """A new matplotlib figure of the inferred marginals against the simulated ones."""
         with interrupts_deferred():
-            from ..display.odes.plots import draw_transitions
+            from ..display.odes.plots import Heading, draw_transitions, shortened
 
-        return draw_transitions(self, _chosen(names, self.counts))
+        chosen, notes = self._to_plot(names, list(self.counts))
+        titles = {}
+        for name in chosen:
+            given = shortened(f"{name} | {', '.join(self.parents[name])}")
+            titles[name] = f"{given}\nbins from {self.edges[name][0]:.3g} to {self.edges[name][-1]:.3g}"
+        heading = Heading(self._title, notes, self._warnings)
+        return draw_transitions(heading, self.times, titles, self.simulated, self.inferred)
 
 
 class Phases(_Pictured):
@@ -159,32 +175,28 @@ class Phases(_Pictured):
     def __init__(self, system: System, partition: Partition) -> None:
         self.groups, self.memory_rows = partition.groups, partition.memory_rows
         self.width, self.shared_bytes = partition.width, partition.shared_bytes
-        self._cost = system.cost
-
-    @property
-    def _title(self) -> str:
-        equations = counted(sum(len(each.variables) for each in self.groups), "equation")
-        return f"{equations} in {counted(len(self.groups), 'group')}"
-
-    @property
-    def _how(self) -> str:
-        rows = len(self.groups) + self.memory_rows
-        return (
-            f"A block has {rows} rows of {self.width} threads, takes {self.width} trajectories, "
-            f"and needs {self.shared_bytes:,} bytes of shared memory"
+        self._extra_cost = sum(group.cost for group in self.groups) / system.cost - 1
+        self._title = f"{counted(len(system.slopes), 'equation')} in {counted(len(self.groups), 'group')}"
+        self._how = (
+            f"A block has {partition.block[1]} rows of {self.width} threads, takes {self.width} "
+            f"trajectories, and needs {self.shared_bytes:,} bytes of shared memory"
         )
 
     def __repr__(self) -> str:
-        rows = [
-            f"  row {at}: cost {each.cost}, for {listed(each.variables)}"
-            for at, each in enumerate(self.groups)
-        ]
-        rows += [f"  row {len(self.groups) + at}: memory warps" for at in range(self.memory_rows)]
+        jobs = [f"cost {group.cost}, for {listed(group.variables)}" for group in self.groups]
+        jobs += ["memory warps"] * self.memory_rows
+        rows = [f"  row {row}: {job}" for row, job in enumerate(jobs)]
         return "\n".join([f"{self._title}. {self._how}", *rows])
 
     def plot(self) -> Figure:
         """A new matplotlib figure of the partition and the phases."""
         with interrupts_deferred():
             from ..display.odes.diagrams import draw_phases
+            from ..display.odes.plots import Heading
 
-        return draw_phases(self)
+        notes = [f"{self._how}.", ROW_NOTE]
+        if self._extra_cost >= 0.01:
+            notes.append(REPEATS_NOTE.format(self._extra_cost))
+        variables = [group.variables for group in self.groups]
+        costs = [group.cost for group in self.groups]
+        return draw_phases(Heading(self._title, notes), variables, costs, self.memory_rows)

@@ -1,1 +1,5 @@
-"""What users hold of an ODE model: the model, its results, their pictures, and the magic."""
+"""Draws the results of an ODE ensemble with matplotlib. It is given plain arrays and labels.
+
+`plots.py` has the page that all the pictures share, and the panels of a simulation and of a network.
+`diagrams.py` draws the phased scheme. Both are imported late, as matplotlib is slow to load.
+"""

@@ -1,8 +1,6 @@
 """Draws the phased scheme: what each row of a block's threads is given, and when it does it."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,90 +9,72 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ..speedups.plots import FAINT, INK
-from .plots import page, shortened
+from .plots import Heading, page, shortened
 
-if TYPE_CHECKING:
-    from ...ensembles.results import Phases
-
+READ, WRITE, BIN, COUNT = "#9cc4f0", "#2f7ed8", "#f6cf9c", "#e8912d"
 TASKS = {
-    "slopes": ("#9cc4f0", "read the state, for slopes"),
-    "write": ("#2f7ed8", "write the state"),
-    "bin": ("#f6cf9c", "bin the state"),
-    "count": ("#e8912d", "add to the tables"),
+    READ: "read the state, for slopes",
+    WRITE: "write the state",
+    BIN: "bin the state",
+    COUNT: "add to the tables",
 }
 ROW, AROUND = 0.3, 1.35  # Inches.
+BAR = 0.76  # Of a row's height.
 LABEL_CHARACTERS = 40  # Across the longest bar.
 FIRST_PHASE, SECOND_PHASE, MEMORY_TASK = 0.76, 0.24, 0.5  # Of a stage. They are not to scale.
 
+Groups = Sequence[Sequence[str]]  # The variables of each row that computes.
 
-def draw_phases(phases: Phases) -> Figure:
-    groups, rows = phases.groups, len(phases.groups) + phases.memory_rows
-    notes = [
-        phases._how + ".",
-        "A row is whole warps, and its lanes are trajectories. So all of a warp's lanes have the same task.",
-    ]
-    if (repeated := sum(each.cost for each in groups) / phases._cost - 1) >= 0.01:
-        notes.append(
-            f"Groups that need the same formula each work it out, which adds {repeated:.0%} to the cost."
-        )
-    with page(phases._title, notes, [], AROUND + ROW * rows) as (figure, body):
+
+def draw_phases(heading: Heading, groups: Groups, costs: Sequence[int], memory_rows: int) -> Figure:
+    """Draws a row for each group and each memory row: its cost on the left, and its timeline on the right."""
+    rows = len(groups) + memory_rows
+    patches = [Patch(color=colour, label=label) for colour, label in TASKS.items()]
+    barrier = Line2D([], [], color=INK, linestyle="", marker="|", markersize=12, label="barrier")
+    with page(heading, AROUND + ROW * rows, [*patches, barrier]) as (figure, body):
         left, right = body.subplots(1, 2, sharey=True, width_ratios=[4, 5], squeeze=False)[0]
-        left.set_yticks(range(rows), [f"row {each}" for each in range(rows)])
+        left.set_yticks(range(rows), [f"row {row}" for row in range(rows)])
         left.set_ylim(rows - 0.4, -0.6)
-        _partition(left, phases)
-        _timeline(right, phases)
-        legend = [Patch(color=colour, label=label) for colour, label in TASKS.values()]
-        handles = [
-            *legend,
-            Line2D([], [], color=INK, linestyle="", marker="|", markersize=12, label="barrier"),
-        ]
-        body.legend(
-            handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, fontsize=8.5
-        )
+        _draw_partition(left, groups, costs, memory_rows)
+        _draw_timeline(right, groups, costs, memory_rows)
     return figure
 
 
-def _partition(axes: Axes, phases: Phases) -> None:
-    most = max(each.cost for each in phases.groups)
-    for row, group in enumerate(phases.groups):
-        axes.barh(row, group.cost, 0.76, color=TASKS["slopes"][0])
-        axes.text(0.02 * most, row, _names(group.variables), va="center", fontsize=8.5)
-    for row in range(len(phases.groups), len(phases.groups) + phases.memory_rows):
-        axes.text(0.02 * most, row, "memory warps", va="center", fontsize=8.5, color=FAINT, style="italic")
-    axes.set(xlim=(0, most), xlabel="estimated cost, in additions")
+def _draw_partition(axes: Axes, groups: Groups, costs: Sequence[int], memory_rows: int) -> None:
+    indent = 0.02 * max(costs)
+    for row, variables in enumerate(groups):
+        axes.barh(row, costs[row], BAR, color=READ)
+        axes.text(indent, row, _label(variables), va="center", fontsize=8.5)
+    for row in range(len(groups), len(groups) + memory_rows):
+        axes.text(indent, row, "memory warps", va="center", fontsize=8.5, color=FAINT, style="italic")
+    axes.set(xlim=(0, max(costs)), xlabel="estimated cost, in additions")
     axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     axes.set_title("The partition", fontsize=10)
 
 
-def _names(variables: tuple[str, ...]) -> str:
-    for count in range(len(variables), 1, -1):
-        more = len(variables) - count
-        if len(label := ", ".join(variables[:count]) + f" and {more} more" * bool(more)) <= LABEL_CHARACTERS:
+def _label(variables: Sequence[str]) -> str:
+    """As many of the names as fit across a bar, and how many more there are."""
+    for count in range(len(variables), 0, -1):
+        more = f" and {len(variables) - count} more" if count < len(variables) else ""
+        label = ", ".join(variables[:count]) + more
+        if count > 1 and len(label) <= LABEL_CHARACTERS:
             return label
-    return shortened(variables[0], LABEL_CHARACTERS - 12) + f" and {len(variables) - 1} more" * (
-        len(variables) > 1
-    )
+    return shortened(variables[0], LABEL_CHARACTERS - 12) + more
 
 
-def _timeline(axes: Axes, phases: Phases) -> None:
-    """The step that follows a time point. In each of its later stages, a memory row counts one variable."""
-    groups = phases.groups
-    most, largest = max(each.cost for each in groups), max(len(each.variables) for each in groups)
-    variables = sum(len(each.variables) for each in groups)
-
-    def task(name: str, row: int, start: float, length: float) -> None:
-        axes.barh(row, length, 0.76, start, color=TASKS[name][0])
-
+def _draw_timeline(axes: Axes, groups: Groups, costs: Sequence[int], memory_rows: int) -> None:
+    """Draws the step that follows a time point. In each later stage, a memory row counts one variable."""
+    sizes = [len(variables) for variables in groups]
     for stage in range(4):
-        for row, group in enumerate(groups):
-            task("slopes", row, stage, FIRST_PHASE * group.cost / most)
-            task("write", row, stage + FIRST_PHASE, SECOND_PHASE * len(group.variables) / largest)
-        for row in range(phases.memory_rows):
-            if (stage - 1) * phases.memory_rows + row < variables:
-                task("count" if stage else "bin", len(groups) + row, stage, MEMORY_TASK)
-        for at in stage + FIRST_PHASE, stage + 1:
-            axes.axvline(at, color=INK, linewidth=1, clip_on=False)
-    axes.set_xticks([each + 0.5 for each in range(4)], [f"stage {each}" for each in range(4)])
+        for row in range(len(groups)):
+            axes.barh(row, FIRST_PHASE * costs[row] / max(costs), BAR, stage, color=READ)
+            axes.barh(row, SECOND_PHASE * sizes[row] / max(sizes), BAR, stage + FIRST_PHASE, color=WRITE)
+        for row in range(memory_rows):
+            if (stage - 1) * memory_rows + row < sum(sizes):
+                axes.barh(len(groups) + row, MEMORY_TASK, BAR, stage, color=COUNT if stage else BIN)
+        for barrier in stage + FIRST_PHASE, stage + 1:
+            axes.axvline(barrier, color=INK, linewidth=1, clip_on=False)
+    axes.set_xticks([stage + 0.5 for stage in range(4)], [f"stage {stage}" for stage in range(4)])
     axes.set(xlim=(0, 4), xlabel="the step that follows a time point")
     axes.tick_params(length=0)
     axes.set_title("The phases", fontsize=10)
