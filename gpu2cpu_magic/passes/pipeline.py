@@ -1,17 +1,14 @@
-"""The passes in order. The pipeline can record what each one did, for an explorer to replay."""
+"""The passes in order. `PIPELINE` is the only list of them: the explorer and `--disable` read it too."""
 
 import inspect
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
-from typing import Any, Literal
 
 from ..analysis.counts import counts
-from ..diagnostics import CompileError, Diagnostic, Reported
-from ..ir.nodes import MOST_BLOCKS, Program, Shape, Vectors
-from ..ir.printer import Line, to_lines, to_text
+from ..ir.nodes import Program
+from ..ir.printer import Line, to_lines
 from ..ir.verifier import verify
+from ..wording import closest
 from .barriers.fuse_loops import fuse_loops
 from .barriers.interchange import interchange
 from .barriers.order_threads import order_threads
@@ -22,6 +19,9 @@ from .lanes.guess_strides import guess_strides
 from .lanes.jam import jam
 from .lanes.same_row import same_row
 from .lanes.vectorise import vectorise
+from .manager import InternalError as InternalError
+from .manager import Listener, Pass, Repeat, Step, run_steps, steps_in
+from .manager import run_pass as run_pass
 from .memory.block_guards import block_guards
 from .memory.check_alignment import check_alignment, doubtful_accesses
 from .memory.combine_atomics import combine_atomics
@@ -36,7 +36,8 @@ from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
 from .normalise.specialise import specialise
 from .normalise.ssa import ssa
-from .remarks import Remark
+from .options import Options as Options
+from .remarks import PassResult, Remark
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
 from .scalar.simplify import simplify
@@ -48,183 +49,138 @@ from .threads.narrow import narrow
 from .threads.peel import peel
 from .threads.stride_loops import stride_loops
 
-MOST_UNROLLINGS = 10  # Each may make the start of another loop constant.
-LONG_ENOUGH = 2000  # Operations.
+LONG_ENOUGH = 2000  # Operations. A kernel of this length is unrolled no further.
 
-Pass = Callable[..., list[Remark]]
-Observer = Callable[[Pass, Program, list[Remark], float], None]
-REQUIRED_PASSES = tuple(
-    each.__name__
-    for each in (
-        lower_exits,
-        inline,
-        ssa,
-        fuse_operators,
-        check_alignment,
+
+def _is_long(program: Program) -> bool:
+    return sum(1 for _ in program.walk()) > LONG_ENOUGH
+
+
+def _has_barriers(program: Program, options: Options) -> bool:
+    return any(map(has_barrier, thread_loops(program)))
+
+
+def _has_lanes(program: Program, options: Options) -> bool:
+    return "vectorise" not in options.disabled
+
+
+def _why_resumable(program: Program, options: Options) -> Remark | None:
+    asked_for = Remark("they were asked for") if options.resumable else None
+    return why_resumable(program, _has_lanes(program, options)) or asked_for
+
+
+TO_SSA_FORM = [Step(lower_exits, required=True), Step(inline, required=True), Step(ssa, required=True)]
+
+# Splitting leaves a barrier that is inside a loop or an `if`. Interchange brings it one level further out.
+SPLIT_AT_EVERY_BARRIER = Repeat(
+    [
+        Step(split_barriers, required=True, only_if=_has_barriers),
+        Step(interchange, required=True, only_if=_has_barriers),
+    ]
+)
+
+PIPELINE: list[Step | Repeat] = [
+    # Normalise the front end's IR.
+    *TO_SSA_FORM,
+    Step(fuse_operators, required=True, only_if=lambda program, _: has_fusable(program)),
+    Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),
+    # Optimise it as the code of one thread. Unrolling one loop may give the next a constant start.
+    Step(simplify),
+    Repeat(
+        [
+            Step(unroll),
+            Step(simplify, if_changed_by=unroll),
+            Step(ssa, required=True, if_changed_by=unroll),
+            Step(simplify, if_changed_by=unroll),
+        ],
+        until=_is_long,
+        at_most=10,
+    ),
+    Step(hoist),
+    Step(check_alignment, required=True, only_if=lambda program, _: any(doubtful_accesses(program))),
+    # What loops and masks cannot express runs as state machines, which no later pass understands.
+    Step(
         resumable_threads,
-        split_barriers,
-        interchange,
-    )
-)
-OPTIONAL_PASSES = tuple(
-    each.__name__
-    for group in (
-        (specialise, simplify, unroll, hoist, one_counter, forward, join_stores, remove_barriers),
-        (stride_loops, fuse_loops, order_threads, promote, interior, narrow, unroll_filters, peel),
-        (hoist_parallel, same_row, vectorise, guess_strides, jam),
-        (combine_gathers, combine_atomics, prefetch, hoist_guards, block_guards),
-    )
-    for each in group
-)
+        required=True,
+        only_if=_why_resumable,
+        arguments=lambda program, options: (_why_resumable(program, options),),
+        is_final=True,
+    ),
+    # Spare loads and stores, which may leave a barrier with nothing to order.
+    Step(one_counter),
+    Step(forward),
+    Step(join_stores),
+    Step(simplify, if_changed_by=join_stores),
+    Step(remove_barriers),
+    Step(forward, if_changed_by=remove_barriers),
+    # Turn the threads between two barriers into a loop. `stride_loops` adds barriers of its own.
+    SPLIT_AT_EVERY_BARRIER,
+    Step(stride_loops),
+    SPLIT_AT_EVERY_BARRIER,
+    Step(fuse_loops),
+    Step(order_threads),
+    # Give each thread loop less to do.
+    Step(promote),
+    Step(simplify, if_changed_by=promote),
+    Step(interior),
+    Step(narrow),
+    Step(simplify),
+    Step(unroll_filters),
+    Step(simplify, if_changed_by=unroll_filters),
+    Step(peel),
+    Step(simplify, if_changed_by=peel),
+    Step(forward, if_changed_by=interior),
+    Step(hoist_parallel),
+    # Run neighbouring threads as the lanes of vectors.
+    Step(same_row, only_if=_has_lanes),
+    Step(simplify, if_changed_by=same_row),
+    Step(vectorise),
+    Step(simplify),
+    Step(guess_strides),
+    Step(jam),
+    # Make the accesses and their guards cheaper.
+    Step(combine_gathers),
+    Step(combine_atomics),
+    Step(prefetch),
+    Step(hoist_guards),
+    Step(block_guards),
+    Step(simplify),
+]
 
-
-@dataclass(frozen=True, slots=True)
-class Options:
-    """With no `block`, the code works for any block shape. `resumable` asks for resumable threads.
-
-    With an `observer`, the code tells the checker or the profile what it does, and is not optimised.
-    """
-
-    block: Shape | None = None
-    most_blocks: Shape = MOST_BLOCKS
-    no_alias: bool = False
-    disabled: frozenset[str] = frozenset()
-    resumable: bool = False
-    vectors: Vectors | None = None
-    observer: Literal["", "check", "profile"] = ""
-
+_IS_REQUIRED = {step.run.__name__: step.required for step in steps_in(PIPELINE)}
+REQUIRED_PASSES = tuple(name for name, required in _IS_REQUIRED.items() if required)
+OPTIONAL_PASSES = tuple(name for name, required in _IS_REQUIRED.items() if not required)
 
 Pipeline = Callable[[Program, Options], Program]
 
 
-def run_passes(source: Program, options: Options, observer: Observer | None = None) -> Program:
+def run_passes(source: Program, options: Options, listener: Listener | None = None) -> Program:
     """A copy of the front end's program, made ready for the CPU back end."""
     program = source.copy()
     program.vectors = options.vectors or program.vectors
-
-    def run(a_pass: Pass, *arguments: Any) -> list[Remark]:
-        return [] if a_pass.__name__ in options.disabled else run_pass(a_pass, program, arguments, observer)
-
-    run(lower_exits)
-    run(inline)
-    run(ssa)
-    if has_fusable(program):
-        run(fuse_operators)
-    if options.block:
-        run(specialise, options.block, options.most_blocks, options.no_alias)
-    run(simplify)
-    for _ in range(MOST_UNROLLINGS):
-        if not run(unroll):
-            break
-        run(simplify)
-        run(ssa)
-        run(simplify)
-        if sum(1 for _ in program.walk()) > LONG_ENOUGH:
-            break
-    run(hoist)
-    if any(doubtful_accesses(program)):
-        run(check_alignment)
-
-    reason = why_resumable(program, has_lanes="vectorise" not in options.disabled)
-    if reason or options.resumable:
-        run(resumable_threads, reason or Remark("they were asked for"))
-        return program
-
-    run(one_counter)
-    run(forward)
-    if run(join_stores):
-        run(simplify)
-    if run(remove_barriers):
-        run(forward)
-    split_at_every_barrier(program, run)
-    run(stride_loops)
-    split_at_every_barrier(program, run)
-    run(fuse_loops)
-    run(order_threads)
-    if run(promote):
-        run(simplify)
-    decided = run(interior)
-    run(narrow)
-    run(simplify)
-    if run(unroll_filters):
-        run(simplify)
-    if run(peel):
-        run(simplify)
-    if decided:
-        run(forward)
-    run(hoist_parallel)
-    if "vectorise" not in options.disabled and run(same_row):
-        run(simplify)
-    run(vectorise)
-    run(simplify)
-    run(guess_strides)
-    run(jam)
-    run(combine_gathers)
-    run(combine_atomics)
-    run(prefetch)
-    run(hoist_guards)
-    run(block_guards)
-    run(simplify)
+    run_steps(PIPELINE, program, options, listener)
     return program
 
 
 def in_ssa_form(source: Program) -> Program:
     """A copy in which an analysis can see where each pointer comes from."""
     program = source.copy()
-    for each in (lower_exits, inline, ssa):
-        run_pass(each, program)
+    run_steps(TO_SSA_FORM, program, Options())
     return program
 
 
-def split_at_every_barrier(program: Program, run: Callable[[Pass], object]) -> None:
-    while any(map(has_barrier, thread_loops(program))):
-        run(split_barriers)
-        if any(map(has_barrier, thread_loops(program))):
-            run(interchange)
-
-
-class InternalError(Exception):
-    """A fault in the compiler. It names the pass and carries the IR."""
-
-
-def run_pass(
-    a_pass: Pass, program: Program, arguments: tuple[Any, ...] = (), observer: Observer | None = None
-) -> list[Remark]:
-    try:
-        started = time.perf_counter()
-        remarks = a_pass(program, *arguments)
-        seconds = time.perf_counter() - started
-        if observer:
-            observer(a_pass, program, remarks, seconds)
-    except RecursionError:
-        message = "with its functions inlined, this kernel's statements are nested too deeply"
-        raise CompileError(Diagnostic(message, program.kernel.span, "limit")) from None
-    except Reported:
-        raise
-    except Exception as error:
-        raise InternalError(
-            f"the pass `{a_pass.__name__}` failed: {error}\n{_text_if_any(program)}"
-        ) from error
-    return remarks
-
-
-def _text_if_any(program: Program) -> str:
-    try:
-        return to_text(program)
-    except Exception:
-        return "(the IR is too broken to print)"
+def split_at_every_barrier(program: Program) -> None:
+    run_steps([SPLIT_AT_EVERY_BARRIER], program, Options())
 
 
 def optional_passes(names: str | Iterable[str]) -> frozenset[str]:
-    """Check the names of passes that are to be disabled."""
+    """Checks the names of passes that are to be disabled."""
     chosen = frozenset([names] if isinstance(names, str) else names)
     for name in sorted(chosen - set(OPTIONAL_PASSES), key=str):
-        guess = "".join(
-            f" Did you mean {each!r}?" for each in get_close_matches(str(name), OPTIONAL_PASSES, 1)
-        )
-        raise ValueError(
-            f"cannot disable {name!r}: the optional passes are {', '.join(OPTIONAL_PASSES)}.{guess}"
-        )
+        message = f"cannot disable {name!r}: the optional passes are {', '.join(OPTIONAL_PASSES)}."
+        if guess := closest(str(name), OPTIONAL_PASSES):
+            message += f" Did you mean {guess!r}?"
+        raise ValueError(message)
     return chosen
 
 
@@ -257,14 +213,16 @@ def snapshots(source: Program, options: Options) -> list[Snapshot]:
     program = source.copy()
     found = [Snapshot("front_end", FRONT_END, tuple(to_lines(program)), (), 0.0, counts(program))]
 
-    def record(a_pass: Pass, program: Program, remarks: list[Remark], seconds: float) -> None:
+    def record(a_pass: Pass, program: Program, result: PassResult, seconds: float) -> None:
         latest, lines = found[-1], tuple(to_lines(program))
         if lines != latest.lines:
             verify(program)
             latest = replace(latest, lines=lines, counts=counts(program))
         name, explanation = a_pass.__name__, inspect.getdoc(a_pass) or ""
         found.append(
-            replace(latest, name=name, explanation=explanation, remarks=tuple(remarks), seconds=seconds)
+            replace(
+                latest, name=name, explanation=explanation, remarks=tuple(result.remarks), seconds=seconds
+            )
         )
 
     run_passes(program, options, record)

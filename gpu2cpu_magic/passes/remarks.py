@@ -1,6 +1,6 @@
-"""What a pass has to say about the user's code."""
+"""What a pass gives back: whether it changed the IR, and what it has to say about the user's code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..diagnostics import Span
 from ..ir.nodes import Op, Value
@@ -17,6 +17,27 @@ class Remark:
 
     def __str__(self) -> str:
         return f"line {self.line}: {self.message}" if self.span else self.message
+
+
+@dataclass(slots=True)
+class PassResult:
+    """The pipeline goes by `changed`, and the explorer shows `remarks`. Either may come without the other."""
+
+    changed: bool = False
+    remarks: list[Remark] = field(default_factory=list)
+
+    def did(self, message: str, span: Span | None = None) -> None:
+        """Records a change to the IR, with a remark that tells of it."""
+        self.changed = True
+        self.remark(message, span)
+
+    def remark(self, message: str, span: Span | None = None) -> None:
+        """Only says something, such as why the code was left as it is."""
+        self.remarks.append(Remark(message, span))
+
+    def without_repeats(self) -> "PassResult":
+        """The same result with each remark once, however many copies of the code it was made for."""
+        return PassResult(self.changed, list(dict.fromkeys(self.remarks)))
 
 
 def on_line(op: Op) -> str:

@@ -38,12 +38,14 @@ def test_every_pass_keeps_the_meaning(kind, seed):
     source = program_of(kernel.source)
     expected = interpreted(source, kernel)
 
-    seen = {to_text(source)}
+    seen = [to_text(source)]
 
-    def check(a_pass, program, *_):
+    def check(a_pass, program, result, _):
         verify(program)
-        if (text := to_text(program)) not in seen:
-            seen.add(text)
+        text = to_text(program)
+        assert result.changed or text == seen[-1], f"{a_pass.__name__} changed the IR, and did not say so"
+        if text != seen[-1]:
+            seen.append(text)
             assert_same(interpreted(program, kernel), expected, f"after {a_pass.__name__}\n{kernel.source}")
             assert to_text(read(text)) == text
 

@@ -37,11 +37,13 @@ def test_case(path):
     program, name = read(given), path.parent.name
     before, results = to_text(program), executed(program)
 
-    remarks = getattr(pipeline, name)(program)
+    operations = list(program.walk())  # The text does not show where a subscript is computed.
+    result = getattr(pipeline, name)(program)
     verify(program)
     assert_same(executed(program), results, name)
+    assert result.changed == (to_text(program) != before or list(program.walk()) != operations)
     after = UNCHANGED if to_text(program) == before else to_text(program)
-    after += "".join(f"# {each.message}\n" for each in remarks)
+    after += "".join(f"# {each.message}\n" for each in result.remarks)
     if os.environ.get("REWRITE"):
         path.write_text(given + BECOMES + after)
     else:

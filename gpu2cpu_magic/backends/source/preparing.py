@@ -190,7 +190,7 @@ def _split(program: Program) -> Program:
     }
     lower_exits_of(split.kernel, thread_loops(split)[0].regions[0])
     ssa(split)
-    split_at_every_barrier(split, lambda a_pass: a_pass(split))
+    split_at_every_barrier(split)
     enter_masked_branches(split)
     sink_to_uses(split)
     return replace(split, functions=functions)

@@ -6,12 +6,12 @@ from typing import Any
 
 from ...ir.nodes import Op, Operand, Program, defined_by, substitute, walk
 from ...ir.operations import is_pure
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..scalar.dead_code import remove_dead_code
 from ..thread_loops import block_regions, is_thread_loop
 
 
-def fuse_loops(program: Program) -> list[Remark]:
+def fuse_loops(program: Program) -> PassResult:
     """Joins neighbouring thread loops that have no barrier between them.
 
     Splitting and interchange leave small loops that only move values from slot to slot. Once two loops are
@@ -20,29 +20,29 @@ def fuse_loops(program: Program) -> list[Remark]:
         for each thread { kept[t] = a[t]; }          for each thread { sum[t] = a[t]; }
         for each thread { sum[t] = kept[t]; }   =>
     """
-    joined = []
+    result = PassResult()
     for region in block_regions(program):
         ops: list[Op] = []
         for op in region.ops:
             previous = ops[-1] if ops and is_thread_loop(ops[-1]) else None
             if previous and is_thread_loop(op) and op.mask is previous.mask:
                 previous.regions[0].ops += op.regions[0].ops
-                joined.append(
-                    next((each.span for each in walk(op.regions[0].ops) if not is_pure(each)), op.span)
-                )
+                spans = (inner.span for inner in walk(op.regions[0].ops) if not is_pure(inner))
+                result.did("joined this thread loop to the one before", next(spans, op.span))
             elif previous and (is_pure(op) or op.code == "per_thread"):
                 ops.insert(-1, op)
+                result.changed = True
             else:
                 ops.append(op)
         region.ops = ops
         for loop in filter(is_thread_loop, ops):
             forward_slots(loop.regions[0].ops)
-    remove_dead_code(program)
+    result.changed |= remove_dead_code(program)
     uses = Counter(each for op in program.walk() for each in op.inputs)
     for region in block_regions(program):
         _skip_copies(region.ops, uses)
-    remove_dead_code(program)
-    return [Remark("joined this thread loop to the one before", span) for span in dict.fromkeys(joined)]
+    result.changed |= remove_dead_code(program)  # Each skipped copy leaves a dead `get`.
+    return result.without_repeats()
 
 
 def forward_slots(ops: list[Op]) -> None:

@@ -6,8 +6,8 @@ from ...analysis.flow import defined_in
 from ...ir.builder import Builder
 from ...ir.nodes import FALSE, THREAD_BUILTINS, TRUE, Constant, Op, Operand, Program, Region, Value
 from ...ir.types import BOOL, U32
-from ..remarks import Remark, describe
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult, Remark, describe
+from ..scalar.dead_code import swept
 from ..thread_loops import (
     block_regions,
     emit_slots,
@@ -19,7 +19,7 @@ from ..thread_loops import (
 from .minimum_cut import separate
 
 
-def interchange(program: Program) -> list[Remark]:
+def interchange(program: Program) -> PassResult:
     """Moves a loop or an `if` that holds a barrier outside its thread loop.
 
     The barrier is then one level nearer the thread loop, and in the end `split_barriers` can cut there.
@@ -35,17 +35,17 @@ def interchange(program: Program) -> list[Remark]:
 
     It needs `split_barriers` to have given the loop or the `if` a thread loop to itself.
     """
-    remarks: list[Remark] = []
+    result = PassResult()
     for region in block_regions(program):
         ops, block = region.ops, Builder()
         for op in ops:
             if is_thread_loop(op) and has_barrier(op):
-                remarks += _Interchange(op, block).run()
+                result.changed = True
+                result.remarks += _Interchange(op, block).run()
             else:
                 block.ops.append(op)
         region.ops = block.ops
-    remove_dead_code(program)
-    return remarks
+    return swept(program, result)
 
 
 class _Interchange:

@@ -5,13 +5,13 @@ from ...analysis.aliasing import Conflicts, accesses_in, writes
 from ...ir.nodes import Op, Operand, Program, walk
 from ...ir.operations import Effect, effects
 from ...ir.types import target_of
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import block_regions, is_thread_loop
 from .fuse_loops import forward_slots
 
 
-def order_threads(program: Program) -> list[Remark]:
+def order_threads(program: Program) -> PassResult:
     """Joins two thread loops whose barrier only keeps a thread from overwriting what its neighbour will read.
 
     On a GPU, any thread may come first. Here we choose, as `memmove` does: if each reads from below, the
@@ -24,8 +24,8 @@ def order_threads(program: Program) -> list[Remark]:
     It needs a block of one row.
     """
     if not program.block or program.block[1:] != (1, 1) or any(op.mask for op in program.walk()):
-        return []
-    remarks, conflicts = [], Conflicts(program)
+        return PassResult()
+    result, conflicts = PassResult(), Conflicts(program)
     for region in block_regions(program):
         ops: list[Op] = []
         for op in region.ops:
@@ -36,15 +36,14 @@ def order_threads(program: Program) -> list[Remark]:
                 and is_thread_loop(ops[-2])
             )
             if is_split and (order := _safe_order(ops[-2], op, conflicts)):
-                remarks.append(Remark(f"the threads run {order}, in place of this barrier", ops.pop().span))
+                result.did(f"the threads run {order}, in place of this barrier", ops.pop().span)
                 ops[-1].attributes["order"] = order
                 ops[-1].regions[0].ops += op.regions[0].ops
                 forward_slots(ops[-1].regions[0].ops)
             else:
                 ops.append(op)
         region.ops = ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 def _safe_order(first: Op, second: Op, conflicts: Conflicts) -> str | None:

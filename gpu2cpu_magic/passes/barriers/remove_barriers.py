@@ -7,13 +7,13 @@ from ...analysis.flow import condition_of, phi_operands
 from ...analysis.points_to import is_private
 from ...ir.nodes import THREAD_BUILTINS, Op, Operand, Program, walk
 from ...ir.operations import Effect, effect, effects, is_pure
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..thread_loops import has_barrier, thread_loops
 
 Path = list[tuple[Op, Op]]  # From the thread loop inward: each owner, and the operation in it that leads on.
 
 
-def remove_barriers(program: Program) -> list[Remark]:
+def remove_barriers(program: Program) -> PassResult:
     """Deletes a barrier if nothing before it conflicts with anything after it.
 
     A barrier stands for the reads and writes on either side, out to the next barriers. It is needed only if
@@ -25,7 +25,7 @@ def remove_barriers(program: Program) -> list[Remark]:
 
     Had the second line read `s[t + 1]`, the barrier would stay. A GPU would not miss a deleted one either.
     """
-    remarks, conflicts = [], Conflicts(program)
+    result, conflicts = PassResult(), Conflicts(program)
     signals = _signals(program, conflicts)
     for loop in thread_loops(program):
         if not _all_threads_agree(loop):  # Any barrier may then be the one that shows a divergent other.
@@ -38,10 +38,8 @@ def remove_barriers(program: Program) -> list[Remark]:
                 owner, barrier = path[-1]
                 for region in owner.regions:
                     region.ops = [op for op in region.ops if op is not barrier]
-                remarks.append(
-                    Remark("removed this barrier: it keeps no two threads' accesses apart", barrier.span)
-                )
-    return remarks
+                result.did("removed this barrier: it keeps no two threads' accesses apart", barrier.span)
+    return result
 
 
 def _signals(program: Program, conflicts: Conflicts) -> set[Op]:

@@ -4,7 +4,7 @@ from ...analysis.waiting import is_spin_loop, matched_across_branches, needs_loc
 from ...ir.builder import Builder
 from ...ir.nodes import Program, regions_within, walk
 from ...ir.operations import Effect, effect
-from ..remarks import Remark
+from ..remarks import PassResult, Remark
 from ..thread_loops import thread_loops
 
 
@@ -23,7 +23,7 @@ def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
     return None
 
 
-def resumable_threads(program: Program, reason: Remark) -> list[Remark]:
+def resumable_threads(program: Program, reason: Remark) -> PassResult:
     """Makes each thread a function that can stop and be resumed.
 
     A thread stops at barriers, at warp operations, and at each `pause` that this pass puts in; a scheduler
@@ -57,4 +57,4 @@ def resumable_threads(program: Program, reason: Remark) -> list[Remark]:
             region.ops = builder.ops
     for loop in thread_loops(program):
         loop.attributes["resumable"] = 1
-    return [Remark(f"threads are resumable: {reason.message}", reason.span)]
+    return PassResult(True, [Remark(f"threads are resumable: {reason.message}", reason.span)])

@@ -7,8 +7,8 @@ from ...ir.builder import Builder
 from ...ir.nodes import FALSE, Op, Operand, Program, walk
 from ...ir.operations import OPERATIONS, Effect
 from ...ir.types import BOOL
-from ..remarks import Remark, describe, on_line
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult, Remark, describe, on_line
+from ..scalar.dead_code import swept
 from ..thread_loops import (
     block_regions,
     emit_slots,
@@ -20,7 +20,7 @@ from ..thread_loops import (
 from .minimum_cut import separate
 
 
-def split_barriers(program: Program) -> list[Remark]:
+def split_barriers(program: Program) -> PassResult:
     """Cuts a thread loop in two at each barrier that is directly inside it.
 
     A barrier says: every thread does what comes before, and only then does any do what comes after. Two loops
@@ -36,19 +36,19 @@ def split_barriers(program: Program) -> list[Remark]:
     the fewest bytes are kept. What is the same for the whole block is computed once, outside. A loop or an
     `if` with a barrier inside gets a thread loop to itself, ready for `interchange`.
     """
-    remarks: list[Remark] = []
+    result = PassResult()
     origins = PointsTo(program)
     for region in block_regions(program):
         ops, block = region.ops, Builder()
         for op in ops:
             if is_thread_loop(op) and has_barrier(op):
                 block.span = op.span
-                remarks += _split(op, block, origins)
+                result.changed = True
+                result.remarks += _split(op, block, origins)
             else:
                 block.ops.append(op)
         region.ops = block.ops
-    remove_dead_code(program)
-    return remarks
+    return swept(program, result)
 
 
 def _split(loop: Op, block: Builder, origins: PointsTo) -> list[Remark]:

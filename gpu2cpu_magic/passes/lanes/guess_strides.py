@@ -5,13 +5,13 @@ from ...analysis.flow import phi_operands
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by
 from ...ir.operations import COMPARISONS, is_pure
 from ...ir.types import PerThread, Scalar, lane_count, one_lane
-from ..remarks import Remark
+from ..remarks import PassResult
 
 Stride = int | None  # How much more each lane usually has than the one before. None means no pattern.
 SHORTEST_ROW = 16
 
 
-def guess_strides(program: Program) -> list[Remark]:
+def guess_strides(program: Program) -> PassResult:
     """Tries one vector load before a gather, where only edges stand in its way.
 
     A clamped or wrapped subscript cannot be proved to go up by one from lane to lane, but in most groups of
@@ -22,7 +22,7 @@ def guess_strides(program: Program) -> list[Remark]:
 
     The guess changes no result: where it is wrong, the lanes gather. The pass needs lanes.
     """
-    guesses, remarks = _Guesses(program), []
+    guesses, result = _Guesses(program), PassResult()
     for op in program.walk():
         step = defined_by(op.operands[0], "index") if op.code in ("load", "store") else None
         if not step or lane_count(step.operands[0].type) or op.detail or not is_gather(step.result):
@@ -31,8 +31,8 @@ def guess_strides(program: Program) -> list[Remark]:
         if stride is not None and (stride == 1 or (stride, op.code) == (0, "load")):
             op.attributes = op.attributes | {"likely": stride}
             how = "side by side" if stride else "in one place"
-            remarks.append(Remark(f"these lanes are usually {how}, which is tried first", op.span))
-    return list(dict.fromkeys(remarks))
+            result.did(f"these lanes are usually {how}, which is tried first", op.span)
+    return result.without_repeats()
 
 
 class _Guesses:

@@ -22,15 +22,15 @@ from ...ir.nodes import (
 )
 from ...ir.operations import Effect, effect, effects, is_pure
 from ...ir.types import BOOL, U32, lane_count, one_lane
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 
 MOST_TOTAL_BYTES = 768  # What a loop carries, in all its groups. With more, the CPU has no time to spare.
 LARGEST_LOOP = 150  # Operations in the thread loop.
 
 
-def jam(program: Program) -> list[Remark]:
+def jam(program: Program) -> PassResult:
     """Runs several groups of lanes through an inner loop together (unroll and jam).
 
     Each `fma` of a running total must wait for the one before. With four totals, the CPU always has another
@@ -44,19 +44,16 @@ def jam(program: Program) -> list[Remark]:
     The totals must fit in the CPU's vector registers. It needs lanes, and a block shape that is known.
     """
     if not program.block or any(op.code in ("local", "own") for op in program.walk()):
-        return []
-    remarks = []
+        return PassResult()
+    result = PassResult()
     for loop in thread_loops(program):
         is_plain = (
             not loop.operands and not effects([loop]) & Effect.WARP and loop.attributes.get("along") == "x"
         )
         ops = list(walk([loop]))
         if is_plain and len(ops) <= LARGEST_LOOP and not any(op.code in ("printf", "trap") for op in ops):
-            remarks += _Jam(loop, program.block).run(
-                min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2)
-            )
-    remove_dead_code(program)
-    return remarks
+            _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2), result)
+    return swept(program, result)
 
 
 def _may_idle(loop: Op) -> bool:
@@ -109,7 +106,7 @@ class _Jam:
             and "likely" not in op.attributes
         )
 
-    def run(self, room: int) -> list[Remark]:
+    def run(self, room: int, result: PassResult) -> None:
         body = self.loop.regions[0]
         totals = {
             op: sum(self._bytes(each) for each in op.regions[0].parameters if each in self.differing)
@@ -119,7 +116,7 @@ class _Jam:
         most = max(totals.values(), default=0)
         groups = next((k for k in (8, 4, 2) if self.available % k == 0 and 0 < k * most <= room), 0)
         if not groups or not self.available:
-            return []
+            return
         builder = Builder(span=self.loop.span)
         for group in range(groups):
             steps = {self.index: self.index_step, THREAD_RANK: self.rank_step}
@@ -132,11 +129,9 @@ class _Jam:
             )
         body.ops = builder.ops + self._sequence(body.ops)
         self.loop.attributes.update(groups=groups, across=self.across)
-        return [
-            Remark(f"{groups} groups of lanes go through this loop together", op.span)
-            for op in totals
-            if totals[op]
-        ]
+        for op in totals:
+            if totals[op]:
+                result.did(f"{groups} groups of lanes go through this loop together", op.span)
 
     def _sequence(self, ops: list[Op]) -> list[Op]:
         jammed = []

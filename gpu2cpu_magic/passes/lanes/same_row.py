@@ -24,8 +24,8 @@ from ...ir.nodes import (
 )
 from ...ir.operations import is_pure
 from ...ir.types import U32, U64, Scalar
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 from .lane_choice import LANES
 
@@ -33,7 +33,7 @@ LARGEST_LOOP = 500  # Operations. The loop is compiled twice.
 SHORTEST_ROW = 24
 
 
-def same_row(program: Program) -> list[Remark]:
+def same_row(program: Program) -> PassResult:
     """Gives the groups of lanes that lie within one row a copy of the thread loop that knows it.
 
     Many kernels cut a flat index into a row and a column. In most groups the row is then uniform and the
@@ -46,7 +46,7 @@ def same_row(program: Program) -> list[Remark]:
 
     Sorting networks and FFTs do the same with `i >> s`, `i & (w - 1)`, `i & w` and `i ^ w`.
     """
-    remarks, ranges = list[Remark](), Ranges(program, counters=False)
+    result, ranges = PassResult(), Ranges(program, counters=False)
     width = program.block[0] if program.block else 1
     grouping = Grouping(min(width, LANES), "x")
     for loop in thread_loops(program) if width % LANES == 0 or width == LANES // 2 else ():
@@ -58,11 +58,9 @@ def same_row(program: Program) -> list[Remark]:
             and len(ops) <= LARGEST_LOOP
             and any(map(_cuts, ops))
         ):
-            remarks += _split(
-                loop, _Hopes(program, loop, grouping, ranges), Uniformity(program, loop, grouping, ranges)
-            )
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+            hopes = _Hopes(program, loop, grouping, ranges)
+            _split(loop, hopes, Uniformity(program, loop, grouping, ranges), result)
+    return swept(program, result.without_repeats())
 
 
 def _cuts(op: Op) -> bool:
@@ -106,12 +104,12 @@ class _Hopes(Uniformity):
         return Spread(1) if _gives_the_column(op) else UNIFORM
 
 
-def _split(loop: Op, hopes: _Hopes, facts: Uniformity) -> list[Remark]:
+def _split(loop: Op, hopes: _Hopes, facts: Uniformity, result: PassResult) -> None:
     ops = loop.regions[0].ops
     subscripts = [op.operands[1] for op in walk(ops) if op.code == "index"]
     spares_a_gather = any(facts.of(each).is_varying and not hopes.of(each).is_varying for each in subscripts)
     if not hopes.cuts or not spares_a_gather:
-        return []
+        return
     rest = ops[hopes.start :]
     group = _Group(Builder(ops[: hopes.start], loop.span), defined_in(rest), hopes.lanes)
     answers = {op.result: group.answer(op) for op in hopes.cuts}
@@ -121,10 +119,8 @@ def _split(loop: Op, hopes: _Hopes, facts: Uniformity) -> list[Remark]:
     is_in_one_row = reduce(partial(group.builder.compute, "and"), group.checks)
     group.builder.emit("if", is_in_one_row, regions=[Region(fast), Region(rest)])
     loop.regions[0].ops = group.builder.ops
-    return [
-        Remark("this is worked out once for a group of lanes, if they share a row", op.span)
-        for op in hopes.cuts
-    ]
+    for op in hopes.cuts:
+        result.did("this is worked out once for a group of lanes, if they share a row", op.span)
 
 
 class _Group:

@@ -25,15 +25,15 @@ from ...ir.nodes import (
 )
 from ...ir.operations import COMPARISONS, OPERATIONS, accesses_memory, is_pure, waits_for_grid
 from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, with_lanes
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult, Remark
+from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 from .lane_choice import choose_grouping
 
 SLIGHT = 16  # Cycles.
 
 
-def vectorise(program: Program) -> list[Remark]:
+def vectorise(program: Program) -> PassResult:
     """Runs neighbouring threads together, one in each lane of the CPU's vector registers.
 
     A *uniform* value, the same in all these threads, stays a single number. One that goes up by a constant
@@ -49,7 +49,7 @@ def vectorise(program: Program) -> list[Remark]:
 
     It needs the barriers to be gone.
     """
-    remarks: list[Remark] = []
+    result = PassResult()
     ranges = Ranges(program, counters=False)
     for loop in thread_loops(program):
         if any(map(needs_lock_step, walk([loop]))):
@@ -57,11 +57,11 @@ def vectorise(program: Program) -> list[Remark]:
         else:
             grouping = choose_grouping(program, loop, ranges)
         if isinstance(grouping, Remark):
-            remarks.append(grouping)
+            result.remarks.append(grouping)
         else:
-            remarks += _Vectoriser(program, loop, grouping, ranges).run()
-    remove_dead_code(program)
-    return remarks
+            result.changed = True
+            result.remarks += _Vectoriser(program, loop, grouping, ranges).run()
+    return swept(program, result)
 
 
 class _Vectoriser:

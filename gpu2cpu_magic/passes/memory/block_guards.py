@@ -23,15 +23,15 @@ from ...ir.nodes import (
     walk,
 )
 from ...ir.types import BOOL, I32, I64, U32, scalar_of
-from ..remarks import Remark, counted
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult, counted
+from ..scalar.dead_code import swept
 from ..thread_loops import is_thread_loop
 
 LARGEST_LOOP = 150  # Operations. A loop with no copy for the edges is compiled twice.
 FEWEST_GROUPS = 8
 
 
-def block_guards(program: Program) -> list[Remark]:
+def block_guards(program: Program) -> PassResult:
     """Checks the lowest and the highest element that a thread loop will reach, in place of every one.
 
     If a subscript moves evenly with `threadIdx`, those are at two corners of the block. What is left of the
@@ -43,7 +43,7 @@ def block_guards(program: Program) -> list[Remark]:
 
     It needs lanes, and a block shape that is known.
     """
-    remarks, origins = list[Remark](), PointsTo(program)
+    result, origins = PassResult(), PointsTo(program)
     versions = {op.regions[0] for op in program.walk() if _has_an_edge_copy(op)}
     for region in (each for each in regions_within(program.block_body) if each not in versions):
         builder = Builder()
@@ -59,16 +59,11 @@ def block_guards(program: Program) -> list[Remark]:
                         reduce(partial(builder.compute, "and"), op.operands + corners.unguard(accesses))
                     ]
                     count = sum(each.access.code != "prefetch" for each in accesses)
-                    remarks.append(
-                        Remark(
-                            f"checked {counted(count, 'guard')} once for the whole block",
-                            accesses[-1].access.span,
-                        )
-                    )
+                    message = f"checked {counted(count, 'guard')} once for the whole block"
+                    result.did(message, accesses[-1].access.span)
             builder.ops.append(op)
         region.ops = builder.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 def _has_an_edge_copy(op: Op) -> bool:

@@ -10,10 +10,10 @@ from ...analysis.points_to import PointsTo
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, regions_within
 from ...ir.operations import POINTER_STEPS
 from ...ir.types import Struct, is_pointer, target_of
-from ..remarks import Remark
+from ..remarks import PassResult, Remark
 
 
-def check_alignment(program: Program) -> list[Remark]:
+def check_alignment(program: Program) -> PassResult:
     """Marks each access that might be misaligned, so that its address is tested when the kernel runs.
 
     A GPU loads a `float4` in one instruction, which faults unless the address is a multiple of 16. A CPU does
@@ -29,7 +29,7 @@ def check_alignment(program: Program) -> list[Remark]:
     """
     doubtful = list(doubtful_accesses(program))
     if not doubtful:
-        return []
+        return PassResult()
     declared = _declared_alignments(program)
     if_arguments_hold, origins = Multiples(program, declared), PointsTo(program)
     for op, piece in doubtful:
@@ -42,7 +42,7 @@ def check_alignment(program: Program) -> list[Remark]:
         Remark(f"this address is tested, as a GPU needs it to be a multiple of {piece.width}", op.span)
         for op, piece in doubtful
     ]
-    return list(dict.fromkeys(remarks))
+    return PassResult(True, remarks).without_repeats()
 
 
 def _declared_alignments(program: Program) -> dict[Operand, int]:

@@ -7,12 +7,12 @@ from ...analysis.points_to import Origin, is_private
 from ...ir.nodes import Op, Program, Value, Variable
 from ...ir.operations import strings_read
 from ...ir.types import scalar_of
-from ..remarks import Remark
+from ..remarks import PassResult
 
 MOST_ARRAYS = 4
 
 
-def combine_atomics(program: Program) -> list[Remark]:
+def combine_atomics(program: Program) -> PassResult:
     """Has each core add into a copy of its own of a small array of counts, and add that in at the end.
 
     Cores that update one cache line must pass it to and fro, which takes as long as a hundred additions.
@@ -37,7 +37,7 @@ def combine_atomics(program: Program) -> list[Remark]:
             counting[array].append(op)
         else:
             others.append(op.operands[0])
-    remarks = []
+    result = PassResult()
     for atomics in list(counting.values())[:MOST_ARRAYS]:
         width = scalar_of(atomics[0].result.type).size
         rivals = others + [
@@ -49,5 +49,5 @@ def combine_atomics(program: Program) -> list[Remark]:
         if not any(conflicts.may_overlap(atomics[0].operands[0], each) for each in rivals):
             for op in atomics:
                 op.attributes = op.attributes | {"combined": 1}
-                remarks.append(Remark("each core counts on its own, if the array is small", op.span))
-    return list(dict.fromkeys(remarks))
+                result.did("each core counts on its own, if the array is small", op.span)
+    return result.without_repeats()

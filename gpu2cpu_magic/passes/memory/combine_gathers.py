@@ -9,14 +9,14 @@ from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, regions_within, walk
 from ...ir.types import I32, U32
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 
 LARGEST_LOOP = 60  # Operations.
 
 
-def combine_gathers(program: Program) -> list[Remark]:
+def combine_gathers(program: Program) -> PassResult:
     """Has each lane load up to four neighbouring elements at once, and then sorts them into four vectors.
 
     A gather takes one load for each lane, however small the element. Where each thread walks along a row of
@@ -29,7 +29,7 @@ def combine_gathers(program: Program) -> list[Remark]:
     The members of a struct and the colours of a pixel go the same way, and so do stores.
     The pass needs lanes.
     """
-    conflicts, remarks, numbers = Conflicts(program), list[Remark](), count(1)
+    conflicts, result, numbers = Conflicts(program), PassResult(), count(1)
     for threads in thread_loops(program):
         for region in regions_within(threads.regions[0]):
             builder = Builder()
@@ -46,9 +46,8 @@ def combine_gathers(program: Program) -> list[Remark]:
                 number = next(numbers)
                 for place, op in enumerate(run):
                     op.attributes = op.attributes | {"run": number, "place": place}
-                remarks.append(Remark(f"each lane {run[0].code}s {len(run)} neighbours at once", run[0].span))
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+                result.did(f"each lane {run[0].code}s {len(run)} neighbours at once", run[0].span)
+    return swept(program, result.without_repeats())
 
 
 def _brought_together(ops: list[Op], runs: list[list[Op]]) -> list[Op]:

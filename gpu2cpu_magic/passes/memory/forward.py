@@ -9,15 +9,15 @@ from ...analysis.ranges import Ranges
 from ...ir.nodes import Op, Operand, Program, Variable, walk
 from ...ir.operations import Effect, effect, strings_read
 from ...ir.types import target_of
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import remove_dead_code, swept
 
 MOST_KNOWN = 64
 
 Known = dict[Operand, tuple[Operand, bool]]  # By pointer: the value there, and whether this thread stored it.
 
 
-def forward(program: Program) -> list[Remark]:
+def forward(program: Program) -> PassResult:
     """Replaces a load with the value that the thread last stored there, or last loaded from there.
 
     A stored value survives a barrier if no other thread can reach that place. A shared array that nobody
@@ -31,12 +31,12 @@ def forward(program: Program) -> list[Remark]:
     """
     forwarder = _Forwarder(program)
     forwarder.visit(program.kernel.body.ops, {})
-    spans = dict.fromkeys(value.op.span for value in forwarder.loaded)
-    remarks = [Remark("spared this load: the thread already has the value", span) for span in spans]
-    remove_dead_code(program)
-    remarks += _drop_unread_arrays(program, forwarder.conflicts)
-    remove_dead_code(program)
-    return remarks
+    result = PassResult()
+    for value in forwarder.loaded:
+        result.did("spared this load: the thread already has the value", value.op.span)
+    result.changed |= remove_dead_code(program)  # A dead load must not count as a read of its array.
+    _drop_unread_arrays(program, forwarder.conflicts, result)
+    return swept(program, result.without_repeats())
 
 
 class _Forwarder:
@@ -84,7 +84,7 @@ class _Forwarder:
         return not any(self.conflicts.may_meet(pointer, each) for each in self.reached)
 
 
-def _drop_unread_arrays(program: Program, conflicts: Conflicts) -> list[Remark]:
+def _drop_unread_arrays(program: Program, conflicts: Conflicts, result: PassResult) -> None:
     """A store stays unless it is surely inside its array, as a stray one must still be reported."""
     origins, ranges, accesses = conflicts.origins, Ranges(program), accesses_in(program.kernel.body.ops)
     read = origins.escaped.union(*(origins.of(op.operands[0]) for op in accesses if op.code != "store"))
@@ -98,7 +98,7 @@ def _drop_unread_arrays(program: Program, conflicts: Conflicts) -> list[Remark]:
             dropped[op] = array
     for region in (region for op in walk(program.kernel.body.ops) for region in op.regions):
         region.ops = [op for op in region.ops if op not in dropped]
-    return [
-        Remark(f"nothing reads `{each.name.partition('.')[0]}` now, so nothing need write it", each.span)
-        for each in dict.fromkeys(dropped.values())
-    ]
+    for array in dropped.values():
+        result.did(
+            f"nothing reads `{array.name.partition('.')[0]}` now, so nothing need write it", array.span
+        )

@@ -11,8 +11,8 @@ from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, regions_within, walk
 from ...ir.types import BOOL, I32, I64, U32, scalar_of
-from ..remarks import Remark, counted
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult, counted
+from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 
 LARGEST_LOOP = 200  # Operations. The loop is compiled twice.
@@ -20,7 +20,7 @@ FEWEST_ROUNDS = 8
 MOST_ROUNDS = 1 << 21  # So that the copy need look for an interrupt only before it starts.
 
 
-def hoist_guards(program: Program) -> list[Remark]:
+def hoist_guards(program: Program) -> PassResult:
     """Checks the first and the last element that a loop will reach, in place of every one.
 
     If a subscript moves by the same amount in each round, and both its ends are inside the array, so is all
@@ -30,7 +30,7 @@ def hoist_guards(program: Program) -> list[Remark]:
             sum += b[k * n + x];      =>        the loop, with `load guarded=0`
                                             else the loop as it was
     """
-    remarks, origins = [], PointsTo(program)
+    result, origins = PassResult(), PointsTo(program)
     for region in (region for loop in thread_loops(program) for region in regions_within(loop.regions[0])):
         builder = Builder()
         for op in region.ops:
@@ -38,11 +38,10 @@ def hoist_guards(program: Program) -> list[Remark]:
             counter = counter_of(op) if op.code == "while" else None
             if counter and _is_worth_it(op, counter) and (walks := _walks(op, counter, origins)):
                 op = _checked_first(op, counter, walks, builder)
-                remarks.append(Remark(f"moved {counted(len(walks), 'guard')} out of this loop", op.span))
+                result.did(f"moved {counted(len(walks), 'guard')} out of this loop", op.span)
             builder.ops.append(op)
         region.ops = builder.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 def _is_worth_it(loop: Op, counter: Counter) -> bool:

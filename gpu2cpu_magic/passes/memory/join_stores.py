@@ -6,11 +6,11 @@ from ...analysis.slices import computed_outside
 from ...ir.builder import Builder
 from ...ir.nodes import Op, Operand, Program, Region, regions_within
 from ...ir.operations import Effect, effects
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 
 
-def join_stores(program: Program) -> list[Remark]:
+def join_stores(program: Program) -> PassResult:
     """Stores after an `if` what both of its sides would store in the same place.
 
     With lanes, each side's store would need a mask, and on many CPUs that takes ten times as long.
@@ -18,7 +18,7 @@ def join_stores(program: Program) -> list[Remark]:
         if (x > 0) y[i] = x;
         else y[i] = slope * x;      =>   y[i] = x > 0 ? x : slope * x;
     """
-    remarks, conflicts = [], Conflicts(program)
+    result, conflicts = PassResult(), Conflicts(program)
     for region in reversed(regions_within(program.block_body)):
         builder = Builder()
         for op in region.ops:
@@ -29,11 +29,10 @@ def join_stores(program: Program) -> list[Remark]:
             for place in [each for each in first if each in second]:
                 builder.span = op.span  # A stray store could be either side's.
                 _join(op, [first[place], second[place]], builder)
-                remarks.append(Remark("both sides store here, so one store follows the `if`", builder.span))
+                result.did("both sides store here, so one store follows the `if`", builder.span)
                 conflicts.note(builder.ops[-1].operands[0], like=first[place].operands[0])
         region.ops = builder.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 def _final_stores(side: Region, conflicts: Conflicts) -> dict[Operand, Op]:

@@ -14,7 +14,7 @@ from ...ir.loops import counter_of
 from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, walk
 from ...ir.operations import Effect, effects
 from ...ir.types import U32, lane_count, scalar_of
-from ..remarks import Remark
+from ..remarks import PassResult, Remark
 from ..thread_loops import is_thread_loop
 
 BLOCKS_AHEAD = 3
@@ -28,7 +28,7 @@ LINE = 64  # Bytes.
 Driver = tuple[Operand, Operand, int]  # A counter, its step, and how many steps to look ahead.
 
 
-def prefetch(program: Program) -> list[Remark]:
+def prefetch(program: Program) -> PassResult:
     """Asks the caches for what a later block, or a later round, will read and write.
 
     A GPU hides the wait for memory behind other warps. A CPU guesses what comes next, but a block's short
@@ -46,10 +46,8 @@ def prefetch(program: Program) -> list[Remark]:
     if not is_steady:
         prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False, set())
         _spread_out(program.block_body)
-    return [
-        Remark("what this will reach later is asked for now", span)
-        for span in dict.fromkeys(prefetcher.added)
-    ]
+    remarks = [Remark("what this will reach later is asked for now", span) for span in prefetcher.added]
+    return PassResult(bool(prefetcher.added), remarks).without_repeats()
 
 
 def _spread_out(block: Region) -> None:

@@ -10,14 +10,14 @@ from ...ir.builder import Builder
 from ...ir.nodes import Op, Operand, Program, Region, Value, clone, regions_within, substitute
 from ...ir.operations import Effect, effects
 from ...ir.types import Scalar, target_of
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..thread_loops import thread_loops
 
 MOST_PLACES = 16  # In one loop.
 MOST_ACCESSES = 200
 
 
-def promote(program: Program) -> list[Remark]:
+def promote(program: Program) -> PassResult:
     """Loads before a loop, and stores after it, what stays at one address throughout.
 
         for (k = 0; k < n; k++)               total = out[i];
@@ -27,18 +27,20 @@ def promote(program: Program) -> list[Remark]:
     That would be wrong if `out` and `x` were the same array, so it needs them to be `apart`. It also needs
     the barriers to be gone.
     """
-    conflicts, remarks = Conflicts(program), list[Remark]()
+    conflicts, result = Conflicts(program), PassResult()
     for threads in thread_loops(program):
         for region in reversed(regions_within(threads.regions[0])):
             builder = Builder()
             for op in region.ops:
                 builder.span = op.span
                 if op.code == "while" and (places := _places(op, conflicts)):
-                    remarks += [_remark(each) for each in places]
+                    for place in places:
+                        load = next(access for access in place.accesses if access.code == "load")
+                        result.did("this stays in a register while its loop runs", load.span)
                     op = _promoted(op, places, builder)
                 builder.ops.append(op)
             region.ops = builder.ops
-    return list(dict.fromkeys(remarks))
+    return result.without_repeats()
 
 
 @dataclass(slots=True)
@@ -55,11 +57,6 @@ class _Place:
     @property
     def last_store(self) -> Op | None:
         return next(filter(writes, reversed(self.accesses)), None)
-
-
-def _remark(place: _Place) -> Remark:
-    span = next(op.span for op in place.accesses if op.code == "load")
-    return Remark("this stays in a register while its loop runs", span)
 
 
 def _places(loop: Op, conflicts: Conflicts) -> list[_Place]:

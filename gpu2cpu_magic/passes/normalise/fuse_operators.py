@@ -4,11 +4,11 @@ from collections import Counter
 
 from ...ir.builder import Builder
 from ...ir.nodes import Op, Operand, Program, regions_within
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 
 
-def fuse_operators(program: Program) -> list[Remark]:
+def fuse_operators(program: Program) -> PassResult:
     """Makes one `fma` of a product in one overloaded operator and a sum in another, as nvcc does.
 
     The front end fuses `s + t * x`. In `sum += t * way`, with vectors, the two meet only once the operators
@@ -20,7 +20,10 @@ def fuse_operators(program: Program) -> list[Remark]:
     It is the only pass that changes a result, by leaving out a rounding. So it comes before the optional
     ones, and cannot be disabled.
     """
-    remarks, uses = [], Counter(each for op in program.walk() for each in op.inputs)
+    result, uses = (
+        PassResult(has_fusable(program)),
+        Counter(each for op in program.walk() for each in op.inputs),
+    )
     for region in (each for function in program.all_functions for each in regions_within(function.body)):
         builder, products = Builder(), dict[Operand, Op]()
         for op in region.ops:
@@ -30,11 +33,10 @@ def fuse_operators(program: Program) -> list[Remark]:
                     products[op.result] = op
             elif is_fusable and (found := [products[each] for each in op.operands if each in products]):
                 op.code, op.operands = "fma", _operands(op, found[0], builder)
-                remarks.append(Remark("fused this sum with another operator's product", op.span))
+                result.did("fused this sum with another operator's product", op.span)
             builder.ops.append(op)
         region.ops = builder.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 def _operands(sum: Op, product: Op, builder: Builder) -> list[Operand]:

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ...ir.nodes import Function, Op, Operand, Program, Region, clone, regions_within, substitute, walk
-from ..remarks import Remark
+from ..remarks import PassResult
 
 MOST_COPIED = 60_000  # Operations. Past this, calls stay calls, as code could double at every level.
 
 
-def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: False) -> list[Remark]:
+def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: False) -> PassResult:
     """Replaces each call with a copy of the function.
 
     Later passes then see every barrier, and every use of `threadIdx`, in the kernel itself. CUDA's own
@@ -29,7 +29,7 @@ def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: Fal
             reached.add(name)
             pending.append(program.functions[name])
     program.functions = {name: function for name, function in program.functions.items() if name in reached}
-    return inliner.remarks
+    return inliner.result
 
 
 def _callees(function: Function) -> set[str]:
@@ -43,7 +43,7 @@ def is_library(item: Op | Function) -> bool:
 class _Inliner:
     def __init__(self, program: Program, is_kept: Callable[[Function], bool]) -> None:
         self.program, self.is_kept = program, is_kept
-        self.remarks: list[Remark] = []
+        self.result = PassResult()
         self.allowance = MOST_COPIED
         self.started: set[Function] = set()
         self.sizes: dict[Function, int] = {}  # Of the functions that are ready to be copied.
@@ -60,6 +60,7 @@ class _Inliner:
                 if callee and callee not in self.started:
                     self.expand(callee, callee.body)
                 if callee and callee in self.sizes and self.sizes[callee] <= self.allowance:
+                    self.result.changed = True
                     self.allowance -= self.sizes[callee]
                     size += self.sizes[callee]
                     for copy in self._copy(op, callee, returned):
@@ -68,7 +69,7 @@ class _Inliner:
                 region.ops.append(op)
                 if callee:
                     reason = "the code would grow too large" if callee in self.sizes else "it is recursive"
-                    self.remarks.append(Remark(f"kept the call of `{callee.name}`: {reason}", op.span))
+                    self.result.remark(f"kept the call of `{callee.name}`: {reason}", op.span)
         body.ops[:0] = variables
         substitute(body.ops, returned)
         if function.name not in _callees(function) and not self.is_kept(function):
@@ -85,5 +86,5 @@ class _Inliner:
                 for result in op.results:  # Its variables' names would mean nothing to the user.
                     result.name = ""
         else:
-            self.remarks.append(Remark(f"inlined `{callee.name}`", call.span))
+            self.result.remark(f"inlined `{callee.name}`", call.span)
         return ops

@@ -19,12 +19,12 @@ from ...ir.nodes import (
 )
 from ...ir.operations import EXITS
 from ...ir.types import BOOL, VOID
-from ..remarks import Remark
+from ..remarks import PassResult, Remark
 
 TARGETS = {"break": ("loop", "scope"), "continue": ("loop",), "return": ("function",)}
 
 
-def lower_exits(program: Program) -> list[Remark]:
+def lower_exits(program: Program) -> PassResult:
     """Turns `return`, `break`, `continue` and `goto` into flags.
 
     Threads that run together cannot jump away one by one. So an exit only clears a flag, and what it would
@@ -36,12 +36,14 @@ def lower_exits(program: Program) -> list[Remark]:
 
     It needs variables to be in memory still, so that no value has to be carried past an exit.
     """
+    changed = any(op.code in (*EXITS, "while", "scope", "label") for op in program.walk())
     exits = [op for op in program.walk() if op.code in EXITS and op.span and not op.span.source.is_library]
     endings = {function.body.ops[-1] for function in program.functions.values() if function.body.ops}
     for function in program.functions.values():
         lower_exits_of(function, function.body)
     lower_exits_of(program.kernel, program.block_body.ops[-1].regions[0])
-    return [Remark(f"`{op.code}` now clears a flag", op.span) for op in exits if op not in endings]
+    remarks = [Remark(f"`{op.code}` now clears a flag", op.span) for op in exits if op not in endings]
+    return PassResult(changed, remarks)
 
 
 def lower_exits_of(function: Function, body: Region) -> None:

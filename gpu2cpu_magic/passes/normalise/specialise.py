@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from ...ir.nodes import BLOCK_SIZE, THREAD_INDEX, THREAD_RANK, Constant, Operand, Program, Shape
+from ...ir.nodes import BLOCK_SIZE, THREAD_INDEX, THREAD_RANK, Constant, Operand, Program
 from ...ir.types import U32
-from ..remarks import Remark
+from ..options import Options
+from ..remarks import PassResult
 
 
-def specialise(program: Program, block: Shape, most_blocks: Shape, no_alias: bool) -> list[Remark]:
+def specialise(program: Program, options: Options) -> PassResult:
     """Compiles the kernel for the block shape that it was launched with.
 
     `blockDim` becomes a constant, so the compiler knows how far each thread loop runs, how many lanes fit in
@@ -18,6 +19,8 @@ def specialise(program: Program, block: Shape, most_blocks: Shape, no_alias: boo
     The launch also sees whether its arrays are `apart`. If so, a store to one cannot change another, and
     later passes may reorder their accesses. Arrays that overlap get a version of their own.
     """
+    block = options.block
+    assert block
     known: dict[Any, Operand] = {}
     for size, builtin, index in zip(block, BLOCK_SIZE, THREAD_INDEX, strict=True):
         known[builtin] = Constant(U32, size)
@@ -27,6 +30,9 @@ def specialise(program: Program, block: Shape, most_blocks: Shape, no_alias: boo
         known[THREAD_RANK] = known.get(THREAD_INDEX[0], THREAD_INDEX[0])
     for op in program.walk():
         op.substitute(known)
-    program.block, program.most_blocks, program.no_alias = block, most_blocks, no_alias
-    remarks = [Remark(f"blockDim is {block}")]
-    return remarks if no_alias else [*remarks, Remark("two of the arrays may overlap")]
+    program.block, program.most_blocks, program.no_alias = block, options.most_blocks, options.no_alias
+    result = PassResult()
+    result.did(f"blockDim is {block}")
+    if not options.no_alias:
+        result.remark("two of the arrays may overlap")
+    return result

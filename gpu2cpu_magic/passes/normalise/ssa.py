@@ -10,13 +10,13 @@ from typing import Any
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, walk, zero
 from ...ir.types import BOOL, U64, Array, Pointer, Struct, Type, target_of
-from ..remarks import Remark, describe, is_temporary
+from ..remarks import PassResult, describe, is_temporary
 from ..scalar.dead_code import remove_dead_code
 
 AS_ONE_WORD = str.maketrans(".[", "__", "]")
 
 
-def ssa(program: Program, shows_unset: bool = False) -> list[Remark]:
+def ssa(program: Program, shows_unset: bool = False) -> PassResult:
     """Turns variables in memory into values that are assigned once (static single assignment).
 
     A load becomes the value that was last stored. Where that depends on the path taken, the `if` yields it or
@@ -28,14 +28,18 @@ def ssa(program: Program, shows_unset: bool = False) -> list[Remark]:
 
     A variable stays in memory if its subscripts are not constant, or its address is used as a value.
     """
+    result = PassResult()
     for function in program.all_functions:
         # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
         while cells := _promotable(function):
             _Renamer(cells, shows_unset).function(function.body)
             remove_dead_code(program)
-    kept = [op for op in program.walk() if op.code == "local" and not is_temporary(op.result)]
+            result.changed = True
     reason = "its subscripts vary, or its address is used"
-    return [Remark(f"{describe(op.result)} stays in memory: {reason}", op.span) for op in kept]
+    for op in program.walk():
+        if op.code == "local" and not is_temporary(op.result):
+            result.remark(f"{describe(op.result)} stays in memory: {reason}", op.span)
+    return result
 
 
 @dataclass(eq=False, slots=True)

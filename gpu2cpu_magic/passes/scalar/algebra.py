@@ -5,7 +5,7 @@ import math
 from ...ir.arithmetic import fit
 from ...ir.builder import Builder
 from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, defined_by, zero
-from ...ir.operations import OPERATIONS, evaluate
+from ...ir.operations import evaluate
 from ...ir.types import BOOL, Scalar, lane_count, one_lane, scalar_of
 
 OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
@@ -13,8 +13,6 @@ OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "
 
 def simpler(op: Op, builder: Builder) -> Operand | None:
     """Something simpler with the same value as a pure operation. New operations go to `builder`."""
-    if OPERATIONS[op.code].commutes and isinstance(op.operands[0], Constant):
-        op.operands.reverse()
     match op.code:
         case "index" | "cast":
             return _pointer(op, builder)

@@ -7,10 +7,18 @@ from ...analysis.flow import condition_of, phi_operands
 from ...ir.loops import counter_of
 from ...ir.nodes import Op, Program, Region, Value, regions_within
 from ...ir.operations import Effect, effect
+from ..remarks import PassResult
 
 
-def remove_dead_code(program: Program) -> int:
-    """Marks what effects need, what that needs, and so on; then sweeps. Gives the number removed."""
+def swept(program: Program, result: PassResult) -> PassResult:
+    """Removes the dead code that a pass has left behind, if it changed anything, and passes its result on."""
+    if result.changed:
+        remove_dead_code(program)
+    return result
+
+
+def remove_dead_code(program: Program) -> bool:
+    """Marks what effects need, what that needs, and so on; then sweeps. Says whether anything went."""
     regions = [region for function in program.all_functions for region in regions_within(function.body)]
     needs: dict[Any, list[Any]] = defaultdict(list)
     pending: list[Any] = [program.kernel.body.ops[-1]]
@@ -28,7 +36,7 @@ def remove_dead_code(program: Program) -> int:
         if isinstance(item, Op | Value) and item not in live:
             live.add(item)
             pending += needs[item]
-    return sum(_sweep(region, live) for region in regions)
+    return sum(_sweep(region, live) for region in regions) > 0
 
 
 def _note_needs(op: Op, needs: dict[Any, list[Any]]) -> None:
@@ -46,12 +54,14 @@ def _note_needs(op: Op, needs: dict[Any, list[Any]]) -> None:
 
 
 def _sweep(region: Region, live: set[Any]) -> int:
-    before = len(region.ops)
+    """Gives the number of operations, results and carried values that it removed."""
+    before, dead_values = len(region.ops), 0
     region.ops = [op for op in region.ops if op in live or op.code == "yield"]
     for op in region.ops:
         if op.code not in ("if", "while"):
             continue
         results = [each in live for each in op.results]
+        dead_values += results.count(False)
         op.results = _kept(op.results, results)
         if op.code == "if":
             for branch in op.regions:
@@ -59,10 +69,11 @@ def _sweep(region: Region, live: set[Any]) -> int:
         else:
             test, body = op.regions
             carried = [each in live for each in test.parameters]
+            dead_values += carried.count(False)
             op.operands, test.parameters = _kept(op.operands, carried), _kept(test.parameters, carried)
             test.set(test.statements, _kept(test.yielded, [True, *results]))
             body.set(body.statements, _kept(body.yielded, carried))
-    return before - len(region.ops)
+    return before - len(region.ops) + dead_values
 
 
 def _kept(items: list[Any], keep: list[bool]) -> list[Any]:

@@ -2,10 +2,10 @@
 
 from ...ir.nodes import Op, Operand, Program, regions_within
 from ...ir.operations import Effect, effects, is_pure
-from ..remarks import Remark, counted
+from ..remarks import PassResult, counted
 
 
-def hoist(program: Program) -> list[Remark]:
+def hoist(program: Program) -> PassResult:
     """Computes once, before a loop, what would be the same in every round.
 
         for (k = start[row]; k < start[row + 1]; k++)        end = start[row + 1];
@@ -16,19 +16,18 @@ def hoist(program: Program) -> list[Remark]:
     Arithmetic can always move, as none of it can trap. A load moves if it is in the loop's test, which runs
     at least once, and the loop writes no memory.
     """
-    remarks = []
+    result = PassResult()
     for function in program.all_functions:
         for region in reversed(regions_within(function.body)):
             ops: list[Op] = []
             for op in region.ops:
                 if op.code == "while" and (moved := _take_invariants(op)):
                     ops += moved
-                    remarks.append(
-                        Remark(f"moved {counted(len(moved), 'operation')} out of this loop", op.span)
-                    )
+                    result.did(f"moved {counted(len(moved), 'operation')} out of this loop", op.span)
                 ops.append(op)
             region.ops = ops
-    return remarks[::-1]
+    result.remarks.reverse()  # Into the order of the source.
+    return result
 
 
 def _take_invariants(loop: Op) -> list[Op]:

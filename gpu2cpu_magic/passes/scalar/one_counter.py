@@ -8,11 +8,11 @@ from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Value, defined_by, substitute, walk
 from ...ir.types import I32, I64, U32, Scalar
-from ..remarks import Remark, describe
-from .dead_code import remove_dead_code
+from ..remarks import PassResult, describe
+from .dead_code import swept
 
 
-def one_counter(program: Program) -> list[Remark]:
+def one_counter(program: Program) -> PassResult:
     """Computes from a loop's counter any subscript that goes up by the same amount in each round.
 
     Later passes then see where a subscript will be in any round, so they can prefetch it and check both ends.
@@ -22,7 +22,7 @@ def one_counter(program: Program) -> list[Remark]:
             i += width;
         }
     """
-    remarks = []
+    result = PassResult()
     for loop in [op for op in program.walk() if op.code == "while"]:
         counter = counter_of(loop)
         if (
@@ -30,12 +30,9 @@ def one_counter(program: Program) -> list[Remark]:
             and counter.variable.type in (I32, U32)
             and (counter.test.code, counter.step.code) == ("lt", "add")
         ):
-            remarks += [
-                Remark(f"{describe(each)} follows from the counter", loop.span)
-                for each in _follow(loop, counter)
-            ]
-    remove_dead_code(program)
-    return remarks
+            for value in _follow(loop, counter):
+                result.did(f"{describe(value)} follows from the counter", loop.span)
+    return swept(program, result)
 
 
 def _follow(loop: Op, counter: Counter) -> list[Value]:

@@ -8,7 +8,7 @@ from ...ir.builder import Builder
 from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value
 from ...ir.operations import OPERATIONS, Effect, effects, is_pure
 from ...ir.types import BOOL
-from ..remarks import Remark, counted, is_temporary
+from ..remarks import PassResult, counted, is_temporary
 from .algebra import simpler
 from .dead_code import remove_dead_code
 
@@ -16,7 +16,7 @@ CHEAP_BRANCHES = 12  # Cycles. Computing this much on both sides costs less than
 MOST_ROUNDS = 4
 
 
-def simplify(program: Program) -> list[Remark]:
+def simplify(program: Program) -> PassResult:
     """Works out what is constant, computes nothing twice, and drops what is never used.
 
     A branch whose condition is known is replaced by the side that runs. One that only does a little
@@ -27,15 +27,18 @@ def simplify(program: Program) -> list[Remark]:
         %c = add %i, %a
     """
     before = sum(1 for _ in program.walk())
+    result = PassResult()
     for _ in range(MOST_ROUNDS):
         simplifier = _Simplifier()
         for function in program.all_functions:
             simplifier.region(function.body)
-        remove_dead_code(program)
+        result.changed |= remove_dead_code(program) or simplifier.changed or simplifier.reshaped
         if not simplifier.reshaped:
             break
     removed = before - sum(1 for _ in program.walk())
-    return [Remark(f"removed {counted(removed, 'operation')} of {before}")] if removed > 0 else []
+    if removed > 0:
+        result.did(f"removed {counted(removed, 'operation')} of {before}")
+    return result
 
 
 class _Simplifier:
@@ -43,15 +46,18 @@ class _Simplifier:
         self.replaced: dict[Any, Operand] = {}
         self.available: dict[Hashable, Value] = {}  # Ordered, so that leaving a region pops its entries.
         self.truths: dict[Any, Operand] = {}  # The conditions of the branches that we are inside.
+        self.changed = False
         self.reshaped = False  # Whether control flow changed, so that another round may find more.
 
     def current(self, operand: Operand) -> Operand:
         while operand in self.replaced:
             operand = self.replaced[operand]
+        self.changed |= operand in self.truths
         return self.truths.get(operand, operand)
 
     def replace(self, value: Value, by: Operand) -> None:
         self.replaced[value] = by
+        self.changed = True
         if isinstance(by, Value) and is_temporary(by) and not is_temporary(value):
             by.name = value.name
 
@@ -81,6 +87,9 @@ class _Simplifier:
 
     def _pure(self, op: Op, ops: list[Op]) -> None:
         builder = Builder(span=op.span)
+        if OPERATIONS[op.code].commutes and isinstance(op.operands[0], Constant):
+            op.operands.reverse()  # So the identities need look for a constant only on the right.
+            self.changed = True
         found = simpler(op, builder)
         if found is not None and found.type == op.result.type:
             for new in builder.ops:
@@ -121,6 +130,7 @@ class _Simplifier:
             all(map(is_pure, inside))
             and sum(OPERATIONS[inner.code].cost for inner in inside) <= CHEAP_BRANCHES
         ):
+            self.changed |= bool(inside)
             for inner in inside:
                 self.visit(inner, ops)
             for region in op.regions:
@@ -133,6 +143,7 @@ class _Simplifier:
             opposite = builder.compute("not", condition)
             self.visit(builder.ops[0], ops)
             op.operands, op.regions = [self.current(opposite)], op.regions[::-1]
+            self.changed = True
         if op.regions[0].ops:
             ops.append(op)
 
@@ -151,6 +162,7 @@ class _Simplifier:
             moved = [inner for inner in movable if inner.result in needed]
             region.ops = [inner for inner in region.ops if inner not in moved]
             ops += moved
+            self.changed |= bool(moved)
 
     def _select_results(self, op: Op, ops: list[Op]) -> None:
         """A result that neither branch computes is a `select` between values from before."""

@@ -19,7 +19,7 @@ from ...ir.nodes import (
 )
 from ...ir.operations import POINTER_STEPS, Effect, effects, evaluate, is_pure
 from ...ir.types import Scalar, scalar_of
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..thread_loops import thread_loops
 
 MOST_ROUNDS = 16
@@ -29,7 +29,7 @@ INNER_ROUNDS = 3  # A guess, for a loop whose rounds are not known yet.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
 
-def unroll(program: Program) -> list[Remark]:
+def unroll(program: Program) -> PassResult:
     """Writes out each round of a short loop, where a constant counter is worth having.
 
     A local array whose subscripts are all constants can leave memory for registers. A shuffle by a constant
@@ -41,11 +41,13 @@ def unroll(program: Program) -> list[Remark]:
 
     Other short loops are left for LLVM to unroll.
     """
-    remarks = [each for function in program.all_functions for each in _unroll_in(function.body, _rounds)]
-    return list(dict.fromkeys(remarks))
+    result = PassResult()
+    for function in program.all_functions:
+        _unroll_in(function.body, _rounds, result)
+    return result.without_repeats()
 
 
-def unroll_filters(program: Program) -> list[Remark]:
+def unroll_filters(program: Program) -> PassResult:
     """Writes out the loops of a small filter, away from the edges.
 
     Once `interior` has taken their tests away, such loops do more counting than work. The rounds' subscripts
@@ -54,11 +56,11 @@ def unroll_filters(program: Program) -> list[Remark]:
         for (d = -1; d <= 1; d++)
             sum += a[i + d];          =>   sum += a[i - 1]; sum += a[i]; sum += a[i + 1];
     """
-    remarks = []
+    result = PassResult()
     for loop in thread_loops(program):
         if "edge" not in loop.attributes and _operations_if_unrolled(loop.regions[0].ops) <= LARGEST_FILTER:
-            remarks += _unroll_in(loop.regions[0], _filter_rounds)
-    return list(dict.fromkeys(remarks))
+            _unroll_in(loop.regions[0], _filter_rounds, result)
+    return result.without_repeats()
 
 
 def _filter_rounds(loop: Op) -> int:
@@ -74,8 +76,8 @@ def _operations_if_unrolled(ops: list[Op]) -> int:
     )
 
 
-def _unroll_in(body: Region, rounds_of: Callable[[Op], int]) -> list[Remark]:
-    remarks = []
+def _unroll_in(body: Region, rounds_of: Callable[[Op], int], result: PassResult) -> None:
+    unrolled: list[tuple[Op, int]] = []
     results: dict[Any, Operand] = {}
     for region in reversed(regions_within(body)):
         ops: list[Op] = []
@@ -83,12 +85,13 @@ def _unroll_in(body: Region, rounds_of: Callable[[Op], int]) -> list[Remark]:
             op.substitute(results)
             if op.code == "while" and (rounds := rounds_of(op)):
                 ops += _written_out(op, rounds, results)
-                remarks.append(Remark(f"wrote out the {rounds} rounds of this loop", op.span))
+                unrolled.append((op, rounds))
             else:
                 ops.append(op)
         substitute(ops, results)
         region.ops = ops
-    return remarks[::-1]
+    for loop, rounds in reversed(unrolled):
+        result.did(f"wrote out the {rounds} rounds of this loop", loop.span)
 
 
 def _rounds(loop: Op) -> int:

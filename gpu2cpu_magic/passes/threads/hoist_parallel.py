@@ -19,11 +19,11 @@ from ...ir.nodes import (
 )
 from ...ir.operations import Effect, effect, effects
 from ...ir.types import U32
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..thread_loops import block_regions, is_thread_loop, thread_loops
 
 
-def hoist_parallel(program: Program) -> list[Remark]:
+def hoist_parallel(program: Program) -> PassResult:
     """Moves out of a parallel loop a loop that is the same for all its threads, or all its blocks.
 
     The threads could all have run it at the same moment, before any went further. So it may move unless
@@ -39,19 +39,20 @@ def hoist_parallel(program: Program) -> list[Remark]:
     Likewise, rows of threads that never ask for `threadIdx.y` could all keep step with the first row, and
     would then only repeat what it does. So the first row alone runs.
     """
-    conflicts, moved = Conflicts(program), list[Op]()
+    conflicts, result = Conflicts(program), PassResult()
     for region in block_regions(program):
         for loop in [op for op in region.ops if is_thread_loop(op) and not op.mask]:
-            moved += _lift(loop, region, set(THREAD_BUILTINS), conflicts)
-    remarks = [Remark("this loop is the same in every thread, so it runs once", op.span) for op in moved]
+            for op in _lift(loop, region, set(THREAD_BUILTINS), conflicts):
+                result.did("this loop is the same in every thread, so it runs once", op.span)
     for loop in thread_loops(program):
-        remarks += _one_row_for_all(loop, program.block or (1, 1, 1))
+        _one_row_for_all(loop, program.block or (1, 1, 1), result)
     shared = [each for each in program.variables() if each.space == "shared"]
-    moved = _lift(program.kernel.body.ops[-1], program.kernel.body, {*BLOCK_INDEX, *shared}, conflicts)
-    return remarks + [Remark("it is the same in every block too", op.span) for op in moved]
+    for op in _lift(program.kernel.body.ops[-1], program.kernel.body, {*BLOCK_INDEX, *shared}, conflicts):
+        result.did("it is the same in every block too", op.span)
+    return result
 
 
-def _one_row_for_all(loop: Op, block: Shape) -> list[Remark]:
+def _one_row_for_all(loop: Op, block: Shape, result: PassResult) -> None:
     ops = list(walk(loop.regions[0].ops))
     used = {each for op in ops for each in op.inputs}
     idle = [
@@ -61,13 +62,13 @@ def _one_row_for_all(loop: Op, block: Shape) -> list[Remark]:
     ]
     is_plain = not effects(ops) & ~(Effect.READS | Effect.WRITES) and all(op.code != "atomic" for op in ops)
     if not idle or not is_plain or loop.mask or THREAD_RANK in used:
-        return []
+        return
     for index in idle:
         builder = Builder(span=loop.span)
         is_first = builder.compute("eq", index, Constant(U32, 0))
         builder.emit("if", is_first, regions=[Region(loop.regions[0].ops), Region()])
         loop.regions[0].ops = builder.ops
-    return [Remark("every row of threads does the same here, so only the first runs", ops[0].span)]
+    result.did("every row of threads does the same here, so only the first runs", ops[0].span)
 
 
 def _lift(loop: Op, outside: Region, differing: set[Operand], conflicts: Conflicts) -> list[Op]:

@@ -23,8 +23,8 @@ from ...ir.nodes import (
 )
 from ...ir.operations import COMPARISONS, MIRRORED
 from ...ir.types import scalar_of
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import block_regions, is_thread_loop
 
 LARGEST_LOOP = 600  # Operations. The loop is compiled twice.
@@ -33,7 +33,7 @@ LOW_EDGE = (
 )
 
 
-def interior(program: Program) -> list[Remark]:
+def interior(program: Program) -> PassResult:
     """Gives the blocks that touch no edge a copy of the thread loop without the edge tests.
 
     A test such as `i < n` or `x > 0` has one answer throughout nearly every block. One check of the block's
@@ -46,17 +46,16 @@ def interior(program: Program) -> list[Remark]:
 
     A clamp such as `max(x - 1, 0)` goes the same way. It needs the barriers to be gone.
     """
-    remarks: list[Remark] = []
+    result = PassResult()
     ranges = Ranges(program)
     for region in block_regions(program):
         block = Builder()
         for op in region.ops:
             block.span = op.span
             is_worth_it = is_thread_loop(op) and sum(1 for _ in walk([op])) <= LARGEST_LOOP
-            block.ops.append(_Edges(op, block, ranges).split(remarks) if is_worth_it else op)
+            block.ops.append(_Edges(op, block, ranges).split(result) if is_worth_it else op)
         region.ops = block.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    return swept(program, result.without_repeats())
 
 
 class _Edges:
@@ -69,7 +68,7 @@ class _Edges:
             if not self.by_thread.isdisjoint(op.operands):
                 self.by_thread.update(op.results)
 
-    def split(self, remarks: list[Remark]) -> Op:
+    def split(self, result: PassResult) -> Op:
         tests = (op for op in walk([self.loop]) if op.code in (*COMPARISONS, "min", "max"))
         decided = {op.result: answer for op in tests if (answer := self._away_from_the_edge(op))}
         if not decided:
@@ -81,8 +80,9 @@ class _Edges:
         fast = clone(self.loop, copies)
         substitute([fast], {copies[value]: copies.get(answer, answer) for value, answer in decided.items()})
         self.loop.attributes["edge"] = 1
-        spans = [op.span for op in walk([self.loop]) if not decided.keys().isdisjoint(op.results)]
-        remarks += [Remark("this edge is looked for once in each block", span) for span in spans]
+        for op in walk([self.loop]):
+            if not decided.keys().isdisjoint(op.results):
+                result.did("this edge is looked for once in each block", op.span)
         sides = [Region([fast]), Region([self.loop])]
         return Op("if", [is_interior], regions=sides, attributes={"alike": 1}, span=self.loop.span)
 

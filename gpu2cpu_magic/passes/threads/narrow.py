@@ -9,11 +9,11 @@ from ...ir.builder import Builder
 from ...ir.nodes import BLOCK_SIZE, THREAD_BUILTINS, Constant, Op, Operand, Program, defined_by
 from ...ir.operations import MIRRORED, Effect, effects
 from ...ir.types import I64, U32, U64
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..thread_loops import block_regions, in_first_thread, is_thread_loop, partition_uniform
 
 
-def narrow(program: Program) -> list[Remark]:
+def narrow(program: Program) -> PassResult:
     """Shortens a thread loop to the threads that pass its `if`.
 
     Late in a reduction only a few threads still work. On a GPU the others wait at the barrier; here we need
@@ -25,7 +25,7 @@ def narrow(program: Program) -> list[Remark]:
 
     The `if` stays, because lanes round the range outward. It needs the barriers to be gone.
     """
-    remarks, ranges = [], Ranges(program)
+    result, ranges = PassResult(), Ranges(program)
     for region in block_regions(program):
         block = Builder()
         for op in region.ops:
@@ -35,12 +35,10 @@ def narrow(program: Program) -> list[Remark]:
                 and (branch := _only_branch(op))
                 and _narrow(op, branch, block, program, ranges)
             ):
-                remarks.append(
-                    Remark("the thread loop now covers only the threads that pass this test", branch.span)
-                )
+                result.did("the thread loop now covers only the threads that pass this test", branch.span)
             block.ops.append(op)
         region.ops = block.ops
-    return remarks
+    return result
 
 
 def _only_branch(loop: Op) -> Op | None:

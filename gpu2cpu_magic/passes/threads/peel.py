@@ -15,7 +15,7 @@ from ...ir.nodes import FALSE, THREAD_BUILTINS, TRUE, Constant, Op, Operand, Pro
 from ...ir.operations import COMPARISONS, MIRRORED
 from ...ir.types import I64
 from ..lanes.lane_choice import LANES, NARROWEST_ROW
-from ..remarks import Remark
+from ..remarks import PassResult
 from ..scalar.dead_code import remove_dead_code
 from ..thread_loops import block_regions, is_thread_loop
 
@@ -23,7 +23,7 @@ LARGEST_LOOP = 120  # Operations. The loop is compiled up to three times.
 SHORTEST_ROW = 4 * LANES  # A shorter one has too little middle.
 
 
-def peel(program: Program) -> list[Remark]:
+def peel(program: Program) -> PassResult:
     """Gives the middle of a row of threads a copy of the thread loop without the tests for its ends.
 
     A test such as `t >= step` has one answer in nearly every group of lanes. Those groups need no masks.
@@ -37,19 +37,19 @@ def peel(program: Program) -> list[Remark]:
     a smaller grain and so fewer lanes. The pass needs the barriers to be gone.
     """
     if not program.block or program.block[0] < NARROWEST_ROW:  # Its lanes will not lie along rows.
-        return []
-    remarks, ranges = list[Remark](), Ranges(program)
+        return PassResult()
+    result, ranges = PassResult(), Ranges(program)
     for region in block_regions(program):
         block = Builder()
         for op in region.ops:
             block.span = op.span
             if is_thread_loop(op) and _is_plain(op):
-                remarks += _Row(op, program.block[0], block, ranges).split()
+                _Row(op, program.block[0], block, ranges).split(result)
             else:
                 block.ops.append(op)
         region.ops = block.ops
-    remove_dead_code(program)
-    return list(dict.fromkeys(remarks))
+    remove_dead_code(program)  # Even a loop that stays whole has had its boundaries worked out.
+    return result.without_repeats()
 
 
 def _is_plain(loop: Op) -> bool:
@@ -100,7 +100,7 @@ class _Row:
         }
         self.outside: dict[Any, Operand] = {}
 
-    def split(self) -> list[Remark]:
+    def split(self, result: PassResult) -> None:
         tests = [test for op in walk([self.loop]) if (test := self._as_test(op))]
         first, end = self.loop.operands or (Constant(I64, 0), Constant(I64, self.width))
         start = self._extreme("max", [first, *(self._boundary(each) for each in tests if each.is_above)])
@@ -115,7 +115,7 @@ class _Row:
         is_worth_it = (start, stop) == (first, end) or (self.width >= SHORTEST_ROW and not is_short)
         if not tests or not is_worth_it:
             self.block.ops.append(self.loop)
-            return []
+            return
 
         stop = self._extreme("max", [stop, start])
         parts = [self._copy(first, self._extreme("min", [start, end]), [])] if start != first else []
@@ -123,7 +123,8 @@ class _Row:
         parts[-1].attributes["grain"] = grain
         parts += [self._copy(stop, end, [])] if stop != end else []
         self.block.ops += parts[::-1] if self.loop.attributes.get("order") == "downward" else parts
-        return [Remark("threads in the middle of a row skip this test", each.op.span) for each in tests]
+        for test in tests:
+            result.did("threads in the middle of a row skip this test", test.op.span)
 
     def _as_test(self, op: Op) -> _Test | None:
         """A test that holds in the middle, unless a constant limit leaves more threads on its other side."""

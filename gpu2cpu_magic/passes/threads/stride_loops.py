@@ -19,12 +19,12 @@ from ...ir.nodes import (
     substitute,
 )
 from ...ir.operations import Effect, effects
-from ..remarks import Remark
-from ..scalar.dead_code import remove_dead_code
+from ..remarks import PassResult
+from ..scalar.dead_code import swept
 from ..thread_loops import in_first_thread, partition_uniform, thread_loops
 
 
-def stride_loops(program: Program) -> list[Remark]:
+def stride_loops(program: Program) -> PassResult:
     """Has all the threads of a block finish one round of a grid-stride loop before any starts the next.
 
     One thread's rounds are far apart in memory, which is hard on a CPU's caches. One round of all the threads
@@ -38,8 +38,8 @@ def stride_loops(program: Program) -> list[Remark]:
     `barrier round` orders nothing. It asks `split_barriers` and `interchange` to move the loop outside.
     """
     if any(op.code == "printf" for op in program.walk()):  # Its output would come in another order.
-        return []
-    remarks, ranges = [], Ranges(program)
+        return PassResult()
+    result, ranges = PassResult(), Ranges(program)
     for threads in thread_loops(program):
         ops = threads.regions[0].ops
         per_thread: set[Operand] = {*defined_in(partition_uniform(ops)[1]), *THREAD_BUILTINS}
@@ -47,11 +47,10 @@ def stride_loops(program: Program) -> list[Remark]:
         for op in ops:
             builder.span = op.span
             if op.code == "while" and _take_in_step(op, builder, per_thread, ranges):
-                remarks.append(Remark("the block's threads go through this loop round by round", op.span))
+                result.did("the block's threads go through this loop round by round", op.span)
             builder.ops.append(op)
         threads.regions[0].ops = builder.ops
-    remove_dead_code(program)
-    return remarks
+    return swept(program, result)
 
 
 def _counter(loop: Op, per_thread: set[Operand], ranges: Ranges) -> tuple[Value, Op] | None:

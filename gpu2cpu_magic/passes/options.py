@@ -1,0 +1,19 @@
+"""What a kernel is compiled for. Each set of options gets machine code of its own."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ..ir.nodes import MOST_BLOCKS, Shape, Vectors
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    """What is known of the launch and of the CPU, and which passes the user wants."""
+
+    block: Shape | None = None  # With None, the code works for any block shape.
+    most_blocks: Shape = MOST_BLOCKS
+    no_alias: bool = False  # No array that the kernel writes overlaps another argument.
+    disabled: frozenset[str] = frozenset()  # The names of optional passes.
+    resumable: bool = False  # Asks for resumable threads, even where thread loops would do.
+    vectors: Vectors | None = None
+    observer: Literal["", "check", "profile"] = ""  # Who is told all that the kernel does.
