@@ -26,6 +26,7 @@ def fit(type: Scalar, exact: Number) -> Number:
 
 
 def to_bits(type: Scalar, value: Number) -> int:
+    """The bits that hold the value in memory, as an unsigned integer."""
     if not type.is_float:
         return int(value) & ((1 << type.bits) - 1)
     (wide,) = struct.unpack("Q", struct.pack("d", value))
@@ -37,6 +38,7 @@ def to_bits(type: Scalar, value: Number) -> int:
 
 
 def from_bits(type: Scalar, bits: int) -> Number:
+    """The value that these bits hold. It is the inverse of `to_bits`."""
     if type is BOOL:
         return int(bits != 0)
     if not type.is_float:
@@ -82,7 +84,7 @@ def convert(source: Scalar, type: Scalar, value: Number) -> Number:
 
 
 def divide(type: Scalar, left: Number, right: Number) -> Number:
-    """Integers round toward zero, and dividing one by zero sets every bit."""
+    """C's `/`. Integers round toward zero, and dividing one by zero sets every bit."""
     if type.is_float:
         return left / right if right else left * math.copysign(math.inf, right)
     if right == 0:
@@ -95,12 +97,12 @@ def remainder(type: Scalar, left: int, right: int) -> Number:
 
 
 def shift_count(type: Scalar, count: int) -> int:
-    """A GPU reads the count's low 32 bits as unsigned. One past the width shifts every bit out."""
+    """How far a shift goes. A GPU reads the count's low 32 bits as unsigned, and stops at the width."""
     return min(count & U32.highest, type.bits)
 
 
 def minimum(_: Scalar, left: Number, right: Number) -> Number:
-    """A NaN loses to a number, and a tie goes to `left`."""
+    """The smaller number. A NaN loses to a number, and a tie goes to `left`."""
     return right if right < left or left != left else left
 
 
@@ -117,7 +119,7 @@ def c_function(name: str, type: Scalar, arity: int) -> Callable[..., float]:
 
 def through_libm(name: str) -> Callable[..., float]:
     def call(type: Scalar, *operands: float) -> float:
-        return c_function(name + "f" * (type is F32), type, len(operands))(*operands)
+        return c_function(f"{name}f" if type is F32 else name, type, len(operands))(*operands)
 
     return call
 

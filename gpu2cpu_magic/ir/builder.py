@@ -20,7 +20,7 @@ def address_type(pointer: Operand, step: Operand | str) -> Type:
 
 
 class Builder:
-    """New operations go to the end of `ops`, and carry `span`."""
+    """Makes operations. Each goes to the end of `ops`, and carries `span`."""
 
     def __init__(self, ops: list[Op] | None = None, span: Span | None = None) -> None:
         self.ops = [] if ops is None else ops
@@ -28,6 +28,7 @@ class Builder:
 
     @contextmanager
     def inside(self, region: Region) -> Iterator[Region]:
+        """Within this `with` block, new operations go to the region."""
         outer, self.ops = self.ops, region.ops
         try:
             yield region
@@ -44,11 +45,13 @@ class Builder:
         mask: Operand | None = None,
         **attributes: Any,
     ) -> Op:
-        values = [Value(each) for each in results]
+        """Appends any operation. The keywords that are not named here are its attributes."""
+        values = [Value(type) for type in results]
         self.ops.append(Op(code, list(operands), values, list(regions), detail, attributes, mask, self.span))
         return self.ops[-1]
 
     def value(self, code: str, type: Type, *operands: Operand, name: str = "", **rest: Any) -> Value:
+        """Appends an operation that has one result, and gives that."""
         result = self.emit(code, *operands, results=[type], **rest).result
         result.name = name
         return result
@@ -56,7 +59,7 @@ class Builder:
     def compute(self, code: str, *operands: Operand, name: str = "") -> Value:
         """Arithmetic, a comparison or a `select`."""
         type = BOOL if code in COMPARISONS else operands[-1].type
-        lanes = lane_count(*(each.type for each in operands))
+        lanes = lane_count(*(operand.type for operand in operands))
         return self.value(code, with_lanes(type, lanes), *operands, name=name)
 
     def convert(self, operand: Operand, type: Type) -> Operand:
@@ -73,7 +76,7 @@ class Builder:
         return self.value("field", address_type(pointer, name), pointer, detail=name)
 
     def load(self, pointer: Operand, volatile: bool = False) -> Value:
-        return self.value("load", target_of(pointer.type), pointer, detail="volatile" * volatile)
+        return self.value("load", target_of(pointer.type), pointer, detail="volatile" if volatile else "")
 
     def store(self, pointer: Operand, value: Operand, volatile: bool = False) -> None:
-        self.emit("store", pointer, value, detail="volatile" * volatile)
+        self.emit("store", pointer, value, detail="volatile" if volatile else "")

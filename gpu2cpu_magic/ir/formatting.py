@@ -30,7 +30,10 @@ def _snprintf() -> Any:
 
 
 def format_printf(template: bytes, arguments: Iterable[Printed]) -> bytes:
-    """C formats each field, from a specification that we rebuild so that no mismatch can crash it."""
+    """The text of one `printf`.
+
+    C formats each field, from a specification that we rebuild so that no mismatch can crash it.
+    """
     remaining = iter(arguments)
 
     def amount(written: bytes) -> int:

@@ -18,7 +18,7 @@ Shape = tuple[int, int, int]
 
 @dataclass(eq=False, slots=True)
 class Value:
-    """Assigned once: by `op`, or as a region's parameter. `name` is the user's, where there is one."""
+    """The result of `op`, or a region's parameter. It is assigned once. `name` is the user's, if any."""
 
     type: Type
     name: str = ""
@@ -34,9 +34,8 @@ class Constant:
 
     def __eq__(self, other: object) -> bool:
         # repr tells 0.0 from -0.0, and lets NaN equal itself.
-        return isinstance(other, Constant) and (self.type, repr(self.value)) == (
-            other.type,
-            repr(other.value),
+        return (
+            isinstance(other, Constant) and self.type == other.type and repr(self.value) == repr(other.value)
         )
 
     def __hash__(self) -> int:
@@ -86,7 +85,9 @@ THREAD_INDEX, BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE = (
     for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")
 )
 THREAD_RANK = Builtin("threadRank")  # The thread's number within its block, with x fastest.
-BUILTINS = {each.name: each for each in (*THREAD_INDEX, *BLOCK_INDEX, *BLOCK_SIZE, *GRID_SIZE, THREAD_RANK)}
+BUILTINS = {
+    builtin.name: builtin for builtin in (*THREAD_INDEX, *BLOCK_INDEX, *BLOCK_SIZE, *GRID_SIZE, THREAD_RANK)
+}
 THREAD_BUILTINS = frozenset((*THREAD_INDEX, THREAD_RANK))
 
 WARP_SIZE = 32
@@ -96,7 +97,10 @@ MOST_BLOCKS = (2**31 - 1, 65535, 65535)
 
 @dataclass(eq=False, slots=True)
 class Region:
-    """Its operations see every value defined before them in the regions around it."""
+    """A list of operations, such as a loop's body. They see every value defined before them, here or outside.
+
+    Its `parameters` and the operands of its closing `yield` do the work of other compilers' phi nodes.
+    """
 
     ops: list[Op] = field(default_factory=list)
     parameters: list[Value] = field(default_factory=list)
@@ -120,11 +124,14 @@ class Region:
 
 @dataclass(eq=False, slots=True)
 class Op:
-    """One operation. `detail` is its word, if it takes one: `atomic add`, `parallel threads`.
+    """One operation. `code` names its row in `operations.py`, and `attributes.py` lists its `attributes`.
 
-    With a `mask`, only the lanes (or, for a thread loop, the threads) where it is true take part. A load or
-    a store that is one part of copying a struct has that struct as its `whole`, which changes no result.
-    Nor does `blocks`, which numbers the source's `{ }` that declare it or hold it, innermost first.
+    `detail` is its word, if it takes one: `atomic add`, `parallel threads`. With a `mask`, only the lanes
+    (or, for a thread loop, the threads) where it is true take part.
+
+    Two fields only remember the source, and change no result. A load or a store that is one part of copying a
+    struct has that struct as its `whole`. `blocks` numbers the `{ }` that declare it or hold it, innermost
+    first.
     """
 
     code: str
@@ -157,7 +164,7 @@ class Op:
 
     def substitute(self, replacements: Mapping[Any, Operand]) -> None:
         """Replace this operation's own inputs, leaving its regions alone."""
-        self.operands = [replacements.get(each, each) for each in self.operands]
+        self.operands = [replacements.get(operand, operand) for operand in self.operands]
         if self.mask is not None:
             self.mask = replacements.get(self.mask, self.mask)
 
@@ -173,7 +180,7 @@ class Parameter:
 
 @dataclass(eq=False, slots=True)
 class Function:
-    """Only numbers and pointers go in and out. Its name is unique, as a variable's is."""
+    """A function. Only numbers and pointers go in and out. Its name is unique, as a variable's is."""
 
     name: str
     body: Region
@@ -219,7 +226,12 @@ class Program:
 
     def variables(self) -> list[Variable]:
         """The variables that the code names, in order of first use."""
-        return list({each: None for op in self.walk() for each in op.operands if isinstance(each, Variable)})
+        operands = (operand for op in self.walk() for operand in op.operands)
+        return list({operand: None for operand in operands if isinstance(operand, Variable)})
+
+    def regions(self) -> list[Region]:
+        """Every region of every function, each before those inside it."""
+        return [region for function in self.all_functions for region in regions_within(function.body)]
 
     def copy(self) -> Program:
         def copied(function: Function) -> Function:
@@ -245,13 +257,14 @@ def regions_within(region: Region) -> list[Region]:
 
 
 def substitute(ops: Iterable[Op], replacements: Mapping[Any, Operand]) -> None:
+    """Replaces inputs of these operations, and of all those inside them."""
     if replacements:
         for op in walk(ops):
             op.substitute(replacements)
 
 
 def _fresh(values: list[Value], copies: dict[Any, Operand]) -> list[Value]:
-    fresh = [Value(each.type, each.name) for each in values]
+    fresh = [Value(value.type, value.name) for value in values]
     copies.update(zip(values, fresh, strict=True))
     return fresh
 

@@ -16,6 +16,8 @@ from .types import Scalar, is_pointer
 
 
 class Effect(Flag):
+    """What an operation may do, beside computing its results from its operands."""
+
     NONE = 0
     READS = auto()  # Memory, through operand 0.
     WRITES = auto()
@@ -28,7 +30,7 @@ class Effect(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """`verifier.py` explains `typing`. `cost` is in rough cycles."""
+    """What is known of one operation. `verifier.py` explains `typing`. `cost` is in rough cycles."""
 
     typing: str
     meaning: str
@@ -143,24 +145,20 @@ OPERATIONS: dict[str, Row] = {
     "put": Row("*>", "set this thread's slot of a to b", Effect.OTHER),
     "own": Row("*>P", "the address of this thread's slot of a", Effect.OWN),
     "count": Row("*>w", "how many threads have true in their slot of a", Effect.OWN),
-    "roll_call": Row(
-        ">", "where a barrier was: a thread that missed one must not come to another", Effect.OTHER
-    ),
+    "roll_call": Row(">", "a barrier check: a thread that missed one must not come to another", Effect.OTHER),
     "pause": Row(
         ">", "a resumable thread lets others run: to keep in `step`, or as it must `spin`", Effect.OTHER
     ),
     # Only in a kernel that is checked or profiled.
     "unset": Row(">v", "what a variable holds before it is given a value: 0"),
     "recall": Row("v>v", "a, read from a variable that may be `unset`"),
-    "note": Row("*>*", "tell the observer what is named: see passes/observed", Effect.OTHER),
+    "note": Row("*>*", "tell the observer what is named: see observers/instrument", Effect.OTHER),
     # Only in the host's part of sequential C.
     "allocate": Row(
         "a>P", "a bytes of memory: `scoped` to the block, `zeroed`, or as from malloc", Effect.OTHER
     ),
     "free": Row("p>", "give back what `allocate` gave", Effect.OTHER),
-    "launch": Row(
-        "*>", "run the kernel that is named, with these counts of rounds and arguments", Effect.OTHER
-    ),
+    "launch": Row("*>", "run the kernel that is named, with these trip counts and arguments", Effect.OTHER),
     # Lanes.
     "ramp": Row("*>*", "a, a + b, a + 2b, ... in successive lanes"),
     "any": Row("*>*", "whether any lane of a is true"),

@@ -45,7 +45,9 @@ def to_lines(program: Program) -> list[Line]:
     lines = [Line(_struct(struct)) for struct in _structs(program)]
     lines += [Line(_variable(variable), variable.span) for variable in program.variables()]
     for function in (program.kernel, *program.functions.values()):
-        lines += [Line("")] * bool(lines) + _FunctionPrinter(program, function).lines
+        if lines:
+            lines.append(Line(""))
+        lines += _FunctionPrinter(program, function).lines
     return lines
 
 
@@ -65,8 +67,10 @@ def constant_text(constant: Constant) -> str:
 
 def _structs(program: Program) -> list[Struct]:
     pending: list[Type] = [variable.content for variable in program.variables()]
-    pending += [each.type for function in program.all_functions for each in function.body.parameters]
-    pending += [each.type for op in program.walk() for each in (*op.operands, *op.results)]
+    pending += [
+        parameter.type for function in program.all_functions for parameter in function.body.parameters
+    ]
+    pending += [operand.type for op in program.walk() for operand in (*op.operands, *op.results)]
     found: dict[Struct, None] = {}
     for type in pending:
         if isinstance(type, Pointer):
@@ -75,12 +79,12 @@ def _structs(program: Program) -> list[Struct]:
             pending.append(type.element)
         elif isinstance(type, Struct) and type not in found:
             found[type] = None
-            pending += [each.type for each in type.fields.values()]
+            pending += [field.type for field in type.fields.values()]
     return sorted(found, key=lambda struct: struct.name)
 
 
 def _struct(struct: Struct) -> str:
-    fields = ", ".join(f"{each.name}: {each.type} at {each.offset}" for each in struct.fields.values())
+    fields = ", ".join(f"{field.name}: {field.type} at {field.offset}" for field in struct.fields.values())
     return f"struct {struct.name} size {struct.size} align {struct.alignment} {{ {fields} }}"
 
 
@@ -96,11 +100,10 @@ class _FunctionPrinter:
     def __init__(self, program: Program, function: Function) -> None:
         self.lines: list[Line] = []
         ops = list(walk(function.body.ops))
-        self.uses = Tally(each for op in ops for each in op.inputs)
+        self.uses = Tally(operand for op in ops for operand in op.inputs)
         self.counters = {op: counter for op in ops if op.code == "while" and (counter := self._counter(op))}
-        self.folded = self._subscripts(ops) | {
-            op for each in self.counters.values() for op in (each.test, each.step)
-        }
+        self.folded = self._subscripts(ops)  # The operations that get no line of their own.
+        self.folded.update(op for counter in self.counters.values() for op in (counter.test, counter.step))
         self._name_values(function, ops)
 
         is_kernel = function is program.kernel
@@ -138,10 +141,11 @@ class _FunctionPrinter:
         return folded
 
     def _name_values(self, function: Function, ops: list[Op]) -> None:
+        """Gives each value a name of its own: `sum`, then `sum.1`, and a number for a temporary."""
         values = list(function.body.parameters)
         for op in ops:
             if op not in self.folded:
-                values += [*(each for region in op.regions for each in region.parameters), *op.results]
+                values += [parameter for region in op.regions for parameter in region.parameters] + op.results
         first_owners = {value.name: value for value in reversed(values)}
         taken = set(first_owners)
         # Temporaries count on from the highest so far, so that a new one never takes a dead one's number.
@@ -201,8 +205,8 @@ class _FunctionPrinter:
     def _loop(self, loop: Op, results: list[str], extras: list[str], indent: str) -> None:
         test, *rest = loop.regions
         starts = {
-            each: f"{self._typed([each])} = {self._operand(start)}"
-            for each, start in zip(test.parameters, loop.operands, strict=True)
+            parameter: f"{self._typed([parameter])} = {self._operand(start)}"
+            for parameter, start in zip(test.parameters, loop.operands, strict=True)
         }
         counter = self.counters.get(loop)
         head = "while"
@@ -214,13 +218,11 @@ class _FunctionPrinter:
         words = [*results, head, *([f"carry ({', '.join(starts.values())})"] if starts else [])]
         if counter:
             words += [f"give ({self._list(test.yielded[1:])})"] if loop.results else []
-            body = Region().set(
-                rest[0].statements, (v for v in rest[0].yielded if v is not counter.step.result)
-            )
+            carried = [value for value in rest[0].yielded if value is not counter.step.result]
+            body = Region().set(rest[0].statements, carried)
             self._block(" ".join(words + extras), body.ops, indent, loop.span)
         else:
-            for header, region in zip(
-                (" ".join(words + extras), "} do", "} step"), loop.regions, strict=False
-            ):
+            headers = " ".join(words + extras), "} do", "} step"
+            for header, region in zip(headers, loop.regions, strict=False):
                 self._block(header, region.ops, indent, loop.span)
         self.lines.append(Line(indent + "}"))

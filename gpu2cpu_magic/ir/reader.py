@@ -87,6 +87,10 @@ class _Reader:
     def fail(self, message: str) -> NoReturn:
         raise CompileError(Diagnostic(message, self.tokens[self.at - 1], "syntax"))
 
+    def after(self, word: str, item: Callable[[], Item]) -> Item:
+        self.expect(word)
+        return item()
+
     def separated(self, item: Callable[[], Item]) -> list[Item]:
         items = [item()]
         while self.accept(","):
@@ -111,8 +115,7 @@ class _Reader:
                     self.struct()
                 case "shared" | "device" | "constant":
                     name = self.take()
-                    self.expect(":")
-                    self.names[name] = Variable(name[1:], keyword, self.type())
+                    self.names[name] = Variable(name[1:], keyword, self.after(":", self.type))
                 case "kernel":
                     program = self.kernel(self.heading(), functions)
                 case "function":
@@ -131,7 +134,8 @@ class _Reader:
 
     def kernel(self, kernel: Function, functions: dict[str, Function]) -> Program:
         signature = [
-            Parameter(each.name, each.type, f"{each.type} {each.name}") for each in kernel.body.parameters
+            Parameter(value.name, value.type, f"{value.type} {value.name}")
+            for value in kernel.body.parameters
         ]
         program = Program(kernel, functions, tuple(signature))
         if self.accept("block"):
@@ -145,13 +149,14 @@ class _Reader:
 
     def struct(self) -> None:
         def field() -> Field:
-            name, _, type, _ = self.take(), self.take(), self.type(), self.take()
-            return Field(name, type, self.integer())
+            name = self.take()
+            return Field(name, self.after(":", self.type), self.after("at", self.integer))
 
         struct = self.type()
         assert isinstance(struct, Struct)
-        _, struct.size, _, struct.alignment = self.take(), self.integer(), self.take(), self.integer()
-        struct.fields = {each.name: each for each in self.enclosed(field, "{}")}
+        struct.size = self.after("size", self.integer)
+        struct.alignment = self.after("align", self.integer)
+        struct.fields = {member.name: member for member in self.enclosed(field, "{}")}
 
     def type(self) -> Type:
         type: Type
@@ -159,9 +164,11 @@ class _Reader:
         if name != "<":
             type = SCALARS.get(name) or self.structs.setdefault(name, Struct(name))
         elif self.accept("each"):
-            type, _ = PerThread(self.type()), self.take()
+            type = PerThread(self.type())
+            self.expect(">")
         else:
-            count, _, element, _ = self.integer(), self.take(), self.type(), self.take()
+            count, element = self.integer(), self.after("x", self.type)
+            self.expect(">")
             assert isinstance(element, Scalar | Pointer)
             type = Lanes(element, count)
         while self.peek() in ("*", "["):
@@ -178,8 +185,7 @@ class _Reader:
 
     def definition(self) -> Value:
         name = self.take()
-        self.expect(":")
-        value = self.names[name] = Value(self.type(), name[1:])
+        value = self.names[name] = Value(self.after(":", self.type), name[1:])
         return value
 
     def constant(self, word: str) -> Constant:
@@ -190,7 +196,7 @@ class _Reader:
         elif number := NUMBER.fullmatch(word):
             digits, suffix = number.groups()
             plain = I32 if digits.lstrip("-").isdigit() else F64
-            type = scalar_of(next(each for each in (plain, *SUFFIXES) if SUFFIXES[each] == suffix))
+            type = scalar_of(next(scalar for scalar in (plain, *SUFFIXES) if SUFFIXES[scalar] == suffix))
         else:
             self.fail(f"{word} is not defined")
         return Constant(type, fit(type, float(digits) if type.is_float else int(digits)))
@@ -243,16 +249,15 @@ class _Reader:
 
     def extras(self, op: Op) -> None:
         while self.peek(1) == "=":
-            key, _ = self.take(), self.take()
+            key = self.take()
+            self.expect("=")
             value: Any = self.type() if key == "content" else json.loads(self.take())
             op.attributes[key] = value
         if self.accept("when"):
             op.mask = self.operand()
 
     def carried(self) -> tuple[Value, Operand]:
-        variable = self.definition()
-        self.expect("=")
-        return variable, self.operand()
+        return self.definition(), self.after("=", self.operand)
 
     def counting(self, variable: Value, symbols: dict[str, str]) -> Op:
         """The test or the step in the head of a `for`."""

@@ -8,7 +8,7 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scalar:
-    """There is one object for each scalar type: compare them with `is`."""
+    """A number, a bool or void. There is one object for each such type, so compare them with `is`."""
 
     name: str
     kind: Literal["bool", "signed", "unsigned", "float", "void"]
@@ -54,12 +54,15 @@ BOOL = Scalar("bool", "bool", 1)
 I8, I16, I32, I64 = (Scalar(f"i{8 * size}", "signed", size) for size in (1, 2, 4, 8))
 U8, U16, U32, U64 = (Scalar(f"u{8 * size}", "unsigned", size) for size in (1, 2, 4, 8))
 F32, F64 = Scalar("f32", "float", 4), Scalar("f64", "float", 8)
-SCALARS = {each.name: each for each in (VOID, BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64)}
+SCALARS = {scalar.name: scalar for scalar in (VOID, BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64)}
 
 
 @dataclass(frozen=True, slots=True)
 class Pointer:
-    """An allocation and an offset into it. Stored in memory, it is a plain 8-byte address."""
+    """A pointer, which is an allocation and an offset into it. That is what lets every access be checked.
+
+    Stored in memory, it is a plain 8-byte address.
+    """
 
     target: Type
     size = alignment = 8
@@ -70,7 +73,7 @@ class Pointer:
 
 @dataclass(frozen=True, slots=True)
 class Array:
-    """A `count` of 0 stands for `[]`. Only a whole variable has an `asked_alignment`, from `alignas`."""
+    """An array, or `[]` if `count` is 0. Only a whole variable has an `asked_alignment`, from `alignas`."""
 
     element: Type
     count: int
@@ -149,12 +152,13 @@ Type = Scalar | Pointer | Array | Struct | Lanes | PerThread
 
 
 def one_lane(type: Type) -> Type:
+    """The type of one lane, or the type itself if it has no lanes."""
     return type.element if isinstance(type, Lanes) else type
 
 
 def lane_count(*types: Type) -> int:
     """How many lanes these types have between them, or 0 if none has lanes."""
-    return next((each.count for each in types if isinstance(each, Lanes)), 0)
+    return next((type.count for type in types if isinstance(type, Lanes)), 0)
 
 
 def with_lanes(type: Type, count: int) -> Type:
@@ -190,7 +194,7 @@ def is_pointer(type: Type) -> bool:
 
 def holds_pointers(type: Type) -> bool:
     if isinstance(type, Struct):
-        return any(holds_pointers(each.type) for each in type.fields.values())
+        return any(holds_pointers(member.type) for member in type.fields.values())
     return holds_pointers(type.element) if isinstance(type, Array) else isinstance(type, Pointer)
 
 

@@ -63,7 +63,8 @@ def verify(program: Program) -> None:
 def _agree(given: Sequence[Operand], wanted: Sequence[Operand]) -> bool:
     """Whether these operands can be passed as those: one value may stand for all lanes."""
     return len(given) == len(wanted) and all(
-        each.type in (other.type, one_lane(other.type)) for each, other in zip(given, wanted, strict=True)
+        operand.type in (other.type, one_lane(other.type))
+        for operand, other in zip(given, wanted, strict=True)
     )
 
 
@@ -91,19 +92,17 @@ class _Verifier:
             self.define(region.parameters, owner, scope)
             for op in region.ops:
                 self.require(op.code in OPERATIONS, op, "there is no such operation")
-                self.require(
-                    op is region.ops[-1] or op.code not in (*EXITS, "yield"), op, "it must end its region"
-                )
+                if op.code in (*EXITS, "yield"):
+                    self.require(op is region.ops[-1], op, "it must end its region")
                 self._check_inputs(op, in_thread)
                 self._check_types(op)
                 self._check_shape(op)
                 self._check_attributes(op)
                 threaded = in_thread or (op.code, op.detail) == ("parallel", "threads")
-                for group in [op.regions] if op.code == "while" else [[each] for each in op.regions]:
+                for group in [op.regions] if op.code == "while" else [[region] for region in op.regions]:
                     self.check_regions(group, op, threaded)
-                self.require(
-                    all(each.op is op for each in op.results), op, "a result does not point back to it"
-                )
+                for result in op.results:
+                    self.require(result.op is op, op, "a result does not point back to it")
                 self.define(op.results, op, scope)
         self.visible.difference_update(scope)
 
@@ -116,10 +115,8 @@ class _Verifier:
             elif isinstance(operand, Constant):
                 is_float = isinstance(operand.type, Scalar) and operand.type.is_float
                 self.require(type(operand.value) is (float if is_float else int), op, f"bad {operand}")
-        together = OPERATIONS[op.code].effect & (Effect.BLOCK | Effect.WARP)
-        self.require(
-            in_thread or not (together or op.code in ("get", "put", "own")), op, "there is no thread here"
-        )
+        if OPERATIONS[op.code].effect & (Effect.BLOCK | Effect.WARP) or op.code in ("get", "put", "own"):
+            self.require(in_thread, op, "there is no thread here")
 
     def _check_attributes(self, op: Op) -> None:
         for name, value in op.attributes.items():
@@ -143,9 +140,8 @@ class _Verifier:
             for letter, item in zip(letters, items, strict=True):
                 type = one_lane(item.type)
                 wanted = target_of(bound["p"]) if letter == "t" else bound.setdefault(letter, type)
-                self.require(
-                    LETTERS[letter.lower()](type) and type == wanted, op, f"{type} does not fit here"
-                )
+                fits = LETTERS[letter.lower()](type) and type == wanted
+                self.require(fits, op, f"{type} does not fit here")
 
     def _check_shape(self, op: Op) -> None:
         self.require(len(op.regions) in REGION_COUNTS.get(op.code, (0,)), op, "wrong number of regions")
@@ -159,14 +155,12 @@ class _Verifier:
                 holds = holds and _agree(test.yielded, [Value(BOOL), *op.results])
             case "call":
                 callee = self.program.functions.get(op.detail)
-                holds = callee is not None and _agree(op.operands, callee.body.parameters)
-                holds = (
-                    holds
-                    and callee is not None
-                    and callee.returns == (op.result.type if op.results else VOID)
+                returns = op.result.type if op.results else VOID
+                holds = bool(
+                    callee and callee.returns == returns and _agree(op.operands, callee.body.parameters)
                 )
             case "parallel":
-                holds = [each.type for each in op.operands] in ([], [I64, I64])
+                holds = [operand.type for operand in op.operands] in ([], [I64, I64])
             case "return":
                 holds = first == self.function.returns
             case "field":

@@ -10,9 +10,10 @@ from ..diagnostics import Source
 
 @dataclass(frozen=True, slots=True)
 class DeviceText:
-    """`kernels` and `variables` are those that can be named with no template arguments.
+    """A module's device code as text, and what it declares.
 
-    The `managed` variables stand apart, as NVRTC will not take their addresses.
+    `kernels` and `variables` are those that can be named with no template arguments. The `managed` variables
+    stand apart, as NVRTC will not take their addresses.
 
     If it `depends_on_compiler`, NVRTC may read other code than our front end did, as under
     `#if __CUDA_ARCH__ >= 900`. Our IR then does not tell what a kernel does on a GPU.

@@ -1,4 +1,8 @@
-"""Executes operations one at a time. A value with lanes is a tuple."""
+"""Executes operations one at a time, by walking the IR's tree. A value with lanes is a tuple.
+
+Each thread is a Python generator. It yields where it depends on other threads, as at a barrier, and
+`scheduling.py` chooses which goes on.
+"""
 
 from __future__ import annotations
 
@@ -40,7 +44,7 @@ def interpret(
     shared_bytes: int = 0,
     most_steps: float = math.inf,
 ) -> Outcome:
-    """Run a kernel on numbers and NumPy arrays, which change in place. Calls and rounds are steps."""
+    """Run a kernel on numbers and NumPy arrays, which change in place. Calls and iterations are steps."""
     launch = _Launch(program, grid, block, shared_bytes, most_steps)
     values: dict[Any, Any] = dict(zip(nodes.GRID_SIZE + nodes.BLOCK_SIZE, grid + block, strict=True))
     for parameter, argument in zip(program.kernel.body.parameters, arguments, strict=True):
@@ -96,6 +100,10 @@ def _lane(value: Any, lane: int) -> Any:
     return value[lane] if isinstance(value, tuple) else value
 
 
+def _in_lane(values: list[Any], lane: int) -> list[Any]:
+    return [_lane(value, lane) for value in values]
+
+
 class _Runner:
     """One flow of control: a launch, a block, a thread, or a group of `lanes` threads."""
 
@@ -110,14 +118,14 @@ class _Runner:
             return self.memory.variable(operand)
         return self.values[operand]
 
-    def region(self, region: Region, arguments: Sequence[Any] | None = None, turn: int = 0) -> Steps:
-        """Gives what the region yields. `turn` orders it among the regions that its operation runs."""
+    def region(self, region: Region, arguments: Sequence[Any] | None = None, order: int = 0) -> Steps:
+        """Gives what the region yields. `order` places it among the regions that its operation runs."""
         if arguments is not None:
             self.values.update(zip(region.parameters, arguments, strict=True))
-        self.position += [turn, 0]
+        self.position += [order, 0]
         try:
             for self.position[-1], op in enumerate(region.ops):
-                operands = [self.value(each) for each in op.operands]
+                operands = [self.value(operand) for operand in op.operands]
                 if op.code == "yield":
                     return operands
                 results = self._pure(op, operands) if is_pure(op) else (yield from self._step(op, operands))
@@ -132,14 +140,13 @@ class _Runner:
             return [int(any(operands[0]) if isinstance(operands[0], tuple) else operands[0])]
         if op.code == "inside":
             places = operands[0] if isinstance(operands[0], tuple) else operands
-            views = [each.view(target_of(op.operands[0].type).size) for each in places]
+            views = [place.view(target_of(op.operands[0].type).size) for place in places]
             return [int(all(view is not None and not view.readonly for view in views))]
         if op.code == "ramp":
-            return [
-                tuple(fit(scalar_of(op.result.type), operands[0] + k * operands[1]) for k in range(lanes))
-            ]
+            start, stride = operands
+            return [tuple(fit(scalar_of(op.result.type), start + lane * stride) for lane in range(lanes))]
         if lanes:
-            return [tuple(self._compute(op, [_lane(each, k) for each in operands]) for k in range(lanes))]
+            return [tuple(self._compute(op, _in_lane(operands, lane)) for lane in range(lanes))]
         return [self._compute(op, operands)]
 
     def _compute(self, op: Op, operands: list[Any]) -> Any:
@@ -159,11 +166,11 @@ class _Runner:
                 return self.memory.find(first)
             case "select":
                 return operands[1] if first else operands[2]
-        return evaluate(
-            op.code, scalar_of(op.result.type), scalar_of(op.operands[-1].type), operands, op.detail
-        )
+        source = scalar_of(op.operands[-1].type)
+        return evaluate(op.code, scalar_of(op.result.type), source, operands, op.detail)
 
     def _step(self, op: Op, operands: list[Any]) -> Steps:
+        """Runs an operation that is not pure, and gives its results."""
         effect = OPERATIONS[op.code].effect
         if op.regions or op.code == "call":
             return (yield from self._control(op, operands))
@@ -175,9 +182,7 @@ class _Runner:
             return (yield from self._together(op, operands))
         if op.detail == "volatile" or op.code in ("atomic", "fence", "printf"):
             yield Waiting(op, tuple(self.position))
-        results = {
-            lane: self._act(op, [_lane(each, lane) for each in operands], lane) for lane in self._active(op)
-        }
+        results = {lane: self._act(op, _in_lane(operands, lane), lane) for lane in self._active(op)}
         if not op.results:
             return []
         if lanes := lane_count(op.result.type):
@@ -191,6 +196,8 @@ class _Runner:
         return [lane for lane in range(self.lanes) if _lane(mask, lane)]
 
     def _together(self, op: Op, operands: list[Any]) -> Steps:
+        """Runs a barrier or a warp operation: by waiting for the other threads, or else on its own lanes."""
+
         def bits(lane: int) -> list[int]:
             pairs = zip(op.operands, operands, strict=True)
             return [bits_of(one_lane(operand.type), _lane(value, lane)) for operand, value in pairs]
@@ -247,17 +254,17 @@ class _Runner:
     def _access(self, op: Op, place: Place, operands: list[Any]) -> Any:
         type = target_of(op.operands[0].type)
         if op.code == "store":
-            old, fine = None, self.memory.write(place, type, operands[0])
+            old, is_allowed = None, self.memory.write(place, type, operands[0])
         else:
             old = self.memory.read(place, type)
-            fine = old is not None
+            is_allowed = old is not None
         if op.code == "atomic" and isinstance(old, int | float):
             new = atomic_update(op.detail, scalar_of(type), old, *operands)
-            fine = place.address % type.size == 0 and self.memory.write(place, type, new)
-        if not fine:
+            is_allowed = place.address % type.size == 0 and self.memory.write(place, type, new)
+        if not is_allowed:
             assert op.attributes.get("guarded", 1), "an access with no guard has left its allocation"
             self.launch.outcome.faults.add(("read" if op.code == "load" else "write", op.span))
-        return old if fine else _zero(type)
+        return old if is_allowed else _zero(type)
 
     def _print(self, op: Op, operands: list[Any]) -> None:
         arguments = []
@@ -266,17 +273,17 @@ class _Runner:
             if isinstance(value, Place) and target_of(operand.type) in (I8, U8) and value.view(1):
                 string = bytes(value.allocation.data[value.offset :][:LONGEST_STRING]).partition(b"\0")[0]
             arguments.append(Printed(bits_of(one_lane(operand.type), value), string))
-        literal = op.attributes.get("format")
-        template = (
-            (arguments.pop(0).string or b"") if literal is None else literal.encode(errors="surrogateescape")
-        )
+        if "format" in op.attributes:
+            template = op.attributes["format"].encode(errors="surrogateescape")
+        else:
+            template = arguments.pop(0).string or b""
         self.launch.outcome.output += format_printf(template, arguments).decode(errors="replace")
 
     def _control(self, op: Op, operands: list[Any]) -> Steps:
         match op.code:
             case "if":
                 chosen = 0 if operands[0] else 1
-                return (yield from self.region(op.regions[chosen], turn=chosen))
+                return (yield from self.region(op.regions[chosen], order=chosen))
             case "while":
                 return (yield from self._until("break", self._loop(op, operands)))
             case "scope":
@@ -292,6 +299,7 @@ class _Runner:
         return []
 
     def _until(self, code: str, steps: Steps) -> Steps:
+        """Runs the steps to their end, or until the exit of that name leaves them."""
         try:
             return (yield from steps)
         except _Exit as exit:
@@ -301,21 +309,21 @@ class _Runner:
 
     def _loop(self, op: Op, carried: list[Any]) -> Steps:
         test, body, *step = op.regions
-        for turn in count(0, 3):
+        for order in count(0, 3):
             self.launch.take_step(op)
-            if turn or not op.attributes.get("body_first"):
-                condition, *results = yield from self.region(test, carried, turn)
+            if order or not op.attributes.get("body_first"):
+                condition, *results = yield from self.region(test, carried, order)
                 if not condition:
                     break
-            carried = yield from self._until("continue", self.region(body, turn=turn + 1))
+            carried = yield from self._until("continue", self.region(body, order=order + 1))
             for region in step:
-                yield from self.region(region, turn=turn + 2)
+                yield from self.region(region, order=order + 2)
         return results
 
     def _call(self, op: Op, operands: list[Any]) -> Steps:
         self.launch.take_step(op)
         callers = self.values
-        self.values = {each: callers[each] for each in nodes.BUILTINS.values() if each in callers}
+        self.values = {builtin: callers[builtin] for builtin in nodes.BUILTINS.values() if builtin in callers}
         try:
             body = self.launch.program.functions[op.detail].body
             returned = yield from self._until("return", self.region(body, operands))
@@ -323,27 +331,26 @@ class _Runner:
             raise Stopped("recursion", op) from None
         finally:
             self.values = callers
-        return returned or [_zero(each.type) for each in op.results]
+        return returned or [_zero(result.type) for result in op.results]
 
     def _blocks(self, op: Op) -> None:
-        shared = [each for each in self.launch.program.variables() if each.space == "shared"]
+        shared = [variable for variable in self.launch.program.variables() if variable.space == "shared"]
         for index in product(*map(range, reversed(self.launch.grid))):
             dynamic = self.memory.allocate(self.launch.shared_bytes)
-            for each in shared:
-                self.memory.variables[each] = (
-                    dynamic if each.is_dynamic else self.memory.allocate(each.content.size)
-                )
+            for variable in shared:
+                place = dynamic if variable.is_dynamic else self.memory.allocate(variable.content.size)
+                self.memory.variables[variable] = place
             self.launch.present = None
             values = self.values | dict(zip(nodes.BLOCK_INDEX, reversed(index), strict=True))
             _finish(_Runner(self.launch, values).region(op.regions[0]))
 
     def _ranks(self, op: Op) -> list[int]:
-        """The threads that a thread loop or a roll call is for."""
-        return [
-            rank for rank in range(self.launch.threads) if op.mask is None or self.value(op.mask).get(rank)
-        ]
+        """The threads that a thread loop or a barrier check is for."""
+        ranks = range(self.launch.threads)
+        return [rank for rank in ranks if op.mask is None or self.value(op.mask).get(rank)]
 
     def _threads(self, op: Op, columns: range) -> None:
+        """Runs a thread loop, for the threads whose `threadIdx.x` is in `columns`."""
         width, height, _ = self.launch.block
         lanes = op.attributes.get("lanes", 0)
 
@@ -353,11 +360,11 @@ class _Runner:
             runner = _Runner(self.launch, values, lanes)
             return runner._until("return", runner.region(op.regions[0]))
 
-        way = -1 if op.attributes.get("order") == "downward" else 1
+        direction = -1 if op.attributes.get("order") == "downward" else 1
         if not lanes:
             ranks = [rank for rank in self._ranks(op) if rank % width in columns]
             if "order" in op.attributes:
-                for rank in ranks[::way]:
+                for rank in ranks[::direction]:
                     _finish(start(rank))
                 return
             run_threads({rank: start(rank) for rank in ranks}, lambda: self.memory.changes)
@@ -365,6 +372,6 @@ class _Runner:
         stretch = width if op.attributes["along"] == "x" else self.launch.threads
         groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         for first in range(0, self.launch.threads, stretch * (groups if across == "y" else 1)):
-            for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1))[::way]:
+            for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1))[::direction]:
                 if stretch > width or any(rank % width + lane in columns for lane in range(lanes)):
                     _finish(start(rank))

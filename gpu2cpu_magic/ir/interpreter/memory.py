@@ -20,7 +20,7 @@ class Allocation:
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """A pointer."""
+    """A pointer: an allocation, and an offset into it in bytes."""
 
     allocation: Allocation
     offset: int
@@ -42,6 +42,8 @@ NOWHERE = Allocation(0, memoryview(b""))
 
 
 class Memory:
+    """The allocations of a launch. An access outside its allocation fails, and changes nothing."""
+
     def __init__(self) -> None:
         self.allocations: list[Allocation] = []
         self.variables: dict[Variable, Place] = {}

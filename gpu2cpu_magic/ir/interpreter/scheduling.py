@@ -46,9 +46,9 @@ def warp_result(code: str, lane: int, together: dict[int, Sequence[int]]) -> int
     """What a warp operation gives `lane`. `together` has the operands of each lane that takes part."""
     match code, together[lane]:
         case "active_mask", _:
-            return sum(1 << each for each in together)
+            return sum(1 << member for member in together)
         case "ballot", [mask, _]:
-            return mask & sum(theirs[1] << each for each, theirs in together.items())
+            return mask & sum(theirs[1] << member for member, theirs in together.items())
         case "shuffle", [mask, _, source]:
             source %= WARP_SIZE
             return together[source][1] if source in together and mask >> source & 1 else 0
@@ -92,14 +92,16 @@ class _Warp:
         def position(lane: int) -> tuple[int, ...]:
             return self.waiting[lane].position
 
-        lanes = sorted((lane for lane, each in self.waiting.items() if not each.at_barrier), key=position)
+        lanes = sorted(
+            (lane for lane, waiting in self.waiting.items() if not waiting.at_barrier), key=position
+        )
         return [sorted(group) for _, group in groupby(lanes, position)]
 
     def _with_partners(self, group: list[int]) -> list[int]:
         """The group and the lanes that it names, or nothing if some of those have yet to come."""
         lanes, outside = set(group), self.waiting.keys() - group
         naming = (self.waiting[lane] for lane in group if self.waiting[lane].names_lanes)
-        for code, mask in {(each.op.code, each.operands[0]) for each in naming}:
+        for code, mask in {(waiting.op.code, waiting.operands[0]) for waiting in naming}:
             for other in outside:
                 if mask >> other & 1:
                     theirs = self.waiting[other]
@@ -125,12 +127,12 @@ def run_threads(threads: dict[int, Thread], changes: Callable[[], int]) -> None:
         running = warps
         while running:
             running = [warp for warp in running if not warp.take_turn(changes)]
-        arrived = [each for warp in warps for each in warp.waiting.values()]
+        arrived = [waiting for warp in warps for waiting in warp.waiting.values()]
         if not arrived:
             return
-        if any(each.op is not arrived[0].op for each in arrived):
+        if any(waiting.op is not arrived[0].op for waiting in arrived):
             raise Stopped("divergent-barrier", arrived[0].op)
-        votes = sum(sum(each.operands) for each in arrived)
+        votes = sum(sum(waiting.operands) for waiting in arrived)
         for warp in warps:
             for lane in sorted(warp.waiting):
                 warp.resume(lane, votes)

@@ -1,1 +1,4 @@
-"""The passes that bring the front end's IR into the form that all the others expect."""
+"""The passes that bring the front end's IR into the form that all the others expect.
+
+They run in this order: `lower_exits`, `inline`, `ssa`, `fuse_operators`, `specialise`.
+"""

@@ -3,16 +3,16 @@
 from collections import Counter
 
 from ...ir.builder import Builder
-from ...ir.nodes import Op, Operand, Program, regions_within
+from ...ir.nodes import Op, Operand, Program
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 
 
 def fuse_operators(program: Program) -> PassResult:
-    """Makes one `fma` of a product in one overloaded operator and a sum in another, as nvcc does.
+    """Joins a product in one overloaded operator and a sum in another into one `fma`, as nvcc does.
 
-    The front end fuses `s + t * x`. In `sum += t * way`, with vectors, the two meet only once the operators
-    are inlined and their objects are out of memory.
+    This is floating-point contraction. The front end contracts `s + t * x`. In `sum += t * way`, with
+    vectors, the two meet only once the operators are inlined and their objects are out of memory.
 
         %p = mul %t, %x fusable=1
         %r = add %s, %p fusable=1      =>   %r = fma %t, %x, %s
@@ -20,19 +20,18 @@ def fuse_operators(program: Program) -> PassResult:
     It is the only pass that changes a result, by leaving out a rounding. So it comes before the optional
     ones, and cannot be disabled.
     """
-    result, uses = (
-        PassResult(has_fusable(program)),
-        Counter(each for op in program.walk() for each in op.inputs),
-    )
-    for region in (each for function in program.all_functions for each in regions_within(function.body)):
+    result = PassResult(changed=has_fusable(program))  # Each such mark is taken off.
+    uses = Counter(operand for op in program.walk() for operand in op.inputs)
+    for region in program.regions():
         builder, products = Builder(), dict[Operand, Op]()
         for op in region.ops:
-            is_fusable, builder.span = op.attributes.pop("fusable", 0), op.span
+            builder.span = op.span
+            is_fusable = op.attributes.pop("fusable", 0)
             if is_fusable and op.code == "mul":
                 if uses[op.result] == 1:
                     products[op.result] = op
-            elif is_fusable and (found := [products[each] for each in op.operands if each in products]):
-                op.code, op.operands = "fma", _operands(op, found[0], builder)
+            elif is_fusable and (product := next(filter(None, map(products.get, op.operands)), None)):
+                op.code, op.operands = "fma", _operands(op, product, builder)
                 result.did("fused this sum with another operator's product", op.span)
             builder.ops.append(op)
         region.ops = builder.ops
@@ -40,6 +39,7 @@ def fuse_operators(program: Program) -> PassResult:
 
 
 def _operands(sum: Op, product: Op, builder: Builder) -> list[Operand]:
+    """The operands of the `fma`. A subtraction becomes a negated operand."""
     (x, y), (left, right) = product.operands, sum.operands
     if left is product.result:
         return [x, y, builder.compute("neg", right) if sum.code == "sub" else right]

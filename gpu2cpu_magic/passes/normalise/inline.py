@@ -10,7 +10,7 @@ MOST_COPIED = 60_000  # Operations. Past this, calls stay calls, as code could d
 
 
 def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: False) -> PassResult:
-    """Replaces each call with a copy of the function.
+    """Replaces each call with a copy of the function (inlining).
 
     Later passes then see every barrier, and every use of `threadIdx`, in the kernel itself. CUDA's own
     functions, from `min` to `expf`, are written in CUDA and come in the same way.
@@ -41,6 +41,11 @@ def is_library(item: Op | Function) -> bool:
 
 
 class _Inliner:
+    """Inlines bottom-up: a callee's own calls are expanded before it is copied.
+
+    A function that is `started` but has no size yet is still being expanded, so a call of it is recursive.
+    """
+
     def __init__(self, program: Program, is_kept: Callable[[Function], bool]) -> None:
         self.program, self.is_kept = program, is_kept
         self.result = PassResult()
@@ -76,6 +81,7 @@ class _Inliner:
             self.sizes[function] = size
 
     def _copy(self, call: Op, callee: Function, returned: dict[Any, Operand]) -> list[Op]:
+        """The callee's body, with the arguments in it. `returned` learns what replaces the call's result."""
         renamed: dict[Any, Operand] = dict(zip(callee.body.parameters, call.operands, strict=True))
         ops = [clone(op, renamed) for op in callee.body.ops]
         if call.results:

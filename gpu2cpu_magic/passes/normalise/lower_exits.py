@@ -25,7 +25,7 @@ TARGETS = {"break": ("loop", "scope"), "continue": ("loop",), "return": ("functi
 
 
 def lower_exits(program: Program) -> PassResult:
-    """Turns `return`, `break`, `continue` and `goto` into flags.
+    """Turns `return`, `break`, `continue` and `goto` into flags (goto elimination).
 
     Threads that run together cannot jump away one by one. So an exit only clears a flag, and what it would
     have skipped runs if the flag is still set. Afterwards every region is left only at its end.
@@ -47,7 +47,7 @@ def lower_exits(program: Program) -> PassResult:
 
 
 def lower_exits_of(function: Function, body: Region) -> None:
-    """A kernel's `body` is that of its thread loop."""
+    """Lowers the exits of one function. A kernel's `body` is that of its thread loop."""
     _Lowering(function).lower_body(body)
 
 
@@ -89,6 +89,7 @@ class _Lowering:
         body.ops[:0] = [op for op in self.locals.ops if op.result not in unread]
 
     def _within(self, construct: _Construct, ops: list[Op]) -> list[Op]:
+        """Lowers a construct's operations, which start by setting its flag."""
         self.constructs.append(construct)
         builder = Builder(span=ops[0].span if ops else None)
         builder.store(construct.running, TRUE)
@@ -97,7 +98,10 @@ class _Lowering:
         return builder.ops
 
     def _sequence(self, ops: list[Op]) -> list[Op]:
-        """After each operation that may exit comes a new `if`. They follow one another, and do not nest."""
+        """Lowers a list of operations. What follows one that may exit goes into a new `if (running)`.
+
+        Those `if`s follow one another, and do not nest.
+        """
         construct = self.constructs[-1]
         stretches = [Builder()]
         for op in ops:
@@ -107,14 +111,17 @@ class _Lowering:
             if construct.exits != exits and op is not ops[-1]:
                 stretches.append(Builder())
         first, *rest = stretches
-        self._pass_through_memory([each.ops for each in rest])
+        self._pass_through_memory([stretch.ops for stretch in rest])
         for stretch in rest:
             first.span = stretch.ops[0].span
             first.emit("if", first.load(construct.running), regions=[Region(stretch.ops), Region()])
         return first.ops
 
     def _pass_through_memory(self, stretches: list[list[Op]]) -> None:
-        """A value that a later stretch uses, as a switch's is, would not be visible outside its `if`."""
+        """Stores each value that a later stretch uses, such as a switch's, and loads it there.
+
+        It would not be visible outside its own `if`.
+        """
         homes = {result: ops for ops in stretches[:-1] for op in ops for result in op.results}
         for ops in stretches[1:]:
             loads = Builder(span=ops[0].span)
@@ -131,9 +138,8 @@ class _Lowering:
         if op.code in EXITS:
             self._exit(op, builder)
         elif op.code == "scope":
-            builder.ops += self._within(
-                _Construct("scope", self.locals.local(BOOL, "in_switch")), op.regions[0].ops
-            )
+            flag = self.locals.local(BOOL, "in_switch")
+            builder.ops += self._within(_Construct("scope", flag), op.regions[0].ops)
         elif op.code == "label":
             flag = self.locals.local(BOOL, f"before_{op.attributes['name']}")
             builder.ops += self._within(_Construct(_label_of(op), flag), op.regions[0].ops)
@@ -145,6 +151,7 @@ class _Lowering:
             builder.ops.append(op)
 
     def _exit(self, op: Op, builder: Builder) -> None:
+        """Clears the flags of every construct that the exit leaves."""
         if self.result and op.operands:
             builder.store(self.result, op.operands[0])
         targets = (_label_of(op),) if op.code == "goto" else TARGETS[op.code]
@@ -158,8 +165,11 @@ class _Lowering:
                 break
 
     def _loop(self, op: Op, builder: Builder) -> None:
-        """A body that can end its loop moves into the test. The step stays unconditional, so that the
-        counter is the same in all the threads that are still looping."""
+        """Makes the two regions of a loop, test and body, of the front end's three: test, body and step.
+
+        A body that can end its loop moves into the test. The step stays unconditional, so that the counter
+        is the same in all the threads that are still looping.
+        """
         looping = self.locals.local(BOOL, "looping")
         construct = _Construct("loop", self.locals.local(BOOL, "in_round"), looping)
         (condition,) = op.regions[0].yielded

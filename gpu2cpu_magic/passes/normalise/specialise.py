@@ -9,15 +9,15 @@ from ..remarks import PassResult
 
 
 def specialise(program: Program, options: Options) -> PassResult:
-    """Compiles the kernel for the block shape that it was launched with.
+    """Compiles the kernel for the block shape that it was launched with (specialisation).
 
     `blockDim` becomes a constant, so the compiler knows how far each thread loop runs, how many lanes fit in
     a row, and which subscripts cannot leave their shared arrays. A new shape is compiled at its first launch.
 
         blockIdx.x * blockDim.x + threadIdx.x   =>   blockIdx.x * 256 + threadIdx.x
 
-    The launch also sees whether its arrays are `apart`. If so, a store to one cannot change another, and
-    later passes may reorder their accesses. Arrays that overlap get a version of their own.
+    The launch also sees whether its arrays are `apart` (no-alias). If so, a store to one cannot change
+    another, and later passes may reorder their accesses. Arrays that overlap get a version of their own.
     """
     block = options.block
     assert block

@@ -1,4 +1,9 @@
-"""The pass that takes variables out of memory."""
+"""The pass that takes variables out of memory: LLVM calls its two halves SROA and mem2reg.
+
+`_promotable` is scalar replacement of aggregates: it cuts each variable into *cells*, one for each scalar.
+`_Renamer` then walks the code once, and keeps each cell's current value. Control flow is structured, so paths
+meet only at the end of an `if` and at the head of a loop, and no dominance frontiers are needed.
+"""
 
 from __future__ import annotations
 
@@ -70,12 +75,12 @@ def _promotable(function: Function) -> dict[Op, _Cell]:
     """The cell of each load and store of a variable that is only ever accessed at fixed places."""
     places: dict[Operand, tuple[Op, int]] = {}
     accesses: dict[Op, dict[int, list[Op]]] = defaultdict(lambda: defaultdict(list))
-    refused: set[Op] = set()
-    outlived: dict[Op, bool] = {}  # For the checker: see `observed/lifetimes.py`.
+    escaped: set[Op] = set()
+    outlived: dict[Op, bool] = {}  # For the checker: see `observers/instrument/lifetimes.py`.
     for op in walk(function.body.ops):
         if op.code == "local":
             places[op.result] = (op, 0)
-        others = op.operands
+        others = op.operands  # A variable whose address is one of these has escaped.
         if op.operands and op.operands[0] in places:
             variable, offset = places[op.operands[0]]
             if op.code == "note" or variable in outlived:
@@ -87,20 +92,26 @@ def _promotable(function: Function) -> dict[Op, _Cell]:
             elif op.code in ("load", "store"):
                 accesses[variable][offset].append(op)
                 others = op.operands[1:]
-        refused.update(places[each][0] for each in others if each in places)
+        escaped.update(places[operand][0] for operand in others if operand in places)
 
     cells: dict[Op, _Cell] = {}
     for variable, by_offset in accesses.items():
         content = variable.attributes["content"]
         types = {offset: [target_of(op.operands[0].type) for op in ops] for offset, ops in by_offset.items()}
-        edges = [0, *(edge for at in sorted(types) for edge in (at, at + types[at][0].size)), content.size]
-        is_tidy = all(a <= b for a, b in pairwise(edges))
-        is_tidy &= all(len({(each.size, each is BOOL) for each in group}) == 1 for group in types.values())
-        if is_tidy and variable not in refused and not outlived.get(variable):
+        if _is_cut_cleanly(content, types) and variable not in escaped and not outlived.get(variable):
             for offset, ops in by_offset.items():
                 spelling = _spelling(variable.result.name.partition(".")[0], content, offset)
                 cells.update(dict.fromkeys(ops, _Cell(types[offset][0], spelling)))
     return cells
+
+
+def _is_cut_cleanly(content: Type, types: dict[int, list[Type]]) -> bool:
+    """Whether accesses of these types, at these offsets, reach pieces of the variable that never overlap."""
+    edges = [edge for start in sorted(types) for edge in (start, start + types[start][0].size)]
+    are_disjoint = all(left <= right for left, right in pairwise([0, *edges, content.size]))
+    return are_disjoint and all(
+        len({(type.size, type is BOOL) for type in group}) == 1 for group in types.values()
+    )
 
 
 def _fixed_step(op: Op) -> int | None:
@@ -130,7 +141,10 @@ def _reinterpret(builder: Builder, operand: Operand, type: Type) -> Operand:
 
 
 class _Renamer:
-    """A variable starts as 0. For the checker that is `unset`, and a read that may find it is a `recall`."""
+    """Replaces the loads and stores of cells with values.
+
+    A variable starts as 0. For the checker that is `unset`, and a read that may find it is a `recall`.
+    """
 
     def __init__(self, cells: dict[Op, _Cell], shows_unset: bool) -> None:
         self.cells, self.shows_unset = cells, shows_unset
@@ -163,7 +177,7 @@ class _Renamer:
             if op.regions:
                 self._control(op)
             builder.ops.append(op)
-        yielded = [self.loaded.get(each, each) for each in region.yielded]
+        yielded = [self.loaded.get(operand, operand) for operand in region.yielded]
         region.set(builder.ops, yielded + self.read(also_yield or []))
 
     def _access(self, op: Op, cell: _Cell, builder: Builder) -> None:
@@ -178,6 +192,7 @@ class _Renamer:
             value.name = cell.name
 
     def _control(self, op: Op) -> None:
+        """Renames inside an `if` or a loop. Each cell that it stores to becomes one of its results."""
         if op.code == "parallel":
             self.region(op.regions[0])
             return
@@ -201,6 +216,7 @@ class _Renamer:
         self.write(changed, results)
 
     def _inherit(self, before: list[Operand], after: list[Value]) -> None:
+        """Notes that a value may be unset, if the one that it follows may be."""
         self.perhaps_unset.update(
             new for old, new in zip(before, after, strict=True) if old in self.perhaps_unset
         )

@@ -31,7 +31,7 @@ def simpler(op: Op, builder: Builder) -> Operand | None:
 
 
 def _fold(op: Op) -> Constant | None:
-    numbers = [each.value for each in op.operands if isinstance(each, Constant)]
+    numbers = [operand.value for operand in op.operands if isinstance(operand, Constant)]
     if len(numbers) < len(op.operands) or not isinstance(op.result.type, Scalar):
         return None
     value = evaluate(op.code, op.result.type, scalar_of(op.operands[-1].type), numbers, op.detail)
@@ -79,7 +79,7 @@ def _conversion(op: Op, builder: Builder) -> Operand | None:
     inner = defined_by(source, op.code)
     if not inner:
         return None
-    first, middle, last = (scalar_of(each.type) for each in (inner.operands[0], source, op.result))
+    first, middle, last = (scalar_of(operand.type) for operand in (inner.operands[0], source, op.result))
     if op.code == "bitcast":
         return builder.value("bitcast", op.result.type, inner.operands[0])
     if first.is_float or middle.is_float:
@@ -90,14 +90,14 @@ def _conversion(op: Op, builder: Builder) -> Operand | None:
 
 
 def _sum_in_its_own_type(op: Op, builder: Builder) -> Operand | None:
-    """`i += blockDim.x` converts `i` there and back. A counter is easier to recognise without that."""
+    """Removes the conversions there and back in `i += blockDim.x`, which hide that `i` is a counter."""
     total, type = defined_by(op.operands[0], "add"), op.result.type
     if op.code != "convert" or not total or not isinstance(type, Scalar) or not type.is_integer:
         return None
     if not scalar_of(total.result.type).is_integer or total.result.type.size < type.size:
         return None
-    for one, other in (total.operands, total.operands[::-1]):
-        widening = defined_by(one, "convert")
+    for term, other in (total.operands, total.operands[::-1]):
+        widening = defined_by(term, "convert")
         if widening and widening.operands[0].type is type and not getattr(widening.operands[0], "op", 0):
             return builder.compute("add", widening.operands[0], builder.convert(other, type))
     return None
@@ -107,11 +107,11 @@ def _negation(op: Op, builder: Builder) -> Operand | None:
     if inner := defined_by(op.operands[0], "not"):
         return inner.operands[0]
     comparison = defined_by(op.operands[0], *OPPOSITES)
-    if comparison and (
-        comparison.code in ("eq", "ne") or not scalar_of(comparison.operands[0].type).is_float
-    ):
-        return builder.compute(OPPOSITES[comparison.code], *comparison.operands)
-    return None
+    if not comparison:
+        return None
+    if comparison.code not in ("eq", "ne") and scalar_of(comparison.operands[0].type).is_float:
+        return None  # With a NaN, `a < b` and `a >= b` are both false.
+    return builder.compute(OPPOSITES[comparison.code], *comparison.operands)
 
 
 def _integer(op: Op, type: Scalar, builder: Builder) -> Operand | None:

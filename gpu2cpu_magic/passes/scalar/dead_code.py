@@ -1,11 +1,15 @@
-"""Removes what nothing needs. Several passes end with this."""
+"""Dead-code elimination, by mark and sweep. Several passes end with this.
+
+Code is dead until something shows it to be needed. So a value that only feeds itself, round a loop, goes too.
+A loop with no counter is kept, as it may be waiting for another thread.
+"""
 
 from collections import defaultdict
 from typing import Any
 
 from ...analysis.flow import condition_of, phi_operands
 from ...ir.loops import counter_of
-from ...ir.nodes import Op, Program, Region, Value, regions_within
+from ...ir.nodes import Op, Program, Region, Value
 from ...ir.operations import Effect, effect
 from ..remarks import PassResult
 
@@ -19,7 +23,7 @@ def swept(program: Program, result: PassResult) -> PassResult:
 
 def remove_dead_code(program: Program) -> bool:
     """Marks what effects need, what that needs, and so on; then sweeps. Says whether anything went."""
-    regions = [region for function in program.all_functions for region in regions_within(function.body)]
+    regions = program.regions()
     needs: dict[Any, list[Any]] = defaultdict(list)
     pending: list[Any] = [program.kernel.body.ops[-1]]
     for region in regions:
@@ -40,6 +44,7 @@ def remove_dead_code(program: Program) -> bool:
 
 
 def _note_needs(op: Op, needs: dict[Any, list[Any]]) -> None:
+    """Records what the operation, its results and the contents of its regions each need, if they are live."""
     for result in op.results:
         needs[result].append(op)
     for region in op.regions:
@@ -60,7 +65,7 @@ def _sweep(region: Region, live: set[Any]) -> int:
     for op in region.ops:
         if op.code not in ("if", "while"):
             continue
-        results = [each in live for each in op.results]
+        results = [result in live for result in op.results]
         dead_values += results.count(False)
         op.results = _kept(op.results, results)
         if op.code == "if":
@@ -68,7 +73,7 @@ def _sweep(region: Region, live: set[Any]) -> int:
                 branch.set(branch.statements, _kept(branch.yielded, results))
         else:
             test, body = op.regions
-            carried = [each in live for each in test.parameters]
+            carried = [parameter in live for parameter in test.parameters]
             dead_values += carried.count(False)
             op.operands, test.parameters = _kept(op.operands, carried), _kept(test.parameters, carried)
             test.set(test.statements, _kept(test.yielded, [True, *results]))

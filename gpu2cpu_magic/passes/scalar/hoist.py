@@ -1,12 +1,13 @@
-"""The pass that takes out of loops what is the same in every round."""
+"""The pass that takes out of a loop what is the same in every iteration."""
 
 from ...ir.nodes import Op, Operand, Program, regions_within
 from ...ir.operations import Effect, effects, is_pure
-from ..remarks import PassResult, counted
+from ...wording import counted
+from ..remarks import PassResult
 
 
 def hoist(program: Program) -> PassResult:
-    """Computes once, before a loop, what would be the same in every round.
+    """Computes once, before a loop, what would be the same in every iteration (loop-invariant code motion).
 
         for (k = start[row]; k < start[row + 1]; k++)        end = start[row + 1];
             sum += a[row * n + k];                      =>   first = row * n;
@@ -31,6 +32,7 @@ def hoist(program: Program) -> PassResult:
 
 
 def _take_invariants(loop: Op) -> list[Op]:
+    """Removes the loop's invariant operations from it, and gives them in order."""
     test = loop.regions[0]
     only_reads = not effects([loop]) & ~(Effect.READS | Effect.OWN)
     changing: set[Operand] = set(test.parameters)

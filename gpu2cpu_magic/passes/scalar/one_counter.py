@@ -13,9 +13,10 @@ from .dead_code import swept
 
 
 def one_counter(program: Program) -> PassResult:
-    """Computes from a loop's counter any subscript that goes up by the same amount in each round.
+    """Computes from a loop's counter each subscript that goes up in equal steps.
 
-    Later passes then see where a subscript will be in any round, so they can prefetch it and check both ends.
+    This is induction-variable substitution. Later passes then see where the subscript will be in any
+    iteration, so they can prefetch it and check both of its ends.
 
         for (k = 0; k < n; k++) {             for (k = 0; k < n; k++)
             sum += a[i];                =>        sum += a[i + k * width];
@@ -25,31 +26,29 @@ def one_counter(program: Program) -> PassResult:
     result = PassResult()
     for loop in [op for op in program.walk() if op.code == "while"]:
         counter = counter_of(loop)
-        if (
-            counter
-            and counter.variable.type in (I32, U32)
-            and (counter.test.code, counter.step.code) == ("lt", "add")
-        ):
+        if counter and _counts_up(counter):
             for value in _follow(loop, counter):
                 result.did(f"{describe(value)} follows from the counter", loop.span)
     return swept(program, result)
 
 
+def _counts_up(counter: Counter) -> bool:
+    return counter.variable.type in (I32, U32) and (counter.test.code, counter.step.code) == ("lt", "add")
+
+
 def _follow(loop: Op, counter: Counter) -> list[Value]:
-    (test, body), inside = loop.regions, defined_in([loop])
+    """Rewrites the loop's other induction variables in terms of its counter, and gives those that it did."""
+    test, body = loop.regions
+    inside = defined_in([loop])
     top, computed = Builder(span=loop.span), dict[Any, Operand]()
     subscripts = [op.operands[1] for op in walk(body.ops) if op.code == "index"]
     for value, start, following in zip(test.parameters, loop.operands, body.yielded, strict=True):
         step = defined_by(following, "add", "index")
-        if (
-            value is counter.variable
-            or not step
-            or step.operands[0] is not value
-            or step.operands[1] in inside
-        ):
+        is_induction = step and step.operands[0] is value and step.operands[1] not in inside
+        if not step or not is_induction or value is counter.variable:
             continue
         is_in_an_address = step.code == "index" or any(
-            each is value or arithmetic_from(value, each) for each in subscripts
+            subscript is value or arithmetic_from(value, subscript) for subscript in subscripts
         )
         if is_in_an_address and (amount := _per_count(step.operands[1], counter.amount)) is not None:
             counted = top.convert(top.compute("sub", counter.variable, counter.start), U32)

@@ -8,19 +8,22 @@ from ...ir.builder import Builder
 from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value
 from ...ir.operations import OPERATIONS, Effect, effects, is_pure
 from ...ir.types import BOOL
-from ..remarks import PassResult, counted, is_temporary
+from ...wording import counted
+from ..remarks import PassResult, is_temporary
 from .algebra import simpler
 from .dead_code import remove_dead_code
 
 CHEAP_BRANCHES = 12  # Cycles. Computing this much on both sides costs less than choosing between them.
-MOST_ROUNDS = 4
+MOST_SWEEPS = 4
 
 
 def simplify(program: Program) -> PassResult:
     """Works out what is constant, computes nothing twice, and drops what is never used.
 
-    A branch whose condition is known is replaced by the side that runs. One that only does a little
-    arithmetic becomes a `select`. Float arithmetic is never reordered, so results keep every bit.
+    These are constant folding, common-subexpression elimination (by value numbering) and dead-code
+    elimination. A branch whose condition is known is replaced by the side that runs. One that only does a
+    little arithmetic becomes a `select` (if-conversion). Float arithmetic is never reordered, so results keep
+    every bit.
 
         %a = mul 4, 8
         %b = add %i, %a         =>   %b = add %i, 32
@@ -28,7 +31,7 @@ def simplify(program: Program) -> PassResult:
     """
     before = sum(1 for _ in program.walk())
     result = PassResult()
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MOST_SWEEPS):
         simplifier = _Simplifier()
         for function in program.all_functions:
             simplifier.region(function.body)
@@ -42,18 +45,21 @@ def simplify(program: Program) -> PassResult:
 
 
 class _Simplifier:
+    """One sweep over the code. `available` has the pure operations in scope, by code and operands."""
+
     def __init__(self) -> None:
         self.replaced: dict[Any, Operand] = {}
         self.available: dict[Hashable, Value] = {}  # Ordered, so that leaving a region pops its entries.
-        self.truths: dict[Any, Operand] = {}  # The conditions of the branches that we are inside.
+        self.known_conditions: dict[Any, Operand] = {}  # Of the branches that we are inside.
         self.changed = False
-        self.reshaped = False  # Whether control flow changed, so that another round may find more.
+        self.reshaped = False  # Whether control flow changed, so that another sweep may find more.
 
     def current(self, operand: Operand) -> Operand:
+        """What stands for the operand now."""
         while operand in self.replaced:
             operand = self.replaced[operand]
-        self.changed |= operand in self.truths
-        return self.truths.get(operand, operand)
+        self.changed |= operand in self.known_conditions
+        return self.known_conditions.get(operand, operand)
 
     def replace(self, value: Value, by: Operand) -> None:
         self.replaced[value] = by
@@ -62,7 +68,7 @@ class _Simplifier:
             by.name = value.name
 
     def region(self, *regions: Region) -> None:
-        """Each of these regions sees the values of those before it."""
+        """Simplifies regions of which each sees the values of those before it."""
         outer = len(self.available)
         for region in regions:
             ops: list[Op] = []
@@ -73,7 +79,8 @@ class _Simplifier:
             self.available.popitem()
 
     def visit(self, op: Op, ops: list[Op]) -> None:
-        op.operands = [self.current(each) for each in op.operands]
+        """Appends to `ops` whatever is left of the operation once it is simplified."""
+        op.operands = [self.current(operand) for operand in op.operands]
         op.mask = op.mask and self.current(op.mask)
         if is_pure(op):
             self._pure(op, ops)
@@ -104,9 +111,9 @@ class _Simplifier:
             ops.append(op)
 
     def _splice(self, region: Region, results: list[Value], ops: list[Op], skip: int = 0) -> bool:
-        """Run a region in place of its owner. One value cannot replace a result that has lanes."""
+        """Puts a region's code in place of its owner, if it can: one value cannot replace lanes."""
         yielded = region.yielded[skip:]
-        if any(each.type != result.type for each, result in zip(yielded, results, strict=True)):
+        if any(operand.type != result.type for operand, result in zip(yielded, results, strict=True)):
             return False
         for op in region.statements:
             self.visit(op, ops)
@@ -117,19 +124,19 @@ class _Simplifier:
 
     def _branch(self, op: Op, ops: list[Op]) -> None:
         (condition,) = op.operands
-        if isinstance(condition, Constant) and self._splice(op.regions[not condition.value], op.results, ops):
-            return
+        if isinstance(condition, Constant):
+            taken = op.regions[0 if condition.value else 1]
+            if self._splice(taken, op.results, ops):
+                return
         for region, truth in zip(op.regions, (TRUE, FALSE), strict=True):
             if isinstance(condition, Value):
-                self.truths[condition] = truth
+                self.known_conditions[condition] = truth
             self.region(region)
-        self.truths.pop(condition, None)
+        self.known_conditions.pop(condition, None)
 
         inside = [inner for region in op.regions for inner in region.statements]
-        if (
-            all(map(is_pure, inside))
-            and sum(OPERATIONS[inner.code].cost for inner in inside) <= CHEAP_BRANCHES
-        ):
+        cost = sum(OPERATIONS[inner.code].cost for inner in inside)
+        if cost <= CHEAP_BRANCHES and all(map(is_pure, inside)):
             self.changed |= bool(inside)
             for inner in inside:
                 self.visit(inner, ops)
@@ -156,7 +163,7 @@ class _Simplifier:
                 if late.isdisjoint(inner.operands):
                     late.discard(inner.result)
                     movable.append(inner)
-            needed: set[Operand] = {each for each in region.yielded if each.type is BOOL}
+            needed: set[Operand] = {operand for operand in region.yielded if operand.type is BOOL}
             for inner in reversed(movable):
                 needed.update(inner.operands if inner.result in needed else ())
             moved = [inner for inner in movable if inner.result in needed]
@@ -165,7 +172,7 @@ class _Simplifier:
             self.changed |= bool(moved)
 
     def _select_results(self, op: Op, ops: list[Op]) -> None:
-        """A result that neither branch computes is a `select` between values from before."""
+        """Makes a `select` of each result that neither branch computes, as its two values are from before."""
         inside = {result for region in op.regions for inner in region.ops for result in inner.results}
         rows = list(zip(op.results, *(region.yielded for region in op.regions), strict=True))
         stay = [row for row in rows if not inside.isdisjoint(row[1:])]
@@ -178,23 +185,23 @@ class _Simplifier:
             region.set(region.statements, [row[side] for row in stay])
 
     def _loop(self, op: Op, ops: list[Op]) -> None:
+        """Simplifies a loop. A carried value that never changes is replaced by its first value."""
         test, body = op.regions
         for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):
             is_fixed = self.current(following) in (parameter, start) or test.yielded[0] == FALSE
             if is_fixed and start.type == parameter.type:
                 self.replace(parameter, start)
         self.region(test, body)
-        self.reshaped |= any(
-            following in (parameter, start)
-            and parameter not in self.replaced
-            and start.type == parameter.type
-            for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True)
-        )
+        for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):
+            if following in (parameter, start) and start.type == parameter.type:
+                self.reshaped |= parameter not in self.replaced  # The next sweep will find it fixed.
         inside = defined_in([op]) if op.results else set()
         for result, operand in zip(op.results, test.yielded[1:], strict=True):
             if operand not in inside and operand.type == result.type:
                 self.replace(result, operand)
         # Macros are often wrapped in `do { ... } while (0)`.
-        runs_once = test.yielded[0] == FALSE and all(each in self.replaced for each in test.parameters)
+        runs_once = test.yielded[0] == FALSE and all(
+            parameter in self.replaced for parameter in test.parameters
+        )
         if not (runs_once and self._splice(test, op.results, ops, skip=1)):
             ops.append(op)

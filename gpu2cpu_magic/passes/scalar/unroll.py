@@ -1,4 +1,4 @@
-"""The pass that writes out the rounds of short loops."""
+"""The pass that writes out the iterations of short loops."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -17,20 +17,21 @@ from ...ir.nodes import (
     substitute,
     walk,
 )
-from ...ir.operations import POINTER_STEPS, Effect, effects, evaluate, is_pure
+from ...ir.operations import Effect, effects, evaluate, is_pure
+from ...ir.pointers import root_of
 from ...ir.types import Scalar, scalar_of
 from ..remarks import PassResult
 from ..thread_loops import thread_loops
 
-MOST_ROUNDS = 16
-MOST_OPERATIONS = 1000  # In all the rounds of a loop.
-WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Rounds of one loop, and operations of the whole thread loop.
-INNER_ROUNDS = 3  # A guess, for a loop whose rounds are not known yet.
+MOST_ITERATIONS = 16
+MOST_OPERATIONS = 1000  # In all the iterations of a loop.
+WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Iterations of one loop, and operations of the whole thread loop.
+INNER_ITERATIONS = 3  # A guess, for a loop whose iterations are not known yet.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
 
 def unroll(program: Program) -> PassResult:
-    """Writes out each round of a short loop, where a constant counter is worth having.
+    """Writes out each iteration of a short loop, where a constant counter is worth having (full unrolling).
 
     A local array whose subscripts are all constants can leave memory for registers. A shuffle by a constant
     moves its lanes in a fixed pattern, which is one or two instructions. In a tree reduction or a scan,
@@ -43,14 +44,14 @@ def unroll(program: Program) -> PassResult:
     """
     result = PassResult()
     for function in program.all_functions:
-        _unroll_in(function.body, _rounds, result)
+        _unroll_in(function.body, _iterations_to_unroll, result)
     return result.without_repeats()
 
 
 def unroll_filters(program: Program) -> PassResult:
-    """Writes out the loops of a small filter, away from the edges.
+    """Writes out the loops of a small filter, away from the edges (full unrolling).
 
-    Once `interior` has taken their tests away, such loops do more counting than work. The rounds' subscripts
+    Once `interior` has taken their tests away, such loops do more counting than work. The copies' subscripts
     also turn out to differ by constants, so their loads can be combined.
 
         for (d = -1; d <= 1; d++)
@@ -59,72 +60,74 @@ def unroll_filters(program: Program) -> PassResult:
     result = PassResult()
     for loop in thread_loops(program):
         if "edge" not in loop.attributes and _operations_if_unrolled(loop.regions[0].ops) <= LARGEST_FILTER:
-            _unroll_in(loop.regions[0], _filter_rounds, result)
+            _unroll_in(loop.regions[0], _filter_iterations, result)
     return result.without_repeats()
 
 
-def _filter_rounds(loop: Op) -> int:
-    return _count_rounds(loop, WIDEST_FILTER) if any(op.code == "load" for op in walk([loop])) else 0
+def _filter_iterations(loop: Op) -> int:
+    return _trip_count(loop, WIDEST_FILTER) if any(op.code == "load" for op in walk([loop])) else 0
 
 
 def _operations_if_unrolled(ops: list[Op]) -> int:
-    return sum(
-        1
-        + ((op.code == "while" and _filter_rounds(op)) or 1)
-        * sum(_operations_if_unrolled(each.ops) for each in op.regions)
-        for op in ops
-    )
+    total = len(ops)
+    for op in ops:
+        copies = _filter_iterations(op) if op.code == "while" else 0
+        total += max(copies, 1) * sum(_operations_if_unrolled(region.ops) for region in op.regions)
+    return total
 
 
-def _unroll_in(body: Region, rounds_of: Callable[[Op], int], result: PassResult) -> None:
+def _unroll_in(body: Region, iterations_of: Callable[[Op], int], result: PassResult) -> None:
     unrolled: list[tuple[Op, int]] = []
     results: dict[Any, Operand] = {}
     for region in reversed(regions_within(body)):
         ops: list[Op] = []
         for op in region.ops:
             op.substitute(results)
-            if op.code == "while" and (rounds := rounds_of(op)):
-                ops += _written_out(op, rounds, results)
-                unrolled.append((op, rounds))
+            if op.code == "while" and (iterations := iterations_of(op)):
+                ops += _written_out(op, iterations, results)
+                unrolled.append((op, iterations))
             else:
                 ops.append(op)
         substitute(ops, results)
         region.ops = ops
-    for loop, rounds in reversed(unrolled):
-        result.did(f"wrote out the {rounds} rounds of this loop", loop.span)
+    for loop, iterations in reversed(unrolled):
+        result.did(f"wrote out the {iterations} rounds of this loop", loop.span)
 
 
-def _rounds(loop: Op) -> int:
-    """How many there are, if the loop is worth unrolling."""
-    ops, (test, body) = list(walk([loop])), loop.regions
-    counters = [each for each in _constants(test.parameters, loop.operands, {}) if each not in body.yielded]
+def _iterations_to_unroll(loop: Op) -> int:
+    """The loop's trip count, if a constant counter would fix a subscript, a shuffle or a test; or else 0."""
+    test, body = loop.regions
+    ops = list(walk([loop]))
+    counters = [
+        value for value in _constants(test.parameters, loop.operands, {}) if value not in body.yielded
+    ]
     uses = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
     most, inner_loops = MOST_OPERATIONS, [op for op in ops[1:] if op.code == "while"]
     if uses and inner_loops:  # Once they start from constants, they may be written out in their turn.
-        uses += [each for op in inner_loops for each in op.operands]
-        most //= INNER_ROUNDS
+        uses += [start for op in inner_loops for start in op.operands]
+        most //= INNER_ITERATIONS
     uses += [op.operands[2] for op in ops if op.code == "shuffle"]
     if effects([loop]) & Effect.BLOCK:
         most = MOST_WITH_BARRIERS
         if _is_tree(loop) and not inner_loops:
             uses += [op.operands[0] for op in ops if op.code == "if"]
-    if not any(use is each or arithmetic_from(each, use) for each in counters for use in uses):
+    if not any(use is counter or arithmetic_from(counter, use) for counter in counters for use in uses):
         return 0
-    return _count_rounds(loop, min(MOST_ROUNDS, most // len(ops)))
+    return _trip_count(loop, min(MOST_ITERATIONS, most // len(ops)))
 
 
-def _count_rounds(loop: Op, most: int) -> int:
-    """Runs the loop's arithmetic on constants. Gives 0 if that does not soon end it."""
+def _trip_count(loop: Op, most: int) -> int:
+    """Counts the loop's iterations by running its arithmetic on constants. 0 if unknown, or over `most`."""
     test, body = loop.regions
     known: dict[Operand, Number] = _constants(test.parameters, loop.operands, {})
-    for rounds in range(most + 1):
+    for iterations in range(most + 1):
         for op in test.statements + body.statements:
             numbers = _constants(range(len(op.operands)), op.operands, known)
             if is_pure(op) and len(numbers) == len(op.operands) and isinstance(op.result.type, Scalar):
                 source = scalar_of(op.operands[-1].type)
                 known[op.result] = evaluate(op.code, op.result.type, source, [*numbers.values()], op.detail)
         if not known.get(test.yielded[0]):
-            return rounds if test.yielded[0] in known else 0
+            return iterations if test.yielded[0] in known else 0
         known = _constants(test.parameters, body.yielded, known)
     return 0
 
@@ -134,29 +137,33 @@ def _constants(
 ) -> dict[Any, Number]:
     """By its key, the number in each operand that has one."""
     return {
-        key: each.value if isinstance(each, Constant) else known[each]
-        for key, each in zip(keys, operands, strict=True)
-        if isinstance(each.type, Scalar) and (isinstance(each, Constant) or each in known)
+        key: operand.value if isinstance(operand, Constant) else known[operand]
+        for key, operand in zip(keys, operands, strict=True)
+        if isinstance(operand.type, Scalar) and (isinstance(operand, Constant) or operand in known)
     }
 
 
 def _is_tree(loop: Op) -> bool:
-    """Whether something doubles or halves in each round."""
-    return any(defined_by(each, "mul", "div", "shl", "shr") for each in loop.regions[1].yielded)
+    """Whether something doubles or halves in each iteration."""
+    return any(defined_by(operand, "mul", "div", "shl", "shr") for operand in loop.regions[1].yielded)
 
 
 def _is_in_local(pointer: Operand) -> bool:
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer = step.operands[0]
-    return bool(defined_by(pointer, "local"))
+    return bool(defined_by(root_of(pointer), "local"))
 
 
-def _written_out(loop: Op, rounds: int, results: dict[Any, Operand]) -> list[Op]:
-    (test, body), carried = loop.regions, loop.operands
+def _written_out(loop: Op, iterations: int, results: dict[Any, Operand]) -> list[Op]:
+    """A copy of the loop's code for each iteration. `results` learns what replaces the loop's results."""
+    test, body = loop.regions
+    carried = loop.operands
     ops: list[Op] = []
-    for round in range(rounds + 1):
+    for iteration in range(iterations + 1):
         copies: dict[Any, Operand] = dict(zip(test.parameters, carried, strict=True))
-        ops += [clone(op, copies) for op in test.statements + (body.statements if round < rounds else [])]
-        carried = [copies.get(each, each) for each in body.yielded]
-    results.update(zip(loop.results, (copies.get(each, each) for each in test.yielded[1:]), strict=True))
+        ops += [clone(op, copies) for op in test.statements]
+        if iteration < iterations:  # The test runs once more than the body.
+            ops += [clone(op, copies) for op in body.statements]
+        carried = [copies.get(operand, operand) for operand in body.yielded]
+    results.update(
+        zip(loop.results, (copies.get(operand, operand) for operand in test.yielded[1:]), strict=True)
+    )
     return ops
