@@ -1,4 +1,4 @@
-"""Keeps an interrupt out of a late import. One that cuts Numba's short breaks it until Python restarts."""
+"""Keeps an interrupt out of a late import. Half an import of Numba breaks it until Python restarts."""
 
 import signal
 import threading
@@ -8,7 +8,10 @@ from contextlib import contextmanager
 
 @contextmanager
 def interrupts_deferred() -> Iterator[None]:
-    """Only the main thread is ever interrupted, and only a handler that Python set can be put back."""
+    """Holds back Ctrl-C until the block ends.
+
+    Only the main thread is ever interrupted, and only a handler that Python set can be put back.
+    """
     if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGINT) is None:
         yield
         return

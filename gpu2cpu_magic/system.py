@@ -28,7 +28,10 @@ ON_MAC = ("__APPLE__", "__MACH__")
 
 
 def predefined_macros() -> dict[str, int]:
-    """Those by which code tells systems and processors apart. Both sides must take one branch of an `#if`."""
+    """The macros by which code tells systems and processors apart.
+
+    Host code and device code must take the same branch of an `#if`.
+    """
     names = [*(ON_MAC if IS_MAC else ON_LINUX), f"__{PROCESSOR}__"]
     if PROCESSOR == "x86_64":
         names += ["__x86_64", "__amd64__", "__amd64"]

@@ -13,14 +13,15 @@ Difference = str | None  # In words. It is empty if there is none, and None if n
 
 
 def mismatches(found: Array, wanted: Array) -> Array:
-    """For two arrays of numbers with one shape. Floats must share about half of their digits.
+    """A mask of the elements that differ, for two arrays of numbers with one shape.
 
-    A value near 0 may be what is left of a cancellation, so it is judged by the array's typical magnitude.
+    Floats must share about half of their digits. A value near 0 may be what is left of a cancellation, so it
+    is judged by the array's typical magnitude.
     """
-    floats = [each.dtype for each in (found, wanted) if each.dtype.kind in "fc"]
+    floats = [array.dtype for array in (found, wanted) if array.dtype.kind in "fc"]
     if not floats:
         return found != wanted
-    tolerance = max(float(np.finfo(each).eps) for each in floats) ** 0.5
+    tolerance = max(float(np.finfo(dtype).eps) for dtype in floats) ** 0.5
     with np.errstate(all="ignore"):
         sample = np.abs(wanted.reshape(-1)[:: wanted.size // SAMPLES + 1].astype(complex))
         sample = sample[np.isfinite(sample) & (sample > 0)]
@@ -29,52 +30,63 @@ def mismatches(found: Array, wanted: Array) -> Array:
 
 
 def difference(name: str, found: Array, wanted: Array) -> str:
-    """The first element that differs, and how many do."""
+    """Words for the first element that differs, and how many do. They are empty if none does."""
     for member, ours, theirs in _members(found.reshape(wanted.shape), wanted):
-        if not np.array_equal(ours, theirs) and (wrong := mismatches(ours, theirs)).any():
-            at, count = np.unravel_index(wrong.argmax(), wrong.shape), int(wrong.sum())
+        if np.array_equal(ours, theirs):
+            continue
+        wrong = mismatches(ours, theirs)
+        if count := int(wrong.sum()):
+            at = np.unravel_index(wrong.argmax(), wrong.shape)
             element = f"{name}[{', '.join(map(str, at[: wanted.ndim]))}]" if wanted.ndim else name
-            others = f" ({count:,} of {wrong.size:,} differ)" * (count > 1)
+            others = f" ({count:,} of {wrong.size:,} differ)" if count > 1 else ""
             return f"{element}{member} is {ours[at]!s}, not {theirs[at]!s}{others}"
     return ""
 
 
 def _members(found: Array, wanted: Array, path: str = "") -> Iterator[tuple[str, Array, Array]]:
+    """Takes two arrays of records apart into arrays of numbers, each with a path such as `.velocity.x`."""
     if not wanted.dtype.names:
         yield path, found, wanted
     for name in wanted.dtype.names or ():
         yield from _members(found[name], wanted[name], f"{path}.{name}")
 
 
-def is_alike(one: Array, other: Array) -> bool:
-    are_numbers = one.dtype.kind in "biufc" and other.dtype.kind in "biufc"
-    return one.size == other.size and (are_numbers or one.dtype == other.dtype)
+def is_alike(first: Array, second: Array) -> bool:
+    """Whether two arrays can be compared."""
+    are_numbers = first.dtype.kind in "biufc" and second.dtype.kind in "biufc"
+    return first.size == second.size and (are_numbers or first.dtype == second.dtype)
 
 
 def between_launches(found: Sequence[Result], wanted: Sequence[Result]) -> Difference:
-    """An output's counterpart is the same array, or else has its name, or else is the only other output."""
-    outputs = [each for each in wanted if each.is_output]
+    """Compares the results of two launches, which may be of different kernels.
+
+    An output's counterpart is the same array, or else has its name, or else is the only other output.
+    """
+    outputs = [result for result in wanted if result.is_output]
     differences = []
     for output in outputs:
-        alike = [each for each in found if is_alike(each.content, output.content)]
-        theirs = [each for each in alike if each.is_output]
-        counterparts = [each for each in alike if each.place == output.place]
-        counterparts += [each for each in theirs if each.name == output.name]
-        counterparts += theirs * (len(theirs) == len(outputs) == 1)
-        differences += [difference(output.name, each.content, output.content) for each in counterparts[:1]]
+        alike = [result for result in found if is_alike(result.content, output.content)]
+        their_outputs = [result for result in alike if result.is_output]
+        counterparts = [result for result in alike if result.place == output.place]
+        counterparts += [result for result in their_outputs if result.name == output.name]
+        if len(their_outputs) == len(outputs) == 1:
+            counterparts += their_outputs
+        if counterparts:
+            differences.append(difference(output.name, counterparts[0].content, output.content))
     return next(filter(None, differences), "") if differences else None
 
 
 def from_value(value: Any, wanted: Sequence[Result]) -> Difference:
-    """What a Python expression gave must be one of the launch's outputs. A tuple's items each must."""
+    """Compares a Python value with a launch's outputs. It must match one, as must each part of a tuple."""
+    outputs = [result for result in wanted if result.is_output]
     differences = []
-    for item in value if isinstance(value, tuple) else [value]:
-        if isinstance(item, int | float | complex | list) or hasattr(item, "__array__"):
+    for part in value if isinstance(value, tuple) else [value]:
+        if isinstance(part, int | float | complex | list) or hasattr(part, "__array__"):
             try:
-                found = np.asarray(item)
+                found = np.asarray(part)
             except (ValueError, TypeError, RuntimeError):  # A ragged list, or a tensor that is elsewhere.
                 continue
-            outputs = [each for each in wanted if each.is_output and is_alike(found, each.content)]
-            tried = [difference(each.name, found, each.content) for each in outputs]
+            alike = [output for output in outputs if is_alike(found, output.content)]
+            tried = [difference(output.name, found, output.content) for output in alike]
             differences += [""] if "" in tried else tried[:1]
     return next(filter(None, differences), "") if differences else None

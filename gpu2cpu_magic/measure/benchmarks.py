@@ -9,9 +9,9 @@ from typing import Any
 from ..diagnostics import KernelWarning, Reported
 from ..runtime.devices.device import Device
 from ..runtime.devices.targets import device_named, present
-from .candidates import Python, Trial, python_contender
+from .candidates import Python, Testbed, python_contender
 from .replay import Invocation, Result
-from .timing import Candidate, Progress, Timing, race, share
+from .timing import Contender, Progress, Timing, race, share
 from .variants import EACH_PASS, PLAIN, SPREAD, STAGES, Ladder, as_launched, climb
 
 Rival = tuple[str, Invocation | Python]  # With its label.
@@ -19,6 +19,8 @@ Rival = tuple[str, Invocation | Python]  # With its label.
 
 @dataclass(frozen=True, slots=True)
 class Benchmark:
+    """A launch, and what to time beside it."""
+
     label: str
     launch: Invocation
     rivals: Sequence[Rival] = ()
@@ -26,73 +28,84 @@ class Benchmark:
 
 
 def time_benchmark(benchmark: Benchmark, has_each_pass: bool, progress: Progress) -> list[Timing]:
-    """Beside other kernels, the launch's stages would only be in the way."""
-    has_kernels = any(isinstance(each, Invocation) for _, each in benchmark.rivals)
-    ladder = EACH_PASS if has_each_pass else PLAIN if has_kernels else STAGES
-    candidates, _ = _line_up(benchmark, ladder, share(progress, 0, 0.6))
-    return race(candidates, share(progress, 0.6, 1))
+    """A row for each stage of the launch's optimisation, for each rival and for each device."""
+    ladder = EACH_PASS if has_each_pass else STAGES
+    if not has_each_pass and any(isinstance(rival, Invocation) for _, rival in benchmark.rivals):
+        ladder = PLAIN  # Beside other kernels, the stages would only be in the way.
+    contenders, _ = _line_up(benchmark, ladder, share(progress, 0, 0.6))
+    return race(contenders, share(progress, 0.6, 1))
 
 
 def time_sweep(
     benchmark_for: Callable[[Any], Benchmark], name: str, values: Sequence[Any], progress: Progress
 ) -> list[Timing]:
-    """A launch that has the first one's very arguments, as when only its shape varies, must agree with it."""
+    """The rows of a benchmark for each of the values of a variable.
+
+    A launch that has the first one's very arguments, as when only its shape varies, must agree with it.
+    """
     rows: list[Timing] = []
     first: tuple[Invocation, list[Result]] | None = None
     for place, value in enumerate(values):
         part = share(progress, place / len(values), (place + 1) / len(values), f"{name} = {value}: ")
         benchmark = benchmark_for(value)
         wanted = first[1] if first and first[0].bound.values == benchmark.launch.bound.values else None
-        candidates, results = _line_up(benchmark, PLAIN, share(part, 0, 0.5), wanted)
+        contenders, results = _line_up(benchmark, PLAIN, share(part, 0, 0.5), wanted)
         first = first or (benchmark.launch, results)
-        rows += [replace(each, value=value) for each in race(candidates, share(part, 0.5, 1), len(values))]
+        rows += [replace(row, value=value) for row in race(contenders, share(part, 0.5, 1), len(values))]
     return rows
 
 
 def _line_up(
     benchmark: Benchmark, ladder: Ladder, progress: Progress, wanted: Sequence[Result] | None = None
-) -> tuple[list[Candidate], list[Result]]:
-    """The candidates, and the launch's results, which should be `wanted`."""
+) -> tuple[list[Contender], list[Result]]:
+    """Warms up all the contenders. Returns them, and the launch's results, which should be `wanted`."""
     launch = benchmark.launch
-    variants, whole = climb(launch, ladder, share(progress, 0, 0.6)), as_launched(launch, benchmark.label)
+    variants = climb(launch, ladder, share(progress, 0, 0.6))
+    whole = as_launched(launch, benchmark.label)
     if ladder is PLAIN:
         variants.append(whole)
     elif whole.cores > 1:
         variants.append(whole._replace(label=f"{SPREAD} {whole.cores} cores"))
 
     progress(0.6, f"running {benchmark.label}")
-    trial, found = Trial(launch, variants, is_silent=launch.bound.is_programs), list[Candidate]()
+    testbed = Testbed(launch, variants, is_silent=launch.bound.is_programs)
+    found: list[Contender] = []
 
     def announce(label: str) -> None:
         progress(0.6 + 0.4 * len(found) / (len(variants) + len(benchmark.rivals)), f"warming up {label}")
 
     for variant in variants:
         announce(variant.label)
-        found.append(
-            trial.candidate(variant, "kernel", wanted) if found else trial.candidate(variant, "baseline")
-        )
+        if found:
+            found.append(testbed.contender(variant, "kernel", wanted))
+        else:
+            found.append(testbed.contender(variant, "baseline"))
     for label, rival in benchmark.rivals:
         announce(label)
         if isinstance(rival, Python):
-            found.append(python_contender(label, rival, launch, trial.results))
-        elif (target := rival.kernel.target) != "cpu":
-            device = device_named(target)
-            found += Trial(rival, []).on_device(f"{label} on the {device.name}", device, trial.results)
+            found.append(python_contender(label, rival, launch, testbed.results))
+        elif rival.kernel.target != "cpu":
+            device = device_named(rival.kernel.target)
+            found += Testbed(rival, []).on_device(f"{label} on the {device.name}", device, testbed.results)
         else:
-            found.append(Trial(rival, []).candidate(as_launched(rival, label), "other kernel", trial.results))
+            found.append(
+                Testbed(rival, []).contender(as_launched(rival, label), "other kernel", testbed.results)
+            )
     for device in _devices_for(benchmark):
         progress(1, f"warming up the {device.name}")
         try:
-            found += trial.on_device(device.name, device, trial.results)
+            found += testbed.on_device(device.name, device, testbed.results)
         except Reported as error:
-            warnings.warn(
-                f"the benchmark leaves out the {device.name}:\n{error}", KernelWarning, stacklevel=1
-            )
-    return found, trial.results
+            message = f"the benchmark leaves out the {device.name}:\n{error}"
+            warnings.warn(message, KernelWarning, stacklevel=1)
+    return found, testbed.results
 
 
 def _devices_for(benchmark: Benchmark) -> list[Device]:
-    """OpenCL takes seconds to compile, and is often only the CPU again, so it waits to be asked for."""
+    """The first GPU and the kernel's own target, or else every device.
+
+    OpenCL takes seconds to compile, and is often only the CPU again, so it waits to be asked for.
+    """
     target = benchmark.launch.kernel.target
     own = [device_named(target)] if target != "cpu" else []
     if benchmark.has_every_target:

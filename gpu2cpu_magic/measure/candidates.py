@@ -1,4 +1,4 @@
-"""Makes candidates of kernels and of Python: warms each up, and compares its result with the launch's."""
+"""Makes contenders of kernels and of Python: warms each up, and compares its result with the launch's."""
 
 import io
 from collections.abc import Callable, Iterator, Sequence
@@ -15,7 +15,7 @@ from ..runtime.devices.staging import built_for, run_on
 from ..runtime.reporting import raise_failure, report
 from .agreement import Difference, between_launches, from_value
 from .replay import Invocation, Replay, Result
-from .timing import Candidate, Kind, seconds_of
+from .timing import Contender, Kind, seconds_of
 from .variants import Variant
 
 # In seconds.
@@ -34,59 +34,65 @@ class Python:
     arrays: Sequence[Array] = ()
 
 
-class Trial:
+class Testbed:
     """A launch and its variants, on one set of copies. Making it runs the launch once, as it would be run."""
 
     def __init__(self, invocation: Invocation, variants: Sequence[Variant], is_silent: bool = False) -> None:
         self._invocation, self._plan = invocation, invocation.plan()
-        self._rehearsal = Replay(invocation, [self._plan, *(each.plan for each in variants)])
-        (_seconds if is_silent else report)(self._rehearsal.run(self._plan))
-        self.results = self._rehearsal.results()
+        self._replay = Replay(invocation, [self._plan, *(variant.plan for variant in variants)])
+        tell = raise_failure if is_silent else report
+        tell(self._replay.run(self._plan))
+        self.results = self._replay.results()
 
-    def candidate(self, variant: Variant, kind: Kind, wanted: Sequence[Result] | None = None) -> Candidate:
-        """Warms up on more and more of the grid, which also tells whether all of it would take too long.
+    def contender(self, variant: Variant, kind: Kind, wanted: Sequence[Result] | None = None) -> Contender:
+        """Warms a variant up on more and more of the grid.
 
-        Its result should be the launch's, and the launch's should be `wanted`.
+        If all of it would take too long, its time will be estimated from a part. Its result should be the
+        launch's, and the launch's should be `wanted`.
         """
         label, plan, cores = variant
 
         def run(blocks: int) -> float:
-            return _seconds(self._rehearsal.run(plan, cores, blocks)) * plan.blocks / blocks
+            return _seconds(self._replay.run(plan, cores, blocks)) * plan.blocks / blocks
 
         blocks = cores
-        while (whole := run(blocks)) * blocks / plan.blocks < SAMPLE and blocks < plan.blocks:
+        estimate = run(blocks)
+        while estimate * blocks / plan.blocks < SAMPLE and blocks < plan.blocks:
             blocks = min(4 * blocks, plan.blocks)
-        if whole <= LONGEST_LAUNCH and blocks < plan.blocks:
-            run(blocks := plan.blocks)
+            estimate = run(blocks)
+        if estimate <= LONGEST_LAUNCH and blocks < plan.blocks:
+            blocks = plan.blocks
+            run(blocks)
         difference = self._difference(blocks) if wanted is None else between_launches(self.results, wanted)
-        return Candidate(
-            label, kind, lambda: run(blocks), difference, plan.compiled.compile_seconds, blocks < plan.blocks
-        )
+        compiling = plan.compiled.compile_seconds
+        return Contender(label, kind, lambda: run(blocks), difference, compiling, blocks < plan.blocks)
 
-    def on_device(self, label: str, device: Device, wanted: Sequence[Result]) -> list[Candidate]:
-        """The kernel alone, by the device's own events, and then with its arrays' trips there and back."""
-        kernel, shape, replay = self._invocation.kernel, self._invocation.shape, self._rehearsal
+    def on_device(self, label: str, device: Device, wanted: Sequence[Result]) -> list[Contender]:
+        """Two contenders: the kernel alone, by the device's own events, and with its arrays' copies."""
+        kernel, shape, replay = self._invocation.kernel, self._invocation.shape, self._replay
 
         def run(has_copies: bool) -> float:
             outcome = run_on(device, kernel, shape, replay.afresh(self._plan)[1], replay.moves)
-            return max(_seconds(outcome) + outcome.copy_seconds * has_copies, SHORTEST_EVENT)
+            return max(_seconds(outcome) + (outcome.copy_seconds if has_copies else 0), SHORTEST_EVENT)
 
-        built, started = built_for(kernel, device), perf_counter()
-        first, seconds = run(True), perf_counter() - started  # OpenCL compiles again for each block shape.
+        built = built_for(kernel, device)
+        started = perf_counter()
+        running = run(has_copies=True)
+        waiting = perf_counter() - started - running  # OpenCL compiles again for each block shape.
         difference = between_launches(replay.results(), wanted)
-        compiling = built.compile_seconds + max(seconds - first, 0)
+        compiling = built.compile_seconds + max(waiting, 0)
         return [
-            Candidate(label, "device", lambda: run(False), difference, compiling),
-            Candidate(WITH_COPIES, "with copies", lambda: run(True), None if difference else difference),
+            Contender(label, "device", lambda: run(False), difference, compiling),
+            Contender(WITH_COPIES, "with copies", lambda: run(True), None if difference else difference),
         ]
 
     def _difference(self, blocks: int) -> Difference:
-        """Of the latest run, from the launch's own code on the same blocks."""
-        found, wanted = self._rehearsal.results(), self.results
+        """How the latest run's results differ from those of the launch's own code on the same blocks."""
+        found, wanted = self._replay.results(), self.results
         if blocks < self._plan.blocks:
-            _seconds(self._rehearsal.run(self._plan, None, blocks))
-            wanted = self._rehearsal.results()
-        return between_launches(found, [each._replace(is_output=True) for each in wanted])
+            _seconds(self._replay.run(self._plan, None, blocks))
+            wanted = self._replay.results()
+        return between_launches(found, [result._replace(is_output=True) for result in wanted])
 
 
 def _seconds(outcome: Outcome) -> float:
@@ -94,12 +100,15 @@ def _seconds(outcome: Outcome) -> float:
     return outcome.seconds
 
 
-def python_contender(label: str, python: Python, beside: Invocation, wanted: Sequence[Result]) -> Candidate:
-    """Python can reach the user's arrays by any name, so it runs on them, and they are put back."""
+def python_contender(label: str, python: Python, beside: Invocation, wanted: Sequence[Result]) -> Contender:
+    """Warms up some Python, and compares its result with the launch's.
+
+    It can reach the user's arrays by any name, so it runs on those, and they are put back afterwards.
+    """
     list(beside.kernel.symbols.values())  # Allocates those that only the rival's kernels use.
-    passed = beside.bound.memory + beside.kernel.symbols.allocations()
-    arrays = [bytes_of(each.array) for each in passed if each.is_writable] + list(python.arrays)
-    saved = [(each, each.copy()) for each in arrays]
+    memory = beside.bound.memory + beside.kernel.symbols.allocations()
+    arrays = [bytes_of(passed.array) for passed in memory if passed.is_writable] + list(python.arrays)
+    saved = [(array, array.copy()) for array in arrays]
 
     @contextmanager
     def turn() -> Iterator[None]:
@@ -115,12 +124,11 @@ def python_contender(label: str, python: Python, beside: Invocation, wanted: Seq
         difference = _judge(value, [now for now, _ in changed], wanted)
 
     def run() -> float:
-        """Putting back all the arrays each time would push the ones that it uses out of the cache."""
         seconds = seconds_of(python.run)
-        _put_back(changed)
+        _put_back(changed)  # Putting back all of them would push these out of the cache.
         return seconds
 
-    return Candidate(label, "python", run, difference, turn=turn)
+    return Contender(label, "python", run, difference, turn=turn)
 
 
 def _put_back(saved: Sequence[tuple[Array, Array]]) -> None:
@@ -129,13 +137,13 @@ def _put_back(saved: Sequence[tuple[Array, Array]]) -> None:
 
 
 def _judge(value: object, changed: Sequence[Array], wanted: Sequence[Result]) -> Difference:
-    """With no value, Python's result is whichever of the launch's outputs it changed."""
+    """Compares Python's result: its value, or else whichever of the launch's outputs it changed."""
     if (difference := from_value(value, wanted)) is not None:
         return difference
-    places = {(each.ctypes.data, each.nbytes): each for each in changed}
+    places = {(array.ctypes.data, array.nbytes): array for array in changed}
     results = [
-        each._replace(content=np.frombuffer(places[each.place].tobytes(), each.content.dtype))
-        for each in wanted
-        if each.place in places
+        result._replace(content=np.frombuffer(places[result.place].tobytes(), result.content.dtype))
+        for result in wanted
+        if result.place in places
     ]
     return between_launches(results, wanted)

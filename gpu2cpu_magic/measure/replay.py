@@ -1,9 +1,13 @@
-"""Runs a launch again and again on copies of its memory, so that the user's arrays are never written."""
+"""Runs a launch again and again on copies of its memory, so that the user's arrays are never written.
+
+Benchmarks, profiles and exercises all do that. The copies keep the originals' overlaps, their alignment and
+their stored pointers, so a kernel cannot tell them apart, and runs as fast on either.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
+from copy import copy as shallow_copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -46,71 +50,80 @@ class Result(NamedTuple):
     is_output: bool  # Or else it only might have been written.
 
 
-class _Stretch:
-    """Arrays that touch or overlap, and one copy of them all, at the same place in its page."""
+class _Copy:
+    """A copy of a stretch of arrays, at the same offset in its page. `original` is what it is reset to."""
 
     def __init__(self, stretch: Stretch) -> None:
-        self.arrays, self.start, self.size = stretch.arrays, stretch.start, stretch.size
+        self.arrays, self.start = stretch.arrays, stretch.start
         self.original = stretch.content()
-        room = np.empty(self.size + PAGE, np.uint8)  # What is spare keeps it from touching another.
-        self.copy = room[(self.start - room.ctypes.data) % PAGE :][: self.size]
-        self.copy[:] = self.original
+        room = np.empty(stretch.size + PAGE, np.uint8)  # What is spare keeps it from touching another.
+        self.content = room[(stretch.start - room.ctypes.data) % PAGE :][: stretch.size]
+        self.content[:] = self.original
 
     def part(self, content: Array, array: Array) -> Array:
+        """The bytes of `content` that stand for one of the stretch's arrays."""
         return content[array.ctypes.data - self.start :][: array.nbytes]
 
-    def follow(self, moves: Moves) -> None:
-        """A word that two arrays share is safe from moving twice, as no copy lies inside an original."""
-        if holders := [each for each in self.arrays if may_hold_addresses(each.target)]:
-            for each in holders:
-                moves.apply_within(self.part(self.copy, each.array))
-            self.original = self.copy.copy()
+    def relocate(self, moves: Moves) -> None:
+        """Makes its stored pointers lead to the copies.
+
+        A word that two arrays share is safe from moving twice, as no copy lies inside an original.
+        """
+        if holders := [passed for passed in self.arrays if may_hold_addresses(passed.target)]:
+            for passed in holders:
+                moves.apply_within(self.part(self.content, passed.array))
+            self.original = self.content.copy()
 
 
 class Replay:
-    """Copies keep the originals' aliases, alignment and stored pointers. `plans` are all that will be run."""
+    """One launch's arguments and variables, copied. `plans` are all that will be run on them."""
 
     def __init__(self, invocation: Invocation, plans: Sequence[Plan]) -> None:
-        kernel, bound = invocation.kernel, invocation.bound
-        variables = kernel.symbols.allocations()
-        stretches = list(map(_Stretch, merge_overlapping(bound.memory + variables)))
-        self.moves = Moves((each.start, each.size, each.copy.ctypes.data) for each in stretches)
-        for stretch in stretches:
-            stretch.follow(self.moves)
+        signature, bound = invocation.kernel.program.signature, invocation.bound
+        variables = invocation.kernel.symbols.allocations()
+        everything = bound.memory + variables
+        copies = list(map(_Copy, merge_overlapping(everything)))
+        self.moves = Moves((copy.start, copy.content.size, copy.content.ctypes.data) for copy in copies)
+        for copy in copies:
+            copy.relocate(self.moves)
 
-        copies = {id(one): each.part(each.copy, one.array) for each in stretches for one in each.arrays}
-        memory = [each._replace(array=copies[id(each)]) for each in bound.memory + variables]
-        values = self.moves.of_arguments(kernel.program.signature, bound.values)
+        copied = [(copy, passed) for copy in copies for passed in copy.arrays]
+        parts = {id(passed): copy.part(copy.content, passed.array) for copy, passed in copied}
+        memory = [passed._replace(array=parts[id(passed)]) for passed in everything]
+        values = self.moves.of_arguments(signature, bound.values)
         self._bound = replace(bound, values=values, memory=memory, changed=())
 
-        manifests = [each.compiled.manifest for each in plans]
-        self._outputs = {kernel.program.signature[at].name for each in manifests for at in each.written}
-        at_risk = [each for each in bound.memory if each.name in self._outputs] + variables
-        if not self._outputs or any(each.needs_table for each in manifests):
-            at_risk = bound.memory + variables
-        risky = {id(each) for each in at_risk if each.is_writable}
-        self._at_risk = [(each, one) for each in stretches for one in each.arrays if id(one) in risky]
-        self._written = list(dict.fromkeys(each for each, _ in self._at_risk))
+        # Only what a run may write need be reset before the next, or be compared afterwards.
+        manifests = [plan.compiled.manifest for plan in plans]
+        self._outputs = {signature[at].name for manifest in manifests for at in manifest.written}
+        at_risk = [passed for passed in bound.memory if passed.name in self._outputs] + variables
+        if not self._outputs or any(manifest.needs_table for manifest in manifests):
+            at_risk = everything
+        risky = {id(passed) for passed in at_risk if passed.is_writable}
+        self._at_risk = [(copy, passed) for copy, passed in copied if id(passed) in risky]
+        self._written = list(dict.fromkeys(copy for copy, _ in self._at_risk))
 
     def run(self, plan: Plan, cores: int | None = None, blocks: int | None = None) -> Outcome:
         return execute(*self.afresh(plan, blocks), cores)
 
     def afresh(self, plan: Plan, blocks: int | None = None) -> tuple[Plan, Bound]:
-        """The launch, on the memory as it was given. With `blocks` it stops early, but `gridDim` stays."""
-        for each in self._written:
-            each.copy[:] = each.original
-        plan = copy(plan)
-        plan.variables, plan.symbols = list(map(self.moves, plan.variables)), Symbols({})
-        plan.blocks, plan.header = blocks or plan.blocks, list(plan.header)
+        """Resets the copies, and returns the launch on them. `blocks` cuts it short, but not `gridDim`."""
+        for copy in self._written:
+            copy.content[:] = copy.original
+        plan = shallow_copy(plan)
+        plan.variables = list(map(self.moves, plan.variables))
+        plan.symbols = Symbols({})  # Their copies are among the arguments' memory.
+        plan.blocks = blocks or plan.blocks
+        plan.header = list(plan.header)
         plan.header[layout.Launch.BLOCKS - layout.Launch.CODE] = plan.blocks
         return plan, self._bound
 
     def results(self) -> list[Result]:
         """What the latest run may have written. Stored pointers lead to the user's arrays again."""
         found, back = [], self.moves.inverse()
-        for stretch, (name, array, target, _) in self._at_risk:
-            content = stretch.part(stretch.copy, array).copy()
-            is_output = name in self._outputs or (content != stretch.part(stretch.original, array)).any()
+        for copy, (name, array, target, _) in self._at_risk:
+            content = copy.part(copy.content, array).copy()
+            is_output = name in self._outputs or (content != copy.part(copy.original, array)).any()
             if may_hold_addresses(target):
                 back.apply_within(content)
             if array.dtype != np.uint8:

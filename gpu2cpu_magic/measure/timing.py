@@ -4,9 +4,9 @@ A *run* is a function that does the work once and returns the seconds that it to
 so it can leave out the restoring of its arrays, or ask a device's events. `seconds_of` makes a run of any
 function. A *turn* is a series of runs of one alternative, and `repeat` takes one. There are three users:
 
-- A benchmark, in `race` below, gives each candidate several turns of a fixed length, and reports medians:
+- A benchmark, in `race` below, gives each contender several turns of a fixed length, and reports medians:
 
-      repeat(candidate.run, seconds=TURN)
+      repeat(contender.run, seconds=TURN)
 
 - Offloading's tuner tries dozens of launches. It keeps the least time of each, and drops a loser early:
 
@@ -63,7 +63,7 @@ def repeat(
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Contender:
     """One way to get a result. It has been warmed up, and `run` gives the seconds that it takes."""
 
     label: str
@@ -100,32 +100,32 @@ def share(progress: Progress, start: float, end: float, prefix: str = "") -> Pro
     return lambda done, doing: progress(start + done * (end - start), prefix + doing)
 
 
-def race(candidates: Sequence[Candidate], progress: Progress, parts: int = 1) -> list[Timing]:
-    """Times the candidates, of which the first is the baseline.
+def race(contenders: Sequence[Contender], progress: Progress, parts: int = 1) -> list[Timing]:
+    """Times the contenders, of which the first is the baseline.
 
     They take turns, round after round, so that all see the same machine. If this race is one of several
     `parts` of a benchmark, it gives up sooner.
     """
-    all_times: list[list[float]] = [[] for _ in candidates]
+    all_times: list[list[float]] = [[] for _ in contenders]
     deadline = perf_counter() + NO_NEW_ROUND_AFTER / parts
     for round in range(ROUNDS):
-        for position, candidate in enumerate(candidates):
-            progress((round + position / len(candidates)) / ROUNDS, f"timing {candidate.label}")
-            with candidate.turn():
-                all_times[position] += repeat(candidate.run, seconds=TURN)
+        for position, contender in enumerate(contenders):
+            progress((round + position / len(contenders)) / ROUNDS, f"timing {contender.label}")
+            with contender.turn():
+                all_times[position] += repeat(contender.run, seconds=TURN)
         if round and perf_counter() > deadline:
             break
     return [
         Timing(
-            candidate.label,
-            candidate.kind,
+            contender.label,
+            contender.kind,
             median(times),
             median(all_times[0]) / median(times),
             tuple(times),
-            candidate.compile_seconds,
-            candidate.is_estimate,
-            None if candidate.difference is None else not candidate.difference,
-            candidate.difference or "",
+            contender.compile_seconds,
+            contender.is_estimate,
+            None if contender.difference is None else not contender.difference,
+            contender.difference or "",
         )
-        for candidate, times in zip(candidates, all_times, strict=True)
+        for contender, times in zip(contenders, all_times, strict=True)
     ]

@@ -22,18 +22,21 @@ EACH_PASS: Ladder = {
 
 
 class Variant(NamedTuple):
+    """One way to run a kernel: its code, and on how many cores."""
+
     label: str
     plan: Plan
     cores: int
 
 
 def as_launched(invocation: Invocation, label: str) -> Variant:
+    """The variant that an ordinary launch would be."""
     plan = invocation.plan()
     return Variant(label, plan, min(usable_cores(), plan.blocks))
 
 
 def climb(invocation: Invocation, ladder: Ladder, progress: Progress) -> list[Variant]:
-    """On one core. A rung with the machine code of the one before is left out."""
+    """A variant on one core for each rung, but for those with the machine code of the rung before."""
     found: list[Variant] = []
     for place, (label, disabled) in enumerate(ladder.items()):
         progress(place / len(ladder), f"compiling {label}")

@@ -10,7 +10,10 @@ LONGEST_QUOTE = 50
 
 
 def bounds_cure(site: Site, array: str, index: int, count: int, threads: int) -> str | None:
-    """The access was to `array[index]`, which has `count` elements, in a grid of so many threads."""
+    """A question that leads to the mistake, or None if there is no good guess.
+
+    The access was to `array[index]`, which has `count` elements, in a grid of so many `threads`.
+    """
     if not site.kernel or not site.span:
         return None
     program = in_ssa_form(site.kernel)

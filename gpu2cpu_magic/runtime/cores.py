@@ -9,13 +9,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from ..wording import counted
+
 _importer = os.getpid()
 # A child of `multiprocessing` may import us after its parent has started Numba's pool.
 _pool_came_first = getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
 
 
 def quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
-    """A container may show many cores and grant only a few. This reads both versions of cgroups."""
+    """The cores' worth of time that either version of cgroups grants. A container may show many more."""
     for names in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):
             granted, period = map(int, " ".join((cgroup / name).read_text() for name in names).split())
@@ -25,6 +27,7 @@ def quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
 
 @cache
 def _granted() -> int:
+    """The cores that this process may run on, or else NUMBA_NUM_THREADS, but no more than its quota."""
     shown = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     asked = os.environ.get("NUMBA_NUM_THREADS", "")
     return max(1, math.ceil(min(quota(), int(asked) if asked.isdigit() else shown)))
@@ -38,7 +41,7 @@ def _is_forked() -> bool:
 
 
 def usable_cores() -> int:
-    """One after a fork, where GNU OpenMP would abort the process."""
+    """How many cores a launch may use. After a fork it is one, as GNU OpenMP would abort the process."""
     return 1 if _is_forked() else _granted()
 
 
@@ -59,5 +62,4 @@ def _model() -> str:
 
 
 def device_name() -> str:
-    cores = usable_cores()
-    return f"CPU ({_model()}, {cores} core{'s' * (cores != 1)})"
+    return f"CPU ({_model()}, {counted(usable_cores(), 'core')})"

@@ -1,4 +1,9 @@
-"""Machine code, kept between processes. Anything wrong with an entry makes it a miss."""
+"""Keeps machine code between processes.
+
+An entry's name is a hash of the caller's key, the compiler's own files and the CPU. For a kernel, the key is
+the front end's IR and the options. An entry starts with a checksum, and a damaged one is a miss. It is
+written under another name and then renamed, so that no process reads half of one.
+"""
 
 import os
 import tempfile
@@ -22,9 +27,9 @@ def _folder() -> Path:
 
 @cache
 def _compiler() -> bytes:
-    """Everything but the input that decides the machine code."""
+    """A hash of everything but the input that decides the machine code."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    stamps = [(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in files]
+    stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return sha256(repr((stamps, llvmlite.__version__, processor())).encode()).digest()
 
 
@@ -32,26 +37,27 @@ def _path(key: str) -> Path:
     return _folder() / f"{sha256(_compiler() + key.encode(errors='replace')).hexdigest()}.kernel"
 
 
-def _seal(path: Path, content: bytes) -> bytes:
+def _checksum(path: Path, content: bytes) -> bytes:
     return sha256(path.name.encode() + content).digest()
 
 
 def fetch(key: str) -> bytes | None:
     path = _path(key)
     try:
-        sealed = path.read_bytes()
+        entry = path.read_bytes()
     except OSError:
         return None
-    content = sealed[DIGEST_BYTES:]
-    return content if sealed[:DIGEST_BYTES] == _seal(path, content) else None
+    content = entry[DIGEST_BYTES:]
+    return content if entry[:DIGEST_BYTES] == _checksum(path, content) else None
 
 
 def keep(key: str, content: bytes) -> None:
+    """Writes an entry. Now and then it also deletes the oldest ones."""
     path = _path(key)
     with suppress(OSError):  # A full or read-only disk only costs time.
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".kernel", delete=False) as file:
-            file.write(_seal(path, content) + content)
+            file.write(_checksum(path, content) + content)
         os.replace(file.name, path)
         if path.name.startswith("00"):  # One write in 256.
             for old in sorted(path.parent.glob("*.kernel"), key=os.path.getmtime)[:-MOST_ENTRIES]:

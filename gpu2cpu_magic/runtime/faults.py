@@ -1,4 +1,9 @@
-"""Puts into words what went wrong in a launch."""
+"""Puts into words what went wrong in a launch.
+
+A *site* is a place in generated code that can go wrong, such as a store with its bounds check. Each worker
+has a record for each site, with the details of the first fault there and a count of them all. This module
+reads those records afterwards, so that generated code need not build a message.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +15,7 @@ import numpy as np
 from ..backends.cpu.layout import MOST_FAULTS, Fault, Named, Site, Worker
 from ..diagnostics import Access, Diagnostic, Span
 from ..ir.nodes import Shape
+from ..wording import plural
 from .bounds_cures import bounds_cure
 from .shapes import Configuration
 
@@ -34,7 +40,7 @@ class Occurrence:
 
 
 def occurrences(sites: Sequence[Site], workers: np.ndarray[Any, Any]) -> list[Occurrence]:
-    """`workers` has a row of words for each worker's record."""
+    """The sites that went wrong, in each worker. `workers` has a row of words for each worker's record."""
     words = workers[:, Worker.FAULTS : Worker.FAULTS + len(sites) * Fault.WORDS]
     records = words.reshape(len(workers), len(sites), Fault.WORDS)
     return [
@@ -53,19 +59,22 @@ def describe(
     is_checked: bool = False,
     explain: Explain | None = None,
 ) -> list[Diagnostic]:
-    """Errors come before warnings. A place in the source is reported once, however often it was inlined.
+    """A diagnostic for each place in the source that went wrong, however often it was inlined.
 
-    The checker gets them all, and tolerates none. `explain` stands in for `stray_access`.
+    Errors come before warnings, and each names the first thread in the grid's order. For the checker, all are
+    errors and none is left out. `explain` stands in for `stray_access`.
     """
     faults = [fault for fault in faults if fault.site.kind != "loop"]
     by_place: dict[object, Occurrence] = {}
-    for each in sorted(faults, key=lambda each: (each.block[::-1], each.record[Fault.RANK])):
-        first = by_place.get(key := (each.site.span, each.site.kind))
-        by_place[key] = Occurrence(first.site, first.record, first.count + each.count) if first else each
-    found = [_describe(each, named, launch, explain or stray_access) for each in by_place.values()]
+    for fault in sorted(faults, key=lambda fault: (fault.block[::-1], fault.record[Fault.RANK])):
+        place = fault.site.span, fault.site.kind
+        first = by_place.get(place)
+        by_place[place] = replace(first, count=first.count + fault.count) if first else fault
+    found = [_describe(fault, named, launch, explain or stray_access) for fault in by_place.values()]
     if is_checked:
-        found = [replace(each, severity="error", notes=_without(READS_ZERO, each.notes)) for each in found]
-    found = sorted(found, key=lambda each: each.severity)[: None if is_checked else MOST_MESSAGES]
+        found = list(map(_as_error, found))
+    else:
+        found = sorted(found, key=lambda diagnostic: diagnostic.severity)[:MOST_MESSAGES]
     if sum(fault.count for fault in faults if fault.site.kind in VERBS) >= MOST_FAULTS:
         message = f"the launch was stopped after {MOST_FAULTS:,} accesses outside their arrays"
         return [*found, Diagnostic(message, None, "out-of-bounds")]
@@ -86,8 +95,9 @@ def interruption(kernel: str, loops: Sequence[Span]) -> str:
     return "\n".join(lines)
 
 
-def _without(note: str, notes: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(each for each in notes if each != note)
+def _as_error(diagnostic: Diagnostic) -> Diagnostic:
+    notes = tuple(note for note in diagnostic.notes if note != READS_ZERO)
+    return replace(diagnostic, severity="error", notes=notes)
 
 
 def position(number: int, shape: Shape) -> Shape:
@@ -97,7 +107,8 @@ def position(number: int, shape: Shape) -> Shape:
 
 
 def who(access: Access) -> str:
-    thread, block = (",".join(map(str, each)) for each in (access.thread, access.block))
+    """The thread that made an access, in words."""
+    thread, block = (",".join(map(str, index)) for index in (access.thread, access.block))
     return f"thread ({thread}) of block ({block})"
 
 
@@ -108,7 +119,8 @@ def access_by(site: Site, thread: Shape, block: Shape, array: Named | None = Non
 
 
 def _access_of(fault: Occurrence, launch: Configuration, array: Named | None = None) -> Access:
-    (x, y, z), thread = fault.block, position(fault.record[Fault.RANK], launch.block)
+    x, y, z = fault.block
+    thread = position(fault.record[Fault.RANK], launch.block)
     return access_by(fault.site, thread, (x, y, z), array, fault.record[Fault.OFFSET])
 
 
@@ -118,11 +130,9 @@ def _describe(fault: Occurrence, named: list[Named], launch: Configuration, expl
         case "trap" | "assert":
             found = Diagnostic(f"{who(access)}: {site.text}", site.span, "launch", cause=site.kind)
         case "recursion":
-            message, note = (
-                f"is more than {site.text} calls deep",
-                "does the recursion have a case that ends it?",
-            )
-            found = Diagnostic(f"{who(access)} {message}", site.span, "launch", notes=(note,))
+            message = f"{who(access)} is more than {site.text} calls deep"
+            note = "does the recursion have a case that ends it?"
+            found = Diagnostic(message, site.span, "launch", notes=(note,))
         case "barrier":
             message = f"{who(access)} waits at this barrier, while others wait at a different one"
             found = Diagnostic(message, site.span, "divergent-barrier", notes=(SAME_BARRIER,))
@@ -135,7 +145,7 @@ def _describe(fault: Occurrence, named: list[Named], launch: Configuration, expl
 
 
 def _misaligned(thread: str, fault: Occurrence, named: list[Named]) -> Diagnostic:
-    """An access that was made all the same. A pointer from a program's heap has no name here."""
+    """Warns of a misaligned access, which the CPU made all the same. A program's heap has no names here."""
     site, tag, offset = fault.site, abs(fault.record[Fault.TAG]), fault.record[Fault.OFFSET]
     place = f"byte {offset} of {named[tag - 1].name}" if 0 < tag <= len(named) else "memory"
     message = f"{thread} {VERBS[str(site.text)]} {place}, whose address is not a multiple of {site.width}"
@@ -148,6 +158,7 @@ def _alignment_cure(width: int) -> str:
 
 
 def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Configuration) -> Diagnostic:
+    """Describes an access that failed its check. `subject` is such as "thread (...) of block (...) reads"."""
     base, _, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     if abs(base + offset) < NULL_PAGE or (tag and not base):
         message = f"{subject} through a null pointer"
@@ -160,7 +171,9 @@ def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Co
 
 
 def _misuse(subject: str, fault: Occurrence, array: Named, launch: Configuration) -> Diagnostic:
-    site, (_, size, tag, offset) = fault.site, fault.record[Fault.BASE : Fault.OFFSET + 1]
+    """Describes an access to a known array: one that is read-only, misaligned or out of bounds."""
+    site = fault.site
+    _, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     element = spelled(array.name, subscripts(array, offset))
     if 0 <= offset <= size - site.width:
         if tag < 0 and site.kind != "read":
@@ -168,34 +181,35 @@ def _misuse(subject: str, fault: Occurrence, array: Named, launch: Configuration
         message = f"{subject} byte {offset} of {array.name}, whose address is not a multiple of {site.unit}"
         return Diagnostic(message, site.span, "misaligned", notes=(_alignment_cure(site.unit),))
 
-    count, threads, notes = size // array.element_size, prod(launch.grid) * prod(launch.block), []
-    index = offset // array.element_size
+    count, index = size // array.element_size, offset // array.element_size
     extent = " x ".join(map(str, [count // prod(array.row_counts), *array.row_counts]))
-    message = f"{subject} {element}, but {array.name} has {extent} element{'s' * (count != 1)}"
+    message = f"{subject} {element}, but {array.name} has {extent} {plural(count, 'element')}"
     if not array.is_array:
         message = f"{subject} byte {offset} of {array.name}, but {array.name} has {size} bytes"
     if site.width > array.element_size:
         message += f", and this access is {site.width} bytes wide"
-    if array.is_dynamic:
-        notes.append(f"the launch gave it {size} bytes; set that with kernel[grid, block, 0, shared_bytes]")
-    elif array.space == "shared" and fault.block[0] and index == _index_in_grid(fault, launch):
-        notes.append(f"each block has its own {array.name}; should the subscript be threadIdx.x?")
-    elif (
-        array.is_argument
-        and array.is_array
-        and (cure := bounds_cure(site, array.name, index, count, threads))
-    ):
-        notes.append(cure)
+    cure = _cure(fault, array, index, count, launch)
+    notes = (cure,) if cure else ()
     if site.kind == "read":
         return Diagnostic(message, site.span, "out-of-bounds", "warning", (*notes, READS_ZERO))
-    return Diagnostic(message, site.span, "out-of-bounds", notes=tuple(notes))
+    return Diagnostic(message, site.span, "out-of-bounds", notes=notes)
 
 
-def _index_in_grid(fault: Occurrence, launch: Configuration) -> int:
-    return fault.block[0] * launch.block[0] + fault.record[Fault.RANK] % launch.block[0]
+def _cure(fault: Occurrence, array: Named, index: int, count: int, launch: Configuration) -> str | None:
+    """The likely cure for an access to `array[index]`, which has only `count` elements."""
+    if array.is_dynamic:
+        size = fault.record[Fault.SIZE]
+        return f"the launch gave it {size} bytes; set that with kernel[grid, block, 0, shared_bytes]"
+    index_in_grid = fault.block[0] * launch.block[0] + fault.record[Fault.RANK] % launch.block[0]
+    if array.space == "shared" and fault.block[0] and index == index_in_grid:
+        return f"each block has its own {array.name}; should the subscript be threadIdx.x?"
+    if array.is_argument and array.is_array:
+        return bounds_cure(fault.site, array.name, index, count, prod(launch.grid) * prod(launch.block))
+    return None
 
 
 def subscripts(array: Named, offset: int) -> tuple[int, ...]:
+    """The subscripts of the element at that offset in bytes: (2, 5) for `tile[2][5]`."""
     index, inner = offset // array.element_size, []
     for count in reversed(array.row_counts):
         index, rest = divmod(index, count)
@@ -204,4 +218,5 @@ def subscripts(array: Named, offset: int) -> tuple[int, ...]:
 
 
 def spelled(name: str | None, index: Sequence[int]) -> str:
-    return f"{name}{''.join(f'[{each}]' for each in index)}"
+    """An element as it is written in C: `tile[2][5]`."""
+    return f"{name}{''.join(f'[{subscript}]' for subscript in index)}"

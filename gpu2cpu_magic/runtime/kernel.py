@@ -1,4 +1,12 @@
-"""A kernel, and a kernel with a launch shape: what users hold and call."""
+"""Kernels and launches: what users hold and call.
+
+Each has two audiences. A user sees what `Kernel` itself defines, and can only call a `Launch`. The rest of
+the package uses what `KernelCore` defines, and the named members of `Launch`. Tab completion hides those.
+
+A kernel is compiled at its first launch with each block shape, on the assumption that its arrays do not
+alias. That lets the passes reorder accesses without making a second copy of each loop. A launch that writes
+to overlapping arrays compiles another version, which assumes nothing.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +20,7 @@ from ..ir.nodes import MOST_BLOCKS, Program
 from ..ir.written import DeviceText
 from ..passes.pipeline import Options, Pipeline, Snapshot, run_passes, snapshots
 from .arguments.binding import Binder, Bound
-from .cpu.compiled import Compiled, compile_kernel
+from .cpu.compiled import CompiledKernel, compile_kernel
 from .cpu.executor import Outcome, Plan, execute
 from .reporting import report
 from .shapes import Configuration, block_shape, dynamic_shared_limit, grid_bounds, usual_dynamic_shared
@@ -22,16 +30,13 @@ MOST_REMEMBERED_SHAPES = 256
 NO_TEXT = DeviceText()
 
 
-class Kernel:
-    """A `__global__` function. Launch it in either spelling; arrays change in place.
+class KernelCore:
+    """The side of a kernel that is for the package: its IR, and the ways to compile it.
 
-        kernel[grid, block](*arguments)      # or [grid, block, stream, shared_bytes]
-        kernel(grid, block, arguments)       # and shared_mem=
-
-    A grid or a block is a number, or a tuple of up to three.
+    Only its own methods change its attributes. They write to `vars(self)`, as `Kernel` refuses assignments.
     """
 
-    # The rest of the package reads these. They are set once, by `__init__`.
+    name: str
     program: Program  # The front end's IR.
     symbols: Symbols  # The memory of its module's variables.
     options: Options
@@ -39,8 +44,7 @@ class Kernel:
     target: str
     obstacle: CompileError | None  # Why our front end cannot run it.
     device_builds: dict[Any, Any]  # What each device has made of it.
-
-    preferred_shared_memory_carveout = -1  # CuPy's hint about a GPU's cache, which changes no result.
+    latest_shape: Configuration | None = None  # The explorer shows this one, unless it is given another.
 
     def __init__(
         self,
@@ -54,25 +58,110 @@ class Kernel:
     ) -> None:
         if program.obstacle and not obstacle:
             obstacle = CompileError(program.obstacle)
-        self.name = name
-        vars(self).update(program=program, symbols=symbols, options=options, device_text=device_text)
-        vars(self).update(target=target, obstacle=obstacle, device_builds={})
-        self._compiled: dict[Options, Compiled] = {}
-        self._launches: dict[Any, Launch] = {}
-        self._latest_shape: Configuration | None = None
+        vars(self).update(name=name, program=program, symbols=symbols, options=options)
+        vars(self).update(device_text=device_text, target=target, obstacle=obstacle, device_builds={})
+        self._compiled: dict[Options, CompiledKernel] = {}
+        self._launches: dict[Any, Launch] = {}  # By what stood between the square brackets.
         self._opted_in_shared: int | None = None
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickles it without its machine code, which belongs to this process. The disk cache has a copy."""
+        return vars(self) | {"_compiled": {}, "_launches": {}, "device_builds": {}}
+
+    def remember_shape(self, shape: Configuration) -> None:
+        """Records the shape of a launch, which may have run in another process."""
+        self.__dict__["latest_shape"] = shape
+
+    def update(self, program: Program) -> None:
+        """Takes newer IR, whose calls through pointers have more functions to lead to."""
+        if program is not self.program:
+            vars(self).update(program=program, device_builds={}, _compiled={})
+            for launch in self._launches.values():
+                launch.forget_plans()
+
+    def without(self, disabled: frozenset[str]) -> Kernel:
+        """The same kernel on the CPU, with just these passes disabled."""
+        options = replace(self.options, disabled=disabled)
+        twin = Kernel(self.name, self.program, self.symbols, options, self.device_text, "cpu", self.obstacle)
+        vars(twin).update(latest_shape=self.latest_shape, _opted_in_shared=self._opted_in_shared)
+        return twin
+
+    def plan(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Plan:
+        """Prepares a launch. That compiles the kernel, unless it has had this block shape before."""
+        return self.plan_with(self._options_for(shape, disabled), shape)
+
+    def plan_with(self, options: Options, shape: Configuration, pipeline: Pipeline = run_passes) -> Plan:
+        """Prepares a launch with other options or other passes, as the checker and the profiler do."""
+        if self.obstacle:
+            raise self.obstacle
+        if options not in self._compiled:
+            self._compiled[options] = compile_kernel(self.program, options, pipeline)
+        compiled = self._compiled[options]
+        by_name = {variable.name: variable for variable in self.program.variables()}
+        variables = [by_name[name] for name in compiled.manifest.variables]
+        addresses = list(map(self.symbols.address, variables))
+        may_alias = [
+            (address, variable.content.size)
+            for address, variable in zip(addresses, variables, strict=True)
+            if variable.space == "device"
+        ]
+        binder = Binder(self.name, self.program.signature, compiled.manifest.written, may_alias)
+        return Plan(compiled, shape, binder, self.symbols, addresses)
+
+    def options_to_show(self, block: Any) -> Options:
+        """The options for this block shape, or else for that of the latest launch, or else for any."""
+        if self.obstacle:
+            raise self.obstacle
+        if block is not None:
+            return self._options_for(Configuration((1, 1, 1), block_shape(block, self.program), 0))
+        return self._options_for(self.latest_shape)
+
+    def _options_for(self, shape: Configuration | None, disabled: frozenset[str] = frozenset()) -> Options:
+        """The kernel's own options, with what the passes may assume of this CPU and of the launch."""
+        options = replace(
+            self.options,
+            disabled=self.options.disabled | disabled,
+            vectors=self.options.vectors or vectors(),
+            observer="",
+        )
+        if not shape:
+            return options
+        if "specialise" in options.disabled:
+            return replace(options, block=None, most_blocks=MOST_BLOCKS)
+        most_blocks = grid_bounds(shape.grid, shape.block)
+        return replace(options, block=shape.block, most_blocks=most_blocks, no_alias=shape.no_alias)
+
+
+class Kernel(KernelCore):
+    """A `__global__` function. Launch it in either spelling; arrays change in place.
+
+        kernel[grid, block](*arguments)      # or [grid, block, stream, shared_bytes]
+        kernel(grid, block, arguments)       # and shared_mem=
+
+    A grid or a block is a number, or a tuple of up to three.
+    """
+
+    preferred_shared_memory_carveout = -1  # CuPy's hint about a GPU's cache, which changes no result.
+
     def __repr__(self) -> str:
-        return f"<kernel {self.name}({', '.join(each.spelling for each in self.program.signature)})>"
+        parameters = ", ".join(parameter.spelling for parameter in self.program.signature)
+        return f"<kernel {self.name}({parameters})>"
+
+    def __dir__(self) -> list[str]:
+        return list(filter(self._is_for_users, ["name", *dir(type(self))]))
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """A misspelt setting would otherwise be taken in silence."""
-        if not (name.startswith("_") or name == "name" or hasattr(type(self), name)):
+        """Refuses all but a user's settings, as a misspelt one would otherwise be taken in silence."""
+        if not (name.startswith("_") or self._is_for_users(name)):
             raise AttributeError(
                 f"a kernel has no attribute {name!r} to set; for more shared memory, "
                 "set max_dynamic_shared_size_bytes"
             )
         super().__setattr__(name, value)
+
+    def _is_for_users(self, name: str) -> bool:
+        is_added = hasattr(type(self), name) and name not in vars(KernelCore)
+        return name == "name" or (is_added and not name.startswith("_"))
 
     @property
     def max_dynamic_shared_size_bytes(self) -> int:
@@ -84,25 +173,9 @@ class Kernel:
         self._opted_in_shared = dynamic_shared_limit(size, self.program, self.target)
         self._launches.clear()
 
-    @property
-    def latest_shape(self) -> Configuration | None:
-        """The shape that the explorer shows unless it is given another."""
-        return self._latest_shape
-
-    def remember_shape(self, shape: Configuration) -> None:
-        """Record the shape of a launch, which may have run in another process."""
-        self._latest_shape = shape
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Machine code belongs to its process. A copy finds it again in the disk cache."""
-        return self.__dict__ | {"_compiled": {}, "_launches": {}, "device_builds": {}}
-
-    def update(self, program: Program) -> None:
-        """Take newer IR, whose calls through pointers have more functions to lead to."""
-        if program is not self.program:
-            vars(self).update(program=program, device_builds={}, _compiled={})
-            for launch in self._launches.values():
-                launch.forget_plans()
+    def passes(self, block: Any = None) -> list[Snapshot]:
+        """The IR after each pass: for this block shape, or else that of the latest launch, or else any."""
+        return snapshots(self.program, self.options_to_show(block))
 
     def __getitem__(self, shape: Any) -> Launch:
         try:
@@ -115,6 +188,7 @@ class Kernel:
             return self._configure(shape)
 
     def _configure(self, shape: Any) -> Launch:
+        """Checks what stood between the square brackets."""
         if not isinstance(shape, tuple) or not 2 <= len(shape) <= 4:
             raise TypeError(
                 f"give both a grid and a block, as in {self.name}[blocks, threads](...)"
@@ -132,11 +206,13 @@ class Kernel:
             raise type(error)(f"cannot launch {self.name}: {error}") from None
 
     def _launch(self, shape: Configuration) -> Launch:
+        """A subclass overrides this to launch in its own way: on a device, or under the checker."""
         return Launch(self, shape)
 
     def __call__(
         self, *shape_and_arguments: Any, shared_mem: int = 0, stream: Any = None, **named: Any
     ) -> None:
+        """Launches it in CuPy's spelling: `kernel(grid, block, arguments)`."""
         given = dict(zip(("grid", "block", "args"), shape_and_arguments, strict=False)) | named
         is_cupy = given.keys() == {"grid", "block", "args"} and len(shape_and_arguments) + len(named) == 3
         if not is_cupy or not isinstance(given["args"], tuple | list):
@@ -146,100 +222,52 @@ class Kernel:
             )
         report(self[given["grid"], given["block"], stream, shared_mem].run(given["args"]))
 
-    def passes(self, block: Any = None) -> list[Snapshot]:
-        """The IR after each pass: for this block shape, or else that of the latest launch, or else any."""
-        return snapshots(self.program, self.options_to_show(block))
-
-    def options_to_show(self, block: Any) -> Options:
-        if self.obstacle:
-            raise self.obstacle
-        if block is not None:
-            return self._options_for(Configuration((1, 1, 1), block_shape(block, self.program), 0))
-        if self.latest_shape:
-            return self._options_for(self.latest_shape)
-        return replace(self.options, vectors=self.options.vectors or vectors(), observer="")
-
-    def without(self, disabled: frozenset[str]) -> Kernel:
-        """The same kernel, with just these passes disabled."""
-        options = replace(self.options, disabled=disabled)
-        other = Kernel(self.name, self.program, self.symbols, options, self.device_text, "cpu", self.obstacle)
-        other._latest_shape = self._latest_shape
-        other._opted_in_shared = self._opted_in_shared
-        return other
-
-    def _options_for(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Options:
-        options = replace(
-            self.options,
-            disabled=self.options.disabled | disabled,
-            vectors=self.options.vectors or vectors(),
-            observer="",
-        )
-        if "specialise" in options.disabled:
-            return replace(options, block=None, most_blocks=MOST_BLOCKS)
-        return replace(
-            options,
-            block=shape.block,
-            most_blocks=grid_bounds(shape.grid, shape.block),
-            no_alias=shape.no_alias,
-        )
-
-    def plan(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Plan:
-        """Compiles the kernel, unless it has been compiled for this block shape before."""
-        return self.plan_with(self._options_for(shape, disabled), shape)
-
-    def plan_with(self, options: Options, shape: Configuration, pipeline: Pipeline = run_passes) -> Plan:
-        """The same, for other options or other passes: an observer has its own."""
-        if self.obstacle:
-            raise self.obstacle
-        if options not in self._compiled:
-            self._compiled[options] = compile_kernel(self.program, options, pipeline)
-        compiled = self._compiled[options]
-        variables = {each.name: each for each in self.program.variables()}
-        used = [variables[name] for name in compiled.manifest.variables]
-        addresses = [self.symbols.address(each) for each in used]
-        rivals = [
-            (at, each.content.size)
-            for at, each in zip(addresses, used, strict=True)
-            if each.space == "device"
-        ]
-        binder = Binder(self.name, self.program.signature, compiled.manifest.written, rivals)
-        return Plan(compiled, shape, binder, self.symbols, addresses)
-
 
 class Launch:
     """`kernel[grid, block]`. Calling it runs the kernel, and returns when that is done."""
 
     def __init__(self, kernel: Kernel, shape: Configuration) -> None:
         self.kernel, self.shape = kernel, shape
-        self._plans: dict[bool, Plan] = {}  # By whether the arrays are apart.
+        self._plans: dict[bool, Plan] = {}  # By `no_alias`.
 
     def __repr__(self) -> str:
         return f"<launch {self.kernel.name}[{self.shape.grid}, {self.shape.block}]>"
 
+    def __dir__(self) -> list[str]:
+        return []
+
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_plans": {}}
+        return vars(self) | {"_plans": {}}
 
     def __call__(self, *arguments: Any, **named: Any) -> None:
         if named:
             raise TypeError(f"give `{next(iter(named))}` by position, in the order of {self.kernel!r}")
         report(self.run(arguments))
 
+    # ---- For the package
+
+    def run(self, arguments: Sequence[Any]) -> Outcome:
+        """Runs the kernel, and leaves it to the caller to report what it printed and what went wrong."""
+        plan, bound = self.bind(arguments)
+        return execute(plan, bound)
+
+    def bind(self, arguments: Sequence[Any]) -> tuple[Plan, Bound]:
+        """Converts the arguments, and chooses the version of the kernel that is right for their aliasing."""
+        plan = self._plan(no_alias=True)
+        bound = plan.binder.bind(arguments)
+        if not bound.no_alias:
+            plan = self._plan(no_alias=False)
+        self.kernel.remember_shape(plan.shape)
+        return plan, bound
+
+    def new_plan(self, shape: Configuration) -> Plan:
+        """A subclass overrides this to compile the kernel in its own way."""
+        return self.kernel.plan(shape)
+
     def forget_plans(self) -> None:
         self._plans.clear()
 
     def _plan(self, no_alias: bool) -> Plan:
         if no_alias not in self._plans:
-            self._plans[no_alias] = self.kernel.plan(replace(self.shape, no_alias=no_alias))
+            self._plans[no_alias] = self.new_plan(replace(self.shape, no_alias=no_alias))
         return self._plans[no_alias]
-
-    def bind(self, arguments: Sequence[Any]) -> tuple[Plan, Bound]:
-        plan = self._plan(True)
-        bound = plan.binder.bind(arguments)
-        if not bound.no_alias:
-            plan = self._plan(False)
-        self.kernel.remember_shape(plan.shape)
-        return plan, bound
-
-    def run(self, arguments: Sequence[Any]) -> Outcome:
-        plan, bound = self.bind(arguments)
-        return execute(plan, bound)

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any
 
 from ..backends.forms import FORMS
@@ -10,13 +9,17 @@ from ..diagnostics import CompileError, KernelWarning
 from ..frontend.unit import Unit, stand_in
 from ..ir.nodes import Variable
 from ..passes.pipeline import Options
+from ..wording import suggestion
 from .kernel import Kernel
 from .shapes import check_static_shared
 from .symbols import Symbols
 
 
 class Module:
-    """Each kernel is an attribute, and also `module["name"]`. `symbols` has the variables."""
+    """The kernels and variables of some CUDA source.
+
+    Each kernel is an attribute, and also `module["name"]`. `symbols` has the variables.
+    """
 
     _is_unpickled = False  # Its unit then knows nothing yet of its kernels and its variables.
 
@@ -26,15 +29,24 @@ class Module:
         self._unit, self._options, self._kind = unit, options, kind
         self._target = target  # A name and not a device, so that it can be pickled.
         variables = {name: self._variable(name) for name in unit.variable_names}
-        self.symbols = Symbols({name: each for name, each in variables.items() if each})
+        self.symbols = Symbols({name: variable for name, variable in variables.items() if variable})
         self._kernels = {name: self._kernel_or_stand_in(name) for name in list(unit.kernel_names)}
-        refusals = [each.program.obstacle for each in self._kernels.values()]
+        refusals = [kernel.program.obstacle for kernel in self._kernels.values()]
         if refusals and refusals[0] and all(refusals) and not (unit.template_names or unit.has_main):
             raise CompileError(refusals[0])  # There is nothing else to launch.
 
+    def _variable(self, name: str) -> Variable | None:
+        return self._unit.variable(name)
+
+    def _kernel(self, name: str) -> Kernel:
+        program = self._unit.add_instance(name) if "<" in name else self._unit.program(name)
+        check_static_shared(program)
+        return self._kind(name, program, self.symbols, self._options, self._unit.device_text, self._target)
+
     def _kernel_or_stand_in(self, name: str) -> Kernel:
+        """The kernel, or else one whose launch raises the error, so that its neighbours can be used."""
         try:
-            return self._kernel(name, self._kind, self._options)
+            return self._kernel(name)
         except CompileError as error:
             return Kernel(name, stand_in(name, error), self.symbols, self._options)
 
@@ -42,23 +54,17 @@ class Module:
         self.__dict__ |= state | {"_is_unpickled": True}
 
     def _rejoin(self) -> None:
-        """So that a new instance of a template shares its variables with the kernels that were pickled."""
-        for name, old in self.symbols.variables.items():
-            self.symbols.alias(self._unit.variable(name), old)
+        """Ties the variables that the unit reads afresh to those that were pickled.
+
+        A new instance of a template then shares its variables with the older kernels.
+        """
+        for name, pickled in self.symbols.variables.items():
+            self.symbols.alias(self._unit.variable(name), pickled)
         for name, kernel in self._kernels.items():
-            news = [] if kernel.obstacle else self._unit.program(name).variables()
-            for new, old in zip(news, kernel.program.variables(), strict=True):
-                self.symbols.alias(new, old)
+            variables = [] if kernel.obstacle else self._unit.program(name).variables()
+            for fresh, pickled in zip(variables, kernel.program.variables(), strict=True):
+                self.symbols.alias(fresh, pickled)
         self._is_unpickled = False
-
-    def _variable(self, name: str) -> Variable | None:
-        return self._unit.variable(name)
-
-    def _kernel(self, name: str, kind: type[Kernel], options: Options) -> Kernel:
-        check_static_shared(
-            program := self._unit.add_instance(name) if "<" in name else self._unit.program(name)
-        )
-        return kind(name, program, self.symbols, options, self._unit.device_text, self._target)
 
     def source(self, form: str) -> str:
         """All the kernels as one file: of `"numba"`, `"openmp"`, `"opencl"` or `"cuda"`."""
@@ -67,51 +73,58 @@ class Module:
         if form not in FORMS:
             raise ValueError(f"form must be one of {', '.join(map(repr, FORMS))}, not {form!r}")
         programs = list(map(self._unit.program, self._unit.kernel_names))
-        return "".join(each.text + "\n" for each in translate(programs, form))
+        return "".join(line.text + "\n" for line in translate(programs, form))
 
     def __repr__(self) -> str:
-        names = [*self._kernels, *(f"{each}<...>" for each in self._unit.template_names)]
+        names = [*self._kernels, *(f"{template}<...>" for template in self._unit.template_names)]
         return f"<module with {', '.join(names) or 'no kernels'}>"
 
     def __dir__(self) -> Iterable[str]:
         return ["source", "symbols", *self._kernels]
 
     def __getitem__(self, name: str) -> Kernel:
-        if not (found := self._find(str(name))):
-            raise KeyError(self._no_such_kernel(name))
-        return found
+        if kernel := self._find(str(name)):
+            return kernel
+        raise KeyError(self._no_such_kernel(name))
 
     def __getattr__(self, name: str) -> Kernel:
-        if name == "_kernels" or not (found := self._find(name)):
-            raise AttributeError(name if name == "_kernels" else self._no_such_kernel(name))
-        return found
+        if name == "_kernels":  # It is being unpickled, and is still empty.
+            raise AttributeError(name)
+        if kernel := self._find(name):
+            return kernel
+        raise AttributeError(self._no_such_kernel(name))
 
     def _find(self, name: str) -> Kernel | None:
-        """Its namespace may be left out, if no other kernel has that name."""
+        """The kernel of that name. A namespace may be left out, if only one kernel then fits."""
         word, bracket, arguments = name.partition("<")
+        word = word.strip()
         known = dict.fromkeys(self._unit.template_names if bracket else self._kernels)
-        found = (
-            [word.strip()]
-            if word.strip() in known
-            else [each for each in known if each.endswith(f"::{word.strip()}")]
-        )
-        if len(found) != 1:
+        matches = [word] if word in known else [full for full in known if full.endswith(f"::{word}")]
+        if len(matches) != 1:
             return None
-        if (whole := found[0] + bracket + arguments) not in self._kernels:
-            if self._is_unpickled:
-                self._rejoin()
-            self._unit.take_warnings()  # The earlier ones were given when the source was compiled.
-            self._kernels[whole] = self._kernel(whole, self._kind, self._options)
-            for each in self._kernels.values():
-                if not each.obstacle:
-                    each.update(self._unit.program(each.name))
-            for warning in self._unit.take_warnings():
-                warnings.warn(str(warning), KernelWarning, stacklevel=3)
+        whole = matches[0] + bracket + arguments
+        if whole not in self._kernels:
+            self._instantiate(whole)
         return self._kernels[whole]
 
+    def _instantiate(self, name: str) -> None:
+        """Adds an instance of a template, such as `sum<float, 256>`."""
+        if self._is_unpickled:
+            self._rejoin()
+        self._unit.take_warnings()  # The earlier ones were given when the source was compiled.
+        self._kernels[name] = self._kernel(name)
+        for kernel in self._kernels.values():
+            if not kernel.obstacle:
+                kernel.update(self._unit.program(kernel.name))
+        for warning in self._unit.take_warnings():
+            warnings.warn(str(warning), KernelWarning, stacklevel=4)
+
     def _no_such_kernel(self, name: str) -> str:
-        if any(each == name or each.endswith(f"::{name}") for each in self._unit.template_names):
+        if any(f"::{template}".endswith(f"::{name}") for template in self._unit.template_names):
             return f'{name} is a template; give its arguments, as in module["{name}<float, 256>"]'
-        near = get_close_matches(str(name), self._kernels, 1)
-        hint = f"did you mean {near[0]}?" if near else f"it has {', '.join(self._kernels) or 'none'}"
-        return f"this module has no kernel called {name}; {hint}"
+        return f"this module has no kernel called {name}; {suggestion(str(name), self._kernels, 0.6)}"
+
+
+def kernels_of(module: Module) -> dict[str, Kernel]:
+    """A module's kernels so far, by name. This is no method, as it would hide a kernel of the same name."""
+    return module._kernels

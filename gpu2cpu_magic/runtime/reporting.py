@@ -16,7 +16,7 @@ MAGICS = ("IPython", "decorator")  # The packages that call a magic.
 
 
 def report(outcome: Outcome) -> None:
-    """Print, warn and raise, on behalf of the code that launched the kernel."""
+    """Prints, warns and raises, on behalf of the code that launched the kernel."""
     if outcome.output:
         sys.stdout.write(outcome.output)
     if outcome.was_interrupted or outcome.diagnostics:
@@ -33,7 +33,10 @@ def raise_failure(outcome: Outcome) -> None:
 
 
 def raise_interrupt(outcome: Outcome) -> None:
-    """Gives Python's handler the signal that we took. Whatever that does, the launch is unfinished."""
+    """Raises KeyboardInterrupt if the launch was interrupted.
+
+    Python's own handler first gets the signal that we took. Whatever that does, the launch is unfinished.
+    """
     if outcome.was_interrupted:
         with suppress(KeyboardInterrupt):
             signal.raise_signal(signal.SIGINT)

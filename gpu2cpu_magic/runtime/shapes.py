@@ -12,28 +12,30 @@ from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
 LARGEST_BLOCK = (1024, 1024, 64)
 MOST_SHARED_BYTES = 48 * 1024
 MOST_OPTED_IN_SHARED_BYTES = 163 * 1024  # That of compute capability 8.0, which the CPU stands in for.
+HOW_TO_ROUND = "; to round up, use (n + size - 1) // size"
 
 
 def _whole(name: str, number: Any) -> int:
+    """The number as an int. A float such as 4.0 will do, as `np.ceil` gives one."""
     if not isinstance(number, Real) or isinstance(number, bool):
         raise TypeError(f"{name} must be a whole number, not {number!r}")
     if number % 1:
-        raise TypeError(
-            f"{name} must be a whole number, not {number}; to round up, use (n + size - 1) // size"
-        )
+        raise TypeError(f"{name} must be a whole number, not {number}{HOW_TO_ROUND}")
     return operator.index(math.floor(number))
 
 
 def _shape(name: str, written: Any, largest: Shape) -> Shape:
+    """Three sizes, from a number or from a sequence of up to three."""
     has_several = isinstance(written, tuple | list) or getattr(written, "ndim", 0) > 0
     sizes = list(written) if has_several else [written]
     if not 1 <= len(sizes) <= 3:
         raise ValueError(f"{name} must have 1 to 3 dimensions, but {written!r} has {len(sizes)}")
-    x, y, z = [_whole(name, each) for each in sizes] + [1] * (3 - len(sizes))
+    x, y, z = [_whole(name, size) for size in sizes] + [1] * (3 - len(sizes))
     for axis, size, most in zip("xyz", (x, y, z), largest, strict=True):
         if not 1 <= size <= most:
-            fix = "; to round up, use (n + size - 1) // size" if size == 0 else ""
-            fix = "; use more blocks instead" if size > most and name == "block" else fix
+            fix = HOW_TO_ROUND if size == 0 else ""
+            if size > most and name == "block":
+                fix = "; use more blocks instead"
             raise ValueError(f"{name}.{axis} is {size:,}, but must be from 1 to {most:,}{fix}")
     return x, y, z
 
@@ -50,7 +52,7 @@ def block_shape(written: Any, program: Program) -> Shape:
 
 
 def static_shared_bytes(program: Program) -> int:
-    return sum(each.content.size for each in program.variables() if each.space == "shared")
+    return sum(variable.content.size for variable in program.variables() if variable.space == "shared")
 
 
 def usual_dynamic_shared(program: Program) -> int:
@@ -68,21 +70,27 @@ def dynamic_shared_limit(written: Any, program: Program, target: str) -> int:
 
 
 def check_static_shared(program: Program) -> None:
+    """Raises CompileError if the `__shared__` variables are more than a block has room for."""
     if (size := static_shared_bytes(program)) > MOST_SHARED_BYTES:
-        shared = [each for each in program.variables() if each.space == "shared"]
-        largest = max(shared, key=lambda each: each.content.size)
+        shared = [variable for variable in program.variables() if variable.space == "shared"]
+        largest = max(shared, key=lambda variable: variable.content.size)
         message = f"uses {size:,} bytes of shared memory, but a block has {MOST_SHARED_BYTES:,}"
         raise CompileError(Diagnostic(f"{program.kernel.name} {message}", largest.span, "limit"))
 
 
 def grid_bounds(grid: Shape, block: Shape) -> Shape:
-    """What the compiler may assume. Nearly always, `blockIdx.x * blockDim.x + threadIdx.x` fits an int."""
+    """The largest grid that the compiler must allow for.
+
+    Nearly always `blockIdx.x * blockDim.x + threadIdx.x` fits an int, so one version serves all such grids.
+    """
     usual = MOST_BLOCKS[0] // block[0]
     return (usual, *MOST_BLOCKS[1:]) if grid[0] <= usual else MOST_BLOCKS
 
 
 @dataclass(frozen=True, slots=True)
 class Configuration:
+    """A launch's execution configuration: what CUDA writes between `<<<` and `>>>`."""
+
     grid: Shape
     block: Shape
     shared_bytes: int
@@ -92,7 +100,9 @@ class Configuration:
     def checked(
         cls, program: Program, grid: Any, block: Any, shared_bytes: Any, most_shared: int
     ) -> "Configuration":
-        dynamic, static = _whole("the size of shared memory", shared_bytes), static_shared_bytes(program)
+        """Makes one of what the user wrote, or raises TypeError or ValueError where a GPU would refuse."""
+        dynamic = _whole("the size of shared memory", shared_bytes)
+        static = static_shared_bytes(program)
         if not 0 <= dynamic <= most_shared:
             problem = f"the launch asks for {dynamic:,} bytes of shared memory"
             problem += f", but a block has room for 0 to {most_shared:,}"

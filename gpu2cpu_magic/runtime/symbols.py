@@ -31,22 +31,19 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
         return self.__dict__, list(map(self.address, self.memory))
 
     def __setstate__(self, state: tuple[dict[str, Any], list[int]]) -> None:
-        """A pointer to a variable follows it. What arrives may be read-only, so it is copied."""
-        self.__dict__ |= state[0]
-        arrived, self.memory = (
-            self.memory,
-            {variable: _aligned_zeros(variable) for variable in self.memory},
-        )
-        for variable, memory in self.memory.items():
-            memory[:] = arrived[variable]
-        places = zip(state[1], self.memory.values(), strict=True)
+        """Copies the variables, which may arrive read-only, and makes each pointer to one follow it."""
+        attributes, old_addresses = state
+        self.__dict__ |= attributes
+        self.memory = {variable: _aligned_zeros(variable) for variable in attributes["memory"]}
+        places = zip(old_addresses, self.memory.values(), strict=True)
         moves = Moves((old, memory.size, memory.ctypes.data) for old, memory in places)
         for variable, memory in self.memory.items():
+            memory[:] = attributes["memory"][variable]
             if may_hold_addresses(variable.content):
                 moves.apply_within(memory)
 
     def alias(self, variable: Variable, original: Variable) -> None:
-        """They are one variable, which the front end has read twice."""
+        """Gives `variable` the memory of `original`. They are one, which the front end has read twice."""
         self._originals[variable] = self._originals.get(original, original)
 
     def __getitem__(self, name: str) -> np.ndarray[Any, Any]:
@@ -55,9 +52,8 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
                 f"no __device__ or __constant__ variable is called {name!r}; there are {list(self)}"
             )
         variable = self.variables[name]
-        dtype = dtype_of(
-            variable.content if isinstance(variable.content, Array) else Array(variable.content, 1)
-        )
+        content = variable.content
+        dtype = dtype_of(content if isinstance(content, Array) else Array(content, 1))
         return np.ndarray(dtype.shape, dtype.base, self.bytes_of(variable))
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -73,6 +69,7 @@ class Symbols(Mapping[str, np.ndarray[Any, Any]]):
         return repr(dict(self))
 
     def bytes_of(self, variable: Variable) -> np.ndarray[Any, Any]:
+        """The variable's memory, which is allocated and initialised when it is first asked for."""
         variable = self._originals.get(variable, variable)
         if variable not in self.memory:
             self.memory[variable] = self._allocate(variable)

@@ -265,3 +265,12 @@ def test_a_kernel_opts_in_to_more_shared_memory(check):
         kernel.max_dynamic_shared_size_bytes = 163 * 1024
     with pytest.raises(AttributeError, match="no attribute 'max_shared'"):
         kernel.max_shared = 65536
+
+
+def test_a_kernel_shows_only_what_is_for_users(saxpy):
+    settings = ["max_dynamic_shared_size_bytes", "preferred_shared_memory_carveout"]
+    assert dir(saxpy) == sorted(["name", "passes", *settings])
+    assert dir(saxpy[1, 8]) == []
+    for internal in ("program", "target", "latest_shape", "plan"):
+        with pytest.raises(AttributeError, match=f"no attribute '{internal}' to set"):
+            setattr(saxpy, internal, None)

@@ -22,7 +22,7 @@ from ...runtime.arguments.binding import with_values
 from ...runtime.cores import device_name, memory_bytes, usable_cores
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import native
-from ...runtime.cpu.printing import MOST_BYTES, Output
+from ...runtime.cpu.printing import MOST_BYTES, PrintBuffer
 from ...runtime.faults import interruption, occurrences, running_loops
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
@@ -92,7 +92,7 @@ class Bridge:
         self._plans: dict[int, Plan] = {}  # By the address of what was prepared.
         self._launched: dict[int, tuple[Kernel, Stores]] = {}  # By the same address.
         self._races = Races(runtime, self.heap, job.sources)
-        self._output = Output()
+        self._output = PrintBuffer()
         self._connection = Connection(
             np.frombuffer(native().launch).ctypes.data,
             native().work_address,

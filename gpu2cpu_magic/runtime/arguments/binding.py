@@ -1,11 +1,21 @@
-"""Turns Python's arguments into the words of a launch record, going by the kernel's signature."""
+"""Turns Python's arguments into the words of a launch record, going by the kernel's signature.
+
+A number is one word. A pointer is two, its address and its size in bytes, so that the kernel can check its
+accesses. A struct is packed into bytes, and passed as a pointer to those:
+
+    scale(float by, float *x)    (2.0, np.zeros(8, np.float32))    =>    2.0, 0x7f3a..., 32
+
+An array is never copied or converted, as the kernel must change it in place. One that does not suit is
+refused, with the cure.
+"""
 
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from ctypes import PYFUNCTYPE, addressof, c_char, c_char_p, c_uint64, c_void_p, py_object, pythonapi
 from dataclasses import KW_ONLY, dataclass, field, replace
-from itertools import accumulate, combinations, starmap
+from itertools import combinations, starmap
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,8 +25,11 @@ from ...ir.arithmetic import LARGEST_FLOAT
 from ...ir.nodes import Parameter
 from ...ir.types import BOOL, F32, F64, I8, U64, Array, Field, Pointer, Scalar, Struct, Type, element_of
 from ...system import PLAIN_CHAR
+from ...wording import counted
 from . import tensors
 from .dtypes import can_hold, dtype_of, is_half, spelling
+
+FORMATS = {F32: "f4x", F64: "d", U64: "Q", BOOL: "Q"}  # Any other number is a signed word.
 
 
 class Passed(NamedTuple):
@@ -30,6 +43,8 @@ class Passed(NamedTuple):
 
 @dataclass(slots=True)
 class Bound:
+    """A launch's arguments, converted: their words, and the memory that those point to."""
+
     values: list[int | float] = field(default_factory=list)
     memory: list[Passed] = field(default_factory=list)
     _: KW_ONLY
@@ -43,8 +58,13 @@ def with_values(
 ) -> Iterator[tuple[Parameter, Any, int]]:
     """Each parameter with its number and 0, or else with its address and its size."""
     words = iter(values)
-    for each in signature:
-        yield each, next(words), 0 if isinstance(each.type, Scalar) else next(words)
+    for parameter in signature:
+        yield parameter, next(words), 0 if isinstance(parameter.type, Scalar) else next(words)
+
+
+def first_words(signature: Sequence[Parameter]) -> list[int]:
+    """Where each parameter starts among a launch's words."""
+    return [word for _, word, _ in with_values(signature, range(2 * len(signature)))]
 
 
 class _Refusal(Exception):
@@ -52,6 +72,7 @@ class _Refusal(Exception):
 
     def __init__(self, kind: type[Exception], problem: str) -> None:
         self.kind, self.problem = kind, problem
+        self.member = ""  # The innermost one that is at fault, if the value is a struct or an array.
 
 
 def _kind_of(value: Any) -> str:
@@ -97,24 +118,23 @@ def _viewed(value: Any, target: Type) -> tuple[np.ndarray[Any, Any], bool]:
         try:
             array = np.from_dlpack(value)
         except (BufferError, RuntimeError, TypeError, ValueError) as error:
-            raise _Refusal(
-                TypeError, f"takes a tensor of plain numbers in the CPU's memory: {error}"
-            ) from None
+            problem = f"takes a tensor of plain numbers in the CPU's memory: {error}"
+            raise _Refusal(TypeError, problem) from None
         return array, array.flags.writeable or not _is_read_only(value)
     if not isinstance(value, np.generic):
-        try:
+        with suppress(TypeError):
             array = np.asarray(memoryview(value))
             return array, array.flags.writeable
-        except TypeError:
-            pass
     wanted = spelling(dtype_of(element_of(target)))
-    raise _Refusal(
-        TypeError, f"takes an array, but got {_kind_of(value)}; make one with np.array(..., {wanted})"
-    )
+    problem = f"takes an array, but got {_kind_of(value)}"
+    raise _Refusal(TypeError, f"{problem}; make one with np.array(..., {wanted})")
 
 
 def _is_read_only(tensor: Any) -> bool:
-    """By DLPack's own flag. NumPy says so of every tensor that predates the flag, and NumPy 2.1 of all."""
+    """Whether DLPack's own flag says that the tensor is read-only.
+
+    NumPy cannot be trusted: it says so of every tensor that predates the flag, and NumPy 2.1 of all.
+    """
     try:
         capsule = tensor.__dlpack__(max_version=(1, 0))
     except TypeError:
@@ -122,9 +142,8 @@ def _is_read_only(tensor: Any) -> bool:
     if "versioned" not in repr(capsule):
         return False
     pointer_in = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
-    _version, _owner, _deleter, flags = (c_uint64 * 4).from_address(
-        pointer_in(capsule, b"dltensor_versioned")
-    )
+    address = pointer_in(capsule, b"dltensor_versioned")
+    _version, _owner, _deleter, flags = (c_uint64 * 4).from_address(address)
     return bool(flags & 1)
 
 
@@ -145,7 +164,7 @@ def _wrong_tensor(tensor: Any, target: Type) -> str:
 
 
 def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound) -> tuple[int, int]:
-    """The address and the size."""
+    """Checks an argument for a pointer, and adds its memory to `bound`. Returns its address and its size."""
     if value is None:
         return 0, 0
     if isinstance(target, Pointer) and isinstance(value, list | tuple):
@@ -158,15 +177,11 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
     if not can_hold(array.dtype, target):
         raise _Refusal(TypeError, _wrong_tensor(value, target) if is_tensor else _wrong_array(array, target))
     if not array.flags.c_contiguous:
-        raise _Refusal(
-            ValueError,
-            "takes a contiguous array in C order, but got a strided or transposed one; "
-            "copy it with np.ascontiguousarray()",
-        )
+        problem = "takes a contiguous array in C order, but got a strided or transposed one"
+        raise _Refusal(ValueError, f"{problem}; copy it with np.ascontiguousarray()")
     if is_written and not is_writable:
-        raise _Refusal(
-            ValueError, "is written by the kernel, but got a read-only array; pass a .copy() of it"
-        )
+        problem = "is written by the kernel, but got a read-only array"
+        raise _Refusal(ValueError, f"{problem}; pass a .copy() of it")
     if is_written and is_tensor:
         bound.changed += (value,)
     bound.memory.append(Passed(name, array, target, is_writable))
@@ -174,34 +189,38 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
 
 
 def _members(type: Struct, start: int = 0) -> dict[str, Field]:
-    """Those of a nameless struct or union count as its owner's."""
+    """A struct's members, by name. Those of a nameless struct or union count as its owner's."""
     members: dict[str, Field] = {}
-    for each in type.fields.values():
-        if each.name.startswith("_anonymous") and isinstance(each.type, Struct):
-            members |= _members(each.type, start + each.offset)
+    for member in type.fields.values():
+        if member.name.startswith("_anonymous") and isinstance(member.type, Struct):
+            members |= _members(member.type, start + member.offset)
         else:
-            members[each.name] = replace(each, offset=start + each.offset)
+            members[member.name] = replace(member, offset=start + member.offset)
     return members
 
 
-def _overlap(one: Field, other: Field) -> bool:
+def _overlap(first: Field, second: Field) -> bool:
     def bits(member: Field) -> range:
         shift, width = member.bits or (0, 8 * member.type.size)
         return range(8 * member.offset + shift, 8 * member.offset + shift + width)
 
-    return bits(one).start in bits(other) or bits(other).start in bits(one)
+    return bits(first).start in bits(second) or bits(second).start in bits(first)
 
 
 def _given_members(name: str, type: Struct, value: Any) -> list[tuple[str, Field, Any]]:
-    """Every member must be given, unless it shares its place with one that is, as in a union."""
+    """The path, the field and the value of each member that a dict or a tuple gives.
+
+    Every member must be given, unless it shares its place with one that is, as in a union.
+    """
     members = _members(type)
     if isinstance(value, Sequence) and len(value) == len(members):
         value = dict(zip(members, value, strict=True))
     if isinstance(value, Mapping) and value.keys() <= members.keys():
         given = [members[key] for key in value]
-        is_whole = all(key in value or any(_overlap(members[key], each) for each in given) for key in members)
+        missing = [member for key, member in members.items() if key not in value]
+        is_whole = all(any(_overlap(member, sibling) for sibling in given) for member in missing)
         if is_whole and not any(starmap(_overlap, combinations(given, 2))):
-            return [(f"{name}.{key}", members[key], each) for key, each in value.items()]
+            return [(f"{name}.{key}", members[key], value[key]) for key in value]
     wanted = f"a dict or a tuple of {', '.join(members)}"
     raise _Refusal(TypeError, f"takes {wanted} for `{name}`, but got {value!r:.60}")
 
@@ -210,13 +229,15 @@ def _given_elements(name: str, type: Array, value: Any) -> list[tuple[str, Field
     if not isinstance(value, Sequence) or len(value) != type.count:
         raise _Refusal(TypeError, f"takes {type.count} values for `{name}`, but got {value!r:.60}")
     size = type.element.size
-    return [(f"{name}[{k}]", Field("", type.element, k * size), each) for k, each in enumerate(value)]
+    return [(f"{name}[{k}]", Field("", type.element, k * size), element) for k, element in enumerate(value)]
 
 
 def _bit_field(member: Field, value: Any) -> np.ndarray[Any, Any]:
     assert member.bits and isinstance(member.type, Scalar)
-    (shift, width), number = member.bits, int(_number(member.type, value))
-    if not 0 <= number + (member.type.is_signed << width - 1) < 1 << width:
+    shift, width = member.bits
+    number = int(_number(member.type, value))
+    lowest = -(1 << width - 1) if member.type.is_signed else 0
+    if not lowest <= number < lowest + (1 << width):
         raise _Refusal(ValueError, f"has {width} bits, which cannot hold {number}")
     return np.frombuffer((number % (1 << width) << shift).to_bytes(member.type.size, "little"), np.uint8)
 
@@ -229,7 +250,7 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
         return np.array([_number(type, value)], dtype_of(type)).view(np.uint8)
     if is_half(type) and dtype_of(type).kind == "f":
         return np.array([_number(F32, value)], np.float16).view(np.uint8)
-    if is_half(type):
+    if is_half(type):  # A bfloat16 is the upper half of a float, rounded to the nearest even.
         bits = int(np.float32(_number(F32, value)).view(np.uint32))
         return np.array([min(bits + 0x7FFF + (bits >> 16 & 1) >> 16, 0xFFFF)], np.uint16).view(np.uint8)
     if isinstance(value, np.void | np.ndarray | np.complexfloating):
@@ -237,18 +258,18 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
             return np.frombuffer(value.tobytes(), np.uint8).copy()
         record: Any = value
         names = () if record.ndim else record.dtype.names
-        value = {each: record[each][()] for each in names} if names else list(np.atleast_1d(record))
+        value = {key: record[key][()] for key in names} if names else list(np.atleast_1d(record))
     assert isinstance(type, Struct | Array)
     packed = np.zeros(type.size, np.uint8)
-    parts = (
-        _given_members(name, type, value) if isinstance(type, Struct) else _given_elements(name, type, value)
-    )
-    for path, member, each in parts:
+    if isinstance(type, Struct):
+        parts = _given_members(name, type, value)
+    else:
+        parts = _given_elements(name, type, value)
+    for path, member, given in parts:
         try:
-            part = _bit_field(member, each) if member.bits else _packed(path, member.type, each, bound)
+            part = _bit_field(member, given) if member.bits else _packed(path, member.type, given, bound)
         except _Refusal as refusal:
-            if not refusal.problem.startswith("has `"):
-                refusal.problem = f"has `{path}`, which {refusal.problem}"
+            refusal.member = refusal.member or path
             raise
         packed[member.offset : member.offset + len(part)] |= part
     return packed
@@ -263,7 +284,10 @@ def address_of(array: Any) -> int:
 
 
 def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound], None]:
-    """Each has a short cut for the usual argument, as a small launch takes only microseconds."""
+    """A function that checks an argument for this parameter, and adds its words to a `Bound`.
+
+    It has a fast path for the usual argument, as a small launch takes only microseconds in all.
+    """
     name, kind = parameter.name, parameter.type
     if isinstance(kind, Pointer):
         target = kind.target
@@ -280,14 +304,12 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
 
         return array
     if isinstance(kind, Scalar):
-        plain, low, high = (
-            (float, -LARGEST_FLOAT, LARGEST_FLOAT) if kind.is_float else (int, kind.lowest, kind.highest)
-        )
+        plain = float if kind.is_float else int
+        low, high = (-LARGEST_FLOAT, LARGEST_FLOAT) if kind.is_float else (kind.lowest, kind.highest)
 
         def number(value: Any, bound: Bound) -> None:
-            bound.values.append(
-                value if type(value) is plain and low <= value <= high else _number(kind, value)
-            )
+            is_usual = type(value) is plain and low <= value <= high
+            bound.values.append(value if is_usual else _number(kind, value))
 
         return number
 
@@ -300,8 +322,11 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
 
 
 class Binder:
-    """`written` has the positions of the parameters that the kernel writes through, and `variables` the
-    address and size of each `__device__` variable that it names."""
+    """Converts the arguments of one kernel's launches, and finds whether they alias.
+
+    `written` has the positions of the parameters that the kernel writes through, and `variables` the address
+    and size of each `__device__` variable that it names. `format` packs the words, for `struct`.
+    """
 
     def __init__(
         self,
@@ -311,23 +336,19 @@ class Binder:
         variables: Sequence[tuple[int, int]] = (),
     ) -> None:
         self.kernel, self._signature = kernel, signature
-        self._converters = [_converter(each, position in written) for position, each in enumerate(signature)]
-        formats: dict[Type, str] = {F32: "f4x", F64: "d", U64: "Q", BOOL: "Q"}
+        self._converters = [_converter(parameter, at in written) for at, parameter in enumerate(signature)]
         self.format = "".join(
-            formats.get(each.type, "q" if isinstance(each.type, Scalar) else "QQ") for each in signature
+            FORMATS.get(parameter.type, "q") if isinstance(parameter.type, Scalar) else "QQ"
+            for parameter in signature
         )
-        words = accumulate((1 if isinstance(each.type, Scalar) else 2 for each in signature), initial=0)
-        pointers = {
-            k: word
-            for k, (each, word) in enumerate(zip(signature, words, strict=False))
-            if isinstance(each.type, Pointer)
-        }
-        self._pairs = [
-            (pointers[a], pointers[b]) for a, b in combinations(pointers, 2) if a in written or b in written
-        ]
-        self._rivals = [(word, *variable) for word in pointers.values() for variable in variables]
+        words = first_words(signature)
+        pointers = [at for at, parameter in enumerate(signature) if isinstance(parameter.type, Pointer)]
+        # What must not overlap, by the words that hold the addresses. Two arrays that are only read may.
+        self._pairs = [(words[a], words[b]) for a, b in combinations(pointers, 2) if {a, b} & {*written}]
+        self._variables = [(words[at], *variable) for at in pointers for variable in variables]
 
     def bind(self, arguments: Sequence[Any]) -> Bound:
+        """Raises TypeError or ValueError, with the parameter's name, for an argument that does not suit."""
         if len(arguments) != len(self._converters):
             raise TypeError(self._wrong_count(len(arguments)))
         bound = Bound()
@@ -336,20 +357,21 @@ class Binder:
                 convert(arguments[position], bound)
             except _Refusal as refusal:
                 subject = f"{self.kernel}'s parameter `{self._signature[position].spelling}`"
+                if refusal.member:
+                    subject += f" has `{refusal.member}`, which"
                 raise refusal.kind(f"{subject} {refusal.problem}") from None
         values = bound.values
-        for one, other in self._pairs:  # An address is followed by its size.
-            if -values[one + 1] < values[one] - values[other] < values[other + 1]:
+        for first, second in self._pairs:  # An address is followed by its size.
+            if -values[first + 1] < values[first] - values[second] < values[second + 1]:
                 bound.no_alias = False
-        for one, address, size in self._rivals:
-            if -values[one + 1] < values[one] - address < size:
+        for word, address, size in self._variables:
+            if -values[word + 1] < values[word] - address < size:
                 bound.no_alias = False
         return bound
 
     def _wrong_count(self, given: int) -> str:
-        declared, wanted = ", ".join(each.spelling for each in self._signature), len(self._signature)
-        missing = ", ".join(f"`{each.name}`" for each in self._signature[given:])
+        wanted = len(self._signature)
+        declared = ", ".join(parameter.spelling for parameter in self._signature)
+        missing = ", ".join(f"`{parameter.name}`" for parameter in self._signature[given:])
         fix = f"add {missing}" if missing else f"remove {given - wanted}"
-        return (
-            f"{self.kernel}({declared}) takes {wanted} argument{'s' * (wanted != 1)}, but got {given}; {fix}"
-        )
+        return f"{self.kernel}({declared}) takes {counted(wanted, 'argument')}, but got {given}; {fix}"

@@ -12,12 +12,15 @@ KINDS = {"bool": "b", "signed": "i", "unsigned": "u", "float": "f", "void": "u"}
 
 
 def is_half(type: Type) -> bool:
-    """NumPy has no bfloat16, so that is passed as its bits."""
+    """Whether it is one of CUDA's two 16-bit floats."""
     return isinstance(type, Struct) and type.name in ("__half", "__nv_bfloat16")
 
 
 def dtype_of(type: Type) -> np.dtype[Any]:
-    """A pointer in memory is its address."""
+    """The dtype with the same layout.
+
+    A pointer is its address, and a bfloat16, which NumPy lacks, its bits.
+    """
     if isinstance(type, Scalar):
         return np.dtype(f"{KINDS[type.kind]}{type.size}")
     if isinstance(type, Array):
@@ -28,15 +31,15 @@ def dtype_of(type: Type) -> np.dtype[Any]:
     if is_half(type):
         return np.dtype(np.float16 if type.name == "__half" else np.uint16)
     fields = type.fields.values()
-    members = [(each.name, dtype_of(each.type)) for each in fields]
+    members = [(field.name, dtype_of(field.type)) for field in fields]
     layout: Any = {
         "names": [name for name, _ in members],
         "formats": [dtype for _, dtype in members],
-        "offsets": [each.offset for each in fields],
+        "offsets": [field.offset for field in fields],
         "itemsize": type.size,
     }
-    exact = np.dtype(layout)
-    return plain if (plain := np.dtype(members)) == exact else exact
+    packed, exact = np.dtype(members), np.dtype(layout)
+    return packed if packed == exact else exact  # The packed one is shorter to write in a message.
 
 
 def _numbers(dtype: np.dtype[Any], start: int = 0) -> Iterator[tuple[int, np.dtype[Any]]]:

@@ -14,16 +14,19 @@ import numpy as np
 from ...backends.cpu import layout
 from ...ir.nodes import Parameter
 from ...ir.types import I64, U64, VOID, Pointer, Scalar, Struct, Type, element_of
-from .binding import Passed, address_of
+from .binding import Passed, address_of, with_values
 
 Array = np.ndarray[Any, Any]
 
 
 class Moves:
-    """Stretches of addresses, each with how far it has moved. A stretch's end counts as inside it."""
+    """A relocation: it maps an address in some memory to the same place in a copy of that memory.
+
+    A pointer just past the end of a stretch moves with it. An address in no stretch stays as it is.
+    """
 
     def __init__(self, stretches: Iterable[tuple[int, int, int]]) -> None:
-        """Each is a start, a size and a new start."""
+        """Each stretch is a start, a size and a new start. They must not overlap."""
         self._stretches = sorted(stretches)
         self._starts = [start for start, _, _ in self._stretches]
 
@@ -38,40 +41,43 @@ class Moves:
         return address
 
     def of_arguments(self, signature: Sequence[Parameter], values: Sequence[Any]) -> list[Any]:
-        moved, words = [], iter(values)
-        for each in signature:
-            if isinstance(each.type, Scalar):
-                moved.append(self(next(words)) if each.type in (I64, U64) else next(words))
+        """A launch's words, with each address moved. A 64-bit integer may be an address too."""
+        moved: list[Any] = []
+        for parameter, value, size in with_values(signature, values):
+            if isinstance(parameter.type, Scalar):
+                moved.append(self(value) if parameter.type in (I64, U64) else value)
             else:
-                moved += self(next(words)), next(words)
+                moved += self(value), size
         return moved
 
     def apply_within(self, content: Array) -> None:
-        """Takes each word that looks like a pointer to be one, as a conservative collector would."""
+        """Moves each word of these bytes that looks like a pointer, as a conservative collector would."""
         content = content[-content.ctypes.data % layout.WORD :]
         words = content[: len(content) // layout.WORD * layout.WORD].view(np.int64)
-        starts, sizes, news = np.array(self._stretches, np.int64).reshape(-1, 3).T
+        starts, sizes, new_starts = np.array(self._stretches, np.int64).reshape(-1, 3).T
         if len(starts):
             (near,) = np.nonzero((starts[0] <= words) & (words <= starts[-1] + sizes[-1]))
             places = np.searchsorted(starts, words[near], "right") - 1
-            words[near] += (news - starts)[places] * (words[near] <= (starts + sizes)[places])
+            words[near] += (new_starts - starts)[places] * (words[near] <= (starts + sizes)[places])
 
 
 def may_hold_addresses(type: Type) -> bool:
+    """Whether memory of this type may have a pointer in it, even in the guise of an integer."""
     element = element_of(type)
     if isinstance(element, Struct):
-        return any(may_hold_addresses(each.type) for each in element.fields.values())
+        return any(may_hold_addresses(field.type) for field in element.fields.values())
     return isinstance(element, Pointer) or element in (VOID, I64, U64)
 
 
 def bytes_at(address: int, size: int, owner: object = None) -> Array:
-    """NumPy takes some writable tensors to be read-only, so a view of one would not do."""
+    """A writable array of the bytes at an address. It keeps their `owner` alive."""
     content: Any = (ctypes.c_char * size).from_address(address)
     content.owner = owner
     return np.frombuffer(content, np.uint8)
 
 
 def bytes_of(array: Array) -> Array:
+    """An array's bytes. A view would not do, as NumPy takes some writable tensors to be read-only."""
     return bytes_at(array.ctypes.data, array.nbytes, array)
 
 

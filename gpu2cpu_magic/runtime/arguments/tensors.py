@@ -51,6 +51,6 @@ def dtype_for(target: Type) -> str:
 
 
 def mark_changed(tensors: Sequence[Any]) -> None:
-    """Autograd then refuses to use one that it had saved, as after PyTorch's own in-place operations."""
-    for each in tensors:
-        sys.modules["torch"].autograd.graph.increment_version(each)
+    """Tells autograd that these were written in place. It then refuses to use one that it had saved."""
+    for tensor in tensors:
+        sys.modules["torch"].autograd.graph.increment_version(tensor)

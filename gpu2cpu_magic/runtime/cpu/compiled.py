@@ -21,7 +21,9 @@ from .native import native
 
 
 @dataclass(slots=True)
-class Compiled:
+class CompiledKernel:
+    """Machine code that is loaded into this process, and the manifest that says how to launch it."""
+
     manifest: Manifest
     address: int
     loaded: machine.Loaded
@@ -30,16 +32,20 @@ class Compiled:
     seconds_per_block: float = 0.0  # In its latest launch.
 
 
-def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Compiled:
-    """An entry refers to spans by number, so it stays good when only comments or layout change."""
+def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> CompiledKernel:
+    """Loads the kernel's machine code, which it first compiles unless the disk cache has it.
+
+    An entry is a line of JSON, and then an object file. It refers to spans by number, so it stays good when
+    only the source's comments or layout change.
+    """
     spans = list(dict.fromkeys([None, source.kernel.span, *(op.span for op in source.walk())]))
     numbers = {span: number for number, span in enumerate(spans)}
     key = repr((
         to_text(source),
         [(numbers[op.span], op.span and op.span.source.is_library) for op in source.walk()],
         [(op.whole, op.blocks) for op in source.walk()],
-        [each.initial for each in source.variables()],
-        [each.name for each in source.signature],
+        [variable.initial for variable in source.variables()],
+        [parameter.name for parameter in source.signature],
         replace(options, disabled=frozenset()),
         sorted(options.disabled),
     ))  # fmt: skip
@@ -53,12 +59,13 @@ def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Com
         native()  # The code calls the support routines.
         loaded = machine.Loaded(code)
     seconds, fields = json.loads(description)
-    return Compiled(_read_manifest(fields, spans, source), loaded.address(ENTRY), loaded, hash(code), seconds)
+    manifest = _read_manifest(fields, spans, source)
+    return CompiledKernel(manifest, loaded.address(ENTRY), loaded, hash(code), seconds)
 
 
 @contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Python would search a long kernel's many small objects for garbage again and again."""
+    """Pauses the garbage collector, which would search a long kernel's many small objects again and again."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -69,6 +76,7 @@ def _without_collecting() -> Iterator[None]:
 
 
 def _build(source: Program, options: Options, pipeline: Pipeline, numbers: dict[Span | None, int]) -> bytes:
+    """Runs the passes and LLVM, and returns an entry for the disk cache."""
     started = perf_counter()
     try:
         module, manifest = generate(pipeline(source, options))
@@ -76,8 +84,8 @@ def _build(source: Program, options: Options, pipeline: Pipeline, numbers: dict[
         message = "with its functions inlined, this kernel's statements are nested too deeply"
         raise CompileError(Diagnostic(message, source.kernel.span, "limit")) from None
     sites = [
-        (each.kind, numbers.get(each.span, 0), each.width, each.text, each.unit, each.marks)
-        for each in manifest.sites
+        (site.kind, numbers.get(site.span, 0), site.width, site.text, site.unit, site.marks)
+        for site in manifest.sites
     ]
     description = asdict(replace(manifest, sites=[])) | {"sites": sites}
     code = machine.object_code(module)
@@ -89,6 +97,6 @@ def _read_manifest(fields: dict[str, Any], spans: list[Span | None], source: Pro
         Site(kind, spans[number], width, text, unit, marks, source)
         for kind, number, width, text, unit, marks in fields["sites"]
     ]
-    fields["named"] = [Named(**each) for each in fields["named"]]
-    fields["reachable"] = [Reachable(**each) for each in fields["reachable"]]
+    fields["named"] = [Named(**array) for array in fields["named"]]
+    fields["reachable"] = [Reachable(**local) for local in fields["reachable"]]
     return Manifest(**fields)

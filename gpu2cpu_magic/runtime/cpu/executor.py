@@ -1,4 +1,20 @@
-"""Runs launches, one at a time, on this thread or on the pool."""
+"""Runs launches, one at a time, on this thread or on the pool.
+
+A *worker* is one thread that runs blocks. It has a record, for its faults, and scratch memory, for a block's
+shared and local variables. The scheduling is work stealing, and is done by the support routines: each worker
+takes chunks from its own share of the blocks, in increasing order, and then helps with the others' shares.
+So it finds much of the last launch's data in its own caches. There are three special cases:
+
+- A launch that may be short starts on the calling thread, and calls in the pool only after 50 µs.
+- The blocks of resumable threads may wait for each other, so they are all one share.
+- A kernel with a barrier across its grid gets a thread for each block. A block's first thread then waits
+  between two ordinary barriers, so the passes need know nothing more, and the kernel is still vectorised.
+
+Numba's pools abort the process if two threads use `workqueue` at once, or if GNU OpenMP is used after a fork.
+So launches take turns under one lock, and a forked child does without the pool.
+
+A small launch takes a few microseconds, so even one more call on this path can be measured.
+"""
 
 import ctypes
 import mmap
@@ -13,18 +29,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ...backends.cpu.layout import (
-    CHUNKS_PER_CORE,
-    MARGIN,
-    MOST_RESIDENT,
-    WORD,
-    WORTH_SHARING,
-    Fault,
-    Launch,
-    Stop,
-    Worker,
-    round_up,
-)
+from ...backends.cpu import layout
+from ...backends.cpu.layout import WORD, WORTH_SHARING, Fault, Launch, Stop, Worker, round_up
 from ...diagnostics import Diagnostic, Span
 from ...forks import compiling
 from ...interrupts import interrupts_deferred
@@ -34,14 +40,14 @@ from ..cores import usable_cores
 from ..faults import describe, occurrences, running_loops
 from ..shapes import Configuration
 from ..symbols import Symbols
-from .compiled import Compiled
+from .compiled import CompiledKernel
 from .native import from_numba, native
-from .printing import MOST_BYTES, Output
+from .printing import CUT_SHORT, PrintBuffer
 from .table import allocation_table, named_with
 
 FEW_THREADS = 1 << 16  # With no loops, these are done long before anyone could want to interrupt them.
 PAGE = 4096
-NOWHERE = 1 << 62
+NOWHERE = 1 << 62  # An address that nothing has.
 
 # Looking a name up in an enum takes as long as a small block.
 SHARES, STOP, PATIENCE, CHUNK, TABLE_LENGTH = map(
@@ -52,24 +58,28 @@ HEADER, INTERRUPT, HIDDEN_BYTES = Launch.CODE * WORD, int(Stop.INTERRUPT), int(L
 
 
 class Plan:
-    """All of a launch but its arguments."""
+    """All of a launch but its arguments. `variables` are the addresses of the module's that it uses."""
 
     def __init__(
-        self, compiled: Compiled, shape: Configuration, binder: Binder, symbols: Symbols, variables: list[int]
+        self,
+        compiled: CompiledKernel,
+        shape: Configuration,
+        binder: Binder,
+        symbols: Symbols,
+        variables: list[int],
     ) -> None:
         manifest = compiled.manifest
         self.compiled, self.shape, self.binder, self.symbols = compiled, shape, binder, symbols
         self.blocks = prod(shape.grid)
-        if manifest.is_cooperative and self.blocks > MOST_RESIDENT:
-            raise ValueError(
-                f"a grid with a barrier across it has at most {MOST_RESIDENT} blocks, not {self.blocks}"
-            )
+        if manifest.is_cooperative and self.blocks > layout.MOST_RESIDENT:
+            rule = f"a grid with a barrier across it has at most {layout.MOST_RESIDENT} blocks"
+            raise ValueError(f"{rule}, not {self.blocks}")
         self.is_brief = not manifest.may_run_long and self.blocks * prod(shape.block) <= FEW_THREADS
         self.worker_bytes = round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE)
-        self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + MARGIN, PAGE)
-        self.scheduler = (
-            from_numba("backends.cpu.support.scheduler", "run_block")[0] if manifest.is_resumable else 0
-        )
+        self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + layout.MARGIN, PAGE)
+        self.scheduler = 0
+        if manifest.is_resumable:
+            self.scheduler = from_numba("backends.cpu.support.scheduler", "run_block")[0]
         header = [compiled.address, self.scheduler, self.worker_bytes, self.scratch_bytes, shape.shared_bytes]
         header += [self.blocks, *shape.grid, *shape.block]
         self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")
@@ -78,6 +88,8 @@ class Plan:
 
 @dataclass(slots=True)
 class Outcome:
+    """How a launch went. `reporting` turns it into output, warnings and exceptions."""
+
     seconds: float = 0.0
     output: str = ""
     diagnostics: list[Diagnostic] = field(default_factory=list)
@@ -88,7 +100,7 @@ class Outcome:
 
     @property
     def has_error(self) -> bool:
-        return any(each.severity == "error" for each in self.diagnostics)
+        return any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
 
 
 class Observation(Protocol):
@@ -98,7 +110,7 @@ class Observation(Protocol):
     is_strict: bool  # Whether what a GPU tolerates is an error too.
 
     def blocks(self) -> Iterator[range]:
-        """Those to run, by their numbers in the grid. Each range is run before the next is asked for."""
+        """The blocks to run, by their numbers. Each range is run before the next is asked for."""
 
 
 class Pages:
@@ -116,15 +128,21 @@ def _timed(run: Callable[..., Any], *arguments: int) -> tuple[float, Any]:
 
 
 class _Executor:
-    """The workers' records count nothing between launches. Their scratch memory holds anything."""
+    """Owns the workers' memory, which launches share.
+
+    Between launches the records' counts are all 0, or else `is_clean` is false and the next launch gets fresh
+    pages. The scratch memory may hold anything.
+    """
 
     def __init__(self) -> None:
-        self.native, self.output, self.cores = native(), Output(), usable_cores()
+        self.native = native()
+        self.output = PrintBuffer()
+        self.cores = usable_cores()
         self.launch = self.native.launch
         self.launch[Launch.PRINT] = self.output.address
         self.run_on_cores: Callable[[int, int], None] | None = None
         self._pitch = PAGE
-        self._zeros = memoryview(bytes(WORD * max(self.cores, MOST_RESIDENT))).cast("q")
+        self._zeros = memoryview(bytes(WORD * max(self.cores, layout.MOST_RESIDENT))).cast("q")
         self._allocate(PAGE, PAGE)
 
     def _allocate(self, record_bytes: int, scratch_bytes: int) -> None:
@@ -135,9 +153,11 @@ class _Executor:
     def run(
         self, plan: Plan, bound: Bound, most_cores: int | None, observation: Observation | None
     ) -> Outcome:
-        launch, manifest, outcome = self.launch, plan.compiled.manifest, Outcome(kernel=plan.binder.kernel)
-        workers = 1 if plan.blocks == 1 else min(self.cores, plan.blocks, most_cores or self.cores)
-        workers = plan.blocks if manifest.is_cooperative else workers
+        """Fills in the launch record, runs the blocks, and collects what they printed and their faults."""
+        launch, manifest = self.launch, plan.compiled.manifest
+        workers = plan.blocks
+        if workers > 1 and not manifest.is_cooperative:
+            workers = min(workers, self.cores, most_cores or self.cores)
         record_bytes, scratch_bytes = workers * plan.worker_bytes, workers * plan.scratch_bytes
         if record_bytes > self.records.size or scratch_bytes > self.scratch.size or not self.is_clean:
             self._allocate(max(record_bytes, self.records.size), max(scratch_bytes, self.scratch.size))
@@ -156,12 +176,13 @@ class _Executor:
         self.output.start(manifest.sites)
 
         self.is_clean = False
+        outcome = Outcome(kernel=plan.binder.kernel)
         outcome.seconds = self._observe(observation) if observation else self._run_blocks(plan, workers)
         outcome.was_interrupted = launch[STOP] == INTERRUPT
-        each_record = slice(TAKEN, record_bytes // WORD, plan.worker_bytes // WORD)
-        self.records.words[each_record] = self._zeros[:workers]
-        if any(self.records.words[FAULT_COUNT : each_record.stop : each_record.step]):
-            records = np.frombuffer(self.records.words, np.int64, record_bytes // WORD)
+        end, step = record_bytes // WORD, plan.worker_bytes // WORD
+        self.records.words[TAKEN:end:step] = self._zeros[:workers]
+        if any(self.records.words[FAULT_COUNT:end:step]):
+            records = np.frombuffer(self.records.words, np.int64, end)
             faults = occurrences(manifest.sites, records.reshape(workers, -1))
             outcome.loops = running_loops(faults)
             is_strict = bool(observation and observation.is_strict)
@@ -171,12 +192,13 @@ class _Executor:
         if self.output.pieces:
             outcome.output = self.output.text()
             if self.output.is_cut_short:
-                message = f"the launch printed more than {MOST_BYTES >> 20} MB, and the rest was dropped"
-                outcome.diagnostics.append(Diagnostic(message, None, "launch", "warning"))
+                outcome.diagnostics.append(Diagnostic(CUT_SHORT, None, "launch", "warning"))
         return outcome
 
     def _observe(self, observation: Observation) -> float:
-        self.launch[OBSERVER], seconds = observation.address, 0.0
+        """Runs the blocks that an observer asks for, on this thread, and returns the seconds."""
+        self.launch[OBSERVER] = observation.address
+        seconds = 0.0
         for blocks in observation.blocks():
             seconds += self._interruptibly(self.native.run_chunk, 0, blocks.start, blocks.stop)[0]
             if self.launch[STOP]:
@@ -184,7 +206,7 @@ class _Executor:
         return seconds
 
     def _run_blocks(self, plan: Plan, workers: int) -> float:
-        """A launch that may be short starts on this thread alone, and calls in the pool if it is not."""
+        """Runs the whole grid, and returns the seconds. The latest launch predicts whether it is short."""
         launch, compiled = self.launch, plan.compiled
         if compiled.manifest.is_cooperative:
             seconds, has_failed = self._interruptibly(self.native.run_grid)
@@ -193,11 +215,12 @@ class _Executor:
             return seconds
         must_share = compiled.manifest.is_resumable  # Its blocks may wait for each other.
         launch[SHARES] = 1 if must_share else workers
-        launch[CHUNK] = 1 if must_share else plan.blocks // (workers * CHUNKS_PER_CORE) or 1
+        launch[CHUNK] = 1 if must_share else plan.blocks // (workers * layout.CHUNKS_PER_CORE) or 1
         seconds, is_unfinished = 0.0, 1
         if workers == 1 or not (must_share or compiled.seconds_per_block * plan.blocks > WORTH_SHARING):
             launch[PATIENCE] = int(WORTH_SHARING * 1e9) if workers > 1 else 0
-            seconds, is_unfinished = (_timed if plan.is_brief else self._interruptibly)(self.native.work, 0)
+            timed = _timed if plan.is_brief else self._interruptibly
+            seconds, is_unfinished = timed(self.native.work, 0)
         if is_unfinished and not launch[STOP]:
             if not self.run_on_cores:
                 with interrupts_deferred(), compiling:
@@ -209,7 +232,7 @@ class _Executor:
         return seconds
 
     def _interruptibly(self, run: Callable[..., Any], *arguments: int) -> tuple[float, Any]:
-        """As in Python, only the main thread is interrupted."""
+        """Times a call that Ctrl-C can stop. As in Python, only the main thread is interrupted."""
         try:
             if threading.current_thread() is threading.main_thread():
                 self.native.catch_interrupts()
@@ -218,7 +241,7 @@ class _Executor:
             self.native.release_interrupts()
 
 
-_turn = threading.Lock()  # Numba's `workqueue` pool aborts the process if two threads use it at once.
+_turn = threading.Lock()
 _executor: _Executor | None = None
 
 
@@ -233,6 +256,7 @@ os.register_at_fork(after_in_child=_start_afresh)
 def execute(
     plan: Plan, bound: Bound, most_cores: int | None = None, observation: Observation | None = None
 ) -> Outcome:
+    """Runs one launch to its end."""
     global _executor
     if bound.changed:
         mark_changed(bound.changed)
@@ -242,7 +266,7 @@ def execute(
 
 
 def execute_within(seconds: float, plan: Plan, bound: Bound) -> Outcome | None:
-    """None if it had to be stopped."""
+    """Runs one launch, but stops it and returns None if it takes longer than that."""
     global _executor
     is_late = threading.Event()
 
@@ -252,7 +276,8 @@ def execute_within(seconds: float, plan: Plan, bound: Bound) -> Outcome | None:
 
     with _turn:
         _executor = _executor or _Executor()
-        (alarm := threading.Timer(seconds, stop)).start()
+        alarm = threading.Timer(seconds, stop)
+        alarm.start()
         try:
             outcome = _executor.run(plan, bound, None, None)
         finally:

@@ -19,6 +19,8 @@ hold_across_forks(ffi.lib._lock)
 
 
 class Native:
+    """The support routines, as Python calls them. `launch` is the process's one launch record, as words."""
+
     def __init__(self) -> None:
         code = disk_cache.fetch("support")
         if code is None:
@@ -43,6 +45,7 @@ _loaded: list[Native] = []
 
 
 def native() -> Native:
+    """The process's one `Native`, which the first call loads."""
     if not _loaded:
         with compiling:  # Two launch records would mean two ideas of when to stop.
             _loaded.append(_loaded[0] if _loaded else Native())
@@ -70,5 +73,6 @@ def _object_code(module: str, names: tuple[str, ...]) -> bytes:
             from ...backends.cpu.support.native_calls import object_code_of
 
             functions = [getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names]
-        disk_cache.keep(module, code := object_code_of(functions))
+        code = object_code_of(functions)
+        disk_cache.keep(module, code)
     return code

@@ -21,7 +21,11 @@ def _drive(work: int, workers: int) -> None:
 
 
 def run_on_cores(work: int, workers: int) -> None:
-    """Numba's setting belongs to the calling thread. Threads that it woke for nothing would spin."""
+    """Calls the function at the address `work` on each of so many threads, with that thread's number.
+
+    It wakes no more threads than that, as the others would spin. Numba's own limit, which belongs to the
+    calling thread, is kept to, and is as it was afterwards.
+    """
     allowed = numba.get_num_threads()
     if allowed <= workers:
         return _drive(work, allowed)

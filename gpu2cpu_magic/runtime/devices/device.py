@@ -1,4 +1,4 @@
-"""What every device has, and the two things that all their drivers get in the way of."""
+"""The interface that every device has, and the ways to wait and to print that all of them need."""
 
 from __future__ import annotations
 
@@ -6,23 +6,23 @@ import ctypes
 import os
 import sys
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ...analysis.points_to import PointsTo, Unknown
 from ...diagnostics import Diagnostic, KernelError
-from ...ir.nodes import Program, Variable
+from ...ir.nodes import Parameter, Program, Variable
 from ...passes.pipeline import in_ssa_form
+from ..arguments.binding import Passed, address_of
 from ..arguments.memory import Array
 from ..cpu.executor import Outcome
 from ..cpu.printing import MOST_BYTES
 from ..kernel import Kernel
 from ..shapes import Configuration
-
-if TYPE_CHECKING:
-    from .staging import Staging
 
 STILL_RUNNING = "note: a device's kernel cannot be stopped. If this one never ends, restart Python"
 
@@ -39,7 +39,24 @@ class Absent(Unavailable):
     """A target whose hardware is missing, so that there is nothing to install."""
 
 
-class Built:
+@dataclass(frozen=True, slots=True)
+class Staging:
+    """What a launch copies to a device, and what it copies back."""
+
+    arguments: list[tuple[Parameter, Any, int]]  # As `with_values` gives them.
+    variables: dict[Variable, int]  # Their addresses on the host.
+    memory: list[Passed]  # The arrays and the variables.
+    stretches: list[Array]  # Their bytes, sorted by address. Each becomes one allocation on the device.
+    outputs: list[Passed]
+    read_only: list[Passed]  # The arguments that could not take a change back.
+
+    def find(self, address: int) -> tuple[int, int]:
+        """The number of the stretch that an address is in, and its offset there."""
+        number = bisect_right(self.stretches, address, key=address_of) - 1
+        return number, address - address_of(self.stretches[number])
+
+
+class BuiltKernel:
     """A kernel's code on one device. Until it has been studied, it may do anything."""
 
     variables: Sequence[Variable] = ()
@@ -50,15 +67,17 @@ class Built:
     compile_seconds = 0.0
 
     def study(self, program: Program) -> None:
+        """Finds by points-to analysis what the kernel may reach and write, so that less need be copied."""
         program = in_ssa_form(program)
-        origins, parameters = PointsTo(program), program.kernel.body.parameters
-        self.written = [at for at, parameter in enumerate(parameters) if parameter in origins.written]
-        self.reaches_anywhere = origins.has_unknown
-        self.writes_anywhere = Unknown.ANYWHERE in origins.written
+        points_to = PointsTo(program)
+        parameters = program.kernel.body.parameters
+        self.written = [at for at, parameter in enumerate(parameters) if parameter in points_to.written]
+        self.reaches_anywhere = points_to.has_unknown
+        self.writes_anywhere = Unknown.ANYWHERE in points_to.written
         self.prints = any(op.code in ("printf", "trap") for op in program.walk())
 
     def run(self, shape: Configuration, staging: Staging) -> Outcome:
-        """After an error, the host's arrays are as they were."""
+        """Copies, launches, waits and copies back. After an error, the host's arrays are as they were."""
         raise NotImplementedError
 
 
@@ -73,25 +92,27 @@ class Buffer(Protocol):
 
 
 class Resident(NamedTuple):
-    """In a launch's arguments it stands for an address, and nothing is copied for it."""
+    """A place in a `Buffer`. It stands for an address in a launch's arguments, and nothing is copied."""
 
     buffer: Buffer
     offset: int
 
 
 class Device(Protocol):
+    """Hardware that builds kernels, and has memory of its own."""
+
     name: str
 
     def check_software(self) -> None:
         """Raises Unavailable if a launch from Python would need something that is not installed."""
 
-    def build(self, kernel: Kernel) -> Built: ...
+    def build(self, kernel: Kernel) -> BuiltKernel: ...
 
     def allocate(self, size: int) -> Buffer: ...
 
 
 def wait_until(is_done: Callable[[], bool]) -> None:
-    """A driver's own waiting would keep Python from seeing an interrupt."""
+    """Polls until a launch ends. The driver's own waiting would keep Python from seeing an interrupt."""
     started = time.perf_counter()
     try:
         while not is_done():
@@ -103,7 +124,7 @@ def wait_until(is_done: Callable[[], bool]) -> None:
 
 @contextmanager
 def printing_into(outcome: Outcome, is_wanted: bool) -> Iterator[None]:
-    """A driver prints to the process's own standard output, which is not the cell's."""
+    """Captures what the driver prints. It uses the process's standard output, which is not the cell's."""
     if not is_wanted:
         yield
         return

@@ -1,7 +1,7 @@
 """NVIDIA's driver, `libcuda`.
 
 Finding the cards takes only ctypes, so a whole program needs no Python package. Launches from Python call
-the driver through `cuda.bindings`.
+the driver through `cuda.bindings`, and not through CuPy, so that an argument is bytes of our own layout.
 """
 
 import ctypes
@@ -14,10 +14,12 @@ CAPABILITY_MAJOR, CAPABILITY_MINOR = 75, 76  # Their numbers in CUdevice_attribu
 
 
 class DriverError(Exception):
-    pass
+    """A call of the driver has failed."""
 
 
 class Card(NamedTuple):
+    """A GPU as the driver lists it."""
+
     number: int
     handle: int
     model: str

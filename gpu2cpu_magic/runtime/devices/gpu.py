@@ -1,34 +1,20 @@
-"""An NVIDIA GPU: its compiler, its context and its memory. CuPy and PyTorch share that context."""
-
-from __future__ import annotations
+"""An NVIDIA GPU as a device: the software that it needs, and its memory."""
 
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
 
-import numpy as np
-
-from ...diagnostics import Diagnostic, KernelError
-from ...ir.written import DeviceText
 from ..arguments.memory import Array
 from ..kernel import Kernel
-from ..symbols import Symbols
 from . import driver, nvrtc
-from .device import Buffer, Built, Unavailable
-from .driver import DriverError
+from .device import Buffer, BuiltKernel, Unavailable
+from .gpu_context import GpuContext
 from .gpu_launch import GpuKernel
-from .signatures import describing
 
 # CUDA 13's bindings time a launch with cuEventElapsedTime_v2, which this driver was the first to have.
 OLDEST_DRIVER_FOR_BINDINGS_13 = (12, 8)
 
 
-class Gpu:
-    def __init__(self, card: driver.Card) -> None:
-        self.number, self.name, self.architecture = card.number, f"GPU ({card.model})", card.architecture
-        self._handle, self._context = card.handle, None
-        self._modules: dict[tuple[bytes, int], Any] = {}
+class Gpu(GpuContext):
+    """The `Device` for one card."""
 
     def check_software(self) -> None:
         """Raises Unavailable unless NVRTC and the bindings are here, and suit this card and its driver."""
@@ -52,53 +38,11 @@ class Gpu:
                 "CUDA 13's is preferred if it is there too; its package is nvidia-cuda-nvrtc",
             )
 
-    def compile(self, code: DeviceText, kernel: str = "") -> nvrtc.Output:
-        """All of a module's plain kernels are in one cubin. `kernel` may add a template's instance."""
-        kernels = dict.fromkeys(filter(None, (*code.kernels, kernel)))
-        names = (*kernels, *map(describing, kernels), *(f"&{name}" for name in code.variables))
-        return nvrtc.compile_text(code, names, self.architecture)
-
-    def build(self, kernel: Kernel) -> Built:
+    def build(self, kernel: Kernel) -> BuiltKernel:
         return GpuKernel(self, kernel)
 
     def allocate(self, size: int) -> Buffer:
         return _GpuBuffer(self, size)
-
-    @contextmanager
-    def current(self) -> Iterator[None]:
-        """Makes its primary context current. Whichever was current before is so again afterwards."""
-        self._context = self._context or driver.call("cuDevicePrimaryCtxRetain", self._handle)
-        driver.call("cuCtxPushCurrent", self._context)
-        try:
-            yield
-        finally:
-            driver.bindings().cuCtxPopCurrent()
-
-    def call(self, function: str, *arguments: Any) -> Any:
-        """Calls the driver in its context, and waits, as a copy may return before it has finished."""
-        try:
-            with self.current():
-                result = driver.call(function, *arguments)
-                driver.call("cuCtxSynchronize")
-                return result
-        except DriverError as error:
-            message = f"{function} failed on the {self.name}: {error}"
-            raise KernelError(Diagnostic(message, None, "launch")) from None
-
-    def load(self, cubin: bytes, owner: Symbols) -> Any:
-        """The driver's module. Its static variables live on the card, so each owner has a copy of its own."""
-        key = cubin, id(owner)
-        if key not in self._modules:
-            self._modules[key] = self.call("cuModuleLoadData", np.frombuffer(cubin, np.uint8).ctypes.data)
-            weakref.finalize(owner, self._unload, key).atexit = False
-        return self._modules[key]
-
-    def _unload(self, key: tuple[bytes, int]) -> None:
-        self.release("cuModuleUnload", self._modules.pop(key))
-
-    def release(self, function: str, handle: Any) -> None:
-        with suppress(KernelError):  # A kernel's fault has been reported already.
-            self.call(function, handle)
 
 
 class _GpuBuffer:

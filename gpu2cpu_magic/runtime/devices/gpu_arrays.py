@@ -8,14 +8,17 @@ from ..arguments import tensors
 
 
 class GpuArray(NamedTuple):
-    """`likeness` is an empty array of the same type on the host, which goes through the usual checks."""
+    """An array on the GPU.
+
+    `likeness` is an empty array of the same type on the host, which goes through the usual checks for it.
+    """
 
     address: int
     likeness: Any
 
 
 def on_the_gpu(value: Any, number: int) -> GpuArray | None:
-    """None if the value is not on a GPU. A ValueError says why the GPU of that number cannot be given it."""
+    """The value as an array on a GPU, or None. A ValueError says why the GPU of that number cannot use it."""
     if tensors.is_tensor(value):
         return _from_tensor(value, number) if value.is_cuda else None
     interface = getattr(value, "__cuda_array_interface__", None)

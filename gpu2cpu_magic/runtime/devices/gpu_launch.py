@@ -5,11 +5,9 @@ what to copy only if the two cannot differ. Whether the kernel prints, or waits 
 its PTX.
 """
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,30 +23,27 @@ from ..kernel import Kernel
 from ..shapes import Configuration
 from ..symbols import Symbols
 from . import driver, ptx_facts
-from .device import Built, Resident, printing_into, wait_until
+from .device import BuiltKernel, Resident, Staging, printing_into, wait_until
 from .driver import DriverError
-from .nvrtc import Output
+from .gpu_context import GpuContext
+from .nvrtc import Compilation
 from .signatures import describing, differing_parameter
-from .staging import Staging
-
-if TYPE_CHECKING:
-    from .gpu import Gpu
 
 RESTART = "CUDA refuses all work in this process from now on: restart Python, or Jupyter's kernel"
 HOW_TO_FIND = "to find the line, run the same code with --target cpu --check"
 SAME_EVERYWHERE = "Python and the GPU must agree on it, so CUDA does not let it depend on __CUDA_ARCH__"
 
 
-class GpuKernel(Built):
-    def __init__(self, gpu: Gpu, kernel: Kernel) -> None:
+class GpuKernel(BuiltKernel):
+    """A kernel that NVRTC has compiled. A *home* is the card's address for something of the host's."""
+
+    def __init__(self, gpu: GpuContext, kernel: Kernel) -> None:
         self._gpu, self._name, self._symbols = gpu, kernel.name, kernel.symbols
         self._output = gpu.compile(kernel.device_text, kernel.name)
         self.compile_seconds = self._output.seconds
-        program = kernel.program
+        program, signature = kernel.program, kernel.program.signature
         if kernel.obstacle:
-            self.written = [
-                at for at, parameter in enumerate(program.signature) if _may_be_written(parameter)
-            ]
+            self.written = [at for at, parameter in enumerate(signature) if _may_be_written(parameter)]
         else:
             self.study(program)
             if kernel.device_text.depends_on_compiler:
@@ -71,7 +66,8 @@ class GpuKernel(Built):
             raise CompileError(Diagnostic(message, span, "target", notes=(SAME_EVERYWHERE,)))
 
     def run(self, shape: Configuration, staging: Staging) -> Outcome:
-        outcome, module = Outcome(), self._gpu.load(self._output.cubin, self._symbols)
+        outcome = Outcome()
+        module = self._gpu.load(self._output.cubin, self._symbols)
         with ExitStack() as context:
             try:
                 context.enter_context(self._gpu.current())
@@ -103,7 +99,8 @@ class GpuKernel(Built):
             message = f"{self._name} wrote to `{name}`, which is a read-only array; pass a .copy() of it"
             outcome.diagnostics.append(Diagnostic(message, None, "launch"))
         else:
-            _download(staging, moves)
+            for passed in staging.outputs:
+                _fetch(passed, bytes_of(passed.array), moves)
         outcome.copy_seconds += perf_counter() - started
 
     def _upload(self, staging: Staging, cleanup: ExitStack) -> Moves:
@@ -154,16 +151,17 @@ class GpuKernel(Built):
         return float(driver.call("cuEventElapsedTime", start, end)) / 1000
 
 
-def fetch_first_values(gpu: Gpu, output: Output, symbols: Symbols) -> None:
+def fetch_first_values(gpu: GpuContext, output: Compilation, symbols: Symbols) -> None:
     """Gives a new module's variables the values that NVRTC worked out, as for `int n = __CUDA_ARCH__`."""
     for variable, home in _homes_of_variables(gpu, output, symbols).items():
         if not holds_pointers(variable.content):
             gpu.call("cuMemcpyDtoH", symbols.address(variable), home, variable.content.size)
 
 
-def _homes_of_variables(gpu: Gpu, output: Output, symbols: Symbols) -> dict[Variable, int]:
+def _homes_of_variables(gpu: GpuContext, output: Compilation, symbols: Symbols) -> dict[Variable, int]:
     """The card's address of each of the module's variables that Python keeps the value of."""
-    module, homes = gpu.load(output.cubin, symbols), {}
+    module = gpu.load(output.cubin, symbols)
+    homes = {}
     for name, variable in symbols.variables.items():
         if f"&{name}" in output.symbols and not variable.names_functions:
             address, size = gpu.call("cuModuleGetGlobal", module, output.symbols[f"&{name}"])
@@ -175,7 +173,7 @@ def _homes_of_variables(gpu: Gpu, output: Output, symbols: Symbols) -> dict[Vari
 
 
 def _with_pointees(variables: list[Variable]) -> list[Variable]:
-    """These, and all that their first values lead to: `data`, after `__device__ int *p = data;`."""
+    """These variables, and all that their first values lead to: `data`, after `__device__ int *p = data;`."""
     found = list(variables)
     for variable in found:
         for _, pointee, _ in variable.links:
@@ -185,7 +183,7 @@ def _with_pointees(variables: list[Variable]) -> list[Variable]:
 
 
 def _allow_shared_memory(function: Any, dynamic_bytes: int) -> None:
-    """A block may have over 48 KB of shared memory only if its function has asked for that."""
+    """Raises the function's limit on shared memory if need be, as over 48 KB must be asked for."""
     limit = driver.bindings().CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
     if dynamic_bytes and dynamic_bytes > driver.call("cuFuncGetAttribute", limit, function):
         try:
@@ -195,13 +193,8 @@ def _allow_shared_memory(function: Any, dynamic_bytes: int) -> None:
             raise DriverError(f"{problem}: {error}") from None
 
 
-def _download(staging: Staging, moves: Moves) -> None:
-    for passed in staging.outputs:
-        _fetch(passed, bytes_of(passed.array), moves)
-
-
 def _changed_read_only_array(staging: Staging, moves: Moves) -> str | None:
-    """The name of one whose new content could not be brought back."""
+    """The name of a read-only array that the kernel has changed, if there is one."""
     for passed in staging.read_only:
         content = np.empty(passed.array.nbytes, np.uint8)
         _fetch(passed, content, moves)
@@ -240,7 +233,7 @@ def _argument(parameter: Parameter, value: Any, size: int, moves: Moves) -> Arra
 
 
 def _is_broken() -> bool:
-    """A kernel's fault is reported by every call that follows it."""
+    """Whether the context has a sticky error: a kernel's fault, which every later call reports."""
     try:
         driver.call("cuCtxSynchronize")
     except DriverError:

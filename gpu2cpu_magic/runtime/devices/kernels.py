@@ -9,10 +9,10 @@ from typing import Any
 from ...diagnostics import CompileError
 from ...frontend import Unit
 from ...ir.nodes import MOST_THREADS, Function, Program, Region, Variable
-from ...ir.types import Pointer, Scalar
+from ...ir.types import Pointer
 from ...passes.pipeline import Options
 from ..arguments import tensors
-from ..arguments.binding import Binder
+from ..arguments.binding import Binder, first_words
 from ..cpu.executor import Outcome
 from ..kernel import Kernel, Launch
 from ..module import Module
@@ -21,14 +21,14 @@ from . import ptx_facts
 from .gpu import Gpu
 from .gpu_arrays import on_the_gpu
 from .gpu_launch import fetch_first_values
-from .nvrtc import Output
+from .nvrtc import Compilation
 from .signatures import as_bytes, describing, signature_from
 from .staging import built_for, run_on
 from .targets import device_named
 
 
 def module_on(target: str, unit: Unit, options: Options) -> Module:
-    """Its code is compiled at once, so that a cell fails where its mistake is."""
+    """A module for a device. Its code is compiled at once, so that a cell fails where its mistake is."""
     if isinstance(device := device_named(target), Gpu):
         output = device.compile(unit.device_text)
         on_gpu = _GpuModule(unit, options, DeviceKernel, target)
@@ -43,7 +43,7 @@ def module_on(target: str, unit: Unit, options: Options) -> Module:
 
 
 class _GpuModule(Module):
-    """NVRTC has accepted its code, so what our front end refuses is no mistake."""
+    """A module whose code NVRTC has accepted, so that what our front end refuses is no mistake."""
 
     def _variable(self, name: str) -> Variable | None:
         try:
@@ -52,9 +52,9 @@ class _GpuModule(Module):
         except CompileError:
             return None
 
-    def _kernel(self, name: str, kind: type[Kernel], options: Options) -> Kernel:
+    def _kernel(self, name: str) -> Kernel:
         try:
-            kernel = super()._kernel(name, kind, options)
+            kernel = super()._kernel(name)
         except CompileError as obstacle:
             return self._foreign(name, obstacle)
         if kernel.device_text.depends_on_compiler and (output := self._compiled_with(name)):
@@ -63,14 +63,14 @@ class _GpuModule(Module):
             kernel.program.most_threads = min(ptx_facts.most_threads(ptx) or MOST_THREADS, MOST_THREADS)
         return kernel
 
-    def _compiled_with(self, name: str) -> Output | None:
+    def _compiled_with(self, name: str) -> Compilation | None:
         """What NVRTC makes of the module with that kernel in it. Overloads have no name to ask it for."""
         code, gpu = self._unit.device_text, device_named(self._target)
         assert isinstance(gpu, Gpu)
         return gpu.compile(code, name) if name in code.kernels or "<" in name else None
 
     def _foreign(self, name: str, obstacle: CompileError) -> Kernel:
-        """NVRTC tells its parameters."""
+        """A kernel that only NVRTC can read. Its IR is empty, and NVRTC tells its parameters."""
         program = Program(Function(name, Region()))
         if output := self._compiled_with(name):
             program.signature = signature_from(output.symbols[describing(name)])
@@ -89,24 +89,26 @@ class DeviceKernel(Kernel):
 
 class _DeviceLaunch(Launch):
     def run(self, arguments: Sequence[Any]) -> Outcome:
-        kernel, device = self.kernel, device_named(self.kernel.target)
-        signature, written = kernel.program.signature, built_for(kernel, device).written
-        given, addresses = list(arguments), dict[int, int]()
-        if isinstance(device, Gpu):
-            given, addresses = self._as_on_the_host(arguments, device)
+        kernel, signature = self.kernel, self.kernel.program.signature
+        device = device_named(kernel.target)
+        written = built_for(kernel, device).written
+        given = list(arguments)
+        addresses = self._adapt(given, device) if isinstance(device, Gpu) else {}
         bound = Binder(kernel.name, signature, written).bind(given)
         for at, address in addresses.items():
-            word = sum(1 if isinstance(earlier.type, Scalar) else 2 for earlier in signature[:at])
-            bound.values[word] = address
+            bound.values[first_words(signature)[at]] = address
             if at in written and tensors.is_tensor(arguments[at]):
                 bound.changed += (arguments[at],)
         kernel.remember_shape(replace(self.shape, no_alias=bound.no_alias))
         return run_on(device, kernel, self.shape, bound)
 
-    def _as_on_the_host(self, arguments: Sequence[Any], gpu: Gpu) -> tuple[list[Any], dict[int, int]]:
-        """The arguments in forms that a `Binder` takes, and by position the addresses of those on the GPU."""
-        kernel, given, addresses = self.kernel, list(arguments), {}
-        for at, (parameter, value) in enumerate(zip(kernel.program.signature, arguments, strict=False)):
+    def _adapt(self, given: list[Any], gpu: Gpu) -> dict[int, int]:
+        """Replaces each argument that a `Binder` would not take by one that it does.
+
+        Returns the addresses of the arrays that are on the GPU already, by their positions.
+        """
+        kernel, addresses = self.kernel, {}
+        for at, (parameter, value) in enumerate(zip(kernel.program.signature, given, strict=False)):
             if isinstance(parameter.type, Pointer):
                 try:
                     found = on_the_gpu(value, gpu.number)
@@ -118,4 +120,4 @@ class _DeviceLaunch(Launch):
                 given[at] = value.cpu()
             elif kernel.obstacle:
                 given[at] = as_bytes(parameter, value)
-        return given, addresses
+        return addresses

@@ -1,4 +1,8 @@
-"""Compiles the user's own device code with NVRTC, through `cuda.bindings`. That needs no GPU."""
+"""Compiles the user's own device code with NVRTC, through `cuda.bindings`. That needs no GPU.
+
+NVRTC gets the user's text with the host code blanked out, and not our IR. It then accepts what our front end
+cannot, and its messages and its PTX have the user's lines.
+"""
 
 import re
 from collections.abc import Sequence
@@ -33,13 +37,16 @@ def version() -> tuple[int, int]:
 
 
 def can_compile_for(architecture: int) -> bool:
-    """CUDA 13 has dropped the GPUs before Turing, and PyTorch may have loaded an NVRTC older than the GPU."""
+    """Whether this NVRTC knows the architecture.
+
+    CUDA 13 has dropped the GPUs before Turing, and PyTorch may have loaded an NVRTC older than the GPU.
+    """
     return architecture in _call("nvrtcGetSupportedArchs")
 
 
 @cache
 def _header_folders() -> list[str]:
-    """For `half`, cooperative groups and the like. Code that uses none of those needs none."""
+    """The folders of NVIDIA's headers, which only `half`, cooperative groups and the like need."""
     from cuda.pathfinder import find_nvidia_header_directory
 
     folders = map(find_nvidia_header_directory, ("cudart", "cccl", "nvcc", "curand"))
@@ -47,8 +54,11 @@ def _header_folders() -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
-    """`symbols` has the mangled name of each name that was asked for, and of each managed variable."""
+class Compilation:
+    """What NVRTC has made of some text.
+
+    `symbols` has the mangled name of each name that was asked for, and of each managed variable.
+    """
 
     cubin: bytes
     ptx: str
@@ -60,8 +70,11 @@ class Output:
 @lru_cache(maxsize=64)
 def compile_text(
     code: DeviceText, names: tuple[str, ...], architecture: int, has_lines: bool = False
-) -> Output:
-    """A cubin is machine code for one architecture, so the driver need not understand this NVRTC's PTX."""
+) -> Compilation:
+    """Compiles device code to a cubin, and learns the mangled form of each of the `names`.
+
+    A cubin is machine code for one architecture, so the driver need not understand this NVRTC's PTX.
+    """
     options = _options(code, architecture, has_lines)
     started = perf_counter()
     text = f"{prelude(code)}\n{code.text}"
@@ -77,13 +90,13 @@ def compile_text(
         ptx, log = _text(program, "PTX"), _text(program, "ProgramLog")
         symbols = {name: _call("nvrtcGetLoweredName", program, _expression(name)) for name in names}
         symbols |= _managed_symbols(code, ptx)
-        return Output(_product(program, "CUBIN"), ptx, symbols, log, perf_counter() - started)
+        return Compilation(_product(program, "CUBIN"), ptx, symbols, log, perf_counter() - started)
     finally:
         _call("nvrtcDestroyProgram", program)
 
 
 def _expression(name: str) -> bytes:
-    """From the global namespace, or else `using namespace std` would hide a kernel called `swap`."""
+    """The name with `::` in front, as `using namespace std` would otherwise hide a kernel called `swap`."""
     return (f"&::{name[1:]}" if name.startswith("&") else f"::{name}").encode()
 
 
@@ -105,7 +118,7 @@ def _options(code: DeviceText, architecture: int, has_lines: bool) -> list[bytes
 
 
 def _call(function: str, *arguments: Any) -> Any:
-    """Each of NVRTC's functions gives a status, and then its result if it has one."""
+    """Calls one of NVRTC's functions, checks its status, and returns its result if it has one."""
     from cuda.bindings import nvrtc
 
     status, *results = getattr(nvrtc, function)(*arguments)
@@ -125,7 +138,7 @@ def _text(program: Any, kind: str) -> str:
 
 
 def _managed_symbols(code: DeviceText, ptx: str) -> dict[str, bytes]:
-    """A name is mangled only in an unnamed namespace."""
+    """The symbol of each `__managed__` variable. Its name is mangled only in an unnamed namespace."""
     return {
         f"&{name}": symbol.encode()
         for symbol in re.findall(r"\.attribute\(\.managed\) .*?\.[a-z]\d+ (\w+)", ptx)
@@ -135,8 +148,9 @@ def _managed_symbols(code: DeviceText, ptx: str) -> dict[str, bytes]:
 
 
 def errors_in(log: str, sources: Sequence[Source], kind: str) -> list[Diagnostic]:
-    """nvcc writes them in the same way."""
-    found, by_name = [], {each.name: each for each in sources}
+    """The errors in a log of NVRTC's or of nvcc's, which write them in the same way."""
+    by_name = {source.name: source for source in sources}
+    found = []
     for file, line, message in MESSAGE.findall(log)[:MOST_MESSAGES]:
         source = by_name.get(file.strip())
         found.append(Diagnostic(message, Span.of_line(source, int(line)) if source else None, kind))

@@ -25,8 +25,7 @@ from ..cpu.executor import Outcome
 from ..faults import describe, occurrences
 from ..kernel import Kernel
 from ..shapes import Configuration
-from .device import Absent, Buffer, Built, Resident, Unavailable, printing_into, wait_until
-from .staging import Staging
+from .device import Absent, Buffer, BuiltKernel, Resident, Staging, Unavailable, printing_into, wait_until
 
 UNLIMITED_STACK = 2 << 20  # What glibc gives a thread when the process has no limit.
 
@@ -41,8 +40,9 @@ def _pyopencl() -> Any:
 
 
 def opencl_devices() -> list["OpenCLDevice"]:
-    """GPUs come first."""
-    cl, platforms, found = _pyopencl(), [], []
+    """The devices of every platform, with the GPUs first."""
+    cl = _pyopencl()
+    platforms, found = [], []
     with suppress(cl.Error):  # The loader's way to say that it has no drivers,
         platforms = cl.get_platforms()
     for platform in platforms:
@@ -51,10 +51,12 @@ def opencl_devices() -> list["OpenCLDevice"]:
     if not found:
         note = "install your GPU's driver, or PoCL for the CPU: apt install pocl-opencl-icd"
         raise Absent.because("no OpenCL device was found", note)
-    return list(map(OpenCLDevice, sorted(found, key=lambda each: not each.type & cl.device_type.GPU)))
+    return list(map(OpenCLDevice, sorted(found, key=lambda device: not device.type & cl.device_type.GPU)))
 
 
 class OpenCLDevice:
+    """The `Device` for one of pyopencl's."""
+
     def __init__(self, handle: Any) -> None:
         self.handle, self.name = handle, f"OpenCL device ({' '.join(handle.name.split())})"
 
@@ -64,13 +66,13 @@ class OpenCLDevice:
 
     @cached_property
     def queue(self) -> Any:
-        """For copies alone. A launch has its own, as it may never end."""
+        """The queue for copies. A launch has its own, as it may never end."""
         return _pyopencl().CommandQueue(self.context)
 
     def check_software(self) -> None:
         """Finding the device took pyopencl and a driver, and a launch needs no more."""
 
-    def build(self, kernel: Kernel) -> Built:
+    def build(self, kernel: Kernel) -> BuiltKernel:
         return _OpenCLKernel(self, kernel)
 
     def allocate(self, size: int) -> Buffer:
@@ -100,20 +102,26 @@ class _OpenCLBuffer:
             self._cl.enqueue_copy(self._device.queue, content, self.handle, src_offset=offset)
 
 
-class _OpenCLKernel(Built):
+class _OpenCLKernel(BuiltKernel):
+    """A kernel translated to OpenCL C, with bounds checks that record their faults as the CPU's do."""
+
     def __init__(self, device: OpenCLDevice, kernel: Kernel) -> None:
-        cl, started, self._device = _pyopencl(), perf_counter(), device
+        self._device = device
+        cl = _pyopencl()
+        started = perf_counter()
         writer = GuardedWriter(kernel.program)
-        text, (routine,) = "".join(each.text + "\n" for each in writer.lines()), writer.kernels
-        text = text if kernel.device_text.fuses else f"{NO_FUSING}\n{text}"
+        text = "".join(line.text + "\n" for line in writer.lines())
+        if not kernel.device_text.fuses:
+            text = f"{NO_FUSING}\n{text}"
+        (routine,) = writer.kernels
         self._sites = [replace(site, kernel=kernel.program) for site in writer.sites]
         self._named = writer.named
-        self.variables = [each.variable for each in writer.extras(routine) if each.variable]
+        self.variables = [extra.variable for extra in writer.extras(routine) if extra.variable]
         self.study(kernel.program)
-        own = names_in(statement for each in writer.routines for statement in each.body)
-        self._own_bytes = sum(each.type.size for each in own if each.kind == "local")
+        own = names_in(statement for function in writer.routines for statement in function.body)
+        self._own_bytes = sum(name.type.size for name in own if name.kind == "local")
         is_exact = device.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        flags = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(is_exact)]
+        flags = ["-w", "-cl-fp32-correctly-rounded-divide-sqrt"] if is_exact else ["-w"]
         try:
             self._code = cl.Kernel(cl.Program(device.context, text).build(flags), routine.name)
         except cl.Error as error:
@@ -124,7 +132,8 @@ class _OpenCLKernel(Built):
     def run(self, shape: Configuration, staging: Staging) -> Outcome:
         cl, outcome = _pyopencl(), Outcome()
         is_cpu = self._device.handle.type & cl.device_type.CPU
-        if is_cpu and (needed := self._own_bytes * prod(shape.block)) > (room := _room_on_a_stack()):
+        needed, room = self._own_bytes * prod(shape.block), _room_on_a_stack()
+        if is_cpu and needed > room:
             message = f"a block's threads have {needed:,} bytes of their own variables"
             message += f", but the {self._device.name} has room for {room:,}"
             return Outcome(diagnostics=[Diagnostic(message, None, "launch", notes=("use a smaller block",))])
@@ -133,7 +142,9 @@ class _OpenCLKernel(Built):
         except cl.Error as error:
             limit = cl.kernel_work_group_info.WORK_GROUP_SIZE
             most = self._code.get_work_group_info(limit, self._device.handle)
-            notes = (f"a block of this kernel may have {most} threads there",) * (prod(shape.block) > most)
+            notes = (
+                (f"a block of this kernel may have {most} threads there",) if prod(shape.block) > most else ()
+            )
             message = f"the {self._device.name} did not run the launch: {error}"
             outcome.diagnostics.append(Diagnostic(message, None, "launch", notes=notes))
         return outcome
@@ -160,30 +171,35 @@ class _OpenCLKernel(Built):
         outcome.diagnostics = describe(occurrences(self._sites, faults), self._named, shape)
 
         started = perf_counter()
-        for each in () if outcome.has_error else staging.outputs:
-            place, offset = staging.find(each.array.ctypes.data)
-            cl.enqueue_copy(queue, bytes_of(each.array), buffers[place], src_offset=offset)
+        if not outcome.has_error:
+            for passed in staging.outputs:
+                place, offset = staging.find(passed.array.ctypes.data)
+                cl.enqueue_copy(queue, bytes_of(passed.array), buffers[place], src_offset=offset)
         outcome.copy_seconds += perf_counter() - started
 
 
 def _room_on_a_stack() -> int:
-    """A CPU's driver keeps a whole block's variables on one stack, and crashes if they do not fit."""
+    """The bytes for a block's variables. A CPU's driver keeps all on one stack, and crashes on more."""
     limit = resource.getrlimit(resource.RLIMIT_STACK)[0]
     return (UNLIMITED_STACK if limit == resource.RLIM_INFINITY else limit) * 3 // 4
 
 
 def _arguments(staging: Staging, buffers: list[Any]) -> list[Any]:
-    """In the order of `GuardedWriter.parameters`. An empty array is not null, so it borrows a buffer."""
+    """The kernel's arguments, in the order of `GuardedWriter.parameters`.
+
+    An array is a buffer, an offset and a size. An empty array is not null, so it borrows a buffer.
+    """
     plain, arrays = [], []
-    for each, value, size in staging.arguments:
-        if isinstance(each.type, Scalar):
-            plain.append(np.array(value, dtype_of(each.type)).tobytes())
-        elif isinstance(each.type, Pointer):
+    for parameter, value, size in staging.arguments:
+        if isinstance(parameter.type, Scalar):
+            plain.append(np.array(value, dtype_of(parameter.type)).tobytes())
+        elif isinstance(parameter.type, Pointer):
             arrays.append((value, size))
         else:
             plain.append(bytes_at(value, size).tobytes())
+    arrays += [(address, variable.content.size) for variable, address in staging.variables.items()]
     words = []
-    for address, size in arrays + [(at, each.content.size) for each, at in staging.variables.items()]:
+    for address, size in arrays:
         if isinstance(address, Resident):
             words += [address.buffer.handle, np.int64(address.offset), np.int64(size)]
             continue

@@ -37,6 +37,7 @@ template <class Group> __device__ void synchronize(const Group &group) { group.s
 
 
 def prelude(code: DeviceText) -> str:
+    """The headers, macros, types and templates that this code needs."""
     tokens = tokenise(Source("device code", code.text))
     words = {token.value for token in tokens if token.type == "name"}
     free_words = words - code.own_names
@@ -118,7 +119,7 @@ def _typedefs(words: set[str], has_integers: bool) -> Iterator[str]:
 
 
 def _promoting_templates(words: set[str]) -> Iterator[str]:
-    """As in <cmath>, a call of a maths function with integers or mixed types is the call with doubles."""
+    """Templates that call a maths function with doubles if it is given integers or mixed types, as in C++."""
     for name in sorted(_declared_in("maths.cuh", words) | _declared_in("special_maths.cuh", words)):
         overloads = list(map(_parameter_types, library.find(name)))
         for types in overloads:
@@ -151,7 +152,7 @@ def _promoting_template(name: str, types: list[str]) -> str:
 
 
 def _c_names_in_std(after_std: set[str]) -> Iterator[str]:
-    """`std` also has C's functions and types."""
+    """Brings those of C's functions and types that the code uses into `std`."""
     for name in sorted(after_std - NO_TRAITS):
         if library.find(name) or name == "printf":
             yield f"namespace std {{ using ::{name}; }}"

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from ...diagnostics import Span
-from ...frontend.text.device_text import DeviceText
 from ...ir.printer import Line
+from ...ir.written import DeviceText
 from . import nvrtc
 from .gpu import Gpu
 from .targets import present
@@ -23,26 +23,31 @@ FOR_DEBUGGERS = re.compile(r"^\s*\.section\s+\.debug.*?^\s*}\n", re.MULTILINE | 
 
 @dataclass(frozen=True, slots=True)
 class Ptx:
+    """A kernel's PTX, with a figure for each of `RESOURCES`."""
+
     architecture: int
     lines: tuple[Line, ...]
     resources: dict[str, int]
 
 
 def ptx_of(code: DeviceText, kernel: str) -> Ptx:
+    """Compiles a kernel for the first GPU that is present, or else for a T4."""
     gpu = next(iter(present("gpu").values()), None)
     architecture = gpu.architecture if isinstance(gpu, Gpu) else WITH_NO_GPU
     output = nvrtc.compile_text(code, (kernel,), architecture, has_lines=True)
     symbol = output.symbols[kernel].decode()
-    text = ENTRY.sub(lambda each: each[0] * (each[1] == symbol), output.ptx)
+    text = ENTRY.sub(lambda entry: entry[0] if entry[1] == symbol else "", output.ptx)
     said = output.log.partition(f"entry function '{symbol}'")[2].partition("entry function")[0]
-    used = {
-        words: int(found[1]) if (found := re.search(each, said)) else 0 for words, each in RESOURCES.items()
-    }
+    matches = {resource: re.search(pattern, said) for resource, pattern in RESOURCES.items()}
+    used = {resource: int(match[1]) if match else 0 for resource, match in matches.items()}
     return Ptx(architecture, tuple(_lines(FOR_DEBUGGERS.sub("", text), code)), used)
 
 
 def _lines(text: str, code: DeviceText) -> list[Line]:
-    """Each `.loc` gives its place to the instructions after it. In a header, the place stays as it was."""
+    """The PTX's instructions, each with its line of the source.
+
+    Each `.loc` gives its place to the instructions after it. In a header, the place stays as it was.
+    """
     files = {  # NVRTC puts the working folder in front of a name.
         number: source
         for number, path in re.findall(r'\.file\s+(\d+) "(.*?)"', text)

@@ -26,7 +26,7 @@ def prints(code: str) -> bool:
 
 
 def waits_for_grid(code: str) -> bool:
-    """A cooperative launch passes the address of the grid's barrier in two special registers."""
+    """Whether it needs a cooperative launch, which passes the grid's barrier in two special registers."""
     return bool(re.search(r"%envreg[12]\b", code))
 
 

@@ -1,4 +1,9 @@
-"""Learns from NVRTC the parameters of a kernel that our front end cannot read. See stand_ins.h."""
+"""Learns from NVRTC the parameters of a kernel that our front end cannot read.
+
+NVRTC has no way to describe a function, but it will mangle any name. So stand_ins.h has a template whose
+arguments are a number for each of a kernel's parameters, and we read those off its mangled name. The number
+is a place in `PLACES`, plus `POINTER` and `CONST` where they hold, plus `BYTE` times the size.
+"""
 
 import re
 from collections.abc import Sequence
@@ -6,27 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from ...ir import types
 from ...ir.nodes import Parameter
-from ...ir.types import (
-    BOOL,
-    F32,
-    F64,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    VOID,
-    Array,
-    Field,
-    Pointer,
-    Struct,
-)
+from ...ir.types import BOOL, F32, F64, U8, VOID, Array, Field, Pointer, Struct
 
-PLACES = (VOID, BOOL, I8, I16, I32, I64, U8, U16, U32, U64, F32, F64)
+SIGNED, UNSIGNED = (types.I8, types.I16, types.I32, types.I64), (U8, types.U16, types.U32, types.U64)
+PLACES = (VOID, BOOL, *SIGNED, *UNSIGNED, F32, F64)
 POINTER, CONST, BYTE = 16, 32, 64
 
 
@@ -36,7 +26,7 @@ def describing(kernel: str) -> str:
 
 
 def as_bytes(parameter: Parameter, value: Any) -> Any:
-    """A struct whose members we do not know is given as `bytes`, or as a NumPy record or array."""
+    """Adapts the argument for a struct of unknown members: `bytes`, or a NumPy record or array."""
     if not isinstance(parameter.type, Struct):
         return value
     content = value.tobytes() if isinstance(value, np.ndarray | np.generic) else value
@@ -66,14 +56,14 @@ def differing_parameter(signature: Sequence[Parameter], mangled: bytes) -> str |
 
 
 def signature_from(mangled: bytes) -> tuple[Parameter, ...]:
-    """A type that we do not know is so many bytes, and a pointer to one takes any array."""
+    """The parameters. A type that we do not know is so many bytes, and a pointer to one takes any array."""
     parameters = []
     for position, code in enumerate(_codes(mangled), 1):
-        name, size, type = f"argument{position}", code // BYTE, PLACES[code % POINTER]
+        name = f"argument{position}"
+        type, size = PLACES[code % POINTER], code // BYTE
         if code & POINTER:
-            parameters.append(
-                Parameter(name, Pointer(type), f"{'const ' * bool(code & CONST)}{type} *{name}")
-            )
+            qualifier = "const " if code & CONST else ""
+            parameters.append(Parameter(name, Pointer(type), f"{qualifier}{type} *{name}"))
         elif type is VOID:
             opaque = Struct(f"bytes{size}", {"bytes": Field("bytes", Array(U8, size), 0)}, size)
             parameters.append(Parameter(name, opaque, f"{opaque} {name}"))

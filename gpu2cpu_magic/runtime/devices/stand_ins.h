@@ -62,8 +62,8 @@ GPU2CPU_SHUFFLE(__shfl_down)
 GPU2CPU_SHUFFLE(__shfl_xor)
 
 // A kernel's parameters, as numbers that can be read off the mangled name of `gpu2cpu_describe`. Each is its
-// place in signatures.py's list of types, or 0; plus 16 for a pointer, 32 if that is to const, and 64 times its size,
-// or its target's.
+// place in signatures.py's list of types, or 0; plus 16 for a pointer, 32 if that is to const, and 64 times
+// its size, or its target's.
 template <class T> constexpr unsigned gpu2cpu_place() { return 0; }
 #define GPU2CPU_PLACE(T, place) template <> constexpr unsigned gpu2cpu_place<T>() { return place; }
 GPU2CPU_PLACE(bool, 1) GPU2CPU_PLACE(char, 2) GPU2CPU_PLACE(signed char, 2) GPU2CPU_PLACE(short, 3)

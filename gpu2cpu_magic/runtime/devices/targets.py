@@ -29,14 +29,15 @@ def _devices(kind: str) -> list[Device]:
 def hardware_named(target: str) -> Device:
     """The device of any settled target but the CPU, whatever software is installed."""
     kind, _, number = target.partition(":")
-    if int(number or 0) >= len(found := _devices(kind)):
+    found = _devices(kind)
+    if int(number or 0) >= len(found):
         raise Absent.because(f"there is no {target}", HOW_TO_LIST)
     return found[int(number or 0)]
 
 
 @cache
 def device_named(target: str) -> Device:
-    """The same, ready for launches from Python."""
+    """The device of a settled target, with the software that launches from Python need."""
     device = hardware_named(target)
     device.check_software()
     return device
@@ -65,6 +66,7 @@ def settled(target: str, needs_cpu: str = "", prepare: Callable[[str], object] =
 
 
 def _passing_over_gpu(problem: Unavailable) -> str:
+    """Warns that `auto` has found a GPU that it cannot use, and chooses the CPU."""
     (why,) = problem.diagnostics
     message = "; ".join([f"warning: this runs on the CPU and not on the GPU, as {why.message}", *why.notes])
     warnings.warn(f"{message} [target]", KernelWarning, stacklevel=1)
@@ -93,4 +95,5 @@ def name_of(target: str) -> str:
 
 
 def listed() -> dict[str, str]:
+    """Each target here, with the name of its device."""
     return {target: name_of(target) for target in ("cpu", *_targets_of("gpu", "opencl"))}

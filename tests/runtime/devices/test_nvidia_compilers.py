@@ -10,13 +10,13 @@ import pytest
 
 import gpu2cpu_magic
 from gpu2cpu_magic import CompileError, frontend
-from gpu2cpu_magic.measure.replay import bytes_at
 from gpu2cpu_magic.programs.build.building import Input
 from gpu2cpu_magic.programs.build.nvcc_flags import read_nvcc_flags
 from gpu2cpu_magic.programs.parent import on_gpu
 from gpu2cpu_magic.programs.parent.on_gpu import NativeProgram
 from gpu2cpu_magic.programs.parent.running import Relay
 from gpu2cpu_magic.runtime.arguments.binding import Binder
+from gpu2cpu_magic.runtime.arguments.memory import bytes_at
 from gpu2cpu_magic.runtime.devices import nvrtc
 from gpu2cpu_magic.runtime.devices.ptx import ptx_of
 from gpu2cpu_magic.runtime.devices.signatures import as_bytes, describing, signature_from
