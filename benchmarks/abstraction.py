@@ -20,7 +20,7 @@ def ratio(ours: Callable[[], None], theirs: Callable[[], None]) -> float:
     """Of launches that are made back to back, as a machine's speed drifts by more than what is measured."""
     ratios, end = [], perf_counter() + SECONDS
     while perf_counter() < end:
-        first, second, third, fourth = (timeit(each, number=1) for each in (ours, theirs, theirs, ours))
+        first, second, third, fourth = (timeit(launch, number=1) for launch in (ours, theirs, theirs, ours))
         ratios.append((first + fourth) / (second + third))
     return median(ratios)
 
@@ -30,7 +30,9 @@ def main() -> None:
     for name, (threads, n) in SIZES.items():
         given = np.random.default_rng(0).random((threads, 3), np.float32)
         out, results = np.zeros_like(given), []
-        runs = [partial(module[each][threads // 128, 128], n, given, out) for each in (name, f"{name}_in_c")]
+        runs = [
+            partial(module[kernel][threads // 128, 128], n, given, out) for kernel in (name, f"{name}_in_c")
+        ]
         for run in runs:
             out[:] = np.nan
             run()

@@ -48,10 +48,10 @@ def build_twins(suite: Suite, folder: Path) -> ctypes.CDLL:
 
 def twin_of(twins: ctypes.CDLL, case: Case) -> Callable[[], object]:
     arguments = [
-        ctypes.c_void_p(each.ctypes.data)
-        if isinstance(each, np.ndarray)
-        else np.ctypeslib.as_ctypes_type(each.dtype)(each)
-        for each in case.args
+        ctypes.c_void_p(argument.ctypes.data)
+        if isinstance(argument, np.ndarray)
+        else np.ctypeslib.as_ctypes_type(argument.dtype)(argument)
+        for argument in case.args
     ]
     return lambda: twins[case.name](*arguments)
 

@@ -38,7 +38,7 @@ def measure(name: str, threads: int, check: bool) -> tuple[float, int, int]:
         kernel[blocks, BLOCK](*arguments)
         times.append(time.perf_counter() - started)
     assert (arrays[-1] == BLOCK).all()
-    return min(times), sum(each.nbytes for each in arrays), peak_bytes() - before
+    return min(times), sum(array.nbytes for array in arrays), peak_bytes() - before
 
 
 def measure_apart(name: str, threads: int, check: bool) -> tuple[float, int, int]:
@@ -52,6 +52,8 @@ if __name__ == "__main__":
         measure_apart(name, BLOCK, check)  # Fills the disk cache, or the compiler's peak would hide ours.
     print("kernel         threads  checked, s  unchecked, ms   ratio  data, MB  added, MB")
     for name, threads in product(KERNELS, THREADS):
-        (checked, data, added), (plain, _, _) = (measure_apart(name, threads, each) for each in (True, False))
+        (checked, data, added), (plain, _, _) = (
+            measure_apart(name, threads, is_checked) for is_checked in (True, False)
+        )
         times = f"{checked:12.2f}{plain * 1e3:15.2f}{checked / plain:8.0f}"
         print(f"{name:12}{threads:10,}{times}{data / 2**20:10.0f}{added / 2**20:11.1f}", flush=True)

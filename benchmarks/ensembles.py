@@ -68,7 +68,7 @@ def by_hand(pathway: Pathway, dtype: str) -> Callable[[int], np.ndarray]:
         return sums, squares
 
     return lambda count: (
-        integrate(*(each.astype(real) for each in pathway.drawn(count)))[0].sum(axis=0) / count
+        integrate(*(drawn.astype(real) for drawn in pathway.drawn(count)))[0].sum(axis=0) / count
     )
 
 
@@ -106,7 +106,7 @@ def speeds(dtype: str, sizes: list[int]) -> None:
     """Ours is the whole call of `simulate`: its pilot, the timing of both schemes, and its samples too."""
     print(f"\n{dtype}: microseconds for a trajectory, and how many times quicker `auto` is")
     heads = "auto", "phased", "Numba", "SciPy", "x Numba", "x SciPy", "first, s", "Numba's"
-    print(f"{'':12}" + "".join(f"{each:>9}" for each in heads))
+    print(f"{'':12}" + "".join(f"{head:>9}" for head in heads))
     for pathway in (family(size) for size in sizes for family in (cascade, binding)):
         count, model = SIZE // len(pathway.slopes), gpu2cpu_magic.ode(pathway.text())
         simulate, peer = partial(model.simulate, t_end=T_END, dt=DT, dtype=dtype), by_hand(pathway, dtype)
@@ -115,13 +115,13 @@ def speeds(dtype: str, sizes: list[int]) -> None:
         phased = timed(partial(simulate, count, scheme="phased")) / count
         scipys = min(timed(partial(with_scipy, pathway)) for _ in range(ROUNDS)) / SOLVED_BY_SCIPY
         figures = (
-            *(1e6 * each for each in (ours, phased, numbas, scipys)),
+            *(1e6 * seconds for seconds in (ours, phased, numbas, scipys)),
             numbas / ours,
             scipys / ours,
             *firsts,
         )
         print(
-            f"{pathway.name:8}{len(pathway.slopes):4}" + "".join(f"{each:9.1f}" for each in figures),
+            f"{pathway.name:8}{len(pathway.slopes):4}" + "".join(f"{figure:9.1f}" for figure in figures),
             flush=True,
         )
 

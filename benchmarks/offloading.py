@@ -79,7 +79,8 @@ def compare(name: str, n: int, functions: dict[str, Callable]) -> tuple[dict[str
         for _ in range(1 + (label == "auto")):
             arguments, started = arguments_for(name, n), time.perf_counter()
             function(*arguments)
-            first = first or (time.perf_counter() - started) * (label == "auto")
+            if label == "auto" and not first:
+                first = time.perf_counter() - started
             expected = expected or arguments
             for ours, theirs in zip(arguments, expected, strict=True):
                 slack = 1e-5 * np.abs(theirs).mean()  # A float near zero is judged by the typical size.
@@ -98,23 +99,25 @@ def compare(name: str, n: int, functions: dict[str, Callable]) -> tuple[dict[str
 
 def main(names: list[str]) -> None:
     fixed = ["sequential", *gpu2cpu_magic.devices()]
-    libraries = {each: gpu2cpu_magic.offload(SOURCE.read_text(), each) for each in (*fixed, "auto")}
+    libraries = {target: gpu2cpu_magic.offload(SOURCE.read_text(), target) for target in (*fixed, "auto")}
     print(f"gcc uses one core, and we use {usable_cores()}. Times are in ms, and include any transfers.")
     with tempfile.TemporaryDirectory() as folder:
         builds = {label: built(flags, Path(folder)) for label, flags in BUILDS.items()}
     for size, title in enumerate(("large", "small")):
         columns = [*builds, *libraries, "-O2 / auto", "-O3 / auto", "auto / best", "tuning, s"]
-        print(f"\n{title:14}" + "".join(f"{each:>12}" for each in columns))
+        print(f"\n{title:14}" + "".join(f"{column:>12}" for column in columns))
         speeds = []
         for name in names or SIZES:
-            functions = {label: through_ctypes(each[name]) for label, each in builds.items()}
-            functions |= {label: each[name] for label, each in libraries.items()}
+            functions = {label: through_ctypes(build[name]) for label, build in builds.items()}
+            functions |= {label: library[name] for label, library in libraries.items()}
             best, first = compare(name, SIZES[name][size], functions)
-            speeds.append([best[each] / best["auto"] for each in builds])
-            ratios = [*speeds[-1], best["auto"] / min(best[each] for each in fixed), first]
-            figures = [f"{each * 1e3:12.3f}" for each in best.values()] + [f"{each:12.2f}" for each in ratios]
+            speeds.append([best[build] / best["auto"] for build in builds])
+            ratios = [*speeds[-1], best["auto"] / min(best[target] for target in fixed), first]
+            figures = [f"{seconds * 1e3:12.3f}" for seconds in best.values()] + [
+                f"{ratio:12.2f}" for ratio in ratios
+            ]
             print(f"{name:14}{''.join(figures)}", flush=True)
-        means = "".join(f"{statistics.geometric_mean(each):12.2f}" for each in zip(*speeds, strict=True))
+        means = "".join(f"{statistics.geometric_mean(column):12.2f}" for column in zip(*speeds, strict=True))
         print(f"{'geometric mean':{14 + 12 * len(best)}}{means}")
 
 

@@ -66,8 +66,8 @@ def launcher(runtime, cuda: str, case: Case) -> tuple[Callable[[], object], np.n
     result[:] = 0
     flags = pyopencl.mem_flags.COPY_HOST_PTR
     buffers = [
-        pyopencl.Buffer(context, flags, hostbuf=each) if isinstance(each, np.ndarray) else each
-        for each in case.args
+        pyopencl.Buffer(context, flags, hostbuf=argument) if isinstance(argument, np.ndarray) else argument
+        for argument in case.args
     ]
     threads = tuple(blocks * size for blocks, size in zip(case.grid, case.block, strict=True))
 

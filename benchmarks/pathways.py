@@ -44,7 +44,7 @@ class Pathway:
         lines += [f"{name} = y[{at}]" for at, name in enumerate(self.slopes)]
         lines += [f"{name} = {rate}" for name, rate in self.rates.items()]
         lines += [f"out[{at}] = {slope}" for at, slope in enumerate(self.slopes.values())]
-        exec("def slopes(y, p, out):\n" + "".join(f"    {each}\n" for each in lines), names := {"real": real})
+        exec("def slopes(y, p, out):\n" + "".join(f"    {line}\n" for line in lines), names := {"real": real})
         return names["slopes"]
 
 
@@ -67,6 +67,6 @@ def binding(species: int) -> Pathway:
         partner, product = (i + 1) % species, (i + 2 + 7 * i % max(species // 4, 1)) % species
         parameters |= {f"on{i}": (0.5, 1.5), f"off{i}": 0.2 + i % 5 / 10}
         rates[f"v{i}"] = f"on{i}*S{i}*S{partner} - off{i}*S{product}"
-        for each, sign in (i, "-"), (partner, "-"), (product, "+"):
-            slopes[f"S{each}"] += f" {sign} v{i}"
+        for species, sign in (i, "-"), (partner, "-"), (product, "+"):
+            slopes[f"S{species}"] += f" {sign} v{i}"
     return Pathway("binding", parameters, dict.fromkeys(slopes, (0.5, 1.5)), rates, slopes)

@@ -64,7 +64,7 @@ def growth_of_compile_time() -> None:
     for name, statement in STATEMENTS.items():
         times = [seconds_to_compile(statement, count) for count in LENGTHS]
         most = max(longer / shorter for shorter, longer in pairwise(times))
-        print(f"{name:16}" + "".join(f"{each:9.2f}" for each in times) + f"{most:19.1f}x", flush=True)
+        print(f"{name:16}" + "".join(f"{seconds:9.2f}" for seconds in times) + f"{most:19.1f}x", flush=True)
 
 
 if __name__ == "__main__":

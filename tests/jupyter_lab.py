@@ -25,7 +25,7 @@ BROWSER_FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-
 def environment(home):
     """Jupyter keeps everything under `home`, and finds none of the user's kernels or settings."""
     folders = ("CONFIG", "DATA", "RUNTIME")
-    return os.environ | {f"JUPYTER_{each}_DIR": str(home / each.lower()) for each in folders}
+    return os.environ | {f"JUPYTER_{folder}_DIR": str(home / folder.lower()) for folder in folders}
 
 
 @contextmanager

@@ -44,7 +44,7 @@ def run(shell):
             sys.displayhook = hook
             outcome = shell.run_cell(cell, store_history=True)
         assert outcome.success != fails, captured.stdout + captured.stderr
-        displays = [each.data for each in captured.outputs]
+        displays = [output.data for output in captured.outputs]
         return Ran(outcome.error_in_exec, outcome.result, captured.stdout, captured.stderr, displays)
 
     return run

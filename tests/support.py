@@ -22,8 +22,8 @@ ENGINES = {
     "plain loops": Options(disabled=frozenset(OPTIONAL_PASSES)),
     "resumable": Options(resumable=True),
 }
-for each in filter(None, os.environ.get("WITHOUT_ENGINES", "").split(",")):
-    del ENGINES[each]
+for engine in filter(None, os.environ.get("WITHOUT_ENGINES", "").split(",")):
+    del ENGINES[engine]
 
 
 def shape(size):
@@ -54,7 +54,7 @@ def on_engine(source, engine, kernel=None):
 
 
 def copies(args):
-    return [each.copy() if isinstance(each, np.ndarray) else each for each in args]
+    return [argument.copy() if isinstance(argument, np.ndarray) else argument for argument in args]
 
 
 def assert_same(actual, expected, what):
@@ -63,7 +63,7 @@ def assert_same(actual, expected, what):
         if isinstance(ours, np.ndarray):
             np.testing.assert_array_equal(ours, theirs, err_msg=f"argument {position}, {what}")
             if ours.dtype.kind == "f":
-                signs = [np.signbit(each) & ~np.isnan(each) for each in (ours, theirs)]
+                signs = [np.signbit(array) & ~np.isnan(array) for array in (ours, theirs)]
                 np.testing.assert_array_equal(*signs, err_msg=f"signs of argument {position}, {what}")
 
 
