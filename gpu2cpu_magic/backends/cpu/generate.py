@@ -3,43 +3,52 @@
 from llvmlite import ir
 
 from ...ir.nodes import Program
-from .emit.code import BYTES, INT, LONG, VOID, define
-from .emit.observed import ObservedEmitter
-from .emit.resumable import ResumableBlock, ThreadEmitter
+from .emit.observed_grid import ObservedBlock
+from .emit.resumable import ResumableBlock
 from .emit.thread_loops import LoopEmitter
 from .layout import Manifest
+from .llvm.builder import BYTES, INT, LONG, VOID, CodeBuilder, define
 from .memory.alignment import guard_arguments
-from .memory.storage import Storage
+from .values.storage import Storage
 
 ENTRY = "run_blocks"
 
 
 def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Module, Manifest]:
-    """The module's function runs the blocks of one row: (launch, worker, scratch, first x, end x, y, z)."""
-    module, storage = module or ir.Module(), Storage(program)
+    """Writes the kernel as LLVM IR, and says what the runtime must know to launch it.
+
+    The module's one public function runs some neighbouring blocks of one row of the grid:
+
+        run_blocks(launch, worker, scratch, first, end, y, z):
+            for x in range(first, end):
+                if the launch has been stopped: return
+                run the block (x, y, z)
+
+    `layout.py` describes the first three arguments. Pass a `MarkedModule` to keep the source's lines.
+    """
+    module = module or ir.Module()
+    storage = Storage(program)
     code = define(module, ENTRY, VOID, BYTES, BYTES, BYTES, INT, INT, INT, INT)
     first, end, y, z = code.function.args[3:]
-    is_observed = any("observed" in op.attributes for op in program.block_body.ops)
-    block = (
-        ResumableBlock(code, storage, ObservedEmitter if is_observed else ThreadEmitter)
-        if storage.manifest.is_resumable
-        else LoopEmitter(code, storage)
-    )
+    block = _block_emitter(code, storage)
     block.enter_block([first, y, z])
     guard_arguments(block)
     if isinstance(block, LoopEmitter):
         block.start(code.sub(end, first))
-    with code.count(first, end) as x:
+    with code.for_range(first, end) as x:
         block.poll()
         block.enter_block([x, y, z])
         block.run_block()
     if isinstance(block, LoopEmitter):
         block.finish()
     code.ret_void()
-    if size := module.globals.get("scratch_bytes"):
-        size.initializer, size.global_constant, size.linkage = (
-            LONG(storage.manifest.scratch_bytes),
-            True,
-            "internal",
-        )
+    if size := module.globals.get("scratch_bytes"):  # Only now is it known: see `Context._scratch_bytes`.
+        size.initializer = LONG(storage.manifest.scratch_bytes)
+        size.global_constant, size.linkage = True, "internal"
     return module, storage.finish()
+
+
+def _block_emitter(code: CodeBuilder, storage: Storage) -> LoopEmitter | ResumableBlock:
+    if any("observed" in op.attributes for op in storage.program.block_body.ops):
+        return ObservedBlock(code, storage)
+    return ResumableBlock(code, storage) if storage.manifest.is_resumable else LoopEmitter(code, storage)

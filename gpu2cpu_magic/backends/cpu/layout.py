@@ -1,4 +1,12 @@
-"""What generated code and the runtime agree on. Every record is an array of 8-byte words."""
+"""The records that generated code and the runtime share: their application binary interface.
+
+Every record is an array of 8-byte words, and an enum below gives the position of each field. So Python, LLVM
+IR, Numba and a whole program's C++ can all read them with no declarations of their own.
+
+Generated code is given three addresses: the `Launch` record, its core's `Worker` record, and its core's
+*scratch* memory, which holds the running block's shared memory. It knows its accesses and arrays only by
+number. The `Manifest`, which stays in Python, turns those numbers back into lines and names.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,50 +30,52 @@ CHUNKS_PER_CORE = 16
 
 
 class Launch(IntEnum):
-    """There is one of these in the process, as launches take turns."""
+    """The record of the running launch. There is only one in the process, as launches take turns."""
 
-    SHARES = 0  # The blocks are cut into this many equal stretches; see `support.work`.
+    SHARES = 0  # The blocks are cut into this many equal parts; see `routines.work`.
     STOP = 1
     PATIENCE = 2  # If not 0, a worker takes no more blocks after this many nanoseconds.
     CHUNK = 3  # How many blocks a worker takes at a time.
-    WORKERS = 4
+    WORKERS = 4  # The address of the first core's `Worker`. Each next one is `WORKER_BYTES` on.
     SCRATCH = 5
-    TABLE = 6
+    TABLE = 6  # The address of the first `Entry`.
     TABLE_LENGTH = 7
-    PRINT = 8
-    HIDDEN = 9  # Where the addresses that `cudaMalloc` gives start; see `support.readable`.
+    PRINT = 8  # The function that formats a printf.
+    HIDDEN = 9  # Where the addresses that `cudaMalloc` gives start; see `routines.readable`.
     HIDDEN_BYTES = 10  # 0 for a launch from Python.
     OBSERVER = 11  # 0 unless the launch is checked or profiled.
-    RESIDENT = 12  # How many blocks of a cooperative launch are still running; see `support.run_grid`.
+    RESIDENT = 12  # How many blocks of a cooperative launch are still running; see `routines.run_grid`.
     ARRIVED = 13  # How many times one of those has come to a grid's barrier.
     # From here on, the words depend only on the kernel, the launch's shape and its arguments.
-    CODE = 14
+    CODE = 14  # The kernel's `run_blocks`.
     SCHEDULER = 15
     WORKER_BYTES = 16
     SCRATCH_BYTES = 17
     SHARED_BYTES = 18
     BLOCKS = 19
-    GRID = 20
+    GRID = 20  # Three words, for x, y and z, as `BLOCK` is.
     BLOCK = 23
     # A word for each number, two for each pointer (address, size), then the address of each variable.
     ARGUMENTS = 26
 
 
 class Stop(IntEnum):
+    """Why a launch should end early. Generated code polls `Launch.STOP` for this."""
+
     NO = 0
     FAULT = 1
     INTERRUPT = 2
 
 
 class Worker(IntEnum):
-    """One for each core."""
+    """The record of one core: which block it is running, and what has gone wrong on it."""
 
     BLOCK_INDEX = 0
     FAULT_COUNT = 3
-    SINK = 4  # Where a stray access goes instead.
+    SINK = 4  # An access that is out of bounds goes here instead.
     TAKEN = 5  # How many blocks have been taken from the share of the same number, by any core.
-    THREAD = 6  # The system's, in a cooperative launch.
-    OFFSETS = 8  # For `stray_lanes`.
+    THREAD = 6  # The operating system's thread, in a cooperative launch.
+    OFFSETS = 8  # These and `DATA` are the arguments of `routines.stray_lanes`, one for each lane.
     DATA = OFFSETS + MOST_LANES
     PRINTED = DATA + MOST_LANES  # For each argument, its bits and the room that a string has there.
     FAULTS = PRINTED + 2 * MOST_PRINTED  # A `Fault` for each site.
@@ -85,7 +95,11 @@ class Fault(IntEnum):
 
 
 class Entry(IntEnum):
-    """A row of the table of allocations, which is sorted by address. It has a copy every `PITCH` bytes."""
+    """A row of the table of allocations, which is sorted by address.
+
+    If `PITCH` is not 0, the row stands for many copies of `SIZE` bytes, such as one for each thread, which
+    start every `PITCH` bytes from `START` to `END`.
+    """
 
     START = 0
     END = 1
@@ -99,10 +113,10 @@ class Thread(IntEnum):
     """A resumable thread, as its scheduler sees it."""
 
     STATE = 0
-    ORDER = 1  # Where it is in the kernel's own code.
+    ORDER = 1  # The pause at which it waits in the kernel's own code. Earlier ones have lower numbers.
     SITE = 2  # Where it is in the innermost function.
-    OPERANDS = 3
-    ANSWER = 6
+    OPERANDS = 3  # Of the barrier or warp operation at which it waits.
+    ANSWER = 6  # That operation's result, which the scheduler fills in.
     INDEX = 7
     RANK = 10
     WORDS = 11
@@ -121,7 +135,7 @@ class State(IntEnum):
     SHUFFLE = 7
 
 
-class Returned(IntEnum):
+class ResumeStatus(IntEnum):
     """What a resumable function tells its caller."""
 
     FINISHED = 0
@@ -138,12 +152,15 @@ class Observer(IntEnum):
 
 
 class Event(IntEnum):
+    """What the scheduler tells an observer. Each comes with two words."""
+
     BLOCK = 0  # A block starts: the address of its table of `Thread`, and its length.
     GROUP = 1  # Lanes of a warp are about to run: the warp's first thread, and a bit for each.
     BARRIER = 2  # The block is about to pass a barrier: one of the threads that wait there, and how many do.
     ASTRAY = 3  # Two threads wait at different barriers.
 
 
+Space = Literal["global", "shared", "local"]
 SiteKind = Literal[
     "read", "write", "atomic", "trap", "assert", "barrier", "recursion", "print", "note", "misaligned", "loop"
 ]
@@ -153,7 +170,7 @@ SiteKind = Literal[
 class Site:
     """An operation that can report back. `text` is a trap's message, a printf's format, or a name.
 
-    `passes/observed` explains `marks` and the kinds of note. A `loop` reports that a launch stopped in it.
+    `observers/instrument` explains `marks` and the notes. A `loop` reports that a launch stopped in it.
     """
 
     kind: SiteKind
@@ -178,7 +195,7 @@ class Named:
     is_argument: bool = False
     is_dynamic: bool = False
     is_array: bool = True
-    space: Literal["global", "shared", "local"] = "global"
+    space: Space = "global"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""A kernel's LLVM IR and assembly as people would read them: each line with the source that it came from."""
+"""A kernel's LLVM IR and assembly, tidied for reading, with the source that each line came from."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,42 +7,47 @@ from ...diagnostics import Span
 from ...ir.nodes import Program
 from ...ir.printer import Line
 from . import machine
-from .emit.positions import MarkedModule
 from .generate import generate
+from .llvm.debug_info import MarkedModule
 
 LLVM_CLUTTER = re.compile(r"$|[;!]|source_filename|target |attributes ")
 LLVM_ASIDES = re.compile(r",? !(dbg|prof|llvm\.loop) !\d+|\s+; preds.*| #\d+")
+DEBUG_SECTION = re.compile(r"\.section\s+(?:\.debug|__DWARF)")
 DATA = re.compile(r"\.(byte|short|hword|long|word|quad|xword|zero)\b")
 
 
 def listings(program: Program) -> tuple[list[Line], list[Line]]:
-    """Of a program that has been through the passes."""
+    """The optimised LLVM IR and the assembly of a program that has been through the passes."""
     module = MarkedModule()
     generate(program, module)
     llvm, assembly = machine.llvm_and_assembly(module)
-    return list(_llvm_lines(llvm, module.spans)), list(_assembly_lines(assembly, module.spans))
+    return list(_llvm_lines(llvm, module.spans)), _assembly_lines(assembly, module.spans)
 
 
 def _llvm_lines(text: str, spans: Sequence[Span | None]) -> Iterator[Line]:
-    places = dict(re.findall(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+)", text, re.MULTILINE))
+    line_numbers = dict(re.findall(r"^!(\d+) = (?:distinct )?!DILocation\(line: (\d+)", text, re.MULTILINE))
     for line in text.split("\n"):
         if not LLVM_CLUTTER.match(line):
-            place = re.search(r"!dbg !(\d+)", line)
-            yield Line(LLVM_ASIDES.sub("", line), spans[int(places.get(place[1], 0))] if place else None)
+            location = re.search(r"!dbg !(\d+)", line)
+            span = spans[int(line_numbers.get(location[1], 0))] if location else None
+            yield Line(LLVM_ASIDES.sub("", line), span)
 
 
-def _assembly_lines(text: str, spans: Sequence[Span | None]) -> Iterator[Line]:
-    """Instructions, and then the constants that LLVM puts before each function."""
-    lines = list(_in_llvms_order(text, spans))
-    is_data = [bool(DATA.match(each.text.strip())) for each in lines]
-    for place in reversed(range(len(lines) - 1)):
-        is_data[place] |= is_data[place + 1] and lines[place].text.endswith(":")
-    return (line for _, line in sorted(zip(is_data, lines, strict=True), key=lambda each: each[0]))
+def _assembly_lines(text: str, spans: Sequence[Span | None]) -> list[Line]:
+    """The instructions, followed by the constants, which LLVM itself puts before each function."""
+    instructions, data = list[Line](), list[Line]()
+    section = instructions
+    for line in reversed(list(_in_llvms_order(text, spans))):
+        if not line.text.endswith(":"):  # A label goes with what follows it.
+            section = data if DATA.match(line.text.strip()) else instructions
+        section.append(line)
+    return instructions[::-1] + data[::-1]
 
 
 def _in_llvms_order(text: str, spans: Sequence[Span | None]) -> Iterator[Line]:
-    span, text = None, re.split(r"\.section\s+(?:\.debug|__DWARF)", text)[0]
-    for line in text.split("\n"):
+    """Labels, data and instructions, without the assembler's other directives."""
+    span = None
+    for line in DEBUG_SECTION.split(text)[0].split("\n"):
         words = line.split()
         if words[:1] == [".loc"]:
             span = spans[int(words[2])]

@@ -1,4 +1,8 @@
-"""From an LLVM module to machine code, and from there into this process."""
+"""Runs LLVM: optimises a module, makes machine code of it, and loads that into this process.
+
+Some of LLVM's work takes more than linear time, and unrolled kernels can be very long. To keep the wait about
+linear, a very long kernel gets fewer optimisations, and one with many loops is cut into functions.
+"""
 
 import os
 from collections.abc import Sequence
@@ -24,7 +28,11 @@ def processor() -> tuple[str, str]:
 
 
 def vectors() -> Vectors:
-    """AVX-512 has 32 registers of 64 bytes, and AVX2 and Arm's Neon a quarter of that. AMD gathers slowly."""
+    """Describes this CPU's vector unit to the passes.
+
+    AVX-512 has 32 registers of 64 bytes, and AVX2 and Arm's Neon a quarter of that. AMD's gather instruction
+    is slower than single loads.
+    """
     name, features = processor()
     if "+avx512f" not in features:
         return Vectors(512, has_masks=False, has_gathers=False)
@@ -43,9 +51,10 @@ def _new_machine() -> binding.TargetMachine:
 def optimised(
     module: ir.Module, machine: binding.TargetMachine | None = None, libraries: Sequence[str] = ()
 ) -> binding.ModuleRef:
-    """LLVM's vectorisers stay off: the lanes are ours, and without them a kernel is plain loops.
+    """The module after LLVM's optimisations. `libraries` are LLVM text, whose functions are linked into it.
 
-    `libraries` are LLVM text, whose functions become the module's own.
+    LLVM's vectorisers stay off. Our passes make the lanes, and a kernel that they left alone should stay
+    plain loops, so that a user can measure what they gain.
     """
     machine = machine or _new_machine()
     module.triple, module.data_layout = binding.get_process_triple(), str(machine.target_data)
@@ -53,12 +62,13 @@ def optimised(
     parsed = binding.parse_assembly(str(module), context)
     for library in libraries:
         parsed.link_in(binding.parse_assembly(library, context))
-    for function in parsed.functions if libraries else ():
+    for function in parsed.functions if libraries else ():  # Only the module's own functions stay public.
         own = module.globals.get(function.name)
         if not function.is_declaration and not (own and own.blocks):
             function.linkage = binding.Linkage.internal
     parsed.verify()
-    options = binding.create_pipeline_tuning_options(speed_level=1 if _is_long(module) else 2)
+    length = sum(len(block.instructions) for function in module.functions for block in function.blocks)
+    options = binding.create_pipeline_tuning_options(speed_level=1 if length > MOST_INSTRUCTIONS else 2)
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False
     passes = binding.create_pass_builder(machine, options)
     _outline_loops(parsed, passes)
@@ -66,15 +76,11 @@ def optimised(
     return parsed
 
 
-def _is_long(module: ir.Module) -> bool:
-    """Some of LLVM's optimisations take more than linear time."""
-    return (
-        sum(len(block.instructions) for each in module.functions for block in each.blocks) > MOST_INSTRUCTIONS
-    )
-
-
 def _outline_loops(module: binding.ModuleRef, passes: binding.PassBuilder) -> None:
-    """Gives a long kernel's outer loops a function each. LLVM's time grows with the cube of those in one."""
+    """Moves each outer loop into a function of its own, until no function has over `MOST_LOOPS`.
+
+    LLVM's time grows with the cube of the number of loops in one function.
+    """
     for _ in range(DEEPEST_OUTLINE):
         if max(map(_loops_in, module.functions)) <= MOST_LOOPS:
             return
@@ -100,7 +106,7 @@ def _extract_outer_loops(module: binding.ModuleRef, passes: binding.PassBuilder)
 
 
 def _loops_in(function: binding.ValueRef) -> int:
-    """`Code` gives the head of a loop one of these names."""
+    """Counts a function's loops, by the labels that `CodeBuilder` gives to their heads."""
     return sum(block.name.rstrip(".0123456789") in ("while", "counting") for block in function.blocks)
 
 

@@ -1,56 +1,66 @@
-"""Runs the blocks of a checked cooperative launch on one core, as coroutines.
+"""Runs the blocks of a checked or profiled launch, all on one core.
 
-Each block has scratch memory of its own, which holds all that its threads need in order to go on. A block
-runs until it has counted itself in at the grid's barrier, and then the next one does. When all have, they
-go round again.
+That takes more care if the kernel calls `grid.sync()`, as every block must come to it before any goes on.
+The blocks then take turns, as coroutines. Each has scratch memory of its own, which holds all that its
+threads need in order to go on. A block runs until it has counted itself in at the grid's barrier, and then
+the next one does. When all have, they go round again.
 """
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
 
 from llvmlite import ir
 
-from ..layout import Launch, Thread
-from .code import INT, LONG
-
-if TYPE_CHECKING:
-    from .resumable import ResumableBlock
-
-BLAMED_SITE = (
-    Thread.ANSWER
-)  # Where a waiting block's first thread leaves the site to report, if it waits alone.
+from ....ir.nodes import BLOCK_INDEX
+from ..layout import Launch
+from ..llvm.builder import INT, LONG
+from .observed import BLAMED_SITE, ObservedEmitter
+from .resumable import Coroutine, ResumableBlock
 
 
-def run_grid(block: ResumableBlock) -> None:
-    code, launch = block.code, block.launch
-    blocks = code.read(launch, Launch.BLOCKS)
+class ObservedBlock(ResumableBlock):
+    """A block whose threads report to an observer."""
 
-    def scratch_of(number: ir.Value) -> ir.Value:
-        return code.at(block.scratch, code.mul(number, code.read(launch, Launch.SCRATCH_BYTES)))
+    def write_coroutine(self, coroutine: Coroutine) -> None:
+        ObservedEmitter(self, coroutine).write()
 
-    def enter(number: ir.Value) -> None:
-        width, height = code.read(launch, Launch.GRID), code.read(launch, Launch.GRID + 1)
+    def run_block(self) -> None:
+        code = self.code
+        if self.storage.manifest.is_cooperative:
+            with code.if_then(code.nonzero(code.read(self.launch, Launch.RESIDENT))):
+                x, y, z = map(self.number, BLOCK_INDEX)
+                with code.if_then(code.is_zero(code.or_(x, code.or_(y, z)))):
+                    self._run_grid()  # The call for the first block runs them all.
+                self.leave()
+        super().run_block()
+
+    def _run_grid(self) -> None:
+        code, launch = self.code, self.launch
+        blocks = code.read(launch, Launch.BLOCKS)
+        with code.for_range(LONG(0), blocks) as number:
+            self.start_threads(self._scratch_of(number))
+
+        last_to_arrive = code.variable(LONG(0))
+        code.write(launch, Launch.ARRIVED, blocks)
+        with code.loop_while(lambda: code.equal(code.read(launch, Launch.ARRIVED), blocks)):
+            code.write(launch, Launch.ARRIVED, LONG(0))
+            with code.for_range(LONG(0), blocks) as number:
+                arrived = code.read(launch, Launch.ARRIVED)
+                self._enter(number)
+                self.schedule(self._scratch_of(number))
+                self.poll()
+                with code.if_then(code.icmp_unsigned("!=", code.read(launch, Launch.ARRIVED), arrived)):
+                    code.store(number, last_to_arrive)
+
+        with code.if_then(code.nonzero(code.read(launch, Launch.ARRIVED))):  # Some wait, and some have ended.
+            stranded = code.load(last_to_arrive)
+            self._enter(stranded)
+            self.fail(code.read(code.at(self._scratch_of(stranded), self.threads), BLAMED_SITE), LONG(0))
+
+    def _scratch_of(self, number: ir.Value) -> ir.Value:
+        code = self.code
+        return code.at(self.scratch, code.mul(number, code.read(self.launch, Launch.SCRATCH_BYTES)))
+
+    def _enter(self, number: ir.Value) -> None:
+        code = self.code
+        width, height = code.read(self.launch, Launch.GRID), code.read(self.launch, Launch.GRID + 1)
         row = code.udiv(number, width)
         index = code.urem(number, width), code.urem(row, height), code.udiv(row, height)
-        block.enter_block([code.trunc(axis, INT) for axis in index])
-
-    with code.count(LONG(0), blocks) as number:
-        block.start_threads(scratch_of(number))
-
-    last_to_arrive = code.variable(LONG(0))
-    code.write(launch, Launch.ARRIVED, blocks)
-    with code.loop_while(lambda: code.icmp_unsigned("==", code.read(launch, Launch.ARRIVED), blocks)):
-        code.write(launch, Launch.ARRIVED, LONG(0))
-        with code.count(LONG(0), blocks) as number:
-            arrived = code.read(launch, Launch.ARRIVED)
-            enter(number)
-            block.schedule(scratch_of(number))
-            block.poll()
-            with code.if_then(code.icmp_unsigned("!=", code.read(launch, Launch.ARRIVED), arrived)):
-                code.store(number, last_to_arrive)
-
-    with code.if_then(code.nonzero(code.read(launch, Launch.ARRIVED))):
-        stranded = code.load(last_to_arrive)
-        enter(stranded)
-        block.fail(code.read(code.at(scratch_of(stranded), block.threads), BLAMED_SITE), LONG(0))
+        self.enter_block([code.trunc(axis, INT) for axis in index])

@@ -1,9 +1,23 @@
-"""The general way to run a block: each thread is a state machine, which `scheduler.py` resumes.
+"""The general way to run a block: each thread is a coroutine, which `support/scheduler.py` resumes.
 
-A function keeps in its *frame* the place to resume at, and the values that live across a pause. A caller
-resumes by calling again. Its local arrays are on a second stack, so that no stray pointer can reach a frame.
-The kernel's arrays are allocations of their own instead, and so is any whose address is kept in memory: the
-bounds of such a pointer are looked up in the table of allocations.
+Thread loops cannot express recursion, a spin lock, or `_sync` calls that are matched across branches. These
+threads can, but are several times slower. They are *stackless coroutines*, compiled to state machines as
+C++20's and Rust's are. To pause, a function returns; to resume, it is called again, and jumps to where it
+left off:
+
+    x = a[t];              switch (frame.resume_at) {
+    __syncthreads();       case 0:  frame.x = a[t];
+    b[t] = x;        =>             thread.state = BARRIER;  frame.resume_at = 1;  return PAUSED;
+                           case 1:  b[t] = frame.x;  return FINISHED;
+                           }
+
+The invariant is that no LLVM value lives across a pause. Any IR value that does is kept in the function's
+*frame*, and is read from there at each use. A callee's frame follows its caller's. When a callee pauses, each
+of its callers pauses too, and each resumes by making the same call again.
+
+A callee's local arrays are on a second stack, so that no stray pointer can reach a frame. The kernel's arrays
+are allocations of their own instead, and so is any whose address is kept in memory, as the bounds of such a
+pointer are looked up in the table of allocations.
 """
 
 from dataclasses import dataclass
@@ -13,13 +27,12 @@ from llvmlite import ir
 from ....ir import nodes
 from ....ir.nodes import Function, Op, Operand, Program, Region, Value, walk
 from ....ir.operations import OPERATIONS, Effect
-from ..layout import DEEPEST_RECURSION, WORD, Launch, Reachable, Returned, State, Thread, Worker, round_up
-from ..memory.pointers import Allocation
-from ..memory.storage import Storage, content_of
-from .code import BYTES, INT, LONG, Code, Values, define, llvm_type
-from .context import Context, Held
-from .emitter import Emitter
-from .observed_grid import run_grid
+from ..layout import DEEPEST_RECURSION, WORD, Launch, ResumeStatus, State, Thread, Worker, round_up
+from ..llvm.builder import BYTES, INT, LONG, CodeBuilder, Values, define, llvm_type
+from ..values.context import Context, Lowered
+from ..values.pointers import Allocation
+from ..values.storage import Reserved, Storage, content_of
+from .emitter import OpEmitter
 
 RESUME_AT, RESULT, FIRST_VALUE = 0, 1, 5  # The words of a frame.
 MOST_STACK_BYTES = 128 * 1024  # For the recursive calls of one thread.
@@ -30,10 +43,13 @@ def _waits(op: Op) -> bool:
 
 
 def _pausing_operations(program: Program) -> set[Op]:
-    """Those that may pause: themselves, in their regions, or in what they call."""
+    """The operations that may pause: themselves, in their regions, or in what they call.
+
+    Functions may be recursive, so this iterates to a fixed point.
+    """
     pausing: set[Op] = set()
     while True:
-        callees = {name for name, each in program.functions.items() if pausing.intersection(each.body.ops)}
+        callees = {name for name, code in program.functions.items() if pausing.intersection(code.body.ops)}
         found = {
             op
             for op in program.walk()
@@ -47,23 +63,29 @@ def _pausing_operations(program: Program) -> set[Op]:
 
 
 def _live_across_pauses(body: Region, pausing: set[Op]) -> list[Value]:
-    born: dict[Operand, int] = {}
+    """The values that must be in the frame, as a pause may come between their definition and a use.
+
+    This is a simple liveness analysis, which errs on the safe side. It counts pauses in the order of the
+    text, and a value is kept if the count has changed by the time that it is used. A loop with a pause inside
+    counts as one on entry, which covers the values that the next iteration uses.
+    """
+    defined_at: dict[Operand, int] = {}
     found: dict[Value, None] = {}
-    pauses_so_far = 0
+    pauses = 0
 
     def visit(ops: list[Op]) -> None:
-        nonlocal pauses_so_far
+        nonlocal pauses
         for op in ops:
-            for each in op.operands:
-                if isinstance(each, Value) and born.get(each, pauses_so_far) != pauses_so_far:
-                    found[each] = None
+            for operand in op.operands:
+                if isinstance(operand, Value) and defined_at.get(operand, pauses) != pauses:
+                    found[operand] = None
             for region in op.regions:
-                pauses_so_far += op in pausing
-                born.update(dict.fromkeys(region.parameters, pauses_so_far))
+                pauses += op in pausing
+                defined_at.update(dict.fromkeys(region.parameters, pauses))
                 visit(region.ops)
-            pauses_so_far += op in pausing
+            pauses += op in pausing
             if op.code != "local":  # Its address is worked out again on every entry.
-                born.update(dict.fromkeys(op.results, pauses_so_far))
+                defined_at.update(dict.fromkeys(op.results, pauses))
 
     visit(body.ops)
     return list(found)
@@ -74,84 +96,72 @@ def _locals_of(function: Function) -> list[Value]:
 
 
 @dataclass
-class _Routine:
+class Coroutine:
     """A function, and where its values and local variables are kept."""
 
     function: Function
-    code: Code
-    words: dict[Operand, int]
+    code: CodeBuilder
+    words: dict[Operand, int]  # Where each value is in the frame.
     frame_bytes: int
-    offsets: dict[Value, int]
+    offsets: dict[Value, int]  # Where each local variable is in its part of the second stack.
     local_bytes: int
 
 
 class ResumableBlock(Context):
     """Writes all the functions, and then the code that hands one block's threads to the scheduler."""
 
-    def __init__(self, code: Code, storage: Storage, emitter: "type[ThreadEmitter]") -> None:
+    def __init__(self, code: CodeBuilder, storage: Storage) -> None:
         super().__init__(code, storage)
         self.pausing = _pausing_operations(self.program)
-        self.is_observed = any("observed" in op.attributes for op in self.program.block_body.ops)
-        self.routines = {each.name: self._plan(each) for each in self.program.all_functions}
-        self.kernel = self.routines[self.program.kernel.name]
-        callees = [each for each in self.routines.values() if each is not self.kernel]
-        frame = max((each.frame_bytes for each in callees), default=0)
-        local = max((each.local_bytes for each in callees), default=0)
+        self.coroutines = {function.name: self._plan(function) for function in self.program.all_functions}
+        *callees, self.kernel = self.coroutines.values()
+        frame = max((callee.frame_bytes for callee in callees), default=0)
+        local = max((callee.local_bytes for callee in callees), default=0)
         self.deepest = min(DEEPEST_RECURSION, max(len(callees), MOST_STACK_BYTES // max(frame, local, 1)))
         self.frame_pitch = self.kernel.frame_bytes + self.deepest * frame
         self.local_pitch = self.deepest * local
+        # Three tables in scratch memory, with a row for each thread.
         self.threads = storage.reserve(storage.threads * Thread.WORDS * WORD)
         self.frames = storage.reserve(storage.threads * self.frame_pitch)
         self.locals = storage.reserve(storage.threads * self.local_pitch, storage.local_alignment)
-        self.off_stack = {
-            variable: self._reserve(variable, 1) for variable in _locals_of(self.program.kernel)
-        }
+        self.off_stack: dict[Value, Reserved] = {}
+        for variable in _locals_of(self.program.kernel):
+            self.off_stack[variable] = storage.reserve_apart(variable, storage.threads)
         for variable in (variable for callee in callees for variable in callee.offsets):
-            if variable in storage.origins.escaped:
-                self.off_stack[variable] = self._reserve(variable, self.deepest)
-        for routine in self.routines.values():
-            emitter(self, routine).write()
+            if variable in storage.points_to.escaped:  # It has a copy for each depth of call.
+                self.off_stack[variable] = storage.reserve_apart(variable, self.deepest * storage.threads)
+        for coroutine in self.coroutines.values():
+            self.write_coroutine(coroutine)
         self.resume = self._write_resume()
 
-    def _plan(self, function: Function) -> _Routine:
+    def write_coroutine(self, coroutine: Coroutine) -> None:
+        ThreadEmitter(self, coroutine).write()
+
+    def _plan(self, function: Function) -> Coroutine:
+        """Declares a function, and lays out its frame and its local variables."""
         code = define(self.code.module, f"function.{function.name}", INT, *[BYTES] * 6, INT)
         code.function.linkage = "internal"
         parameters = [] if function is self.program.kernel else function.body.parameters
         words: dict[Operand, int] = {}
         word = FIRST_VALUE
         for value in (*parameters, *_live_across_pauses(function.body, self.pausing)):
-            words[value], word = word, word + len(self.part_types(value))
+            words[value] = word
+            word += len(self.part_types(value))
         offsets, offset = {}, 0
         for variable in () if function is self.program.kernel else _locals_of(function):
             offsets[variable] = round_up(offset, content_of(variable).alignment)
             offset = offsets[variable] + round_up(content_of(variable).size, 16)
         local_bytes = round_up(offset, self.storage.local_alignment)
-        return _Routine(function, code, words, word * WORD, offsets, local_bytes)
+        return Coroutine(function, code, words, word * WORD, offsets, local_bytes)
 
-    def _reserve(self, variable: Value, depths: int) -> Reachable:
-        """Room for a copy of the variable for each depth of call and each thread, with a gap after each."""
-        storage, size = self.storage, content_of(variable).size
-        alignment = max(content_of(variable).alignment, 16)
-        pitch = round_up(size + 1, alignment)
-        count = depths * storage.threads
-        copies = Reachable(
-            storage.reserve(count * pitch, alignment), count, pitch, size, storage.tag(variable)
-        )
-        if variable in storage.origins.escaped:
-            storage.manifest.reachable.append(copies)
-        return copies
-
-    def _of_thread(self, code: Code, scratch: ir.Value, rank: ir.Value) -> list[ir.Value]:
+    def _of_thread(self, code: CodeBuilder, scratch: ir.Value, rank: ir.Value) -> list[ir.Value]:
         """A thread's record, its first frame and its local memory."""
-        rows = (
-            (self.threads, Thread.WORDS * WORD),
-            (self.frames, self.frame_pitch),
-            (self.locals, self.local_pitch),
-        )
+        starts = self.threads, self.frames, self.locals
+        rows = zip(starts, (Thread.WORDS * WORD, self.frame_pitch, self.local_pitch), strict=True)
         return [code.at(scratch, code.add(LONG(start), code.mul(rank, LONG(pitch)))) for start, pitch in rows]
 
     def _write_resume(self) -> ir.Function:
-        """What the scheduler calls: (launch, worker, scratch, rank)."""
+        """Writes what the scheduler calls to run one thread: `resume(launch, worker, scratch, rank)`."""
         code = define(self.code.module, "resume", LONG, BYTES, BYTES, BYTES, LONG)
         code.function.linkage = "internal"
         *records, rank = code.function.args
@@ -160,23 +170,17 @@ class ResumableBlock(Context):
         return code.function
 
     def run_block(self) -> None:
-        code = self.code
-        if self.is_observed and self.storage.manifest.is_cooperative:
-            with code.if_then(code.nonzero(code.read(self.launch, Launch.RESIDENT))):
-                x, y, z = map(self.number, nodes.BLOCK_INDEX)
-                with code.if_then(code.not_(code.nonzero(code.or_(x, code.or_(y, z))))):
-                    run_grid(self)  # The first block's turn is that of all.
-                self.leave()
         self.start_threads(self.scratch)
         self.schedule(self.scratch)
 
     def start_threads(self, scratch: ir.Value) -> None:
+        """Fills in each thread's record, and sets it to start from the top of the kernel."""
         code = self.code
-        width, height, depth = (code.zext(self.number(each), LONG) for each in nodes.BLOCK_SIZE)
+        width, height, depth = (code.zext(self.number(size), LONG) for size in nodes.BLOCK_SIZE)
         with (
-            code.count(LONG(0), depth) as z,
-            code.count(LONG(0), height) as y,
-            code.count(LONG(0), width) as x,
+            code.for_range(LONG(0), depth) as z,
+            code.for_range(LONG(0), height) as y,
+            code.for_range(LONG(0), width) as x,
         ):
             rank = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
             thread, frame, _ = self._of_thread(code, scratch, rank)
@@ -186,57 +190,62 @@ class ResumableBlock(Context):
             code.write(frame, RESUME_AT, LONG(0))
 
     def schedule(self, scratch: ir.Value) -> None:
+        """Calls the scheduler, and fails if that finds threads waiting at different barriers."""
         code = self.code
         width, height, depth = (code.zext(self.number(size), LONG) for size in nodes.BLOCK_SIZE)
         addresses = [self.resume, self.launch, self.worker, scratch, code.at(scratch, self.threads)]
         arguments = [*map(code.address, addresses), code.mul(code.mul(width, height), depth)]
-        astray = code.call_address(code.read(self.launch, Launch.SCHEDULER), LONG, arguments)
-        with code.if_then(code.icmp_signed(">=", astray, LONG(0)), likely=False):
-            self.fail(code.read(self._of_thread(code, scratch, astray)[0], Thread.SITE), astray)
+        mismatched = code.call_address(code.read(self.launch, Launch.SCHEDULER), LONG, arguments)
+        with code.if_then(code.icmp_signed(">=", mismatched, LONG(0)), likely=False):
+            self.fail(code.read(self._of_thread(code, scratch, mismatched)[0], Thread.SITE), mismatched)
 
 
-class ThreadEmitter(Emitter):
-    """A function takes the three records, then: the thread's record, its frame, its locals and its depth."""
+class ThreadEmitter(OpEmitter):
+    """Writes one function as a coroutine, which returns a `ResumeStatus`.
 
-    def __init__(self, block: ResumableBlock, routine: _Routine) -> None:
-        super().__init__(routine.code, block.storage)
-        self.block, self.routine = block, routine
+    After the launch, the worker and the scratch, it takes the thread's record, its frame, its local memory
+    and its depth of call.
+    """
+
+    def __init__(self, block: ResumableBlock, coroutine: Coroutine) -> None:
+        super().__init__(coroutine.code, block.storage)
+        self.block, self.coroutine = block, coroutine
         self.thread, self.frame, self.locals, self.depth = self.code.function.args[3:]
         start = self.code.append_basic_block("fresh")
-        self.resume_at = self.code.switch(self.code.read(self.frame, RESUME_AT), start)
+        self.dispatch = self.code.switch(self.code.read(self.frame, RESUME_AT), start)
         self.code.position_at_end(start)
 
     def write(self) -> None:
-        self.emit(self.routine.function.body.ops)
-        self.code.ret(INT(Returned.FINISHED.value))
+        self.emit(self.coroutine.function.body.ops)
+        self.code.ret(INT(ResumeStatus.FINISHED.value))
 
     def leave(self) -> None:
-        self.code.ret(INT(Returned.STOPPED.value))
+        self.code.ret(INT(ResumeStatus.STOPPED.value))
 
-    def _fixed(self, operand: Value | nodes.Builtin) -> Held:
+    def read_input(self, operand: Value | nodes.Builtin) -> Lowered:
         own = (*nodes.THREAD_INDEX, nodes.THREAD_RANK)
         if operand in own:
             return self.code.trunc(self.code.read(self.thread, Thread.INDEX + own.index(operand)), INT)
         if operand in nodes.BLOCK_INDEX:
             word = Worker.BLOCK_INDEX + nodes.BLOCK_INDEX.index(operand)
             return self.code.trunc(self.code.read(self.worker, word), INT)
-        return super()._fixed(operand)
+        return super().read_input(operand)
 
-    def local(self, origin: Value) -> Allocation:
+    def allocate_local(self, origin: Value) -> Allocation:
         code = self.code
         if copies := self.block.off_stack.get(origin):
             number = code.read(self.thread, Thread.RANK)
-            if self.routine is not self.block.kernel:
+            if self.coroutine is not self.block.kernel:
                 outer_calls = code.sub(code.zext(self.depth, LONG), LONG(1))
                 number = code.add(number, code.mul(outer_calls, LONG(self.storage.threads)))
             base = code.at(self.scratch, code.add(LONG(copies.offset), code.mul(number, LONG(copies.pitch))))
         else:
-            base = code.at(self.locals, self.routine.offsets[origin])
+            base = code.at(self.locals, self.coroutine.offsets[origin])
         return Allocation(base, LONG(content_of(origin).size), LONG(self.storage.tag(origin)))
 
     # Frames.
 
-    def _read_parts(self, frame: ir.Value, word: int, value: Value) -> Held:
+    def _read_parts(self, frame: ir.Value, word: int, value: Value) -> Lowered:
         types = enumerate(self.part_types(value), word)
         return self.assemble(value, [self.code.read(frame, position, type) for position, type in types])
 
@@ -244,39 +253,43 @@ class ThreadEmitter(Emitter):
         for position, part in enumerate(parts, word):
             self.code.write(frame, position, part)
 
-    def held(self, operand: Operand) -> Held:
-        if isinstance(operand, Value) and operand in self.routine.words and operand not in self.values:
-            return self._read_parts(self.frame, self.routine.words[operand], operand)
-        return super().held(operand)
+    def lowered(self, operand: Operand) -> Lowered:
+        if isinstance(operand, Value) and operand in self.coroutine.words and operand not in self.values:
+            return self._read_parts(self.frame, self.coroutine.words[operand], operand)
+        return super().lowered(operand)
 
-    def define(self, value: Value, held: Held) -> None:
-        super().define(value, held)
-        if value in self.routine.words:
-            self._write_parts(self.frame, self.routine.words[value], self.parts(value, value))
+    def define(self, value: Value, lowered: Lowered) -> None:
+        super().define(value, lowered)
+        if value in self.coroutine.words:
+            self._write_parts(self.frame, self.coroutine.words[value], self.parts(value, value))
             del self.values[value]
 
     # Pausing.
 
-    def _new_resume_point(self) -> tuple[ir.Block, ir.Constant]:
-        block, number = self.code.append_basic_block("resumed"), LONG(len(self.resume_at.cases) + 1)
-        self.resume_at.add_case(number, block)
-        return block, number
+    def _resume_at(self, block: ir.Block) -> ir.Constant:
+        """Adds a case to the `switch` at the function's start, and gives its number."""
+        number = LONG(len(self.dispatch.cases) + 1)
+        self.dispatch.add_case(number, block)
+        return number
 
     def _pause(self, number: ir.Constant) -> None:
         self.code.write(self.frame, RESUME_AT, number)
         self.code.write(self.thread, Thread.ORDER, number)  # The kernel is the last to write this.
-        self.code.ret(INT(Returned.PAUSED.value))
+        self.code.ret(INT(ResumeStatus.PAUSED.value))
 
-    def emit_pause(self, op: Op) -> Held | None:
+    def emit_pause(self, op: Op) -> Lowered | None:
+        """A pause, a barrier or a warp operation, all of which the scheduler carries out.
+
+        The thread leaves its operands in its record, and finds the result there when it is resumed.
+        """
         code = self.code
-        state = State[(op.detail if op.code == "pause" else op.code.removesuffix("_count")).upper()]
-        code.write(self.thread, Thread.STATE, LONG(state.value))
+        reason = op.detail if op.code == "pause" else op.code.removesuffix("_count")
+        code.write(self.thread, Thread.STATE, LONG(State[reason.upper()].value))
         code.write(self.thread, Thread.SITE, LONG(self.storage.site("barrier", op, text=op.code)))
-        self._write_parts(
-            self.thread, Thread.OPERANDS, [code.to_word(self.number(each)) for each in op.operands]
-        )
-        resumed, number = self._new_resume_point()
-        self._pause(number)
+        words = [code.to_word(self.number(operand)) for operand in op.operands]
+        self._write_parts(self.thread, Thread.OPERANDS, words)
+        resumed = code.append_basic_block("resumed")
+        self._pause(self._resume_at(resumed))
         code.position_at_end(resumed)
         if not op.results:
             return None
@@ -288,44 +301,33 @@ class ThreadEmitter(Emitter):
     def emit_parallel(self, op: Op) -> None:
         self.emit(op.regions[0].ops)
 
-    def emit_call(self, op: Op) -> Held | None:
-        code, callee = self.code, self.block.routines[op.detail]
+    def emit_call(self, op: Op) -> Lowered | None:
+        """Puts the arguments in the callee's frame, calls it, and pauses or stops if it did."""
+        code, callee = self.code, self.block.coroutines[op.detail]
         too_deep = code.icmp_unsigned(">=", self.depth, INT(self.block.deepest))
         self.stop_if(too_deep, "recursion", op, self.rank, str(self.block.deepest))
         self.poll()
-        with code.once():
-            frame, local = (
-                code.at(self.frame, self.routine.frame_bytes),
-                code.at(self.locals, self.routine.local_bytes),
-            )
+        with code.in_entry_block():
+            frame = code.at(self.frame, self.coroutine.frame_bytes)
+            local = code.at(self.locals, self.coroutine.local_bytes)
         code.write(frame, RESUME_AT, LONG(0))
         for operand, parameter in zip(op.operands, callee.function.body.parameters, strict=True):
             self._write_parts(frame, callee.words[parameter], self.parts(operand, parameter))
 
         if op in self.block.pausing:
-            again, number = self._new_resume_point()
-            code.branch(again)
-            code.position_at_end(again)
-        arguments = [
-            self.launch,
-            self.worker,
-            self.scratch,
-            self.thread,
-            frame,
-            local,
-            code.add(self.depth, INT(1)),
-        ]
-        returned = code.call(callee.code.function, arguments)
-        with code.if_then(code.icmp_unsigned("==", returned, INT(Returned.STOPPED.value)), likely=False):
+            number = self._resume_at(code.continue_in("resumed"))
+        records = self.launch, self.worker, self.scratch, self.thread
+        status = code.call(callee.code.function, [*records, frame, local, code.add(self.depth, INT(1))])
+        with code.if_then(code.equal(status, INT(ResumeStatus.STOPPED.value)), likely=False):
             self.leave()
         if op in self.block.pausing:
-            with code.if_then(code.nonzero(returned)):
+            with code.if_then(code.nonzero(status)):
                 self._pause(number)
         return self._read_parts(frame, RESULT, op.result) if op.results else None
 
     def emit_return(self, op: Op) -> None:
         for operand in op.operands:
-            anywhere = Value(operand.type)
+            anywhere = Value(operand.type)  # The caller does not know a returned pointer's allocation.
             self._write_parts(self.frame, RESULT, self.parts(operand, anywhere))
-        self.code.ret(INT(Returned.FINISHED.value))
+        self.code.ret(INT(ResumeStatus.FINISHED.value))
         self.code.position_at_end(self.code.append_basic_block("unreachable"))

@@ -1,4 +1,17 @@
-"""The fast way to run a block: loops over its threads, with lanes or without."""
+"""The fast way to run a block: loops over its threads, as in MCUDA and Polygeist.
+
+The passes have cut the kernel at its barriers into `parallel threads` regions, each of which becomes a loop.
+With *lanes*, one iteration runs a group of neighbouring threads, each in one element of a SIMD vector, as
+ISPC does. Where those threads differ at a branch, a *mask* says which take part:
+
+    if (t < n)                 for (t = 0; t < 256; t += 8) {
+        a[t] = 2 * t;    =>        lanes = <t, t + 1, ... t + 7>;   mask = lanes < n;
+                                   store 2 * lanes at &a[t], in the lanes where mask is true
+                               }
+
+A value that must outlive a thread loop is kept in *slots*: an array in scratch memory, with an element for
+each thread. A slot of bool is a byte. The slots past the block's last thread are padding, and hold false.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -11,14 +24,14 @@ from ....ir.nodes import WARP_SIZE, Op, Operand, Value
 from ....ir.operations import accesses_memory
 from ....ir.types import PerThread, Pointer, Scalar, lane_count, one_lane, target_of
 from ..layout import CACHE_LINE, MOST_LANES, WORD
-from ..memory import tallies
+from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, element_of, lanes_in, like, llvm_type, vector
+from ..llvm.masks import WideMasks
 from ..memory.accesses import is_one_lane
-from ..memory.pointers import scaled
-from ..memory.storage import Storage
-from .code import BIT, BYTE, INT, LONG, Code, element_of, lanes_in, like, llvm_type, vector
-from .context import Held
-from .emitter import Emitter
-from .masks import WideMasks
+from ..values.context import Lowered
+from ..values.histograms import ASSUMED_ITERATIONS, MOST_BYTES, PrivateHistogram
+from ..values.pointers import scaled
+from ..values.storage import Storage
+from .emitter import OpEmitter
 
 MOST_UNROLLED = 128  # Vector operations, in all the groups of a row.
 FLAGS = vector(BYTE, MOST_LANES)
@@ -28,114 +41,108 @@ def _bytes_in(type: ir.Type) -> int:
     return {"float": 4, "double": 8}.get(str(type)) or max(type.width // 8, 1)
 
 
-class LoopEmitter(Emitter):
-    """A slot of bool holds a byte. Slots past the block's last thread are padding, and hold false."""
+class LoopEmitter(OpEmitter):
+    """Writes a kernel whose threads run in loops."""
 
-    def __init__(self, code: Code, storage: Storage) -> None:
+    def __init__(self, code: CodeBuilder, storage: Storage) -> None:
         super().__init__(code, storage)
-        self._slots: dict[Operand, list[tuple[int, ir.Type]]] = {}
+        self._slots: dict[Operand, list[tuple[int, ir.Type]]] = {}  # The offset and the type of each part.
         self._exit = code.append_basic_block("exit")
-        self._calls_roll = any(op.code == "roll_call" and op.mask for op in self.program.walk())
-        if self._calls_roll:
+        self._checks_barriers = any(op.code == "roll_call" and op.mask for op in self.program.walk())
+        if self._checks_barriers:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
 
     def start(self, blocks: ir.Value) -> None:
-        """What all these blocks share. Outside a thread loop, the first thread answers for a fault."""
-        code, self.values[nodes.THREAD_RANK] = self.code, INT(0)
-        rounds = tallies.ROUNDS if any(op.code == "while" for op in self.program.walk()) else 1
-        updates = code.mul(code.zext(blocks, LONG), LONG(self.storage.threads * rounds))
+        """Writes what runs once, before a row of this many blocks."""
+        code = self.code
+        self.values[nodes.THREAD_RANK] = INT(
+            0
+        )  # Outside a thread loop, a fault is blamed on the first thread.
+        has_loop = any(op.code == "while" for op in self.program.walk())
+        per_block = self.storage.threads * (ASSUMED_ITERATIONS if has_loop else 1)
+        updates = code.mul(code.zext(blocks, LONG), LONG(per_block))
         for op in self.program.walk():
             if "combined" not in op.attributes or not lane_count(op.result.type) or is_one_lane(op.mask):
                 continue
-            array, type = self.storage.home(op.operands[0]), llvm_type(one_lane(op.result.type))
-            if isinstance(array, Value | nodes.Variable) and array not in self.tallies:
-                copy = code.at(self.scratch, self.storage.reserve(tallies.MOST_BYTES + CACHE_LINE))
-                self.tallies[array] = tallies.Tally.cleared(code, self.allocation(array), copy, type, updates)
+            origin, type = self.storage.home(op.operands[0]), llvm_type(one_lane(op.result.type))
+            if isinstance(origin, Value | nodes.Variable) and origin not in self.histograms:
+                copy = code.at(self.scratch, self.storage.reserve(MOST_BYTES + CACHE_LINE))
+                array = self.allocation(origin)
+                self.histograms[origin] = PrivateHistogram.cleared(code, array, copy, type, updates)
         self.emit(self.program.kernel.body.ops[:-1])
 
     def leave(self) -> None:
         self.code.branch(self._exit)
 
     def finish(self) -> None:
-        """What was counted before an interrupt or a fault is handed in too."""
+        """Writes the function's exit, which merges the histograms, even after an interrupt or a fault."""
         self.leave()
         self.code.position_at_end(self._exit)
-        for tally in self.tallies.values():
-            tally.hand_in(self.code)
+        for histogram in self.histograms.values():
+            histogram.merge(self.code)
 
     def run_block(self) -> None:
-        if self._calls_roll:
+        if self._checks_barriers:
             for flags in (self._everyone, self._present):
                 self._set_flags(flags, BIT(1))
         self.emit(self.program.block_body.ops)
 
     def emit_parallel(self, op: Op) -> None:
-        code, self.lanes = self.code, op.attributes.get("lanes", 0)
+        self.lanes = op.attributes.get("lanes", 0)
         if not self.program.vectors.has_masks:
-            self.wide_masks = WideMasks(code, op)
+            self.wide_masks = WideMasks(self.code, op)
         with self._each_thread(op, max(self.lanes, 1)):
-            if op.mask:
-                (is_alive,) = self._read_slots(op.mask, 0)
-                with code.if_then(is_alive):
-                    self.emit(op.regions[0].ops)
-            else:
+            is_alive = self._read_slots(op.mask, 0)[0] if op.mask else None
+            with self.code.if_then(is_alive) if is_alive else nullcontext():
                 self.emit(op.regions[0].ops)
-        self.lanes, self.values[nodes.THREAD_RANK] = 0, INT(0)
+        self.lanes = 0
+        self.values[nodes.THREAD_RANK] = INT(0)
 
     @contextmanager
     def _each_thread(self, loop: Op, step: int) -> Iterator[None]:
+        """Loops over the block, `step` threads at a time, and sets `threadIdx` to the first of those."""
         code = self.code
         if loop.attributes.get("along") == "rank":
-            with code.count(INT(0), self.threads_in_block(), step) as rank:
-                self.values[nodes.THREAD_RANK] = self._in_order(
-                    loop, rank, INT(0), self.threads_in_block(), step
-                )
+            with code.for_range(INT(0), self.threads_in_block(), step) as rank:
+                end = self.threads_in_block()
+                self.values[nodes.THREAD_RANK] = self._in_order(loop, rank, INT(0), end, step)
                 yield
             return
         width, height, depth = map(self.number, nodes.BLOCK_SIZE)
         first, end, is_any = INT(0), width, None
-        if loop.operands:
+        if loop.operands:  # Only a range of x runs, from the start of the group that its first thread is in.
             first, end = map(self.number, loop.operands)
             is_any = code.icmp_signed("<", first, end)
             first, end = code.and_(code.trunc(first, INT), INT(-step)), code.trunc(end, INT)
         groups = {loop.attributes.get("across"): loop.attributes.get("groups", 1)}
+        unroll = "full" if self._is_worth_unrolling(loop) else "disable"
         with (
             code.if_then(is_any) if is_any else nullcontext(),
-            code.count(INT(0), depth) as z,
-            code.count(INT(0), height, groups.get("y", 1)) as y,
-            code.count(
-                first, end, step * groups.get("x", 1), "full" if self._is_slight(loop) else "disable"
-            ) as counted,
+            code.for_range(INT(0), depth) as z,
+            code.for_range(INT(0), height, groups.get("y", 1)) as y,
+            code.for_range(first, end, step * groups.get("x", 1), unroll) as counted,
         ):
             x = self._in_order(loop, counted, first, end, step)
             self.values.update(zip(nodes.THREAD_INDEX, (x, y, z), strict=True))
             self.values[nodes.THREAD_RANK] = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
             yield
 
-    def _is_slight(self, loop: Op) -> bool:
+    def _is_worth_unrolling(self, loop: Op) -> bool:
         """Whether a row has so little to do that counting its groups would be much of the work."""
         ops, block = loop.regions[0].ops, self.program.block
-        accesses = [op for op in ops if accesses_memory(op) or op.code in ("get", "put")]
-        is_fixed = all(isinstance(each, nodes.Constant) for each in loop.operands)
-        if (
-            not block
-            or not self.lanes
-            or not is_fixed
-            or self.storage.is_long
-            or any(op.regions or op.mask for op in ops)
-        ):
+        is_fixed = all(isinstance(bound, nodes.Constant) for bound in loop.operands)
+        is_straight = not any(op.regions or op.mask for op in ops)
+        if not (block and self.lanes and is_fixed and is_straight) or self.storage.is_long:
             return False
-        work = sum(
-            bool(lane_count(op.result.type)) and op.code not in ("ramp", "index") for op in ops if op.results
-        )
-        return block[0] // self.lanes * (work + len(accesses)) <= MOST_UNROLLED and all(
-            op.code in ("get", "put")
-            or (
-                lane_stride(op.operands[0]) == target_of(op.operands[0].type).size
-                and (op.attributes.get("guarded") == 0 or self.storage.is_surely_inside(op.operands[0]))
-            )
-            for op in accesses
-        )
+        accesses = [op for op in ops if accesses_memory(op)]
+        work = len(accesses) + sum(op.code in ("get", "put") for op in ops)
+        computed = [op.result for op in ops if op.results and op.code not in ("ramp", "index")]
+        work += sum(lane_count(value.type) > 0 for value in computed)
+        return block[0] // self.lanes * work <= MOST_UNROLLED and all(map(self._is_one_instruction, accesses))
+
+    def _is_one_instruction(self, access: Op) -> bool:
+        pointer = access.operands[0]
+        return lane_stride(pointer) == target_of(pointer.type).size and self.storage.needs_no_guard(access)
 
     def _in_order(self, loop: Op, x: ir.Value, first: ir.Value, end: ir.Value, step: int) -> ir.Value:
         """The first thread of the group that runs when the count is at `x`."""
@@ -151,14 +158,14 @@ class LoopEmitter(Emitter):
         if isinstance(op.result.type.element, Scalar | Pointer):
             room = self.storage.slot_count
             parts = self.part_types(op.result)
-            self._slots[op.result] = [(self.storage.reserve(room * _bytes_in(each)), each) for each in parts]
+            self._slots[op.result] = [(self.storage.reserve(room * _bytes_in(type)), type) for type in parts]
         for initial in op.operands:
             self._set_flags(self._slots[op.result][0][0], self.number(initial))
 
-    def emit_own(self, op: Op) -> Held:
+    def emit_own(self, op: Op) -> Lowered:
         return self.emit_local(op)
 
-    def emit_get(self, op: Op) -> Held:
+    def emit_get(self, op: Op) -> Lowered:
         return self.assemble(op.result, self._read_slots(op.operands[0], lane_count(op.result.type)))
 
     def emit_put(self, op: Op) -> None:
@@ -171,45 +178,43 @@ class LoopEmitter(Emitter):
 
     def _slot_pointers(self, slots: Operand, lanes: int) -> Iterator[ir.Value]:
         for offset, type in self._slots[slots]:
-            place = self.code.add(LONG(offset), scaled(self.code, self.rank, False, _bytes_in(type)))
-            yield self.code.at(self.scratch, place, vector(BYTE if type == BIT else type, lanes))
+            distance = self.code.add(LONG(offset), scaled(self.code, self.rank, False, _bytes_in(type)))
+            yield self.code.at(self.scratch, distance, vector(BYTE if type == BIT else type, lanes))
 
     def _read_slots(self, slots: Operand, lanes: int) -> list[ir.Value]:
-        loaded = [self.code.load(each, align=1) for each in self._slot_pointers(slots, lanes)]
+        loaded = [self.code.load(pointer, align=1) for pointer in self._slot_pointers(slots, lanes)]
         return [self.code.nonzero(loaded[0])] if self._slots[slots][0][1] == BIT else loaded
 
-    @contextmanager
-    def _each_group(self) -> Iterator[ir.Value]:
-        with self.code.count(INT(0), self.threads_in_block(), MOST_LANES) as first:
-            yield first
-
     def _flags(self, offset: int, first: ir.Value) -> ir.Value:
+        """A pointer to `MOST_LANES` slots of bool, from that of the thread `first` on."""
         return self.code.at(self.scratch, self.code.add(LONG(offset), self.code.zext(first, LONG)), FLAGS)
 
     def _set_flags(self, offset: int, flag: ir.Value) -> None:
+        """Gives every thread's slot this value, and clears the padding."""
         code, start = self.code, self.code.at(self.scratch, offset)
         code.fill(start, BYTE(0), LONG(self.storage.slot_count))
         code.fill(start, code.zext(flag, BYTE), code.zext(self.threads_in_block(), LONG))
 
-    def emit_count(self, op: Op) -> Held:
+    def emit_count(self, op: Op) -> Lowered:
         code, total = self.code, self.code.variable(INT(0))
-        with self._each_group() as first:
+        with code.for_range(INT(0), self.threads_in_block(), MOST_LANES) as first:
             flags = code.load(self._flags(self._slots[op.operands[0]][0][0], first), align=WORD)
-            code.store(
-                code.add(code.load(total), code.elementwise("ctpop", code.bits(code.nonzero(flags)))), total
-            )
+            so_far = code.load(total)
+            code.store(code.add(so_far, code.elementwise("ctpop", code.bits(code.nonzero(flags)))), total)
         return code.load(total)
 
     def emit_roll_call(self, op: Op) -> None:
-        if not self._calls_roll:
+        """The check at a former barrier, that no thread comes to it after missing an earlier one.
+
+        `_present` has a flag for each thread that has come to every barrier so far.
+        """
+        if not self._checks_barriers:
             return
         code = self.code
-        with self._each_group() as first:
+        with code.for_range(INT(0), self.threads_in_block(), MOST_LANES) as first:
             arrived = self._slots[op.mask][0][0] if op.mask else self._everyone
-            here, present = (
-                code.load(self._flags(arrived, first), align=WORD),
-                self._flags(self._present, first),
-            )
+            here = code.load(self._flags(arrived, first), align=WORD)
+            present = self._flags(self._present, first)
             late = code.bits(code.icmp_unsigned(">", here, code.load(present, align=WORD)))
             self.stop_if(code.nonzero(late), "barrier", op, code.add(first, code.first_lane(late)))
             code.store(here, present, align=WORD)
@@ -217,17 +222,18 @@ class LoopEmitter(Emitter):
     # Warp operations. The lanes are one warp.
 
     def emit_warp_barrier(self, op: Op) -> None:
-        """Lanes are never out of step."""
+        """Writes nothing, as the lanes of a vector are never out of step."""
 
-    def emit_active_mask(self, op: Op) -> Held:
+    def emit_active_mask(self, op: Op) -> Lowered:
         return self.code.splat(self.active_bits(op), lane_count(op.result.type))
 
-    def emit_ballot(self, op: Op) -> Held:
+    def emit_ballot(self, op: Op) -> Lowered:
         code, lanes = self.code, lane_count(op.result.type)
         votes = code.and_(code.bits(self.number(op.operands[1], WARP_SIZE)), self.active_bits(op))
         return code.and_(code.splat(votes, lanes), self.number(op.operands[0], lanes))
 
-    def emit_shuffle(self, op: Op) -> Held:
+    def emit_shuffle(self, op: Op) -> Lowered:
+        """Each lane takes the value of its source lane, or 0 if that one is not taking part."""
         code, values = self.code, self.number(op.operands[1], WARP_SIZE)
         named, source = self.number(op.operands[0]), self.number(op.operands[2])
         source = code.and_(source, like(source, WARP_SIZE - 1))

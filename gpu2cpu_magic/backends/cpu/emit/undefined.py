@@ -1,19 +1,23 @@
-"""Tests whether an integer operation is undefined. It must agree with `ir/undefined.py`."""
+"""Writes the checker's test of whether an integer operation is one that C++ leaves undefined.
+
+It must agree with `ir/undefined.py`. A division by zero is *grave*. A signed overflow, or a shift by exactly
+the width, is *mild*: programs that work on a GPU often count on what it gives there.
+"""
 
 from llvmlite import ir
 
 from ....ir.types import Scalar
 from ....ir.undefined import DIVISIONS, SHIFTS
-from .code import BIT, LONG, Code, like
+from ..llvm.builder import BIT, LONG, CodeBuilder, like
 
-DEFINED, MILD, GRAVE = 0, 1, 2  # Programs that work on a GPU often count on what the mild cases give there.
+DEFINED, MILD, GRAVE = 0, 1, 2
 
 
-def gravity(code: Code, operation: str, type: Scalar, left: ir.Value, right: ir.Value) -> ir.Value:
-    """`DEFINED`, `MILD` or `GRAVE`. A negation has its operand on both sides."""
+def severity(code: CodeBuilder, operation: str, type: Scalar, left: ir.Value, right: ir.Value) -> ir.Value:
+    """Computes `DEFINED`, `MILD` or `GRAVE` for these operands. A negation has its operand on both sides."""
 
     def equals(value: ir.Value, number: int) -> ir.Value:
-        return code.icmp_unsigned("==", value, like(value, number))
+        return code.equal(value, like(value, number))
 
     if operation in DIVISIONS:
         is_grave = equals(right, 0)
@@ -30,5 +34,5 @@ def gravity(code: Code, operation: str, type: Scalar, left: ir.Value, right: ir.
     return _mild_if(code, code.extract_value(result, 1))
 
 
-def _mild_if(code: Code, condition: ir.Value) -> ir.Value:
+def _mild_if(code: CodeBuilder, condition: ir.Value) -> ir.Value:
     return code.select(condition, LONG(MILD), LONG(DEFINED))

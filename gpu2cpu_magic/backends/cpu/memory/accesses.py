@@ -1,7 +1,15 @@
-"""Guards, and the accesses that are made one lane at a time: atomics, and those of a single place.
+"""Guards, and the accesses that are made one element at a time.
 
-A guard is one comparison for all the lanes, whose branch is almost never taken. When it is, the support
-library takes the lanes one at a time, and reports those that are both active and outside.
+A *guard* is the bounds check of an access. It is one test for all the lanes, and one branch that almost
+always goes the same way. For a load of `a[i]` in eight lanes, where `i` is `threadIdx.x`:
+
+    if (offset of lane 0 + 32 <= size of a)     load 32 bytes                    the fast path
+    else                                        call gpu2cpu.stray_lanes         the slow path
+
+A guard may fail where nothing is wrong, as when only inactive lanes are past the end. So the slow path takes
+the active lanes one at a time, and makes each access that is allowed. One that is not is *stray*: it is
+reported, and reads 0 or writes nothing. The slow path is out of line, in `support/routines.py`, so that it
+adds little to each access.
 """
 
 from collections.abc import Callable
@@ -11,37 +19,14 @@ from llvmlite import ir
 
 from ....ir.nodes import Op, Operand, defined_by
 from ....ir.types import BOOL, U64, is_pointer, lane_count, scalar_of, target_of
-from ..emit.code import BIT, BYTE, INT, LONG, Values, element_of, lanes_in, like, llvm_type, vector
-from ..emit.context import Context
 from ..layout import SiteKind
-from ..support.routines import readable
-from .atomics import Updater
-from .pointers import Allocation, Place, place_at, scaled, unscaled
-from .storage import unit_of
+from ..llvm.builder import BIT, BYTE, INT, LONG, Side, Values, element_of, lanes_in, like, llvm_type, vector
+from ..values.context import Context
+from ..values.pointers import Allocation, FatPointer, scaled, unscaled
+from ..values.storage import unit_of
+from .atomics import AtomicUpdater
 
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
-
-
-def find(context: Context, addresses: ir.Value) -> Place:
-    """The pointers that addresses stand for."""
-    code, lanes = context.code, lanes_in(addresses)
-    addresses = readable(code, context.launch, addresses)
-
-    def find_one(address: ir.Value) -> list[ir.Value]:
-        found = code.declared(
-            "gpu2cpu.find", ir.LiteralStructType([LONG] * 3), [address], "readnone nounwind"
-        )
-        return [code.extract_value(found, position) for position in range(3)]
-
-    if lanes:
-        columns = [code.variable(addresses) for _ in range(3)]
-        with code.count(INT(0), INT(lanes)) as lane:
-            for column, part in zip(columns, find_one(code.lane(addresses, lane)), strict=True):
-                code.store(part, code.lane_pointer(column, lane))
-        parts = [code.load(column) for column in columns]
-    else:
-        parts = find_one(addresses)
-    return place_at(code, Allocation(*parts), code.sub(addresses, parts[0]))
 
 
 def is_one_lane(mask: Operand | None) -> bool:
@@ -49,183 +34,177 @@ def is_one_lane(mask: Operand | None) -> bool:
     if both := defined_by(mask, "and"):
         return any(map(is_one_lane, both.operands))
     equal = defined_by(mask, "eq")
-    varying = [each for each in equal.operands if lane_count(each.type)] if equal else []
+    varying = [operand for operand in equal.operands if lane_count(operand.type)] if equal else []
     return len(varying) == 1 and bool(defined_by(varying[0], "ramp")) and scalar_of(varying[0].type).size >= 4
 
 
-class Access:
-    """Each way of doing it gives a list: the value that was read, or nothing for a store."""
+class GuardedAccess:
+    """Writes one load, store or atomic.
+
+    Each way to make it returns a list, of the value that was read or of nothing, as `CodeBuilder.either`
+    wants. `pointer` is always a fat pointer here, and `raw` is an LLVM pointer.
+    """
 
     def __init__(self, context: Context, op: Op) -> None:
         self.context, self.code, self.op = context, context.code, op
-        pointer, target = op.operands[0], target_of(op.operands[0].type)
-        self.place, self.lanes, self.mask = context.place(pointer), lane_count(pointer.type), context.mask(op)
-        self.width, self.writes = target.size, op.code != "load"
+        pointer, storage = op.operands[0], context.storage
+        target = target_of(pointer.type)
+        self.pointer, self.lanes = context.pointer(pointer), lane_count(pointer.type)
+        self.mask = context.mask(op)
+        self.writes = op.code != "load"
+        self.width, self.alignment = target.size, unit_of(op) or 1
         self.type = BYTE if target is BOOL else llvm_type(U64 if is_pointer(target) else target)
-        self.alignment = unit_of(op) or 1
-        self.is_private = context.storage.is_private(pointer)
-        self.operands = [self._as_stored(each) for each in op.operands[1:]]
-        self.site = LONG(context.storage.site(KINDS[op.code], op, self.width))
-        self.is_inside = op.attributes.get("guarded") == 0 or context.storage.is_surely_inside(pointer)
+        self.operands = [self._as_stored(operand) for operand in op.operands[1:]]
+        self.site = LONG(storage.site(KINDS[op.code], op, self.width))
+        self.is_private = storage.is_private(pointer)
+        self.is_inside = storage.needs_no_guard(op)
 
     def _as_stored(self, operand: Operand) -> ir.Value:
+        """A value as memory holds it: a pointer as its address, and a bool as a byte."""
         if is_pointer(operand.type):
             return self.context.address(operand, lane_count(operand.type))
         number = self.context.number(operand)
         return self.code.resize(number, BYTE) if element_of(number) == BIT else number
 
-    def _guarded(
-        self,
-        place: Place,
-        tests: list[ir.Value],
-        fast: Callable[[], Values],
-        slow: Callable[[], Values],
-        likely: bool = True,
+    def guarded(
+        self, pointer: FatPointer, tests: list[ir.Value], fast: Side, slow: Side, likely: bool = True
     ) -> Values:
-        """`tests` are all true, in the active lanes, if the fast way is safe."""
-        code, tag = self.code, place.allocation.tag
-        if self.writes and not (isinstance(tag, ir.Constant) and tag.constant > 0):
+        """Takes the fast path if every test holds in every active lane, and else the slow path."""
+        code, tag = self.code, pointer.allocation.tag
+        if self.writes and not (isinstance(tag, ir.Constant) and tag.constant > 0):  # It may be read-only.
             tests = [*tests, code.icmp_signed(">", tag, like(tag, 0))]
-        if not tests:
-            return fast()
         is_safe = None
         for test in tests:
             if lanes_in(test):
                 fails = code.xor(test, like(test, -1))
                 test = code.not_(code.any(fails if self.mask is None else code.and_(fails, self.mask)))
             is_safe = test if is_safe is None else code.and_(is_safe, test)
-        return code.either(is_safe, fast, slow, likely)
+        return fast() if is_safe is None else code.either(is_safe, fast, slow, likely)
 
-    def _inside(self, place: Place, offset: ir.Value, reach: int) -> list[ir.Value]:
-        """The test that `reach` bytes at an offset are in the allocation, if there is any doubt."""
-        return [] if self.is_inside else [self._has_room(place, offset, reach)]
+    def bounds_tests(self, pointer: FatPointer, offset: ir.Value, reach: int) -> list[ir.Value]:
+        """The test that `reach` bytes at an offset are in the allocation, or none if that is proved."""
+        return [] if self.is_inside else [self.has_room(pointer, offset, reach)]
 
-    def _has_room(self, place: Place, offset: ir.Value, reach: int) -> ir.Value:
-        code, size = self.code, place.allocation.size
+    def has_room(self, pointer: FatPointer, offset: ir.Value, reach: int) -> ir.Value:
+        """Whether `offset + reach <= size`, in a form that cannot overflow."""
+        code, size = self.code, pointer.allocation.size
         room = code.elementwise("usub.sat", size, like(size, reach - 1))
         offset, scale = unscaled(offset)  # The division moves out of every loop, and spares a shift in them.
         room = code.udiv(code.add(room, like(room, scale - 1)), like(room, scale))
-        return code.icmp_unsigned("<", offset, code.splat(room, lanes_in(offset)))
+        return code.below(offset, code.splat(room, lanes_in(offset)))
 
-    def _first_lane(self) -> ir.Value:
+    def first_lane(self) -> ir.Value:
         return self.code.first_lane(self.context.active_bits(self.op))
 
-    def _last_lane(self) -> ir.Value:
-        return self.code.sub(
-            INT(31), self.code.elementwise("ctlz", self.context.active_bits(self.op), BIT(0))
-        )
+    def last_lane(self) -> ir.Value:
+        leading_zeros = self.code.elementwise("ctlz", self.context.active_bits(self.op), BIT(0))
+        return self.code.sub(INT(31), leading_zeros)
 
-    # One place.
+    # One element at a time.
 
-    def _in_one_place(self) -> Values:
-        """Any lanes all have the same pointer, and one at least is active. The last to store wins."""
+    def uniform(self) -> Values:
+        """One access for all the lanes, which have the same pointer. One at least is active.
+
+        If they store different values, the last active lane's wins.
+        """
         code, operands = self.code, self.operands
         if operands and lanes_in(*operands):
-            operands = [code.lane(operands[0], self._last_lane())]
-        results = self._single(self.place, operands, self._first_lane)
-        return [code.splat(each, lane_count(self.op.result.type)) for each in results]
+            operands = [code.lane(operands[0], self.last_lane())]
+        results = self.single(self.pointer, operands, self.first_lane)
+        return [code.splat(result, lane_count(self.op.result.type)) for result in results]
 
-    def _in_one_lane(self) -> Values:
+    def in_one_lane(self) -> Values:
+        """An access for which at most one lane is active."""
         code, bits = self.code, self.context.active_bits(self.op)
+        zeros = [self.type(None) for _ in self.op.results]
+        results = code.either(code.nonzero(bits), lambda: self._in_lane(code.first_lane(bits)), lambda: zeros)
+        return [code.splat(result, self.lanes) for result in results]
 
-        def in_that_lane() -> Values:
-            lane = code.first_lane(bits)
-            operands = [code.lane(each, lane) for each in self.operands]
-            return self._single(self.place.in_lane(code, lane), operands, lambda: lane)
+    def _in_lane(self, lane: ir.Value) -> Values:
+        operands = [self.code.lane(operand, lane) for operand in self.operands]
+        return self.single(self.pointer.in_lane(self.code, lane), operands, lambda: lane)
 
-        nothing = [self.type(None) for _ in self.op.results]
-        results = code.either(code.nonzero(bits), in_that_lane, lambda: nothing, likely=False)
-        return [code.splat(each, self.lanes) for each in results]
-
-    def _single(self, place: Place, operands: Values, lane: Callable[[], ir.Value]) -> Values:
-        code, allocation = self.code, place.allocation
-        pointer = code.at(allocation.base, scaled(code, place.offset, True, allocation.row), self.type)
-        tests = self._inside(place, place.offset, self.width)
+    def single(self, pointer: FatPointer, operands: Values, lane: Callable[[], ir.Value]) -> Values:
+        """Guards and makes an access of one element. `lane` is asked for only on the slow path."""
+        code, allocation = self.code, pointer.allocation
+        raw = code.at(allocation.base, scaled(code, pointer.offset, True, allocation.row), self.type)
+        tests = self.bounds_tests(pointer, pointer.offset, self.width)
         if self.alignment > 1:
-            tests.append(self._is_aligned(pointer))
+            tests.append(self._is_aligned(raw))
 
         def stray() -> Values:
             rank = code.zext(code.add(self.context.rank, lane()), LONG)
-            arguments = [*self._stray_arguments(allocation, rank), place.offset]
-            instead = code.declared("gpu2cpu.stray", LONG, arguments, "cold nounwind")
-            return self._perform(code.inttoptr(instead, pointer.type), operands, is_stray=True)
+            arguments = [*self.stray_arguments(allocation, rank), pointer.offset]
+            instead = self.context.call_slow_path("stray", *arguments, result=LONG)
+            return self.perform(code.inttoptr(instead, raw.type), operands, is_stray=True)
 
-        return self._guarded(place, tests, lambda: self._perform(pointer, operands), stray)
+        return self.guarded(pointer, tests, lambda: self.perform(raw, operands), stray)
 
-    def _is_aligned(self, pointer: ir.Value) -> ir.Value:
-        return self.code.not_(
-            self.code.nonzero(self.code.and_(self.code.address(pointer), LONG(self.alignment - 1)))
-        )
+    def _is_aligned(self, raw: ir.Value) -> ir.Value:
+        return self.code.is_zero(self.code.and_(self.code.address(raw), LONG(self.alignment - 1)))
 
-    def _stray_arguments(self, allocation: Allocation, rank: ir.Value) -> list[ir.Value]:
+    def stray_arguments(self, allocation: Allocation, rank: ir.Value) -> list[ir.Value]:
+        """What both slow paths are told: see `STRAY` in `support/routines.py`."""
         width = LONG(-self.width if self.writes else self.width)
-        alignment = LONG(self.alignment)
         base = self.code.address(allocation.base)
-        return [self.context.worker, self.site, rank, base, allocation.size, allocation.tag, width, alignment]
+        return [self.site, rank, base, allocation.size, allocation.tag, width, LONG(self.alignment)]
 
-    def _perform(self, pointer: ir.Value, operands: Values, is_stray: bool = False) -> Values:
+    def perform(self, raw: ir.Value, operands: Values, is_stray: bool = False) -> Values:
+        """The instruction itself, for one element, with no guard."""
         code = self.code
         if self.op.code == "atomic":
-            return [self._updater().one(pointer, operands)]
+            return [self._updater(self.is_private).update(raw, operands)]
         # A stray access is volatile too, or LLVM would merge it with the fast one, and slow that down.
         if is_stray or self.op.detail == "volatile":
-            done = code.volatile(pointer, *operands)
+            done = code.volatile(raw, *operands)
         else:
-            done = code.store(operands[0], pointer, align=1) if self.writes else code.load(pointer, align=1)
+            done = code.store(operands[0], raw, align=1) if self.writes else code.load(raw, align=1)
         return [] if self.writes else [done]
 
-    def _lane_by_lane(self) -> Values:
-        code, lanes = self.code, self.context.lanes
-        results = [code.variable(vector(self.type, lanes)(None)) for _ in self.op.results]
-        with code.each_lane(self.context.active_bits(self.op)) as lane:
-            operands = [code.lane(each, lane) for each in self.operands]
-            done = self._single(self.place.in_lane(code, lane), operands, lambda: lane)
-            for result, one in zip(results, done, strict=True):
-                code.store(one, code.lane_pointer(result, lane))
+    def lane_by_lane(self) -> Values:
+        """A loop over the active lanes, each with a guard of its own. This suits any access."""
+        code = self.code
+        results = [code.variable(vector(self.type, self.context.lanes)(None)) for _ in self.op.results]
+        with code.for_each_lane(self.context.active_bits(self.op)) as lane:
+            for result, element in zip(results, self._in_lane(lane), strict=True):
+                code.store(element, code.lane_pointer(result, lane))
         return [code.load(result) for result in results]
 
     # Atomics.
 
-    def _updater(self) -> Updater:
-        return Updater(self.code, self.op.detail, scalar_of(self.op.result.type), self.is_private)
+    def _updater(self, is_private: bool) -> AtomicUpdater:
+        return AtomicUpdater(self.code, self.op.detail, scalar_of(self.op.result.type), is_private)
 
-    def _atomics(self) -> Values:
-        code, place, allocation, lanes = self.code, self.place, self.place.allocation, self.context.lanes
+    def atomics(self) -> Values:
+        """The atomic updates of a group of lanes, under one guard if they are all in one array."""
+        code, pointer, allocation = self.code, self.pointer, self.pointer.allocation
         if is_one_lane(self.op.mask) and self.lanes:
-            return self._in_one_lane()
-        if not allocation.has_one_start or any(each.scale % self.width for each in place.terms):
-            return self._lane_by_lane()
-        start, bits = code.at(allocation.base, place.offset, self.type), self.context.active_bits(self.op)
-        tests = [
-            *map(self._is_aligned, (start, allocation.base)),
-            *self._inside(place, place.offsets(code, self.lanes), self.width),
-        ]
+            return self.in_one_lane()
+        if not allocation.has_one_start or any(term.scale % self.width for term in pointer.terms):
+            return self.lane_by_lane()
+        start = code.at(allocation.base, pointer.offset, self.type)
+        bits = self.context.active_bits(self.op)
+        tests = [self._is_aligned(start), self._is_aligned(allocation.base)]
+        tests += self.bounds_tests(pointer, pointer.offsets(code, self.lanes), self.width)
 
         def update(base: ir.Value, is_private: bool) -> Values:
-            updater = replace(self._updater(), is_private=is_private)
-            if not self.lanes:
-                return [
-                    updater.all_in_one_place(
-                        code.at(base, place.offset, self.type), self.operands, bits, lanes
-                    )
-                ]
-            return [updater.in_turn(code.at(base, 0, self.type), self._subscripts(), self.operands, bits)]
+            updater = self._updater(is_private)
+            if self.lanes:
+                return [updater.in_turn(code.at(base, 0, self.type), self._subscripts(), self.operands, bits)]
+            raw = code.at(base, pointer.offset, self.type)
+            return [updater.all_in_one_place(raw, self.operands, bits, self.context.lanes)]
 
         def fast() -> Values:
-            tally = self.context.tallies.get(self.context.storage.home(self.op.operands[0]))
-            if not tally or "combined" not in self.op.attributes:
+            histogram = self.context.histograms.get(self.context.storage.home(self.op.operands[0]))
+            if not histogram or "combined" not in self.op.attributes:
                 return update(allocation.base, self.is_private)
-            return code.either(
-                code.nonzero(tally.size),
-                lambda: update(tally.copy, True),
-                lambda: update(allocation.base, False),
-                likely=False,
-            )
+            has_copy, copy = code.nonzero(histogram.size), histogram.copy
+            return code.either(has_copy, lambda: update(copy, True), lambda: update(allocation.base, False))
 
-        return self._guarded(place, tests, fast, self._lane_by_lane)
+        return self.guarded(pointer, tests, fast, self.lane_by_lane)
 
     def _subscripts(self) -> ir.Value:
         """How many elements each lane is from the start of the allocation."""
-        terms = tuple(replace(each, scale=each.scale // self.width) for each in self.place.terms)
-        shared = self.code.sdiv(self.place.offset, LONG(self.width))
-        return Place(self.place.allocation, shared, terms).offsets(self.code, self.lanes)
+        terms = tuple(replace(term, scale=term.scale // self.width) for term in self.pointer.terms)
+        shared = self.code.sdiv(self.pointer.offset, LONG(self.width))
+        return FatPointer(self.pointer.allocation, shared, terms).offsets(self.code, self.lanes)

@@ -1,45 +1,58 @@
-"""Makes the loads or the stores of a run together: see the pass `combine_gathers`."""
+"""Makes the loads or the stores of a *run* together. LLVM calls this an interleaved access group.
+
+A run is two to four accesses to neighbouring elements, which the pass `combine_gathers` has marked, such as
+`p[i].x`, `p[i].y` and `p[i].z`. Each lane loads its neighbours at once, and shuffles then sort them into one
+vector for each access:
+
+    x0 y0 z0  x1 y1 z1  ...     =>     x0 x1 ...     y0 y1 ...     z0 z1 ...
+"""
 
 from llvmlite import ir
 
 from ....ir.nodes import Op
-from ..emit.code import LONG, Values, steps, vector
-from ..emit.context import Context
+from ..llvm.builder import LONG, Values, steps, vector
+from ..values.context import Context
 from .gathers import joined, load_runs, store_runs
 from .lane_accesses import LaneAccess, Positions
 
 
-class Run(LaneAccess):
-    """As an access it is the run's first, which has the lowest address."""
+class RunAccess(LaneAccess):
+    """The accesses of one run. What it inherits describes the first, which has the lowest address."""
 
     def __init__(self, context: Context, ops: list[Op]) -> None:
         super().__init__(context, ops[0])
-        self.others = [LaneAccess(context, op) for op in ops[1:]]
-        self.members, self.length = [self, *self.others], len(ops)
-        self.is_inside = all(each.is_inside for each in self.members)
+        self.members = [self, *(LaneAccess(context, op) for op in ops[1:])]
+        self.length = len(ops)
+        self.is_inside = all(member.is_inside for member in self.members)
         for member in self.members:
-            member.operands = [self.code.splat(each, self.lanes) for each in member.operands]
+            member.operands = [self.code.splat(operand, self.lanes) for operand in member.operands]
 
-    def run(self) -> Values:
+    def emit(self) -> Values:
         code, reach = self.code, self.length * self.width
-        if not self.place.allocation.has_one_start:
+        if not self.pointer.allocation.has_one_start:
             return self._separately()
-        if ramp := self.place.as_ramp(code):
+        if ramp := self.pointer.as_ramp(code):
             first, stride = ramp
-            tests = self._inside(self.place, first, stride * (self.lanes - 1) + reach)
-            start = code.at(self.place.allocation.base, first, self.type)
-            return self._guarded(self.place, tests, lambda: self._from(start, stride), self._separately)
-        positions = self._positions(reach)
-        return self._guarded_in_all_lanes(positions, lambda: self._by_lanes(positions), self._separately)
+            tests = self.bounds_tests(self.pointer, first, stride * (self.lanes - 1) + reach)
+            start = code.at(self.pointer.allocation.base, first, self.type)
+            return self.guarded(self.pointer, tests, lambda: self._spaced(start, stride), self._separately)
+        positions = self.positions(reach)
+        return self.guarded_in_all_lanes(positions, lambda: self._by_lanes(positions), self._separately)
 
     def _separately(self) -> Values:
-        """Masked lanes may overhang a shared array in every block, so that must be quick too."""
-        has_edges = self.is_private and self.mask is not None
-        one = LaneAccess.run if has_edges else LaneAccess._stray_lanes
-        return [each for member in self.members for each in one(member)]
+        """The slow path, which makes each access on its own.
 
-    def _from(self, start: ir.Value, stride: int) -> Values:
-        """Four words for each lane are quicker to turn over in squares than to sort."""
+        Inactive lanes may overhang a shared array in every block, so there each tries its own fast path.
+        """
+        has_edges = self.is_private and self.mask is not None
+        access = LaneAccess.emit if has_edges else LaneAccess.stray_lanes
+        return [result for member in self.members for result in access(member)]
+
+    def _spaced(self, start: ir.Value, stride: int) -> Values:
+        """The lanes' runs start `stride` bytes apart.
+
+        Runs of four words are quicker to transpose than to load as one vector, even if they have no gaps.
+        """
         code = self.code
         if stride == self.length * self.width and (self.length < 4 or self.width < 4):
             return self._without_gaps(start)
@@ -48,28 +61,30 @@ class Run(LaneAccess):
         pointers = (code.at(start, lane * stride, self.type) for lane in range(self.lanes))
         if not self.writes:
             return load_runs(code, pointers, self.length)
-        store_runs(code, pointers, [each.operands[0] for each in self.members])
+        store_runs(code, pointers, [member.operands[0] for member in self.members])
         return []
 
     def _without_gaps(self, start: ir.Value) -> Values:
+        """One long vector access covers every lane's run."""
         code, length, count = self.code, self.length, self.length * self.lanes
-        pointer = code.at(start, 0, vector(self.type, count))
+        raw = code.at(start, 0, vector(self.type, count))
         if not self.writes:
-            whole = code.load(pointer, align=1)
-            return [code.permute(whole, list(range(place, count, length))) for place in range(length)]
-        vectors = [each.operands[0] for each in self.members]
-        whole = joined(code, vectors + vectors[-1:] * (length == 3))
-        values = code.permute(whole, [each % length * self.lanes + each // length for each in range(count)])
-        mask = (
-            None if self.mask is None else code.permute(self.mask, [each // length for each in range(count)])
-        )
-        self._store_lanes(values, pointer, mask, self.is_private)
+            whole = code.load(raw, align=1)
+            return [code.permute(whole, list(range(first, count, length))) for first in range(length)]
+        vectors = [member.operands[0] for member in self.members]
+        whole = joined(code, [*vectors, vectors[-1]] if length == 3 else vectors)
+        order = [member * self.lanes + lane for lane in range(self.lanes) for member in range(length)]
+        values, mask = code.permute(whole, order), self.mask
+        if mask is not None:
+            mask = code.permute(mask, [position // length for position in range(count)])
+        self.store_lanes(values, raw, mask, self.is_private)
         return []
 
     def _by_lanes(self, positions: Positions) -> Values:
+        """One access for each lane's run, wherever that is."""
         if not self.writes:
-            return load_runs(self.code, self._each_pointer(positions), self.length)
-        vectors = [self._as_the_last_active(each.operands[0]) for each in self.members]
-        positions = positions._replace(steps=self._as_the_last_active(positions.steps))
-        store_runs(self.code, self._each_pointer(positions), vectors)
+            return load_runs(self.code, self.each_pointer(positions), self.length)
+        vectors = [self.as_the_last_active(member.operands[0]) for member in self.members]
+        positions = positions._replace(subscripts=self.as_the_last_active(positions.subscripts))
+        store_runs(self.code, self.each_pointer(positions), vectors)
         return []

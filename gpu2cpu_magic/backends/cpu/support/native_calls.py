@@ -1,4 +1,9 @@
-"""How Numba's functions reach the code and the records that we generate, and how that code reaches them."""
+"""Lets functions that Numba compiles call generated code and read its records, and be called by it.
+
+Everything crosses as 64-bit words, with pointers as plain addresses. The scheduler and the observers are
+turned into object code that needs nothing of Numba's, and kept in our own cache. Numba's cache would not do,
+as it misses a change to another file.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -9,30 +14,31 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from ..emit.code import BYTES, INT, LONG, define
+from ..llvm.builder import BYTES, INT, LONG, define
 from ..machine import object_code
 
 Words = Annotated[Any, types.CPointer(types.int64)]
 
 
 def compiled(function: Callable[..., Any]) -> Any:
-    """`njit`, for the annotated types only. Left to itself, Numba compiles a copy for each constant argument.
+    """Compiles a function with Numba's `njit`, for its annotated types only.
 
-    An `int` or an enum is a word. Any other type but `bool` carries Numba's own, or a record's dtype.
+    Left to itself, Numba compiles a copy for each constant argument. An `int` or an enum is a word. Any other
+    type but `bool` is `Annotated` with Numba's own type, or with a record's dtype.
     """
 
     def type_of(annotation: Any) -> Any:
         (given,) = getattr(annotation, "__metadata__", [types.boolean if annotation is bool else types.int64])
         return given if isinstance(given, types.Type) else numba.from_dtype(given)
 
-    parameters = tuple(type_of(each.annotation) for each in inspect.signature(function).parameters.values())
+    parameters = inspect.signature(function).parameters.values()
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy", "_nrt": False}
-    return numba.njit(parameters, **options)(function)
+    return numba.njit(tuple(type_of(parameter.annotation) for parameter in parameters), **options)(function)
 
 
 @intrinsic
 def call_address(_: Any, address: Any, arguments: Any) -> Any:
-    """Call a native function with a tuple of integers. It gives an integer."""
+    """Calls a native function with a tuple of integers, and gives the integer that it returns."""
 
     def generate(_: Any, builder: ir.IRBuilder, __: Any, values: list[ir.Value]) -> ir.Value:
         words = [builder.extract_value(values[1], position) for position in range(len(arguments))]
@@ -43,6 +49,8 @@ def call_address(_: Any, address: Any, arguments: Any) -> Any:
 
 
 def _viewer(type: Any) -> Any:
+    """A function for Numba's code that casts an address to this type."""
+
     @intrinsic
     def view(_: Any, address: Any) -> Any:
         def generate(context: Any, builder: ir.IRBuilder, _: Any, values: list[ir.Value]) -> ir.Value:
@@ -63,14 +71,16 @@ octets_at = _viewer(types.CPointer(types.uint8))
 
 
 def object_code_of(functions: Sequence[Any]) -> bytes:
-    """Machine code that needs nothing of Numba's. Each function keeps its name, and takes and gives words."""
+    """Links compiled functions into object code. Each keeps its name, and takes and gives words."""
     module, bodies = ir.Module(), []
     for function in functions:
         (signature,) = function.signatures
         code = define(module, function.__name__, LONG, *[LONG] * len(signature))
         # Numba's convention: where the result goes, where an exception would, and then the arguments.
         places = [code.alloca(LONG), code.alloca(BYTES)]
-        code.declared(function.overloads[signature].fndesc.mangled_name, INT, [*places, *code.function.args])
+        code.call_named(
+            function.overloads[signature].fndesc.mangled_name, INT, [*places, *code.function.args]
+        )
         code.ret(code.load(places[0]))
         bodies.append(function.inspect_llvm(signature))
     return object_code(module, bodies)

@@ -1,4 +1,16 @@
-"""llvmlite's builder, with the vector operations and the structured control flow that it lacks."""
+"""llvmlite's instruction builder, with the vector operations and structured control flow that it lacks.
+
+No method computes anything itself: each appends instructions, and returns the LLVM value of their result.
+Control flow is written with `with` or with callbacks, and the builder makes the basic blocks and phis:
+
+    total = code.variable(INT(0))                           int total = 0;
+    with code.for_range(INT(0), n) as i:                    for (int i = 0; i < n; i++)
+        code.store(code.add(code.load(total), i), total)        total += i;
+
+A value *has lanes* if it is an LLVM vector, with an element for each of several threads. A count of 0 lanes
+means a plain scalar, and most methods take either. A *mask* is a vector of bools, which says which lanes are
+active. `bits` makes an integer of one, to test or to loop over.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -8,12 +20,13 @@ from llvmlite import ir
 from ....diagnostics import Span
 from ....ir import types
 from ..layout import WORD
-from .positions import MarkedModule
+from .debug_info import MarkedModule
 
 BIT, BYTE, INT, LONG = (ir.IntType(bits) for bits in (1, 8, 32, 64))
 BYTES, VOID = BYTE.as_pointer(), ir.VoidType()
 
 Values = Sequence[ir.Value]
+Side = Callable[[], Values]  # Writes one side of an `if`, and gives that side's values.
 
 
 def llvm_type(type: types.Type) -> ir.Type:
@@ -27,11 +40,13 @@ def llvm_type(type: types.Type) -> ir.Type:
 
 
 def vector(element: ir.Type, lanes: int) -> ir.Type:
+    """The type with this many lanes of `element`, or with 0 lanes, `element` itself."""
     return ir.VectorType(element, lanes) if lanes else element
 
 
 def lanes_in(*values: ir.Value) -> int:
-    return max(getattr(each.type, "count", 0) for each in values)
+    """How many lanes these values have, or 0 if all are scalars."""
+    return max(getattr(value.type, "count", 0) for value in values)
 
 
 def element_of(value: ir.Value) -> ir.Type:
@@ -39,30 +54,37 @@ def element_of(value: ir.Value) -> ir.Type:
 
 
 def like(model: ir.Value, number: float) -> ir.Constant:
-    """A constant of the same type as `model`."""
+    """A constant of the same type as `model`, with `number` in every lane."""
     return ir.Constant(model.type, [number] * lanes_in(model) if lanes_in(model) else number)
 
 
 def steps(element: ir.Type, stride: int, lanes: int) -> ir.Constant:
+    """The constant <0, stride, 2 * stride, ...>."""
     return ir.Constant(vector(element, lanes), [lane * stride for lane in range(lanes)])
 
 
 def _mangled(type: ir.Type) -> str:
+    """A type as it is spelled in the name of an overloaded intrinsic, such as `v8f32`."""
     if isinstance(type, ir.VectorType):
         return f"v{type.count}{_mangled(type.element)}"
     return f"p0{_mangled(type.pointee)}" if type.is_pointer else type.intrinsic_name
 
 
-class _Spelled(ir.Instruction):
+def _signature(result: ir.Type, arguments: Values) -> ir.FunctionType:
+    return ir.FunctionType(result, [argument.type for argument in arguments])
+
+
+class _TextInstruction(ir.Instruction):
     """An instruction that llvmlite cannot build. `opname` has a `{}` for each operand."""
 
     def descr(self, buf: list[str]) -> None:
-        buf.append(
-            self.opname.format(*(f"{each.type} {each.get_reference()}" for each in self.operands)) + "\n"
-        )
+        operands = [f"{operand.type} {operand.get_reference()}" for operand in self.operands]
+        buf.append(self.opname.format(*operands) + "\n")
 
 
-class Code(ir.IRBuilder):
+class CodeBuilder(ir.IRBuilder):
+    """Appends instructions to one LLVM function. `define` makes one."""
+
     def __init__(self, block: ir.Block) -> None:
         super().__init__(block)
         self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
@@ -77,39 +99,40 @@ class Code(ir.IRBuilder):
         if isinstance(self.module, MarkedModule):
             self.debug_metadata = self.module.position(self.function, span)
 
-    def _spelled(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
-        instruction = _Spelled(self.block, type, template, operands)
+    def _from_text(self, type: ir.Type, template: str, *operands: ir.Value) -> ir.Value:
+        instruction = _TextInstruction(self.block, type, template, operands)
         self._insert(instruction)
         return instruction
 
     @contextmanager
-    def once(self) -> Iterator[None]:
-        """Write in the entry block for a while."""
+    def in_entry_block(self) -> Iterator[None]:
+        """Writes in the function's entry block, whose results are computed once, and usable anywhere."""
         with nullcontext() if self.block is self.function.entry_basic_block else self.goto_entry_block():
             yield
 
-    def declared(self, name: str, result: ir.Type, arguments: Values, attributes: str = "") -> ir.Value:
-        """Call a function by name, declaring it if need be."""
+    def call_named(self, name: str, result: ir.Type, arguments: Values, attributes: str = "") -> ir.Value:
+        """Calls a function by name, declaring it if need be."""
         function = self.module.globals.get(name)
         if function is None:
-            function = ir.Function(self.module, ir.FunctionType(result, [a.type for a in arguments]), name)
+            function = ir.Function(self.module, _signature(result, arguments), name)
             for attribute in attributes.split():
                 function.attributes.add(attribute)
         return self.call(function, arguments)
 
     def intrinsic(self, name: str, result: ir.Type, arguments: Values, *overloads: ir.Type) -> ir.Value:
-        return self.declared(".".join(["llvm", name, *map(_mangled, overloads)]), result, arguments)
+        return self.call_named(".".join(["llvm", name, *map(_mangled, overloads)]), result, arguments)
 
     def elementwise(self, name: str, *arguments: ir.Value) -> ir.Value:
+        """Calls an intrinsic whose result has the type of its first argument, such as `sqrt`."""
         return self.intrinsic(name, arguments[0].type, arguments, arguments[0].type)
 
     def call_address(self, address: ir.Value, result: ir.Type, arguments: Values) -> ir.Value:
-        signature = ir.FunctionType(result, [each.type for each in arguments])
-        return self.call(self.inttoptr(address, signature.as_pointer()), arguments)
+        return self.call(self.inttoptr(address, _signature(result, arguments).as_pointer()), arguments)
 
     # Numbers and lanes.
 
     def splat(self, value: ir.Value, lanes: int) -> ir.Value:
+        """A scalar copied into every lane. A value that has lanes already is left alone."""
         if not lanes or lanes_in(value):
             return value
         type = vector(value.type, lanes)
@@ -118,13 +141,13 @@ class Code(ir.IRBuilder):
         return self.permute(self.insert_element(type(None), value, INT(0)), [0] * lanes)
 
     def permute(self, value: ir.Value, order: list[int]) -> ir.Value:
-        """Lanes past the end are zero."""
+        """A vector whose lane `k` is lane `order[k]` of the value. Lanes past the end give zero."""
         if order == list(range(lanes_in(value))):
             return value
         return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
 
-    def flipped(self, value: ir.Value, flips: ir.Value) -> ir.Value:
-        """Lane `k` takes lane `k ^ flips`."""
+    def xor_lanes(self, value: ir.Value, flips: ir.Value) -> ir.Value:
+        """A vector whose lane `k` is lane `k ^ flips` of the value: one conditional swap for each bit."""
         lanes = lanes_in(value)
         for bit in (1 << power for power in range(lanes.bit_length() - 1)):
             swapped = self.permute(value, [lane ^ bit for lane in range(lanes)])
@@ -135,6 +158,7 @@ class Code(ir.IRBuilder):
         return self.extract_element(value, lane) if lanes_in(value) else value
 
     def resize(self, value: ir.Value, element: ir.Type, is_signed: bool = False) -> ir.Value:
+        """Truncates or extends each integer to the type `element`."""
         type = vector(element, lanes_in(value))
         if element.width < element_of(value).width:
             return self.trunc(value, type)
@@ -152,18 +176,30 @@ class Code(ir.IRBuilder):
         return self.bitcast(self.trunc(word, INT if isinstance(type, ir.FloatType) else LONG), type)
 
     def bits(self, mask: ir.Value) -> ir.Value:
-        """A bit for each lane, in 32."""
+        """A mask as a 32-bit integer, with a bit for each lane."""
         return self.zext(self.bitcast(mask, ir.IntType(lanes_in(mask))), INT)
 
-    def opaque(self, lanes: ir.Value) -> ir.Value:
-        """The same words, of which LLVM knows nothing. This costs no instruction."""
-        element = {"i32": ir.FloatType(), "i64": ir.DoubleType()}.get(
-            str(element_of(lanes)), element_of(lanes)
-        )
+    def opaque(self, value: ir.Value) -> ir.Value:
+        """The same lanes, behind an optimisation barrier that costs no instruction.
+
+        LLVM has such a barrier only for floats, so integers narrower than those are left alone.
+        """
+        element = element_of(value)
+        element = {"i32": ir.FloatType(), "i64": ir.DoubleType()}.get(str(element), element)
         if isinstance(element, ir.IntType):
-            return lanes
-        floats = self.bitcast(lanes, vector(element, lanes_in(lanes)))
-        return self.bitcast(self.elementwise("arithmetic.fence", floats), lanes.type)
+            return value
+        floats = self.bitcast(value, vector(element, lanes_in(value)))
+        return self.bitcast(self.elementwise("arithmetic.fence", floats), value.type)
+
+    def equal(self, left: ir.Value, right: ir.Value) -> ir.Value:
+        return self.icmp_unsigned("==", left, right)
+
+    def below(self, left: ir.Value, right: ir.Value) -> ir.Value:
+        """`left < right`, unsigned. A negative offset is then huge, so this tests both ends of an array."""
+        return self.icmp_unsigned("<", left, right)
+
+    def is_zero(self, value: ir.Value) -> ir.Value:
+        return self.not_(self.nonzero(value))
 
     def nonzero(self, value: ir.Value) -> ir.Value:
         return self.icmp_unsigned("!=", value, value.type(None))
@@ -180,19 +216,21 @@ class Code(ir.IRBuilder):
         if (wide := self.wide_masks.get(mask)) is not None:
             while lanes_in(wide) * element_of(wide).width > 256:
                 half = lanes_in(wide) // 2
-                wide = combine(*(self.permute(wide, list(range(each, each + half))) for each in (0, half)))
+                wide = combine(*(self.permute(wide, list(range(low, low + half))) for low in (0, half)))
             mask = self.icmp_signed("<", wide, wide.type(None))
         return self.bitcast(mask, ir.IntType(lanes_in(mask)))
 
     def smaller(self, left: ir.Value, right: ir.Value) -> ir.Value:
-        return self.select(self.icmp_unsigned("<", left, right), left, right)
+        return self.select(self.below(left, right), left, right)
 
     def first_lane(self, bits: ir.Value) -> ir.Value:
+        """The position of the lowest bit that is set."""
         return self.elementwise("cttz", bits, BIT(0))
 
     # Memory.
 
     def address(self, base: ir.Value) -> ir.Value:
+        """A pointer as a 64-bit integer."""
         return self.ptrtoint(base, LONG) if base.type.is_pointer else base
 
     def at(self, base: ir.Value, offset: ir.Value | int, type: ir.Type = BYTE) -> ir.Value:
@@ -202,34 +240,42 @@ class Code(ir.IRBuilder):
         return self.bitcast(moved, type.as_pointer())
 
     def at_each(self, base: ir.Value, subscripts: ir.Value) -> ir.Value:
-        """Lanes of pointers. Subscripts are signed."""
+        """A vector of the pointers `&base[subscripts[lane]]`. The subscripts are signed."""
         type = vector(base.type, lanes_in(subscripts))
-        return self._spelled(type, f"getelementptr {base.type.pointee}, {{}}, {{}}", base, subscripts)
+        return self._from_text(type, f"getelementptr {base.type.pointee}, {{}}, {{}}", base, subscripts)
 
     def volatile(self, pointer: ir.Value, *stored: ir.Value) -> ir.Value:
         """A volatile load or, given a value, store."""
         if stored:
-            return self._spelled(VOID, "store volatile {}, {}, align 1", *stored, pointer)
+            return self._from_text(VOID, "store volatile {}, {}, align 1", *stored, pointer)
         type = pointer.type.pointee
-        return self._spelled(type, f"load volatile {type}, {{}}, align 1", pointer)
+        return self._from_text(type, f"load volatile {type}, {{}}, align 1", pointer)
 
     def prefetch(self, pointer: ir.Value) -> None:
         self.intrinsic("prefetch", VOID, [pointer, INT(0), INT(3), INT(1)], BYTES)
 
     def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
-        """For a loop over the lanes, which is quickest if they are put in memory once."""
+        """A function that reads one lane of the value, for a loop over the lanes.
+
+        Such a loop is quickest if the vector is put in memory once, before it.
+        """
         if not lanes_in(value):
             return lambda _: value
         copy = self.variable(value)
         return lambda lane: self.load(self.lane_pointer(copy, lane))
 
     def lane_pointer(self, variable: ir.Value, lane: ir.Value) -> ir.Value:
+        """A pointer to one lane of a vector that is in memory."""
         return self.gep(self.bitcast(variable, variable.type.pointee.element.as_pointer()), [lane])
 
     def store_lanes(
         self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
     ) -> None:
-        """Where no other core looks, inactive lanes may be given their old values again, which is quicker."""
+        """Stores the active lanes side by side.
+
+        `may_rewrite` says that no other core sees this memory. Inactive lanes may then be given their old
+        values again, which is quicker than a masked store.
+        """
         if mask is None:
             self.store(lanes, pointer, align=1)
         elif may_rewrite:
@@ -239,41 +285,51 @@ class Code(ir.IRBuilder):
         else:
             self.intrinsic("masked.store", VOID, [lanes, pointer, INT(1), mask], lanes.type, pointer.type)
 
+    def word_at(self, record: ir.Value, word: int, type: ir.Type = LONG) -> ir.Value:
+        """A pointer to a field of one of the records of `layout.py`."""
+        return self.at(record, word * WORD, type)
+
     def read(self, record: ir.Value, word: int, type: ir.Type = LONG) -> ir.Value:
-        return self.load(self.at(record, word * WORD, type), align=WORD)
+        return self.load(self.word_at(record, word, type), align=WORD)
 
     def write(self, record: ir.Value, word: int, value: ir.Value) -> None:
-        self.store(value, self.at(record, word * WORD, value.type), align=WORD)
+        self.store(value, self.word_at(record, word, value.type), align=WORD)
 
     def fill(self, start: ir.Value, byte: ir.Value, size: ir.Value) -> None:
         self.intrinsic("memset", VOID, [start, byte, size, BIT(0)], BYTES, LONG)
 
     def buffer(self, type: ir.Type, purpose: str) -> ir.Value:
-        """Room that all the uses with this purpose take in turn."""
+        """Room on the stack, which all the uses with this type and purpose share in turn."""
         if (type, purpose) not in self._buffers:
-            with self.once():
+            with self.in_entry_block():
                 self._buffers[type, purpose] = self.alloca(type)
         return self._buffers[type, purpose]
 
     def variable(self, initial: ir.Value) -> ir.Value:
-        with self.once():
-            place = self.alloca(initial.type)
-        self.store(initial, place)
-        return place
+        """A pointer to a new mutable variable. LLVM will usually move it into a register."""
+        with self.in_entry_block():
+            pointer = self.alloca(initial.type)
+        self.store(initial, pointer)
+        return pointer
 
     # Control flow.
 
-    def merge(self, *arrivals: tuple[ir.Block, Values]) -> list[ir.Value]:
+    def continue_in(self, label: str) -> ir.Block:
+        """Falls through into a new basic block, to which others may then branch."""
+        block = self.append_basic_block(label)
+        self.branch(block)
+        self.position_at_end(block)
+        return block
+
+    def phis(self, *arrivals: tuple[ir.Block, Values]) -> list[ir.Value]:
         """A phi for each value that comes from these blocks."""
-        merged = [self.phi(each.type) for each in arrivals[0][1]]
+        merged = [self.phi(value.type) for value in arrivals[0][1]]
         for block, values in arrivals:
             for phi, value in zip(merged, values, strict=True):
                 phi.add_incoming(value, block)
         return merged
 
-    def either(
-        self, condition: ir.Value, then: Callable[[], Values], otherwise: Callable[[], Values], likely: bool
-    ) -> list[ir.Value]:
+    def either(self, condition: ir.Value, then: Side, otherwise: Side, likely: bool = False) -> Values:
         """An `if` that gives values. `likely` says that `otherwise` hardly ever runs."""
         sides = self.append_basic_block("then"), self.append_basic_block("else")
         end = self.append_basic_block("end")
@@ -287,43 +343,39 @@ class Code(ir.IRBuilder):
             arrivals.append((self.block, values))
             self.branch(end)
         self.position_at_end(end)
-        return self.merge(*arrivals)
+        return self.phis(*arrivals)
 
     @contextmanager
-    def count(
+    def for_range(
         self, start: ir.Value, stop: ir.Value, step: int = 1, unroll: str = "disable"
     ) -> Iterator[ir.Value]:
-        """A loop that runs at least once. `unroll` is LLVM's hint: "disable" or "full"."""
+        """A counted loop, which runs at least once. `unroll` is a hint to LLVM: "disable" or "full"."""
         if isinstance(start, ir.Constant) and isinstance(stop, ir.Constant) and stop.constant <= step:
             yield start
             return
-        before, body = self.block, self.append_basic_block("counting")
-        self.branch(body)
-        self.position_at_end(body)
-        (counter,) = self.merge((before, [start]))
+        before = self.block
+        body = self.continue_in("counting")
+        (counter,) = self.phis((before, [start]))
         yield counter
         following = self.add(counter, counter.type(step), flags=["nuw", "nsw"])
         counter.add_incoming(following, self.block)
-        self._repeat_if(self.icmp_unsigned("<", following, stop), body, unroll)
+        self._repeat_if(self.below(following, stop), body, unroll)
 
     @contextmanager
-    def each_lane(self, bits: ir.Value) -> Iterator[ir.Value]:
+    def for_each_lane(self, bits: ir.Value) -> Iterator[ir.Value]:
         """A loop over the bits that are set, lowest first."""
         with self.if_then(self.nonzero(bits)):
-            before, body = self.block, self.append_basic_block("lanes")
-            self.branch(body)
-            self.position_at_end(body)
-            (left,) = self.merge((before, [bits]))
-            yield self.first_lane(left)
-            following = self.and_(left, self.sub(left, INT(1)))
-            left.add_incoming(following, self.block)
+            before = self.block
+            body = self.continue_in("lanes")
+            (remaining,) = self.phis((before, [bits]))
+            yield self.first_lane(remaining)
+            following = self.and_(remaining, self.sub(remaining, INT(1)))  # This clears the lowest bit.
+            remaining.add_incoming(following, self.block)
             self._repeat_if(self.nonzero(following), body)
 
     @contextmanager
     def loop_while(self, test: Callable[[], ir.Value]) -> Iterator[None]:
-        head = self.append_basic_block("while")
-        self.branch(head)
-        self.position_at_end(head)
+        head = self.continue_in("while")
         with self.if_then(test()):
             yield
             self.branch(head)
@@ -337,14 +389,12 @@ class Code(ir.IRBuilder):
         self.position_at_end(end)
 
 
-def define(module: ir.Module, name: str, result: ir.Type, *parameters: ir.Type) -> Code:
-    """Start a function. Its entry block is kept for what is computed once."""
+def define(module: ir.Module, name: str, result: ir.Type, *parameters: ir.Type) -> CodeBuilder:
+    """Starts a function. Its entry block is kept for what is computed once."""
     function = ir.Function(module, ir.FunctionType(result, parameters), name)
     function.attributes.add("nounwind")
     # Or LLVM calls `memcpy` for a thread loop that copies. llvmlite does not list this attribute.
     set.add(function.attributes, '"no-builtins"')
-    code = Code(function.append_basic_block("entry"))
-    start = function.append_basic_block("start")
-    code.branch(start)
-    code.position_at_end(start)
+    code = CodeBuilder(function.append_basic_block("entry"))
+    code.continue_in("start")
     return code

@@ -1,0 +1,173 @@
+"""Fat pointers: generated code holds a pointer as an allocation and an offset into it.
+
+A plain address cannot be checked, as it does not say which array it belongs to. A fat pointer carries its
+array's base and size, as in CCured and Cyclone, and arithmetic changes only its offset:
+
+    float *p = a + 3;       allocation = (base of a, size of a, tag of a)      offset = 12
+    p[i]                    allocation = the same                              offset = 12 + 4 * i
+
+The access is allowed if `offset + 4 <= size`. The *tag* numbers the allocation for messages: see `Named`.
+
+These classes exist only while compiling, so a fat pointer costs no struct at run time. Stored in memory, a
+pointer is a plain address, as the user's code expects, and `Context.look_up` makes it fat again.
+
+The part of an offset that differs between lanes stays symbolic, as a list of terms, until an access needs it.
+For `a[threadIdx.x]` the access can then see that its lanes are side by side, and check and load them all at
+once.
+"""
+
+from dataclasses import dataclass, replace
+
+from llvmlite import ir
+
+from ..llvm.builder import INT, LONG, CodeBuilder, element_of, lanes_in, like, steps
+
+
+@dataclass(frozen=True, slots=True)
+class Ramp:
+    """The lanes `first`, `first + stride`, `first + 2 * stride` and so on, kept as that formula."""
+
+    first: ir.Value
+    stride: int
+    lanes: int
+
+
+def materialised(code: CodeBuilder, number: ir.Value | Ramp) -> ir.Value:
+    """The number as an LLVM value. A ramp is worked out, into a vector."""
+    if not isinstance(number, Ramp):
+        return number
+    first, lanes = number.first, number.lanes
+    return code.add(code.splat(first, lanes), steps(first.type, number.stride, lanes))
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One addend of an offset, `subscript * scale` bytes, whose subscript has lanes."""
+
+    subscript: ir.Value | Ramp
+    is_signed: bool
+    scale: int
+
+
+@dataclass(frozen=True, slots=True)
+class Allocation:
+    """An array or a variable, whose byte at `offset` is at the address `base + lane * pitch + offset * row`.
+
+    Memory that all lanes share has no pitch, and a row of 1. A thread's own array has a copy for each lane,
+    `pitch` bytes apart. Where it can be, that array is *interleaved* with its neighbours', so that `v[k]` is
+    one vector, which LLVM can keep in a register. For `float v[2]` and four lanes, pitch and row are 4:
+
+        v[0] of lanes 0 to 3, then v[1] of lanes 0 to 3
+
+    Where lanes may point into different allocations, `base`, `size` and `tag` have lanes.
+    """
+
+    base: ir.Value
+    size: ir.Value
+    tag: ir.Value
+    pitch: int = 0
+    row: int = 1
+
+    @property
+    def differs_by_lane(self) -> bool:
+        return bool(lanes_in(self.base))
+
+    @property
+    def has_one_start(self) -> bool:
+        """Whether all the lanes count their offsets from the same byte."""
+        return not self.differs_by_lane and not self.pitch
+
+    def bases(self, code: CodeBuilder, lanes: int) -> ir.Value:
+        """The address of each lane's allocation."""
+        bases = code.splat(code.address(self.base), lanes)
+        return code.add(bases, steps(LONG, self.pitch, lanes)) if lanes and self.pitch else bases
+
+
+NOWHERE = Allocation(LONG(0), LONG(0), LONG(0))
+
+
+def scaled(code: CodeBuilder, subscript: ir.Value, is_signed: bool, scale: int) -> ir.Value:
+    """`subscript * scale`, in 64 bits. Only a product that cannot wrap is flagged, for `unscaled`."""
+    wide = code.resize(subscript, LONG, is_signed)
+    cannot_wrap = element_of(subscript).width <= 32 and 0 < scale < 1 << 31
+    return wide if scale == 1 else code.mul(wide, like(wide, scale), flags=["nsw"] if cannot_wrap else [])
+
+
+def unscaled(offset: ir.Value) -> tuple[ir.Value, int]:
+    """The subscript and the scale, if the offset is exactly their product."""
+    is_product = getattr(offset, "opname", "") == "mul" and offset.flags and not lanes_in(offset)
+    return (offset.operands[0], offset.operands[1].constant) if is_product else (offset, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class FatPointer:
+    """A pointer for each lane, whose offset in bytes is `offset`, which all lanes share, plus the `terms`."""
+
+    allocation: Allocation
+    offset: ir.Value = LONG(0)  # noqa: RUF009
+    terms: tuple[Term, ...] = ()
+
+    def moved(
+        self, code: CodeBuilder, subscript: ir.Value | Ramp, is_signed: bool = True, scale: int = 1
+    ) -> "FatPointer":
+        """The pointer that is `subscript * scale` bytes further on."""
+        if isinstance(subscript, Ramp) or lanes_in(subscript):
+            return replace(self, terms=(*self.terms, Term(subscript, is_signed, scale)))
+        distance = scaled(code, subscript, is_signed, scale)
+        is_at_start = isinstance(self.offset, ir.Constant) and not self.offset.constant
+        return replace(self, offset=distance if is_at_start else code.add(self.offset, distance))
+
+    def offsets(self, code: CodeBuilder, lanes: int) -> ir.Value:
+        total = code.splat(self.offset, lanes)
+        for term in self.terms:
+            subscript = materialised(code, term.subscript)
+            total = code.add(total, scaled(code, subscript, term.is_signed, term.scale))
+        return total
+
+    def addresses(self, code: CodeBuilder, lanes: int) -> ir.Value:
+        offsets = scaled(code, self.offsets(code, lanes), True, self.allocation.row)
+        return code.add(self.allocation.bases(code, lanes), offsets)
+
+    def as_ramp(self, code: CodeBuilder) -> tuple[ir.Value, int] | None:
+        """The first lane's offset and the step to the next, if the offsets are evenly spaced.
+
+        A subscript that wraps around between lanes puts the first lane gigabytes away, where its guard fails.
+        """
+        first, stride = FatPointer(self.allocation, self.offset), 0
+        for term in self.terms:
+            if not isinstance(term.subscript, Ramp) or term.subscript.first.type.width < 32:
+                return None
+            first = first.moved(code, term.subscript.first, term.is_signed, term.scale)
+            stride += term.subscript.stride * term.scale
+        return first.offset, stride
+
+    def as_one_term(self, code: CodeBuilder) -> Term | None:
+        """The terms as a single one of 32 bits, if they can be: `(a + i)[j]` is `a[i + j]`.
+
+        The sum saturates, so that one that overflows cannot wrap back into the array.
+        """
+        subscripts = [materialised(code, term.subscript) for term in self.terms]
+        if any(element_of(subscript) != INT for subscript in subscripts):
+            return None
+        match self.terms:
+            case [only]:
+                return replace(only, subscript=subscripts[0])
+            case [left, right] if left.is_signed and right.is_signed and left.scale == right.scale:
+                return replace(left, subscript=code.elementwise("sadd.sat", *subscripts))
+        return None
+
+    def in_lane(self, code: CodeBuilder, lane: ir.Value) -> "FatPointer":
+        """One lane's pointer."""
+        whole = self.allocation
+        base, size, tag = (code.lane(part, lane) for part in (whole.base, whole.size, whole.tag))
+        if whole.pitch:
+            base = code.at(base, scaled(code, lane, False, whole.pitch))
+        pointer = FatPointer(Allocation(base, size, tag, 0, whole.row), self.offset)
+        for term in self.terms:
+            if isinstance(ramp := term.subscript, Ramp):
+                type = ramp.first.type
+                subscript = code.add(ramp.first, code.mul(code.resize(lane, type), type(ramp.stride)))
+            else:
+                subscript = code.lane(term.subscript, lane)
+            pointer = pointer.moved(code, subscript, term.is_signed, term.scale)
+        return pointer

@@ -1,0 +1,277 @@
+"""Decides where everything that a kernel names is kept, and fills in the manifest as it goes.
+
+Arguments and `__device__` variables are reached through the launch record. Small local arrays are on the
+stack. All else is in the *scratch* memory that each core has, and that its blocks use one after another:
+
+    margin | shared variables | slots, large local arrays, frames | dynamic shared memory | margin
+
+The margins let inactive lanes overhang a shared array, so that a tile's edge needs no masked access.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
+from ....analysis.ranges import Ranges
+from ....analysis.short_loops import short_loops
+from ....diagnostics import CompileError, Diagnostic
+from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, regions_within
+from ....ir.operations import POINTER_STEPS, accesses_memory, waits_for_grid
+from ....ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
+from .. import layout
+from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space, round_up
+
+MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
+LONG_KERNEL = 1500  # Operations. Past this, shorter code is chosen over quicker, to keep compile time linear.
+
+
+@dataclass(frozen=True, slots=True)
+class Reserved:
+    """Scratch memory for one allocation. `pitch` and `row` are those of `Allocation`."""
+
+    offset: int
+    pitch: int = 0
+    row: int = 1
+
+
+def content_of(origin: Value) -> Type:
+    """The type of the variable that a `local` or an `own` points to."""
+    assert origin.op
+    if origin.op.code == "local":
+        return origin.op.attributes["content"]
+    slots = origin.op.operands[0].type
+    assert isinstance(slots, PerThread)
+    return slots.element
+
+
+def unit_of(op: Op) -> int:
+    """What the address of an access must be a multiple of, or 0: see `Site.unit`.
+
+    Unless a kernel is observed, only its atomics need be aligned.
+    """
+    return int(op.attributes.get("unit", target_of(op.operands[0].type).size if op.code == "atomic" else 0))
+
+
+def _canonical(origin: Origin) -> Origin:
+    """One name for an allocation. Each thread loop has its own `own` operation for the same slots."""
+    if isinstance(origin, Value) and origin.op and origin.op.code == "own":
+        assert isinstance(origin.op.operands[0], Value)
+        return origin.op.operands[0]
+    return origin
+
+
+class Storage:
+    """The analyses of one kernel, and the memory that it has been given so far."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.points_to, self.ranges = program, PointsTo(program), Ranges(program)
+        self.short_loops = short_loops(program, self.ranges)
+        block = program.block
+        self.threads = block[0] * block[1] * block[2] if block else MOST_THREADS
+        # The last group of lanes may overhang the block.
+        self.slot_count = round_up(self.threads, layout.MOST_LANES) + layout.MOST_LANES
+        is_resumable = any("resumable" in op.attributes for op in program.walk())
+        self.manifest = Manifest(needs_table=self.points_to.has_unknown, is_resumable=is_resumable)
+        self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
+        self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))
+        self.words: dict[Origin, int] = {}  # Where each argument and variable is in the launch record.
+        self.shared_offsets: dict[Variable, int] = {}
+        self._tags: dict[Origin, int] = {}
+        self._reserved: dict[Origin, Reserved] = {}
+        self._escaped = set(map(_canonical, self.points_to.escaped))
+        self._widths, self._distances = self._access_patterns()
+        self.runs = _runs(program)
+        self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL
+        # Dynamic shared memory starts wherever the last allocation ends.
+        dynamic = [variable.content.alignment for variable in program.variables() if variable.is_dynamic]
+        self._step = max([layout.CACHE_LINE, *dynamic])
+        self.reserve(layout.MARGIN)
+        self._place_arguments()
+        self.manifest.shared_end = self.manifest.scratch_bytes
+        self._check_local_memory()
+
+    @cached_property
+    def local_alignment(self) -> int:
+        """The largest alignment of any of a thread's own variables."""
+        contents = (content_of(op.result) for op in self.program.walk() if op.code == "local")
+        return max((content.alignment for content in contents), default=1)
+
+    def _place_arguments(self) -> None:
+        word: int = Launch.ARGUMENTS
+        for position, parameter in enumerate(self.program.kernel.body.parameters):
+            self.words[parameter] = word
+            word += 2 if is_pointer(parameter.type) else 1
+            declared = self.program.signature[position].name if self.program.signature else parameter.name
+            element = target_of(parameter.type) if is_pointer(parameter.type) else parameter.type
+            is_copy = self.program.signature and isinstance(self.program.signature[position].type, Struct)
+            content = element if is_copy else Array(element, 0)
+            self._tags[parameter] = self._new_tag(declared, content, "global", is_argument=True)
+            if parameter in self.points_to.written:
+                self.manifest.written.append(position)
+        for variable in self.program.variables():
+            if variable.space != "shared":
+                self.words[variable] = word + len(self.manifest.variables)
+                self.manifest.variables.append(variable.name)
+            elif not variable.is_dynamic:
+                size = variable.content.size
+                offset = self.shared_offsets[variable] = self.reserve(size, variable.content.alignment)
+                if variable in self._escaped:
+                    self.manifest.reachable.append(Reachable(offset, 1, 0, size, self.tag(variable)))
+        if word + len(self.manifest.variables) > Launch.ARGUMENTS + layout.MOST_ARGUMENT_WORDS:
+            most = layout.MOST_ARGUMENT_WORDS // 2
+            message = f"this kernel uses more than {most:,} parameters, variables and strings"
+            raise CompileError(Diagnostic(message, self.program.kernel.span, "limit"))
+
+    def _check_local_memory(self) -> None:
+        variables = {_canonical(op.result): op for op in self.program.walk() if op.code in ("local", "own")}
+        sizes = {op: size_of(op.result) or 0 for op in variables.values()}
+        total = sum(sizes.values())
+        if total > MOST_LOCAL_BYTES:
+            needed = f"each thread needs {total:,} bytes of local memory"
+            largest = max(sizes, key=sizes.__getitem__)
+            message = f"{needed}, and the most is {MOST_LOCAL_BYTES:,}"
+            raise CompileError(Diagnostic(message, largest.span, "limit"))
+
+    def finish(self) -> Manifest:
+        """Places dynamic shared memory, after all else, and gives the completed manifest."""
+        for variable in self.program.variables():
+            if variable.is_dynamic and variable in self._escaped:
+                start = self.manifest.scratch_bytes
+                self.manifest.reachable.append(Reachable(start, 1, 0, -1, self.tag(variable)))
+                break
+        return self.manifest
+
+    def reserve(self, size: int, alignment: int = 1) -> int:
+        """The offset of new scratch memory. A gap follows, so that its end is no other allocation's start."""
+        offset = round_up(self.manifest.scratch_bytes, alignment)
+        self.manifest.scratch_bytes = round_up(offset + size + 1, self._step)
+        return offset
+
+    def _new_tag(self, name: str, content: Type, space: Space, is_argument: bool = False) -> int:
+        is_dynamic = not content.size and not is_argument
+        counts: list[int] = []
+        while isinstance(content, Array):
+            counts.append(content.count)
+            content = content.element
+        name, size, rows = name.partition(".")[0], max(content.size, 1), tuple(counts[1:])
+        self.manifest.named.append(Named(name, size, rows, is_argument, is_dynamic, bool(counts), space))
+        return len(self.manifest.named)
+
+    def tag(self, origin: Value | Variable) -> int:
+        """The number by which generated code knows an allocation. It is negative if that is read-only."""
+        key = _canonical(origin)
+        if key not in self._tags:
+            if isinstance(origin, Value):
+                self._tags[key] = self._new_tag(origin.name, content_of(origin), "local")
+            else:
+                space: Space = "shared" if origin.space == "shared" else "global"
+                tag = self._new_tag(origin.name, origin.content, space)
+                self._tags[key] = -tag if origin.space == "constant" else tag
+        return self._tags[key]
+
+    def site(self, kind: SiteKind, op: Op, width: int = 0, text: str | None = None) -> int:
+        """Adds a `Site` for the operation, and gives the number by which generated code reports it."""
+        marks = op.attributes.get("marks", ())
+        self.manifest.sites.append(Site(kind, op.span, width, text, unit_of(op), marks))
+        return len(self.manifest.sites) - 1
+
+    def private(self, origin: Value, copies: int) -> Reserved:
+        """Where the `copies` of a thread's own variable are. They are interleaved, if they can be."""
+        key = _canonical(origin)
+        if key not in self._reserved:
+            if width := self.interleaving(origin):
+                self._reserved[key] = Reserved(self.reserve(content_of(origin).size * copies), width, copies)
+            else:
+                self._reserved[key] = self.reserve_apart(origin, copies)
+        return self._reserved[key]
+
+    def reserve_apart(self, origin: Value, copies: int) -> Reserved:
+        """Room for copies of a thread's own variable, one after another, with a gap after each."""
+        content, tag = content_of(origin), self.tag(origin)
+        alignment = max(content.alignment, 16)
+        pitch = round_up(content.size + 1, alignment)
+        offset = self.reserve(pitch * copies, alignment)
+        if _canonical(origin) in self._escaped:
+            self.manifest.reachable.append(Reachable(offset, copies, pitch, content.size, tag))
+        return Reserved(offset, pitch)
+
+    def interleaving(self, origin: Value) -> int:
+        """The width of a private array's elements if they can be interleaved with other threads', else 0.
+
+        They can if every access has that one width, and every pointer moves by whole elements.
+        """
+        widths, distances = self._widths[_canonical(origin)], self._distances[_canonical(origin)]
+        width = min(widths) if len(widths) == 1 else 0
+        return width if width and all(distance % width == 0 for distance in distances) else 0
+
+    def _access_patterns(self) -> tuple[dict[Origin, set[int]], dict[Origin, set[int]]]:
+        """How wide each allocation's accesses are, and how far its pointers step.
+
+        A width of 0 says that the code looks at an address, or mixes it with those of other allocations.
+        """
+        widths, distances = defaultdict[Origin, set[int]](set), defaultdict[Origin, set[int]](set)
+        for op in self.program.walk():
+            parameters = [parameter for region in op.regions for parameter in region.parameters]
+            for origins in map(self.points_to.of, (*op.results, *parameters)):
+                if len(origins) > 1:
+                    for origin in origins:
+                        widths[_canonical(origin)].add(0)
+            for position, pointer in enumerate(op.operands):
+                if not is_pointer(pointer.type):
+                    continue
+                target = target_of(pointer.type)
+                for origin in map(_canonical, self.points_to.of(pointer)):
+                    if accesses_memory(op) and position == 0:
+                        widths[origin].add(target.size)
+                    elif op.code == "field" and isinstance(target, Struct):
+                        distances[origin].add(target.fields[op.detail].offset)
+                    elif op.code == "index":
+                        distances[origin].add(target.size)
+                    elif op.code not in (*POINTER_STEPS, "yield", "while", "select", "put"):
+                        widths[origin].add(0)
+        return widths, distances
+
+    def home(self, pointer: Operand) -> Origin:
+        """The one allocation that a pointer is always in, or else `Unknown.ANYWHERE`.
+
+        A pointer with such a *home* need carry only its offset through phis and slots. One that is either
+        null or in an allocation that threads share has a home too: null is then an offset far outside it.
+        """
+        origins = self.points_to.of(pointer)
+        real = [origin for origin in origins if not isinstance(origin, Constant)]
+        if len(real) != 1:
+            return Unknown.ANYWHERE
+        is_own = isinstance(real[0], Value) and real[0].op
+        return Unknown.ANYWHERE if is_own and (len(origins) > 1 or self.manifest.is_resumable) else real[0]
+
+    def is_private(self, pointer: Operand) -> bool:
+        """Whether no other core can reach what it points to."""
+        return all(map(is_private, self.points_to.of(pointer)))
+
+    def needs_no_guard(self, access: Op) -> bool:
+        """Whether a pass has checked the access's bounds ahead, or ranges prove it inside a fixed-size array.
+
+        Most accesses to shared memory are proved in that way.
+        """
+        if access.attributes.get("guarded") == 0:
+            return True
+        pointer = access.operands[0]
+        size = size_of(self.points_to.only(pointer))
+        low, high = self.ranges.of(pointer)
+        return size is not None and low >= 0 and high + target_of(pointer.type).size <= size
+
+
+def _runs(program: Program) -> dict[Op, list[Op]]:
+    """The run that each access is in: see `memory/runs.py`.
+
+    A copy of a loop has the same numbers as the original, so only neighbours are grouped.
+    """
+    runs: dict[Op, list[Op]] = {}
+    for region in regions_within(program.block_body):
+        for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):
+            run = list(neighbours)
+            if number and len(run) > 1 and [op.attributes["place"] for op in run] == list(range(len(run))):
+                runs |= dict.fromkeys(run, run)
+    return runs
