@@ -20,8 +20,10 @@ ONE_WARP: Shape = (32, 1, 1)
 
 
 class Choice(NamedTuple):
+    """One way to run a task."""
+
     target: str
-    mapping: int = 0  # Which of the nest's.
+    mapping: int = 0  # Which of `Nest.mappings`.
     block: Shape = (1, 1, 1)
 
 
@@ -31,7 +33,7 @@ INSIDE = Choice("host")  # The host runs its control flow, and the tasks inside 
 
 @dataclass(frozen=True, slots=True)
 class Planned:
-    """A function, with a choice for each nest. `origin` says where those come from."""
+    """A function, with a choice for each nest. `origin` is a sentence that says where those come from."""
 
     tasks: Tasks
     choices: dict[Task, Choice]
@@ -39,11 +41,11 @@ class Planned:
 
 
 def choices_for(nest: Nest, target: str, mapping: int = 0) -> list[Choice]:
+    """The block shapes worth trying, with the usual one first. Its reductions must fit in shared memory."""
     if not mapping and nest.root.directive and (given := nest.root.directive.block):
         x, y, z = (*given, 1, 1)[:3]
         return [Choice(target, 0, (x, y, z))]
-    room = sum(target_of(each.type).size for each in nest.scalars.reductions)
-    blocks = [
-        each for each in BLOCKS[len(nest.mappings()[mapping])] if prod(each) * room <= MOST_SHARED_BYTES
-    ]
-    return [Choice(target, mapping, each) for each in blocks or [ONE_WARP]]
+    per_thread = sum(target_of(variable.type).size for variable in nest.scalars.reductions)
+    shapes = BLOCKS[len(nest.mappings()[mapping])]
+    blocks = [block for block in shapes if prod(block) * per_thread <= MOST_SHARED_BYTES]
+    return [Choice(target, mapping, block) for block in blocks or [ONE_WARP]]

@@ -1,13 +1,14 @@
-"""What happens to each loop, in words."""
+"""Says in words what happens to each loop, and why."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..diagnostics import Span
-from .analysis.facts import LONGEST_QUOTE, Loop, is_private
+from ..wording import plural, series
+from .analysis.formulas import ALWAYS
+from .analysis.loops import LONGEST_QUOTE, Loop
 from .analysis.nests import Axis, Nest, Nests
-from .analysis.polynomials import ALWAYS
-from .analysis.spelling import Speller
+from .analysis.spelling import FormulaSpeller
 from .analysis.variables import name_of
 
 REDUCTIONS = {"add": "a sum", "mul": "a product", "min": "a minimum", "max": "a maximum"}
@@ -21,18 +22,18 @@ class Verdict:
     parallel: bool
     reason: str
     _span: Span
-    _is_for: bool
+    is_for: bool  # A `while` and a `memcpy` have verdicts too.
 
     def __repr__(self) -> str:
         return f"line {self.line} {'runs in parallel' if self.parallel else 'stays serial'}: {self.reason}"
 
 
 def verdicts_of(nests: Nests, own: set[Span | None]) -> Iterator[Verdict]:
-    """For the loops that are written at the places in `own`, and not brought in from other functions."""
+    """A verdict for each loop that is written at one of the places in `own`, and so was not inlined."""
     for loop in nests.loops.values():
         if (span := loop.op.span) and span in own:
-            nest = next((nests.found[each.op] for each in loop.nesting if each.op in nests.found), None)
-            axis = nest and next((each for each in nest.axes if loop in each.loops), None)
+            nest = next((nests.found[outer.op] for outer in loop.nesting if outer.op in nests.found), None)
+            axis = nest and next((found for found in nest.axes if loop in found.loops), None)
             reason = _why_parallel(nest, axis) if nest and axis else _why_serial(nests, loop, nest)
             is_for = loop.op.attributes["word"] == "for" and "is_implied" not in loop.op.attributes
             yield Verdict(span.line, bool(axis), reason, span, is_for)
@@ -46,38 +47,38 @@ def _why_serial(nests: Nests, loop: Loop, nest: Nest | None) -> str:
 
 
 def _why_parallel(nest: Nest, axis: Axis) -> str:
-    counter, scalars = axis.loops[0].counter, nest.scalars
+    """The verdict for a loop on an axis. What concerns the whole nest is said on the outermost one."""
+    counter, is_outermost = axis.loops[0].counter, axis is nest.axes[0]
     assert counter
-    parts = [
-        "you have promised that its iterations are independent"
-        if axis.is_promised
-        else "its iterations are independent"
-    ]
+    claim, conditions = "its iterations are independent", []
     if axis.condition != ALWAYS:
-        test = Speller().truth(axis.condition)
-        parts[0] += f" if `{test}`" if len(test) <= LONGEST_QUOTE else " if the sizes pass a test at the call"
-    if axis is nest.axes[0]:
-        roots = dict.fromkeys(
-            each.root for each in nest.root.accesses if not is_private(each.root, nest.root)
-        )
-        written = {each.root for each in nest.root.accesses if each.is_write}
-        outside = [each for each in roots if each.code == "given"]
-        if len(outside) > 1 and not written.isdisjoint(outside) and not axis.is_promised:
-            parts[0] += " and" if axis.condition != ALWAYS else " if"
-            parts[0] += f" {_listed([each.name for each in outside if each in written])} "
-            parts[0] += (
-                "overlaps no other array" if len(written.intersection(outside)) == 1 else "overlap nothing"
-            )
-        for variable, code in scalars.reductions.items():
-            kind = "a flag" if variable in scalars.flags else REDUCTIONS.get(code, f"a bitwise {code}")
-            parts.append(f"`{name_of(variable)}` is {kind}")
-        counters = {each.counter.variable for each in nest.root.descendants() if each.counter}
-        if private := [name_of(each) for each in (*scalars.private, *scalars.last) if each not in counters]:
-            parts.append(f"each thread has its own {_listed(private)}")
+        test = FormulaSpeller().truth(axis.condition)
+        conditions.append(f"`{test}`" if len(test) <= LONGEST_QUOTE else "the sizes pass a test at the call")
+    if axis.is_promised:
+        claim = f"you have promised that {claim}"
+    elif is_outermost:
+        conditions += _about_overlap(nest.root)
+    parts = [f"{claim} if {series(conditions)}" if conditions else claim]
+    if is_outermost:
+        parts += _about_scalars(nest)
     letter = "xyz"[nest.mappings()[0].index(axis)]
     return "; ".join([*parts, f"`{counter.symbol.name}` becomes {letter}"])
 
 
-def _listed(names: list[str]) -> str:
-    *others, last = (f"`{each}`" for each in names)
-    return f"{', '.join(others)} and {last}" if others else last
+def _about_overlap(root: Loop) -> Iterator[str]:
+    accesses = [access for access in root.shared_accesses() if access.root.code == "given"]
+    arrays = dict.fromkeys(access.root for access in accesses)
+    written = {access.root for access in accesses if access.is_write}
+    if written and len(arrays) > 1:
+        names = series(f"`{array.name}`" for array in arrays if array in written)
+        yield f"{names} {plural(len(written), 'overlaps no other array', 'overlap nothing')}"
+
+
+def _about_scalars(nest: Nest) -> Iterator[str]:
+    scalars = nest.scalars
+    for variable, code in scalars.reductions.items():
+        kind = "a flag" if variable in scalars.flags else REDUCTIONS.get(code, f"a bitwise {code}")
+        yield f"`{name_of(variable)}` is {kind}"
+    counters = {loop.counter.variable for loop in nest.root.descendants() if loop.counter}
+    if private := [variable for variable in (*scalars.private, *scalars.last) if variable not in counters]:
+        yield "each thread has its own " + series(f"`{name_of(variable)}`" for variable in private)

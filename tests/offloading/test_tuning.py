@@ -7,10 +7,10 @@ import pytest
 
 from gpu2cpu_magic import offload
 from gpu2cpu_magic.offloading.choices import INSIDE, SEQUENTIAL, Choice
-from gpu2cpu_magic.offloading.running.memory import Allocation
+from gpu2cpu_magic.offloading.running.memory import MirroredArray
 from gpu2cpu_magic.offloading.running.placing import Placer
-from gpu2cpu_magic.offloading.running.run import Event, Tally
-from gpu2cpu_magic.offloading.running.stopwatch import Trial
+from gpu2cpu_magic.offloading.running.run import LaunchEvent, TaskTally
+from gpu2cpu_magic.offloading.running.stopwatch import TimedChoice
 from gpu2cpu_magic.offloading.running.trials import Trials
 
 SOURCE = """#include <stdio.h>
@@ -61,18 +61,18 @@ CPU, GPU = Choice("cpu", 0, (256, 1, 1)), Choice("gpu:0", 0, (256, 1, 1))
 def test_the_placement_has_the_least_run_time_plus_transfers(steps, copy, as_one, expected):
     tasks = offload(SOURCE).f._tasks
     whole, loop, large, small = tasks.whole.descendants()
-    a, b = (Allocation.of(name, np.zeros(100, np.uint8)) for name in "ab")
+    a, b = (MirroredArray.of(name, np.zeros(100, np.uint8)) for name in "ab")
     tallies = {
-        whole: Tally(INSIDE, 1),
-        loop: Tally(INSIDE, 1),
-        large: Tally(CPU, steps),
-        small: Tally(CPU, steps),
+        whole: TaskTally(INSIDE, 1),
+        loop: TaskTally(INSIDE, 1),
+        large: TaskTally(CPU, steps),
+        small: TaskTally(CPU, steps),
     }
-    events = [Event(large, [a, b], {a}), Event(small, [b], {b})] * steps
+    events = [LaunchEvent(large, [a, b], {a}), LaunchEvent(small, [b], {b})] * steps
     trials = {
-        loop: [Trial(SEQUENTIAL, as_one)],
-        large: [Trial(CPU, 10), Trial(SEQUENTIAL, 20, was_stopped=True), Trial(GPU, 1)],
-        small: [Trial(CPU, 0.2), Trial(SEQUENTIAL, 0.1), Trial(GPU, 0.5)],
+        loop: [TimedChoice(SEQUENTIAL, as_one)],
+        large: [TimedChoice(CPU, 10), TimedChoice(SEQUENTIAL, 20, was_stopped=True), TimedChoice(GPU, 1)],
+        small: [TimedChoice(CPU, 0.2), TimedChoice(SEQUENTIAL, 0.1), TimedChoice(GPU, 0.5)],
     }
     profile = SimpleNamespace(tasks=tasks, tallies=tallies, events=events)
     placement = Placer(profile, {a, b}, Trials(trials, {"gpu:0": [(100, copy)]})).placement()

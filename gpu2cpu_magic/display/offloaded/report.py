@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ...interrupts import interrupts_deferred
-from ...offloading.analysis.facts import is_private
 from ...offloading.choices import INSIDE, SEQUENTIAL, Choice
 from ...offloading.outline.tasks import Task, Tasks
-from ...offloading.running.record import Record
-from ...offloading.running.stopwatch import Trial
+from ...offloading.running.record import CallRecord
 from ...wording import columns, counted, shape_text
 from ..speedups.figures import png_of, rounded, seconds_text
+from .summary import CallSummary, TaskRow, TrialRow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -21,6 +20,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class TaskUse:
+    """What one task did in the call."""
+
     line: int
     target: str
     block: tuple[int, ...] | None
@@ -29,78 +30,94 @@ class TaskUse:
 
 
 def bytes_text(size: int) -> str:
-    scale, unit = next(each for each in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (0, "")) if size >= each[0])
-    return f"{rounded(size / scale)} {unit}" if unit else f"{size} bytes"
+    for scale, unit in ((1e9, "GB"), (1e6, "MB"), (1e3, "kB")):
+        if size >= scale:
+            return f"{rounded(size / scale)} {unit}"
+    return f"{size} bytes"
 
 
-def choice_text(choice: Choice) -> str:
+def choice_text(choice: Choice, outer_only: str = "outer loop only") -> str:
     if choice in (SEQUENTIAL, INSIDE):
         return choice.target
-    return f"{choice.target}, {'outer loop only, ' * bool(choice.mapping)}block {shape_text(choice.block)}"
+    mapping = [outer_only] if choice.mapping else []
+    return ", ".join([choice.target, *mapping, f"block {shape_text(choice.block)}"])
 
 
-def trial_text(trial: Trial) -> str:
-    return "over " * trial.was_stopped + seconds_text(trial.seconds)
+def _kind_of(task: Task) -> str:
+    if task.nest:
+        return "parallel loop"
+    if task.inside:
+        return "loop of tasks"
+    return "serial loop" if task.loop else "call"
 
 
-def title_of(task: Task) -> str:
-    kind = (
-        "parallel loop"
-        if task.nest
-        else "loop of tasks"
-        if task.inside
-        else "serial loop"
-        if task.loop
-        else "call"
-    )
-    return f"line {task.line}: {kind}"
+def _is_leaf(task: Task) -> bool:
+    """Whether it is shown without the tasks inside it, since the host never goes in there."""
+    return bool(task.nest) or not (task.nests() or task.allocates)
+
+
+def _arrays(task: Task, is_write: bool) -> list[str]:
+    """The names of the arrays that the task writes, or reads."""
+    accesses = task.loop.shared_accesses() if task.loop else []
+    return list(dict.fromkeys(access.root.name for access in accesses if access.is_write == is_write))
+
+
+def _flows(leaves: list[Task]) -> Iterator[tuple[Task, Task, str]]:
+    """From the task that last wrote an array to one that reads it, perhaps in a loop's next iteration."""
+    for at, reader in enumerate(leaves):
+        outer = reader.loop and reader.loop.parent
+        beside = [task for task in leaves if outer and task.loop and outer in task.loop.nesting]
+        # In the order in which they last ran: before its loop, in the iteration before, and in this one.
+        order = [task for task in leaves[:at] if task not in beside]
+        order += [task for task in (*leaves[at + 1 :], *leaves[:at]) if task in beside]
+        sources: dict[Task, list[str]] = {}
+        for name in _arrays(reader, is_write=False):
+            if writers := [task for task in order if name in _arrays(task, is_write=True)]:
+                sources.setdefault(writers[-1], []).append(name)
+        yield from ((writer, reader, ", ".join(names)) for writer, names in sources.items())
 
 
 class Report:
-    """A notebook displays it as a task graph, and `print` as a table.
+    """The report of a call. A notebook displays it as a task graph, and `print` as a table.
 
     Each of `tasks` has the `line` of a loop, its `target`, its `block` or None, its `runs` and `seconds`.
     Each of `transfers` has an `array`, a `target`, `is_upload`, `bytes` and `seconds`.
     """
 
-    def __init__(self, tasks: Tasks, record: Record | None) -> None:
+    def __init__(self, tasks: Tasks, record: CallRecord | None) -> None:
         self._whole, self._record = tasks.whole, record
         self._tallies = record.tallies if record else {}
         self._trials = record.tuning.trials if record and record.tuning else {}
+        self._placement = record.tuning.placement if record and record.tuning else {}
         self.transfers = tuple(record.transfers if record else ())
-        self.tasks = tuple(
-            TaskUse(
-                task.line,
-                each.choice.target,
-                None if each.choice is SEQUENTIAL else each.choice.block,
-                each.runs,
-                each.seconds,
-            )
-            for task, each in self._tallies.items()
-            if each.choice is not INSIDE
-        )
+        self.tasks = tuple(self._uses())
+
+    def _uses(self) -> Iterator[TaskUse]:
+        for task, tally in self._tallies.items():
+            if tally.choice is not INSIDE:
+                block = None if tally.choice is SEQUENTIAL else tally.choice.block
+                yield TaskUse(task.line, tally.choice.target, block, tally.runs, tally.seconds)
 
     def __repr__(self) -> str:
-        rows = [("", "runs", "time", "share", "where")]
-        for task, depth in self._listed(self._whole, 0):
-            rows.append(("  " * depth + title_of(task), *self._figures(task), self._where(task)))
-        lines = [self._heading(), *(f"  {each}" for each in columns(rows) if len(rows) > 1)]
-        lines += [f"  line {start.line} -> line {end.line}: {names}" for start, end, names in self._edges()]
-        for task, trials in self._trials.items():
-            rows_tried = [
-                (choice_text(each.choice), trial_text(each), "chosen" * self._is_chosen(task, each))
-                for each in trials
-            ]
-            title = "the whole function" if task is self._whole else f"line {task.line}"
-            lines += [f"Tried for {title}:", *(f"  {each}" for each in columns(rows_tried))] * bool(trials)
-        return "\n".join([*lines, *self._notes()])
+        call = self._summary()
+        table = [("", "runs", "time", "share", "where")]
+        for row in call.whole.descendants():
+            runs = f"{row.runs:,}" if row.runs else ""
+            table.append(("  " * row.depth + row.title, runs, row.time, row.share, row.where))
+        lines = [call.heading, *(f"  {line}" for line in columns(table) if len(table) > 1)]
+        lines += [f"  line {start.line} -> line {end.line}: {names}" for start, end, names in call.edges]
+        for row in call.tried:
+            title = "the whole function" if row is call.whole else f"line {row.line}"
+            tried = [(trial.label, trial.time, "chosen" if trial.is_chosen else "") for trial in row.trials]
+            lines += [f"Tried for {title}:", *(f"  {line}" for line in columns(tried))]
+        return "\n".join(lines + call.notes)
 
     def plot(self) -> Figure:
         """A new matplotlib figure, which pyplot does not know of. Its `savefig` writes it to a file."""
         with interrupts_deferred():
             from .graph import draw
 
-        return draw(self)
+        return draw(self._summary())
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return png_of(self.plot)
@@ -112,70 +129,41 @@ class Report:
         whole, inside = map(seconds_text, (self._record.seconds, self._seconds(self._whole)))
         return f"{name} took {whole}, with {inside} in its tasks"
 
-    def _listed(self, task: Task, depth: int) -> Iterator[tuple[Task, int]]:
-        for each in task.inside:
-            yield each, depth
-            yield from self._listed(each, depth + 1) if each.nests() or each.allocates else ()
-
     def _seconds(self, task: Task) -> float:
-        return sum(self._tallies[each].seconds for each in task.descendants() if each in self._tallies)
+        return sum(self._tallies[inner].seconds for inner in task.descendants() if inner in self._tallies)
 
-    def _figures(self, task: Task) -> tuple[str, str, str]:
-        if task not in self._tallies:
-            return "", "", ""
-        seconds = self._seconds(task)
-        return (
-            f"{self._tallies[task].runs:,}",
-            seconds_text(seconds),
-            f"{seconds / (self._seconds(self._whole) or 1):.0%}",
-        )
+    def _summary(self) -> CallSummary:
+        rows: dict[Task, TaskRow] = {}
+        whole = self._row(self._whole, [], rows)
+        tried = [rows[task] for task, trials in self._trials.items() if trials]
+        leaves = [task for task in rows if task is not self._whole and _is_leaf(task)]
+        edges = [(rows[writer], rows[reader], names) for writer, reader, names in _flows(leaves)]
+        return CallSummary(self._heading(), whole, tried, edges, list(self._notes()))
 
-    def _where(self, task: Task) -> str:
-        if task in self._tallies:
-            return choice_text(self._tallies[task].choice)
-        around = (self._tallies.get(each) for each in self._whole.descendants() if task in each.descendants())
-        return "sequential" if any(each and each.choice is SEQUENTIAL for each in around) else "not run"
+    def _row(self, task: Task, around: list[Task], rows: dict[Task, TaskRow]) -> TaskRow:
+        """The row of a task that is inside those `around`. It is added to `rows`, as are those inside it."""
+        is_serial = any(tally.choice is SEQUENTIAL for tally in map(self._tallies.get, around) if tally)
+        title, where = f"line {task.line}: {_kind_of(task)}", "sequential" if is_serial else "not run"
+        trials = list(self._trial_rows(task, around))
+        row = rows[task] = TaskRow(task.line, title, len(around) - 1, bool(task.nest), where, trials)
+        if tally := self._tallies.get(task):
+            seconds = self._seconds(task)
+            row.target, row.where, row.runs = tally.choice.target, choice_text(tally.choice), tally.runs
+            row.time, row.share = seconds_text(seconds), f"{seconds / (self._seconds(self._whole) or 1):.0%}"
+        if task is self._whole or not _is_leaf(task):
+            row.inside = [self._row(inner, [*around, task], rows) for inner in task.inside]
+        return row
 
-    def _is_chosen(self, task: Task, trial: Trial) -> bool:
-        assert self._record and self._record.tuning
-        placement = self._record.tuning.placement
-        around = (each for each in self._whole.descendants() if task in each.descendants()[1:])
-        return trial.choice == (
-            SEQUENTIAL if any(placement.get(each) is SEQUENTIAL for each in around) else placement.get(task)
-        )
-
-    def _edges(self) -> Iterator[tuple[Task, Task, str]]:
-        """From the task that last wrote an array to one that reads it, perhaps in a loop's next round."""
-        leaves = [
-            each
-            for each, _ in self._listed(self._whole, 0)
-            if each.nest or not (each.nests() or each.allocates)
-        ]
-
-        def arrays(task: Task, is_write: bool) -> list[str]:
-            accesses = task.loop.accesses if task.loop else []
-            return list(
-                {
-                    each.root.name: None
-                    for each in accesses
-                    if each.is_write == is_write and task.loop and not is_private(each.root, task.loop)
-                }
-            )
-
-        for at, reader in enumerate(leaves):
-            outer = reader.loop and reader.loop.parent
-            rest = [each for each in leaves if outer and each.loop and outer in each.loop.nesting]
-            order = [each for each in leaves[:at] if each not in rest] + [
-                each for each in leaves[at + 1 :] if each in rest
-            ]
-            order += [each for each in leaves[:at] if each in rest]
-            sources: dict[Task, list[str]] = {}
-            for name in arrays(reader, is_write=False):
-                if writer := next(
-                    (each for each in reversed(order) if name in arrays(each, is_write=True)), None
-                ):
-                    sources.setdefault(writer, []).append(name)
-            yield from ((writer, reader, ", ".join(names)) for writer, names in sources.items())
+    def _trial_rows(self, task: Task, around: list[Task]) -> Iterator[TrialRow]:
+        is_serial = any(self._placement.get(outer) is SEQUENTIAL for outer in around)
+        chosen = SEQUENTIAL if is_serial else self._placement.get(task)
+        for trial in self._trials.get(task, ()):
+            choice, time = trial.choice, seconds_text(trial.seconds)
+            label, short = choice_text(choice), choice_text(choice, "outer only")
+            if not task.nest:
+                short = f"all of {'it' if task.loop else 'the function'} {label}"
+            time = f"over {time}" if trial.was_stopped else time
+            yield TrialRow(choice.target, label, short, trial.seconds, time, choice == chosen)
 
     def _notes(self) -> Iterator[str]:
         if not (record := self._record):
@@ -184,19 +172,20 @@ class Report:
             yield "The rest of its time went on compiling, on transfers, or on the code between the tasks."
         if record.reason and self._whole.nests():
             yield f"All of it was sequential, as {record.reason}."
-        for task, each in self._tallies.items():
-            yield from [f"Line {task.line} was sequential, as {each.reason}."] * bool(each.reason)
-        if (naive := record.copied_by_each_launch)[0]:
-            ways = [[each.bytes for each in self.transfers if each.is_upload == way] for way in (True, False)]
-            up, down = (
-                f"{counted(len(each), noun)} ({bytes_text(sum(each))})"
-                for each, noun in zip(ways, ("upload", "download"), strict=True)
-            )
-            otherwise = f"{naive[0]:,} ({bytes_text(naive[1])})"
+        for task, tally in self._tallies.items():
+            if tally.reason:
+                yield f"Line {task.line} was sequential, as {tally.reason}."
+        copies, size = record.copied_by_each_launch
+        if copies:
+            up, down = self._transfers_text("upload", True), self._transfers_text("download", False)
+            otherwise = f"{copies:,} ({bytes_text(size)})"
             yield f"Transfers: {up} and {down}. Copying for each launch would have made {otherwise}."
         if record.tuning:
-            when = (
-                "This call was the first of its size, and so was profiled on the CPU. " * record.was_profiled
-            )
             spent = seconds_text(record.tuning.seconds)
-            yield f"{when}The trials took {spent}; each figure is for one run of its task."
+            note = f"The trials took {spent}; each figure is for one run of its task."
+            first = "This call was the first of its size, and so was profiled on the CPU."
+            yield f"{first} {note}" if record.was_profiled else note
+
+    def _transfers_text(self, noun: str, is_upload: bool) -> str:
+        sizes = [transfer.bytes for transfer in self.transfers if transfer.is_upload == is_upload]
+        return f"{counted(len(sizes), noun)} ({bytes_text(sum(sizes))})"

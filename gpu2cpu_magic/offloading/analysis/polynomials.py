@@ -1,31 +1,48 @@
-"""Integers as polynomials, truths as formulas over those, and pointers as a root and an offset."""
+"""Symbolic expressions: integers as polynomials, truths as formulas, and pointers as addresses.
+
+    i * n + j          a `Polynomial` in the symbols `i`, `n` and `j`
+    i < n              the formula `NotNegative(n - i - 1)`
+    &a[i * n + j]      an `Address` with the root `a` and, for floats, the offset `4*i*n + 4*j`
+
+Subscripts are polynomials, and not affine forms, because the usual subscript of a matrix multiplies two
+unknowns.
+
+A polynomial is in normal form: each monomial is sorted by its symbols' numbers, and no coefficient is 0. So
+equal polynomials compare equal. No expression is changed once it is made.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from ...ir.nodes import Operand
+from ...ir.nodes import Op, Operand
 from ...ir.types import Type
 
-if TYPE_CHECKING:
-    from .facts import Loop
+
+class Home(Protocol):
+    """All that a symbol knows about the `Loop` in which it is defined."""
+
+    op: Op
+
+    @property
+    def nesting(self) -> Sequence[Home]: ...
 
 
 @dataclass(eq=False, slots=True)
 class Symbol:
-    """What a polynomial cannot look inside. By its `code`:
+    """An unknown, which a polynomial cannot look inside. Its `code` says what it stands for:
 
-    given              the IR's value `source`: a parameter, or the result of something that we do not follow
-    counter            the variable `source` of the loop `home`
-    round              how many steps that counter has taken
-    unknown            whether control gets this far
-    local, allocate    memory that `source` leads to. Like a `given` pointer, it is the root of addresses
-    load               what is at an address that the function never writes
-    convert            a polynomial, wrapped round into `type`
-    mod                what `shr` drops
-    anything else      the IR's operation of that name
+        given             the IR's value `source`: a parameter, or a result that we do not follow
+        counter           the induction variable `source` of the loop `home`
+        iteration         how many steps that variable has taken
+        unknown           whether control gets this far
+        local, allocate   memory that `source` leads to. Like a `given` pointer, it is the root of addresses
+        load              what is at an address that the function never writes
+        convert           a polynomial, wrapped round into `type`
+        mod               the low bits that `shr` drops
+        anything else     the IR's operation of that name, on `operands`
 
     It may change in each iteration of `home`, and of the loops around that.
     """
@@ -34,13 +51,18 @@ class Symbol:
     type: Type
     number: int  # Later ones have larger numbers.
     name: str = ""
-    home: Loop | None = None
+    home: Home | None = None
     source: Operand | None = None
-    operands: tuple[Meaning, ...] = ()
+    operands: tuple[Expression, ...] = ()
     newest: int = 0  # The number of the last symbol with no operands that it is made of.
-    depth: int = 0
+    depth: int = 0  # How many levels of operands are below it.
 
-    def varies_in(self, loop: Loop) -> bool:
+    @property
+    def polynomials(self) -> list[Polynomial]:
+        """Those of its operands that are integers."""
+        return [operand for operand in self.operands if isinstance(operand, Polynomial)]
+
+    def varies_in(self, loop: Home) -> bool:
         return self.home is not None and loop in self.home.nesting
 
 
@@ -48,6 +70,8 @@ Monomial = tuple[Symbol, ...]
 
 
 class Polynomial:
+    """A sum of products of symbols. `terms` maps each product to its integer coefficient."""
+
     __slots__ = ("terms",)
 
     def __init__(self, terms: Mapping[Monomial, int]) -> None:
@@ -81,12 +105,13 @@ class Polynomial:
         terms: dict[Monomial, int] = {}
         for theirs, their_factor in Polynomial.of(other).terms.items():
             for ours, factor in self.terms.items():
-                product = tuple(sorted(ours + theirs, key=lambda each: each.number))
+                product = tuple(sorted(ours + theirs, key=lambda symbol: symbol.number))
                 terms[product] = terms.get(product, 0) + factor * their_factor
         return Polynomial(terms)
 
     @property
     def constant(self) -> int | None:
+        """Its value, or None if it has a symbol in it."""
         return None if any(self.terms) else self.terms.get((), 0)
 
     @property
@@ -94,33 +119,44 @@ class Polynomial:
         return max(map(len, self.terms), default=0)
 
     @property
+    def constant_term(self) -> int:
+        return self.terms.get((), 0)
+
+    @property
     def leading(self) -> Monomial:
-        return max(self.terms, key=lambda monomial: (len(monomial), [each.number for each in monomial]))
+        """The monomial of the highest degree and, among those, with the latest symbols."""
+        return max(self.terms, key=lambda monomial: (len(monomial), [symbol.number for symbol in monomial]))
+
+    @property
+    def sign(self) -> int:
+        """The sign of the leading coefficient, which is taken for the sign of a stride such as `-n`."""
+        return 1 if self.terms[self.leading] > 0 else -1
 
     def substituted(self, value_of: Callable[[Symbol], Polynomial | int | None]) -> Polynomial:
-        """A symbol with no value stays."""
+        """The polynomial with each symbol replaced by its value. A symbol with no value stays."""
         total = ZERO
         for monomial, factor in self.terms.items():
             term = Polynomial.of(factor)
-            for each in monomial:
-                term *= Polynomial.of(each) if (value := value_of(each)) is None else value
+            for symbol in monomial:
+                term *= Polynomial.of(symbol) if (value := value_of(symbol)) is None else value
             total += term
         return total
 
     def at(self, symbol: Symbol, value: Polynomial) -> Polynomial:
+        """The polynomial with one symbol replaced."""
         return self.substituted({symbol: value}.get)
 
     def divided(self, divisor: Polynomial) -> tuple[Polynomial, Polynomial]:
-        """The quotient, and a remainder with no multiple of the divisor's leading term."""
+        """Long division: the quotient, and a remainder with no multiple of the divisor's leading term."""
         lead, quotient, rest = divisor.leading, ZERO, self
 
         def share(monomial: Monomial) -> Polynomial | None:
             times, left = divmod(rest.terms[monomial], divisor.terms[lead])
             others = list(monomial)
-            for each in lead:
-                if each not in others:
+            for symbol in lead:
+                if symbol not in others:
                     return None
-                others.remove(each)
+                others.remove(symbol)
             return None if left else Polynomial({tuple(others): times})
 
         while part := next(filter(None, map(share, rest.terms)), None):
@@ -128,6 +164,7 @@ class Polynomial:
         return quotient, rest
 
     def factor_of(self, symbol: Symbol) -> Polynomial:
+        """What the symbol is multiplied by: `n` for the `i` of `i * n + j`."""
         return self.divided(Polynomial.of(symbol))[0]
 
 
@@ -136,6 +173,8 @@ ZERO = Polynomial({})
 
 @dataclass(frozen=True, slots=True)
 class NotNegative:
+    """The formula `value >= 0`. Every comparison of integers is made of these."""
+
     value: Polynomial
 
 
@@ -156,72 +195,32 @@ class Address:
 
 
 Formula = NotNegative | AllOf | AnyOf
-Meaning = Polynomial | Formula | Address
-ALWAYS, NEVER = AllOf(()), AnyOf(())
+Expression = Polynomial | Formula | Address
 
 
-def at_least(larger: Polynomial, smaller: Polynomial | int = 0) -> Formula:
-    gap = larger - smaller
-    return NotNegative(gap) if gap.constant is None else ALWAYS if gap.constant >= 0 else NEVER
-
-
-def equal(one: Polynomial, other: Polynomial | int = 0) -> Formula:
-    return all_of(at_least(one, other), at_least(-one, -other))
-
-
-def _joined(kind: type[AllOf | AnyOf], parts: Iterable[Formula], decisive: Formula) -> Formula:
-    flat = dict.fromkeys(one for each in parts for one in (each.parts if isinstance(each, kind) else [each]))
-    return decisive if decisive in flat else next(iter(flat)) if len(flat) == 1 else kind(tuple(flat))
-
-
-def all_of(*parts: Formula) -> Formula:
-    return _joined(AllOf, parts, NEVER)
-
-
-def any_of(*parts: Formula) -> Formula:
-    return _joined(AnyOf, parts, ALWAYS)
-
-
-def negated(formula: Formula) -> Formula:
-    if isinstance(formula, NotNegative):
-        return NotNegative(-formula.value - 1)
-    return (any_of if isinstance(formula, AllOf) else all_of)(*map(negated, formula.parts))
-
-
-def conjuncts(formula: Formula) -> tuple[Formula, ...]:
-    return formula.parts if isinstance(formula, AllOf) else (formula,)
-
-
-def mapped(formula: Formula, change: Callable[[Polynomial], Polynomial]) -> Formula:
-    if isinstance(formula, NotNegative):
-        return at_least(change(formula.value))
-    return (all_of if isinstance(formula, AllOf) else any_of)(
-        *(mapped(each, change) for each in formula.parts)
-    )
-
-
-def symbols_in(*meanings: Meaning) -> Iterator[Symbol]:
-    """Without those that these are made of in turn."""
-    for meaning in meanings:
-        match meaning:
+def symbols_in(*expressions: Expression) -> Iterator[Symbol]:
+    """The symbols that stand in the expressions themselves, without those inside their operands."""
+    for expression in expressions:
+        match expression:
             case Polynomial():
-                yield from (each for monomial in meaning.terms for each in monomial)
+                yield from (symbol for monomial in expression.terms for symbol in monomial)
             case NotNegative():
-                yield from symbols_in(meaning.value)
+                yield from symbols_in(expression.value)
             case Address():
-                yield from (meaning.root, *symbols_in(meaning.offset))
+                yield from (expression.root, *symbols_in(expression.offset))
             case _:
-                yield from symbols_in(*meaning.parts)
+                yield from symbols_in(*expression.parts)
 
 
-def varies_in(meaning: Meaning, loop: Loop) -> bool:
-    return any(each.varies_in(loop) for each in symbols_in(meaning))
+def varies_in(expression: Expression, loop: Home) -> bool:
+    return any(symbol.varies_in(loop) for symbol in symbols_in(expression))
 
 
-def with_parts(meaning: Meaning) -> list[Symbol]:
-    found = dict.fromkeys(symbols_in(meaning))
+def all_symbols_in(expression: Expression) -> list[Symbol]:
+    """The symbols in the expression, and those in their operands at any depth."""
+    found = dict.fromkeys(symbols_in(expression))
     pending = list(found)
     for symbol in pending:
-        pending += [each for each in dict.fromkeys(symbols_in(*symbol.operands)) if each not in found]
+        pending += [part for part in dict.fromkeys(symbols_in(*symbol.operands)) if part not in found]
         found.update(dict.fromkeys(pending))
     return pending

@@ -1,85 +1,99 @@
-"""How far a function's subscripts reach into its arrays, once its arguments are known."""
+"""Array region analysis: how far the subscripts reach into each array, once the arguments are known.
 
-from collections.abc import Callable, Iterable, Sequence
+With `n = 10`, the access `a[i + 1]` in `for (i = 0; i < n; i++)` reaches elements 1 to 10. A call uses that
+to refuse an array that is too short, and to copy no more than it must to a device.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from math import inf
 
-from ...ir.nodes import Constant, Operand, Program, Variable, defined_by, walk
-from .facts import Access
-from .polynomials import Symbol, all_of
-from .sets import Space, TooHard, ends_of, union_of
-from .values import Values
-from .variables import Variables
+from ...ir.nodes import Constant, Operand, Program, Variable, defined_by
+from .formulas import all_of
+from .loops import ArrayAccess
+from .polynomials import Symbol
+from .sets import SetBuilder, TooHard, ends_of
+from .valuation import Valuation
+from .variables import Variables, stores_in
 
 
-class Arrays:
-    """The accesses to each parameter and global. A variable may point to several, as when two are swapped."""
+class ArrayUses:
+    """The accesses to each parameter and global. One may count for several, as after a swap of pointers."""
 
-    def __init__(self, program: Program, accesses: Iterable[Access], plain: Variables) -> None:
+    def __init__(self, program: Program, accesses: Iterable[ArrayAccess], plain: Variables) -> None:
         self._parameters, self._plain = program.kernel.body.parameters, plain
-        self._stores = [op.operands for op in walk(program.kernel.body.ops) if op.code == "store"]
-        self.accesses: dict[Operand, list[Access]] = {}
+        self._stores = [store.operands for store in stores_in(program.kernel.body.ops)]
+        self.accesses: dict[Operand, list[ArrayAccess]] = {}
         self.written, self.read = set[Operand](), set[Operand]()
-        self.untraced: list[Access] = []  # These may be to any of them.
-        for each in dict.fromkeys(accesses):
-            origins = self.origins(each.root)
-            self.untraced += [each] * (origins is None)
+        self.untraced: list[ArrayAccess] = []  # These may be to any of them.
+        for access in dict.fromkeys(accesses):
+            origins = self.origins(access.root)
+            if origins is None:
+                self.untraced.append(access)
             for origin in origins or ():
-                self.accesses.setdefault(origin, []).append(each)
-                (self.written if each.is_write else self.read).add(origin)
+                self.accesses.setdefault(origin, []).append(access)
+                (self.written if access.is_write else self.read).add(origin)
 
     def origins(self, root: Symbol) -> list[Operand] | None:
-        found, pending = [], [root.source] * (root.code == "given")
-        for each in pending:
-            if each and (each in self._parameters or isinstance(each, Variable)):
-                found.append(each)
-            elif cast := defined_by(each, "cast"):
+        """The parameters and globals that the pointer may lead into, or None if it may lead anywhere."""
+        found = []
+        pending = [root.source] if root.code == "given" else []
+        for pointer in pending:
+            if pointer and (pointer in self._parameters or isinstance(pointer, Variable)):
+                found.append(pointer)
+            elif cast := defined_by(pointer, "cast"):
                 pending.append(cast.operands[0])
-            elif choice := defined_by(each, "if"):
-                pending += [one for side in choice.regions for one in side.yielded if one not in pending]
-            elif (load := defined_by(each, "load")) and load.operands[0] in self._plain:
+            elif choice := defined_by(pointer, "if"):
+                pending += [
+                    value for side in choice.regions for value in side.yielded if value not in pending
+                ]
+            elif (load := defined_by(pointer, "load")) and load.operands[0] in self._plain:
                 stored = [value for place, value in self._stores if place is load.operands[0]]
                 pending += [value for value in stored if value not in pending]
-            elif not (defined_by(each, "allocate", "local") or isinstance(each, Constant)):
+            elif not (defined_by(pointer, "allocate", "local") or isinstance(pointer, Constant)):
                 return None
         return list(dict.fromkeys(found))
 
 
 @dataclass(frozen=True, slots=True)
 class Reach:
-    """Bytes `start` to `end`. If it `is_certain`, the access is sure to come to both ends."""
+    """The bytes from `start` to `end` that an access may touch. If it `is_certain`, it comes to both ends."""
 
-    access: Access
+    access: ArrayAccess
     start: float
     end: float
     is_certain: bool
 
 
-def reach_of(access: Access, values: Values, size: int) -> Reach | None:
-    """None if it never happens. Bounds are quick, so isl is asked only if they do not fit in `size` bytes."""
+def reach_of(access: ArrayAccess, values: Valuation, size: int) -> Reach | None:
+    """The reach of an access to an array of `size` bytes, or None if it never happens.
+
+    Interval arithmetic is quick, so isl is asked only if its bounds do not fit in the array.
+    """
     (low, high), width = values.range_of(access.offset), access.type.size
     if low >= 0 and high + width <= size:
         return Reach(access, low, high + width, False)
-    space = Space(value_of=values.of_symbol)
+    sets = SetBuilder(values=values)
     try:
-        if (offsets := space.set_of(all_of(*access.facts), access.offset)).is_empty():
+        if (offsets := sets.set_of(all_of(*access.facts), access.offset)).is_empty():
             return None
         first, last = ends_of(offsets)
     except TooHard:
         return Reach(access, low, high + width, False)
-    start, end = max(low, -inf if first is None else first), min(high, inf if last is None else last)
-    return Reach(access, start, end + width, space.is_exact and None not in (first, last))
+    start = low if first is None else max(low, first)
+    end = high if last is None else min(high, last)
+    return Reach(access, start, end + width, sets.is_exact and None not in (first, last))
 
 
-def overwrites(
-    accesses: Sequence[Access], since: int, value_of: Callable[[Symbol], int | None], part: range
-) -> bool:
-    """Whether they are sure to write all those bytes, and read none. The first `since` facts are known."""
-    width, space = accesses[0].type.size, Space(value_of=value_of)
-    if not all(each.is_write and each.type.size == width for each in accesses):
+def overwrites(accesses: Sequence[ArrayAccess], since: int, values: Valuation, part: range) -> bool:
+    """Whether the accesses are sure to write all those bytes, and read none.
+
+    The first `since` of each one's facts are known to hold.
+    """
+    width, sets = accesses[0].type.size, SetBuilder(values=values)
+    if not all(access.is_write and access.type.size == width for access in accesses):
         return False
     try:
-        offsets = union_of(space.set_of(all_of(*each.facts[since:]), each.offset) for each in accesses)
-        return space.is_exact and bool(space.of_range(part.start, part.stop, width).is_subset(offsets))
+        offsets = sets.offsets_of(accesses, since)
+        return sets.is_exact and bool(sets.of_range(part.start, part.stop, width).is_subset(offsets))
     except TooHard:
         return False

@@ -1,16 +1,24 @@
-"""What becomes of the variables that a loop changes: each is private, a reduction, or an obstacle."""
+"""Scalar privatisation: classifies the variables that a loop changes, by where they are live.
+
+t = a[i]; b[i] = t * t;     private: each iteration sets `t` before it reads it
+the same, and `t` is used   last: private, but the last iteration's is kept (OpenMP's `lastprivate`)
+sum += a[i];                a reduction, which `reductions.py` recognises
+x = x * 2 + a[i];           an obstacle: each iteration needs the value from the one before
+"""
 
 from dataclasses import dataclass, field
 
 from ...ir.nodes import Operand, Program
 from ...ir.types import BOOL, Scalar, target_of
-from .facts import Loop
-from .updates import operation_on, operation_on_flag
+from .loops import Loop
+from .reductions import flag_reduction_of, reduction_of
 from .variables import Liveness, Variables, declared_in, name_of, touched
 
 
 @dataclass(slots=True)
-class Scalars:
+class ScalarRoles:
+    """What becomes of each variable that a loop changes. `reductions` gives each one's operation."""
+
     private: list[Operand] = field(default_factory=list)
     last: list[Operand] = field(default_factory=list)  # Private too, but the last iteration's is wanted.
     reductions: dict[Operand, str] = field(default_factory=dict)
@@ -18,10 +26,10 @@ class Scalars:
     obstacles: list[str] = field(default_factory=list)
 
 
-def scalars_of(loop: Loop, program: Program, plain: Variables, liveness: Liveness) -> Scalars:
-    found, body, directive = Scalars(), loop.op.regions[1].ops, loop.directive
+def classify_scalars(loop: Loop, program: Program, plain: Variables, liveness: Liveness) -> ScalarRoles:
+    found, body, directive = ScalarRoles(), loop.op.regions[1].ops, loop.directive
     carried, own = liveness.needed_by(body), declared_in(body)
-    for variable in (each for each in touched(body, "store", plain) if each not in own):
+    for variable in (stored for stored in touched(body, "store", plain) if stored not in own):
         name = name_of(variable)
         if directive and name in directive.private:
             found.private.append(variable)
@@ -34,19 +42,17 @@ def scalars_of(loop: Loop, program: Program, plain: Variables, liveness: Livenes
                 found.last.append(variable)
             else:
                 found.obstacles.append(f"the pointer `{name}` is used afterwards")
-        elif code := operation_on(variable, loop, program):
+        elif code := reduction_of(variable, loop, program):
             found.reductions[variable] = code
-        elif code := operation_on_flag(variable, loop, program):
+        elif code := flag_reduction_of(variable, loop, program):
             found.reductions[variable] = code
             found.flags.append(variable)
         elif variable in carried:
             found.obstacles.append(f"`{name}` needs its value from the iteration before")
         else:
-            found.obstacles.append(
-                f"`{name}` is used afterwards, and must come from the last iteration to set it"
-            )
+            found.obstacles.append(f"`{name}` is used afterwards, but not every iteration sets it")
     for variable, code in found.reductions.items():
         type, is_bitwise = target_of(variable.type), code in ("and", "or", "xor")
         if not isinstance(type, Scalar) or (type.is_float if is_bitwise else type is BOOL):
-            found.obstacles.append(f"`{name_of(variable)}` is not of a type that this reduction suits")
+            found.obstacles.append(f"`{name_of(variable)}` has a type that this reduction cannot be done on")
     return found

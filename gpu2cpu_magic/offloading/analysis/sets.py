@@ -1,32 +1,41 @@
-"""Formulas as isl's integer sets, and back. A product of symbols is one more variable to isl."""
+"""Translates formulas into isl's integer sets, and back.
+
+isl (Verdoolaege, "isl: an integer set library for the polyhedral model", 2010) decides Presburger formulas,
+which have sums but no products of variables. So a product of symbols is one more variable to it:
+
+    i * n + j where 0 <= j < n      [s1] -> { [x0] : exists s1s2, s3 : x0 = s1s2 + s3 and 0 <= s3 < s1 }
+
+A set may therefore have more points than its formula, but never fewer. An empty set is a proof. Whoever
+relies on a point being *in* a set must first look at `is_exact`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import partial, reduce
+from math import prod
 from typing import Any
 
 from ...diagnostics import CompileError, Diagnostic
 from ...interrupts import interrupts_deferred
 from ...ir.types import I64
-from .algebra import Algebra, compared
-from .polynomials import (
+from .algebra import Algebra
+from .formulas import (
     ALWAYS,
     NEVER,
-    AllOf,
-    Formula,
-    Monomial,
-    NotNegative,
-    Polynomial,
-    Symbol,
     all_of,
     any_of,
     at_least,
+    at_most,
+    compared,
     conjuncts,
     equal,
     mapped,
     negated,
 )
+from .loops import ArrayAccess
+from .polynomials import AllOf, Formula, Monomial, NotNegative, Polynomial, Symbol
+from .valuation import Valuation
 
 try:
     with interrupts_deferred():
@@ -42,15 +51,16 @@ TooHard = isl.Error
 Set = Any
 
 
-class Space:
-    """The variables of one question. Those that are `is_parameter` stay open in its answer."""
+class SetBuilder:
+    """Builds the sets for one question. A symbol that `is_parameter` stays open in the answer.
+
+    A symbol that has a number in `values` is replaced by it. Any other is existentially quantified.
+    """
 
     def __init__(
-        self,
-        is_parameter: Callable[[Symbol], bool] = lambda _: False,
-        value_of: Callable[[Symbol], int | None] = lambda _: None,
+        self, is_parameter: Callable[[Symbol], bool] = lambda _: False, values: Valuation | None = None
     ) -> None:
-        self._is_parameter, self._value_of = is_parameter, value_of
+        self._is_parameter, self._values = is_parameter, values
         self._context = isl.Context()
         self._context.set_max_operations(MOST_ISL_OPERATIONS)
         self._monomials: dict[str, Monomial] = {}
@@ -61,53 +71,50 @@ class Space:
         self._context.reset_operations()
         formula, shown = mapped(formula, self._filled), tuple(map(self._filled, shown))
         named: dict[str, Monomial] = {}
-        parts = [f"x{at} = {self._sum(each, named)}" for at, each in enumerate(shown)]
+        parts = [f"x{at} = {self._sum(value, named)}" for at, value in enumerate(shown)]
         parts.append(self._text(self._affordable(formula), named))
         defined: set[Symbol] = set()
-        while pending := [each for monomial in named.values() for each in monomial if each not in defined]:
+        while pending := [used for monomial in named.values() for used in monomial if used not in defined]:
             defined.add(symbol := pending[0])
             definition = self._definition(symbol) if len(parts) < len(shown) + MOST_DEFINITIONS + 1 else None
             if definition:
                 parts.append(self._text(mapped(definition, self._filled), named))
-            elif symbol.code not in ("counter", "round") and not self._is_parameter(symbol):
+            elif symbol.code not in ("counter", "iteration") and not self._is_parameter(symbol):
                 self.is_exact = False
         self._monomials |= named
-        parameters = [name for name, each in named.items() if all(map(self._is_parameter, each))]
+        parameters = [name for name, monomial in named.items() if all(map(self._is_parameter, monomial))]
         hidden = [name for name in named if name not in parameters]
-        self.is_exact &= all(len(named[each]) == 1 for each in hidden)
+        self.is_exact &= all(len(named[name]) == 1 for name in hidden)
         body = " and ".join(parts)
         body = f"exists {', '.join(hidden)} : {body}" if hidden else body
         point = ", ".join(f"x{at}" for at in range(len(shown)))
         return isl.Set(f"[{', '.join(parameters)}] -> {{ [{point}] : {body} }}", self._context)
 
+    def offsets_of(self, accesses: Iterable[ArrayAccess], since: int = 0) -> Set:
+        """The offsets that the accesses touch, if the first `since` of their facts are taken to hold."""
+        return union_of(self.set_of(all_of(*access.facts[since:]), access.offset) for access in accesses)
+
     def of_range(self, start: int, stop: int, step: int) -> Set:
         return isl.Set(f"{{ [x] : {start} <= x < {stop} and (x - {start}) mod {step} = 0 }}", self._context)
 
     def formula_of(self, points: Set, is_usable: Callable[[Symbol], bool] = lambda _: True) -> Formula:
-        """On the parameters. It may hold for more of them than the set has."""
+        """A formula on the usable parameters, which holds at least wherever the set has points."""
         points = points.params()
         for name in points.get_var_names(isl.dim_type.param):
             if not all(map(is_usable, self._monomials[name])):
                 at = points.find_dim_by_name(isl.dim_type.param, name)
                 points = points.project_out(isl.dim_type.param, at, 1)
-        cases = []
-        for case in points.remove_divs().coalesce().get_basic_sets():
-            rows = [(each.is_equality(), each.get_coefficients_by_name()) for each in case.get_constraints()]
-            cases.append(
-                all_of(*((equal if is_equal else at_least)(self._read(row)) for is_equal, row in rows))
-            )
-        return any_of(*cases)
+        cases = points.remove_divs().coalesce().get_basic_sets()
+        return any_of(*(all_of(*map(self._from_constraint, case.get_constraints())) for case in cases))
 
     def exact_formula_of(self, points: Set, algebra: Algebra) -> Formula:
-        """That the set is not empty."""
+        """A formula on the parameters, which holds just where the set has points."""
         points = points.params().coalesce()
-        found = self._from_ast(
-            isl.AstBuild.from_context(isl.Set.universe(points.get_space())).expr_from_set(points), algebra
-        )
-        return at_least(found, 1) if isinstance(found, Polynomial) else found
+        build = isl.AstBuild.from_context(isl.Set.universe(points.get_space()))
+        return _as_truth(self._from_ast(build.expr_from_set(points), algebra))
 
     def greatest(self, points: Set, algebra: Algebra) -> Polynomial | None:
-        """Of a set of numbers, for any parameters that leave it some. None if there is no such end."""
+        """The greatest of a set of numbers, in terms of the parameters. None if it has no upper bound."""
         if not points.remove_divs().dim_has_upper_bound(isl.dim_type.set, 0):
             return None
         end = points.dim_max(0).coalesce()
@@ -116,6 +123,7 @@ class Space:
         return found
 
     def _from_ast(self, node: Any, algebra: Algebra) -> Polynomial | Formula:
+        """Reads an expression that isl's code generator has built."""
         if node.get_type() == isl.ast_expr_type.int:
             return Polynomial.of(node.get_val().to_python())
         if node.get_type() == isl.ast_expr_type.id:
@@ -124,8 +132,7 @@ class Space:
         parts: list[Any] = [self._from_ast(node.get_op_arg(at), algebra) for at in range(node.get_op_n_arg())]
         match code:
             case "and" | "and_then" | "or" | "or_else":
-                truths = (at_least(each, 1) if isinstance(each, Polynomial) else each for each in parts)
-                return (all_of if code.startswith("and") else any_of)(*truths)
+                return (all_of if code.startswith("and") else any_of)(*map(_as_truth, parts))
             case "eq" | "le" | "lt" | "ge" | "gt":
                 return compared(code, *parts)
             case "cond" | "select":
@@ -137,13 +144,16 @@ class Space:
         words = {"minus": "neg", "pdiv_q": "div", "pdiv_r": "rem", "zdiv_r": "rem"}
         return algebra.computed(words.get(code, code), I64, *parts)
 
-    def _read(self, row: dict[Any, Any]) -> Polynomial:
-        return Polynomial({self._monomials.get(name, ()): each.to_python() for name, each in row.items()})
+    def _from_constraint(self, constraint: Any) -> Formula:
+        terms = constraint.get_coefficients_by_name().items()
+        value = Polynomial({self._monomials.get(name, ()): factor.to_python() for name, factor in terms})
+        return equal(value) if constraint.is_equality() else at_least(value)
 
     def _filled(self, value: Polynomial) -> Polynomial:
-        return value.substituted(self._value_of)
+        return value.substituted(self._values.of_symbol) if self._values else value
 
     def _affordable(self, formula: Formula) -> Formula:
+        """The formula without the conjuncts that would give isl too many cases."""
         kept: Formula = ALWAYS
         for part in sorted(conjuncts(formula), key=_cases):
             if _cases(kept) * _cases(part) <= MOST_CASES:
@@ -153,51 +163,58 @@ class Space:
         return kept
 
     def _sum(self, value: Polynomial, named: dict[str, Monomial]) -> str:
-        names = {each: "".join(f"s{symbol.number}" for symbol in each) for each in value.terms}
-        named |= {name: each for each, name in names.items() if each}
-        return " + ".join(f"{factor}{names[each]}" for each, factor in value.terms.items()) or "0"
+        """A polynomial in isl's notation. `named` learns the variable for each of its monomials."""
+        names = {monomial: "".join(f"s{symbol.number}" for symbol in monomial) for monomial in value.terms}
+        named |= {name: monomial for monomial, name in names.items() if monomial}
+        return " + ".join(f"{factor}{names[monomial]}" for monomial, factor in value.terms.items()) or "0"
 
     def _text(self, formula: Formula, named: dict[str, Monomial]) -> str:
+        """A formula in isl's notation."""
         if isinstance(formula, NotNegative):
             return f"{self._sum(formula.value, named)} >= 0"
         if formula in (ALWAYS, NEVER):
             return "true" if formula == ALWAYS else "false"
         word = " and " if isinstance(formula, AllOf) else " or "
-        return f"({word.join(self._text(each, named) for each in formula.parts)})"
+        return f"({word.join(self._text(part, named) for part in formula.parts)})"
 
     def _definition(self, symbol: Symbol) -> Formula | None:
-        it, parts = Polynomial.of(symbol), [each for each in symbol.operands if isinstance(each, Polynomial)]
-        match symbol.code, parts:
-            case "min" | "max" | "select", [one, other]:
+        """What a symbol such as `min(i, n)` or `i / 4` means, in isl's terms. None if it has none."""
+        it = Polynomial.of(symbol)
+        match symbol.code, symbol.polynomials:
+            case "min" | "max" | "select", [left, right]:
                 test = symbol.operands[0]
                 if not isinstance(test, Formula):
-                    test = at_least(one, other) if symbol.code == "max" else at_least(other, one)
+                    test = at_least(left, right) if symbol.code == "max" else at_least(right, left)
                 if _cases(test) * _cases(negated(test)) <= MOST_CASES:
-                    return any_of(all_of(test, equal(it, one)), all_of(negated(test), equal(it, other)))
+                    return any_of(all_of(test, equal(it, left)), all_of(negated(test), equal(it, right)))
             case "div", [value, divisor]:
                 self.is_exact &= (self._filled(divisor).constant or 0) > 0
                 rest = value - it * divisor
-                upward = _between(value, it, rest, divisor)
-                return any_of(at_least(-divisor), upward, _between(-value, -it, -rest, divisor))
+                upward = _division(value, it, rest, divisor)
+                return any_of(at_most(divisor), upward, _division(-value, -it, -rest, divisor))
             case "shr", [value, bits] if bits.constant is not None and 0 <= bits.constant < 64:
                 rest = value - it * (1 << bits.constant)
-                return all_of(at_least(rest), at_least(-rest, 1 - (1 << bits.constant)))
+                return all_of(at_least(rest), at_most(rest, (1 << bits.constant) - 1))
             case "rem" | "mod", [value, divisor, quotient]:
                 return equal(it, value - quotient * divisor)
         return None
 
 
-def _between(value: Polynomial, quotient: Polynomial, rest: Polynomial, divisor: Polynomial) -> Formula:
+def _division(value: Polynomial, quotient: Polynomial, rest: Polynomial, divisor: Polynomial) -> Formula:
+    """What holds of the division of a value that is not negative by a positive divisor."""
     return all_of(at_least(value, quotient), at_least(quotient), at_least(rest), at_least(divisor, rest + 1))
 
 
+def _as_truth(expression: Polynomial | Formula) -> Formula:
+    return at_least(expression, 1) if isinstance(expression, Polynomial) else expression
+
+
 def _cases(formula: Formula) -> int:
+    """How many conjunctions it has in disjunctive normal form."""
     if isinstance(formula, NotNegative):
         return 1
-    total = int(isinstance(formula, AllOf))
-    for each in map(_cases, formula.parts):
-        total = total * each if isinstance(formula, AllOf) else total + each
-    return total
+    counts = map(_cases, formula.parts)
+    return prod(counts) if isinstance(formula, AllOf) else sum(counts)
 
 
 def ends_of(points: Set) -> tuple[int | None, int | None]:
@@ -207,7 +224,4 @@ def ends_of(points: Set) -> tuple[int | None, int | None]:
 
 
 def union_of(sets: Iterable[Set]) -> Set:
-    first, *others = sets
-    for each in others:
-        first = first.union(each)
-    return first
+    return reduce(isl.Set.union, sets)

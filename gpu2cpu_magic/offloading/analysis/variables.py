@@ -1,8 +1,13 @@
-"""The variables that no pointer can reach, and where each one's value is still wanted."""
+"""The *plain* variables, which no pointer can reach, and the liveness analysis for them.
 
+Offloading works on the IR as the front end leaves it, where each variable is a `local` with loads and stores.
+A plain one is followed by its value. Any other is memory, like an array.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterable
 
-from ...ir.nodes import Op, Operand, Region, Value, walk
+from ...ir.nodes import Op, Operand, Region, Value, defined_by, walk
 from ...ir.types import Array, Struct
 
 Variables = frozenset[Operand]
@@ -10,25 +15,55 @@ NONE: Variables = frozenset()
 
 
 def plain_variables(ops: list[Op]) -> Variables:
-    escaping = {each for op in walk(ops) for each in op.operands[op.code in ("load", "store") :]}
-    return frozenset(
-        op.result
-        for op in walk(ops)
-        if op.code == "local" and not isinstance(op.attributes["content"], Array | Struct)
-    ).difference(escaping)
+    """The numbers and pointers that are declared here, and are only ever loaded and stored."""
+    escaping = {operand for op in walk(ops) if op.code != "load" for operand in read_operands(op)}
+    declared = (op for op in walk(ops) if op.code == "local" and op.result not in escaping)
+    return frozenset(op.result for op in declared if not isinstance(op.attributes["content"], Array | Struct))
+
+
+def read_operands(op: Op) -> list[Operand]:
+    """Its operands, without the address that a store writes to."""
+    return op.operands[1:] if op.code == "store" else op.operands
+
+
+def users_in(ops: list[Op]) -> dict[Operand, list[Op]]:
+    """The operations that use each value, in order."""
+    users = defaultdict(list)
+    for op in walk(ops):
+        for operand in op.operands:
+            users[operand].append(op)
+    return users
+
+
+def stores_in(ops: Iterable[Op]) -> list[Op]:
+    return [op for op in walk(ops) if op.code == "store"]
+
+
+def is_store_to(op: Op, variable: Operand) -> bool:
+    return op.code == "store" and op.operands[0] is variable
+
+
+def loaded_from(value: Operand | None) -> Operand | None:
+    load = defined_by(value, "load")
+    return load.operands[0] if load else None
 
 
 def touched(ops: Iterable[Op], code: str, plain: Variables) -> list[Operand]:
-    """Those that these operations `load`, or `store`, in order."""
+    """The plain variables that these operations `load`, or `store`, in order."""
     return list({op.operands[0]: None for op in walk(ops) if op.code == code and op.operands[0] in plain})
 
 
 def name_of(variable: Operand) -> str:
+    """Its name in the source, without the suffix that makes it unique."""
     return getattr(variable, "name", "").partition(".")[0]
 
 
 class Liveness:
-    """A variable is *live* where some path leads on to a load of it, with no store before that."""
+    """Backward liveness analysis. `after` has the variables that are live after each operation.
+
+    A variable is *live* where some path leads on to a load of it, with no store before that. Control flow is
+    structured, so no fixed point is needed: a loop adds what one iteration reads before it writes.
+    """
 
     def __init__(self, body: Region, plain: Variables) -> None:
         self._plain = plain
@@ -37,12 +72,13 @@ class Liveness:
         self._live_before(body.ops, NONE, {}, is_noted=True)
 
     def needed_by(self, ops: list[Op], wanted: Variables = NONE) -> Variables:
-        """What is live at the start of a round, if only `wanted` matters at its end."""
+        """What is live at the start of a loop's body, if only `wanted` matters at its end."""
         return self._live_before(ops, wanted, {"continue": wanted})
 
     def _live_before(
         self, ops: list[Op], live: Variables, exits: dict[str, Variables], is_noted: bool = False
     ) -> Variables:
+        """What is live before `ops`, if `live` is after them. `exits` has what is live after each jump."""
         for op in reversed(ops):
             after = live
             if op.code in ("break", "continue", "return"):
@@ -54,19 +90,18 @@ class Liveness:
             elif op.code == "load" and op.operands[0] in self._plain:
                 live |= {op.operands[0]}
             elif op.code == "while":
-                live = self._round_the_loop(op, live, is_noted)
+                live = self._live_before_loop(op, live, is_noted)
             elif op.regions:
                 inner = exits | {"break": live} if op.code == "scope" else exits
-                live = NONE.union(
-                    *(self._live_before(each.ops, live, inner, is_noted) for each in op.regions)
-                )
+                starts = [self._live_before(region.ops, live, inner, is_noted) for region in op.regions]
+                live = NONE.union(*starts)
             if is_noted:
                 self.after[op] = after
         return live
 
-    def _round_the_loop(self, loop: Op, after: Variables, is_noted: bool) -> Variables:
-        """A loop may not run at all, so it only adds to what is live."""
-        test, body, step = (each.ops for each in loop.regions)
+    def _live_before_loop(self, loop: Op, after: Variables, is_noted: bool) -> Variables:
+        """What is live before a loop. It may not run at all, so it only adds to what is live after it."""
+        test, body, step = (region.ops for region in loop.regions)
         if loop not in self._needs:
             rest = self._live_before(step, NONE, {})
             self._needs[loop] = self._live_before(test, self.needed_by(body, rest), {})

@@ -1,4 +1,14 @@
-"""Splits a function into tasks, which are compiled, and the code between them, which the host runs."""
+"""Splits a function into tasks, which are compiled, and the code between them, which the host runs.
+
+    void jacobi(...) {                  the whole function, which is a task too
+        for (t...) {                    a serial loop, with two tasks inside it
+            for (i...) b[i] = ...;      a nest
+            for (i...) a[i] = ...;      a nest
+        }
+    }
+
+Any task that does not allocate can be compiled for one thread. Only a nest can be compiled for many.
+"""
 
 from __future__ import annotations
 
@@ -7,11 +17,12 @@ from dataclasses import dataclass, field
 from ...ir.nodes import Op, Program, Region, Value, walk
 from ...ir.operations import is_pure
 from ...passes.normalise.inline import is_library
-from ..analysis.facts import Loop
+from ..analysis.calls import callees_of
+from ..analysis.loops import Loop
 from ..analysis.nests import Nest, Nests
-from ..analysis.variables import touched
+from ..analysis.variables import is_store_to, touched
 from ..prepare.copying import is_bulk
-from ..prepare.preparing import prepared, reached_from
+from ..prepare.preparing import prepared
 
 
 @dataclass(eq=False, slots=True)
@@ -30,57 +41,61 @@ class Task:
     allocates: bool = False  # Only the host can.
 
     def nests(self) -> list[Task]:
-        return [self] if self.nest else [one for each in self.inside for one in each.nests()]
+        """The tasks in it that are nests, or itself if it is one."""
+        return [self] if self.nest else [nest for task in self.inside for nest in task.nests()]
 
     def descendants(self) -> list[Task]:
-        return [self, *(one for each in self.inside for one in each.descendants())]
+        return [self, *(inner for task in self.inside for inner in task.descendants())]
 
 
 class Tasks:
-    """Those of one function."""
+    """One function, prepared and analysed, with its tree of tasks. `at` has the task of each loop or call."""
 
     def __init__(self, source: Program) -> None:
-        self.program, self.name = prepared(source), source.kernel.name.partition(".")[0]
-        self.nests = Nests(self.program)
-        self.findings = self.nests.findings
+        self.name = source.kernel.name.partition(".")[0]
+        self.program, self.summary = prepared(source)
+        self.nests = Nests(self.program, self.summary)
         self.at: dict[Op, Task] = {}
         body, span = self.program.kernel.body, source.kernel.span
         self.whole = Task(self.name, body.ops, span.line if span else 0, allocates=_allocates(body.ops))
         self.whole.inside = self._within(body)
 
-    def _within(self, region: Region) -> list[Task]:
+    def _within(self, *regions: Region) -> list[Task]:
         found = []
-        for op in region.ops:
-            if op.code == "while":
-                found.append(task := self._task(op, self._first_value(op, region)))
-                task.loop, task.nest = self.nests.loops[op], self.nests.found.get(op)
-                task.inside = [] if task.nest else [one for each in op.regions for one in self._within(each)]
-            elif op.code == "call" and self._may_be_long(op):
-                found.append(self._task(op, []))
-            else:
-                found += [one for each in op.regions for one in self._within(each)]
+        for region in regions:
+            for op in region.ops:
+                if op.code == "while":
+                    task = self._task(op, self._first_value(op, region))
+                    task.loop, task.nest = self.nests.loops[op], self.nests.found.get(op)
+                    task.inside = [] if task.nest else self._within(*op.regions)
+                    found.append(task)
+                elif op.code == "call" and self._may_be_long(op):
+                    found.append(self._task(op, []))
+                else:
+                    found += self._within(*op.regions)
         return found
 
     def _task(self, op: Op, before: list[Op]) -> Task:
         line = op.span.line if op.span else 0
-        twins = sum(each.line == line for each in self.at.values())
-        name = f"{self.name}_line{line}" + f"_{twins + 1}" * bool(twins)
+        twins = sum(task.line == line for task in self.at.values())
+        name = f"{self.name}_line{line}_{twins + 1}" if twins else f"{self.name}_line{line}"
         return self.at.setdefault(op, Task(name, [*before, op], line, allocates=_allocates([op])))
 
     def _may_be_long(self, call: Op) -> bool:
+        """Whether the call comes to a loop, a large copy or a recursion, and so should not be interpreted."""
         return is_bulk(call, self.program) or any(
             op.code == "while"
             or (op.code == "call" and is_bulk(op, self.program))
-            or (op.code == "call" and name in reached_from([op], self.program))
-            for name, each in reached_from([call], self.program).items()
-            if not is_library(each)
-            for op in walk(each.body.ops)
+            or (op.code == "call" and name in callees_of([op], self.program))
+            for name, callee in callees_of([call], self.program).items()
+            if not is_library(callee)
+            for op in walk(callee.body.ops)
         )
 
     def _first_value(self, op: Op, region: Region) -> list[Op]:
-        """The `i = n - 1` of its first line, if that can be repeated. A kernel then needs no `i`."""
+        """The operations of the loop's `i = n - 1`, if they can be repeated. A kernel then needs no `i`."""
         counter, ops = self.nests.loops[op].counter, region.ops[: region.ops.index(op)]
-        if not counter or not ops or ops[-1].code != "store" or ops[-1].operands[0] is not counter.variable:
+        if not counter or not ops or not is_store_to(ops[-1], counter.variable):
             return []
         fixed = self.nests.plain.difference(touched([op], "store", self.nests.plain))
         found, wanted = [ops.pop()], set[Value]()
@@ -95,7 +110,9 @@ class Tasks:
 
 
 def _computed_for(op: Op) -> set[Value]:
-    return {each for each in op.operands if isinstance(each, Value) and each.op and each.op.code != "local"}
+    """Its operands that other operations compute."""
+    values = (operand for operand in op.operands if isinstance(operand, Value))
+    return {value for value in values if value.op and value.op.code != "local"}
 
 
 def _allocates(ops: list[Op]) -> bool:

@@ -1,9 +1,13 @@
-"""Gives each thread its own rounds of a loop.
+"""Maps a loop's iterations to threads.
 
     for (i = 1; i < n; i++)      i = blockIdx.x * blockDim.x + threadIdx.x + 1;
         body                 =>  if (i < n) body
 
-A loop stays one, and strides over the grid, if each thread is to reduce several rounds or if it `continue`s.
+The last block has threads beyond the last iteration. If the loop's own test might let those in, as when `i`
+would wrap round, each thread tests the number of its iteration against the trip count instead.
+
+The loop becomes a grid-stride loop, and not an `if`, when each thread is to reduce several iterations or when
+its body has a `continue`.
 """
 
 from collections.abc import Callable
@@ -24,55 +28,58 @@ from ...ir.nodes import (
 )
 from ...ir.operations import is_pure
 from ...ir.types import I64, Type, target_of
-from ..analysis.facts import Counter
+from ..analysis.loops import InductionVariable
 from ..analysis.polynomials import Polynomial
-from ..analysis.variables import plain_variables, touched
+from ..analysis.scalars import ScalarRoles
+from ..analysis.variables import is_store_to, plain_variables, touched
 
 
-def _thread(code: Builder, letter: int, type: Type) -> Operand:
-    first = code.compute("mul", BLOCK_INDEX[letter], BLOCK_SIZE[letter])
-    return code.convert(code.compute("add", first, THREAD_INDEX[letter]), type)
+def _thread(code: Builder, dimension: int, type: Type) -> Operand:
+    """The thread's index in the whole grid, along one dimension."""
+    first = code.compute("mul", BLOCK_INDEX[dimension], BLOCK_SIZE[dimension])
+    return code.convert(code.compute("add", first, THREAD_INDEX[dimension]), type)
 
 
-def _all_threads(code: Builder, letter: int, type: Type) -> Operand:
-    return code.convert(code.compute("mul", GRID_SIZE[letter], BLOCK_SIZE[letter]), type)
+def _all_threads(code: Builder, dimension: int, type: Type) -> Operand:
+    return code.convert(code.compute("mul", GRID_SIZE[dimension], BLOCK_SIZE[dimension]), type)
 
 
-class Threads:
-    """`number` gives a parameter that the host will set to a polynomial's value."""
+class ThreadMapper:
+    """Rewrites the loops of one kernel. `number` gives a parameter that the host will set to a polynomial."""
 
-    def __init__(
-        self, body: Region, number: Callable[[str, Polynomial], Value], is_reduced: bool, has_ending: bool
-    ) -> None:
-        self._body, self._parameter, self._is_reduced = body, number, is_reduced
+    def __init__(self, body: Region, number: Callable[[str, Polynomial], Value], roles: ScalarRoles) -> None:
+        self._body, self._parameter, self._is_reduced = body, number, bool(roles.reductions)
         self._plain = plain_variables(body.ops)
-        self._last_region = None if has_ending else body  # A thread has nothing to do after this one.
+        # A thread has nothing to do after this region, so in its last loop a `continue` can be a `return`.
+        self._last_region = None if roles.reductions or roles.last else body
 
     def _number(self, name: str, value: Polynomial) -> Operand:
         return self._parameter(name, value) if value.constant is None else Constant(I64, value.constant)
 
-    def share(self, loop: Op, counter: Counter, variable: Operand, count: Polynomial, letter: int) -> None:
-        region = next(each for each in regions_within(self._body) if loop in each.ops)
+    def map_loop(
+        self, loop: Op, counter: InductionVariable, variable: Operand, count: Polynomial, dimension: int
+    ) -> None:
+        """Gives each thread along `dimension` its own iteration. `count` is a bound on the trip count."""
+        region = self._region_of(loop)
         at, (test, body, step) = region.ops.index(loop), loop.regions
         code, after = Builder(region.ops[:at], loop.span), region.ops[at + 1 :]
-        is_set = code.ops and code.ops[-1].code == "store" and code.ops[-1].operands[0] is variable
+        is_set = code.ops and is_store_to(code.ops[-1], variable)
         first = code.ops.pop().operands[1] if is_set else code.load(variable)
-        is_strided = self._is_reduced and not letter
         if region is self._last_region and not after:
             self._last_region = body
-            for each in _continues(body):
-                each.code = "return"
-        is_strided |= bool(_continues(body))
+            for jump in _continues(body):
+                jump.code = "return"
+        is_strided = (self._is_reduced and dimension == 0) or bool(_continues(body))
 
         type, way = target_of(variable.type), "add" if counter.direction > 0 else "sub"
         test_code, step_code = Builder([], loop.span), Builder([], loop.span)
         if counter.can_overshoot:
             stepped = variable
-            code.store(variable, _moved(code, way, first, _thread(code, letter, type)))
+            code.store(variable, _moved(code, way, first, _thread(code, dimension, type)))
         else:
             name, start = counter.symbol.name, Builder([], loop.span)
             stepped = code.local(I64, f"{name}_round")
-            code.store(stepped, _thread(code, letter, I64))
+            code.store(stepped, _thread(code, dimension, I64))
             holds = test_code.compute("lt", test_code.load(stepped), self._number(f"{name}_rounds", count))
             test.set(test_code.ops, [holds])
             distance: Operand = start.load(stepped)
@@ -81,7 +88,7 @@ class Threads:
             start.store(variable, _moved(start, way, first, start.convert(distance, type)))
             body.ops[:0], way = start.ops, "add"
         if is_strided:
-            stride = _all_threads(step_code, letter, target_of(stepped.type))
+            stride = _all_threads(step_code, dimension, target_of(stepped.type))
             step_code.store(stepped, step_code.compute(way, step_code.load(stepped), stride))
             step.set(step_code.ops)
             code.ops.append(loop)
@@ -90,9 +97,16 @@ class Threads:
             code.emit("if", test.yielded[0], regions=[body, Region()])
         region.ops[:] = code.ops + after
 
-    def test_ahead_of(self, serial: Op) -> bool:
-        """`for (k...) if (j < n) body` becomes `if (j < n) for (k...) body`, if all rounds test alike."""
-        *test, branch = (body := serial.regions[1]).ops
+    def _region_of(self, op: Op) -> Region:
+        return next(region for region in regions_within(self._body) if op in region.ops)
+
+    def unswitch(self, serial: Op) -> bool:
+        """Loop unswitching: moves a thread's test out of a serial loop, and says whether it could.
+
+        for (k...) if (j < n) body      =>      if (j < n) for (k...) body
+        """
+        body = serial.regions[1]
+        *test, branch = body.ops
         if branch.code != "if" or branch.regions[1].ops:
             return False
         elsewhere = set(touched([branch, *serial.regions[2].ops], "store", self._plain))
@@ -104,17 +118,18 @@ class Threads:
                 unset.discard(op.operands[0])
             elif not is_pure(op) and op.code != "local":
                 return False
-        region = next(each for each in regions_within(self._body) if serial in each.ops)
+        region = self._region_of(serial)
         start = at = region.ops.index(serial)
         counter = next(op.operands[0] for op in serial.regions[2].ops if op.code == "store")
-        if at and region.ops[at - 1].code == "store" and region.ops[at - 1].operands[0] is counter:
+        if at and is_store_to(region.ops[at - 1], counter):
             start -= 1
         body.ops, branch.regions[0].ops = branch.regions[0].ops, region.ops[start : at + 1]
         region.ops[start : at + 1] = *test, branch
         return True
 
-    def has_last_round(self, code: Builder, rounds: Polynomial) -> Operand:
-        last = code.compute("sub", self._number("rounds", rounds), Constant(I64, 1))
+    def has_last_iteration(self, code: Builder, trip_count: Polynomial) -> Operand:
+        """Emits the test for being the thread that runs the last iteration."""
+        last = code.compute("sub", self._number("rounds", trip_count), Constant(I64, 1))
         if self._is_reduced:
             last = code.compute("rem", last, _all_threads(code, 0, I64))
         return code.compute("eq", _thread(code, 0, I64), last)
@@ -127,7 +142,7 @@ def _moved(code: Builder, way: str, first: Operand, distance: Operand) -> Operan
 
 
 def _continues(region: Region) -> list[Op]:
-    inner = [each for op in region.ops if op.code != "while" for each in op.regions]
-    return [op for op in region.ops if op.code == "continue"] + [
-        op for each in inner for op in _continues(each)
-    ]
+    """The `continue`s of the loop whose body this is."""
+    inner = [side for op in region.ops if op.code != "while" for side in op.regions]
+    own = [op for op in region.ops if op.code == "continue"]
+    return own + [op for side in inner for op in _continues(side)]

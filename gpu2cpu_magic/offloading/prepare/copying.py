@@ -11,14 +11,14 @@ FEW_BYTES = 256  # So few are left to the library.
 
 def is_bulk(call: Op, program: Program) -> bool:
     """Whether it is a `memcpy` or a `memset` that may take long."""
-    if call.detail.partition(".")[0] not in ("memcpy", "memset") or not is_library(
-        program.functions[call.detail]
-    ):
+    name = call.detail.partition(".")[0]
+    if name not in ("memcpy", "memset") or not is_library(program.functions[call.detail]):
         return False
-    return not isinstance(size := call.operands[2], Constant) or size.value > FEW_BYTES
+    size = call.operands[2]
+    return not isinstance(size, Constant) or size.value > FEW_BYTES
 
 
-def write_out_copies(body: Region, program: Program) -> None:
+def expand_bulk_copies(body: Region, program: Program) -> None:
     for region in regions_within(body):
         for call in [op for op in region.ops if op.code == "call" and is_bulk(op, program)]:
             if ops := _loop_for(call):
@@ -28,10 +28,13 @@ def write_out_copies(body: Region, program: Program) -> None:
 
 
 def _loop_for(call: Op) -> list[Op]:
-    """None, unless it is plain that whole numbers of one type are meant."""
-    code, (to, given, size) = Builder(span=call.span), call.operands
-    to, type = _uncast(to), element_of(target_of(_uncast(to).type))
-    if not isinstance(type, Scalar) or not type.size or not (count := _divided(code, size, type.size)):
+    """The operations to put in the call's place, or none unless it moves whole numbers of one type."""
+    code = Builder(span=call.span)
+    to, given, size = call.operands  # `given` is the source of a `memcpy`, or the byte of a `memset`.
+    to = _uncast(to)
+    type = element_of(target_of(to.type))
+    count = _divided(code, size, type.size) if type.size else None
+    if not isinstance(type, Scalar) or not count:
         return []
     if isinstance(given.type, Pointer):
         if element_of(target_of(_uncast(given).type)) is not type:
@@ -69,7 +72,7 @@ def _uncast(pointer: Operand) -> Operand:
 
 
 def _divided(code: Builder, size: Operand, width: int) -> Operand | None:
-    """`n * sizeof(float)` by 4 is `n`."""
+    """The size divided by `width`, if that is plainly exact: `n * sizeof(float)` by 4 is `n`."""
     if width == 1:
         return size
     if isinstance(size, Constant):
@@ -79,7 +82,7 @@ def _divided(code: Builder, size: Operand, width: int) -> Operand | None:
         count = _divided(code, conversion.operands[0], width) if is_whole else None
         return count and code.convert(count, size.type)
     sides = product.operands if (product := defined_by(size, "mul")) else []
-    for one, other in zip(sides, reversed(sides), strict=True):
-        if count := _divided(code, one, width):
-            return other if count == Constant(size.type, 1) else code.compute("mul", count, other)
+    for factor, cofactor in zip(sides, reversed(sides), strict=True):
+        if count := _divided(code, factor, width):
+            return cofactor if count == Constant(size.type, 1) else code.compute("mul", count, cofactor)
     return None

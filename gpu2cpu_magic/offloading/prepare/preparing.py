@@ -1,83 +1,57 @@
-"""Brings the loops of the functions that a function calls into it, so that they can become kernels too."""
+"""Prepares a function for the analysis. The main step is inlining, which brings in its callees' loops.
+
+A loop in a called function can then become a kernel too. The compiler's own passes come later, on each
+kernel, because the analysis needs the loops and the variables as the programmer wrote them.
+"""
 
 from collections import Counter
 from typing import Any
 
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    Function,
-    Op,
-    Program,
-    Region,
-    Variable,
-    clone_region,
-    defined_by,
-    regions_within,
-    substitute,
-    walk,
-)
+from ...ir.nodes import Op, Program, Region, clone_region, defined_by, substitute, walk
 from ...ir.operations import is_pure
-from ...ir.types import is_pointer
 from ...passes.normalise.inline import is_library
-from .copying import write_out_copies
-from .unpacking import copy_for_clauses, forward_addresses, gives_limits, unpack_structs
-from .workspace import allocate_ahead
+from ..analysis.calls import callees_of, has_effects, reachable_ops
+from ..analysis.symbolic_execution import FunctionSummary, summarise
+from ..analysis.variables import loaded_from, plain_variables, stores_in
+from .copying import expand_bulk_copies
+from .privatisation import privatise_arrays
+from .unpacking import copy_for_clauses, forward_addresses, remove_ops, scalarise_structs, structs_in_limits
+from .workspace import hoist_allocations
 
 MOST_COPIED = 40_000  # Operations.
 
 
-def prepared(source: Program) -> Program:
+def prepared(source: Program) -> tuple[Program, FunctionSummary]:
+    """A rewritten copy of the function, and what symbolic execution finds in that."""
     program = source.copy()
+    body = program.kernel.body
     for function in program.all_functions:
-        write_out_copies(function.body, program)
-    _Inliner(program).expand(program.kernel.body, is_in_loop=False)
-    program.functions = reached_from(program.kernel.body.ops, program)
-    for op in (op for each in program.functions.values() for op in walk(each.body.ops)):
+        expand_bulk_copies(function.body, program)
+    _Inliner(program).expand(body, is_in_loop=False)
+    program.functions = callees_of(body.ops, program)
+    for op in (op for function in program.functions.values() for op in walk(function.body.ops)):
         if op.code in ("allocate", "free"):
             what = "`malloc`, `free` and arrays of varying length are not supported in a function that is"
             message = f"{what} recursive, or that is called by another and returns from inside a loop"
             raise CompileError(Diagnostic(message, op.span, "unsupported"))
-    body = program.kernel.body
     forward_addresses(body)
-    drop_unused(body)
-    unpack_structs(body)
+    remove_dead_code(body)
+    scalarise_structs(body)
     copy_for_clauses(body)
-    allocate_ahead(body)
+    hoist_allocations(body)
     _share_lengths(body)
-    return program
-
-
-def reached_from(ops: list[Op], program: Program) -> dict[str, Function]:
-    found: dict[str, Function] = {}
-    pending = [ops]
-    for each in pending:
-        for name in (op.detail for op in walk(each) if op.code == "call"):
-            if name not in found:
-                found[name] = program.functions[name]
-                pending.append(found[name].body.ops)
-    return found
-
-
-def _all_ops(function: Function, program: Program) -> list[Op]:
-    functions = (function, *reached_from(function.body.ops, program).values())
-    return [op for each in functions for op in walk(each.body.ops)]
-
-
-def acts_outside(function: Function, program: Program) -> bool:
-    """Whether it does more than compute a number from numbers and constants."""
-    ops = _all_ops(function, program)
-    return (
-        any(is_pointer(each.type) for each in function.body.parameters)
-        or any(isinstance(each, Variable) and each.space != "constant" for op in ops for each in op.operands)
-        or any(op.code in ("printf", "allocate", "free", "pointer", "clock") for op in ops)
-    )
+    summary = summarise(program)
+    return program, summarise(program) if privatise_arrays(body, summary) else summary
 
 
 class _Inliner:
+    """Inlines the calls that hide a loop, an allocation, or the use of a struct that holds a loop's limit."""
+
     def __init__(self, program: Program) -> None:
         self.program, self.allowance = program, MOST_COPIED
-        self.structs = gives_limits(program.kernel.body)  # They can be unpacked once no call takes them.
+        self.structs = structs_in_limits(program.kernel.body)  # They can be unpacked once no call takes them.
 
     def expand(self, region: Region, is_in_loop: bool) -> None:
         for op in region.ops[:]:
@@ -89,10 +63,11 @@ class _Inliner:
                 region.ops[at : at + 1] = body.ops
 
     def _copy_for(self, call: Op, is_in_loop: bool) -> Region | None:
+        """The body to put in the call's place, or None if it is to stay a call."""
         callee = self.program.functions[call.detail]
-        ops = _all_ops(callee, self.program)
+        ops = reachable_ops(callee, self.program)
         is_wanted = any(op.code in ("while", "allocate", "free") for op in ops) and not is_library(callee)
-        is_wanted &= not is_in_loop or acts_outside(callee, self.program)
+        is_wanted &= not is_in_loop or has_effects(callee, self.program)
         is_wanted |= not self.structs.isdisjoint(call.operands)
         if not is_wanted or any(op.code == "call" and op.detail == call.detail for op in ops):
             return None
@@ -110,57 +85,54 @@ class _Inliner:
 
 
 def _without_returns(ops: list[Op], result: Any) -> bool:
-    """`if (c) return; rest` becomes `if (c) {} else { rest }`. False if that cannot remove them all."""
+    """Rewrites `if (c) return; rest` as `if (c) {} else { rest }`, and says whether no `return` is left."""
     for at, op in enumerate(ops):
         if op.code == "return":
-            ops[at:] = [Op("store", [result, each], span=op.span) for each in op.operands]
+            ops[at:] = [Op("store", [result, value], span=op.span) for value in op.operands]
             return True
-        if any(each.code == "return" for each in walk([op])):
-            staying = [each for each in op.regions if not _always_returns(each.ops)]
+        if any(inner.code == "return" for inner in walk([op])):
+            staying = [side for side in op.regions if not _always_returns(side.ops)]
             if op.code != "if" or (len(staying) > 1 and ops[at + 1 :]):
                 return False
-            for each in staying:
-                each.ops += ops[at + 1 :]
+            for side in staying:
+                side.ops += ops[at + 1 :]
             del ops[at + 1 :]
-            return all(_without_returns(each.ops, result) for each in op.regions)
+            return all(_without_returns(side.ops, result) for side in op.regions)
     return True
 
 
 def _always_returns(ops: list[Op]) -> bool:
     return any(
-        op.code == "return" or (op.code == "if" and all(_always_returns(each.ops) for each in op.regions))
+        op.code == "return" or (op.code == "if" and all(_always_returns(side.ops) for side in op.regions))
         for op in ops
     )
 
 
 def _share_lengths(body: Region) -> None:
-    """The front end keeps the `n` of `a[n][n]` in a variable of its own, in case `n` should change."""
-    stores = [op for op in walk(body.ops) if op.code == "store"]
-    counts = Counter(op.operands[0] for op in stores)
-    escaping = {each for op in walk(body.ops) for each in op.operands[op.code in ("load", "store") :]}
+    """Uses `n` itself for the length of `a[n][n]`, if `n` never changes.
+
+    The front end keeps each such length in a variable of its own, in case it does.
+    """
+    stores, plain = stores_in(body.ops), plain_variables(body.ops)
+    counts = Counter(store.operands[0] for store in stores)
     same: dict[Any, Any] = {}
-    for op in stores:
-        copy, load = op.operands[0], defined_by(op.operands[1], "load")
-        original = load and load.operands[0]
-        if getattr(copy, "name", "").endswith("_length") and original and defined_by(original, "local"):
-            is_fixed = counts[copy] == counts[original] == 1 and escaping.isdisjoint((copy, original))
-            if is_fixed and op in body.ops and defined_by(copy, "local"):
-                same[copy] = same.get(original, original)
-                body.ops.remove(op)
+    for store in stores:
+        copy, original = store.operands[0], loaded_from(store.operands[1])
+        is_length = getattr(copy, "name", "").endswith("_length") and copy in plain
+        if is_length and original in plain and counts[copy] == counts[original] == 1 and store in body.ops:
+            same[copy] = same.get(original, original)
+            body.ops.remove(store)
     substitute(body.ops, same)
-    drop_unused(body)
+    remove_dead_code(body)
 
 
-def drop_unused(body: Region) -> None:
-    """Values that nothing uses, and that cost nothing to lose."""
-    uses = Counter(each for op in walk(body.ops) for each in op.inputs)
+def remove_dead_code(body: Region) -> None:
+    """Removes the operations whose results nothing uses, and which have no effect and cannot fail."""
+    uses = Counter(operand for op in walk(body.ops) for operand in op.inputs)
     unused = set()
     for op in reversed(list(walk(body.ops))):
-        is_quiet = (
-            is_pure(op) or op.code == "local" or (op.code == "load" and defined_by(op.operands[0], "local"))
-        )
-        if is_quiet and not uses[op.result]:
+        reads_variable = op.code == "load" and defined_by(op.operands[0], "local")
+        if (is_pure(op) or op.code == "local" or reads_variable) and not uses[op.result]:
             unused.add(op)
             uses.subtract(op.inputs)
-    for region in regions_within(body):
-        region.ops = [op for op in region.ops if op not in unused]
+    remove_ops(body, unused)

@@ -1,22 +1,22 @@
-"""From a call's arguments to allocations, and what is known of those before anything runs."""
+"""Makes a call's memory from its arguments, and checks the arrays' sizes before anything runs."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import inf
-from operator import itemgetter
+from math import isfinite
 from typing import Any
 
 from ...ir.arithmetic import fit
 from ...ir.nodes import Operand, Parameter, Program, Variable
-from ...ir.types import F32, Pointer, Scalar, element_of
-from ...runtime.arguments.binding import Bound, with_values
-from ...runtime.arguments.memory import Array, bytes_at
+from ...ir.types import F32, U8, Pointer, Scalar, element_of
+from ...runtime.arguments.binding import Bound, Passed, with_values
+from ...runtime.arguments.memory import Array, merge_overlapping
 from ...runtime.symbols import Symbols
-from ..analysis.reach import Arrays, Reach, reach_of
-from ..analysis.values import Values
-from .memory import NOWHERE, Allocation, Memory, Place
+from ..analysis.reach import ArrayUses, Reach, reach_of
+from ..analysis.valuation import Valuation
+from ..analysis.variables import name_of
+from .memory import NOWHERE, ArrayPointer, CallMemory, MirroredArray
 
 
 def variables_of(program: Program, symbols: Symbols) -> dict[Variable, Array]:
@@ -28,53 +28,47 @@ def variables_of(program: Program, symbols: Symbols) -> dict[Variable, Array]:
 
 
 def memory_for(
-    signature: Sequence[Parameter], bound: Bound, variables: dict[Variable, Array], kept: Sequence[Allocation]
-) -> tuple[Memory, list[Any], list[int]]:
-    """With the arguments, and the size of each. Arrays that overlap become one allocation."""
-    pieces = [(each.array, each.name, each.is_writable) for each in bound.memory]
-    pieces += [
-        (array, each.name.partition(".")[0], each.space != "constant") for each, array in variables.items()
-    ]
-    groups: list[list[Any]] = []
-    for start, array, name, is_writable in sorted(
-        ((each[0].ctypes.data, *each) for each in pieces), key=itemgetter(0)
-    ):
-        if not groups or start >= groups[-1][1]:
-            groups.append([start, start, name, False, []])
-        group = groups[-1]
-        group[1], group[3] = max(group[1], start + array.nbytes), group[3] or is_writable
-        group[4].append(array)
-    memory = Memory(kept)
-    for start, end, name, is_writable, owners in groups:
-        if home := next(
-            (each for each in kept if -len(each.content) < each.address - start < end - start), None
-        ):
-            if start < home.address or end > home.address + len(home.content):
-                raise ValueError(f"only a part of `{name}` is kept on the device; keep all of it")
-            home.name = name
+    signature: Sequence[Parameter],
+    bound: Bound,
+    variables: dict[Variable, Array],
+    kept: Sequence[MirroredArray],
+) -> tuple[CallMemory, list[Any], list[int]]:
+    """A call's memory, its arguments as the interpreter holds them, and the bytes of each.
+
+    Arrays that overlap become one, so that they still overlap on a device.
+    """
+    arrays = list(bound.memory)
+    for variable, array in variables.items():
+        arrays.append(Passed(name_of(variable), array, U8, variable.space != "constant"))
+    memory = CallMemory(kept)
+    for stretch in merge_overlapping(arrays, joins=lambda *_: False):
+        name, start, size = stretch.arrays[0].name, stretch.start, stretch.size
+        home = next((array for array in kept if -len(array.content) < array.address - start < size), None)
+        if not home:
+            content, whole = stretch.content(), range(size)
+            memory.allocations.append(MirroredArray(name, content, start, stretch.is_writable, whole, whole))
+        elif start < home.address or stretch.end > home.address + len(home.content):
+            raise ValueError(f"only a part of `{name}` is kept on the device; keep all of it")
         else:
-            whole = range(end - start)
-            content = bytes_at(start, end - start, owners)
-            memory.allocations.append(Allocation(name, content, start, is_writable, whole, whole))
-    memory.variables = {
-        each: memory.find(array.ctypes.data, array.nbytes) for each, array in variables.items()
-    }
+            home.name = name
+    for variable, array in variables.items():
+        memory.variables[variable] = memory.find(array.ctypes.data, array.nbytes)
 
     arguments, sizes = [], []
-    for each, value, size in with_values(signature, bound.values):
-        if isinstance(each.type, Scalar):
-            arguments.append(fit(F32, value) if each.type is F32 else value)
+    for parameter, value, size in with_values(signature, bound.values):
+        if isinstance(parameter.type, Scalar):
+            arguments.append(fit(F32, value) if parameter.type is F32 else value)
         else:
-            arguments.append(memory.find(value, size) if value else Place(NOWHERE))
+            arguments.append(memory.find(value, size) if value else ArrayPointer(NOWHERE))
         sizes.append(size)
     return memory, arguments, sizes
 
 
 @dataclass(slots=True)
 class Extents:
-    """The bytes of each array that a call may use and change. If it has no entry, that is all of them.
+    """The bytes of each array that a call may use and change. An array with no entry may be used whole.
 
-    An array with a `suspicion` is too short, unless the data keeps the subscripts from going so far.
+    `suspicion` says that an array is too short, unless the data keeps the subscripts from going so far.
     """
 
     used: dict[Operand, range] = field(default_factory=dict)
@@ -84,29 +78,29 @@ class Extents:
 
 
 def extents_of(
-    arrays: Arrays, sizes: dict[Operand, int], titles: dict[Operand, str], values: Values
+    arrays: ArrayUses, sizes: dict[Operand, int], titles: dict[Operand, str], values: Valuation
 ) -> Extents:
-    """It raises ValueError for an array that is certainly too short."""
+    """Compares each array's size with the reach of its accesses, and refuses one that is surely too short."""
     found = Extents(is_proved=not arrays.untraced)
     for array, size in sizes.items():
-        reaches = [one for each in arrays.accesses.get(array, ()) if (one := reach_of(each, values, size))]
-        for each in (each for each in reaches if each.start < 0 or each.end > size):
+        accesses = arrays.accesses.get(array, ())
+        reaches = list(filter(None, (reach_of(access, values, size) for access in accesses)))
+        for reach in (reach for reach in reaches if reach.start < 0 or reach.end > size):
             found.is_proved = False
-            if each.start > -inf if each.start < 0 else each.end < inf:
-                found.suspicion = found.suspicion or _too_short(titles[array], array, each, size)
-            if each.is_certain and each.access.root.source is array:
-                raise ValueError(_too_short(titles[array], array, each, size))
+            if isfinite(reach.start if reach.start < 0 else reach.end):
+                found.suspicion = found.suspicion or _too_short(titles[array], array, reach, size)
+            if reach.is_certain and reach.access.root.source is array:
+                raise ValueError(_too_short(titles[array], array, reach, size))
         if not arrays.untraced:
             found.used[array] = _covering(reaches, size)
-            found.changed[array] = _covering([each for each in reaches if each.access.is_write], size)
+            found.changed[array] = _covering([reach for reach in reaches if reach.access.is_write], size)
     return found
 
 
 def _covering(reaches: list[Reach], size: int) -> range:
-    start, end = (
-        min((each.start for each in reaches), default=0),
-        max((each.end for each in reaches), default=0),
-    )
+    """The shortest stretch of the array that holds them all."""
+    start = min((reach.start for reach in reaches), default=0)
+    end = max((reach.end for reach in reaches), default=0)
     return range(int(min(max(start, 0), size)), int(max(min(end, size), 0)))
 
 

@@ -1,4 +1,4 @@
-"""`with on(target, keep=arrays)`."""
+"""Implements `with on(target, keep=arrays)`, which sets the target and keeps arrays there between calls."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ import numpy as np
 
 from ...runtime.arguments.memory import Array, bytes_at, bytes_of
 from ...runtime.devices.targets import device_named, settled
-from .memory import HOST, Allocation, Memory
+from .memory import HOST, CallMemory, MirroredArray
 
 TARGETS = "auto, sequential, cpu, gpu, opencl or one such as opencl:1"
 
 
 def checked_target(target: str) -> str:
-    """Each device has one name. Here `auto` stays open, as each task is placed by itself."""
+    """The target's one full name, such as `gpu:0`. `auto` stays open, as each task is placed by itself."""
     if target in ("auto", "sequential", HOST):
         return target
     try:
@@ -31,14 +31,16 @@ def checked_target(target: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Setting:
+    """What the innermost `with on(...)` has asked for."""
+
     target: str = ""
-    kept: list[Allocation] = field(default_factory=list)
+    kept: list[MirroredArray] = field(default_factory=list)
 
     def unlocked(self, argument: Any) -> Any:
-        """A kept array is read-only to Python, but not to the functions that it is kept for."""
+        """A writable view of a kept array, which is read-only only to Python. Any other argument as it is."""
         if isinstance(argument, np.ndarray) and argument.flags.c_contiguous and argument.size:
             start = argument.ctypes.data
-            if any(each.is_writable and 0 <= start - each.address < len(each.content) for each in self.kept):
+            if any(kept.is_writable and 0 <= start - kept.address < len(kept.content) for kept in self.kept):
                 return bytes_at(start, argument.nbytes, argument).view(argument.dtype).reshape(argument.shape)
         return argument
 
@@ -49,26 +51,27 @@ SETTING = ContextVar("setting", default=Setting())  # noqa: B039  It is never ch
 @contextmanager
 def on(target: str, keep: Iterable[Array]) -> Iterator[None]:
     outer, target = SETTING.get(), checked_target(target)
-    arrays: list[Array] = []
+    locked: list[Array] = []
     kept = list(outer.kept)
-    for each in [keep] if isinstance(keep, np.ndarray) else keep:
-        if not isinstance(each, np.ndarray) or not each.flags.c_contiguous or each.dtype.hasobject:
-            raise TypeError(f"keep takes contiguous NumPy arrays of numbers, not {each!r:.60}")
-        new = Allocation.of("", bytes_of(each), each.flags.writeable)
-        if home := next((one for one in kept if np.may_share_memory(one.content, new.content)), None):
-            if new.address < home.address or new.address + each.nbytes > home.address + len(home.content):
+    for array in [keep] if isinstance(keep, np.ndarray) else keep:
+        if not isinstance(array, np.ndarray) or not array.flags.c_contiguous or array.dtype.hasobject:
+            raise TypeError(f"keep takes contiguous NumPy arrays of numbers, not {array!r:.60}")
+        new = MirroredArray.of("", bytes_of(array), array.flags.writeable)
+        if home := next((old for old in kept if np.may_share_memory(old.content, new.content)), None):
+            if new.address < home.address or new.address + array.nbytes > home.address + len(home.content):
                 raise ValueError("two of the arrays to keep overlap; keep one that holds them both")
-        elif each.size:
+        elif array.size:
             kept.append(new)
-            arrays += [each] * new.is_writable
+            if new.is_writable:
+                locked.append(array)
     token = SETTING.set(Setting(target, kept))
-    for each in arrays:
-        each.flags.writeable = False
+    for array in locked:
+        array.flags.writeable = False
     try:
         yield
     finally:
         SETTING.reset(token)
-        for each in arrays:
-            each.flags.writeable = True
+        for array in locked:
+            array.flags.writeable = True
         for allocation in kept[len(outer.kept) :]:
-            Memory().bring(allocation, HOST)
+            CallMemory().bring(allocation, HOST)

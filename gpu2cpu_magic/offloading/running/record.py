@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from ..outline.tasks import Task
 from .memory import Transfer
 from .placing import Tuning
-from .run import Run, Tally
+from .run import FunctionRun, TaskTally
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class CallRecord:
+    """The figures of one call."""
+
     seconds: float
-    tallies: dict[Task, Tally]
+    tallies: dict[Task, TaskTally]
     transfers: list[Transfer]
     copied_by_each_launch: list[int]
     tuning: Tuning | None
@@ -21,6 +23,6 @@ class Record:
     reason: str  # Why all of it was sequential, though that was not asked for.
 
     @classmethod
-    def of(cls, run: Run, seconds: float, tuning: Tuning | None, reason: str) -> Record:
+    def of(cls, run: FunctionRun, seconds: float, tuning: Tuning | None, reason: str) -> CallRecord:
         copies = run.memory.transfers, run.copied_by_each_launch
         return cls(seconds, run.tallies, *copies, tuning, run.is_profiled, reason)

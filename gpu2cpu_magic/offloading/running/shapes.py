@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 from math import prod
@@ -17,19 +17,19 @@ from ...runtime.arguments.binding import Bound, with_values
 from ...runtime.symbols import Symbols
 from ..outline.tasks import Task, Tasks
 from .arrays import memory_for, variables_of
-from .host import Host
-from .memory import Allocation
-from .survey import MOST_REMEMBERED
+from .caches import BoundedCache
+from .interpreter import HostInterpreter
+from .memory import MirroredArray
 
 
-class _Calculation(Host):
-    """Works out an extent. It is all interpreted."""
+class _Calculation(HostInterpreter):
+    """Works out an extent such as `n + 1`. It is all interpreted."""
 
     def perform(self, task: Task) -> bool:
         return False
 
     def print(self, text: str) -> None:
-        """The call itself will print it."""
+        """Prints nothing, as the call itself will."""
 
 
 class ShapeCheck:
@@ -43,31 +43,26 @@ class ShapeCheck:
         words = list(with_values(self._signature, range(2 * len(self._signature))))
         self._words = [words[position][1] for position in declared.reads]
         self._reads_memory = not all(isinstance(self._signature[at].type, Scalar) for at in declared.reads)
-        self._passed: set[Hashable] = set()
+        self._passed = BoundedCache[bool]()
 
-    def __call__(self, bound: Bound, kept: Sequence[Allocation]) -> None:
+    def __call__(self, bound: Bound, kept: Sequence[MirroredArray]) -> None:
         for passed in bound.memory:
             if passed.name == self._name and passed.array.ndim > 1:
                 array = passed.array
                 key = array.shape, array.itemsize, *[bound.values[word] for word in self._words]
                 if key not in self._passed:
                     self._check(array, bound, kept)
-                    self._remember(key)
+                    if not self._reads_memory:
+                        self._passed[key] = True
 
-    def _remember(self, key: Hashable) -> None:
-        if len(self._passed) > MOST_REMEMBERED:
-            self._passed.clear()
-        if not self._reads_memory:
-            self._passed.add(key)
-
-    def _check(self, array: np.ndarray[Any, Any], bound: Bound, kept: Sequence[Allocation]) -> None:
+    def _check(self, array: np.ndarray[Any, Any], bound: Bound, kept: Sequence[MirroredArray]) -> None:
         first, *others = self._declared.extents
         row = tuple(self._value_of(extent, bound, kept) for extent in others)
         if not _fits(array, row, self._declared.element_bytes):
             rows = None if first is None else self._value_of(first, bound, kept)
             raise ValueError(self._about(array, rows, row))
 
-    def _value_of(self, extent: Extent, bound: Bound, kept: Sequence[Allocation]) -> int:
+    def _value_of(self, extent: Extent, bound: Bound, kept: Sequence[MirroredArray]) -> int:
         if not callable(extent):
             return extent or 0
         tasks = self._tasks_of(extent)
@@ -77,6 +72,7 @@ class ShapeCheck:
         return int(_Calculation(tasks, memory, arguments[: self._declared.position]).run())
 
     def _about(self, array: np.ndarray[Any, Any], rows: int | None, row: tuple[int, ...]) -> str:
+        """The error's message, with the cures that may apply."""
         wanted = f"({', '.join(map(str, ['any' if rows is None else rows, *row]))})"
         cures = ["pass an array of that shape"]
         if self._declared.reads:

@@ -1,4 +1,7 @@
-"""A call with the integers and sizes of an earlier one that was all sequential needs no second look."""
+"""The fast path for small calls, which goes straight to the compiled sequential function.
+
+A call with the integers and sizes of an earlier one that was all sequential needs no second look.
+"""
 
 from collections.abc import Hashable
 from time import perf_counter
@@ -12,51 +15,53 @@ from ...runtime.arguments.dtypes import dtype_of
 from ...runtime.cpu.executor import execute
 from ...runtime.shapes import Configuration
 from ..choices import SEQUENTIAL
+from .caches import BoundedCache
 from .launching import pass_on
-from .record import Record
-from .run import Compiled, Tally
+from .record import CallRecord
+from .run import CompiledFunction, TaskTally
 
 ONE_THREAD = Configuration((1, 1, 1), (1, 1, 1), 0)
-MOST_REMEMBERED = 256
 
 
 class Shortcut:
-    """It is for a function that has no globals, and is given arrays that are apart."""
+    """The fast path of one function. That must have no globals, and be given arrays that do not overlap."""
 
-    def __init__(self, compiled: Compiled) -> None:
+    def __init__(self, compiled: CompiledFunction) -> None:
         self._compiled, self._whole, program = compiled, compiled.tasks.whole, compiled.tasks.program
         words = with_values(program.signature, range(2 * len(program.signature)))
         self._words = [
-            at if isinstance(each.type, Scalar) else size_at
-            for each, at, size_at in words
-            if not getattr(each.type, "is_float", False)
+            at if isinstance(parameter.type, Scalar) else size_at
+            for parameter, at, size_at in words
+            if not getattr(parameter.type, "is_float", False)
         ]
-        self._known: dict[Hashable, Record] = {}
+        self._known = BoundedCache[CallRecord]()
 
     def _key(self, target: str, bound: Bound) -> Hashable:
         return target, *[bound.values[at] for at in self._words]
 
-    def remember(self, target: str, bound: Bound, record: Record) -> None:
+    def remember(self, target: str, bound: Bound, record: CallRecord) -> None:
         tally, program = record.tallies.get(self._whole), self._compiled.tasks.program
         if tally and tally.choice is SEQUENTIAL and not record.was_profiled:
-            code = self._compiled.codes.of(self._whole, SEQUENTIAL)
-            if code.outline.inputs == program.kernel.body.parameters and not code.globals:
-                self._plan, self._returns = code.plan(ONE_THREAD)[0], program.kernel.returns
-                self._dtype = dtype_of(self._returns) if code.outline.result else None
-                if len(self._known) > MOST_REMEMBERED:
-                    self._known.clear()
+            kernel = self._compiled.kernels.of(self._whole, SEQUENTIAL)
+            if kernel.outline.inputs == program.kernel.body.parameters and not kernel.globals:
+                self._plan, self._returns = kernel.plan(ONE_THREAD)[0], program.kernel.returns
+                self._dtype = dtype_of(self._returns) if kernel.outline.result else None
                 self._known[self._key(target, bound)] = record
 
-    def call(self, target: str, bound: Bound, started: float) -> tuple[Any, Record] | None:
+    def call(self, target: str, bound: Bound, started: float) -> tuple[Any, CallRecord] | None:
+        """The result and the record of the call, or None if it must take the long way."""
         if not (earlier := self._known.get(self._key(target, bound))):
             return None
-        if result := [np.zeros(1, self._dtype)] * (self._dtype is not None):
-            bound.memory.append(Passed("result", result[0], self._returns, True))
-            bound.values += result[0].ctypes.data, result[0].nbytes
+        result = None if self._dtype is None else np.zeros(1, self._dtype)
+        if result is not None:
+            bound.memory.append(Passed("result", result, self._returns, True))
+            bound.values += result.ctypes.data, result.nbytes
         outcome = execute(self._plan, bound)
         if outcome.output or outcome.diagnostics or outcome.was_interrupted:
             print(outcome.output, end="")
             pass_on(outcome)
-        tallies = {self._whole: Tally(SEQUENTIAL, 1, outcome.seconds)}
-        record = Record(perf_counter() - started, tallies, [], [0, 0], earlier.tuning, False, earlier.reason)
-        return result[0].item() if result else None, record
+        tallies = {self._whole: TaskTally(SEQUENTIAL, 1, outcome.seconds)}
+        record = CallRecord(
+            perf_counter() - started, tallies, [], [0, 0], earlier.tuning, False, earlier.reason
+        )
+        return None if result is None else result.item(), record

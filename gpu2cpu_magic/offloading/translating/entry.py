@@ -2,32 +2,23 @@
 
 import re
 from collections.abc import Iterator
+from itertools import combinations
 
 from ...backends.source.c.cuda import CudaWriter
 from ...backends.source.tree import Routine
 from ...ir.nodes import Operand, Parameter, Variable
 from ...ir.types import VOID, Array, Pointer, element_of, target_of
-from ..analysis.polynomials import ALWAYS, Symbol, all_of, conjuncts, negated
-from .formulas import HostSpeller
+from ..analysis.formulas import ALWAYS, all_of, conjuncts, negated
+from ..analysis.polynomials import Symbol
 from .host import HostCode
+from .spelling import HostSpeller
 
-C_WORDS = {
-    "const",
-    "volatile",
-    "signed",
-    "unsigned",
-    "void",
-    "bool",
-    "char",
-    "short",
-    "int",
-    "long",
-    "float",
-    "double",
-}
+C_WORD = re.compile("const|volatile|(un)?signed|void|bool|char|short|int|long|float|double")
 
 
-class Entry:
+class EntryPoint:
+    """Writes one entry point. It falls back on the sequential version if a test of its arguments fails."""
+
     def __init__(self, writer: CudaWriter, host: HostCode, name: str) -> None:
         self._writer, self._host, self._name = writer, host, name
         program, taken = host.tasks.program, set[str]()
@@ -39,14 +30,11 @@ class Entry:
         self._parameters: dict[Operand, Parameter] = dict(
             zip(program.kernel.body.parameters, program.signature, strict=False)
         )
-        self._names = {each: fresh(one.name) for each, one in self._parameters.items()}
+        self._names = {operand: fresh(parameter.name) for operand, parameter in self._parameters.items()}
         self._counts = host.sizes.counts if host.sizes else {}
-        self._bytes = {each: fresh(f"{self._names[each].rstrip('_')}_bytes") for each in self._counts}
-        self._copies = {
-            each: fresh(f"{self._names[each].rstrip('_')}_device")
-            for each in self._names
-            if each in self._counts
-        }
+        stems = {array: name.rstrip("_") for array, name in self._names.items() if array in self._counts}
+        self._bytes = {array: fresh(f"{stems[array]}_bytes") for array in self._counts}
+        self._copies = {array: fresh(f"{stem}_device") for array, stem in stems.items()}
         self._result, self._speller = fresh("result"), HostSpeller(self._leaf, writer.declared)
         self._written = host.arrays.written
 
@@ -57,31 +45,29 @@ class Entry:
         return f"{symbol.code}({self._stretch(symbol.source)})"
 
     def _start(self, array: Operand) -> str:
-        if isinstance(array, Variable):
-            return "&" * (not isinstance(array.content, Array)) + self._writer.variables[array].text
-        return self._names[array]
+        if not isinstance(array, Variable):
+            return self._names[array]
+        name = self._writer.variables[array].text
+        return name if isinstance(array.content, Array) else f"&{name}"
 
     def _declaration(self, operand: Operand) -> str:
-        """As it was written, so that the callers' own declarations still agree."""
+        """A parameter as it was written, if the file knows its words, so that callers' prototypes agree."""
         parameter, name = self._parameters[operand], self._names[operand]
-        words = (
-            set(re.findall(r"[A-Za-z_]\w*", parameter.spelling)) - C_WORDS - {*self._writer.structs.values()}
-        )
-        if words == {name}:
+        words = set(re.findall(r"[A-Za-z_]\w*", parameter.spelling)) - {*self._writer.structs.values()}
+        if {word for word in words if not C_WORD.fullmatch(word)} == {name}:
             return parameter.spelling
-        return self._writer.declared(parameter.type, name, "const" * parameter.spelling.startswith("const"))
+        qualifier = "const" if parameter.spelling.startswith("const") else ""
+        return self._writer.declared(parameter.type, name, qualifier)
 
     def _call(self, routine: Routine, arguments: dict[Operand, str]) -> str:
-        texts = []
+        """A call of one version. What is not in `arguments` is passed on, with a cast if it needs one."""
+        texts, declared = [], self._writer.declared
         for operand, taken in zip(self._parameters, routine.parameters, strict=True):
-            given = self._declaration(operand).removeprefix(
-                "const " * bool(self._writer.qualifiers_of(taken))
-            )
-            is_same = given == self._writer.declared(taken.type, self._names[operand])
-            is_cast = isinstance(taken.type, Pointer) and not is_same and operand not in arguments
-            texts.append(
-                f"({self._writer.declared(taken.type)})" * is_cast + (self._names | arguments)[operand]
-            )
+            name, given = self._names[operand], self._declaration(operand)
+            if self._writer.qualifiers_of(taken):
+                given = given.removeprefix("const ")
+            is_cast = isinstance(taken.type, Pointer) and given != declared(taken.type, name)
+            texts.append(arguments.get(operand, f"({declared(taken.type)}){name}" if is_cast else name))
         return f"{routine.name}({', '.join(texts)})"
 
     def head(self) -> str:
@@ -94,62 +80,57 @@ class Entry:
             if on_device:
                 yield f"// The arrays cannot be copied, as {self._host.reason}."
                 yield f"// If yours are in managed memory, call {on_device.name} yourself."
-            yield f"{'return ' * has_result}{plainly};"
+            yield f"return {plainly};" if has_result else f"{plainly};"
             return
         yield from self._sizes()
         if tests := self._obstacles():
             yield "// In these cases the kernels would be wrong, or their grids too large."
-            is_short = len(tests) == 1 and len(tests[0] + plainly) < 80
-            yield (
-                "if ("
-                + " ||\n    ".join(tests)
-                + ")"
-                + (" " if is_short else "\n    ")
-                + f"return {plainly};"
-            )
-        yield from [""] * bool(self._copies)
+            condition = " ||\n    ".join(tests)
+            gap = " " if len(tests) == 1 and len(condition + plainly) < 80 else "\n    "
+            yield f"if ({condition}){gap}return {plainly};"
+        if self._copies:
+            yield ""
         yield from map(self._upload, self._copies)
-        keep = f"{self._writer.declared(sequential.returns, self._result)} = " * has_result
+        keep = f"{self._writer.declared(sequential.returns, self._result)} = " if has_result else ""
         yield f"{keep}{self._call(on_device, self._copies)};"
         for array, copy in self._copies.items():
-            start = "(void *)" * self._declaration(array).startswith("const") + self._names[array]
-            yield from [f"to_host({start}, {copy}, {self._bytes[array]});"] * (array in self._written)
-        yield from (f"cudaFree({each});" for each in self._copies.values())
-        yield from [f"return {self._result};"] * has_result
+            if array in self._written:
+                cast = "(void *)" if self._declaration(array).startswith("const") else ""
+                yield f"to_host({cast}{self._names[array]}, {copy}, {self._bytes[array]});"
+        yield from (f"cudaFree({copy});" for copy in self._copies.values())
+        if has_result:
+            yield f"return {self._result};"
 
     def _sizes(self) -> Iterator[str]:
+        """The statements that work out each array's bytes."""
         for array, counts in self._counts.items():
             name, unit = self._bytes[array], element_of(target_of(array.type))
             size = f"sizeof({self._writer.declared(unit)})" if unit is not VOID else "1"
-            for at, each in enumerate(counts):
-                is_product = len(each.elements.terms) == 1
-                elements = (self._speller.number if is_product else self._speller.term)(each.elements)
-                text, when = f"{elements} * " * (elements != "1") + size, self._speller.truth(each.when)
+            if not counts:
+                yield f"size_t {name} = 0;"
+            for at, count in enumerate(counts):
+                is_product = len(count.elements.terms) == 1
+                elements = (self._speller.number if is_product else self._speller.term)(count.elements)
+                text = size if elements == "1" else f"{elements} * {size}"
+                when = "" if count.when == ALWAYS else self._speller.truth(count.when)
                 if at:
-                    yield f"if ({when}) " * (each.when != ALWAYS) + f"{name} = larger_of({name}, {text});"
+                    update = f"{name} = larger_of({name}, {text});"
+                    yield f"if ({when}) {update}" if when else update
                 else:
-                    yield f"size_t {name} = {text if each.when == ALWAYS else f'{when} ? {text} : 0'};"
-            yield from [f"size_t {name} = 0;"] * (not counts)
+                    yield f"size_t {name} = {when} ? {text} : 0;" if when else f"size_t {name} = {text};"
 
     def _obstacles(self) -> list[str]:
-        tests = [
-            self._speller.truth(negated(each), is_nested=True)
-            for each in conjuncts(all_of(*self._host.needs))
-        ]
-        arrays = [
-            each
-            for each in self._host.arrays.accesses
-            if each in self._bytes or each in self._writer.variables
-        ]
-        for at, one in enumerate(arrays):
-            for other in arrays[at + 1 :]:
-                if (one in self._written or other in self._written) and (
-                    one in self._bytes or other in self._bytes
-                ):
-                    tests.append(f"arrays_overlap({self._stretch(one)}, {self._stretch(other)})")
+        """The tests, any of which sends the call to the sequential version."""
+        needs = conjuncts(all_of(*self._host.needs))
+        tests = [self._speller.truth(negated(need), is_nested=True) for need in needs]
+        known = {*self._bytes, *self._writer.variables}
+        for pair in combinations([array for array in self._host.arrays.accesses if array in known], 2):
+            if not self._written.isdisjoint(pair) and not self._bytes.keys().isdisjoint(pair):
+                tests.append(f"arrays_overlap({', '.join(map(self._stretch, pair))})")
         return tests
 
     def _stretch(self, array: Operand) -> str:
+        """An array's start and its bytes, as two arguments."""
         return f"{self._start(array)}, {self._bytes.get(array) or 'sizeof ' + self._start(array).lstrip('&')}"
 
     def _upload(self, array: Operand) -> str:

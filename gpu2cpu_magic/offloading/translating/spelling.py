@@ -1,19 +1,19 @@
-"""Polynomials and formulas as the host's C++."""
+"""Writes polynomials and formulas as the host's C++."""
 
 from collections.abc import Callable
 
 from ...ir.nodes import Operand
 from ...ir.types import Scalar, Type, target_of
 from ..analysis.polynomials import Address, Monomial, Polynomial, Symbol
-from ..analysis.spelling import Speller
+from ..analysis.spelling import FormulaSpeller
 
 WIDE = "(long long)"
 
 
-class HostSpeller(Speller):
-    """`name` gives the text of a symbol with no operands, and `declared` that of a type.
+class HostSpeller(FormulaSpeller):
+    """Widens products and unsigned numbers to `long long`, since a polynomial never wraps round.
 
-    Products and unsigned numbers are widened, as a polynomial never wraps round.
+    `name` gives the text of a symbol with no operands, and `declared` that of a type.
     """
 
     def __init__(self, name: Callable[[Symbol], str], declared: Callable[[Type], str]) -> None:
@@ -25,7 +25,7 @@ class HostSpeller(Speller):
         if first and not isinstance(first, Address):
             return None
         text = self._element(first, symbol.type) if isinstance(first, Address) else self._name(symbol)
-        return WIDE * (isinstance(symbol.type, Scalar) and symbol.type.kind == "unsigned") + text
+        return WIDE + text if isinstance(symbol.type, Scalar) and symbol.type.kind == "unsigned" else text
 
     def _element(self, address: Address, type: Type) -> str:
         array: Operand | None = address.root.source

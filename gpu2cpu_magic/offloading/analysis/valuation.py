@@ -1,4 +1,8 @@
-"""Polynomials and formulas with numbers for some of their symbols: exactly, or between two bounds."""
+"""Evaluates expressions once a call has given numbers to some of their symbols.
+
+A symbol with no number, such as the counter of a loop that has not started, makes the exact value None.
+Interval arithmetic still gives bounds then: with `n = 10` and `0 <= i < n`, `2 * i + 1` is from 1 to 19.
+"""
 
 from collections.abc import Callable
 from itertools import product
@@ -7,16 +11,20 @@ from math import inf
 from ...ir import arithmetic
 from ...ir.operations import evaluate
 from ...ir.types import scalar_of
-from .facts import Loop
-from .polynomials import Address, AllOf, Formula, NotNegative, Polynomial, Symbol
+from .loops import Loop, counter_of
+from .polynomials import Address, AnyOf, Formula, NotNegative, Polynomial, Symbol
 
 Range = tuple[float, float]  # Both ends are in it.
 ANYTHING: Range = (-inf, inf)
-UNCOUNTED_ROUNDS = 100  # A guess, for a loop that cannot be counted.
+GUESSED_TRIP_COUNT = 100  # For a loop that cannot be counted.
 
 
-class Values:
-    """`look_up` gives the number of a `given`, a `counter` or a load's address, or None for none yet."""
+class Valuation:
+    """The symbols' numbers at one moment of a call.
+
+    `look_up` gives the number of a `given`, of a `counter`, or of a `load` at a byte offset. It gives None if
+    there is none yet.
+    """
 
     def __init__(self, look_up: Callable[[Symbol, int], int | None]) -> None:
         self._look_up = look_up
@@ -31,27 +39,31 @@ class Values:
     def of(self, value: Polynomial) -> int | None:
         total = 0
         for monomial, factor in value.terms.items():
-            for each in monomial:
-                if (number := self.of_symbol(each)) is None:
+            for symbol in monomial:
+                if (number := self.of_symbol(symbol)) is None:
                     return None
                 factor *= number
             total += factor
         return total
 
     def holds(self, formula: Formula) -> bool | None:
+        """Whether the formula is true, or None if that depends on a symbol with no number."""
         if isinstance(formula, NotNegative):
             return None if (number := self.of(formula.value)) is None else number >= 0
-        parts, decisive = list(map(self.holds, formula.parts)), not isinstance(formula, AllOf)
-        return decisive if decisive in parts else None if None in parts else not decisive
+        parts = list(map(self.holds, formula.parts))
+        decisive = isinstance(formula, AnyOf)  # One true part settles an `or`, and one false part an `and`.
+        if decisive in parts:
+            return decisive
+        return None if None in parts else not decisive
 
     def _computed(self, symbol: Symbol) -> int | None:
         first, type = symbol.operands[0], scalar_of(symbol.type)
         if isinstance(first, Address):
             return None if (offset := self.of(first.offset)) is None else self._look_up(symbol, offset)
-        known = [self.of(each) for each in symbol.operands if isinstance(each, Polynomial)]
+        known = list(map(self.of, symbol.polynomials))
         if not isinstance(first, Polynomial):
-            return None if (is_first := self.holds(first)) is None else known[not is_first]
-        numbers = [each for each in known if each is not None]
+            return None if (is_first := self.holds(first)) is None else known[0 if is_first else 1]
+        numbers = [number for number in known if number is not None]
         if len(numbers) < len(known):
             return None
         if symbol.code == "mod":
@@ -66,8 +78,8 @@ class Values:
         terms = []
         for monomial, factor in value.terms.items():
             term: Range = (factor, factor)
-            for each in monomial:
-                corners = [a * b if a and b else 0 for a, b in product(term, self._range(each))]
+            for symbol in monomial:
+                corners = [a * b if a and b else 0 for a, b in product(term, self._range(symbol))]
                 term = min(corners), max(corners)
             terms.append(term)
         return sum(low for low, _ in terms), sum(high for _, high in terms)
@@ -79,35 +91,37 @@ class Values:
         return self._ranges[symbol]
 
     def _bounded(self, symbol: Symbol) -> Range:
-        parts = [self.range_of(each) for each in symbol.operands if isinstance(each, Polynomial)]
-        counter = symbol.home and symbol.home.counter
-        match symbol.code, parts:
+        """The range of a symbol that has no number."""
+        counter = counter_of(symbol)
+        match symbol.code, list(map(self.range_of, symbol.polynomials)):
             case "counter", _ if counter:
                 first, last = self.range_of(counter.start * counter.direction)[0], inf
                 for limit in counter.limits:
                     factor, rest = limit.divided(Polynomial.of(symbol))
-                    room = self.range_of(rest)[1]
-                    last = min(last, room if room == inf else room // abs(factor.constant or 1))
+                    last = min(last, _floor_divided(self.range_of(rest)[1], abs(factor.constant or 1)))
                 return (first, max(first, last)) if counter.direction > 0 else (min(-first, -last), -first)
             case "min" | "max" | "select", [(low, high), (other_low, other_high)]:
                 lower, upper = (max if symbol.code == "max" else min), (min if symbol.code == "min" else max)
                 return lower(low, other_low), upper(high, other_high)
             case "div" | "shr", [(low, high), (divisor, same)] if 0 < divisor == same:
                 divisor = 2 ** min(divisor, 64) if symbol.code == "shr" else divisor
-                return (low if low == -inf else low // divisor), (
-                    high if high == inf else max(high, 0) // divisor
-                )
+                return _floor_divided(low, divisor), _floor_divided(max(high, 0), divisor)
             case "rem" | "mod", [(low, _), (least, most), _] if least > 0:
                 return (0 if low >= 0 or symbol.code == "mod" else 1 - most), most - 1
         return ANYTHING
 
-    def most_rounds(self, loop: Loop, guess: float = UNCOUNTED_ROUNDS) -> float:
-        rooms = loop.counter.rooms() if loop.counter else []
-        ranges = [(self.range_of(room)[1], self.range_of(step)[0]) for room, step in rooms]
-        most = min((room // step + 1 for room, step in ranges if room < inf and step > 0), default=inf)
+    def max_trip_count(self, loop: Loop, guess: float = GUESSED_TRIP_COUNT) -> float:
+        """A bound on the loop's trip count, or else the `guess`."""
+        slacks = loop.counter.slacks() if loop.counter else []
+        ranges = [(self.range_of(slack)[1], self.range_of(step)[0]) for slack, step in slacks]
+        most = min((slack // step + 1 for slack, step in ranges if slack < inf and step > 0), default=inf)
         return guess if most == inf else max(most, 0)
 
-    def work(self, loop: Loop, guess: float = UNCOUNTED_ROUNDS) -> float:
-        """Roughly how many operations it runs."""
-        rounds = self.most_rounds(loop, guess if loop.is_own or loop.counter else UNCOUNTED_ROUNDS)
-        return rounds and rounds * (loop.operations + sum(self.work(each, guess) for each in loop.children))
+    def work(self, loop: Loop, guess: float = GUESSED_TRIP_COUNT) -> float:
+        """Roughly how many operations the loop runs."""
+        count = self.max_trip_count(loop, guess if loop.is_own or loop.counter else GUESSED_TRIP_COUNT)
+        return count and count * (loop.operations + sum(self.work(child, guess) for child in loop.children))
+
+
+def _floor_divided(bound: float, divisor: float) -> float:
+    return bound if abs(bound) == inf else bound // divisor

@@ -1,4 +1,4 @@
-"""A task's kernels, each made when it is first needed."""
+"""Compiles a task's kernels, each when it is first needed, and runs them on a target."""
 
 from __future__ import annotations
 
@@ -21,23 +21,26 @@ from ...runtime.symbols import Symbols
 from ..choices import SEQUENTIAL, Choice
 from ..outline.kernels import Outlined, inputs_of, outlined
 from ..outline.tasks import Task, Tasks
-from .memory import HOST, Place
+from .memory import HOST, ArrayPointer
 
 ONE_THREAD = Options(disabled=frozenset(["vectorise"]))
 NO_SYMBOLS = Symbols({})  # A call has its own places for them, which may be copies.
 
 
-class Code:
-    """`written` has the inputs and the globals that it may write through."""
+class TaskKernel:
+    """One outlined form of a task. `written` has the inputs and the globals that it may write through."""
 
     def __init__(self, outline: Outlined, options: Options) -> None:
         self.outline, program = outline, outline.program
         check_static_shared(program)
         self._kernel = Kernel(program.kernel.name, program, Symbols({}), options, DeviceText(fuses=False))
-        self.globals = [each for each in program.variables() if each.space != "shared"]
-        origins = PointsTo(studied := in_ssa_form(program))
+        self.globals = [variable for variable in program.variables() if variable.space != "shared"]
+        studied = in_ssa_form(program)
+        origins = PointsTo(studied)
         inputs = zip(outline.inputs, studied.kernel.body.parameters, strict=False)
-        self.written: set[Operand] = {each for each, parameter in inputs if parameter in origins.written}
+        self.written: set[Operand] = {
+            operand for operand, parameter in inputs if parameter in origins.written
+        }
         self.written.update(origins.written.intersection(self.globals))  # type: ignore[arg-type]
         self.reaches_anywhere, self.writes_anywhere = origins.has_unknown, Unknown.ANYWHERE in origins.written
         self._plans: dict[Any, tuple[Plan, list[Variable]]] = {}
@@ -45,7 +48,7 @@ class Code:
 
     @cached_property
     def shown(self) -> Kernel:
-        """It has CUDA's text too, for NVRTC."""
+        """The kernel with its text as CUDA, which the explorer shows and NVRTC compiles."""
         from ...backends.source.c.cuda import CudaWriter
 
         try:
@@ -53,8 +56,8 @@ class Code:
         except CompileError as obstacle:
             self._not_for_gpu = obstacle
             return self._kernel
-        names = {name.text: each for each, name in writer.variables.items() if name.text}
-        text, title = "".join(each.text + "\n" for each in writer.lines()), writer.kernels[0].name
+        names = {name.text: variable for variable, name in writer.variables.items() if name.text}
+        text, title = "".join(line.text + "\n" for line in writer.lines()), writer.kernels[0].name
         code = DeviceText(text, (title,), tuple(names), fuses=False)
         return Kernel(title, self.outline.program, Symbols(names), self._kernel.options, code)
 
@@ -75,17 +78,18 @@ class Code:
         target: str,
         shape: Configuration,
         bound: Bound,
-        places: Mapping[Variable, Place],
+        places: Mapping[Variable, ArrayPointer],
         is_checked: bool = False,
         limit: float | None = None,
     ) -> Outcome | None:
-        """None if it was stopped after `limit` seconds, as it can be on the CPU."""
+        """Launches it. The outcome is None if it was stopped after `limit` seconds, wh."""
         if target != HOST:
             kernel = self._kernel_for(target)
-            moved = {kernel.symbols.address(each): places[each].address for each in self.globals}
+            moved = {kernel.symbols.address(variable): places[variable].address for variable in self.globals}
             return run_on(device_named(target), kernel, shape, bound, moved.__getitem__)
         first, used = self.plan(shape, is_checked)
-        plan = Plan(first.compiled, shape, first.binder, NO_SYMBOLS, [places[each].address for each in used])
+        addresses = [places[variable].address for variable in used]
+        plan = Plan(first.compiled, shape, first.binder, NO_SYMBOLS, addresses)
         if is_checked:
             from ...observers.checker.kernels import run_checked
 
@@ -93,6 +97,7 @@ class Code:
         return execute(plan, bound) if limit is None else execute_within(limit, plan, bound)
 
     def plan(self, shape: Configuration, is_checked: bool = False) -> tuple[Plan, Sequence[Variable]]:
+        """The CPU's code for this shape, and the globals whose addresses it takes."""
         key = shape.block, grid_bounds(shape.grid, shape.block), shape.no_alias, is_checked
         if key not in self._plans:
             if is_checked:
@@ -101,29 +106,30 @@ class Code:
                 plan = checked_plan(self._kernel, shape)
             else:
                 plan = self._kernel.plan(shape)
-            named = {each.name: each for each in self.globals}
+            named = {variable.name: variable for variable in self.globals}
             self._plans[key] = plan, [named[name] for name in plan.compiled.manifest.variables]
         return self._plans[key]
 
 
-class Codes:
-    """Those of one function."""
+class TaskKernels:
+    """The kernels of one function's tasks."""
 
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
         self._inputs: dict[tuple[Task, bool], list[Operand]] = {}
-        self._made: dict[Any, Code] = {}
+        self._made: dict[Any, TaskKernel] = {}
 
     def inputs(self, task: Task, choice: Choice) -> list[Operand]:
         if (key := (task, choice is not SEQUENTIAL)) not in self._inputs:
             self._inputs[key] = inputs_of(self._tasks, *key)
         return self._inputs[key]
 
-    def of(self, task: Task, choice: Choice, displaced: tuple[Operand, ...] = ()) -> Code:
+    def of(self, task: Task, choice: Choice, displaced: tuple[Operand, ...] = ()) -> TaskKernel:
+        """The kernel for this choice. All targets share it, and so do all blocks, but for a reduction."""
         nest = None if choice is SEQUENTIAL else task.nest
         block: Shape = choice.block if nest and nest.scalars.reductions else (1, 1, 1)
         if (key := (task, nest and choice.mapping, block, displaced)) not in self._made:
             mapping = nest.mappings()[choice.mapping] if nest else ()
             outline = outlined(self._tasks, task, mapping, block, displaced)
-            self._made[key] = Code(outline, Options() if nest else ONE_THREAD)
+            self._made[key] = TaskKernel(outline, Options() if nest else ONE_THREAD)
         return self._made[key]

@@ -1,4 +1,8 @@
-"""Runs the code between a function's tasks. There is little of it, so it is interpreted."""
+"""Interprets the code between a function's tasks.
+
+There is little of that code. Interpreting it needs no C compiler, and lets each of its accesses fetch what a
+device holds.
+"""
 
 from typing import Any, NoReturn
 
@@ -8,11 +12,12 @@ from ...ir.formatting import LONGEST_STRING, Printed, format_printf
 from ...ir.nodes import Constant, Op, Operand, Region
 from ...ir.operations import evaluate
 from ...ir.types import I8, I64, U8, Pointer, Scalar, Struct, Type, scalar_of, target_of
+from ...wording import plural
 from ..analysis.polynomials import Address, Symbol
-from ..analysis.values import Values
+from ..analysis.valuation import Valuation
 from ..analysis.variables import name_of
 from ..outline.tasks import Task, Tasks
-from .memory import HOST, NOWHERE, Allocation, Memory, Place
+from .memory import HOST, NOWHERE, ArrayPointer, CallMemory, MirroredArray
 
 
 class Leaving(Exception):
@@ -23,30 +28,34 @@ class Leaving(Exception):
 
 
 def bits_of(type: Type, value: Any) -> int:
-    return value.address if isinstance(value, Place) else to_bits(scalar_of(type), value)
+    return value.address if isinstance(value, ArrayPointer) else to_bits(scalar_of(type), value)
 
 
 def _fail(op: Op, message: str, kind: str) -> NoReturn:
     raise KernelError(Diagnostic(message, op.span, kind))
 
 
-class Host:
-    """`held` has each value, and the content of each plain variable."""
+class HostInterpreter:
+    """The interpreter. A method such as `_load` runs the operation of that name, and a subclass runs tasks.
 
-    def __init__(self, tasks: Tasks, memory: Memory, arguments: list[Any]) -> None:
+    `held` has each value, and the content of each plain variable. A pointer is an `ArrayPointer`.
+    """
+
+    def __init__(self, tasks: Tasks, memory: CallMemory, arguments: list[Any]) -> None:
         self.tasks, self.memory = tasks, memory
         self.held: dict[Any, Any] = dict(zip(tasks.program.kernel.body.parameters, arguments, strict=True))
         self.held |= memory.variables
-        self._plain, self._running, self._from_malloc = tasks.findings.plain, set[Op](), set[Allocation]()
+        self._plain, self._running, self._from_malloc = tasks.summary.plain, set[Op](), set[MirroredArray]()
 
     def perform(self, task: Task) -> bool:
-        """False if the host is to go inside it."""
+        """Runs the task. False means that it has not, and that the interpreter is to go inside it."""
         raise NotImplementedError
 
     def print(self, text: str) -> None:
         raise NotImplementedError
 
     def run(self) -> Any:
+        """Runs the whole function, and gives its result."""
         try:
             if not self.perform(self.tasks.whole):
                 self._region(self.tasks.program.kernel.body)
@@ -56,22 +65,27 @@ class Host:
 
     def of(self, operand: Operand) -> Any:
         if isinstance(operand, Constant):
-            return Place(NOWHERE, int(operand.value)) if isinstance(operand.type, Pointer) else operand.value
+            return (
+                ArrayPointer(NOWHERE, int(operand.value))
+                if isinstance(operand.type, Pointer)
+                else operand.value
+            )
         return self.held[operand]
 
     def decoded(self, type: Type, content: bytes) -> Any:
+        """The number or the pointer that these bytes stand for."""
         bits = int.from_bytes(content, "little")
         return from_bits(type, bits) if isinstance(type, Scalar) else self.memory.find(bits)
 
     # ---- What the analysis asks
 
-    def values(self) -> Values:
-        """They are good until the host goes on."""
-        return Values(self._look_up)
+    def values(self) -> Valuation:
+        """The numbers of the analysis's symbols. They are good until the interpreter goes on."""
+        return Valuation(self._look_up)
 
-    def place_of(self, root: Symbol) -> Place:
+    def place_of(self, root: Symbol) -> ArrayPointer:
         assert root.source
-        place: Place = self.of(root.source)
+        place: ArrayPointer = self.of(root.source)
         return place
 
     def _look_up(self, symbol: Symbol, offset: int) -> int | None:
@@ -92,39 +106,38 @@ class Host:
         for op in region.ops:
             if op.code == "yield":
                 return self.of(op.operands[0])
-            for load in self.tasks.findings.reminders.get(op, ()):
+            for load in self.tasks.summary.reloads.get(op, ()):
                 held[load.result] = held.get(load.operands[0], 0)
-            if not ((task := self.tasks.at.get(op)) and self.perform(task)):
+            task = self.tasks.at.get(op)
+            if not (task and self.perform(task)):
                 result = getattr(self, f"_{op.code}", self._computed)(op, *map(self.of, op.operands))
-                for each in op.results:
-                    held[each] = result
+                for value in op.results:
+                    held[value] = result
         return None
 
     def _computed(self, op: Op, *operands: Any) -> Any:
-        return evaluate(
-            op.code, scalar_of(op.result.type), scalar_of(op.operands[-1].type), operands, op.detail
-        )
+        type, source = scalar_of(op.result.type), scalar_of(op.operands[-1].type)
+        return evaluate(op.code, type, source, operands, op.detail)
 
     def _select(self, op: Op, test: int, chosen: Any, otherwise: Any) -> Any:
         return chosen if test else otherwise
 
-    def _index(self, op: Op, place: Place, subscript: int) -> Place:
-        return Place(
-            place.allocation, int(fit(I64, place.offset + subscript * target_of(op.operands[0].type).size))
-        )
+    def _index(self, op: Op, place: ArrayPointer, subscript: int) -> ArrayPointer:
+        offset = place.offset + subscript * target_of(op.operands[0].type).size
+        return ArrayPointer(place.allocation, int(fit(I64, offset)))
 
-    def _field(self, op: Op, place: Place) -> Place:
+    def _field(self, op: Op, place: ArrayPointer) -> ArrayPointer:
         struct = target_of(op.operands[0].type)
         assert isinstance(struct, Struct)
-        return Place(place.allocation, place.offset + struct.fields[op.detail].offset)
+        return ArrayPointer(place.allocation, place.offset + struct.fields[op.detail].offset)
 
-    def _cast(self, op: Op, place: Place) -> Place:
+    def _cast(self, op: Op, place: ArrayPointer) -> ArrayPointer:
         return place
 
-    def _address(self, op: Op, place: Place) -> int:
+    def _address(self, op: Op, place: ArrayPointer) -> int:
         return place.address
 
-    def _pointer(self, op: Op, address: int) -> Place:
+    def _pointer(self, op: Op, address: int) -> ArrayPointer:
         return self.memory.find(address)
 
     # ---- Memory
@@ -135,47 +148,50 @@ class Host:
             return self.decoded(content, b"")
         return self._in_place_of_last(op, content.size)
 
-    def _in_place_of_last(self, op: Op, size: int) -> Place:
+    def _in_place_of_last(self, op: Op, size: int) -> ArrayPointer:
+        """Allocates a variable's memory, and frees what it had the last time that its declaration ran."""
         if op.result in self.held:
             self.memory.free(self.held[op.result].allocation)
         return self.memory.allocate(name_of(op.result), size, is_zeroed=False)
 
-    def _allocate(self, op: Op, size: int) -> Place:
+    def _allocate(self, op: Op, size: int) -> ArrayPointer:
         if op.detail == "scoped":
             return self._in_place_of_last(op, size)
         place = self.memory.allocate("", size, is_zeroed=op.detail == "zeroed")
         self._from_malloc.add(place.allocation)
         return place
 
-    def _free(self, op: Op, place: Place) -> None:
+    def _free(self, op: Op, place: ArrayPointer) -> None:
         if place.address and (place.offset or place.allocation not in self._from_malloc):
             _fail(op, "this frees memory that is not from `malloc`, or that has been freed", "host-pointer")
         self._from_malloc.discard(place.allocation)
         self.memory.free(place.allocation)
 
-    def _part(self, op: Op, place: Place, verb: str) -> range:
+    def _part(self, op: Op, place: ArrayPointer, verb: str) -> range:
+        """The bytes that a load or a store touches. It fails if they are not in the array."""
         (allocation, offset), width = place, target_of(op.operands[0].type).size
         if allocation is NOWHERE:
             _fail(op, f"this {verb} through a pointer that is null, or is in no array", "host-pointer")
         if not 0 <= offset <= len(allocation.content) - width:
             name, count = allocation.name, len(allocation.content) // width
-            message = (
-                f"this {verb} {name}[{offset // width}], but {name} has {count} element{'s' * (count != 1)}"
-            )
-            _fail(op, message, "out-of-bounds")
+            length = f"{count} {plural(count, 'element')}"
+            _fail(op, f"this {verb} {name}[{offset // width}], but {name} has {length}", "out-of-bounds")
         return range(offset, offset + width)
 
     def _load(self, op: Op, place: Any) -> Any:
         if op.operands[0] in self._plain:
             return place
-        return self.decoded(
-            op.result.type, self.memory.read(place.allocation, self._part(op, place, "reads"))
-        )
+        content = self.memory.read(place.allocation, self._part(op, place, "reads"))
+        return self.decoded(op.result.type, content)
 
     def _store(self, op: Op, place: Any, value: Any) -> None:
         if op.operands[0] in self._plain:
             self.held[op.operands[0]] = value
-            if isinstance(value, Place) and value.allocation is not NOWHERE and not value.allocation.name:
+            if (
+                isinstance(value, ArrayPointer)
+                and value.allocation is not NOWHERE
+                and not value.allocation.name
+            ):
                 value.allocation.name = name_of(op.operands[0])
             return
         part = self._part(op, place, "writes")
@@ -190,11 +206,10 @@ class Host:
         arguments = []
         for operand, value in zip(op.operands, operands, strict=True):
             string = None
-            if isinstance(value, Place) and target_of(operand.type) in (I8, U8) and value.offset >= 0:
+            if isinstance(value, ArrayPointer) and target_of(operand.type) in (I8, U8) and value.offset >= 0:
                 self.memory.bring(value.allocation, HOST)
-                string = (
-                    value.allocation.content[value.offset :][:LONGEST_STRING].tobytes().partition(b"\0")[0]
-                )
+                content = value.allocation.content[value.offset :][:LONGEST_STRING]
+                string = content.tobytes().partition(b"\0")[0]
             arguments.append(Printed(bits_of(operand.type, value), string))
         literal = op.attributes.get("format")
         template = arguments.pop(0).string if literal is None else literal.encode(errors="surrogateescape")
@@ -206,6 +221,7 @@ class Host:
     # ---- Control
 
     def _until(self, code: str, region: Region) -> Any:
+        """Runs the region, and catches the jump of that kind."""
         try:
             return self._region(region)
         except Leaving as leaving:
@@ -219,7 +235,7 @@ class Host:
     _continue = _return = _break
 
     def _if(self, op: Op, test: int) -> Any:
-        return self._region(op.regions[not test])
+        return self._region(op.regions[0 if test else 1])
 
     def _scope(self, op: Op) -> None:
         self._until("break", op.regions[0])
@@ -239,7 +255,7 @@ class Host:
             self._running.remove(op)
 
     def _call(self, op: Op, *arguments: Any) -> Any:
-        """It is not recursive, or it would be a task, so its values can stand beside its caller's."""
+        """Runs the callee, whose values stand beside its caller's. A recursive one would be a task."""
         body = self.tasks.program.functions[op.detail].body
         self.held.update(zip(body.parameters, arguments, strict=True))
         return self._until("return", body)
