@@ -1,7 +1,5 @@
 """A model as it was written, in text or in SBML, before anything is checked across its equations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ..diagnostics import Span
@@ -26,7 +24,7 @@ class Equation:
 
 @dataclass(slots=True)
 class Equations:
-    """A name with a start and no slope keeps its value."""
+    """All of a model's equations, by the name on their left. A name with a start but no slope is constant."""
 
     starts: dict[str, Equation] = field(default_factory=dict)  # What holds at time 0.
     values: dict[str, Equation] = field(default_factory=dict)  # What holds at all times.
@@ -37,7 +35,7 @@ class Equations:
 
 
 class Budget:
-    """Refuses a model while it is being read, before it has taken long."""
+    """Counts a model's parts while it is being read, to refuse a huge one before it has taken long."""
 
     def __init__(self) -> None:
         self._parts = 0
@@ -51,5 +49,5 @@ class Budget:
 
 
 def start_of(name: str) -> str:
-    """The name of its value at time 0."""
+    """The name of a variable's value at time 0: `A(0)` for `A`."""
     return f"{name}(0)"

@@ -1,11 +1,18 @@
-"""A model's expressions, and one table of what they may do. Every value is a real number."""
+"""A model's expressions, and one table of what they may do. Every value is a real number.
+
+An expression is a tree, whose leaves are floats, names and the time:
+
+    -k*A + 1    is    Apply("+", (Apply("*", (Apply("negative", ("k",)), "A")), 1.0))
+
+Trees are immutable, and compare by structure. So a dict keyed by them finds common subexpressions.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -13,26 +20,32 @@ LARGEST_WHOLE_POWER = 16  # Up to here, a power is multiplied out.
 LARGEST_PLAIN_POWER = 4  # A higher power of an input can make a narrow pulse of it, as in `pow(sin(t), 100)`.
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 LOGICAL = ("&&", "||", "!")
+CONDITIONS = (*COMPARISONS, *LOGICAL)
 ROUNDINGS = ("floor", "ceil", "trunc", "rint", "round")
 
 
 @dataclass(frozen=True, slots=True)
 class Time:
-    pass
+    """The independent variable, `t`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """An operator, a function or a distribution. A sum has any number of terms, and `a - b` is `a + -b`."""
+class Apply:
+    """An operator, a function or a distribution, applied to its arguments.
+
+    A sum has any number of terms, and `a - b` is `a + -b`.
+    """
 
     operation: str
     arguments: tuple[Expression, ...]
 
 
-Expression = float | str | Time | Call  # A string is a name.
+Expression = float | str | Time | Apply  # A string is a name.
 
 
 class Operation(NamedTuple):
+    """A row of the table. `evaluate` folds constants."""
+
     arguments: int
     cost: int  # Roughly, in additions.
     evaluate: Callable[..., Any]
@@ -87,70 +100,81 @@ OPERATIONS = OPERATORS | FUNCTIONS
 DISTRIBUTIONS = ("uniform", "loguniform", "normal", "lognormal")
 
 
-def call(operation: str, *arguments: Expression) -> Expression:
-    """A chain of additions stays flat, so that a long one is not deep."""
+def apply(operation: str, *arguments: Expression) -> Expression:
+    """Builds an `Apply`. A chain of additions stays flat, so that a long sum is not a deep tree."""
     first = arguments[0]
-    if operation == "+" and isinstance(first, Call) and first.operation == "+":
-        return Call("+", first.arguments + arguments[1:])
-    return first if operation == "+" and len(arguments) == 1 else Call(operation, arguments)
+    if operation == "+" and applies(first, "+"):
+        return Apply("+", first.arguments + arguments[1:])
+    return first if operation == "+" and len(arguments) == 1 else Apply(operation, arguments)
 
 
-def parts(expression: Expression) -> Iterator[Expression]:
-    """It and all that is in it, from left to right."""
+def applies(expression: Expression, *operations: str) -> TypeGuard[Apply]:
+    """Whether the expression's outermost operation is one of these."""
+    return isinstance(expression, Apply) and expression.operation in operations
+
+
+def subexpressions(expression: Expression) -> Iterator[Expression]:
+    """The expression and all that is in it, in preorder."""
     waiting = [expression]
     while waiting:
-        yield (each := waiting.pop())
-        if isinstance(each, Call):
-            waiting += reversed(each.arguments)
+        yield (part := waiting.pop())
+        if isinstance(part, Apply):
+            waiting += reversed(part.arguments)
 
 
 def names_in(expression: Expression) -> list[str]:
-    return list(dict.fromkeys(each for each in parts(expression) if isinstance(each, str)))
+    return list(dict.fromkeys(part for part in subexpressions(expression) if isinstance(part, str)))
 
 
-def is_draw(expression: Expression) -> bool:
-    return isinstance(expression, Call) and expression.operation in DISTRIBUTIONS
+def is_draw(expression: Expression) -> TypeGuard[Apply]:
+    """Whether it is a distribution to draw from, as `uniform(0, 1)` is."""
+    return applies(expression, *DISTRIBUTIONS)
 
 
-def is_test(expression: Expression) -> bool:
-    return isinstance(expression, Call) and expression.operation in (*COMPARISONS, *LOGICAL)
-
-
-def with_leaves(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:
-    if not isinstance(expression, Call):
+def map_leaves(expression: Expression, replace: Callable[[Expression], Expression]) -> Expression:
+    """The expression with `replace(leaf)` in place of each number, name and `t`."""
+    if not isinstance(expression, Apply):
         return replace(expression)
-    return Call(expression.operation, tuple(with_leaves(each, replace) for each in expression.arguments))
+    return Apply(expression.operation, tuple(map_leaves(part, replace) for part in expression.arguments))
 
 
 def value_of(expression: Expression, known: Mapping[str, float]) -> float | None:
-    """None if it depends on time, on chance, or on a name that is not known."""
+    """Folds an expression to a number. None if it reads the time, a draw, or a name that is not `known`."""
     if isinstance(expression, str):
         return known.get(expression)
-    if not isinstance(expression, Call):
+    if not isinstance(expression, Apply):
         return expression if isinstance(expression, float) else None
-    arguments = [value_of(each, known) for each in expression.arguments]
+    arguments = [value_of(argument, known) for argument in expression.arguments]
     if None in arguments or is_draw(expression):
         return None
     with np.errstate(all="ignore"):
         return float(OPERATIONS[expression.operation].evaluate(*arguments))
 
 
-def whole_power(expression: Call, known: Mapping[str, float]) -> int | None:
-    """The exponent of a `pow` that is better multiplied out."""
-    exponent = value_of(expression.arguments[1], known) if expression.operation == "pow" else None
-    is_small = exponent is not None and exponent.is_integer() and 0 < abs(exponent) <= LARGEST_WHOLE_POWER
-    return int(exponent) if exponent and is_small else None
+def constant_exponent(expression: Apply, known: Mapping[str, float]) -> float | None:
+    """The exponent, if the expression is a `pow` and that is the same in every trajectory."""
+    return value_of(expression.arguments[1], known) if expression.operation == "pow" else None
 
 
-def is_plain_power(expression: Call, known: Mapping[str, float]) -> bool:
+def whole_power(expression: Apply, known: Mapping[str, float]) -> int | None:
+    """The exponent of a `pow`, if it is a whole number that is small enough to multiply out."""
+    exponent = constant_exponent(expression, known)
+    if exponent and exponent.is_integer() and abs(exponent) <= LARGEST_WHOLE_POWER:
+        return int(exponent)
+    return None
+
+
+def is_plain_power(expression: Apply, known: Mapping[str, float]) -> bool:
+    """Whether it is a `pow` of a low, whole, positive exponent, which is as smooth as a product."""
     return 0 < (whole_power(expression, known) or 0) <= LARGEST_PLAIN_POWER
 
 
 def cost_of(expression: Expression, known: Mapping[str, float]) -> int:
-    if not isinstance(expression, Call) or value_of(expression, known) is not None:
+    """The work of evaluating it, roughly in additions. What folds to a constant is free."""
+    if not isinstance(expression, Apply) or value_of(expression, known) is not None:
         return 0
     if exponent := whole_power(expression, known):
-        own = abs(exponent) - 1 + OPERATIONS["/"].cost * (exponent < 0)
+        own = abs(exponent) - 1 + (OPERATIONS["/"].cost if exponent < 0 else 0)
     else:
         own = OPERATIONS[expression.operation].cost * max(len(expression.arguments) - 1, 1)
-    return own + sum(cost_of(each, known) for each in expression.arguments)
+    return own + sum(cost_of(argument, known) for argument in expression.arguments)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import reduce
-from operator import add
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from ..display.speedups.progress import progress_bar
@@ -15,18 +14,26 @@ from .results import Phases, Simulation, Transitions
 from .running.blowups import pilot_of
 from .running.ensemble import Ensemble, warn_of
 from .running.integrator import Integrator, Runner, integrator_of, needed_partition, numbered, partition_on
-from .running.moments import Summing, check_room_for_paths, first_paths
-from .running.network import Counting, bins_from, edges_of, shapes_of
-from .running.request import MOST_TRAJECTORIES, SCHEMES, Request, Timeline, dtype_from, scheme_from, whole
+from .running.moments import MomentsJob, check_room_for_paths, first_paths
+from .running.network import CountsJob, bins_from, edges_of, shapes_of
+from .running.request import (
+    MOST_TRAJECTORIES,
+    SCHEMES,
+    RunRequest,
+    Timeline,
+    dtype_from,
+    scheme_from,
+    whole_number,
+)
 from .running.smoothness import needs_splitting
 from .system import System
 
 if TYPE_CHECKING:
     from ..display.profile.report import Profile
 
-PLOTTED_INTERVALS, COUNTED_INTERVALS = 100, 10  # At most, unless `points` says otherwise.
-PROFILED_STEPS, PROFILED_BINS = 2, 2
-BRIEF = Timeline(1e-9, 2, 1)  # The kernel that is shown is the one for very short steps.
+PLOTTED_INTERVALS, COUNTED_INTERVALS = 100, 10  # Between time points, at most, unless `points` is given.
+PROFILED, PROFILED_BINS = Timeline(t_end=0.0, points=3, steps=2), 2
+BRIEF = Timeline(t_end=1e-9, points=2, steps=1)  # The kernel that is shown is the one for very short steps.
 
 
 class Model:
@@ -41,7 +48,8 @@ class Model:
 
     def __init__(self, system: System) -> None:
         self._system = system
-        self.variables, self.parameters = tuple(system.slopes), system.parameters
+        self.variables = tuple(system.slopes)
+        self.parameters = system.parameters
 
     def __repr__(self) -> str:
         return f"<model with {self._summary()}>"
@@ -80,17 +88,17 @@ class Model:
             client   a dask.distributed.Client, to spread the batches over
             check    run every launch under the checker
         """
-        system, timeline = self._system, Timeline.checked(t_end, dt, points, PLOTTED_INTERVALS)
-        request = Request.checked(trajectories, timeline, seed, scheme, target, dtype, check, batch)
-        samples = min(whole("samples", samples, 0, MOST_TRAJECTORIES), request.trajectories)
-        check_room_for_paths(system, timeline, samples)
+        timeline = Timeline.checked(t_end, dt, points, PLOTTED_INTERVALS)
+        request = RunRequest(trajectories, timeline, seed, scheme, target, dtype, check, batch)
+        samples = min(whole_number("samples", samples, 0, MOST_TRAJECTORIES), request.trajectories)
+        check_room_for_paths(self._system, timeline, samples)
         with progress_bar() as progress:
-            ensemble = Ensemble(system, request, client, progress)
-            parts = (each for part in ensemble.parts(Summing()) for each in part)
-            first = next(parts, None)
-            moments = first and reduce(add, parts, first)
-            findings = ensemble.findings()
-            parameters, paths = ensemble.workers.one(first_paths, ensemble.runner, samples)
+            ensemble = Ensemble(self._system, request, client, progress)
+            moments = None
+            for part in chain.from_iterable(ensemble.batches(MomentsJob())):
+                moments = moments + part if moments else part
+            findings = ensemble.findings()  # It raises an error if no trajectory is left.
+            parameters, paths = ensemble.workers.call(first_paths, ensemble.runner, samples)
         warn_of(findings)
         assert moments
         return Simulation(ensemble, findings, moments, parameters, paths)
@@ -118,18 +126,18 @@ class Model:
         11 `points` by default. The other arguments are those of `simulate`.
         """
         timeline = Timeline.checked(t_end, dt, points, COUNTED_INTERVALS)
-        request = Request.checked(trajectories, timeline, seed, scheme, target, dtype, check, batch)
+        request = RunRequest(trajectories, timeline, seed, scheme, target, dtype, check, batch)
         wanted = bins_from(bins, self._system)
-        watched = list(wanted)[len(self.variables) :]
-        system = self._system.watching(watched) if watched else self._system
+        binned_parameters = list(wanted)[len(self.variables) :]
+        system = self._system.watching(binned_parameters) if binned_parameters else self._system
         shapes = shapes_of(system, wanted, timeline.points - 1)
         check_room_for_paths(system, timeline, 0)
         with progress_bar() as progress:
             ensemble = Ensemble(system, request, client, progress)
             edges = edges_of(wanted, ensemble.pilot, request.dtype)
-            job = Counting.of(shapes, edges)
+            job = CountsJob.of(shapes, edges)
             totals = job.zeros("int64")
-            for cells, counts in ensemble.parts(job):
+            for cells, counts in ensemble.batches(job):
                 totals[cells] += counts
             findings = ensemble.findings()
         warn_of(findings)
@@ -152,18 +160,19 @@ class Model:
         """How one block would use a GPU as it counts transitions, for a few steps that have no length."""
         from ..display.profile.report import Profile
 
-        integrator, timeline = self._integrator(scheme, dtype), Timeline(0.0, 3, PROFILED_STEPS)
-        runner, count = Runner(integrator, 0, timeline), integrator.block[0]
+        integrator = self._integrator(scheme, dtype)
+        runner = Runner(integrator, 0, PROFILED)
+        count = integrator.block[0]
         wanted = bins_from(PROFILED_BINS, self._system)
-        shapes = shapes_of(self._system, wanted, timeline.points - 1)
-        job = Counting.of(shapes, edges_of(wanted, pilot_of(runner, count), integrator.dtype))
+        shapes = shapes_of(self._system, wanted, PROFILED.points - 1)
+        job = CountsJob.of(shapes, edges_of(wanted, pilot_of(runner, count), integrator.dtype))
         launch, arguments, _ = runner.invocation(numbered(0, count), counts=job.zeros(), bins=job.bins)
         return Profile(f"ode_{scheme}[1, {integrator.block}]", Invocation.of(launch, arguments))
 
     def _as_kernels(self) -> list[Kernel]:
-        """For `%cuda_passes`."""
-        fits = partition_on("cpu", self._system, "float64")
-        return [self.kernel(each) for each in SCHEMES if fits or each == "thread"]
+        """The kernel of each scheme that the model fits, for `%cuda_passes`."""
+        schemes = SCHEMES if partition_on("cpu", self._system, "float64") else ["thread"]
+        return [self.kernel(scheme) for scheme in schemes]
 
     def _integrator(self, scheme: str, dtype: Any) -> Integrator:
         splits = needs_splitting(self._system, BRIEF)

@@ -106,6 +106,11 @@ def test_a_dose_that_is_shorter_than_a_step_is_as_accurate_as_the_method():
     assert model.simulate(4, 100, 1, scheme="thread").mean["X"][-1] == pytest.approx(exact, 1e-9)
 
 
+def test_a_switching_time_may_have_the_name_of_a_generated_array():
+    run = ode("line ~ uniform(1, 2); X(0) = 0; dX/dt = t > line").simulate(4, 3, 1, scheme="thread")
+    np.testing.assert_allclose(run.samples["X"][:, -1], 3 - run.parameters["line"])
+
+
 # Each trajectory has its own times. `clock` is a variable, but it only counts the time.
 DOSING = ode("""
     onset ~ uniform(0, 3)

@@ -14,10 +14,12 @@ def assert_counts_are_those_of(network, paths):
     for name, parents in network.parents.items():
         table = np.zeros_like(network.counts[name])
         np.add.at(
-            table, (np.arange(len(table)), *(bins[each][:, :-1] for each in parents), bins[name][:, 1:]), 1
+            table,
+            (np.arange(len(table)), *(bins[parent][:, :-1] for parent in parents), bins[name][:, 1:]),
+            1,
         )
         np.testing.assert_array_equal(network.counts[name], table)
-        shares = [(bins[name] == each).mean(axis=0) for each in range(table.shape[-1])]
+        shares = [(bins[name] == bin).mean(axis=0) for bin in range(table.shape[-1])]
         np.testing.assert_allclose(network.simulated[name].T, shares)
 
 
@@ -30,7 +32,9 @@ def test_the_counts_are_those_of_the_trajectories(chain, scheme, batch, dt):
     network = chain.transitions(1001, 4, dt, bins, seed=3, scheme=scheme, batch=batch)
     assert network.parents == {"A": ("A",), "B": ("B", "A"), "C": ("C", "B")}
     assert network.counts["C"].shape == (10, 4, 5, 4)
-    assert {total for each in network.counts.values() for total in each.reshape(10, -1).sum(axis=1)} == {1001}
+    assert {total for table in network.counts.values() for total in table.reshape(10, -1).sum(axis=1)} == {
+        1001
+    }
     run = chain.simulate(1001, 4, dt, seed=3, scheme="thread", points=11, samples=1001)
     assert_counts_are_those_of(network, run.samples)
 
@@ -60,9 +64,9 @@ def test_inference_is_the_factored_frontier(chain):
                 known = inferred["B"][point] @ counts[point, own].any(axis=1)
                 expected += inferred["C"][point, own] * inferred["B"][point, other] / known * row / row.sum()
         np.testing.assert_allclose(inferred["C"][point + 1], expected)
-    for name, each in inferred.items():
-        np.testing.assert_allclose(each.sum(axis=1), 1)
-        assert abs(each - network.simulated[name]).max() < 0.1
+    for name, shares in inferred.items():
+        np.testing.assert_allclose(shares.sum(axis=1), 1)
+        assert abs(shares - network.simulated[name]).max() < 0.1
 
 
 def test_a_table_too_large_for_memory_is_refused_with_its_line():
@@ -77,8 +81,8 @@ def test_the_partition_is_even_and_follows_from_shared_memory():
     for size in 3, 30, 100:
         model = ode(binding(size).text())
         phases = model.partition()
-        assert sorted(name for each in phases.groups for name in each.variables) == sorted(model.variables)
-        costs = [each.cost for each in phases.groups]
+        assert sorted(name for group in phases.groups for name in group.variables) == sorted(model.variables)
+        costs = [group.cost for group in phases.groups]
         assert max(costs) < 1.2 * np.mean(costs) and phases.shared_bytes <= 48 << 10
         widths.append(phases.width)
     assert widths == [128, 64, 32] and model.partition(dtype="float32").width == 64
@@ -87,5 +91,7 @@ def test_the_partition_is_even_and_follows_from_shared_memory():
 
 
 def test_a_block_needs_the_shared_memory_that_its_partition_says(chain):
-    shared = [each for each in chain.kernel("phased").program.variables() if each.space == "shared"]
-    assert sum(each.content.size for each in shared) == chain.partition().shared_bytes
+    shared = [
+        variable for variable in chain.kernel("phased").program.variables() if variable.space == "shared"
+    ]
+    assert sum(variable.content.size for variable in shared) == chain.partition().shared_bytes

@@ -27,7 +27,7 @@ def test_trajectories_match_libroadrunner():
     model = ode(PATH, "make_k ~ uniform(1, 2)\nP(0) ~ uniform(0, 1)\nR(0) ~ uniform(1, 2)")
     run = model.simulate(3, 5, 0.001, scheme="thread")
     names = {"L": "[L]", "R": "[R]", "D": "[D]", "P": "[P]"} | {
-        each: each for each in ("M", "cell", "stress", "pulse")
+        name: name for name in ("M", "cell", "stress", "pulse")
     }
     assert set(run.mean) == {*names, "amount of P"}
     for at in range(3):
@@ -36,12 +36,12 @@ def test_trajectories_match_libroadrunner():
         peer.integrator.relative_tolerance, peer.integrator.absolute_tolerance = 1e-11, 1e-13
         peer["[P]"], peer["[R]"] = run.samples["P"][at, 0], run.samples["R"][at, 0]
         theirs = np.array(peer.simulate(0, 5, 101, list(names.values())))
-        np.testing.assert_allclose(np.array([run.samples[each][at] for each in names]).T, theirs, atol=1e-7)
+        np.testing.assert_allclose(np.array([run.samples[name][at] for name in names]).T, theirs, atol=1e-7)
 
 
 def test_initial_values_are_in_the_units_of_their_names():
     fixed = ode(PATH)._system.fixed
-    assert [fixed[each] for each in ("R(0)", "M(0)", "amount of P(0)", "half", "make_k")] == [
+    assert [fixed[name] for name in ("R(0)", "M(0)", "amount of P(0)", "half", "make_k")] == [
         1,
         0.5,
         0.2,
@@ -100,7 +100,7 @@ def doubling(depth):
     )
     calls = ["<ci>x</ci>", *(f"<apply><ci>f{at}</ci><ci>x</ci></apply>" for at in range(depth))]
     functions = "".join(
-        body.format(at, f"<apply><plus/>{each}{each}</apply>") for at, each in enumerate(calls)
+        body.format(at, f"<apply><plus/>{call}{call}</apply>") for at, call in enumerate(calls)
     )
     text = TEXT.replace("</listOfFunctionDefinitions>", f"{functions}</listOfFunctionDefinitions>")
     return with_half(MATH.format(calls[-1].replace(">x<", ">k<")), text)

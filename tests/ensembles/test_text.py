@@ -84,10 +84,10 @@ def test_a_whole_model_is_refused(text, words):
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        *(("trajectories", each) for each in (0, 1.5, "10", True, float("nan"), 2**33)),
-        *(("dt", each) for each in (0, -1, 2, 1e-12, None, float("nan"))),
-        *(("t_end", each) for each in (0, float("inf"))),
-        *(("bins", each) for each in (0, 257, "5", [1], [2, 1], {"Z": 2}, {"A": None}, ["a", "b"])),
+        *(("trajectories", value) for value in (0, 1.5, "10", True, float("nan"), 2**33)),
+        *(("dt", value) for value in (0, -1, 2, 1e-12, None, float("nan"))),
+        *(("t_end", value) for value in (0, float("inf"))),
+        *(("bins", value) for value in (0, 257, "5", [1], [2, 1], {"Z": 2}, {"A": None}, ["a", "b"])),
         *(("seed", -1), ("scheme", "warp"), ("target", "cuda"), ("dtype", int), ("check", "yes")),
         *(("points", 1), ("points", 10**8), ("batch", 0), ("samples", -1), ("client", "localhost")),
     ],

@@ -111,7 +111,7 @@ def test_expressions_distributions_and_awkward_names():
         stats.uniform(-1, 4).cdf(drawn["state"]),
         stats.norm(drawn["state"], 2).cdf(drawn["\u03b1"]),
     ]
-    assert min(stats.kstest(each, "uniform").pvalue for each in uniforms) > 0.001
+    assert min(stats.kstest(values, "uniform").pvalue for values in uniforms) > 0.001
     np.testing.assert_allclose(np.corrcoef(uniforms), np.eye(4), atol=0.03)
     exact = solved(lambda t, x: -(x**1.5) - x**3 + (1 + x) ** -2, [1], run.times)
     np.testing.assert_allclose(x[:1], exact, 1e-6)
@@ -123,7 +123,7 @@ def test_expressions_distributions_and_awkward_names():
 
 def test_single_precision_draws_the_same_ensemble(chain):
     single, double = (
-        chain.simulate(300, 1, 0.05, scheme="thread", dtype=each) for each in (np.float32, float)
+        chain.simulate(300, 1, 0.05, scheme="thread", dtype=dtype) for dtype in (np.float32, float)
     )
     assert single.samples["A"].dtype == np.float32
     assert_alike(single, double, 1e-5)
@@ -133,18 +133,18 @@ def test_the_checker_passes_the_phased_kernel(chain):
     """Any finding would be an error, or a warning that the tests treat as one."""
     settings = {"trajectories": 130, "t_end": 0.2, "dt": 0.05, "scheme": "phased", "points": 3}
     assert_alike(chain.simulate(**settings, check=True), chain.simulate(**settings), 1e-13)
-    checked, plain = (chain.transitions(**settings, check=each).counts for each in (True, False))
+    checked, plain = (chain.transitions(**settings, check=check).counts for check in (True, False))
     np.testing.assert_equal(checked, plain)
 
 
 def test_no_warp_of_the_phased_kernel_diverges_or_has_a_bank_conflict(chain):
     counts = chain.profile("phased")
     assert (
-        sum(each.branches for each in counts.lines)
+        sum(line.branches for line in counts.lines)
         > 0
-        == sum(each.divergent_branches for each in counts.lines)
+        == sum(line.divergent_branches for line in counts.lines)
     )
-    assert {each.ratio for each in counts.accesses if each.space == "shared"} == {1}
+    assert {access.ratio for access in counts.accesses if access.space == "shared"} == {1}
 
 
 @pytest.mark.parametrize(
@@ -152,13 +152,13 @@ def test_no_warp_of_the_phased_kernel_diverges_or_has_a_bank_conflict(chain):
     [
         ("opencl", "thread"),
         pytest.param("opencl", "phased", marks=pytest.mark.thorough),
-        *(pytest.param("gpu", each, marks=pytest.mark.gpu) for each in SCHEMES),
+        *(pytest.param("gpu", scheme, marks=pytest.mark.gpu) for scheme in SCHEMES),
     ],
 )
 def test_a_device_gives_what_the_cpu_does(chain, target, scheme):
     settings = {"trajectories": 200, "t_end": 1, "dt": 0.05, "scheme": scheme}
     assert_alike(chain.simulate(**settings, target=target), chain.simulate(**settings), 1e-10)
-    there, here = (chain.transitions(**settings, target=each).counts for each in (target, "cpu"))
+    there, here = (chain.transitions(**settings, target=place).counts for place in (target, "cpu"))
     np.testing.assert_equal(there, here)
 
 

@@ -28,10 +28,10 @@ def test_a_pickled_module_has_variables_of_its_own_which_all_its_kernels_share()
     module.symbols["weights"][1] = 5
     assert result_of(module.once) == 101
     copy, once = pickle.loads(pickle.dumps((module, module.once)))
-    assert [result_of(each) for each in (once, copy["add<2>"], copy.once)] == [202, 312, 413]
+    assert [result_of(kernel) for kernel in (once, copy["add<2>"], copy.once)] == [202, 312, 413]
     again = pickle.loads(pickle.dumps(copy))
-    assert [result_of(each) for each in (again["add<2>"], again["add<1>"])] == [523, 628]
-    assert [each.symbols["total"][0] for each in (module, copy, again)] == [1, 13, 28]
+    assert [result_of(kernel) for kernel in (again["add<2>"], again["add<1>"])] == [523, 628]
+    assert [owner.symbols["total"][0] for owner in (module, copy, again)] == [1, 13, 28]
 
 
 def test_a_cluster_of_two_processes_gives_what_one_process_does(chain, monkeypatch):
@@ -82,4 +82,4 @@ def test_batches_show_progress(chain, monkeypatch):
         lambda: nullcontext(lambda *step: shown.append(step)),
     )
     chain.transitions(1000, 1, 0.1, scheme="thread", batch=400)
-    assert shown[1:] == [(each / 1000, f"{each:,} of 1,000 trajectories") for each in (400, 800, 1000)]
+    assert shown[1:] == [(done / 1000, f"{done:,} of 1,000 trajectories") for done in (400, 800, 1000)]

@@ -1,336 +1,271 @@
-"""Writes a model's CUDA: its own functions, and then a kernel from `include/` that calls them."""
+"""Writes a model's CUDA: its own functions, and then a kernel from `include/` that calls them.
+
+    start       draws a trajectory's parameters, and works out its initial values
+    slopes      the right-hand sides, which each Runge-Kutta stage evaluates
+    report      the outputs at a time point: the variables, and then the formulas that are reported
+    inputs_at   the inputs at a time, if the model has any; see `inputs.py`
+
+In their arguments, `state` has the variables, and `kept` has the sampled values that are read after the
+start. `timing` has those that the inputs and the guards read. It is always in double precision, as a float
+would round away a short pulse at a late time.
+
+One kernel gives paths, sums or counts, by which of its arrays is not null. There is not one for each, because
+compiling takes longer than most ensembles do.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, chain
 from pathlib import Path
-from textwrap import wrap
 
 from ..equations import start_of
-from ..expressions import Call, Expression, is_draw, names_in
+from ..expressions import Expression, applies, is_draw, names_in
 from ..system import System, reached
+from .breakpoints import Breakpoints
 from .inputs import inputs_of
+from .intervals import IntervalTape
 from .partition import Partition, tile_outputs
-from .ranges import RangeTable
-from .schedule import Schedule
-from .spelling import HELPERS, QuickWaveSpeller, Speller, identifiers
+from .printing import (
+    HELPERS,
+    ExpressionPrinter,
+    QuickWavePrinter,
+    braced,
+    constant_array,
+    constants,
+    device_function,
+    identifiers,
+)
 
 FOLDER = Path(__file__).with_name("include")
-LONGEST_LINE = 110
 ARGUMENTS = "double t, const double *timing, const real *kept, const real *state"
 SEARCH_ARGUMENTS = "Search search, Clock *clock, const double *timing"
 THREAD_WIDTH = 64
-MOST_WRITTEN_NODES = 40
 
-
-def included(name: str) -> str:
-    return (FOLDER / name).read_text(encoding="utf-8").rstrip()
+Places = Mapping[str, str]  # For each name that a function is given, the C that reads it: `kept[2]`.
+Stores = Sequence[tuple[str, Expression]]  # What a function works out, each after where it goes: `slope[0]`.
 
 
 def thread_source(system: System, type: str, splits: bool) -> str:
+    """The CUDA of the thread scheme. `type` is float or double, and `splits` says if steps can be split.
+
+    A thread keeps the slopes of all four stages, and `slopes` adds the last stage's to the state as it reads
+    that. So a stage stores one number for each variable, and not three.
+    """
     writer = _Writer(system, type, splits)
-    slopes = writer.function(
-        f"void slopes({ARGUMENTS}, real reach, const real *along, real *slope)",
-        _places("state[{0}] + reach * along[{0}]", system.slopes) | _places("kept[{}]", system.kept),
-        [(f"slope[{at}]", each) for at, each in enumerate(writer.inputs.slopes.values())],
-    )
-    pieces = [*writer.common(system.kept), slopes, included("thread.cuh")]
+    places = _places("state[{0}] + reach * along[{0}]", system.slopes) | _places("kept[{}]", system.kept)
+    head = f"void slopes({ARGUMENTS}, real reach, const real *along, real *slope)"
+    slopes = device_function(head, writer.statements(places, _stores("slope", writer.inputs.slopes.values())))
+    pieces = [*writer.common(system.kept), slopes, _included("thread.cuh")]
     return writer.file("One trajectory for each thread.", THREAD_WIDTH, {}, pieces)
 
 
 def phased_source(system: System, type: str, splits: bool, partition: Partition) -> str:
-    writer, groups = _Writer(system, type, splits), partition.groups
-    jobs = [[writer.inputs.slopes[name] for name in group.variables] for group in groups]
-    needs = [reached(job, writer.inputs.formulas) for job in (*jobs, system.derived)]
-    kept = [[each for each in system.kept if each in needed] for needed in needs]
-    owned = [[writer.variables.index(each) for each in group.variables] for group in groups]
-    functions = [
-        f"// Its estimated cost is {group.cost}.\n"
-        + writer.function(
-            f"void slopes_of_group_{number}({ARGUMENTS}, real *slope)",
-            _places("state[{} * WIDTH]", system.slopes) | _places("kept[{}]", kept[number]),
-            [(f"slope[{at}]", each) for at, each in enumerate(jobs[number])],
-        )
-        for number, group in enumerate(groups)
-    ]
-    calls = [
-        f"if (group == {each}) slopes_of_group_{each}(t, timing, kept, state, slope);"
-        for each in range(len(groups))
-    ]
-    pieces = [
-        *writer.common(kept[-1]),
-        "// The variables that each row of threads integrates, and the parameters that it reads.\n"
-        + _ragged("OWNED", [*owned, []])
-        + "\n"
-        + _ragged("KEPT", [list(map(system.kept.index, each)) for each in kept]),
-        *functions,
-        _block(f"void slopes(int group, {ARGUMENTS}, real *slope)", calls),
-        included("phased.cuh"),
-    ]
-    sizes = {"GROUPS": len(groups), "MEMORY_ROWS": partition.memory_rows, "SPLITS": int(splits)}
+    """The CUDA of the phased scheme, which has a function of slopes for each group of the partition."""
+    writer = _Writer(system, type, splits)
+    state = _places("state[{} * WIDTH]", system.slopes)
+    owned, kept, functions, calls = [], [], [], []
+    for number, group in enumerate(partition.groups):
+        name = f"slopes_of_group_{number}"
+        slopes = [writer.inputs.slopes[variable] for variable in group.variables]
+        owned.append([writer.position[variable] for variable in group.variables])
+        kept.append(writer.kept_for(slopes))
+        statements = writer.statements(state | _places("kept[{}]", kept[-1]), _stores("slope", slopes))
+        function = device_function(f"void {name}({ARGUMENTS}, real *slope)", statements)
+        functions.append(f"// Its estimated cost is {group.cost}.\n{function}")
+        calls.append(f"if (group == {number}) {name}(t, timing, kept, state, slope);")
+    owned.append([])  # The first row of memory warps integrates nothing, and reports the outputs.
+    kept.append(writer.kept_for(system.derived))
+    tables = _lines(
+        "// The variables that each row of threads integrates, and the parameters that it reads.",
+        *_ragged_array("OWNED", owned),
+        *_ragged_array("KEPT", [list(map(system.kept.index, names)) for names in kept]),
+    )
+    dispatch = device_function(f"void slopes(int group, {ARGUMENTS}, real *slope)", calls)
+    pieces = [*writer.common(kept[-1]), tables, *functions, dispatch, _included("phased.cuh")]
+    sizes = {"GROUPS": len(partition.groups), "MEMORY_ROWS": partition.memory_rows, "SPLITS": int(splits)}
     return writer.file("Warps share each trajectory, in phases.", partition.width, sizes, pieces)
 
 
 class _Writer:
+    """Writes the pieces that both schemes have."""
+
     def __init__(self, system: System, type: str, splits: bool) -> None:
         self.system, self.type, self.splits = system, type, splits
         self.inputs = inputs_of(system, splits)
         self.has_guards = splits and bool(self.inputs.guards)
-        self.variables = list(system.slopes)
-        names = identifiers(
-            [*system.slopes, *system.formulas, *system.fixed, *system.sampled, *self.inputs.values]
-        )
-        self.speller = Speller(names, system.fixed, "real", is_single=type == "float")
-        self.time_speller = Speller(names, system.fixed, "double", is_single=False)
-        # An input that is searched for its switches must be worked out just as its ranges are.
-        speller_class = QuickWaveSpeller if type == "float" and not splits else Speller
-        self.input_speller = speller_class(names, system.fixed, "double", is_single=False)
+        self.position = {name: place for place, name in enumerate(system.slopes)}
+        tables = system.slopes, system.formulas, system.fixed, system.sampled, self.inputs.values
+        names = identifiers(chain(*tables))
+        self.printer = ExpressionPrinter(names, system.fixed, "real", is_single=type == "float")
+        self.time_printer = ExpressionPrinter(names, system.fixed, "double")
+        # An input that is searched for its switches must be rounded just as its intervals are.
+        printer_class = QuickWavePrinter if type == "float" and not splits else ExpressionPrinter
+        self.input_printer = printer_class(names, system.fixed, "double")
 
     def file(self, title: str, width: int, sizes: Mapping[str, int], pieces: Sequence[str]) -> str:
-        system = self.system
-        used = self.speller.helpers | self.time_speller.helpers | self.input_speller.helpers
-        head = [
+        """The whole source: its sizes, the helpers that the pieces turned out to use, and the pieces."""
+        system, timings = self.system, len(self.inputs.constants)
+        head = _lines(
             f"// {title}",
             f"typedef {self.type} real;",
-            _sizes(VARIABLES=len(self.variables), PARAMETERS=len(system.kept), OUTPUTS=len(system.outputs)),
-            _sizes(
-                TIMINGS=len(self.inputs.constants), WIDTH=width, TILE_OUTPUTS=tile_outputs(system), **sizes
-            ),
+            constants(VARIABLES=len(system.slopes), PARAMETERS=len(system.kept), OUTPUTS=len(system.outputs)),
+            constants(TIMINGS=timings, WIDTH=width, TILE_OUTPUTS=tile_outputs(system), **sizes),
             f"#define HAS_GUARDS {int(self.has_guards)}",
-        ]
+        )
+        used = self.printer.helpers | self.time_printer.helpers | self.input_printer.helpers
         helpers = [text for name, text in HELPERS.items() if name in used]
-        return "\n\n".join(["\n".join(head), *helpers, *pieces]) + "\n"
+        return "\n\n".join([head, *helpers, *pieces]) + "\n"
 
-    def common(self, reporters: Sequence[str]) -> Iterator[str]:
-        """What both schemes have. `reporters` are the parameters in the `kept` that `report` is given."""
-        system, drawing = self.system, []
+    def kept_for(self, expressions: Iterable[Expression]) -> list[str]:
+        """The sampled values that a row of threads must keep, to work these out."""
+        needed = reached(expressions, self.inputs.formulas)
+        return [name for name in self.system.kept if name in needed]
+
+    def common(self, kept_for_report: Sequence[str]) -> Iterator[str]:
+        """All that comes before a scheme's slopes and its kernel."""
+        yield from self._start()
+        if self.inputs.values:
+            yield _lines(
+                "// The inputs are the parts of the equations that depend on time, but on no variable.",
+                constants(INPUTS=len(self.inputs.values)),
+                self._function_of_time("real", "input", self.inputs.values.values()),
+            )
+        parents = [[self.position[name] for name in names] for names in self.system.parents.values()]
+        yield _lines(
+            "// A variable's parents are itself and those that its equation reads.",
+            constant_array("FIRST_PARENT[VARIABLES + 1]", accumulate(map(len, parents), initial=0)),
+            constant_array("PARENTS[]", chain(*parents)),
+        )
+        yield _included("counting.cuh")
+        yield self._report(kept_for_report)
+        yield _included("summing.cuh")
+        yield _included("runge_kutta.cuh")
+        yield from self._split_steps() if self.splits else [_included("whole_steps.cuh")]
+
+    def _start(self) -> Iterator[str]:
+        """The function `start`, after those that it calls."""
+        system, draws = self.system, self.inputs.draws
+        before, after = [], []
         if system.streams:
-            draws = [each for name in system.streams if isinstance(each := system.sampled[name], Call)]
-            is_normal = [int(each.operation.endswith("normal")) for each in draws]
-            sizes = _sizes(STREAMS=len(draws), HAS_NORMALS=max(is_normal))
-            yield f"{sizes}\n{_table('IS_NORMAL[STREAMS]', is_normal)}"
-            yield included("random.cuh")
-            drawing = ["real chance[STREAMS];", "draw(seed, trajectory, chance);"]
-        results = [(f"initial[{at}]", start_of(name)) for at, name in enumerate(self.variables)]
-        results += [(f"kept[{at}]", name) for at, name in enumerate(system.kept)]
-        timing = []
-        if draws_read := self.inputs.draws:
-            yield self._set_timing()
-            drawing.append(f"real drawn[{len(draws_read)}];")
-            results += [(f"drawn[{at}]", name) for at, name in enumerate(draws_read)]
-            timing = ["set_timing(drawn, timing);"]
+            is_normal = [int(applies(system.sampled[name], "normal", "lognormal")) for name in system.streams]
+            sizes = constants(STREAMS=len(system.streams), HAS_NORMALS=max(is_normal))
+            yield _lines(sizes, constant_array("IS_NORMAL[STREAMS]", is_normal))
+            yield _included("random.cuh")
+            before += ["real variates[STREAMS];", "draw(seed, trajectory, variates);"]
+        if draws:
+            timing = _stores("timing", self.inputs.constants)
+            statements = self._ordered(self.time_printer, {}, _places("drawn[{}]", draws), timing)
+            yield _lines(
+                "// The inputs' and guards' constants. A float cannot hold a late time plus a short one.",
+                device_function("void set_timing(const real *drawn, double *timing)", statements),
+            )
+            before.append(f"real drawn[{len(draws)}];")
+            after.append("set_timing(drawn, timing);")
+        stores = _stores("initial", map(start_of, system.slopes))
+        stores += _stores("kept", system.kept) + _stores("drawn", draws)
         outputs = "real *initial, real *kept, double *timing"
         head = f"void start(unsigned long long seed, unsigned trajectory, {outputs})"
-        yield _block(head, [*drawing, *self._statements({}, results), *timing])
-        if self.inputs.values:
-            yield self._inputs_at()
-        position = {name: at for at, name in enumerate(self.variables)}
-        parents = [[position[parent] for parent in system.parents[name]] for name in self.variables]
-        yield "\n".join([
-            "// A variable's parents are itself and those that its equation reads.",
-            _table("FIRST_PARENT[VARIABLES + 1]", accumulate(map(len, parents), initial=0)),
-            _table("PARENTS[]", (each for row in parents for each in row)),
-        ])  # fmt: skip
-        yield included("counting.cuh")
-        yield self._report(reporters)
-        yield included("summing.cuh")
-        yield included("stage.cuh")
-        yield from self._split_steps() if self.splits else [included("whole_steps.cuh")]
+        yield device_function(head, [*before, *self.statements({}, stores), *after])
+
+    def _report(self, kept: Sequence[str]) -> str:
+        places = _places("state[{} * stride]", self.system.slopes) | _places("kept[{}]", kept)
+        copying = "for (int v = 0; v < VARIABLES; v++) outputs[v] = state[v * stride];"
+        derived = _stores("outputs", self.system.derived, first=len(self.system.slopes))
+        head = f"void report({ARGUMENTS}, int stride, real *outputs)"
+        return device_function(head, [copying, *self.statements(places, derived)])
 
     def _split_steps(self) -> Iterator[str]:
-        schedule = Schedule(self.inputs)
-        of_inputs = RangeTable(self.inputs, schedule.searched)
-        of_guards = RangeTable(self.inputs, self.inputs.guards, of_inputs.next_account)
-        yield self._lines_at(list(schedule.lines))
-        yield included("ranges.cuh")
-        yield _sizes(INPUT_ACCOUNTS=of_inputs.next_account, ACCOUNTS=of_guards.next_account)
-        yield included("clock.cuh")
-        yield included("search.cuh")
-        yield self._input_doubts(of_inputs)
-        yield included("split_steps.cuh")
-        if self.has_guards:
-            yield self._guard_doubts(of_guards)
-            yield included("guards.cuh")
-
-    def _set_timing(self) -> str:
-        results = [(f"timing[{at}]", name) for at, name in enumerate(self.inputs.constants)]
-        statements = self._ordered(self.time_speller, {}, _places("drawn[{}]", self.inputs.draws), results)
-        comment = (
-            "// The constants of the inputs and guards. A float cannot hold a late time plus a short one."
-        )
-        return f"{comment}\n{_block('void set_timing(const real *drawn, double *timing)', statements)}"
-
-    def _inputs_at(self) -> str:
-        results = [(f"input[{at}]", value) for at, value in enumerate(self.inputs.values.values())]
-        return "\n".join([
-            "// The inputs are the parts of the equations that depend on time, but on no variable.",
-            _sizes(INPUTS=len(results)),
-            _block("void inputs_at(double t, const double *timing, real *input)", self._of_time(results)),
-        ])  # fmt: skip
-
-    def _lines_at(self, lines: Sequence[Expression]) -> str:
-        results = [(f"line[{at}]", line) for at, line in enumerate(lines)]
-        return "\n".join([
+        """The pieces that locate discontinuities: those of the inputs, and then those of the guards."""
+        breakpoints = Breakpoints(self.inputs)
+        of_inputs = IntervalTape(self.inputs, breakpoints.searched)
+        of_guards = IntervalTape(self.inputs, self.inputs.guards, of_inputs.next_account)
+        yield _lines(
             "// Each of these is a straight line in t, and an input switches where it is zero.",
-            _sizes(LINES=len(lines)),
-            _block("void lines_at(double t, const double *timing, double *line)", self._of_time(results)),
-        ])  # fmt: skip
-
-    def _of_time(self, results: Sequence[tuple[str, Expression]]) -> Iterator[str]:
-        places = _places("timing[{}]", self.inputs.constants)
-        return self._ordered(self.input_speller, self.inputs.timed, places, results)
-
-    def _input_doubts(self, table: RangeTable) -> str:
-        return "\n".join([
-            "// The inputs that may switch or bend at other times, in interval arithmetic.",
-            "struct Node { int formula, x, y, z, account; };",
-            f"constexpr bool INPUTS_BEND = {str(table.may_bend).lower()};",
-            *self._doubts("input", table, SEARCH_ARGUMENTS),
-        ])  # fmt: skip
-
-    def _guard_doubts(self, table: RangeTable) -> str:
-        watched = self.inputs.watched
-        return "\n".join([
-            "// The variables that the guards read, and the guards in interval arithmetic.",
-            _sizes(WATCHED=len(watched)),
-            _table("WATCHED_VARIABLES[WATCHED]", map(self.variables.index, watched)),
-            *self._doubts("guard", table, f"{SEARCH_ARGUMENTS}, const Range *enclosures"),
-        ])  # fmt: skip
-
-    def _doubts(self, kind: str, table: RangeTable, arguments: str) -> Iterator[str]:
-        """A long list of operations is a table to interpret, as its code would take minutes to compile."""
-        prefix, head = kind.upper(), f"int {kind}_doubts({arguments})"
-        if not table.results:
-            yield _block(head, ["return 0;"])
-            return
-        numbers = [self.time_speller.number(number) for number in table.numbers or [0.0]]
-        yield _table(f"{prefix}_NUMBERS[]", numbers, "double")
-        if len(table.nodes) > MOST_WRITTEN_NODES:
-            yield _table(f"{prefix}_NODES[]", map(_braced, table.nodes), "Node")
-            yield _table(f"{prefix}_RESULTS[]", table.results)
-            statements = _interpreted(table, prefix)
-        else:
-            statements = _written_out(table, prefix)
-        yield _block(head, statements)
-
-    def _report(self, parameters: Sequence[str]) -> str:
-        places = _places("state[{} * stride]", self.variables) | _places("kept[{}]", parameters)
-        results = [(f"outputs[{at}]", name) for at, name in enumerate(self.system.outputs)]
-        return _block(
-            f"void report({ARGUMENTS}, int stride, real *outputs)",
-            [
-                "for (int v = 0; v < VARIABLES; v++) outputs[v] = state[v * stride];",
-                *self._statements(places, results[len(self.variables) :]),
-            ],
+            constants(LINES=len(breakpoints.lines)),
+            self._function_of_time("double", "line", breakpoints.lines),
         )
+        yield _included("intervals.cuh")
+        yield constants(INPUT_ACCOUNTS=of_inputs.next_account, ACCOUNTS=of_guards.next_account)
+        yield _included("clock.cuh")
+        yield _included("search.cuh")
+        yield _lines(
+            "// The inputs that may switch or bend at other times, in interval arithmetic.",
+            "struct Instruction { int formula, x, y, z, account; };",
+            f"constexpr bool INPUTS_BEND = {str(of_inputs.may_bend).lower()};",
+            *of_inputs.cuda(f"int input_flags({SEARCH_ARGUMENTS})", "INPUT", self.time_printer),
+        )
+        yield _included("split_steps.cuh")
+        if self.has_guards:
+            head = f"int guard_flags({SEARCH_ARGUMENTS}, const Interval *enclosures)"
+            yield _lines(
+                "// The variables that the guards read, and the guards in interval arithmetic.",
+                constants(WATCHED=len(self.inputs.watched)),
+                constant_array("WATCHED_VARIABLES[WATCHED]", map(self.position.get, self.inputs.watched)),
+                *of_guards.cuda(head, "GUARD", self.time_printer),
+            )
+            yield _included("guards.cuh")
 
-    def function(
-        self, head: str, places: Mapping[str, str], results: Sequence[tuple[str, Expression]]
-    ) -> str:
-        return _block(head, self._statements(places, results))
+    def _function_of_time(self, type: str, array: str, expressions: Iterable[Expression]) -> str:
+        """`inputs_at` or `lines_at`, which fills an array with expressions that read no variable."""
+        places = _places("timing[{}]", self.inputs.constants)
+        statements = self._ordered(self.input_printer, self.inputs.timed, places, _stores(array, expressions))
+        head = f"void {array}s_at(double t, const double *timing, {type} *{array})"
+        return device_function(head, statements)
 
-    def _statements(
-        self, places: Mapping[str, str], results: Sequence[tuple[str, Expression]]
-    ) -> Iterator[str]:
-        """Work out `results` in the model's own precision. `places` says where the given names are."""
-        if self.inputs.read_by(expression for _, expression in results):
+    def statements(self, places: Places, stores: Stores) -> Iterator[str]:
+        """The body of a function that makes these stores, in the model's own precision."""
+        if self.inputs.read_by(expression for _, expression in stores):
             yield "real input[INPUTS];"
             yield "inputs_at(t, timing, input);"
         places = {**places, **_places("input[{}]", self.inputs.values)}
-        yield from self._ordered(self.speller, self.inputs.formulas, places, results)
+        yield from self._ordered(self.printer, self.inputs.formulas, places, stores)
 
     def _ordered(
-        self,
-        speller: Speller,
-        formulas: Mapping[str, Expression],
-        places: Mapping[str, str],
-        results: Sequence[tuple[str, Expression]],
+        self, printer: ExpressionPrinter, formulas: Mapping[str, Expression], places: Places, stores: Stores
     ) -> Iterator[str]:
-        """A name is declared just before its first use, so that few are alive at once."""
-        system, declared = self.system, set[str]()
-        definitions = {**system.fixed, **system.sampled, **formulas}
-        for target, expression in results:
+        """The stores, each after the declarations of the names that it needs, in depth-first order.
+
+        A name is declared just before its first use, so that few are live at once.
+        """
+        definitions = {**self.system.fixed, **self.system.sampled, **formulas}
+        declared: set[str] = set()
+        for target, expression in stores:
             waiting = names_in(expression)[::-1]
             while waiting:
                 name = waiting[-1]
                 reads = [] if name in places else names_in(definitions[name])
-                if missing := [each for each in reads if each not in declared]:
+                if missing := [read for read in reads if read not in declared]:
                     waiting += reversed(missing)
                     continue
                 if waiting.pop() not in declared:
-                    value = places.get(name) or self._value(speller, name, definitions[name])
-                    yield f"const {speller.type} {speller.names[name]} = {value};"
+                    value = places.get(name) or self._value(printer, name, definitions[name])
+                    yield f"const {printer.type} {printer.names[name]} = {value};"
                 declared.add(name)
-            yield f"{target} = {speller.number(expression)};"
+            yield f"{target} = {printer.number(expression)};"
 
-    def _value(self, speller: Speller, name: str, expression: Expression) -> str:
-        if isinstance(expression, Call) and is_draw(expression):
-            return speller.draw(expression, f"chance[{self.system.streams.index(name)}]")
-        return speller.number(expression)
-
-
-def _written_out(table: RangeTable, prefix: str) -> Iterator[str]:
-    yield "const Range range_0 = between(search.from, search.until, 0);"
-    for at, (formula, x, y, z, account) in enumerate(table.nodes[1:], 1):
-        ranges = {"x": f"range_{x}", "y": f"range_{y}", "z": f"range_{z}"}
-        value = table.formulas[formula].format(**ranges, place=z, prefix=prefix)
-        if account >= 0:
-            value = f"charged({value}, clock, {account}, search)"
-        yield f"const Range range_{at} = {value};"
-    yield f"return {' | '.join(f'range_{result}.doubts' for result in table.results)};"
+    def _value(self, printer: ExpressionPrinter, name: str, definition: Expression) -> str:
+        if is_draw(definition):
+            return printer.draw(definition, f"variates[{self.system.streams.index(name)}]")
+        return printer.number(definition)
 
 
-def _interpreted(table: RangeTable, prefix: str) -> Iterator[str]:
-    yield f"Range ranges[{len(table.nodes)}];"
-    yield "ranges[0] = between(search.from, search.until, 0);"
-    yield f"for (int at = 1; at < {len(table.nodes)}; at++) {{"
-    yield f"    Node node = {prefix}_NODES[at];"
-    yield "    Range x = ranges[node.x], y = ranges[node.y], found = x;"
-    for at, formula in enumerate(table.formulas):
-        value = formula.format(x="x", y="y", z="ranges[node.z]", place="node.z", prefix=prefix)
-        yield f"    if (node.formula == {at}) found = {value};"
-    yield "    if (node.account >= 0) found = charged(found, clock, node.account, search);"
-    yield "    ranges[at] = found;"
-    yield "}"
-    yield "int doubts = 0;"
-    yield f"for (int at = 0; at < {len(table.results)}; at++) doubts |= ranges[{prefix}_RESULTS[at]].doubts;"
-    yield "return doubts;"
+def _included(name: str) -> str:
+    return (FOLDER / name).read_text(encoding="utf-8").rstrip()
 
 
 def _places(form: str, names: Iterable[str]) -> dict[str, str]:
-    return {name: form.format(at) for at, name in enumerate(names)}
+    return {name: form.format(place) for place, name in enumerate(names)}
 
 
-def _wrapped(line: str, indent: str = "") -> str:
-    lines = wrap(
-        line,
-        LONGEST_LINE,
-        initial_indent=indent,
-        subsequent_indent=indent + "    ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+def _stores(array: str, expressions: Iterable[Expression], first: int = 0) -> list[tuple[str, Expression]]:
+    return [(f"{array}[{place}]", expression) for place, expression in enumerate(expressions, first)]
+
+
+def _lines(*lines: str) -> str:
     return "\n".join(lines)
 
 
-def _block(head: str, statements: Iterable[str]) -> str:
-    return "\n".join([f"__device__ {head} {{", *(_wrapped(each, "    ") for each in statements), "}"])
-
-
-def _sizes(**sizes: int) -> str:
-    return f"constexpr int {', '.join(f'{name} = {size}' for name, size in sizes.items())};"
-
-
-def _braced(items: Iterable[object]) -> str:
-    return f"{{{', '.join(map(str, items))}}}"
-
-
-def _table(declarator: str, items: Iterable[object], type: str = "int") -> str:
-    return _wrapped(f"__constant__ {type} {declarator} = {_braced(items)};")
-
-
-def _ragged(name: str, rows: Sequence[Sequence[int]]) -> str:
-    return "\n".join([
-        f"constexpr int MOST_{name} = {max(1, *map(len, rows))};",
-        _table(f"{name}_COUNT[GROUPS + 1]", map(len, rows)),
-        _table(f"{name}[GROUPS + 1][MOST_{name}]", map(_braced, rows)),
-    ])  # fmt: skip
+def _ragged_array(name: str, rows: Sequence[Sequence[int]]) -> Iterator[str]:
+    """Declares an array with a row for each group and one more, and an array of the rows' lengths."""
+    yield f"constexpr int MOST_{name} = {max(1, *map(len, rows))};"
+    yield constant_array(f"{name}_COUNT[GROUPS + 1]", map(len, rows))
+    yield constant_array(f"{name}[GROUPS + 1][MOST_{name}]", map(braced, rows))

@@ -2,35 +2,25 @@
 
     dX/dt = -k*X + (t > 5 ? dose : 0)    becomes    dX/dt = -k*X + input_1,  with  input_1 = t > 5 ? dose : 0
 
-An input is known in advance, so a kernel can look ahead for the times at which it switches. It is always
-worked out in double precision, since a float cannot tell late times apart.
+An input, or forcing function, is known in advance, so a kernel can look ahead for the times at which it
+switches. It is always worked out in double precision, since a float cannot tell late times apart. Each is as
+large as it can be, and after the separation only the inputs read `t`.
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from ..equations import start_of
-from ..expressions import (
-    LOGICAL,
-    Call,
-    Expression,
-    Time,
-    call,
-    is_draw,
-    is_test,
-    names_in,
-    parts,
-    with_leaves,
-)
+from ..expressions import CONDITIONS, LOGICAL, Apply, Expression, Time, applies, apply, map_leaves, names_in
 from ..system import System, reached
-from .guards import Terms, sharp_terms
+from .guards import SharpTerms, find_sharp_terms
 
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
+    """A system with its inputs separated, and what the generated code must know of those and the guards."""
+
     system: System
     values: dict[str, Expression]  # Each input, by its name.
     timed: dict[str, Expression]  # The model's formulas that read no variable. Only `values` read these.
@@ -42,24 +32,14 @@ class Inputs:
         needed = reached(expressions, self.formulas)
         return [name for name in self.values if name in needed]
 
-    def formulas_under(self, values: Iterable[Expression]) -> dict[str, Expression]:
-        """Those of `timed` that these read, in order."""
-        needed = reached(values, self.timed)
-        return {name: formula for name, formula in self.timed.items() if name in needed}
-
     @cached_property
-    def _sharp_terms(self) -> Terms:
-        return sharp_terms(self.slopes, self.definitions, self.system)
+    def sharp_terms(self) -> SharpTerms:
+        return find_sharp_terms(self.slopes, self.definitions, self.system)
 
     @property
     def guards(self) -> list[Expression]:
         """The terms of the slopes that read a variable, and may switch or make a pulse."""
-        return self._sharp_terms.guards
-
-    @property
-    def suspects(self) -> set[Call]:
-        """The functions in the other terms that may change sharply, and so might add up to a narrow bump."""
-        return self._sharp_terms.suspects
+        return self.sharp_terms.guards
 
     @cached_property
     def watched(self) -> list[str]:
@@ -96,14 +76,13 @@ class Inputs:
     @cached_property
     def draws(self) -> list[str]:
         """The random draws that `constants` are worked out from."""
-        worked_out = {name: value for name, value in self.system.sampled.items() if not is_draw(value)}
-        needed = reached(self.constants, worked_out)
+        needed = reached(self.constants, self.system.worked_out)
         return [name for name in self.system.streams if name in needed]
 
 
 @lru_cache(maxsize=32)
 def inputs_of(system: System, with_clocks: bool) -> Inputs:
-    """Find the inputs. `with_clocks` reads a variable that has a constant slope as a line in `t`."""
+    """Separates the inputs. With `with_clocks`, a variable that has a constant slope counts as time."""
     separator = _Separator(system, _clocks_of(system) if with_clocks else {})
     formulas = {name: separator.formula(name, formula) for name, formula in system.formulas.items()}
     slopes = {name: separator.slope(slope) for name, slope in system.slopes.items()}
@@ -112,14 +91,17 @@ def inputs_of(system: System, with_clocks: bool) -> Inputs:
 
 
 def _clocks_of(system: System) -> dict[Expression, Expression]:
+    """Each variable that has a constant slope, as the straight line in `t` that it follows."""
     return {
-        name: start_of(name) if slope == 0 else call("+", start_of(name), call("*", slope, Time()))
+        name: start_of(name) if slope == 0 else apply("+", start_of(name), apply("*", slope, Time()))
         for name, slope in system.slopes.items()
         if system.is_constant(slope)
     }
 
 
 class _Separator:
+    """Rewrites a model's expressions with a name in place of each input, and notes those in `names`."""
+
     def __init__(self, system: System, clocks: dict[Expression, Expression]) -> None:
         self._system, self._clocks = system, clocks
         self._stateful = set(system.slopes)  # The variables, and the formulas that read any.
@@ -127,7 +109,7 @@ class _Separator:
         self.names: dict[Expression, str] = {}
 
     def formula(self, name: str, formula: Expression) -> Expression:
-        """Rewrite a formula. Those that it reads must have come before it."""
+        """Rewrites a formula. Those that it reads must have come before it."""
         formula = self._with_clocks(formula)
         if self._reads_state(formula):
             self._stateful.add(name)
@@ -139,10 +121,12 @@ class _Separator:
         return self._separated(self._with_clocks(slope))
 
     def _with_clocks(self, expression: Expression) -> Expression:
-        return with_leaves(expression, lambda leaf: self._clocks.get(leaf, leaf))
+        return map_leaves(expression, lambda leaf: self._clocks.get(leaf, leaf))
 
     def _reads_state(self, expression: Expression) -> bool:
-        return any(isinstance(part, str) and part in self._stateful for part in parts(expression))
+        if isinstance(expression, Apply):
+            return any(map(self._reads_state, expression.arguments))
+        return expression in self._stateful
 
     def _is_input(self, expression: Expression) -> bool:
         return not self._reads_state(expression) and not self._system.is_constant(expression)
@@ -153,20 +137,20 @@ class _Separator:
     def _separated(self, expression: Expression) -> Expression:
         if self._is_input(expression):
             return self._input(expression)
-        if not isinstance(expression, Call):
+        if not isinstance(expression, Apply):
             return expression
         operation, arguments = expression.operation, list(expression.arguments)
         if operation == "/" and self._is_input(arguments[1]):
             # In `X / (1 + t*t)`, it is the reciprocal that has the shape of a pulse.
-            operation, arguments[1] = "*", call("/", 1.0, arguments[1])
+            operation, arguments[1] = "*", apply("/", 1.0, arguments[1])
         elif operation in LOGICAL:
             arguments = [self._as_condition(argument) for argument in arguments]
         elif operation == "?":
             arguments[0] = self._as_condition(arguments[0])
-        return Call(operation, tuple(map(self._separated, arguments)))
+        return Apply(operation, tuple(map(self._separated, arguments)))
 
     def _as_condition(self, expression: Expression) -> Expression:
-        """An input that stands for a condition takes its test with it, as that is where it switches."""
+        """Adds `!= 0` to an input that is used as a condition, so that the switch is a part of the input."""
         value = self.timed.get(expression, expression) if isinstance(expression, str) else expression
-        needs_test = self._is_input(expression) and not is_test(value)
-        return call("!=", expression, 0.0) if needs_test else expression
+        needs_test = self._is_input(expression) and not applies(value, *CONDITIONS)
+        return apply("!=", expression, 0.0) if needs_test else expression

@@ -19,47 +19,41 @@ HARMLESS = (10308, 10309, 10310, 10311, *range(10401, 10405), *range(10801, 1080
 
 
 def document_of(source: Source) -> Any:
+    """libSBML's document for the text. It refuses an invalid one, and one that needs a package of SBML."""
+    whole = Span(source, 0, 0)
     if len(source.text) > MOST_SBML_CHARACTERS:
-        fail(
-            "limit", f"an SBML file may have at most {MOST_SBML_CHARACTERS:,} characters", Span(source, 0, 0)
-        )
+        fail("limit", f"an SBML file may have at most {MOST_SBML_CHARACTERS:,} characters", whole)
     # libSBML would put a declaration on a line of its own, and so count every line one too far.
-    text = DECLARATION + re.sub(
-        r"\A(\s*)<\?xml[^>]*>", lambda found: "\n" * found[0].count("\n"), source.text
-    )
-    (survey := _Survey(source)).run(text)
-    document = libsbml.readSBMLFromString(text)
+    body = re.sub(r"\A(\s*)<\?xml[^>]*>", lambda found: "\n" * found[0].count("\n"), source.text)
+    survey = _Survey(source)
+    survey.run(DECLARATION + body)
+    document = libsbml.readSBMLFromString(DECLARATION + body)
     for package in map(document.getPlugin, range(document.getNumPlugins())):
         name = package.getPackageName()
-        if (
-            package.getURI() in survey.namespaces
-            and name != "l3v2extendedmath"
-            and document.getPackageRequired(name)
-        ):
-            notes = ["libSBML's converter `flatten comp` makes one model of it"] * (name == "comp")
-            unsupported(
-                f"models that need SBML's `{name}` package", Span.of_line(source, document.getLine()), *notes
-            )
+        is_used = package.getURI() in survey.namespaces
+        if is_used and name != "l3v2extendedmath" and document.getPackageRequired(name):
+            notes = ["libSBML's converter `flatten comp` makes one model of it"] if name == "comp" else []
+            span = Span.of_line(source, document.getLine())
+            unsupported(f"models that need SBML's `{name}` package", span, *notes)
     for error in map(document.getError, range(document.getNumErrors())):
         if (error.isError() or error.isFatal()) and error.getErrorId() not in HARMLESS:
             detail = error.getMessage().strip().splitlines()[-1].strip()
-            fail(
-                "syntax",
-                f"this is not valid SBML: {error.getShortMessage()}",
-                Span.of_line(source, error.getLine()),
-                detail,
-            )
+            span = Span.of_line(source, error.getLine())
+            fail("syntax", f"this is not valid SBML: {error.getShortMessage()}", span, detail)
     if document.getModel() is None:
-        fail("syntax", "this SBML has no <model>", Span(source, 0, 0))
+        fail("syntax", "this SBML has no <model>", whole)
     return document
 
 
 class _Survey:
+    """A first pass over the XML, with expat. It refuses a file that is too large or too deep for libSBML."""
+
     def __init__(self, source: Source) -> None:
         self._source, self._parser = source, expat.ParserCreate(namespace_separator=" ")
         self.namespaces: set[str] = set()  # Those in use. Some tools declare a package and never use it.
-        self._open: list[str] = []
-        self._children, self._elements = [0], 0
+        self._open: list[str] = []  # The elements that have started and not ended.
+        self._children = [0]  # How many children the document and each of those have had so far.
+        self._elements = 0
 
     def run(self, text: str) -> None:
         parser = self._parser
@@ -76,8 +70,8 @@ class _Survey:
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition(" ")[2]
         if self._elements:
-            self.namespaces.update(each.rpartition(" ")[0] for each in (tag, *attributes))
-        if not self._elements and name != "sbml":
+            self.namespaces.update(qualified.rpartition(" ")[0] for qualified in (tag, *attributes))
+        elif name != "sbml":
             fail("syntax", f"this is XML, but its root is <{tag}> and not <sbml>", self._here())
         self._elements += 1
         self._children[-1] += 1

@@ -14,7 +14,7 @@ from .text import read_text
 
 
 def source_from(given: Any) -> Source:
-    """One line with no equation in it is a file's name."""
+    """A model's text, which is given itself or by a path. One line with no equation in it is a path."""
     if not isinstance(given, str | os.PathLike):
         raise TypeError(f"model must be a model's text, or the path of a file, not {type(given).__name__}")
     is_text = isinstance(given, str) and (re.search(r"[=<\n]|\s~", given) or not given.strip())
@@ -24,6 +24,7 @@ def source_from(given: Any) -> Source:
 
 
 def file_called(name: str) -> Source:
+    """Reads a file, or as much of it as shows that it is too long."""
     try:
         with open(os.path.expanduser(name), encoding="utf-8-sig", errors="replace") as file:
             return source_of(name, file.read(MOST_SBML_CHARACTERS + 1))
@@ -32,6 +33,7 @@ def file_called(name: str) -> Source:
 
 
 def read_system(source: Source, changes: Source | None = None) -> System:
+    """Reads a model, as SBML if it begins with `<`. A line of `changes` replaces what it says of a name."""
     equations = _read_sbml(source) if re.match(r"\s*<", source.text) else read_text(source)
     return system_of(read_text(changes, equations) if changes else equations, Span(source, 0, 0))
 

@@ -1,4 +1,13 @@
-"""An ensemble's means and spreads, and a few of its paths."""
+"""An ensemble's means and spreads, and a few of its paths.
+
+Each block leaves the mean of its trajectories and the sum of their squared deviations. The host *pools* those
+(Chan, Golub and LeVeque, 1979). For the pooled variance of sets that each have n values and a mean m:
+
+    squares of the whole = sum of (the set's squares + n * (m - the mean of the whole) ** 2)
+
+That subtracts no large sums, so a small spread is not lost to rounding. And the host takes the blocks in
+order, where atomic additions of floats would be rounded differently in each run.
+"""
 
 from __future__ import annotations
 
@@ -16,6 +25,7 @@ MOST_VALUES = 4_000_000  # In one path: its time points times its outputs.
 
 
 def check_room_for_paths(system: System, timeline: Timeline, samples: int) -> None:
+    """Refuses a run whose paths, or whose `samples` of them, would take too much memory."""
     values = timeline.points * len(system.outputs)
     if values > MOST_VALUES:
         most = MOST_VALUES // len(system.outputs)
@@ -34,7 +44,10 @@ class Moments:
 
     @classmethod
     def pooled(cls, counts: np.ndarray, means: np.ndarray, squares: np.ndarray) -> Moments:
-        """Each has a row for each set of values. Equal values keep their mean exactly, and have no spread."""
+        """The moments of several sets together. Each argument has a row for each set.
+
+        Means are measured from the first, so equal values keep their mean exactly, and have no spread.
+        """
         with np.errstate(all="ignore"):
             offsets = means - means[0]
             shift = np.einsum("i,ijk", counts / counts.sum(), offsets)
@@ -51,8 +64,11 @@ class Moments:
         return np.sqrt(self.squares.clip(min=0) / self.count)
 
 
-class Summing:
-    """The job of `simulate`. A block with a trajectory that blew up is run again without it."""
+class MomentsJob:
+    """The job of `simulate`. A block with a trajectory that blew up is summed again without it.
+
+    So the usual block needs no second pass, and no memory of its paths.
+    """
 
     def bytes_per_block(self, runner: Runner) -> int:
         return 16 * runner.timeline.points * runner.integrator.outputs
@@ -61,18 +77,20 @@ class Summing:
         return runner.sums(trajectories)
 
     def run(self, runner: Runner, trajectories: np.ndarray) -> tuple[list[Moments], np.ndarray]:
-        suspects, sums = runner.sums(trajectories)
-        blown = blown_among(runner, suspects)
-        blocks = np.arange(len(trajectories)) // runner.integrator.block[0]
+        strays, sums = runner.sums(trajectories)
+        blown = blown_among(runner, strays)
+        block_of = np.arange(len(trajectories)) // runner.integrator.block[0]
         if not len(blown):
-            return [_of_blocks(np.bincount(blocks), sums)], blown
+            return [_of_blocks(np.bincount(block_of), sums)], blown
 
+        found = []
         is_blown = np.isin(trajectories, blown)
-        is_whole, found = np.bincount(blocks, is_blown) == 0, []
-        if is_whole.any():
-            found.append(_of_blocks(np.bincount(blocks)[is_whole], sums[is_whole]))
-        if len(again := trajectories[~is_whole[blocks] & ~is_blown]):
-            found.append(_of_blocks(np.bincount(blocks[: len(again)]), runner.sums(again)[1]))
+        is_sound_block = np.bincount(block_of, is_blown) == 0
+        if is_sound_block.any():
+            found.append(_of_blocks(np.bincount(block_of)[is_sound_block], sums[is_sound_block]))
+        if len(again := trajectories[~is_sound_block[block_of] & ~is_blown]):
+            _, sums = runner.sums(again)
+            found.append(_of_blocks(np.bincount(block_of[: len(again)]), sums))
         return found, blown
 
 
@@ -90,6 +108,7 @@ def first_paths(runner: Runner, count: int) -> tuple[np.ndarray, np.ndarray]:
         peaks = abs(outputs[:, : integrator.variables]).max(axis=0).T
         is_inside = (peaks <= runner.rounded_limits).all(axis=1)
         is_kept = ~np.isin(piece, blown_among(runner, piece[~is_inside]))
-        place = slice(filled, filled := filled + int(is_kept.sum()))
+        place = slice(filled, filled + int(is_kept.sum()))
         parameters[:, place], paths[..., place] = drawn[:, is_kept], outputs[..., is_kept]
+        filled = place.stop
     return parameters[:, :filled], paths[..., :filled]

@@ -1,4 +1,4 @@
-"""What a user asks of a model, checked."""
+"""Checks the arguments of `simulate` and `transitions`, and lays out a run's time points and steps."""
 
 from __future__ import annotations
 
@@ -27,23 +27,25 @@ class Timeline:
 
     @classmethod
     def checked(cls, t_end: Any, dt: Any, points: Any, most_intervals: int) -> Timeline:
-        """No step is longer than `dt`. Without `points`, they are chosen to keep `dt` as it is, if any do."""
+        """The timeline for a user's arguments. No step is longer than `dt`.
+
+        Without `points`, it seeks a number of intervals that divides the steps evenly, and so keeps `dt`.
+        It looks from `most_intervals` down to half of that. If it finds none, the steps get shorter.
+        """
         t_end, dt = _positive("t_end", t_end), _positive("dt", dt)
         if dt > t_end * (1 + 1e-9):
-            raise ValueError(
-                f"dt is {dt:g}, which is more than t_end, {t_end:g}; are they the wrong way round?"
-            )
-        if t_end / dt > MOST_STEPS:
-            raise ValueError(
-                f"dt is so small that t_end is {t_end / dt:.3g} steps away; the most is {MOST_STEPS:,}"
-            )
-        total = math.ceil(t_end / dt * (1 - 1e-12))
+            hint = "are they the wrong way round?"
+            raise ValueError(f"dt is {dt:g}, which is more than t_end, {t_end:g}; {hint}")
+        if (steps := t_end / dt) > MOST_STEPS:
+            hint = f"the most is {MOST_STEPS:,}"
+            raise ValueError(f"dt is so small that t_end is {steps:.3g} steps away; {hint}")
+        total = math.ceil(steps * (1 - 1e-12))  # A whole number may have been rounded up a little.
         if points is None:
             most = min(total, most_intervals)
-            exact = (each for each in range(most, most // 2 - 1, -1) if total % each == 0)
+            exact = (count for count in range(most, most // 2 - 1, -1) if total % count == 0)
             intervals = next(exact, 0) or math.ceil(total / math.ceil(total / most))
         else:
-            intervals = whole("points", points, 2, MOST_STEPS) - 1
+            intervals = whole_number("points", points, 2, MOST_STEPS) - 1
         return cls(t_end, intervals + 1, math.ceil(total / intervals))
 
     @property
@@ -59,30 +61,22 @@ class Timeline:
         return np.linspace(0, self.t_end, self.points)
 
     def finer(self, factor: int) -> Timeline:
+        """The same time points, with steps that are `factor` times shorter, if an int can count them."""
         steps = min(self.steps * factor, (2**31 - 1) // self.points)
         return replace(self, steps=steps, refinement=self.refinement * factor)
 
     def first(self, count: int) -> Timeline:
-        """About that many of its steps."""
+        """The start of the timeline, with about `count` steps."""
         steps = min(self.steps, count)
         intervals = min(self.points - 1, count // steps)
         return Timeline(self.dt * steps * intervals, intervals + 1, steps)
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    trajectories: int
-    timeline: Timeline
-    seed: int
-    scheme: str
-    target: str
-    dtype: str
-    is_checked: bool
-    batch: int | None
+class RunRequest:
+    """The arguments that `simulate` and `transitions` share, checked."""
 
-    @classmethod
-    def checked(
-        cls,
+    def __init__(
+        self,
         trajectories: Any,
         timeline: Timeline,
         seed: Any,
@@ -91,24 +85,21 @@ class Request:
         dtype: Any,
         check: Any,
         batch: Any,
-    ) -> Request:
-        """The target is settled later, on the computer that has it."""
+    ) -> None:
         if check not in (True, False):
             raise TypeError(f"check must be True or False, not {check!r}")
-        return cls(
-            whole("trajectories", trajectories, 1, MOST_TRAJECTORIES),
-            timeline,
-            whole("seed", seed, 0, 2**64 - 1),
-            scheme_from(scheme, (*SCHEMES, "auto")),
-            target,
-            dtype_from(dtype),
-            bool(check),
-            None if batch is None else whole("batch", batch, 1, MOST_TRAJECTORIES),
-        )
+        self.trajectories = whole_number("trajectories", trajectories, 1, MOST_TRAJECTORIES)
+        self.timeline = timeline
+        self.seed = whole_number("seed", seed, 0, 2**64 - 1)
+        self.scheme = scheme_from(scheme, (*SCHEMES, "auto"))
+        self.target: str = target  # It is checked later, on the computer that has it.
+        self.dtype = dtype_from(dtype)
+        self.is_checked = bool(check)
+        self.batch = None if batch is None else whole_number("batch", batch, 1, MOST_TRAJECTORIES)
 
 
-def whole(name: str, number: Any, least: int, most: int) -> int:
-    """`1e6` is one."""
+def whole_number(name: str, number: Any, least: int, most: int) -> int:
+    """Checks that the argument called `name` is a whole number in this range. `1e6` counts as one."""
     if not isinstance(number, Real) or isinstance(number, bool) or number % 1:
         raise TypeError(f"{name} must be a whole number, not {number!r}")
     if not least <= (found := operator.index(math.floor(number))) <= most:

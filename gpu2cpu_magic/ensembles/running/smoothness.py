@@ -4,9 +4,9 @@ Whole steps are quicker, and they will do for an input such as `cos(t)` with `dt
 on how fast each function's argument can change, in any trajectory and at any time: a Lipschitz constant, by
 the chain rule. Whatever it cannot bound goes to the kernel that splits, which is right in any case.
 So does a model with guards, as nothing bounds its variables in advance.
-"""
 
-from __future__ import annotations
+    cos(k*t), with k from uniform(1, 2) and dt = 0.01:    `t` changes by 0.01 in a step, `k*t` by at most 0.02
+"""
 
 import math
 from collections.abc import Iterable
@@ -15,16 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..codegen.inputs import inputs_of
-from ..expressions import (
-    LARGEST_PLAIN_POWER,
-    OPERATIONS,
-    Call,
-    Expression,
-    Time,
-    is_draw,
-    value_of,
-    whole_power,
-)
+from ..expressions import LARGEST_PLAIN_POWER, Apply, Expression, Time, is_draw, value_of, whole_power
 from ..system import System
 from .request import Timeline
 
@@ -34,9 +25,11 @@ DEVIATIONS = 6  # All but two in a thousand million normal draws are within this
 
 
 class Bounds(NamedTuple):
+    """The interval that holds a value all through a run, and the most that it can change in one step."""
+
     low: float
     high: float
-    change: float = 0.0  # The most in one step.
+    change: float = 0.0
 
     @property
     def size(self) -> float:
@@ -44,7 +37,7 @@ class Bounds(NamedTuple):
 
     @property
     def distance(self) -> float:
-        """From zero."""
+        """The least that it can be from zero."""
         return max(self.low, -self.high, 0.0)
 
 
@@ -53,7 +46,8 @@ ROUGH = Bounds(-math.inf, math.inf, math.inf)  # It may switch, or bend too shar
 
 
 def needs_splitting(system: System, timeline: Timeline) -> bool:
-    inputs = inputs_of(system, True)
+    """Whether the model needs the kernel that splits its steps, on this timeline."""
+    inputs = inputs_of(system, with_clocks=True)
     if inputs.guards:
         return True
     if not inputs.driving:
@@ -63,20 +57,23 @@ def needs_splitting(system: System, timeline: Timeline) -> bool:
 
 def are_suspects_smooth(system: System, timeline: Timeline, variables: dict[str, Bounds]) -> bool:
     """Whether whole steps can follow the suspects, as long as the variables keep within these bounds."""
-    inputs = inputs_of(system, True)
+    inputs = inputs_of(system, with_clocks=True)
     bounder = _Bounder(system, timeline, variables)
-    return bounder.are_smooth(inputs.suspects, system.sampled | inputs.definitions)
+    return bounder.are_smooth(inputs.sharp_terms.suspects, system.sampled | inputs.definitions)
 
 
 class _Bounder:
+    """Evaluates expressions on `Bounds` in place of numbers: an abstract interpretation."""
+
     def __init__(self, system: System, timeline: Timeline, variables: dict[str, Bounds]) -> None:
-        self._fixed, self._time = system.fixed, Bounds(0.0, timeline.t_end, timeline.dt)
-        self.known = dict(variables)
+        self._fixed = system.fixed
+        self._time = Bounds(0.0, timeline.t_end, timeline.dt)
+        self._known = dict(variables)
 
     def are_smooth(self, expressions: Iterable[Expression], definitions: dict[str, Expression]) -> bool:
         with np.errstate(all="ignore"):
             for name, definition in definitions.items():
-                self.known[name] = self.of(definition)
+                self._known[name] = self.of(definition)
             return all(math.isfinite(self.of(expression).change) for expression in expressions)
 
     def of(self, expression: Expression) -> Bounds:
@@ -84,19 +81,19 @@ class _Bounder:
             return Bounds(value, value)
         if isinstance(expression, Time):
             return self._time
-        if not isinstance(expression, Call):
-            return self.known[str(expression)]
+        if not isinstance(expression, Apply):
+            return self._known[str(expression)]
         arguments = [self.of(argument) for argument in expression.arguments]
         if is_draw(expression):
             return _of_draw(expression.operation, *arguments)
         if not all(math.isfinite(argument.change) for argument in arguments):
             return ROUGH
-        found = self._of_call(expression, arguments)
+        found = self._of_operation(expression, arguments)
         if found is ROUGH or any(map(math.isnan, found)):
             return ROUGH if any(argument.change for argument in arguments) else ANY_CONSTANT
         return found
 
-    def _of_call(self, expression: Call, arguments: list[Bounds]) -> Bounds:
+    def _of_operation(self, expression: Apply, arguments: list[Bounds]) -> Bounds:
         operation, first = expression.operation, arguments[0]
         match operation:
             case "+":
@@ -122,6 +119,7 @@ def _of_draw(distribution: str, first: Bounds, second: Bounds) -> Bounds:
 
 
 def _product(left: Bounds, right: Bounds) -> Bounds:
+    """The product rule. A factor that does not change adds nothing, even if the other is unbounded."""
     corners = np.outer(left[:2], right[:2])
     by_left = left.change and left.change * right.size
     by_right = right.change and right.change * left.size
@@ -150,12 +148,9 @@ def _of_function(name: str, argument: Bounds) -> Bounds:
             return Bounds(-1.0, 1.0, argument.change)
         low, high = np.exp(argument[:2])
         return Bounds(low, high, argument.change and high * argument.change)
-    if (
-        name in ("log", "sqrt")
-        and argument.low > 0
-        and argument.change <= MOST_RELATIVE_CHANGE * argument.low
-    ):
-        low, high = OPERATIONS[name].evaluate(argument[:2])
+    is_far_from_zero = argument.low > 0 and argument.change <= MOST_RELATIVE_CHANGE * argument.low
+    if name in ("log", "sqrt") and is_far_from_zero:
+        low, high = np.log(argument[:2]) if name == "log" else np.sqrt(argument[:2])
         steepest = 1 / argument.low if name == "log" else 0.5 / low
         return Bounds(low, high, steepest * argument.change)
     return ROUGH

@@ -11,22 +11,24 @@ FEWEST_IN_FLIGHT = 8
 
 
 class Workers:
+    """Runs functions on the workers of a Dask client, or here if the client is None."""
+
     def __init__(self, client: Any) -> None:
         if client is not None and not (hasattr(client, "submit") and hasattr(client, "nthreads")):
-            install = '; install Dask with: pip install "dask[distributed]"' * (not find_spec("distributed"))
-            raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}{install}")
+            hint = "" if find_spec("distributed") else '; install Dask with: pip install "dask[distributed]"'
+            raise TypeError(f"client must be a dask.distributed.Client, not {type(client).__name__}{hint}")
         self._client = client
 
     @property
     def count(self) -> int:
         return 1 if self._client is None else max(sum(self._client.nthreads().values()), 1)
 
-    def one(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        (result,) = self.each([partial(function, *arguments)])
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        (result,) = self.results([partial(function, *arguments)])
         return result
 
-    def each(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
-        """Results come in order, so sums are rounded alike in every run. Only a few are waiting at a time."""
+    def results(self, jobs: Iterable[Callable[[], Result]]) -> Iterator[Result]:
+        """Runs the jobs, a few at a time. Results come in order, so sums are rounded alike in every run."""
         if self._client is None:
             yield from (job() for job in jobs)
             return
@@ -39,5 +41,5 @@ class Workers:
             while waiting:
                 yield waiting.popleft().result()
         finally:
-            for each in waiting:
-                each.cancel()
+            for future in waiting:
+                future.cancel()

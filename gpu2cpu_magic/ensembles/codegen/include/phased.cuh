@@ -5,15 +5,15 @@ __device__ real advance(int stage, real length, real slope, real *sum, real *y, 
     return stage == 3 ? *y : *y + reach_of(stage + 1, length) * slope;
 }
 
-// A step takes a round for each stage, and one more if the guards must judge it.
-constexpr int ROUNDS_IN_A_STEP = 4 + HAS_GUARDS;
+// A step takes an iteration for each stage, and one more if the guards must judge it.
+constexpr int ITERATIONS_PER_STEP = 4 + HAS_GUARDS;
 
-// threadIdx.x chooses one of `n` trajectories, and threadIdx.y a job. So all the lanes of a warp have the same job.
+// Warp specialisation: threadIdx.x chooses one of `n` trajectories, and threadIdx.y a job, which a whole warp shares.
 // The first GROUPS rows of threads each integrate a group of equations. The other rows are memory warps:
-// at each time point, they fill in whichever of `paths`, `sums` and `counts` is not null. Spare lanes have no weight.
+// they record the state at each time point, so that no group has to wait for global memory.
 __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
     unsigned long long seed, int n, const unsigned *trajectories, const int *weights,
-    int points, int steps, double dt, int refinement, const real *limits, int *troubles, real *paths, double *sums,
+    int points, int steps, double dt, int refinement, const real *limits, int *status, real *paths, double *sums,
     int *counts, const int *first_cell, const int *first_edge, const real *edges)
 {
     __shared__ real state[VARIABLES][WIDTH];
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
     Step step = {0, 0, 0, 0};
 #if HAS_GUARDS
     real y_before[MOST_OWNED], lost_before[MOST_OWNED];
-    Range enclosures[WATCHED] = {};
+    Interval enclosures[WATCHED] = {};
 #endif
     if (computes || reports) {
         real initial[VARIABLES], p[PARAMETERS + 1];
@@ -46,13 +46,13 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
     for (int point = 0; point < points; point++) {
         // After the last time point, only the memory warps have work left.
         bool goes_on = point < points - 1;
-        long long rounds = goes_on ? 1LL * ROUNDS_IN_A_STEP * steps : 2;
-        // A trajectory that splits its steps needs more rounds, and those that have arrived wait for it.
+        long long iterations = goes_on ? 1LL * ITERATIONS_PER_STEP * steps : 2;
+        // A trajectory that splits its steps needs more iterations, and those that have arrived wait for it.
         bool moves = false, is_any_behind = false;
-        for (long long round = 0; round < rounds || is_any_behind; round++) {
-            int stage = round % ROUNDS_IN_A_STEP;
+        for (long long iteration = 0; iteration < iterations || is_any_behind; iteration++) {
+            int stage = iteration % ITERATIONS_PER_STEP;
             if constexpr (SPLITS == 0) {
-                clock.steps_done = point * steps + int(round / ROUNDS_IN_A_STEP);
+                clock.steps_done = point * steps + int(iteration / ITERATIONS_PER_STEP);
                 moves = goes_on;
                 step = next_step(&clock, timing);
             } else if (stage == 0) {
@@ -63,21 +63,21 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
             // The first phase only reads `state`.
             if (computes) {
                 if (moves && stage < 4) slopes(row, time_of(step, stage), timing, kept, &state[0][lane], k);
-            } else if (round == 0) {
+            } else if (iteration == 0) {
                 bool is_out = false;
                 for (int v = row - GROUPS; v < VARIABLES; v += MEMORY_ROWS) {
                     is_out |= strays(state[v][lane], limits[v]);
                     if (counts) bins[point % 2][v][lane] = bin_of(v, state[v][lane], first_edge, edges);
                 }
-                if (is_out) atomicOr(&troubles[i], STRAYED);
+                if (is_out) atomicOr(&status[i], STRAYED);
                 if (reports && !counts) report(point * steps * dt, timing, kept, &state[0][lane], WIDTH, outputs);
                 if (reports && paths && weights[i])
                     for (int j = 0; j < OUTPUTS; j++) paths[(PARAMETERS + point * OUTPUTS + j) * n + i] = outputs[j];
-            } else if (counts && point > 0 && round < rounds && round <= VARIABLES) {
-                // All the bins are known now. Each round counts a few moves, so that no group has to wait.
+            } else if (counts && point > 0 && iteration < iterations && iteration <= VARIABLES) {
+                // All the bins are known now. Each iteration counts a few moves, so that no group has to wait.
                 const unsigned char *now = &bins[point % 2][0][lane], *before = &bins[1 - point % 2][0][lane];
-                int turn = round - 1, turns = rounds <= VARIABLES ? rounds - 1 : VARIABLES;
-                for (int v = turn * MEMORY_ROWS + row - GROUPS; v < VARIABLES; v += turns * MEMORY_ROWS)
+                int share = iteration - 1, shares = iterations <= VARIABLES ? iterations - 1 : VARIABLES;
+                for (int v = share * MEMORY_ROWS + row - GROUPS; v < VARIABLES; v += shares * MEMORY_ROWS)
                     atomicAdd(&counts[first_cell[v] + cell_of(v, point - 1, before, now, WIDTH, first_edge)], weights[i]);
             }
 #if HAS_GUARDS
@@ -96,7 +96,7 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
                         y_before[j] = y[j];
                         lost_before[j] = lost[j];
                     }
-            if (moves && stage == 4 && !keeps_step(&clock, step, timing, enclosures))
+            if (moves && stage == 4 && !accepts_step(&clock, step, timing, enclosures))
                 for (int j = 0; j < MOST_OWNED; j++)
                     if (j < OWNED_COUNT[row]) {
                         state[OWNED[row][j]][lane] = y[j] = y_before[j];
@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
                         state[OWNED[row][j]][lane] = advance(stage, step.length, k[j], &sum[j], &y[j], &lost[j]);
             if constexpr (SPLITS != 0)
                 is_any_behind = __syncthreads_or(
-                    moves && (stage < ROUNDS_IN_A_STEP - 1 || clock.steps_done < (point + 1) * steps));
+                    moves && (stage < ITERATIONS_PER_STEP - 1 || clock.steps_done < (point + 1) * steps));
             else
                 __syncthreads();
         }
@@ -118,5 +118,5 @@ __global__ void __launch_bounds__(WIDTH * (GROUPS + MEMORY_ROWS)) ode_phased(
             summarise(reports, outputs, live, sums + (blockIdx.x * points + point) * 2 * OUTPUTS);
         }
     }
-    if (row == 0 && input_troubles(&clock)) atomicOr(&troubles[i], input_troubles(&clock));
+    if (row == 0 && input_status(&clock)) atomicOr(&status[i], input_status(&clock));
 }

@@ -1,5 +1,5 @@
-// Philox 4x32-10 makes random bits from a counter, and keeps no state. So a trajectory's numbers depend
-// only on the seed and on its own number, whichever thread, launch or computer runs it.
+// Philox 4x32-10 is a counter-based generator (Salmon et al., SC 2011), which keeps no state. So a trajectory's
+// random numbers depend only on the seed and on its own number, whichever thread, launch or computer runs it.
 __device__ void two_uniforms(unsigned long long seed, unsigned trajectory, unsigned stream, real *u, real *v) {
     unsigned a = trajectory, b = stream, c = 0, d = 0, low_key = seed, high_key = seed >> 32;
     for (int round = 0; round < 10; round++) {
@@ -14,10 +14,10 @@ __device__ void two_uniforms(unsigned long long seed, unsigned trajectory, unsig
 }
 
 // A standard uniform or normal number from each stream. The normal ones are by Box and Muller's method.
-__device__ void draw(unsigned long long seed, unsigned trajectory, real *chance) {
+__device__ void draw(unsigned long long seed, unsigned trajectory, real *variates) {
     for (int stream = 0; stream < STREAMS; stream++) {
         real u, v;
         two_uniforms(seed, trajectory, stream, &u, &v);
-        chance[stream] = HAS_NORMALS && IS_NORMAL[stream] ? sqrt(-2 * log(u)) * cos(real(6.283185307179586) * v) : u;
+        variates[stream] = HAS_NORMALS && IS_NORMAL[stream] ? sqrt(-2 * log(u)) * cos(real(6.283185307179586) * v) : u;
     }
 }

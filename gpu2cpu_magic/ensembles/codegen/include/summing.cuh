@@ -1,5 +1,5 @@
 // Stores the mean of each output over the block's first `live` trajectories, and then its squared deviations.
-// All the block's threads must call it. Those of one row have the outputs, and a tile turns them sideways.
+// All the block's threads must call it. Those of one row have the outputs, and a tile transposes them.
 __device__ void summarise(bool has_outputs, const real *outputs, int live, double *sums) {
     __shared__ real tile[WIDTH][TILE_OUTPUTS | 1];  // An odd length keeps the lanes in different banks.
     int lane = threadIdx.x;

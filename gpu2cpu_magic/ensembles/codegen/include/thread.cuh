@@ -1,4 +1,5 @@
-// Each stage follows the slopes of the one before. The first has no reach, so any finite ones will do for it.
+// One Runge-Kutta step. Each stage follows the slopes of the one before. The first goes no distance along them,
+// so any finite slopes will do for it.
 __device__ void take_step(Step step, const double *timing, const real *p, real *y, real *lost, real k[4][VARIABLES]) {
     for (int stage = 0; stage < 4; stage++)
         slopes(time_of(step, stage), timing, p, y, reach_of(stage, step.length), k[(stage + 3) % 4], k[stage]);
@@ -16,15 +17,15 @@ __device__ void try_step(Clock *clock, const double *timing, const real *p, real
     }
     Step step = next_step(clock, timing);
     take_step(step, timing, p, y, lost, k);
-    Range enclosures[WATCHED];
+    Interval enclosures[WATCHED];
     for (int j = 0; j < WATCHED; j++) {
         int v = WATCHED_VARIABLES[j];
-        Range range = exactly(y_before[v]);
+        Interval interval = exactly(y_before[v]);
         for (int stage = 1; stage < 4; stage++)
-            range = enclosing(range, stage, y_before[v] + reach_of(stage, step.length) * k[stage - 1][v]);
-        enclosures[j] = enclosing(range, 4, y[v]);
+            interval = enclosing(interval, stage, y_before[v] + reach_of(stage, step.length) * k[stage - 1][v]);
+        enclosures[j] = enclosing(interval, 4, y[v]);
     }
-    if (keeps_step(clock, step, timing, enclosures)) return;
+    if (accepts_step(clock, step, timing, enclosures)) return;
     for (int v = 0; v < VARIABLES; v++) {
         y[v] = y_before[v];
         lost[v] = lost_before[v];
@@ -33,11 +34,11 @@ __device__ void try_step(Clock *clock, const double *timing, const real *p, real
 }
 #endif
 
-// Each thread takes one of `n` trajectories from start to end, with `steps` steps from one time point to the next.
-// At each point it fills in whichever of `paths`, `sums` and `counts` is not null. Spare threads have no weight.
+// Each thread takes one of `n` trajectories from start to end, and records it at each time point. `y` is its state,
+// `k` has the slopes of a step's four stages, and `p` its parameters. A size with `+ 1` might otherwise be zero.
 __global__ void __launch_bounds__(WIDTH) ode_thread(
     unsigned long long seed, int n, const unsigned *trajectories, const int *weights,
-    int points, int steps, double dt, int refinement, const real *limits, int *troubles, real *paths, double *sums,
+    int points, int steps, double dt, int refinement, const real *limits, int *status, real *paths, double *sums,
     int *counts, const int *first_cell, const int *first_edge, const real *edges)
 {
     int i = blockIdx.x * WIDTH + threadIdx.x, weight = weights[i];
@@ -76,5 +77,5 @@ __global__ void __launch_bounds__(WIDTH) ode_thread(
             summarise(true, outputs, live, sums + (blockIdx.x * points + point) * 2 * OUTPUTS);
         }
     }
-    troubles[i] = (is_out ? STRAYED : 0) | input_troubles(&clock);
+    status[i] = (is_out ? STRAYED : 0) | input_status(&clock);
 }

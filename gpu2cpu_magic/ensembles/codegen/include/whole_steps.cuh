@@ -4,9 +4,10 @@ struct Clock {
     int steps_done;
 };
 
+// The kernels call the same three functions as in a model that splits its steps, which has a use for every argument.
 __device__ Clock new_clock(double dt, int total_steps, int refinement) { return Clock{dt, 0}; }
 
-__device__ int input_troubles(const Clock *clock) { return 0; }
+__device__ int input_status(const Clock *clock) { return 0; }
 
 __device__ Step next_step(Clock *clock, const double *timing) {
     double dt = clock->dt, done = clock->steps_done++;
