@@ -42,6 +42,11 @@ from .programs.defaults import Profiler, set_defaults
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
 from .version import __version__ as __version__
 
+if "ipykernel" in sys.modules:  # A notebook shows progress even if it never loads the extension.
+    from .notebook.showing import show_progress_in_cells as _show_progress_in_cells
+
+    _show_progress_in_cells()
+
 if TYPE_CHECKING:
     from os import PathLike
 
@@ -88,9 +93,10 @@ def compile(
 
         target = settled(target, "the checker" if check else "")
         options = Options(disabled=optional_passes(disable), observer="check" if check else "")
-        module = module_of(unit := load(source, "<source>"), options, target)
-    for each in unit.warnings:
-        warnings.warn(str(each), KernelWarning, stacklevel=2)
+        unit = load(source, "<source>")
+        module = module_of(unit, options, target)
+    for warning in unit.warnings:
+        warnings.warn(str(warning), KernelWarning, stacklevel=2)
     return module
 
 
@@ -152,9 +158,12 @@ def benchmark(
 
         benchmark(lambda size: (saxpy[n // size, size], n, 2.0, x, y), sweep={"size": [32, 128, 512]})
     """
-    from .display.requests import benchmark_from_python
+    from .display.arguments import read_launch, read_sweep
+    from .display.measuring import speedups_of, sweep_over
 
-    return benchmark_from_python(launch, arguments, vs, passes, targets, sweep)
+    if sweep is None:
+        return speedups_of(read_launch("benchmark", launch, arguments, vs, targets), passes)
+    return sweep_over(*read_sweep(launch, arguments, vs, sweep, targets), passes)
 
 
 def profile(launch: Launch, /, *arguments: Any, vs: Any = None) -> Profile:
@@ -167,9 +176,10 @@ def profile(launch: Launch, /, *arguments: Any, vs: Any = None) -> Profile:
 
     `vs` adds other launches to compare it with, in the forms that `benchmark` takes.
     """
-    from .display.requests import profile_from_python
+    from .display.arguments import read_launch
+    from .display.measuring import profile_of
 
-    return profile_from_python(launch, arguments, vs)
+    return profile_of(read_launch("profile", launch, arguments, vs, targets=False))
 
 
 def offload(source: str, target: str = "auto", check: bool = False) -> Library:
@@ -190,9 +200,10 @@ def offload(source: str, target: str = "auto", check: bool = False) -> Library:
     from .offloading.library import Library
 
     _check_arguments(source, "C", check)
-    library = Library(unit := load_sequential(source, "<source>"), target, check, Report)
-    for each in unit.warnings:
-        warnings.warn(str(each), KernelWarning, stacklevel=2)
+    unit = load_sequential(source, "<source>")
+    library = Library(unit, target, check, Report)
+    for warning in unit.warnings:
+        warnings.warn(str(warning), KernelWarning, stacklevel=2)
     return library
 
 
@@ -213,9 +224,8 @@ def on(target: str, keep: Iterable[Any] = ()) -> AbstractContextManager[None]:
 
 def _check_arguments(source: str, language: str, check: bool) -> None:
     if not isinstance(source, str):
-        raise TypeError(
-            f"source must be {language} text, not {type(source).__name__}; for a file, use path.read_text()"
-        )
+        advice = "for a file, use path.read_text()"
+        raise TypeError(f"source must be {language} text, not {type(source).__name__}; {advice}")
     if check not in (True, False):
         raise TypeError(f"check must be True or False, not {check!r}")
 
@@ -228,6 +238,7 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def unload_ipython_extension(shell: Any) -> None:
+    """What `%unload_ext gpu2cpu_magic` calls."""
     from .notebook.magics import unload
 
     unload(shell)

@@ -5,6 +5,7 @@ import json
 import signal
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,102 +24,101 @@ if TYPE_CHECKING:
 NVCC_USAGE = """usage: gpu2cpu nvcc FILE... [-o PROGRAM] [-c] [-run] [nvcc's other flags]
 
 Builds a program that runs on the CPU. Flags that only choose or tune a GPU's code are accepted."""
+NVCC_VERSION = f"gpu2cpu {__version__}, standing in for nvcc release 13.0 on the CPU"
 
 
 class UsageError(Exception):
-    pass
+    """A mistake on the command line. It is shown as one line, and the exit status is 2."""
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        "gpu2cpu",
-        description="Run CUDA programs on the CPU, check them, and translate them.",
-        allow_abbrev=False,
-    )
+    description = "Run CUDA programs on the CPU, check them, and translate them."
+    parser = argparse.ArgumentParser("gpu2cpu", description=description, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"gpu2cpu {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
+    add_command = partial(commands.add_parser, allow_abbrev=False)
     epilog = "The program's own arguments follow --."
-    run = commands.add_parser("run", help="build a program and run it", epilog=epilog)
-    check = commands.add_parser(
-        "check", help="run a program, and look for races and other mistakes", epilog=epilog
-    )
+    run = add_command("run", help="build a program and run it", epilog=epilog)
+    check = add_command("check", help="run a program, and look for races and other mistakes", epilog=epilog)
     check.add_argument("--json", metavar="FILE", help="also write the findings to this file")
-    for each in (run, check):
-        each.add_argument("files", nargs="+", metavar="FILE", help=".cu, .cpp and .c files")
-        each.add_argument("--target", default="cpu", help="cpu (the default), gpu, or auto for either")
-    passes = commands.add_parser("passes", help="show each kernel's IR after each compiler pass")
+    for command in (run, check):
+        command.add_argument("files", nargs="+", metavar="FILE", help=".cu, .cpp and .c files")
+        command.add_argument("--target", default="cpu", help="cpu (the default), gpu, or auto for either")
+    passes = add_command("passes", help="show each kernel's IR after each compiler pass")
     passes.add_argument("file", metavar="FILE")
     passes.add_argument("--block", metavar="X,Y,Z", help="the block shape to compile for")
-    emit = commands.add_parser(
-        "emit", help="translate a file's kernels, or make kernels from a .c file's loops"
-    )
+    emit = add_command("emit", help="translate a file's kernels, or make kernels from a .c file's loops")
     emit.add_argument("file", metavar="FILE")
     emit.add_argument("--to", choices=FORMS, required=True)
-    for flag, name, metavar, help, parsers in (
-        ("-D", "defines", "NAME[=VALUE]", "define a macro", (run, check, passes, emit)),
-        ("-I", "folders", "FOLDER", "find headers here", (run, check, passes, emit)),
-        ("--disable", "disable", "PASS", "leave out an optional pass", (run, check, passes)),
-    ):
-        for each in parsers:
-            each.allow_abbrev = False
-            each.add_argument(flag, dest=name, metavar=metavar, help=help, action="append", default=[])
+    for command in (run, check, passes, emit):
+        add_repeatable = partial(command.add_argument, action="append", default=[])
+        add_repeatable("-D", dest="defines", metavar="NAME[=VALUE]", help="define a macro")
+        add_repeatable("-I", dest="folders", metavar="FOLDER", help="find headers here")
+        if command is not emit:
+            add_repeatable("--disable", metavar="PASS", help="leave out an optional pass")
     commands.add_parser("devices", help="list the targets that this computer has")
     commands.add_parser("nvcc", help="build a program, from nvcc's usual command line")
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    """Runs the command, and returns its exit status."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that temporary files go.
     try:
-        if words[:1] == ["nvcc"]:
-            return _nvcc(words[1:])
-        end = words.index("--") if "--" in words else len(words)
-        flags, more = _parser().parse_known_args(words[:end])
-        if flags.command in ("run", "check") and not any(each.startswith("-") for each in more):
-            return (_check if flags.command == "check" else _run)(flags, flags.files + more, words[end + 1 :])
-        if more:
-            word = next((each for each in more if each.startswith("-")), more[0])
-            advice = f"see gpu2cpu {flags.command} --help"
-            if flags.command == "run":
-                advice = "the program's arguments follow --, and nvcc's flags go to `gpu2cpu nvcc -run`"
-            raise UsageError(f"{flags.command} does not take {word}; {advice}")
-        return {"passes": _passes, "emit": _emit, "devices": _devices}[flags.command](flags)
+        return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except UsageError as error:
         print(f"gpu2cpu: error: {error}", file=sys.stderr)
         return 2
     except Reported as error:
-        for each in error.diagnostics:
-            show(each)
+        for diagnostic in error.diagnostics:
+            show(diagnostic)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["nvcc"]:  # Its command line is nvcc's, which argparse cannot read.
+        return _nvcc(words[1:])
+    end = words.index("--") if "--" in words else len(words)
+    flags, leftover = _parser().parse_known_args(words[:end])
+    unknown_flags = [word for word in leftover if word.startswith("-")]
+    if flags.command in ("run", "check") and not unknown_flags:  # Files that follow a flag are left over.
+        command = _check if flags.command == "check" else _run
+        return command(flags, flags.files + leftover, words[end + 1 :])
+    if leftover:
+        advice = f"see gpu2cpu {flags.command} --help"
+        if flags.command == "run":
+            advice = "the program's arguments follow --, and nvcc's flags go to `gpu2cpu nvcc -run`"
+        raise UsageError(f"{flags.command} does not take {(unknown_flags or leftover)[0]}; {advice}")
+    return {"passes": _passes, "emit": _emit, "devices": _devices}[flags.command](flags)
 
 
 def _options(flags: argparse.Namespace) -> "Options":
     from .passes.pipeline import Options, optional_passes
 
     try:
-        return Options(
-            disabled=optional_passes(flags.disable), observer="check" if flags.command == "check" else ""
-        )
+        disabled = optional_passes(getattr(flags, "disable", ()))
     except ValueError as error:
         raise UsageError(error) from None
+    return Options(disabled=disabled, observer="check" if flags.command == "check" else "")
 
 
 def _run(
     flags: argparse.Namespace, files: list[str], arguments: list[str], checks: CheckedLedger | None = None
 ) -> int:
+    """Builds a program and runs it, under the checker if there is a ledger for its `checks`."""
     worker = Worker(is_relayed=False)
     from .programs.build.building import Input, Settings, builder
 
-    inputs, settings = [Input(each) for each in files], Settings(flags.defines, flags.folders)
+    inputs = [Input(name) for name in files]
+    settings = Settings(flags.defines, flags.folders)
     words = [str(Path(files[0]).with_suffix("")), *arguments]
     if flags.target != "cpu":
         from .programs.parent.on_gpu import built_by_nvcc, target_of_program
 
         try:
-            target = target_of_program(flags.target, "the checker" * bool(checks))
+            target = target_of_program(flags.target, "the checker" if checks else "")
         except ValueError as error:
             raise UsageError(error) from None
         if target != "cpu":
@@ -133,9 +133,8 @@ def _run(
 
 def _check(flags: argparse.Namespace, files: list[str], arguments: list[str]) -> int:
     if flags.json and Path(flags.json).suffix in (".cu", ".cpp", ".c", ".h", ".cuh"):
-        raise UsageError(
-            f"--json would overwrite {flags.json}; name a file for the findings, such as found.json"
-        )
+        advice = "name a file for the findings, such as found.json"
+        raise UsageError(f"--json would overwrite {flags.json}; {advice}")
     ledger = CheckedLedger(show)
     try:
         status = _run(flags, files, arguments, ledger)
@@ -149,15 +148,17 @@ def _check(flags: argparse.Namespace, files: list[str], arguments: list[str]) ->
 def _save(findings: Sequence[Diagnostic], path: str | None) -> None:
     try:
         if path:
-            Path(path).write_text(json.dumps([each.as_dict() for each in findings], indent=2) + "\n")
+            Path(path).write_text(json.dumps([finding.as_dict() for finding in findings], indent=2) + "\n")
     except OSError as error:
         raise UsageError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _module(flags: argparse.Namespace, options: "Options") -> "Module":
+def _module(flags: argparse.Namespace) -> "Module":
+    """Reads the file's kernels, for a command that prints them."""
     from .programs.build.building import Input, Settings, read_device_code
     from .runtime.module import Module
 
+    options = _options(flags)
     unit = read_device_code(Input(flags.file), Settings(flags.defines, flags.folders))
     if not unit.kernel_names:
         raise UsageError(f"{flags.file} has no __global__ function")
@@ -169,15 +170,14 @@ def _module(flags: argparse.Namespace, options: "Options") -> "Module":
 
 
 def _emit(flags: argparse.Namespace) -> int:
-    from .passes.pipeline import Options
-
     if flags.file.endswith(".c"):
         return _emit_from_c(flags)
-    print(_module(flags, Options()).source(flags.to), end="")
+    print(_module(flags).source(flags.to), end="")
     return 0
 
 
 def _emit_from_c(flags: argparse.Namespace) -> int:
+    """Prints the kernels that are made from sequential C, with each loop's verdict on standard error."""
     from .display.offloaded.report import Report
     from .frontend.c99.sequential import load_sequential
     from .offloading.library import FORMS, Library
@@ -189,8 +189,8 @@ def _emit_from_c(flags: argparse.Namespace) -> int:
     if not unit.programs:
         raise UsageError(f"{flags.file} has no function to translate; `main` is left out")
     library = Library(unit, "auto", False, Report)
-    for each in unit.warnings:
-        show(each)
+    for warning in unit.warnings:
+        show(warning)
     for verdict in library._verdicts:
         print(f"{verdict._span}: note: {verdict!r}", file=sys.stderr)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -209,7 +209,7 @@ def _devices(_: argparse.Namespace) -> int:
 def _passes(flags: argparse.Namespace) -> int:
     from .display.explorer.steps import Passes
 
-    module = _module(flags, _options(flags))
+    module = _module(flags)
     for name in module._unit.kernel_names:
         try:
             passes = Passes(module[name], flags.block and tuple(map(int, flags.block.split(","))))
@@ -220,6 +220,7 @@ def _passes(flags: argparse.Namespace) -> int:
 
 
 def _nvcc(words: list[str]) -> int:
+    """Stands in for nvcc: compiles files to objects, or links a program, and with `-run` runs it."""
     from .programs import executable
     from .programs.build.building import Input, builder
     from .programs.build.nvcc_flags import read_nvcc_flags
@@ -228,34 +229,30 @@ def _nvcc(words: list[str]) -> int:
         command = read_nvcc_flags(words)
     except ValueError as error:
         raise UsageError(error) from None
-    switches, files = command.switches, [Input(each) for each in command.files]
+    switches = command.switches
     if switches & {"h", "V"}:
-        print(
-            NVCC_USAGE
-            if "h" in switches
-            else f"gpu2cpu {__version__}, standing in for nvcc release 13.0 on the CPU"
-        )
+        print(NVCC_USAGE if "h" in switches else NVCC_VERSION)
         return 0
+    files = [Input(name) for name in command.files]
     if not files:
         raise UsageError("there is no file to build")
     links = switches.isdisjoint(("c", "dc", "dw"))
     if command.output and len(files) > 1 and not links:
         raise UsageError("-o names one file, but -c makes one for each source")
-    outputs = ["a.out"] if links else [Path(each.name).stem + ".o" for each in files]
-    paths = [Path(each) for each in ([command.output] if command.output else outputs)]
-    if any(path.resolve() == Path(each.name).resolve() for path in paths for each in files):
+    outputs = ["a.out"] if links else [Path(file.name).stem + ".o" for file in files]
+    paths = [Path(command.output)] if command.output else list(map(Path, outputs))
+    if any(path.resolve() == Path(file.name).resolve() for path in paths for file in files):
         raise UsageError("the output would overwrite one of the inputs")
 
     with builder(command.settings, (lambda _: None) if "w" in switches else show) as build:
-        built = [build.build(files)] if links else [build.compile(each) for each in files]
-    for path, each in zip(paths, built, strict=True):
+        built = [build.build(files)] if links else [build.compile(file) for file in files]
+    for path, product in zip(paths, built, strict=True):
         try:
-            if not isinstance(each, Path):
-                executable.save(each, path)
+            if not isinstance(product, Path):
+                executable.save(product, path)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
     if "run" in switches and isinstance(built[0], executable.Executable):
-        return run_in_terminal(
-            Worker(is_relayed=False), built[0], [str(paths[0]), *command.program_arguments]
-        )
+        arguments = [str(paths[0]), *command.program_arguments]
+        return run_in_terminal(Worker(is_relayed=False), built[0], arguments)
     return 0

@@ -1,7 +1,12 @@
-"""Decides whether an exercise is solved."""
+"""Decides whether an exercise is solved.
 
-from collections.abc import Iterable, Mapping, Sequence
+A launch is replayed on copies of its arrays. It must pass the checker, give the right result, use what the
+exercise asks for, and be cheap enough by the profile. The learner is told only of the first that it fails.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,9 +20,9 @@ from ..observers.checker.launch import checked_plan
 from ..observers.profile.profiler import count_launch
 from ..runtime.arguments.memory import Array
 from ..runtime.cpu.executor import execute
-from ..runtime.kernel import Kernel, Launch
+from ..runtime.kernel import Launch
 from ..runtime.reporting import raise_interrupt
-from .verdict import Comparison, Verdict
+from .feedback import Comparison, Feedback
 
 
 def grade(
@@ -28,7 +33,7 @@ def grade(
     uses: str | Iterable[str] = (),
     avoids: str = "",
     worst_ratio: float = 0,
-) -> Verdict:
+) -> Feedback:
     """Check a launch or an answer. A notebook displays the verdict, which is true if it is right.
 
         grade(cubes[3, 4], 10, out, expect={"out": np.arange(10) ** 3})
@@ -54,86 +59,95 @@ def grade(
         try:
             invocation = Invocation.of(work, arguments)
         except (TypeError, ValueError) as error:  # The kernel's parameters have been changed.
-            return Verdict(str(error))
-        if not (verdict := _grade_launch(invocation, expect)):
-            return verdict
-        if fault := _fault_of_style(invocation.kernel, [uses] if isinstance(uses, str) else uses, avoids):
-            return Verdict(f"The result is right, but {fault}.")
-        return _judged_by_profile(invocation, worst_ratio, verdict) if worst_ratio else verdict
+            return Feedback(str(error))
+        feedback = _grade_launch(invocation, expect)
+        if not feedback:
+            return feedback
+        faults = _faults_of_style(invocation, [uses] if isinstance(uses, str) else uses, avoids, worst_ratio)
+        fault, detail = next(faults, ("", ""))
+        return Feedback(f"The result is right, but {fault}.", detail) if fault else feedback
     if arguments or uses or avoids or worst_ratio:
         raise TypeError("only a launch takes these; write grade(kernel[grid, block], *arguments, expect=...)")
     if work is None or work is ...:
-        return Verdict("There is no answer yet.")
+        return Feedback("There is no answer yet.")
     if np.ndim(expect):
         return _compared({"result": np.asarray(work)}, {"result": expect})
     is_right = not np.ndim(work) and not _differs("answer", np.asarray(work), np.asarray(expect))
-    return Verdict("" if is_right else f"The answer is not {work!r}.")  # It does not give the right one away.
+    return Feedback("" if is_right else f"The answer is not {work!r}.")  # The right one is not given away.
 
 
-def _grade_launch(invocation: Invocation, expect: Mapping[str, Any]) -> Verdict:
-    """The checker runs first, as a mistake that it finds says more than the wrong result that follows."""
+def _grade_launch(invocation: Invocation, expect: Mapping[str, Any]) -> Feedback:
+    """Runs the launch under the checker, and then as usual, and compares its arrays with those expected.
+
+    The checker is first, as a mistake that it finds says more than the wrong result that follows.
+    """
     plans = [checked_plan(invocation.kernel, invocation.shape), invocation.plan()]
     replay = Replay(invocation, plans)
-    arrays = {each.name: each.array for each in invocation.bound.memory}
-    if missing := [each for each in expect if each not in arrays]:
-        return Verdict(f"{invocation.kernel.name} needs an array that is called `{missing[0]}`.")
+    arrays = {passed.name: passed.array for passed in invocation.bound.memory}
+    if missing := [name for name in expect if name not in arrays]:
+        return Feedback(f"{invocation.kernel.name} needs an array that is called `{missing[0]}`.")
     for plan, run in zip(plans, (run_checked, execute), strict=True):
         outcome = run(*replay.afresh(plan))
         if run is run_checked:
             print(outcome.output, end="")
         raise_interrupt(outcome)
         if outcome.diagnostics:
-            return Verdict("The kernel makes a mistake as it runs.", str(outcome.diagnostics[0]))
-    return _compared(arrays | {each.name: each.content for each in replay.results()}, expect)
+            return Feedback("The kernel makes a mistake as it runs.", str(outcome.diagnostics[0]))
+    return _compared(arrays | {result.name: result.content for result in replay.results()}, expect)
 
 
-def _grade_offloaded(function: Any, arguments: Sequence[Any], expect: Mapping[str, Any]) -> Verdict:
-    copies, tasks = deepcopy(arguments), function._tasks
+def _grade_offloaded(function: Any, arguments: Sequence[Any], expect: Mapping[str, Any]) -> Feedback:
+    """Calls the function on copies. Its result must be right, and one of its loops must be parallel."""
+    copies = deepcopy(arguments)
+    tasks = function._tasks
     try:
         function(*copies)
     except (TypeError, ValueError, KernelError) as error:
-        return Verdict("The call fails.", str(error))
-    arrays = {each.name: value for each, value in zip(tasks.program.signature, copies, strict=True)}
-    if missing := [each for each in expect if each not in arrays]:
-        return Verdict(f"{function.name} needs an array that is called `{missing[0]}`.")
-    if not (verdict := _compared(arrays, expect)) or tasks.whole.nests():
-        return verdict
+        return Feedback("The call fails.", str(error))
+    arrays = {parameter.name: copy for parameter, copy in zip(tasks.program.signature, copies, strict=True)}
+    if missing := [name for name in expect if name not in arrays]:
+        return Feedback(f"{function.name} needs an array that is called `{missing[0]}`.")
+    feedback = _compared(arrays, expect)
+    if not feedback or tasks.whole.nests():
+        return feedback
     reasons = [f"line {loop.line}: {reason}" for loop, reason in tasks.nests.reasons.items()]
-    return Verdict("The result is right, but no loop runs in parallel.", "\n".join(reasons))
+    return Feedback("The result is right, but no loop runs in parallel.", "\n".join(reasons))
 
 
-def _fault_of_style(kernel: Kernel, uses: Iterable[str], avoids: str) -> str:
-    used = {f"__{each.space}__" for each in kernel.program.variables()}
-    used |= {each.name.partition(".")[0] for each in kernel.program.functions.values()}
-    faults = [f"this exercise is to get it with `{each}`" for each in uses if each not in used]
-    remarks = [str(each) for step in kernel.passes() for each in step.remarks] if avoids else []
-    faults += [f"the compiler says of {each}" for each in remarks if avoids in each]
-    return faults[0] if faults else ""
+def _faults_of_style(
+    invocation: Invocation, uses: Iterable[str], avoids: str, worst_ratio: float
+) -> Iterator[tuple[str, str]]:
+    """What is wrong with a kernel whose result is right, each with any detail. The slowest test is last."""
+    kernel = invocation.kernel
+    used = {f"__{variable.space}__" for variable in kernel.program.variables()}
+    used |= {function.name.partition(".")[0] for function in kernel.program.functions.values()}
+    yield from ((f"this exercise is to get it with `{name}`", "") for name in uses if name not in used)
+    if avoids:
+        remarks = (str(remark) for step in kernel.passes() for remark in step.remarks)
+        yield from ((f"the compiler says of {remark}", "") for remark in remarks if avoids in remark)
+    if worst_ratio:
+        for use in chain.from_iterable(line.accesses for line in count_launch(invocation).lines):
+            if use.ratio > worst_ratio:
+                yield f"line {use.line} {label(use)}: {cost(use)}", likely_cause(use)
 
 
-def _judged_by_profile(invocation: Invocation, worst_ratio: float, if_sound: Verdict) -> Verdict:
-    for use in (each for line in count_launch(invocation).lines for each in line.accesses):
-        if use.ratio > worst_ratio:
-            return Verdict(
-                f"The result is right, but line {use.line} {label(use)}: {cost(use)}.", likely_cause(use)
-            )
-    return if_sound
-
-
-def _compared(found: Mapping[str, Array], expect: Mapping[str, Any]) -> Verdict:
+def _compared(found: Mapping[str, Array], expect: Mapping[str, Any]) -> Feedback:
+    """Feedback on the first difference, if there is one, with a picture of each array of numbers."""
     problems, comparisons = [], []
     for name, wanted in expect.items():
-        ours, wanted = found[name], np.asarray(wanted)
-        if ours.size != wanted.size:
-            return Verdict(f"{name} has {ours.size:,} elements, not {wanted.size:,}.")
-        problems.append(_differs(name, ours, wanted))
-        if ours.dtype.kind in "biuf" and wanted.dtype.kind in "biuf":
-            comparisons.append(Comparison(name, ours.reshape(wanted.shape), wanted))
+        actual, wanted = found[name], np.asarray(wanted)
+        if actual.size != wanted.size:
+            return Feedback(f"{name} has {actual.size:,} elements, not {wanted.size:,}.")
+        problems.append(_differs(name, actual, wanted))
+        if actual.dtype.kind in "biuf" and wanted.dtype.kind in "biuf":
+            comparisons.append(Comparison(name, actual.reshape(wanted.shape), wanted))
     problem = next(filter(None, problems), "")
-    return Verdict(problem and f"{problem}.", "", comparisons)
+    return Feedback(f"{problem}." if problem else "", "", comparisons)
 
 
 def _differs(name: str, found: Array, wanted: Array) -> str:
-    if not is_alike(found, wanted) and not found.dtype.kind == wanted.dtype.kind == "U":
+    """How the two differ, in words, or "" if they agree."""
+    are_strings = found.dtype.kind == wanted.dtype.kind == "U"
+    if not is_alike(found, wanted) and not are_strings:
         return f"{name} holds {found.dtype}, not {wanted.dtype}"
     return difference(name, found, wanted)

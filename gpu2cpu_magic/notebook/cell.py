@@ -1,4 +1,8 @@
-"""What running a cell of CUDA does."""
+"""What running a cell of CUDA does.
+
+A cell with `main` is a program, which is built and run. Any other cell defines its kernels and its
+`extern "C"` host functions as Python variables.
+"""
 
 from argparse import Namespace
 from collections.abc import Sequence
@@ -21,16 +25,16 @@ from ..runtime.module import Module
 from ..runtime.shapes import block_shape
 from ..wording import listed
 from .explorer.output import show_explorer
-from .program import build, note, run_on_gpu, run_program, warn
+from .program import build, run_on_gpu, run_program
 from .session import Session
-from .translations import show_translation
+from .showing import note, show_translation, warn
 
-NONE = "No `main` to run, and no __global__ function to launch"
+NO_KERNEL = "No `main` to run, and no __global__ function to launch"
 
 
 def run_cell(session: Session, flags: Namespace, cell: str) -> None:
     text = "\n" + cell  # The magic is line 1.
-    headers = {name: each for name, each in session.named_cells.items() if name != flags.name}
+    headers = {name: header for name, header in session.named_cells.items() if name != flags.name}
     run_files(session, flags, [Input("<cell>", text)], Settings(flags.defines, flags.folders, headers))
     if flags.name:
         session.named_cells[flags.name] = text
@@ -39,21 +43,25 @@ def run_cell(session: Session, flags: Namespace, cell: str) -> None:
 def run_files(
     session: Session, flags: Namespace, files: Sequence[Input], settings: Settings, is_timed: bool = False
 ) -> None:
-    """All that can fail comes before anything is defined, so a failed cell changes nothing."""
-    shell, is_group = session.shell, files[0].name != "<cell>"
+    """Runs a cell, or a group of nvcc4jupyter's files, which is always a program.
+
+    All that can fail comes before anything is defined, so a failed cell changes nothing.
+    """
+    shell = session.shell
+    is_group = files[0].name != "<cell>"
     unit = read_device_code(files[0], settings, is_in_program=is_group or None)
     is_program = is_group or unit.has_main
-    options, target = _choices(flags, is_program)
+    options, target = _options_and_target(flags, is_program)
     if not is_program:
         modules = [module_of(unit, options, target)]
-        for each in unit.take_warnings():
-            warn(each)
+        for warning in unit.take_warnings():
+            warn(warning)
     elif target == "cpu":
         session.warm_up()
         built = build(files, unit, settings, options, needs_main=True)
         modules = list(built.modules.values())
     else:
-        modules = _readable(unit, options, is_needed=bool(flags.name or flags.emit))
+        modules = _modules_if_readable(unit, options, is_needed=bool(flags.name or flags.emit))
     kernels = [kernel for module in modules for kernel in module._kernels.values()]
     _check_against_kernels(flags, kernels)
     translations = [module.source(flags.emit) for module in modules if flags.emit]
@@ -67,10 +75,11 @@ def run_files(
         run_on_gpu(files, settings, target, is_timed)
 
     # A program's kernels are defined only for %cuda_passes, so they hide none of the user's variables.
-    taken = {name for name, each in shell.user_ns.items() if is_program and not isinstance(each, Kernel)}
-    # A program's first instance of a template stands for it.
-    shell.push({word: each for each in reversed(kernels) if (word := word_in(each.name)) not in taken})
-    shell.push({each.name: each for each in functions})
+    taken = {name for name, value in shell.user_ns.items() if is_program and not isinstance(value, Kernel)}
+    for kernel in reversed(kernels):  # So that a program's first instance of a template stands for it.
+        if word_in(kernel.name) not in taken:
+            shell.push({word_in(kernel.name): kernel})
+    shell.push({function.name: function for function in functions})
     if flags.name:
         shell.push({flags.name: modules[0]})
 
@@ -79,33 +88,38 @@ def run_files(
     for text in translations:
         show_translation(text, flags.emit)
     if not flags.quiet:
-        names = [
-            *(each.name for each in kernels if not each.program.obstacle),
-            *(each.name for each in functions),
-            *(f"{each}<...>" for each in unit.template_names),
-        ]
-        what = "The program ran" if is_program else f"{listed(names)}: ready" if names else NONE
-        checked = "; the checker found no error" if is_program else "; every launch will be checked"
-        named = f"; the module is `{flags.name}`"
-        print(f"{what} on the {name_of(target)}{checked * flags.check}{named * bool(flags.name)}")
-    readable = [each for each in kernels if not each.obstacle]
+        names = [kernel.name for kernel in kernels if not kernel.program.obstacle]
+        names += [function.name for function in functions] + [f"{name}<...>" for name in unit.template_names]
+        print(_summary(flags, names, target, is_program))
+    readable = [kernel for kernel in kernels if not kernel.obstacle]
     if readable and (flags.passes or not flags.quiet):
         show_explorer(shell, readable, flags.block, is_open=flags.passes)
 
 
-def _choices(flags: Namespace, is_program: bool) -> tuple[Options, str]:
-    """A program's launches are recorded, for --bench and --profile, as it runs on the CPU."""
+def _summary(flags: Namespace, names: list[str], target: str, is_program: bool) -> str:
+    outcome = f"{listed(names)}: ready" if names else NO_KERNEL
+    parts = [f"{'The program ran' if is_program else outcome} on the {name_of(target)}"]
+    if flags.check:
+        parts.append("the checker found no error" if is_program else "every launch will be checked")
+    if flags.name:
+        parts.append(f"the module is `{flags.name}`")
+    return "; ".join(parts)
+
+
+def _options_and_target(flags: Namespace, is_program: bool) -> tuple[Options, str]:
+    # A program's launches are recorded, for --bench and --profile, as it runs on the CPU.
     on_cpu = ("check", "bench", "profile") if is_program else ("check",)
-    needs_cpu = next((f"--{each}" for each in on_cpu if getattr(flags, each)), "")
+    needs_cpu = next((f"--{flag}" for flag in on_cpu if getattr(flags, flag)), "")
+    settle = target_of_program if is_program else settled
     try:
         options = Options(disabled=optional_passes(flags.disable), observer="check" if flags.check else "")
-        return options, (target_of_program if is_program else settled)(flags.target, needs_cpu)
+        return options, settle(flags.target, needs_cpu)
     except ValueError as error:
         raise UsageError(str(error)) from None
 
 
-def _readable(unit: Unit, options: Options, is_needed: bool) -> list[Module]:
-    """nvcc may well build what our front end cannot read. The explorer then has nothing to show."""
+def _modules_if_readable(unit: Unit, options: Options, is_needed: bool) -> list[Module]:
+    """The module of a program that runs on a GPU, or none: nvcc may build what our front end cannot read."""
     try:
         return [Module(unit, options)]
     except CompileError:
@@ -123,9 +137,11 @@ def _advise(flags: Namespace, unit: Unit, kernels: list[Kernel]) -> None:
         note(f'to launch a template, give the cell --name m, and write m["{unit.template_names[0]}<...>"]')
     if not (unit.export_names or flags.name) and _has_launch(unit):
         note('this cell has no `main`; for Python to call a host function, write `extern "C"` before it')
-    for flag in (each for each in ("bench", "profile") if getattr(flags, each)):
-        launch = f"{kernels[0].name if kernels else 'kernel'}[grid, block](...)"
-        note(f"this cell launches nothing for --{flag} to measure; in a new cell, run %cuda_{flag} {launch}")
+    launch = f"{kernels[0].name if kernels else 'kernel'}[grid, block](...)"
+    for flag in "bench", "profile":
+        if getattr(flags, flag):
+            advice = f"in a new cell, run %cuda_{flag} {launch}"
+            note(f"this cell launches nothing for --{flag} to measure; {advice}")
 
 
 def _check_against_kernels(flags: Namespace, kernels: list[Kernel]) -> None:
@@ -142,6 +158,7 @@ def _check_against_kernels(flags: Namespace, kernels: list[Kernel]) -> None:
 def _host_functions(
     files: Sequence[Input], unit: Unit, settings: Settings, options: Options, target: str
 ) -> list[HostFunction]:
+    """Builds the cell's `extern "C"` functions for Python to call, or says why it cannot."""
     names = callable_exports(unit, note)
     if not names:
         return []
@@ -158,4 +175,5 @@ def _host_functions(
 
 
 def _has_launch(unit: Unit) -> bool:
-    return "<<<" in "".join(each.value[:3] for each in tokenise(unit.source) if each.type != "space")
+    """Whether the source has `<<<` outside its comments and strings, of which only the start is looked at."""
+    return "<<<" in "".join(token.value[:3] for token in tokenise(unit.source) if token.type != "space")

@@ -1,4 +1,10 @@
-"""The Python that follows a line magic: a kernel, or a launch that is to be measured and not simply run."""
+"""Reads and runs the Python that follows `%cuda_passes`, `%cuda_bench` and `%cuda_profile`.
+
+    %cuda_bench saxpy[blocks, 256](n, 2.0, x, y) --vs 2 * x + y
+
+The line is cut at its flags, and each piece is parsed as an expression. A launch must be measured and not
+simply run, so its syntax tree is taken apart: the kernel and the arguments are evaluated, but not the call.
+"""
 
 import ast
 import io
@@ -12,8 +18,9 @@ from typing import Any
 import numpy as np
 from IPython.core.error import UsageError
 
+from ..display.arguments import labelled, read_rival
+from ..display.measuring import profile_of, speedups_of, sweep_over
 from ..display.profile.report import Profile
-from ..display.requests import compare, label_of, profile_of, rival_from, sweep_over
 from ..display.speedups.table import Speedups
 from ..measure.benchmarks import Benchmark, Rival
 from ..measure.candidates import Python
@@ -31,16 +38,19 @@ FLAGS = {
     "%cuda_passes": ("--at",),
 }
 FLAG = re.compile(r"(?<!\S)(--[A-Za-z][\w-]*|-(?:vs|passes|targets|sweep|at))(=|\s|$)")
-SWITCHES = ("--passes", "--targets")
+SWITCHES = ("--passes", "--targets")  # The flags that take no value.
+NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 USAGE = "write {} kernel[grid, block](arguments), and then --vs EXPRESSION if you like"
 
 
 def read_kernels_and_pass(line: str, namespace: Namespace) -> tuple[list[Kernel], str]:
-    """An offloaded function stands for its kernels."""
-    written, flags = _split_at_flags(line)
-    _check_flags("%cuda_passes", flags)
+    """The kernels that `%cuda_passes` names, and the pass to open at, or "" for none.
+
+    An offloaded function or an ODE model stands for its kernels.
+    """
+    written, flags = _split_at_flags("%cuda_passes", line)
     tree = _parsed(written)
-    named: Any = tree and not isinstance(tree, ast.Call) and _deferred(tree, namespace)()
+    named: Any = _evaluated(tree, namespace) if tree and not isinstance(tree, ast.Call) else None
     kernels = named._as_kernels() if hasattr(type(named), "_as_kernels") else [named]
     if not kernels:
         raise UsageError(f"no loop of {named.name} runs in parallel, so it has no kernel")
@@ -55,21 +65,22 @@ def read_kernels_and_pass(line: str, namespace: Namespace) -> tuple[list[Kernel]
 def run_benchmark(line: str, namespace: Namespace) -> Speedups:
     call, rivals, flags = _read_line("%cuda_bench", line)
     sweeps = [text for flag, text in flags if flag == "--sweep"]
-    has_each_pass, has_every_target = (each in dict(flags) for each in SWITCHES)
+    has_each_pass, has_every_target = (switch in dict(flags) for switch in SWITCHES)
 
-    def benchmark(names: Namespace) -> Benchmark:
-        found = _benchmark("%cuda_bench", call, rivals, names, has_shapes=not sweeps)
-        return replace(found, has_every_target=has_every_target)
+    def benchmark(variables: Namespace) -> Benchmark:
+        evaluated = _benchmark("%cuda_bench", call, rivals, namespace | variables, has_shapes=not sweeps)
+        return replace(evaluated, has_every_target=has_every_target)
 
     if not sweeps:
-        return compare(benchmark(namespace), has_each_pass)
-    name, _, values = map(str.strip, sweeps[0].partition("="))
-    if len(sweeps) > 1 or not name.isidentifier() or not (tree := _parsed(values)):
+        return speedups_of(benchmark({}), has_each_pass)
+    name, _, values_text = map(str.strip, sweeps[0].partition("="))
+    values_tree = _parsed(values_text)
+    if len(sweeps) > 1 or not name.isidentifier() or not values_tree:
         raise UsageError("--sweep takes one variable and its values, as in --sweep n=256, 1024, 4096")
-    if not any(name in _names(each) for each in (call, *(tree for _, tree in rivals))):
+    if name not in _names(call) and not any(name in _names(tree) for _, tree in rivals):
         raise UsageError(f"the line does not use `{name}`, so every point of the sweep would be the same")
-    given = _deferred(tree, namespace)()
-    return sweep_over(name, given, lambda value: benchmark(namespace | {name: value}), has_each_pass)
+    values = _evaluated(values_tree, namespace)
+    return sweep_over(name, values, lambda value: benchmark({name: value}), has_each_pass)
 
 
 def run_profile(line: str, namespace: Namespace) -> Profile:
@@ -80,67 +91,65 @@ def run_profile(line: str, namespace: Namespace) -> Profile:
 def _benchmark(
     magic: str, call: ast.Call, rivals: Written, namespace: Namespace, has_shapes: bool
 ) -> Benchmark:
+    """Evaluates a launch and its rivals, without running any of them."""
+
     def rival(text: str, tree: ast.expr) -> Rival:
         if isinstance(tree, ast.Call) and _is_kernel(tree.func, namespace):
-            other, own = _launch(magic, tree, namespace)
-            invocation = Invocation.of(other, own)
-            return label_of(invocation, has_shapes), invocation
-        named = [namespace.get(each) for each in _names(tree)]
-        arrays = [each for each in named if isinstance(each, np.ndarray) and each.flags.writeable]
-        if (function := _function(tree, namespace)) is None:
+            return labelled(Invocation.of(*_launch(magic, tree, namespace)), has_shapes)
+        # Python runs on the user's own arrays, so those that it names must be put back afterwards.
+        named = [namespace.get(name) for name in _names(tree)]
+        arrays = [value for value in named if isinstance(value, np.ndarray) and value.flags.writeable]
+        function = _function(tree, namespace)
+        if function is None:
             return text, Python(_deferred(tree, namespace), arrays)
-        label, made = rival_from(
-            "" if isinstance(function, Launch) else text, function, arguments, has_shapes
-        )
+        label = "" if isinstance(function, Launch) else text
+        label, made = read_rival(label, function, arguments, has_shapes)
         return label, replace(made, arrays=arrays) if isinstance(made, Python) else made
 
     launch, arguments = _launch(magic, call, namespace)
-    first = Invocation.of(launch, arguments)
-    return Benchmark(label_of(first, has_shapes), first, [rival(*each) for each in rivals])
+    title, first = labelled(Invocation.of(launch, arguments), has_shapes)
+    return Benchmark(title, first, [rival(text, tree) for text, tree in rivals])
 
 
 def _read_line(magic: str, line: str) -> tuple[ast.Call, Written, list[tuple[str, str]]]:
     """The launch, its rivals, and each flag with the text after it. The launch may come first or last."""
-    written, flags = _split_at_flags(line)
+    written, flags = _split_at_flags(magic, line)
     if flags and not written.strip():
         flag, text = flags[-1]
         text, written = ("", text) if flag in SWITCHES else _split_before_launch(text)
         flags[-1] = flag, text
-    _check_flags(magic, flags)
     for flag, text in flags:
         if flag in SWITCHES and text.partition("#")[0].strip():
             raise UsageError(f"{flag} takes nothing, but got {text.strip()!r}")
     call = _parsed(written)
     if not isinstance(call, ast.Call):
         raise UsageError(f"there is no launch to measure; {USAGE.format(magic)}")
-    return call, [each for flag, text in flags if flag == "--vs" for each in _rivals(text)], flags
+    return call, [rival for flag, text in flags if flag == "--vs" for rival in _rivals(text)], flags
 
 
-def _split_at_flags(line: str) -> tuple[str, list[tuple[str, str]]]:
+def _split_at_flags(magic: str, line: str) -> tuple[str, list[tuple[str, str]]]:
+    """The text before the first flag, and each flag with the text that follows it."""
     line = line.rstrip().removesuffix(";")
-    marks = list(_flags_in(line))
-    first, *ends = (*(each.start() for each in marks), len(line))
-    return line[:first], [(each[1], line[each.end() : end]) for each, end in zip(marks, ends, strict=True)]
-
-
-def _check_flags(magic: str, flags: Sequence[tuple[str, str]]) -> None:
-    for flag, _ in flags:
-        if flag not in FLAGS[magic]:
-            raise UsageError(f"{magic} has no flag {flag}; {suggestion(flag.lower(), FLAGS[magic])}")
+    flags = list(_flags_in(line))
+    for flag in flags:
+        if flag[1] not in FLAGS[magic]:
+            raise UsageError(f"{magic} has no flag {flag[1]}; {suggestion(flag[1].lower(), FLAGS[magic])}")
+    first, *ends = [flag.start() for flag in flags] + [len(line)]
+    return line[:first], [(flag[1], line[flag.end() : end]) for flag, end in zip(flags, ends, strict=True)]
 
 
 def _flags_in(line: str) -> Iterator[re.Match[str]]:
-    """Those that are outside brackets, strings and comments. A known one may have lost a dash."""
+    """The flags that are outside brackets, strings and comments. A known one may have only one dash."""
     depth = 0
     with suppress(tokenize.TokenError, SyntaxError):  # The parser will refuse it.
         for token in tokenize.generate_tokens(io.StringIO(line).readline):
-            depth += (token.string in ("(", "[", "{")) - (token.string in (")", "]", "}"))
+            depth += NESTING.get(token.string, 0)
             if token.string == "-" and not depth and (flag := FLAG.match(line, token.start[1])):
                 yield flag
 
 
 def _split_before_launch(text: str) -> tuple[str, str]:
-    """For `--vs EXPRESSION LAUNCH`, where only a blank divides the two."""
+    """Cuts a flag's value from a launch that follows it, at the first blank where both sides parse."""
     for blank in re.finditer(r"\s+(?=\w)", text):
         value, launch = text[: blank.start()], text[blank.end() :]
         if _parsed(re.sub(r"^\s*\w+\s*=(?!=)", "", value)) and isinstance(_parsed(launch), ast.Call):
@@ -149,11 +158,12 @@ def _split_before_launch(text: str) -> tuple[str, str]:
 
 
 def _launch(magic: str, call: ast.Call, namespace: Namespace) -> tuple[Launch, Sequence[Any]]:
-    callee = _deferred(call.func, namespace)()
+    """A launch in Numba's spelling or CuPy's, and its arguments."""
+    callee = _evaluated(call.func, namespace)
+    # The same arguments are given to a function that only returns them.
+    collector = {"__collect__": lambda *given, **named: (given, named)}
     collecting = ast.Call(ast.Name("__collect__", ast.Load()), call.args, call.keywords)
-    given, named = _deferred(
-        collecting, namespace | {"__collect__": lambda *given, **named: (given, named)}
-    )()
+    given, named = _evaluated(collecting, namespace | collector)
     if isinstance(callee, Launch):
         if named:
             raise UsageError(f"a kernel's arguments go by position; remove `{next(iter(named))}=`")
@@ -167,40 +177,42 @@ def _launch(magic: str, call: ast.Call, namespace: Namespace) -> tuple[Launch, S
 
 
 def _rivals(text: str) -> Written:
+    """The expression after one `--vs`. A tuple of launches is several rivals, and any other tuple is one."""
     tree = _parsed(text)
     if isinstance(tree, ast.Constant) and isinstance(tree.value, str):  # Quoted, as in a shell.
         return _rivals(tree.value)
     if not tree:
         raise UsageError(f"--vs takes a Python expression, such as x.sum(), but got {text.strip()!r}")
-    is_launches = isinstance(tree, ast.Tuple) and all(
-        isinstance(each, ast.Call) and isinstance(each.func, ast.Subscript) for each in tree.elts
-    )
-    trees = tree.elts if isinstance(tree, ast.Tuple) and is_launches else [tree]
-    return [(ast.get_source_segment(text.strip(), each) or text, each) for each in trees]
+    parts = tree.elts if isinstance(tree, ast.Tuple) else [tree]
+    if not all(isinstance(part, ast.Call) and isinstance(part.func, ast.Subscript) for part in parts):
+        parts = [tree]
+    return [(ast.get_source_segment(text.strip(), part) or text, part) for part in parts]
 
 
 def _function(tree: ast.expr, namespace: Namespace) -> Any:
-    """What a rival such as `np.dot`, `other[g, b]` or a lambda stands for: it is the call that counts."""
-    is_inert = isinstance(tree, ast.Lambda | ast.Name | ast.Attribute) or (
-        isinstance(tree, ast.Subscript) and _is_kernel(tree, namespace)
-    )
-    has_call = isinstance(tree, ast.Attribute) and any(isinstance(each, ast.Call) for each in ast.walk(tree))
-    value = _deferred(tree, namespace)() if is_inert and not has_call else None
+    """The function that a rival names, such as `np.dot`, `other[g, b]` or a lambda, or else None.
+
+    It is then the function's call that is timed. Any other rival is itself the work to time.
+    """
+    is_name = isinstance(tree, ast.Name | ast.Attribute) and not _has_call(tree)
+    is_launch = isinstance(tree, ast.Subscript) and _is_kernel(tree, namespace)
+    value = _evaluated(tree, namespace) if is_name or is_launch or isinstance(tree, ast.Lambda) else None
     return value if callable(value) else None
 
 
 def _is_kernel(tree: ast.expr, namespace: Namespace) -> bool:
-    """Nothing is called to find out, as a call may change the user's arrays."""
-    match tree:
-        case ast.Subscript(value=inner) if _is_kernel(inner, namespace):
-            return True
-        case _ if any(isinstance(each, ast.Call) for each in ast.walk(tree)):
-            return False
-    return isinstance(_deferred(tree, namespace)(), Kernel | Launch)
+    """Whether this is a kernel, with or without its shape. Nothing is called, as that may change an array."""
+    if isinstance(tree, ast.Subscript) and _is_kernel(tree.value, namespace):
+        return True
+    return not _has_call(tree) and isinstance(_evaluated(tree, namespace), Kernel | Launch)
+
+
+def _has_call(tree: ast.expr) -> bool:
+    return any(isinstance(node, ast.Call) for node in ast.walk(tree))
 
 
 def _names(tree: ast.expr) -> set[str]:
-    return {each.id for each in ast.walk(tree) if isinstance(each, ast.Name)}
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
 
 
 def _parsed(text: str) -> ast.expr | None:
@@ -211,5 +223,10 @@ def _parsed(text: str) -> ast.expr | None:
 
 
 def _deferred(tree: ast.expr, namespace: Namespace) -> Callable[[], Any]:
+    """A function that evaluates the expression, which is compiled only once."""
     code = compile(ast.fix_missing_locations(ast.Expression(tree)), USERS_EXPRESSION, "eval")
     return lambda: eval(code, namespace)
+
+
+def _evaluated(tree: ast.expr, namespace: Namespace) -> Any:
+    return _deferred(tree, namespace)()

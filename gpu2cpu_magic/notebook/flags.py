@@ -1,10 +1,13 @@
-"""The first line of a `%%cuda2cpu`, `%%c2gpu` or `%%ode2gpu` cell."""
+"""Reads the first line of a `%%cuda2cpu`, `%%c2gpu` or `%%ode2gpu` cell.
+
+Each magic has a table of its flags, in which a row is what argparse's `add_argument` takes.
+"""
 
 import argparse
 import keyword
-import os
 import re
 import shlex
+from os.path import expanduser
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
@@ -27,16 +30,12 @@ def _name(text: str) -> str:
 
 def _bench(text: str) -> str:
     if text not in ("stages", "passes", "targets"):
-        raise argparse.ArgumentTypeError(
-            f"write --bench, --bench passes or --bench targets, not --bench {text}"
-        )
+        choices = "--bench, --bench passes or --bench targets"
+        raise argparse.ArgumentTypeError(f"write {choices}, not --bench {text}")
     return text
 
 
-def _repeatable(**settings: Any) -> dict[str, Any]:
-    return {"action": "append", "default": [], **settings}
-
-
+REPEATABLE = {"action": "append", "default": []}
 FLAGS: dict[str, dict[str, Any]] = {
     "--target": {
         "default": "cpu",
@@ -45,7 +44,7 @@ FLAGS: dict[str, dict[str, Any]] = {
     },
     "--passes": {"action": "store_true", "help": "open the pass explorer"},
     "--block": {"type": _block, "metavar": "X,Y,Z", "help": "the block shape to show the passes for"},
-    "--disable": _repeatable(metavar="PASS", help="leave out an optional pass"),
+    "--disable": {**REPEATABLE, "metavar": "PASS", "help": "leave out an optional pass"},
     "--check": {"action": "store_true", "help": "look for races, unwritten memory and other hidden mistakes"},
     "--bench": {
         "nargs": "?",
@@ -58,11 +57,15 @@ FLAGS: dict[str, dict[str, Any]] = {
     "--emit": {"choices": FORMS, "metavar": "|".join(FORMS), "help": "show the kernels, translated"},
     "--quiet": {"action": "store_true", "help": "show no summary and no folded explorer"},
     "--name": {"type": _name, "metavar": "N", "help": 'bind the module to N; later cells can #include "N"'},
-    "-D": _repeatable(dest="defines", metavar="NAME[=VALUE]", help="define a macro"),
-    "-I": _repeatable(dest="folders", type=os.path.expanduser, metavar="FOLDER", help="find headers here"),
+    "-D": {**REPEATABLE, "dest": "defines", "metavar": "NAME[=VALUE]", "help": "define a macro"},
+    "-I": {
+        **REPEATABLE,
+        "dest": "folders",
+        "type": expanduser,
+        "metavar": "FOLDER",
+        "help": "find headers here",
+    },
 }
-
-
 C_FLAGS: dict[str, dict[str, Any]] = {
     "--target": {
         "default": "auto",
@@ -74,17 +77,21 @@ C_FLAGS: dict[str, dict[str, Any]] = {
     "--emit": {"choices": ("cuda", "opencl"), "metavar": "cuda|opencl", "help": "show the translation"},
     "--quiet": {"action": "store_true", "help": "show no verdicts and no folded explorer"},
     "--name": {**FLAGS["--name"], "help": 'bind the library to N; later cells can #include "N"'},
-    **{each: FLAGS[each] for each in ("-D", "-I")},
+    "-D": FLAGS["-D"],
+    "-I": FLAGS["-I"],
 }
 MODEL_FLAGS: dict[str, dict[str, Any]] = {
     "NAME": {"type": _name, "nargs": "?", "help": "the variable to bind the model to"},
     "--sbml": {"metavar": "FILE", "help": "start from that model; the cell's lines then change it"},
-    **{each: FLAGS[each] for each in ("--passes", "--quiet")},
+    "--passes": FLAGS["--passes"],
+    "--quiet": FLAGS["--quiet"],
 }
 MAGICS = {"%%cuda2cpu": ("CUDA", FLAGS), "%%c2gpu": ("C", C_FLAGS), "%%ode2gpu": ("a model", MODEL_FLAGS)}
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that raises IPython's `UsageError`, where argparse would exit."""
+
     def __init__(self, magic: str) -> None:
         # An abbreviation would stop working when a flag with the same beginning is added.
         super().__init__(magic, usage=argparse.SUPPRESS, add_help=False, allow_abbrev=False)
@@ -103,6 +110,7 @@ def flags_help(magic: str = "%%cuda2cpu") -> str:
 
 
 def words_of(line: str) -> list[str]:
+    """The line, split as a shell would split it."""
     try:
         return shlex.split(line)
     except ValueError:
@@ -111,15 +119,11 @@ def words_of(line: str) -> list[str]:
 
 def read_flags(line: str, magic: str = "%%cuda2cpu") -> argparse.Namespace:
     flags, unknown = _Parser(magic).parse_known_args(words_of(line))
-    if unknown:
-        raise UsageError(_no_such_flag(unknown[0], magic))
-    return flags
-
-
-def _no_such_flag(word: str, magic: str) -> str:
-    language, flags = MAGICS[magic]
-    if not word.startswith("-"):
-        return (
-            f"{magic} did not expect {word!r}; a flag takes one word, and {language} starts on the next line"
-        )
-    return f"{magic} has no flag {word}; {suggestion(word.partition('=')[0], flags)}"
+    if not unknown:
+        return flags
+    word = unknown[0]
+    language, known = MAGICS[magic]
+    if word.startswith("-"):
+        raise UsageError(f"{magic} has no flag {word}; {suggestion(word.partition('=')[0], known)}")
+    advice = f"a flag takes one word, and {language} starts on the next line"
+    raise UsageError(f"{magic} did not expect {word!r}; {advice}")

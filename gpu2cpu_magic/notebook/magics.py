@@ -4,34 +4,40 @@ from __future__ import annotations
 
 import inspect
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.magic import Magics, cell_magic, line_magic, magics_class, needs_local_scope, no_var_expand
-from IPython.display import display
 
 from ..interrupts import interrupts_deferred
 from ..programs.defaults import importable_as_nvcc4jupyter
 from .flags import flags_help, read_flags
-from .messages import is_dropped_by_caller, plain_warnings, short_tracebacks
+from .messages import plain_warnings, short_tracebacks
 from .nvcc4jupyter import NvccMagics
 from .session import Session
+from .showing import DisplayResults, show_progress_in_cells
 
 if TYPE_CHECKING:
     from ..display.profile.report import Profile
     from ..display.speedups.table import Speedups
 
-Result = TypeVar("Result")
+
+def python_magic(method: Any) -> Any:
+    """Makes a line magic whose line is Python: it sees local variables, and its braces are left alone."""
+    return line_magic(no_var_expand(needs_local_scope(method)))
 
 
 @magics_class
 class Gpu2CpuMagics(Magics):
+    """Our own magics. Each docstring is the help that `?` shows. Closing `hooks` undoes `load`."""
+
     shell: InteractiveShell
 
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self.session = Session(shell)
         self.hooks = ExitStack()
+        shell.ast_transformers.append(DisplayResults(shell))  # It stays for as long as the magics do.
 
     @cell_magic
     def cuda2cpu(self, line: str, cell: str) -> None:
@@ -83,9 +89,7 @@ class Gpu2CpuMagics(Magics):
 
     ode2gpu.__doc__ = f"{inspect.getdoc(ode2gpu)}\n\n{flags_help('%%ode2gpu')}"
 
-    @line_magic
-    @no_var_expand
-    @needs_local_scope
+    @python_magic
     def cuda_passes(self, line: str, local_ns: dict[str, Any]) -> None:
         """Show a kernel's IR after each compiler pass, for the block shape of its latest launch.
 
@@ -100,9 +104,7 @@ class Gpu2CpuMagics(Magics):
         kernels, start = read_kernels_and_pass(line, self.shell.user_ns | local_ns)
         show_explorer(self.shell, kernels, None, is_open=True, start=start)
 
-    @line_magic
-    @no_var_expand
-    @needs_local_scope
+    @python_magic
     def cuda_bench(self, line: str, local_ns: dict[str, Any]) -> Speedups:
         """Plot how much faster a launch is than plain loops on one core. Its arrays are left as they were.
 
@@ -120,11 +122,9 @@ class Gpu2CpuMagics(Magics):
         """
         from .expressions import run_benchmark
 
-        return self._shown(run_benchmark(line, self.shell.user_ns | local_ns))
+        return run_benchmark(line, self.shell.user_ns | local_ns)
 
-    @line_magic
-    @no_var_expand
-    @needs_local_scope
+    @python_magic
     def cuda_profile(self, line: str, local_ns: dict[str, Any]) -> Profile:
         """Show how a launch would use a GPU: sectors, bank conflicts, active lanes and divergence, by line.
 
@@ -138,17 +138,11 @@ class Gpu2CpuMagics(Magics):
         """
         from .expressions import run_profile
 
-        return self._shown(run_profile(line, self.shell.user_ns | local_ns))
-
-    def _shown(self, result: Result) -> Result:
-        """IPython shows only the value of a cell's last line, and any other line would drop it unseen."""
-        if is_dropped_by_caller():
-            display(result)
-        return result
+        return run_profile(line, self.shell.user_ns | local_ns)
 
 
 def load(shell: InteractiveShell) -> None:
-    """A second load keeps the cells that were named before it."""
+    """Registers the magics and the hooks. A second load keeps the cells that were named before it."""
     magics = _registered(shell) or Gpu2CpuMagics(shell)
     shell.register_magics(magics, NvccMagics(magics.session))
     magics.hooks.close()
@@ -156,10 +150,11 @@ def load(shell: InteractiveShell) -> None:
     magics.hooks.enter_context(short_tracebacks(shell))
     magics.hooks.enter_context(plain_warnings(shell))
     magics.hooks.enter_context(importable_as_nvcc4jupyter())
+    show_progress_in_cells()
 
 
 def unload(shell: InteractiveShell) -> None:
-    """The hooks and any worker go. The magics stay, as IPython has no way to unregister one."""
+    """Removes the hooks and ends any worker. The magics stay, as IPython cannot unregister one."""
     if magics := _registered(shell):
         magics.hooks.close()
 

@@ -10,12 +10,13 @@ from IPython.core.magic import Magics, cell_magic, line_cell_magic, line_magic, 
 from ..programs.defaults import Profiler, current_defaults
 from .flags import read_flags, words_of
 from .session import Session
+from .showing import note
 
-SHARED = "shared"
+SHARED = "shared"  # The group whose files join every build.
 GROUPS_INSTEAD = (
     "keep each file with %%cuda_group_save -n NAME -g GROUP, and run them with %cuda_group_run -g GROUP"
 )
-TAKE_FLAGS = {"-c": "--compiler-args", "-a": "--profiler-args"}
+TAKE_FLAGS = {"-c": "--compiler-args", "-a": "--profiler-args"}  # Their values are other tools' flags.
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,13 +25,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def _read(magic: str, line: str, *required: str, runs: bool = False) -> argparse.Namespace:
+    """Reads a magic's line, with its `required` flags, and with those of a run if it `runs` a program."""
     parser = _Parser(magic, add_help=False)
     for name in required:
         parser.add_argument(f"-{name[0]}", f"--{name}", required=True)
     if runs:
         parser.add_argument("-t", "--timeit", action="store_true")
         parser.add_argument("-p", "--profile", action="store_true")
-        parser.add_argument("-l", "--profiler", choices=[each.value for each in Profiler])
+        parser.add_argument("-l", "--profiler", choices=[profiler.value for profiler in Profiler])
         for short, long in TAKE_FLAGS.items():
             parser.add_argument(short, long)
         parser.set_defaults(**current_defaults())
@@ -45,6 +47,8 @@ def _read(magic: str, line: str, *required: str, runs: bool = False) -> argparse
 
 @magics_class
 class NvccMagics(Magics):
+    """nvcc4jupyter's magics. Each docstring is the help that `?` shows."""
+
     def __init__(self, session: Session) -> None:
         super().__init__(session.shell)
         self.session = session
@@ -115,7 +119,6 @@ class NvccMagics(Magics):
         from ..programs.build.building import Input
         from ..programs.build.nvcc_flags import read_nvcc_flags
         from .cell import run_files
-        from .program import note
 
         try:
             command = read_nvcc_flags(flags.compiler_args.split())
@@ -129,10 +132,5 @@ class NvccMagics(Magics):
         if is_profiled:
             note(f"this is not {flags.profiler} but gpu2cpu's own profile, from the CPU, with no timings")
         inputs += map(Input, command.files)
-        run_files(
-            self.session,
-            read_flags("--target auto" + " --profile" * is_profiled),
-            inputs,
-            command.settings,
-            is_timed=flags.timeit,
-        )
+        own_flags = read_flags("--target auto --profile" if is_profiled else "--target auto")
+        run_files(self.session, own_flags, inputs, command.settings, is_timed=flags.timeit)

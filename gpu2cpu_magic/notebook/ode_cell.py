@@ -12,6 +12,7 @@ from .explorer.output import show_explorer
 
 
 def run_model_cell(shell: InteractiveShell, flags: Namespace, cell: str) -> None:
+    """Binds the cell's model to its name. With `--sbml`, the cell's lines change that file's model."""
     if not flags.NAME:
         raise UsageError("give the model a name, as in %%ode2gpu model")
     own = source_of("<cell>", "\n" + cell.removeprefix("\ufeff"))  # The magic is line 1.

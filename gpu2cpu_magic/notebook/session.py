@@ -14,15 +14,17 @@ if TYPE_CHECKING:
 
 
 class Session:
+    """The named cells, nvcc4jupyter's groups of files, and a spare worker."""
+
     def __init__(self, shell: InteractiveShell) -> None:
         self.shell = shell
         self.named_cells: dict[str, str] = {}
         self.groups: dict[str, dict[str, str]] = {}  # nvcc4jupyter's: the text of each file of each group.
         self._spare: Worker | None = None
-        self._scripts: TemporaryDirectory[str] | None = None
+        self._scripts: TemporaryDirectory[str] | None = None  # The folder of our `nvcc`.
 
     def warm_up(self) -> Worker:
-        """A worker takes half a second to start, so the next program's is started ahead of time."""
+        """Starts the next program's worker ahead of time, as one takes half a second to start."""
         from ..programs.parent.running import Worker
 
         if not self._spare or not self._spare.is_alive:
@@ -30,11 +32,12 @@ class Session:
         return self._spare
 
     def take_worker(self) -> Worker:
+        """Hands over the spare worker. A worker runs only one program."""
         worker, self._spare = self.warm_up(), None
         return worker
 
     def put_nvcc_on_path(self) -> None:
-        """Only this process and its children see it."""
+        """Makes `nvcc` run `gpu2cpu nvcc`, for this process and its children only."""
         from ..programs.executable import python_script
 
         self._take_nvcc_off_path()
@@ -46,8 +49,8 @@ class Session:
 
     def _take_nvcc_off_path(self) -> None:
         if self._scripts:
-            folders = os.environ.get("PATH", "").split(os.pathsep)
-            os.environ["PATH"] = os.pathsep.join(each for each in folders if each != self._scripts.name)
+            paths = os.environ.get("PATH", "").split(os.pathsep)
+            os.environ["PATH"] = os.pathsep.join(path for path in paths if path != self._scripts.name)
             self._scripts.cleanup()
         self._scripts = None
 

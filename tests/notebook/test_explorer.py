@@ -14,7 +14,7 @@ from gpu2cpu_magic.backends.cpu.generate import generate
 from gpu2cpu_magic.diagnostics import CompileError, Diagnostic
 from gpu2cpu_magic.display.explorer import highlight, prose, steps
 from gpu2cpu_magic.display.explorer.changes import as_diff
-from gpu2cpu_magic.display.explorer.steps import Passes, Step
+from gpu2cpu_magic.display.explorer.steps import ExplorerStep, Passes
 from gpu2cpu_magic.ir.printer import Line
 from gpu2cpu_magic.notebook.explorer import output
 from gpu2cpu_magic.passes.pipeline import Snapshot, run_passes
@@ -207,7 +207,10 @@ def test_a_pass_that_did_not_run_is_said_not_to_have(module, folded):
 
 
 def test_a_repeated_remark_is_said_once():
-    assert Step(snapshot(remarks=(Remark("a"), Remark("b"), Remark("a")))).remarks() == ["a (2 times)", "b"]
+    assert ExplorerStep(snapshot(remarks=(Remark("a"), Remark("b"), Remark("a")))).remarks() == [
+        "a (2 times)",
+        "b",
+    ]
 
 
 def test_unticking_a_pass_recompiles_the_view_and_not_the_kernel(module, explorer):
@@ -314,7 +317,7 @@ def test_the_static_form_appears_once_it_is_opened_and_follows_the_ticks(module,
 
 def test_the_users_text_stays_text(explorer, displayed):
     choose(explorer, ipywidgets.Dropdown, "shout")
-    remarks = prose.about(Step(snapshot(remarks=(Remark("kept `</pre><script>&amp;`"),))))
+    remarks = prose.about(ExplorerStep(snapshot(remarks=(Remark("kept `</pre><script>&amp;`"),))))
     for page in page_of(explorer), Page(displayed[-1]["text/html"]), Page(remarks):
         assert "script" not in page.tags and "</pre><script>&amp;" in page.text
     the(explorer, ipywidgets.Text).value = "<script>"
@@ -322,18 +325,18 @@ def test_the_users_text_stays_text(explorer, displayed):
 
 
 def test_a_diff_ignores_indentation():
-    step = Step(snapshot("for {", "  a", "  b", "}"), snapshot("a", "b", "c"))
+    step = ExplorerStep(snapshot("for {", "  a", "  b", "}"), snapshot("a", "b", "c"))
     assert step.heading == "a_pass (+2 -1)"
     assert list(as_diff(step.pairs)) == ["+ for {", "    a", "    b", "- c", "+ }"]
 
 
 def test_a_diff_folds_what_is_far_from_a_change():
     lines = [str(each) for each in range(30)]
-    step = Step(snapshot(*lines[:10], "new", *lines[10:]), snapshot(*lines))
+    step = ExplorerStep(snapshot(*lines[:10], "new", *lines[10:]), snapshot(*lines))
     near = ["  7", "  8", "  9", "+ new", "  10", "  11", "  12"]
     assert list(as_diff(step.pairs)) == ["... 7 unchanged lines", *near, "... 17 unchanged lines"]
     assert step.text(most_rows=4).endswith("  9\n... and 5 more lines")
-    assert Step(snapshot(*lines), snapshot(*lines)).heading == "a_pass (no change)"
+    assert ExplorerStep(snapshot(*lines), snapshot(*lines)).heading == "a_pass (no change)"
 
 
 def test_a_terminal_gets_the_passes_of_the_latest_launch_as_text(run):

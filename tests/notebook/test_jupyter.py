@@ -63,6 +63,20 @@ def test_interrupting_an_endless_kernel_leaves_the_notebook_alive(kernel_manager
     assert run("x[:] = 0, 1; endless[4, 32](x); print(x)")[1] == "[1 1]\n"
 
 
+def test_progress_shows_in_a_notebook_that_only_imports_the_package(client):
+    cell = """if True:
+        from gpu2cpu_magic.display.speedups import progress
+        progress.DELAY = progress.INTERVAL = 0
+        with progress.progress_bar() as advance:
+            advance(0.5, "halfway")
+    """
+    sent = []
+    client.execute_interactive(cell, timeout=PATIENCE, output_hook=sent.append)
+    *_, last, erased = (message["content"]["data"] for message in sent if "display" in message["msg_type"])
+    assert last["text/plain"].startswith("50%") and last["text/plain"].endswith("halfway")
+    assert erased == {"text/plain": ""}
+
+
 def test_an_interrupt_waits_for_a_late_import_to_end():
     done = []
     with pytest.raises(KeyboardInterrupt), interrupts_deferred():

@@ -74,6 +74,12 @@ def test_a_bug_of_ours_keeps_its_traceback(run):
     assert "kernel.py" in run("vars(shift)['program'] = None; shift[1, 3](x, out)", fails=True).stdout
 
 
+def test_a_failure_inside_one_of_our_raise_statements_keeps_its_traceback(run):
+    run("import gpu2cpu_magic\nclass Unprintable: __repr__ = None")
+    assert "__init__.py" not in run("gpu2cpu_magic.compile('', check='yes')", fails=True).stdout
+    assert "__init__.py" in run("gpu2cpu_magic.compile('', check=Unprintable())", fails=True).stdout
+
+
 def test_a_warning_shows_plainly_once_for_each_run_of_a_cell(run, pythons_usual_filters):
     for _ in range(2):
         ran = run("for _ in range(3): shift[1, 4](x, out)")

@@ -58,6 +58,22 @@ def test_it_shows_from_the_middle_of_a_cell_unless_it_is_kept(run, kernels):
     assert ran.result.accesses
 
 
+@pytest.mark.parametrize(
+    ("cell", "shown"),
+    [
+        ("for _ in range(2):\n    MAGIC", 2),
+        ("def f():\n    MAGIC\nf()", 1),
+        ("def f():\n    kept = MAGIC\nf()", 0),
+        ("%%time\nMAGIC\nkept = MAGIC", 1),
+        ("display = None\nMAGIC\npass", 1),
+        ("%reload_ext gpu2cpu_magic\nMAGIC\npass", 1),
+    ],
+)
+def test_it_shows_from_any_statement_that_would_drop_it(run, kernels, cell, shown):
+    ran = run(cell.replace("MAGIC", "%cuda_profile near[1, 32](x)"))
+    assert len(ran.displays) == shown and ran.result is None
+
+
 def test_a_cell_without_main_points_to_the_line_magic(run):
     assert "run %cuda_profile near[grid, block](...)" in run(KERNELS.replace("--quiet", "--profile")).stderr
 

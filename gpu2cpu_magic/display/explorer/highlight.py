@@ -1,19 +1,18 @@
-"""Code as HTML, in colours. explorer.css gives the classes their looks."""
+"""Syntax highlighting: code as HTML, with classes that explorer.css gives colours to."""
 
 from collections.abc import Container, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
-from html import escape
 from typing import Any
 
 from pygments.lexers import CLexer, CudaLexer, GasLexer, LlvmLexer, PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String
 
-from ...wording import sendable
+from ..html import escaped
 from .ir_lexer import IRLexer, PTXLexer
 from .products import ASSEMBLY, LLVM, PTX
 
-Token = tuple[str, str]  # A class, or "" for none, and the text.
+Word = tuple[str, str]  # A class of CSS, or "" for none, and the text.
 
 CLASSES = {  # The first that fits is taken.
     Keyword.Type: "type",
@@ -26,12 +25,10 @@ CLASSES = {  # The first that fits is taken.
     Number: "literal",
     String: "literal",
 }
-LEXERS = {
-    **{LLVM: LlvmLexer, ASSEMBLY: GasLexer, PTX: PTXLexer},
-    **{"numba": PythonLexer, "openmp": CLexer, "opencl": CLexer, "cuda": CudaLexer},
-}
+LEXERS = {LLVM: LlvmLexer, ASSEMBLY: GasLexer, PTX: PTXLexer}  # By a step's name. Any other step is IR.
+LEXERS |= {"numba": PythonLexer, "openmp": CLexer, "opencl": CLexer, "cuda": CudaLexer}
 LONGEST_LINE = 400
-LEAST_LIKENESS = 0.6  # Of two lines, for their differing words to be worth marking.
+LEAST_LIKENESS = 0.6  # The differing words of two lines are marked only if the lines are this alike.
 
 
 @cache
@@ -39,48 +36,43 @@ def _class_of(kind: Any) -> str:
     return next((name for parent, name in CLASSES.items() if kind in parent), "")
 
 
-@cache
-def _lexer(step: str) -> Any:
-    return LEXERS.get(step, IRLexer)()
-
-
 @lru_cache(maxsize=1 << 15)  # Most lines outlast many passes.
-def _tokens(text: str, language: str) -> tuple[Token, ...]:
+def _words(text: str, lexer: Any) -> tuple[Word, ...]:
     text = text if len(text) <= LONGEST_LINE else text[:LONGEST_LINE] + " ..."
-    found = _lexer(language).get_tokens_unprocessed(text + "\n")
+    found = lexer().get_tokens_unprocessed(text + "\n")
     return tuple((_class_of(kind), word.rstrip("\n")) for _, kind, word in found)
 
 
-def _html(tokens: Iterable[Token], marked: Container[int] = ()) -> str:
+def _html(words: Iterable[Word], marked: Container[int] = ()) -> str:
     parts = []
-    for place, (kind, text) in enumerate(tokens):
-        part = f'<span class="g2c-{kind}">{escape(text)}</span>' if kind else escape(text)
+    for place, (kind, text) in enumerate(words):
+        part = f'<span class="g2c-{kind}">{escaped(text)}</span>' if kind else escaped(text)
         parts.append(f"<mark>{part}</mark>" if place in marked else part)
-    return sendable("".join(parts).replace("</mark><mark>", ""))
+    return "".join(parts).replace("</mark><mark>", "")
 
 
 def line(text: str, step: str = "") -> str:
-    """A line of the step of this name, without its indentation."""
-    return _html(_tokens(text.strip(), step if step in LEXERS else ""))
+    """A line without its indentation, coloured for the language of the step that it is from."""
+    return _html(_words(text.strip(), LEXERS.get(step, IRLexer)))
 
 
 def changed_line(before: str, after: str) -> tuple[str, str]:
     """Two lines of IR, with the words that differ marked."""
-    old, new = _tokens(before.strip(), ""), _tokens(after.strip(), "")
+    old, new = _words(before.strip(), IRLexer), _words(after.strip(), IRLexer)
     matcher = SequenceMatcher(None, old, new)
     if matcher.ratio() < LEAST_LIKENESS:
         return _html(old), _html(new)
-    edits = [each for each in matcher.get_opcodes() if each[0] != "equal"]
-    gone = {place for _, start, end, _, _ in edits for place in range(start, end)}
-    come = {place for _, _, _, start, end in edits for place in range(start, end)}
-    return _html(old, gone), _html(new, come)
+    edits = [edit for edit in matcher.get_opcodes() if edit[0] != "equal"]
+    removed = {place for _, start, end, _, _ in edits for place in range(start, end)}
+    added = {place for _, _, _, start, end in edits for place in range(start, end)}
+    return _html(old, removed), _html(new, added)
 
 
 def source_lines(text: str) -> Sequence[str]:
-    """CUDA is read as a whole, since a comment may run over many lines."""
-    lines: list[list[Token]] = [[]]
+    """Each line of some CUDA. The text is lexed as a whole, since a comment may run over many lines."""
+    lines: list[list[Word]] = [[]]
     for _, kind, word in CudaLexer().get_tokens_unprocessed(text + "\n"):
         first, *others = word.split("\n")
         lines[-1].append((_class_of(kind), first))
-        lines += [[(_class_of(kind), each)] for each in others]
-    return [_html(each) for each in lines[:-1]]
+        lines += [[(_class_of(kind), piece)] for piece in others]
+    return [_html(words) for words in lines[:-1]]

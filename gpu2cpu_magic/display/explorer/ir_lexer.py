@@ -7,14 +7,13 @@ from pygments.token import Keyword, Name, Number, String, Text
 
 from ...ir.operations import OPERATIONS
 
-STRUCTURE = (
-    *("kernel", "function", "struct", "parallel", "blocks", "threads", "barrier", "scope", "when"),
-    *("if", "else", "for", "while", "do", "step", "carry", "give", "yield", "break", "continue", "return"),
-    *("label", "goto"),
-)
+STRUCTURE = "kernel|function|struct|parallel|blocks|threads|barrier|scope|when"
+CONTROL = "if|else|for|while|do|step|carry|give|yield|break|continue|return|label|goto"
 
 
 class IRLexer(RegexLexer):
+    """Tells apart the words of one line of IR. It only colours them: `ir/` has the real reader."""
+
     tokens: ClassVar = {
         "root": [
             (r'"(\\.|[^"\\])*"', String),
@@ -22,7 +21,7 @@ class IRLexer(RegexLexer):
             (r"@[\w.$]+", Name.Builtin),
             (r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]|threadRank", Name.Builtin),
             (r"<(\d+ x|each) [^>]+>+|(bool|[iuf]\d+)\b(\[\d+\]|\*)*", Keyword.Type),
-            (words(STRUCTURE, suffix=r"\b"), Keyword),
+            (rf"({STRUCTURE}|{CONTROL})\b", Keyword),
             (words(tuple(OPERATIONS), suffix=r"\b"), Name.Function),
             (r"-?\d[\w.]*([-+]\d+f?)?|(true|false|null)\b", Number),
             (r"[\w$]+|\s+|.", Text),

@@ -1,4 +1,8 @@
-"""The explorer's steps after the last pass: what the kernel becomes for each target, and in each language."""
+"""The explorer's steps after the last pass: what the kernel becomes for each target, and in each language.
+
+LLVM IR and assembly find their source lines through debugging information, which follows an instruction
+through LLVM's passes. Only the explorer asks for it.
+"""
 
 from textwrap import indent
 
@@ -56,7 +60,7 @@ def heading_of(name: str) -> str:
 
 
 def products(name: str, program: Program, options: Options, code: DeviceText, kernel: str) -> list[Snapshot]:
-    """The one of this name, and any that is made along with it. One that cannot be made says why."""
+    """Makes the step of this name, and any that comes with it. One that cannot be made says why instead."""
     if name in MACHINE_STEPS:
         return _machine_code(program, options)
     try:
@@ -68,11 +72,12 @@ def products(name: str, program: Program, options: Options, code: DeviceText, ke
 
 
 def _machine_code(program: Program, options: Options) -> list[Snapshot]:
-    found = []
+    snapshots = []
     for name, lines in zip(MACHINE_STEPS, listings(run_passes(program, options)), strict=True):
-        counts = {"instructions": sum(each.text.startswith("  ") and each.text[2] != "." for each in lines)}
-        found.append(Snapshot(name, ABOUT[name].format(processor()[0]), tuple(lines), (), 0.0, counts))
-    return found
+        # An instruction is indented, and so is a directive, which starts with a dot.
+        counts = {"instructions": sum(line.text.startswith("  ") and line.text[2] != "." for line in lines)}
+        snapshots.append(Snapshot(name, ABOUT[name].format(processor()[0]), tuple(lines), (), 0.0, counts))
+    return snapshots
 
 
 def _ptx(kernel: str, code: DeviceText) -> Snapshot:

@@ -6,59 +6,60 @@ from collections.abc import Iterator
 from ...passes.pipeline import OPTIONAL_PASSES, REQUIRED_PASSES, Snapshot, snapshots
 from ...runtime.kernel import Kernel
 from ...wording import sendable, shape_text
-from .changes import Pair, as_diff, compared, unchanged
+from .changes import LinePair, as_diff, compared
 from .products import MACHINE_STEPS, PRODUCTS, products
 
 STEP_NAMES = ("front_end", *REQUIRED_PASSES, *OPTIONAL_PASSES, *PRODUCTS)
 
 
-class Step:
-    """A snapshot, compared with the one before, if that is in the same language."""
+class ExplorerStep:
+    """A snapshot, compared with the one `before` it. The first step has none, and nor has a product."""
 
     def __init__(self, snapshot: Snapshot, before: Snapshot | None = None) -> None:
-        self.snapshot, self.before = snapshot, before
-        is_same = not before or before.lines == snapshot.lines
-        self.pairs: list[Pair] = (
-            list(compared(before.lines, snapshot.lines))
-            if before and not is_same
-            else unchanged(snapshot.lines)
-        )
-        self.added = sum(each.is_change and each.new is not None for each in self.pairs)
-        self.removed = sum(each.is_change and each.old is not None for each in self.pairs)
+        self.name, self.snapshot, self.before = snapshot.name, snapshot, before
+        if before and before.lines != snapshot.lines:
+            self.pairs = list(compared(before.lines, snapshot.lines))
+        else:
+            self.pairs = [LinePair(line, line, is_change=False) for line in snapshot.lines]
+        self.added = sum(1 for pair in self.pairs if pair.is_change and pair.new)
+        self.removed = sum(1 for pair in self.pairs if pair.is_change and pair.old)
 
     @property
     def is_idle(self) -> bool:
-        """A pass that changed nothing may still have something to say, such as why it did not."""
+        """Whether it is a pass that changed nothing and has no remark, not even on why it did nothing."""
         return bool(self.before) and not (self.added or self.removed or self.snapshot.remarks)
 
     @property
     def heading(self) -> str:
+        if not self.before:
+            return f"{self.name} ({len(self.pairs):,} lines)"
         tally = f"+{self.added} -{self.removed}" if self.added or self.removed else "no change"
-        return f"{self.snapshot.name} ({tally if self.before else f'{len(self.pairs):,} lines'})"
+        return f"{self.name} ({tally})"
 
     def remarks(self) -> list[str]:
-        """An unrolled loop gets the same remark for each of its copies."""
+        """Each remark once. An unrolled loop gets the same one for each of its copies."""
         tally = Counter(map(str, self.snapshot.remarks))
-        return [text + f" ({count} times)" * (count > 1) for text, count in tally.items()]
+        return [text if count == 1 else f"{text} ({count} times)" for text, count in tally.items()]
 
     def counts(self) -> Iterator[tuple[str, int, int]]:
-        """Each with what it was before and what it is now. One that is 0 at both times is left out."""
-        for words, count in self.snapshot.counts.items():
-            earlier = (self.before or self.snapshot).counts[words]
-            if count or earlier:
-                yield words, earlier, count
+        """The name of each count, what it was, and what it is. One that stays 0 is left out."""
+        for name, new in self.snapshot.counts.items():
+            old = (self.before or self.snapshot).counts[name]
+            if old or new:
+                yield name, old, new
 
     def text(self, most_rows: int) -> str:
         """The idea of the pass, its remarks, its counts and its changes."""
-        about = self.snapshot.explanation
-        idea = about.partition("\n\n")[0] if self.snapshot.lines else about
-        counts = [f"{words}: {new:,}" + f" (was {old:,})" * (old != new) for words, old, new in self.counts()]
-        rows = (
-            list(as_diff(self.pairs)) if self.before else [f"  {each.text}" for each in self.snapshot.lines]
+        about, listing = self.snapshot.explanation, self.snapshot.lines
+        idea = about.partition("\n\n")[0] if listing else about
+        counts = ", ".join(
+            f"{name}: {new:,}" if old == new else f"{name}: {new:,} (was {old:,})"
+            for name, old, new in self.counts()
         )
+        rows = list(as_diff(self.pairs)) if self.before else [f"  {line.text}" for line in listing]
         if len(rows) > most_rows:
             rows[most_rows:] = [f"... and {len(rows) - most_rows:,} more lines"]
-        lines = [idea, *(f"* {each}" for each in self.remarks()), ", ".join(counts), "", *rows]
+        lines = [idea, *(f"* {remark}" for remark in self.remarks()), counts, "", *rows]
         return sendable("\n".join(map(str.rstrip, lines)))
 
 
@@ -66,10 +67,11 @@ class Passes:
     """A kernel's steps: for this block shape, or else that of its latest launch, or else any."""
 
     def __init__(self, kernel: Kernel, block: tuple[int, ...] | None) -> None:
-        self.program, self.options = kernel.program, kernel.options_to_show(block)
-        self._kernel, self._products = kernel, dict[str, Step]()
-        found = snapshots(self.program, self.options)
-        self.steps = [Step(each, before) for each, before in zip(found, [None, *found], strict=False)]
+        self._kernel, self.program = kernel, kernel.program
+        self.options = kernel.options_to_show(block)
+        taken = snapshots(self.program, self.options)
+        self.steps = list(map(ExplorerStep, taken, [None, *taken]))
+        self._products: dict[str, ExplorerStep] = {}
         if block:
             self.caption = f"{kernel.name}, for blocks of {shape_text(block)} threads"
         elif latest := kernel.latest_shape:
@@ -77,24 +79,26 @@ class Passes:
         else:
             self.caption = f"{kernel.name}, for blocks of any shape, as it has not been launched"
         if disabled := self.options.disabled:
-            self.caption += ", with " + " ".join(f"--disable {each}" for each in sorted(disabled))
+            self.caption += ", with " + " ".join(f"--disable {name}" for name in sorted(disabled))
 
-    def product(self, name: str) -> Step:
-        """They take longer than all the passes, so each waits until it is wanted."""
+    def product(self, name: str) -> ExplorerStep:
+        """One of `PRODUCTS`. It takes longer than all the passes, so it is made when it is first wanted."""
         if name not in self._products:
             made = products(name, self.program, self.options, self._kernel.device_text, self._kernel.name)
-            self._products |= {each.name: Step(each) for each in made}
+            self._products |= {snapshot.name: ExplorerStep(snapshot) for snapshot in made}
         return self._products[name]
 
-    def steps_so_far(self) -> list[Step]:
-        return self.steps + [self._products[name] for name in PRODUCTS if name in self._products]
+    def steps_so_far(self) -> list[ExplorerStep]:
+        """The passes that are not idle, and the products that have been made."""
+        made = [self._products[name] for name in PRODUCTS if name in self._products]
+        return [step for step in self.steps if not step.is_idle] + made
 
     def text(self, most_rows: int, wanted: str = "") -> str:
-        """Of the steps after the machine code, only the one that is `wanted`."""
-        names = [each for each in PRODUCTS if each in (*MACHINE_STEPS, wanted)]
-        steps = [each for each in (*self.steps, *map(self.product, names)) if not each.is_idle]
-        idle = dict.fromkeys(each.snapshot.name for each in self.steps if each.is_idle)
-        for each in steps:
-            idle.pop(each.snapshot.name, None)
-        parts = [self.caption, *(f"== {each.heading}\n{each.text(most_rows)}" for each in steps)]
-        return "\n\n".join(parts + [f"These changed nothing: {', '.join(idle)}"] * bool(idle))
+        """The passes and the machine code as plain text, and also the product that is `wanted`."""
+        busy = [step for step in self.steps if not step.is_idle]
+        busy += [self.product(name) for name in PRODUCTS if name in (*MACHINE_STEPS, wanted)]
+        parts = [self.caption, *(f"== {step.heading}\n{step.text(most_rows)}" for step in busy)]
+        busy_names = {step.name for step in busy}  # A pass may run several times, and be idle in only some.
+        if idle := dict.fromkeys(step.name for step in self.steps if step.name not in busy_names):
+            parts.append(f"These changed nothing: {', '.join(idle)}")
+        return "\n\n".join(parts)

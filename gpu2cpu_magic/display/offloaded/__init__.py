@@ -1,1 +1,5 @@
-"""Sequential C in a notebook: the `%%c2gpu` cell, its verdicts, and the report of a call."""
+"""How offloaded C is shown.
+
+`verdicts.py` marks each loop of the source as parallel or serial. `report.py` tells what a call did, and
+`graph.py` draws that.
+"""

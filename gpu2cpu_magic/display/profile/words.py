@@ -6,14 +6,17 @@ from itertools import pairwise
 from ...observers.profile.counts import LineUse, MemoryUse, Request
 from ...observers.profile.records import BANK_BYTES, SECTOR
 from ...runtime.faults import VERBS
+from ..speedups.figures import label_text
 
-MODELLED = "These counts are modelled from the addresses of a run on the CPU. They are not timings."
-NEARLY_IDEAL = 1.05
-LONGEST_ACCESS = 48
+NEARLY_IDEAL = 1.05  # An access that costs less than this many times its ideal is not called poor.
+LONGEST_ACCESS = 48  # In characters.
 
 
 def amount(number: float) -> str:
-    return f"{number:,.0f}" if number >= 99.95 else f"{number:.3g}" if number >= 1 else f"{number:.2g}"
+    """A mean, to two or three digits, with no zeros after its point."""
+    if number >= 99.95:
+        return f"{number:,.0f}"
+    return f"{number:.3g}" if number >= 1 else f"{number:.2g}"
 
 
 def is_poor(use: MemoryUse) -> bool:
@@ -21,7 +24,8 @@ def is_poor(use: MemoryUse) -> bool:
 
 
 def label(use: MemoryUse) -> str:
-    text = use.text if len(use.text) <= LONGEST_ACCESS else use.text[: LONGEST_ACCESS - 3] + "..."
+    """The access as it is written, after its verb: "reads x[i]"."""
+    text = label_text(use.text, LONGEST_ACCESS)
     return text if use.action == "atomic" else f"{VERBS[use.action]} {text}"
 
 
@@ -31,20 +35,18 @@ def cost(use: MemoryUse) -> str:
         return f"{amount(use.ratio)}-way bank conflict" if use.ratio > 1 else "no bank conflict"
     if use.space == "constant":
         return f"{paid} addresses, read in turn" if use.ratio > 1 else "one address, broadcast"
-    return f"{paid} sector{'s' * (paid != '1')}, " + (
-        f"where {ideal} would do" if paid != ideal else "the ideal"
-    )
+    sectors = "1 sector" if paid == "1" else f"{paid} sectors"
+    return f"{sectors}, the ideal" if paid == ideal else f"{sectors}, where {ideal} would do"
 
 
-def branching(use: LineUse) -> str:
-    return f"diverges {amount(100 * use.divergent_branches / use.branches)}% of the time"
+def branching(line: LineUse) -> str:
+    return f"diverges {amount(100 * line.divergent_branches / line.branches)}% of the time"
 
 
 def _stride(request: Request) -> int | None:
     """How far apart most neighbouring lanes are, if most agree. A warp may hold several rows of a block."""
-    addresses = list(request.addresses.values())
-    steps = [abs(later - earlier) for earlier, later in pairwise(addresses)]
-    return next((each for each in steps if 2 * steps.count(each) > len(steps)), None)
+    strides = [abs(later - earlier) for earlier, later in pairwise(request.addresses.values())]
+    return next((stride for stride in strides if 2 * strides.count(stride) > len(strides)), None)
 
 
 def _has_idle_gaps(request: Request) -> bool:
@@ -54,7 +56,7 @@ def _has_idle_gaps(request: Request) -> bool:
 
 
 def likely_cause(use: MemoryUse) -> str:
-    """Of the worst request."""
+    """Why a poor access is poor, judged from its worst request, and often how to cure it."""
     request, stride = use._worst, _stride(use._worst)
     if not is_poor(use):
         return ""
@@ -77,6 +79,7 @@ def likely_cause(use: MemoryUse) -> str:
 
 
 def _struct_cause(use: MemoryUse, stride: int) -> str:
+    """The cause, if it is an array of structs where a struct of arrays would be better."""
     cure = "give each member its own array"
     if re.search(r"(\.|->)\s*\w+$", use.text):
         return f"Lanes take one member of structs {stride:,} bytes apart; {cure}."
@@ -86,10 +89,10 @@ def _struct_cause(use: MemoryUse, stride: int) -> str:
 
 
 def _cause_of_conflict(use: MemoryUse, stride: int | None) -> str:
-    """Lanes that are an odd number of words apart share no bank, so such a stride is not the cause."""
     request = use._worst
     if use.action == "atomic" and len(set(request.addresses.values())) < len(request.addresses):
         return "Atomics on one word take turns."
+    # Lanes that are an odd number of words apart share no bank, so such a stride is not the cause.
     if not stride or stride % (2 * max(request.unit, BANK_BYTES)):
         return "Several lanes want different words of one bank."
     cure = "give neighbouring lanes neighbouring elements"

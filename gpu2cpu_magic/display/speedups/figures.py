@@ -1,4 +1,4 @@
-"""How a benchmark's numbers are written, and its plot."""
+"""How times, speedups and labels are written, and how a plot is sent to a notebook."""
 
 import io
 import warnings
@@ -13,12 +13,16 @@ LONGEST_LABEL = 44
 PIXELS_PER_INCH = 96
 
 
-def label_text(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 3] + "..."
+def label_text(label: str, longest: int = LONGEST_LABEL) -> str:
+    """The label, cut short with dots if it is too long."""
+    return label if len(label) <= longest else label[: longest - 3] + "..."
 
 
 def rounded(number: float) -> str:
-    return f"{number:,.0f}" if number >= 99.95 else f"{number:#.3g}" if number >= 0.995 else f"{number:#.2g}"
+    """A measurement, to three digits, or to two if it is less than 1."""
+    if number >= 99.95:
+        return f"{number:,.0f}"
+    return f"{number:#.3g}" if number >= 0.995 else f"{number:#.2g}"
 
 
 def factor_text(row: Timing) -> str:
@@ -26,7 +30,10 @@ def factor_text(row: Timing) -> str:
 
 
 def unit_for(seconds: float) -> tuple[float, str]:
-    return (1, "s") if seconds >= 1 else (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
+    """The unit that suits a time: how many of it make a second, and its symbol."""
+    if seconds >= 1:
+        return 1, "s"
+    return (1e3, "ms") if seconds >= 1e-3 else (1e6, "µs")
 
 
 def seconds_text(seconds: float) -> str:
@@ -35,7 +42,7 @@ def seconds_text(seconds: float) -> str:
 
 
 def time_text(row: Timing) -> str:
-    return "~" * row.is_estimate + seconds_text(row.seconds)
+    return f"~{seconds_text(row.seconds)}" if row.is_estimate else seconds_text(row.seconds)
 
 
 def compile_text(row: Timing) -> str:
@@ -49,9 +56,14 @@ def spread(row: Timing) -> tuple[float, float]:
 
 
 def png_of(plot: Callable[[], Any]) -> tuple[bytes, dict[str, int]]:
-    """At twice the size that it is shown, for sharp screens, and on white, for dark themes."""
+    """The figure that `plot` draws, as `_repr_png_` returns it: the image, and the width to show it at.
+
+    A PNG survives in the saved notebook, and on white it reads in a dark theme too. It has twice the pixels
+    that it is shown with, for sharp screens.
+    """
+    file = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # A label may be in any script.
-        figure, file = plot(), io.BytesIO()
+        figure = plot()
         figure.savefig(file, format="png", dpi=2 * PIXELS_PER_INCH, facecolor="white", transparent=False)
     return file.getvalue(), {"width": round(figure.get_figwidth() * PIXELS_PER_INCH)}

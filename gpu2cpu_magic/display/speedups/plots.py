@@ -1,10 +1,10 @@
 """Draws a benchmark: bars for one launch, and lines for a sweep."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from itertools import cycle
-from numbers import Real
+from math import ceil
+from numbers import Integral, Real
 from textwrap import wrap
 
 import numpy as np
@@ -38,67 +38,63 @@ STYLE = {
     "axes.spines.right": False,
     "grid.color": GRID,
 }
-# In inches.
-WIDTH, MARGIN, HEADING, BAR, NOTE = 8.0, 0.12, 0.55, 0.31, 0.17
+WIDTH, MARGIN = 8.0, 0.12  # In inches.
+HEADING, BAR, NOTE = 0.55, 0.31, 0.17  # The heights of the heading, of one bar and of one line of notes.
 NOTE_CHARACTERS = 125
 MOST_TICKS = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Words:
-    title: str
-    device: str
-    swept: str
-    warnings: Sequence[str]
-    notes: Sequence[str]
-
-
-def draw(rows: Sequence[Timing], words: Words) -> Figure:
+def draw(
+    rows: Sequence[Timing], title: str, device: str, swept: str, warnings: Iterable[str], notes: Iterable[str]
+) -> Figure:
+    """A figure with a heading, bars and notes. If a variable was `swept`, it has lines in place of bars."""
     method = "Medians; the spread shown holds 80% of the runs. A CPU's times do not predict a GPU's."
-    notes = [(each, ALARM) for each in words.warnings] + [(each, FAINT) for each in (*words.notes, method)]
-    lines = [(line, colour) for text, colour in notes for line in wrap(text, NOTE_CHARACTERS)]
-    body = 3.0 + 0.2 * -(-len(_series(rows)) // 3) if words.swept else 0.75 + BAR * len(rows)
+    footer = [(text, ALARM) for text in warnings] + [(text, FAINT) for text in (*notes, method)]
+    lines = [(line, colour) for text, colour in footer for line in wrap(text, NOTE_CHARACTERS)]
+    body = 3.0 + 0.2 * ceil(len(_series(rows)) / 3) if swept else 0.75 + BAR * len(rows)
     heights = [HEADING, body, MARGIN + NOTE * len(lines)]
     with style.context(["default", STYLE]):
         figure = Figure((WIDTH, sum(heights)), layout=ConstrainedLayoutEngine(w_pad=MARGIN))
         top, middle, bottom = figure.subfigures(3, height_ratios=heights, squeeze=False)[:, 0]
         left = MARGIN / WIDTH
-        top.text(left, 0.48, words.title, fontsize=12, fontweight="bold")
-        top.text(left, 0.1, f"on the {words.device}", color=FAINT)
+        top.text(left, 0.48, title, fontsize=12, fontweight="bold")
+        top.text(left, 0.1, f"on the {device}", color=FAINT)
         for place, (line, colour) in enumerate(lines):
             bottom.text(left, 1 - NOTE * (place + 0.9) / heights[2], line, color=colour, fontsize=8.5)
-        if words.swept:
-            _lines(middle, rows, words.swept)
+        if swept:
+            _lines(middle, rows, swept)
         else:
             _bars(middle.subplots(), rows)
     return figure
 
 
 def _speedup_spread(rows: Sequence[Timing]) -> np.ndarray:
-    """The lowest speedups, and the highest."""
-    return np.array([[row.speedup * row.seconds / each for each in spread(row)[::-1]] for row in rows]).T
+    """The ends of the whiskers: an array of the lowest speedups, and one of the highest."""
+    return np.array([[row.speedup * row.seconds / time for time in spread(row)[::-1]] for row in rows]).T
 
 
 # ---- One launch
 
 
 def _bars(axes: Axes, rows: Sequence[Timing]) -> None:
-    places, speedups = range(len(rows)), np.array([row.speedup for row in rows])
+    places = range(len(rows))
+    speedups = np.array([row.speedup for row in rows])
     lowest, highest = _speedup_spread(rows)
     # A kernel that skips its work may be thousands of times faster. Its bar must not flatten the others.
     longest = 1.15 * float(highest[[row.agrees is not False for row in rows]].max(initial=1))
     speedups, lowest, highest = np.minimum([speedups, lowest, highest], longest)
     bars = axes.barh(places, speedups, height=0.7, color=[COLOURS[row.kind] for row in rows])
-    axes.errorbar(
-        speedups, places, xerr=abs(speedups - [lowest, highest]), fmt="none", ecolor=INK, lw=0.9, capsize=2.5
-    )
+    whiskers = abs(speedups - [lowest, highest])
+    axes.errorbar(speedups, places, xerr=whiskers, fmt="none", ecolor=INK, lw=0.9, capsize=2.5)
     for place, row, bar, end in zip(places, rows, bars, highest, strict=True):
-        text, colour = f"{factor_text(row)}  ({time_text(row)})", INK
+        text = f"{factor_text(row)}  ({time_text(row)})"
+        colour = ALARM if row.agrees is False else INK
         if row.agrees is False:
             bar.set(facecolor="white", edgecolor=ALARM, hatch="////")
-            text, colour = f"{'► ' * (row.speedup > longest)}{text}  differs", ALARM
+            text = f"► {text}  differs" if row.speedup > longest else f"{text}  differs"
         axes.annotate(text, (end, place), (6, 0), textcoords="offset points", va="center", color=colour)
-    axes.set_xlim(0, highest.max() * (1.42 + 0.25 * any(row.agrees is False for row in rows)))
+    room_for_text = 1.67 if any(row.agrees is False for row in rows) else 1.42
+    axes.set_xlim(0, highest.max() * room_for_text)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.set_yticks(places, [label_text(row.label) for row in rows])
     axes.tick_params(axis="y", length=0, pad=6)
@@ -115,7 +111,10 @@ def _bars(axes: Axes, rows: Sequence[Timing]) -> None:
 
 
 def _series(rows: Sequence[Timing]) -> list[dict[int, Timing]]:
-    """Each line's rows, by point. A point's rows start with its baseline, and come in the same order."""
+    """The rows of each line of the plot, by the number of the swept value.
+
+    The rows of one value start with its baseline, and come in the same order as those of any other.
+    """
     series: defaultdict[int, dict[int, Timing]] = defaultdict(dict)
     point = line = -1
     for row in rows:
@@ -125,14 +124,17 @@ def _series(rows: Sequence[Timing]) -> list[dict[int, Timing]]:
 
 
 def _lines(figure: SubFigure, rows: Sequence[Timing], swept: str) -> None:
-    points = _series(rows)
-    series = [list(each.values()) for each in points]
+    """Draws times on the left and speedups on the right, against the swept variable."""
+    series = _series(rows)
     times, speedups = figure.subplots(1, 2, sharex=True)
-    places = _horizontal_axis(times, [row.value for row in series[0]])
-    kernels, pythons = cycle(LINE_COLOURS), cycle(PYTHON_LINE_COLOURS)
-    for line, at in zip(series, (places[list(each)] for each in points), strict=True):
-        kind = line[0].kind
-        colour = COLOURS[kind] if kind == "baseline" else next(pythons if kind == "python" else kernels)
+    places = _horizontal_axis(times, [row.value for row in series[0].values()])
+    palettes = {"baseline": cycle([COLOURS["baseline"]]), "python": cycle(PYTHON_LINE_COLOURS)}
+    kernel_palette = cycle(LINE_COLOURS)
+    labels = []
+    for points in series:
+        line, at = list(points.values()), places[list(points)]
+        colour = next(palettes.get(line[0].kind, kernel_palette))
+        labels.append(_legend_label(line))
         _line(times, at, line, np.array([(row.seconds, *spread(row)) for row in line]).T, colour)
         _line(speedups, at, line, np.array([[row.speedup for row in line], *_speedup_spread(line)]), colour)
     times.set_yscale("log")
@@ -141,43 +143,48 @@ def _lines(figure: SubFigure, rows: Sequence[Timing], swept: str) -> None:
     if (limits := times.get_ylim())[1] < 100 * limits[0]:
         times.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     speedups.set_ylim(bottom=0)
-    for axes, title in (
-        (times, "time (lower is faster)"),
-        (speedups, "speedup over plain loops at that value"),
-    ):
-        axes.set_title(title, loc="left", fontsize=9.5)
+    times.set_title("time (lower is faster)", loc="left", fontsize=9.5)
+    speedups.set_title("speedup over plain loops at that value", loc="left", fontsize=9.5)
+    for axes in times, speedups:
         axes.set_xlabel(swept)
         axes.grid(axis="y")
-    labels = [label_text(each[0].label) + _compile_range(each) for each in series]
     handles, _ = times.get_legend_handles_labels()
     columns = 3 if max(map(len, labels)) < 42 else 2
     figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False, fontsize=8.5)
 
 
-def _compile_range(line: Sequence[Timing]) -> str:
-    slowest = max(line, key=lambda row: row.compile_seconds or 0)
-    return f" (compile {compile_text(slowest)})" * (slowest.compile_seconds is not None)
+def _legend_label(line: Sequence[Timing]) -> str:
+    """A line's label, with its longest compile."""
+    label = label_text(line[0].label)
+    compiling = compile_text(max(line, key=lambda row: row.compile_seconds or 0))
+    return f"{label} (compile {compiling})" if compiling else label
 
 
 def _horizontal_axis(axes: Axes, values: Sequence[object]) -> np.ndarray:
-    """Numbers stand at their values, and anything else, such as a block's shape, in order."""
-    numbers = [float(each) for each in values if isinstance(each, Real)]
+    """Labels the axis with the swept values, and returns where each stands.
+
+    Numbers stand at their values, on a logarithmic scale if their gaps grow. Anything else, such as a block's
+    shape, stands in order.
+    """
+    numbers = [float(value) for value in values if isinstance(value, Real)]
     places = np.array(numbers if len(numbers) == len(values) else range(len(values)))
     gaps = np.diff(np.sort(places))
     if places.min() > 0 and len(gaps) > 1 and gaps[-1] > 1.9 * gaps[0]:
         axes.set_xscale("log")
         axes.minorticks_off()
-    labels = [_tick_value(each) for each in values]
-    step = -(-len(values) // MOST_TICKS)
+    labels = [f"{value:,}" if isinstance(value, Integral) else label_text(str(value)) for value in values]
+    step = ceil(len(values) / MOST_TICKS)
     axes.set_xticks(places[::step], labels[::step])
     if max(map(len, labels)) * len(labels[::step]) > 36:
-        for each in axes.get_shared_x_axes().get_siblings(axes):
-            each.tick_params(axis="x", labelrotation=30)
+        for sibling in axes.get_shared_x_axes().get_siblings(axes):
+            sibling.tick_params(axis="x", labelrotation=30)
     return places
 
 
 def _line(axes: Axes, places: np.ndarray, rows: Sequence[Timing], heights: np.ndarray, colour: str) -> None:
-    order, (middle, low, high) = np.argsort(places), heights
+    """Draws one line with its spread. An estimate's point is hollow, and a wrong result's is crossed."""
+    middle, low, high = heights
+    order = np.argsort(places)
     axes.plot(places[order], middle[order], "o-", color=colour, markersize=4, label="a line")
     axes.fill_between(places[order], low[order], high[order], color=colour, alpha=0.18, linewidth=0)
     for place, row, height in zip(places, rows, middle, strict=True):
@@ -190,7 +197,3 @@ def _line(axes: Axes, places: np.ndarray, rows: Sequence[Timing], heights: np.nd
 def _tick_time(seconds: float, _: int) -> str:
     scale, unit = unit_for(seconds * 1.001)  # A tick may fall a hair short of its power of ten.
     return f"{seconds * scale:g} {unit}"
-
-
-def _tick_value(value: object) -> str:
-    return f"{value:,}" if isinstance(value, int | np.integer) else label_text(str(value))

@@ -1,55 +1,31 @@
-"""A progress bar for a benchmark that takes more than a moment. It leaves nothing behind."""
+"""A progress bar for work that takes more than a moment. It leaves nothing behind.
 
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+In a terminal it is tqdm's line on standard error. A notebook has it drawn in the cell's output instead, by
+setting `open_output`. This module is imported for that as the extension loads, so it imports nothing slow.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
-
-from tqdm import tqdm
-
-from ...measure.timing import Progress
 
 DELAY, INTERVAL = 1.0, 0.1  # Seconds before it first shows, and between redraws.
 FORMAT = "{percentage:3.0f}% |{bar:24}| {elapsed}  {desc:.60}"
 
-
-class _Output:
-    """A cell's output that each line replaces. A widget would leave an error in the saved notebook."""
-
-    encoding = "utf-8"
-
-    def __init__(self) -> None:
-        self._handle: Any = None
-
-    def write(self, text: str) -> None:
-        from IPython.display import display
-
-        if not text.strip():
-            return
-        if self._handle:
-            self._handle.update({"text/plain": text.strip()}, raw=True)
-        else:
-            self._handle = display({"text/plain": text.strip()}, raw=True, display_id=True)
-
-    def erase(self) -> None:
-        if self._handle:
-            self._handle.update({"text/plain": ""}, raw=True)
+# Gives the file to draw one bar in, or None for standard error.
+open_output: Callable[[], AbstractContextManager[Any]] = nullcontext
 
 
 @contextmanager
-def progress_bar() -> Iterator[Progress]:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    output = _Output()
-    where: dict[str, Any] = {"file": output} if getattr(shell, "kernel", None) else {"disable": None}
-    with tqdm(
-        total=1, delay=DELAY, mininterval=INTERVAL, miniters=0, leave=False, bar_format=FORMAT, **where
-    ) as bar:
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """Gives a function to call with how much is done, from 0 to 1, and what is being done now."""
+    from tqdm import tqdm
+
+    looks = {"delay": DELAY, "mininterval": INTERVAL, "miniters": 0, "leave": False, "bar_format": FORMAT}
+    # With `disable=None`, tqdm draws nothing if standard error is not a terminal.
+    with open_output() as output, tqdm(total=1, file=output, disable=None, **looks) as bar:
 
         def advance(done: float, doing: str) -> None:
             bar.set_description_str(doing, refresh=False)
             bar.update(max(done - bar.n, 0))
 
-        try:
-            yield advance
-        finally:
-            output.erase()
+        yield advance

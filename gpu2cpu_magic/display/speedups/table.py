@@ -17,7 +17,7 @@ from .figures import compile_text, factor_text, label_text, png_of, seconds_text
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SHORTEST_TELLING_LAUNCH = 200e-6  # Seconds.
+SHORTEST_TELLING_LAUNCH = 200e-6  # In seconds. A shorter launch is mostly overhead.
 MOST_DIFFERENCES = 4
 
 
@@ -46,32 +46,26 @@ class Speedups:
         self._has_each_pass = has_each_pass
 
     def __repr__(self) -> str:
-        cells = [("", "time", "speedup", "most runs", "compile")] + [
-            (
-                self._name(row),
-                time_text(row),
-                factor_text(row),
-                " to ".join(map(seconds_text, spread(row))),
-                compile_text(row),
-            )
-            for row in self.rows
-        ]
-        lines = [f"  {each}" for each in columns(cells)]
+        cells = [("", "time", "speedup", "most runs", "compile")]
+        for row in self.rows:
+            usual = " to ".join(map(seconds_text, spread(row)))
+            cells.append((self._name(row), time_text(row), factor_text(row), usual, compile_text(row)))
+        lines = [f"  {line}" for line in columns(cells)]
         return "\n".join([f"{self._title} on the {self._device}", *lines, *self._warnings(), *self._notes()])
 
     def plot(self) -> Figure:
         """A new matplotlib figure, which pyplot does not know of. Its `savefig` writes it to a file."""
         with interrupts_deferred():
-            from .plots import Words, draw
+            from .plots import draw
 
-        words = Words(self._title, self._device, self._swept, list(self._warnings()), list(self._notes()))
-        return draw(self.rows, words)
+        return draw(self.rows, self._title, self._device, self._swept, self._warnings(), self._notes())
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         return png_of(self.plot)
 
     def _name(self, row: Timing) -> str:
-        return f"{self._swept} = {row.value}: " * bool(self._swept) + label_text(row.label)
+        label = label_text(row.label)
+        return f"{self._swept} = {row.value}: {label}" if self._swept else label
 
     def _warnings(self) -> Iterator[str]:
         differing = [row for row in self.rows if row.agrees is False]
@@ -93,7 +87,8 @@ class Speedups:
         if any(row.is_estimate for row in self.rows):
             mark = "~, or a hollow point," if self._swept else "~"
             yield f"{mark} is an estimate from the grid's first blocks, as all of them would take too long."
+        before_sharing = [row for row, below in pairwise(self.rows) if below.label.startswith(SPREAD)]
         if max(row.seconds for row in self.rows if row.kind == "baseline") < SHORTEST_TELLING_LAUNCH:
             yield "This launch is too short to gain much; try larger arrays."
-        elif any(b.label.startswith(SPREAD) and a.seconds < WORTH_SHARING for a, b in pairwise(self.rows)):
+        elif any(row.seconds < WORTH_SHARING for row in before_sharing):
             yield "This launch is too short for more cores to help; try larger arrays."

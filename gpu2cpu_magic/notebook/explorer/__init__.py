@@ -1,1 +1,5 @@
-"""The pass explorer. The pipeline records what each pass did, and this replays it."""
+"""The pass explorer's widgets. The pipeline records what each pass did, and these replay it.
+
+`output.py` puts the explorer into a cell, and `controls.py` responds to the user. What they show is made by
+`display/explorer/`.
+"""
