@@ -27,17 +27,13 @@ class Library:
         if check and target not in ("auto", "cpu"):
             raise ValueError(f"the checker runs on the CPU, so it does not go with the target {target}")
         self._unit, target = unit, checked_target(target)
-        variables = (variable for program in unit.programs for variable in program.variables())
-        self.symbols = Symbols(
-            {variable.name: variable for variable in variables if "." not in variable.name}
-        )
+        variables = {variable.name: variable for program in unit.programs for variable in program.variables()}
+        self.symbols = symbols = Symbols({name: variables[name] for name in variables if "." not in name})
         self._functions: dict[str, OffloadedFunction] = {}
         self._verdicts: list[Verdict] = []
         for program, shapes in zip(unit.programs, unit.shapes, strict=True):
             tasks = Tasks(program)
-            self._functions[tasks.name] = OffloadedFunction(
-                tasks, shapes, self.symbols, target, check, reporter
-            )
+            self._functions[tasks.name] = OffloadedFunction(tasks, shapes, symbols, target, check, reporter)
             self._verdicts += verdicts_of(tasks.nests, {op.span for op in walk(program.kernel.body.ops)})
         self.loops = [verdict for verdict in self._verdicts if verdict.is_for]
 

@@ -16,7 +16,7 @@ REDUCTIONS = {"add": "a sum", "mul": "a product", "min": "a minimum", "max": "a 
 
 @dataclass(frozen=True, repr=False)
 class Verdict:
-    """Whether the loop on `line` runs in `parallel`, and the `reason`."""
+    """What happens to the loop on `line`: whether it runs in `parallel`, and the `reason`."""
 
     line: int
     parallel: bool
@@ -62,7 +62,7 @@ def _why_parallel(nest: Nest, axis: Axis) -> str:
     if is_outermost:
         parts += _about_scalars(nest)
     letter = "xyz"[nest.mappings()[0].index(axis)]
-    return "; ".join([*parts, f"`{counter.symbol.name}` becomes {letter}"])
+    return "; ".join([*parts, f"one thread for each `{counter.symbol.name}`, along `threadIdx.{letter}`"])
 
 
 def _about_overlap(root: Loop) -> Iterator[str]:
@@ -71,14 +71,14 @@ def _about_overlap(root: Loop) -> Iterator[str]:
     written = {access.root for access in accesses if access.is_write}
     if written and len(arrays) > 1:
         names = series(f"`{array.name}`" for array in arrays if array in written)
-        yield f"{names} {plural(len(written), 'overlaps no other array', 'overlap nothing')}"
+        yield f"{names} {plural(len(written), 'overlaps', 'overlap')} no other array"
 
 
 def _about_scalars(nest: Nest) -> Iterator[str]:
     scalars = nest.scalars
     for variable, code in scalars.reductions.items():
         kind = "a flag" if variable in scalars.flags else REDUCTIONS.get(code, f"a bitwise {code}")
-        yield f"`{name_of(variable)}` is {kind}"
+        yield f"`{name_of(variable)}` is a reduction ({kind})"
     counters = {loop.counter.variable for loop in nest.root.descendants() if loop.counter}
     if private := [variable for variable in (*scalars.private, *scalars.last) if variable not in counters]:
         yield "each thread has its own " + series(f"`{name_of(variable)}`" for variable in private)

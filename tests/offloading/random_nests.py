@@ -27,7 +27,7 @@ unsigned sum = 1, t = 2; int i = 0, j = 0, k = 0;
 
     def loop(self, outer):
         choose, name = self.random.choice, "ijk"[len(outer)]
-        low = choose(["0", "0", "1", *(f"{each} + {choose([0, 1])}" for each in outer)])
+        low = choose(["0", "0", "1", *(f"{counter} + {choose([0, 1])}" for counter in outer)])
         high, step = choose(["n", "m", "n - 1", "9", *outer]), choose([1, 1, 1, 2, 3])
         start = choose(["int ", "int ", ""]) + name
         head = f"{start} = {low}; {name} {choose(['<', '<='])} {high}; {name} += {step}"

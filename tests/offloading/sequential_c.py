@@ -25,10 +25,12 @@ def by_gcc(source):
 
 
 def call_gcc(source, name, arguments, returns=None):
-    def converted(each):
-        if isinstance(each, np.ndarray):
-            return ctypes.c_void_p(each.ctypes.data)
-        return each if isinstance(each, int) else np.ctypeslib.as_ctypes_type(each.dtype)(each)
+    def converted(argument):
+        if isinstance(argument, np.ndarray):
+            return ctypes.c_void_p(argument.ctypes.data)
+        return (
+            argument if isinstance(argument, int) else np.ctypeslib.as_ctypes_type(argument.dtype)(argument)
+        )
 
     function = by_gcc(source)[name]
     function.restype = returns
@@ -50,4 +52,4 @@ def marks_in(source):
 
 def kernels_of(function):
     """The lines of those that its latest call launched."""
-    return [each.line for each in function.report.tasks if each.block]
+    return [task.line for task in function.report.tasks if task.block]

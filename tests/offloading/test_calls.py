@@ -13,7 +13,9 @@ def floats(count):
 
 
 def journeys(function):
-    return sorted((each.array, "up" if each.is_upload else "down") for each in function.report.transfers)
+    return sorted(
+        (transfer.array, "up" if transfer.is_upload else "down") for transfer in function.report.transfers
+    )
 
 
 def test_too_short_an_array_is_an_error_before_anything_runs():
@@ -86,7 +88,7 @@ def test_a_time_loop_makes_one_upload_and_one_download_for_each_array(target):
     jacobi = offloaded(LOOPS, target).jacobi
     jacobi(25, 40, *np.ones((2, 40, 40)))
     assert journeys(jacobi) == [("a", "down"), ("a", "up"), ("b", "down"), ("b", "up")]
-    assert [each.runs for each in jacobi.report.tasks] == [25, 25]
+    assert [task.runs for task in jacobi.report.tasks] == [25, 25]
     assert "Copying for each launch would have made 150" in repr(jacobi.report)
 
 
@@ -95,7 +97,7 @@ def test_only_what_is_needed_moves(target):
     library, out = offloaded(LOOPS, target), floats(1000)
     library.saxpy(10, 2, floats(1000), floats(1000), out)
     assert journeys(library.saxpy) == [("out", "down"), ("x", "up"), ("y", "up")]
-    assert {each.bytes for each in library.saxpy.report.transfers} == {40}
+    assert {transfer.bytes for transfer in library.saxpy.report.transfers} == {40}
     assert out.tolist() == [*range(0, 30, 3), *range(10, 1000)]
     library.gather_valid(2, np.array([-1, 0], np.int32), floats(1), out)
     assert ("out", "up") in journeys(library.gather_valid)

@@ -7,7 +7,7 @@ from offloading.cases import cases
 from offloading.random_nests import RandomNest
 from offloading.sequential_c import DEVICES, HERE, call_gcc, kernels_of, marks_in, offloaded
 
-LOOPS, CONSTRUCTS = ((HERE / each).read_text() for each in ("loops.c", "constructs.c"))
+LOOPS, CONSTRUCTS = ((HERE / name).read_text() for name in ("loops.c", "constructs.c"))
 NAMES = re.findall(r"^TEST\((\w+)\)", CONSTRUCTS, re.M)
 # Between them, these have each way for data to reach a device and come back.
 ON_DEVICES = ("last_value", "swapped_until_settled", "own_memory", "into_the_middle", "globals", "flags")
@@ -17,7 +17,7 @@ NEVER_LAUNCHED = ("rows_that_run_over", "two_names_for_an_array", "histogram", "
 @pytest.mark.parametrize("name", ["loops.c", "constructs.c", "verdicts.c"])
 def test_every_marked_verdict(name):
     source = (HERE / name).read_text()
-    verdicts = {each.line: each.parallel for each in offloaded(source).loops}
+    verdicts = {loop.line: loop.parallel for loop in offloaded(source).loops}
     assert {line: verdicts[line] for line in marks_in(source)} == marks_in(source)
 
 
@@ -29,8 +29,8 @@ def test_the_loops_give_the_results_of_gcc(target):
         call_gcc(LOOPS, name, theirs)
         launched.update(kernels_of(library[name]))
         rounding = {"sum_min_max": 1e-12, "radial_smooth": 1e-5}.get(name, 0)  # Of a sum, and of expf.
-        for one, other in zip(ours, theirs, strict=True):
-            assert np.allclose(one, other, rtol=rounding, atol=0), name
+        for result, expected in zip(ours, theirs, strict=True):
+            assert np.allclose(result, expected, rtol=rounding, atol=0), name
     assert launched == {line for line, is_parallel in marks_in(LOOPS).items() if is_parallel}
     assert not kernels_of(library.saxpy), "the last case's arrays overlap"
 
@@ -45,8 +45,8 @@ def check_construct(name, target):
     for n in (0, 37):
         ours, theirs = construct_arguments(n), construct_arguments(n)
         assert function(*ours) == call_gcc(CONSTRUCTS, name, theirs, ctypes.c_double)
-        for one, other in zip(ours, theirs, strict=True):
-            np.testing.assert_array_equal(one, other)
+        for result, expected in zip(ours, theirs, strict=True):
+            np.testing.assert_array_equal(result, expected)
     return kernels_of(function)
 
 
@@ -69,7 +69,7 @@ def test_a_construct_run_sequentially(name):
 @pytest.mark.parametrize("seeds", [range(12), pytest.param(range(12, 40), marks=pytest.mark.thorough)])
 def test_random_nests_agree_with_their_sequential_run(seeds):
     nests = list(map(RandomNest, seeds))
-    source, launches = "".join(each.source for each in nests), 0
+    source, launches = "".join(nest.source for nest in nests), 0
     for nest in nests:
         function = offloaded(source)[nest.name]
         for ours, theirs in zip(nest.calls(), nest.calls(), strict=True):

@@ -9,7 +9,7 @@ from gpu2cpu_magic import frontend, offload
 from gpu2cpu_magic.runtime.devices import nvrtc
 from gpu2cpu_magic.runtime.devices.targets import device_named
 
-LOOPS, CONSTRUCTS = ((HERE / each).read_text() for each in ("loops.c", "constructs.c"))
+LOOPS, CONSTRUCTS = ((HERE / name).read_text() for name in ("loops.c", "constructs.c"))
 
 
 def output(*command, **settings):
@@ -21,7 +21,7 @@ def output(*command, **settings):
 @pytest.mark.parametrize("target", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def test_the_cuda_file_builds_against_a_main_and_prints_what_gcc_does(target, tmp_path):
     names = re.findall(r"^TEST\((\w+)\)", CONSTRUCTS, re.M)
-    listed = f"#define EACH(do) {' '.join(f'do({each})' for each in names)}\n"
+    listed = f"#define EACH(do) {' '.join(f'do({name})' for name in names)}\n"
     (tmp_path / "main.c").write_text(listed + (HERE / "main.c").read_text())
     command = sys.executable, "-m", "gpu2cpu_magic"
     emitted = output(*command, "emit", HERE / "constructs.c", "--to", "cuda")
@@ -62,7 +62,7 @@ def test_nvrtc_compiles_the_files_kernels_and_those_for_the_gpu_target():
     code = frontend.load(library.source("cuda")).device_text
     assert len(code.kernels) > 20 and nvrtc.compile_text(code, code.kernels, 75).cubin
     for kernel in (*library.every_reduction._as_kernels(), *library.globals._as_kernels()):
-        names = (kernel.name, *(f"&{each}" for each in kernel.device_text.variables))
+        names = (kernel.name, *(f"&{name}" for name in kernel.device_text.variables))
         assert set(nvrtc.compile_text(kernel.device_text, names, 75).symbols) == set(names)
 
 

@@ -27,13 +27,13 @@ void f(int steps, int n, int *a, int *b) {
 def test_trials_leave_no_trace_and_are_remembered_by_size(capsys):
     library, (a, b) = offload(SOURCE), np.zeros((2, 1_000_000), np.int32)
     library.f(2, 10, a, b)
-    assert [each.target for each in library.f.report.tasks] == ["sequential"]
+    assert [task.target for task in library.f.report.tasks] == ["sequential"]
     assert "no kernel would have had enough to do" in repr(library.f.report)
     library.f(3, 1_000_000, a, b)
     first = repr(library.f.report)
     assert all(
-        each in first
-        for each in ("profiled", "Tried for line 6", "opencl:0, block 256", "cpu, block 256", "chosen")
+        words in first
+        for words in ("profiled", "Tried for line 6", "opencl:0, block 256", "cpu, block 256", "chosen")
     )
     assert "line 7 -> line 6: b" in first
     library.f(3, 999_000, a, b)
@@ -76,14 +76,14 @@ def test_the_placement_has_the_least_run_time_plus_transfers(steps, copy, as_one
     }
     profile = SimpleNamespace(tasks=tasks, tallies=tallies, events=events)
     placement = Placer(profile, {a, b}, Trials(trials, {"gpu:0": [(100, copy)]})).placement()
-    assert [placement[each] for each in (loop, large, small)] == expected
+    assert [placement[task] for task in (loop, large, small)] == expected
 
 
 def test_a_size_is_judged_by_its_loops_too_and_a_repeated_call_gives_its_own_result():
     total = offload(
         "long f(int n, float x) { long s = 0; for (int i = 0; i < n; i++) s += i + (long)x; return s; }"
     ).f
-    assert [total(4, each) for each in (1.0, 2.0, 3.0)] == [10, 14, 18]
+    assert [total(4, x) for x in (1.0, 2.0, 3.0)] == [10, 14, 18]
     assert total(10**6, 0) == 10**6 * (10**6 - 1) // 2 and "Tried for line 1" in repr(total.report)
 
 
@@ -94,4 +94,4 @@ def test_a_call_whose_arrays_overlap_does_not_decide_for_others():
     )
     copy(10**5 - 1, a[1:], a[:-1])
     copy(10**5 - 1, a[1:], b[:-1])
-    assert [each.target for each in copy.report.tasks] == ["cpu"]
+    assert [task.target for task in copy.report.tasks] == ["cpu"]

@@ -54,7 +54,7 @@ def test_the_loop_with_unit_stride_becomes_x(subscript, x):
     loops = offload(
         function_of(f"for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) a[{subscript}] = 1;")
     ).loops
-    assert sum(each.reason.endswith(f"`{x}` becomes x") for each in loops) == 1
+    assert sum(loop.reason.endswith(f"one thread for each `{x}`, along `threadIdx.x`") for loop in loops) == 1
 
 
 def test_a_row_that_runs_over_is_found_at_the_call():
@@ -99,7 +99,7 @@ def test_foralls_nest_and_take_reductions_and_a_block():
     }"""
     library, a = offload(source, "cpu"), np.arange(11 * 11 * 5, dtype=np.int32)
     assert library.f(11, a) == a.sum() == 604 * 605
-    assert [each.reason[-1] for each in library.loops] == ["z", "y", "x"]
+    assert [loop.reason.split()[-1] for loop in library.loops] == [f"`threadIdx.{axis}`" for axis in "zyx"]
     assert library.f.report.tasks[0].block == (6, 4, 2)
 
 
@@ -147,4 +147,14 @@ def test_rows_that_always_overlap_are_launched_in_turn():
     loops = offload(
         function_of("for (int i = 0; i < n; i++)\nfor (int j = 0; j < 20; j++) a[i * 10 + j]++;")
     ).loops
-    assert not loops[0].parallel and loops[1].reason == "its iterations are independent; `j` becomes x"
+    assert not loops[0].parallel
+    assert loops[1].reason == "its iterations are independent; one thread for each `j`, along `threadIdx.x`"
+
+
+def test_a_parallel_verdict_gives_its_conditions_and_what_becomes_of_the_variables():
+    body = "float t;\nfor (int i = 0; i < n; i++) t = b[i], a[i] = b[i] = t, m += k[i];"
+    (verdict,) = offload(function_of(body)).loops
+    assert verdict.reason == (
+        "its iterations are independent if `b` and `a` overlap no other array; `m` is a reduction (a sum); "
+        "each thread has its own `t`; one thread for each `i`, along `threadIdx.x`"
+    )

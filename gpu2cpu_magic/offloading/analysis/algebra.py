@@ -57,10 +57,9 @@ class Algebra:
         kinds = [(symbol, symbol.type) for symbol in symbols_in(value) if isinstance(symbol.type, Scalar)]
         if type.is_signed:
             return all(type.lowest <= kind.lowest and kind.highest <= type.highest for _, kind in kinds)
-        return min(value.terms.values(), default=0) >= 0 and all(
-            kind.size <= type.size and (not kind.is_signed or symbol in self.natural)
-            for symbol, kind in kinds
-        )
+        are_natural = all(not kind.is_signed or symbol in self.natural for symbol, kind in kinds)
+        are_narrow = all(kind.size <= type.size for _, kind in kinds)
+        return are_natural and are_narrow and min(value.terms.values(), default=0) >= 0
 
     def in_range(self, value: Polynomial, type: Scalar) -> Polynomial:
         """The value that C would have in that type: the polynomial if it fits, or else it wrapped round."""
@@ -116,9 +115,7 @@ class Algebra:
                 return self.quotient(a, b, type)
             case "rem":
                 return self.derived(code, type, a, b, self.quotient(a, b, type))
-            case "and" if (
-                b.constant and b.constant > 0 and not b.constant & b.constant + 1
-            ):  # A mask: 2**k - 1.
+            case "and" if b.constant and b.constant > 0 and (b.constant + 1).bit_count() == 1:  # Such as 255.
                 bits = Polynomial.of(b.constant.bit_length())
                 return self.derived("mod", type, a, b + 1, self.derived("shr", type, a, bits))
         return self.derived(code, type, *(a, b)[: len(operands)])

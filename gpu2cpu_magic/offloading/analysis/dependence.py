@@ -26,20 +26,9 @@ from math import gcd
 
 from .algebra import Algebra
 from .delinearisation import row_lengths, subscripts_in
-from .formulas import ALWAYS, all_of, any_of, at_least, at_most, conjuncts, equal, mapped, negated
+from .formulas import ALWAYS, all_of, any_of, at_least, conjuncts, equal, mapped, mapped_operands, negated
 from .loops import ArrayAccess, InductionVariable, Loop
-from .polynomials import (
-    ZERO,
-    Address,
-    Expression,
-    Formula,
-    NotNegative,
-    Polynomial,
-    Symbol,
-    all_symbols_in,
-    symbols_in,
-    varies_in,
-)
+from .polynomials import ZERO, Formula, NotNegative, Polynomial, Symbol, all_symbols_in, symbols_in, varies_in
 from .sets import Set, SetBuilder, TooHard, ends_of, union_of
 from .valuation import Valuation
 
@@ -76,22 +65,22 @@ class DependenceTest:
     ) -> None:
         self._algebra, self._root, self._axes = algebra, root, axes
         self._values, self._addresses = values, addresses
-        # Both threads are in the same iteration of the loops around `self._scope`.
+        # The threads agree on the outer axes. As far as those are perfectly nested, they are in the same
+        # iteration, and so share its symbols. `_scope` is the first loop in which they may differ.
         self._scope, shared = root, 0
         while list(axes[shared]) == [self._scope] and shared + 1 < len(axes):
-            inner = {loop.nesting[len(self._scope.nesting)] for loop in axes[shared + 1]}
-            if len(inner) > 1 or any(_writes_outside(access, *inner) for access in self._scope.accesses):
+            inner, *others = {loop.nesting[len(self._scope.nesting)] for loop in axes[shared + 1]}
+            if others or any(access.is_write and not access.is_in(inner) for access in self._scope.accesses):
                 break
-            (self._scope,), shared = inner, shared + 1
+            self._scope, shared = inner, shared + 1
         self._open = axes[shared:]  # The axes whose counters have twins.
         self._twins: dict[Symbol, Symbol] = {}
         self._asked = 0
 
     def answer(self) -> Dependence | Formula:
         """A dependence, or else the condition that must hold at the launch for there to be none."""
-        pairs = list(_pairs(list(dict.fromkeys(self._root.shared_accesses()))))
-        if not self._addresses:
-            pairs = [(earlier, later) for earlier, later in pairs if earlier.root is later.root]
+        accesses = list(dict.fromkeys(self._root.shared_accesses()))
+        pairs = [pair for pair in _pairs(accesses) if self._addresses or pair[0].root is pair[1].root]
         if len(pairs) > MOST_PAIRS:
             return TOO_MANY
         conditions = []
@@ -109,20 +98,13 @@ class DependenceTest:
 
     def _twin(self, symbol: Symbol) -> Symbol:
         if symbol.varies_in(self._scope) and symbol not in self._twins:
-            operands = tuple(map(self._later_operand, symbol.operands))
+            operands = tuple(mapped_operands(symbol, self._later))
             self._twins[symbol] = replace(symbol, number=self._algebra.now(), operands=operands)
         return self._twins.get(symbol, symbol)
 
     def _later(self, value: Polynomial) -> Polynomial:
         """The value as the later thread has it."""
         return value.substituted(lambda symbol: Polynomial.of(self._twin(symbol)))
-
-    def _later_operand(self, expression: Expression) -> Expression:
-        if isinstance(expression, Address):
-            return expression
-        return (
-            self._later(expression) if isinstance(expression, Polynomial) else mapped(expression, self._later)
-        )
 
     # ---- One pair of accesses
 
@@ -172,6 +154,7 @@ class DependenceTest:
                 yield at_least(loop.counter.iteration, FAR)
 
     def _is_fixed(self, symbol: Symbol) -> bool:
+        """Whether the symbol is known at the launch, so that a condition may mention it."""
         return not symbol.varies_in(self._root)
 
     def _order(self, earlier: ArrayAccess, later: ArrayAccess) -> tuple[Formula, Polynomial]:
@@ -209,7 +192,7 @@ class DependenceTest:
                 if isinstance(fact, NotNegative):  # If `i < m * n`, then `i / n < m`.
                     count, left = (fact.value + value).divided(divisor)
                     if left.constant == -1 and not varies_in(count, self._scope):
-                        bound = any_of(at_most(divisor), at_most(count), at_least(count, quotient + 1))
+                        bound = any_of(at_least(-divisor), at_least(-count), at_least(count, quotient + 1))
                         yield all_of(bound, mapped(bound, self._later))
 
     def _solutions(
@@ -236,7 +219,7 @@ class DependenceTest:
         for apart in (0, 1, -1):
             for formula, runs_over in self._solutions(rows - apart):
                 yield all_of(formula, equal(columns + stride * apart)), runs_over or bool(apart)
-        yield any_of(at_most(stride), at_least(columns, stride * 2), at_least(-columns, stride * 2)), True
+        yield any_of(at_least(-stride), at_least(columns, stride * 2), at_least(-columns, stride * 2)), True
 
     def _fixed_strides(self, equation: Polynomial) -> list[Polynomial]:
         """Finds the `n` of `p * n + j` and `q * n + j`, where no symbol that varies is multiplied by it."""
@@ -300,10 +283,6 @@ def _pairs(accesses: list[ArrayAccess]) -> Iterator[tuple[ArrayAccess, ArrayAcce
             (late if first_write.get(access.root, at) < at else early).append(access)
     for earlier, later in ((writes, early), (writes, writes), (early + late, writes), (writes, late)):
         yield from product(earlier, later)
-
-
-def _writes_outside(access: ArrayAccess, inner: Loop) -> bool:
-    return access.is_write and not access.is_in(inner)
 
 
 def _counter_for(access: ArrayAccess, family: Family) -> InductionVariable | None:

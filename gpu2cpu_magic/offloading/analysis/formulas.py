@@ -4,9 +4,9 @@ A comparison of constants becomes `ALWAYS` or `NEVER`, a nested `and` or `or` is
 pushed down into the comparisons. So no formula holds a `not`: it is in negation normal form.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
-from .polynomials import AllOf, AnyOf, Formula, NotNegative, Polynomial
+from .polynomials import Address, AllOf, AnyOf, Expression, Formula, NotNegative, Polynomial, Symbol
 
 ALWAYS, NEVER = AllOf(()), AnyOf(())
 
@@ -67,3 +67,12 @@ def mapped(formula: Formula, change: Callable[[Polynomial], Polynomial]) -> Form
         return at_least(change(formula.value))
     join = all_of if isinstance(formula, AllOf) else any_of
     return join(*(mapped(part, change) for part in formula.parts))
+
+
+def mapped_operands(symbol: Symbol, change: Callable[[Polynomial], Polynomial]) -> Iterator[Expression]:
+    """The symbol's operands, with `change` applied to their polynomials. An address stays as it is."""
+    for operand in symbol.operands:
+        if isinstance(operand, Polynomial):
+            yield change(operand)
+        else:
+            yield operand if isinstance(operand, Address) else mapped(operand, change)

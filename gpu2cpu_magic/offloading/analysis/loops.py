@@ -125,6 +125,7 @@ def integers_in(accesses: Iterable[ArrayAccess], *others: Polynomial) -> list[Sy
 
 
 def quoted(span: Span) -> str:
+    """The source at the span, in backquotes, and cut short if it is long."""
     text = " ".join(span.text.split())
     return f"`{text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + '...'}`"
 

@@ -62,6 +62,11 @@ class Symbol:
         """Those of its operands that are integers."""
         return [operand for operand in self.operands if isinstance(operand, Polynomial)]
 
+    @property
+    def address(self) -> Address | None:
+        """Where it is read from, if it is a `load`."""
+        return self.operands[0] if self.operands and isinstance(self.operands[0], Address) else None
+
     def varies_in(self, loop: Home) -> bool:
         return self.home is not None and loop in self.home.nesting
 
@@ -180,16 +185,22 @@ class NotNegative:
 
 @dataclass(frozen=True, slots=True)
 class AllOf:
+    """A conjunction. With no parts it is true."""
+
     parts: tuple[Formula, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class AnyOf:
+    """A disjunction. With no parts it is false."""
+
     parts: tuple[Formula, ...]
 
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """A pointer, as the symbol for the memory that it leads into, and an offset."""
+
     root: Symbol
     offset: Polynomial = ZERO  # In bytes.
 

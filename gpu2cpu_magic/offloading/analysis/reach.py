@@ -43,9 +43,7 @@ class ArrayUses:
             elif cast := defined_by(pointer, "cast"):
                 pending.append(cast.operands[0])
             elif choice := defined_by(pointer, "if"):
-                pending += [
-                    value for side in choice.regions for value in side.yielded if value not in pending
-                ]
+                pending += [arm for side in choice.regions for arm in side.yielded if arm not in pending]
             elif (load := defined_by(pointer, "load")) and load.operands[0] in self._plain:
                 stored = [value for place, value in self._stores if place is load.operands[0]]
                 pending += [value for value in stored if value not in pending]

@@ -51,6 +51,7 @@ class _Updates:
                     self.branches[effects[0]] = op
 
     def operation(self) -> str:
+        """The one operation of all the variable's updates, or else ""."""
         codes = set()
         for store in [op for op in self.mentions if op.code == "store"]:
             self.mentions.remove(store)
@@ -70,7 +71,7 @@ class _Updates:
         return "max" if end > start else "min"
 
     def _flag_value(self, value: Operand, start: int | None) -> int | None:
-        """What `found = 1`, `all = all && x` or `any |= x` makes of it, unless it leaves it as it is."""
+        """The value that `found = 1`, `all = all && x` or `any |= x` gives the flag, if it changes it."""
         if isinstance(value, Constant):
             return int(value.value) if isinstance(value.type, Scalar) and not value.type.is_float else None
         is_truth = target_of(self.variable.type) is BOOL or start in (0, 1)

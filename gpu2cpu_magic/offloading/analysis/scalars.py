@@ -1,9 +1,12 @@
 """Scalar privatisation: classifies the variables that a loop changes, by where they are live.
 
-t = a[i]; b[i] = t * t;     private: each iteration sets `t` before it reads it
-the same, and `t` is used   last: private, but the last iteration's is kept (OpenMP's `lastprivate`)
-sum += a[i];                a reduction, which `reductions.py` recognises
-x = x * 2 + a[i];           an obstacle: each iteration needs the value from the one before
+    t = a[i]; b[i] = t * t;     private: each iteration sets `t` before it reads it
+    the same, and `t` is used   last: private, but the last iteration's is kept (OpenMP's `lastprivate`)
+    sum += a[i];                a reduction, which `reductions.py` recognises
+    x = x * 2 + a[i];           an obstacle: each iteration needs the value from the one before
+
+A variable that is live at the start of the body carries a dependence from one iteration to the next. A
+directive's `private` and `reduction` clauses are taken at their word.
 """
 
 from dataclasses import dataclass, field

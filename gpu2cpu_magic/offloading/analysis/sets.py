@@ -20,19 +20,7 @@ from ...diagnostics import CompileError, Diagnostic
 from ...interrupts import interrupts_deferred
 from ...ir.types import I64
 from .algebra import Algebra
-from .formulas import (
-    ALWAYS,
-    NEVER,
-    all_of,
-    any_of,
-    at_least,
-    at_most,
-    compared,
-    conjuncts,
-    equal,
-    mapped,
-    negated,
-)
+from .formulas import ALWAYS, all_of, any_of, at_least, at_most, compared, conjuncts, equal, mapped, negated
 from .loops import ArrayAccess
 from .polynomials import AllOf, Formula, Monomial, NotNegative, Polynomial, Symbol
 from .valuation import Valuation
@@ -73,9 +61,11 @@ class SetBuilder:
         named: dict[str, Monomial] = {}
         parts = [f"x{at} = {self._sum(value, named)}" for at, value in enumerate(shown)]
         parts.append(self._text(self._affordable(formula), named))
+        # Each symbol brings its definition, which may bring more symbols.
         defined: set[Symbol] = set()
         while pending := [used for monomial in named.values() for used in monomial if used not in defined]:
-            defined.add(symbol := pending[0])
+            symbol = pending[0]
+            defined.add(symbol)
             definition = self._definition(symbol) if len(parts) < len(shown) + MOST_DEFINITIONS + 1 else None
             if definition:
                 parts.append(self._text(mapped(definition, self._filled), named))
@@ -97,7 +87,7 @@ class SetBuilder:
     def of_range(self, start: int, stop: int, step: int) -> Set:
         return isl.Set(f"{{ [x] : {start} <= x < {stop} and (x - {start}) mod {step} = 0 }}", self._context)
 
-    def formula_of(self, points: Set, is_usable: Callable[[Symbol], bool] = lambda _: True) -> Formula:
+    def formula_of(self, points: Set, is_usable: Callable[[Symbol], bool]) -> Formula:
         """A formula on the usable parameters, which holds at least wherever the set has points."""
         points = points.params()
         for name in points.get_var_names(isl.dim_type.param):
@@ -172,7 +162,7 @@ class SetBuilder:
         """A formula in isl's notation."""
         if isinstance(formula, NotNegative):
             return f"{self._sum(formula.value, named)} >= 0"
-        if formula in (ALWAYS, NEVER):
+        if not formula.parts:
             return "true" if formula == ALWAYS else "false"
         word = " and " if isinstance(formula, AllOf) else " or "
         return f"({word.join(self._text(part, named) for part in formula.parts)})"

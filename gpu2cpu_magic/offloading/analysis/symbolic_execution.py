@@ -30,7 +30,7 @@ from .formulas import ALWAYS, NEVER, all_of, any_of, at_least, compared, equal, 
 from .induction import NOT_COUNTED, domain_of, induction_variable, stepped_variable
 from .loops import ArrayAccess, InductionVariable, Loop, quoted
 from .polynomials import ZERO, Address, Expression, Formula, Polynomial, Symbol, symbols_in
-from .variables import Variables, name_of, plain_variables, touched
+from .variables import Variables, jumps_out_of, name_of, plain_variables, touched
 from .write_set import WriteSet
 
 EFFECTS = {"printf": "prints", "free": "frees memory", "trap": "can end the program"}
@@ -76,7 +76,7 @@ class _SymbolicExecutor:
         self.loop: Loop | None = None
         self.calls: list[Op] = []  # The call stack.
         self.returned: list[tuple[tuple[Formula, ...], Expression | None]] = []
-        self.compared: list[tuple[Polynomial, Scalar]] | None = None  # While in a counted loop's test.
+        self.compared: list[tuple[Polynomial, Scalar]] | None = None  # What a loop's test compares.
         self.steps = 0
 
     def run(self) -> FunctionSummary:
@@ -114,11 +114,8 @@ class _SymbolicExecutor:
 
     def older(self, expression: Expression | None, than: int) -> Expression | None:
         """The expression, unless it has a symbol that was made since `than`, in a region that has ended."""
-        return (
-            expression
-            if expression and all(symbol.newest < than for symbol in symbols_in(expression))
-            else None
-        )
+        is_older = expression and all(symbol.newest < than for symbol in symbols_in(expression))
+        return expression if is_older else None
 
     def merged(
         self, test: Formula, chosen: Expression | None, otherwise: Expression | None, type: Type
@@ -232,7 +229,7 @@ class _SymbolicExecutor:
         return replace(address, offset=address.offset + struct.fields[op.detail].offset)
 
     def _load(self, op: Op) -> Expression | None:
-        (place,), type = op.operands, op.result.type
+        place, type = op.operands[0], op.result.type
         if place in self.plain:
             if not self.held.get(place):
                 self.held[place] = self.given(op.result, name_of(place))
@@ -274,7 +271,8 @@ class _SymbolicExecutor:
         self.facts += (NEVER,)
 
     def _if(self, op: Op) -> Expression | None:
-        test, start, facts, held = self.of(op.operands[0]), self.algebra.now(), self.facts, self.held
+        test, start = self.of(op.operands[0]), self.algebra.now()
+        facts, held = self.facts, self.held
         assert isinstance(test, Formula)
         ends, sides, yielded = [], [], []
         for region, holds in zip(op.regions, (test, negated(test)), strict=True):
@@ -332,6 +330,7 @@ class _SymbolicExecutor:
         return self.older(result, start)
 
     def _while(self, op: Op) -> None:
+        """Records the loop, and executes its body once."""
         written = touched([op], "store", self.plain)
         for variable in touched([op], "load", self.plain):
             if variable in self.expressions and not self.held.get(variable):
@@ -343,8 +342,8 @@ class _SymbolicExecutor:
             if (number := getattr(self.held.get(variable), "constant", None)) is not None:
                 loop.starts[variable] = int(fit(scalar_of(target_of(variable.type)), number))
         (self.loop.children if self.loop else self.found.loops).append(loop)
-        before, self.held, self.loop = self.held, self.held | dict.fromkeys(written), loop
-        after = dict(self.held)
+        before, after = self.held, self.held | dict.fromkeys(written)  # What the loop writes is forgotten.
+        self.held, self.loop = dict(after), loop
         self.find_counter(loop, before)
         if loop.counter:
             self.facts += (domain_of(loop.counter),)
@@ -392,21 +391,12 @@ def _row_sizes(pointer: Operand) -> Iterator[int]:
 def _is_modest(expression: Expression | None) -> bool:
     """Whether there is an expression, and it is small enough to be worth keeping."""
     symbols = list(symbols_in(expression)) if expression else []
-    return (
-        bool(expression)
-        and max([len(symbols), *(4 * symbol.depth for symbol in symbols)]) <= LARGEST_EXPRESSION
-    )
+    is_shallow = all(4 * symbol.depth <= LARGEST_EXPRESSION for symbol in symbols)
+    return bool(expression) and len(symbols) <= LARGEST_EXPRESSION and is_shallow
 
 
 def _exits_from(loop: Op) -> list[str]:
     """The `break`s and `return`s that can end the loop early, in words."""
 
-    def exits(ops: list[Op], codes: tuple[str, ...]) -> list[Op]:
-        found = [op for op in ops if op.code in codes]
-        for op in ops:
-            inner = codes if op.code == "if" else ("return",)
-            found += [jump for region in op.regions for jump in exits(region.ops, inner)]
-        return found
-
-    leaving = exits(loop.regions[1].ops, ("break", "return"))
+    leaving = jumps_out_of(loop.regions[1].ops, "break", "return")
     return [f"the `{op.code}` on line {op.span.line} can end it early" for op in leaving if op.span]

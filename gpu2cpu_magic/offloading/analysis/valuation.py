@@ -37,6 +37,7 @@ class Valuation:
         return self._known[symbol]
 
     def of(self, value: Polynomial) -> int | None:
+        """The polynomial's exact value, or None if one of its symbols has no number."""
         total = 0
         for monomial, factor in value.terms.items():
             for symbol in monomial:
@@ -75,6 +76,7 @@ class Valuation:
     # ---- Bounds
 
     def range_of(self, value: Polynomial) -> Range:
+        """The least and the greatest that the polynomial can be."""
         terms = []
         for monomial, factor in value.terms.items():
             term: Range = (factor, factor)

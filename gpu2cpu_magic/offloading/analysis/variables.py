@@ -12,6 +12,7 @@ from ...ir.types import Array, Struct
 
 Variables = frozenset[Operand]
 NONE: Variables = frozenset()
+JUMP_TARGETS = {"break": ("while", "scope"), "continue": ("while",), "return": ()}  # What catches each.
 
 
 def plain_variables(ops: list[Op]) -> Variables:
@@ -37,6 +38,15 @@ def users_in(ops: list[Op]) -> dict[Operand, list[Op]]:
 
 def stores_in(ops: Iterable[Op]) -> list[Op]:
     return [op for op in walk(ops) if op.code == "store"]
+
+
+def jumps_out_of(ops: list[Op], *codes: str) -> list[Op]:
+    """The jumps of these kinds that leave the operations, and are not caught inside them."""
+    found = [op for op in ops if op.code in codes]
+    for op in ops:
+        passing = [code for code in codes if op.code not in JUMP_TARGETS[code]]
+        found += [jump for region in op.regions for jump in jumps_out_of(region.ops, *passing)]
+    return found
 
 
 def is_store_to(op: Op, variable: Operand) -> bool:
@@ -81,7 +91,7 @@ class Liveness:
         """What is live before `ops`, if `live` is after them. `exits` has what is live after each jump."""
         for op in reversed(ops):
             after = live
-            if op.code in ("break", "continue", "return"):
+            if op.code in JUMP_TARGETS:
                 live = exits.get(op.code, NONE)
             elif op.code == "local":
                 live -= {op.result}

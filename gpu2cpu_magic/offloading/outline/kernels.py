@@ -34,7 +34,7 @@ from ..analysis.loops import Loop
 from ..analysis.nests import Axis
 from ..analysis.polynomials import Polynomial
 from ..analysis.variables import declared_in, name_of, touched
-from ..prepare.preparing import remove_dead_code
+from ..prepare.preparing import remove_unused
 from .reductions import IDEMPOTENT, combine_in_block, identity_stores
 from .tasks import Task, Tasks
 from .threads import ThreadMapper
@@ -148,7 +148,7 @@ class _Outliner:
             else:
                 self.hand_back()
         self.body.ops = for_each_thread(self.code.ops, self.code.span)
-        remove_dead_code(self.body)
+        remove_unused(self.body)
         self.program.functions = callees_of(self.body.ops, self.tasks.program)
         return self.found
 
@@ -186,6 +186,7 @@ class _Outliner:
             code.store(self.output(result, result.type), self.copies[result])
 
     def turn_returns_into_outputs(self) -> None:
+        """Makes each `return` store its value, and the fact that it ran, since a kernel returns nothing."""
         found, returns = self.found, self.tasks.program.kernel.returns
         places = []
         if self.task is not self.tasks.whole:

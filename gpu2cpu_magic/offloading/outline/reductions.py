@@ -13,22 +13,10 @@ from math import prod
 
 from ...diagnostics import Span
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    BLOCK_SIZE,
-    GRID_SIZE,
-    THREAD_INDEX,
-    Constant,
-    Op,
-    Operand,
-    Region,
-    Shape,
-    Value,
-    Variable,
-    zero,
-)
+from ...ir.nodes import Constant, Op, Operand, Region, Shape, Value, Variable, zero
 from ...ir.types import U32, Array, scalar_of, target_of
 from ..analysis.variables import name_of
+from .indices import block_rank, thread_rank
 
 IDEMPOTENT = ("min", "max", "and", "or")  # Every thread may start from the variable's own value.
 MOST_PARTIAL_RESULTS = 1024  # Blocks. More would only lengthen the host's share.
@@ -43,27 +31,17 @@ def identity_stores(reductions: Mapping[Operand, str], span: Span | None) -> Ite
             yield Op("store", [variable, identity], span=span)
 
 
-def _flat(code: Builder, index: Sequence[Operand], size: Sequence[Operand], axes: int) -> Operand:
-    """A thread's rank in its block, or a block's in the grid."""
-    number = index[axes - 1]
-    for axis in reversed(range(axes - 1)):
-        number = code.compute("add", code.compute("mul", number, size[axis]), index[axis])
-    return number
-
-
 def combine_in_block(
     code: Builder, reductions: Mapping[Operand, str], parts: Sequence[Value], block: Shape, axes: int
 ) -> None:
     """Emits the tree. Thread 0 then stores the block's result for each variable in its array of `parts`."""
     threads = prod(block)
-    trees = {
-        variable: Variable(
-            f"{name_of(variable)}_tree.{at}", "shared", Array(target_of(variable.type), threads)
-        )
-        for at, variable in enumerate(reductions)
-    }
+    trees = {}
+    for at, variable in enumerate(reductions):
+        content = Array(target_of(variable.type), threads)
+        trees[variable] = Variable(f"{name_of(variable)}_tree.{at}", "shared", content)
     rank, half = code.local(U32, "rank"), code.local(U32, "width")
-    code.store(rank, _flat(code, THREAD_INDEX, BLOCK_SIZE, axes))
+    code.store(rank, thread_rank(code, axes))
     for variable, tree in trees.items():
         code.store(code.index(tree, code.load(rank)), code.load(variable))
     code.emit("barrier", detail="block")
@@ -93,5 +71,5 @@ def combine_in_block(
     with code.inside(Region()) as ending:
         for part, tree in zip(parts, trees.values(), strict=True):
             total = code.load(code.index(tree, Constant(U32, 0)))
-            code.store(code.index(part, _flat(code, BLOCK_INDEX, GRID_SIZE, axes)), total)
+            code.store(code.index(part, block_rank(code, axes)), total)
     code.emit("if", code.compute("eq", code.load(rank), Constant(U32, 0)), regions=[ending, Region()])

@@ -83,14 +83,14 @@ class Tasks:
 
     def _may_be_long(self, call: Op) -> bool:
         """Whether the call comes to a loop, a large copy or a recursion, and so should not be interpreted."""
-        return is_bulk(call, self.program) or any(
-            op.code == "while"
-            or (op.code == "call" and is_bulk(op, self.program))
-            or (op.code == "call" and name in callees_of([op], self.program))
-            for name, callee in callees_of([call], self.program).items()
-            if not is_library(callee)
-            for op in walk(callee.body.ops)
-        )
+        program = self.program
+        for name, callee in callees_of([call], program).items():
+            for op in walk([] if is_library(callee) else callee.body.ops):
+                if op.code == "while":
+                    return True
+                if op.code == "call" and (is_bulk(op, program) or name in callees_of([op], program)):
+                    return True
+        return is_bulk(call, program)
 
     def _first_value(self, op: Op, region: Region) -> list[Op]:
         """The operations of the loop's `i = n - 1`, if they can be repeated. A kernel then needs no `i`."""

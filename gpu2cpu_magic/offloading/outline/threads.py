@@ -13,35 +13,14 @@ its body has a `continue`.
 from collections.abc import Callable
 
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    BLOCK_SIZE,
-    GRID_SIZE,
-    THREAD_INDEX,
-    Constant,
-    Op,
-    Operand,
-    Region,
-    Value,
-    regions_within,
-    zero,
-)
+from ...ir.nodes import Constant, Op, Operand, Region, Value, regions_within, zero
 from ...ir.operations import is_pure
-from ...ir.types import I64, Type, target_of
+from ...ir.types import I64, target_of
 from ..analysis.loops import InductionVariable
 from ..analysis.polynomials import Polynomial
 from ..analysis.scalars import ScalarRoles
-from ..analysis.variables import is_store_to, plain_variables, touched
-
-
-def _thread(code: Builder, dimension: int, type: Type) -> Operand:
-    """The thread's index in the whole grid, along one dimension."""
-    first = code.compute("mul", BLOCK_INDEX[dimension], BLOCK_SIZE[dimension])
-    return code.convert(code.compute("add", first, THREAD_INDEX[dimension]), type)
-
-
-def _all_threads(code: Builder, dimension: int, type: Type) -> Operand:
-    return code.convert(code.compute("mul", GRID_SIZE[dimension], BLOCK_SIZE[dimension]), type)
+from ..analysis.variables import is_store_to, jumps_out_of, plain_variables, touched
+from .indices import thread_in_grid, threads_in_grid
 
 
 class ThreadMapper:
@@ -67,28 +46,30 @@ class ThreadMapper:
         first = code.ops.pop().operands[1] if is_set else code.load(variable)
         if region is self._last_region and not after:
             self._last_region = body
-            for jump in _continues(body):
+            for jump in jumps_out_of(body.ops, "continue"):
                 jump.code = "return"
-        is_strided = (self._is_reduced and dimension == 0) or bool(_continues(body))
+        is_strided = (self._is_reduced and dimension == 0) or jumps_out_of(body.ops, "continue")
 
         type, way = target_of(variable.type), "add" if counter.direction > 0 else "sub"
         test_code, step_code = Builder([], loop.span), Builder([], loop.span)
         if counter.can_overshoot:
             stepped = variable
-            code.store(variable, _moved(code, way, first, _thread(code, dimension, type)))
+            code.store(variable, _moved(code, way, first, thread_in_grid(code, dimension, type)))
         else:
             name, start = counter.symbol.name, Builder([], loop.span)
-            stepped = code.local(I64, f"{name}_round")
-            code.store(stepped, _thread(code, dimension, I64))
-            holds = test_code.compute("lt", test_code.load(stepped), self._number(f"{name}_rounds", count))
+            stepped = code.local(I64, f"{name}_iteration")
+            code.store(stepped, thread_in_grid(code, dimension, I64))
+            iterations = self._number(f"{name}_iterations", count)
+            holds = test_code.compute("lt", test_code.load(stepped), iterations)
             test.set(test_code.ops, [holds])
             distance: Operand = start.load(stepped)
             if counter.stride.constant != 1:
                 distance = start.compute("mul", distance, self._number(f"{name}_step", counter.stride))
             start.store(variable, _moved(start, way, first, start.convert(distance, type)))
-            body.ops[:0], way = start.ops, "add"
+            body.ops[:0] = start.ops
+            way = "add"
         if is_strided:
-            stride = _all_threads(step_code, dimension, target_of(stepped.type))
+            stride = threads_in_grid(step_code, dimension, target_of(stepped.type))
             step_code.store(stepped, step_code.compute(way, step_code.load(stepped), stride))
             step.set(step_code.ops)
             code.ops.append(loop)
@@ -103,7 +84,9 @@ class ThreadMapper:
     def unswitch(self, serial: Op) -> bool:
         """Loop unswitching: moves a thread's test out of a serial loop, and says whether it could.
 
-        for (k...) if (j < n) body      =>      if (j < n) for (k...) body
+            for (k...) if (j < n) body      =>      if (j < n) for (k...) body
+
+        The test must come out the same in every iteration.
         """
         body = serial.regions[1]
         *test, branch = body.ops
@@ -129,20 +112,13 @@ class ThreadMapper:
 
     def has_last_iteration(self, code: Builder, trip_count: Polynomial) -> Operand:
         """Emits the test for being the thread that runs the last iteration."""
-        last = code.compute("sub", self._number("rounds", trip_count), Constant(I64, 1))
+        last = code.compute("sub", self._number("iterations", trip_count), Constant(I64, 1))
         if self._is_reduced:
-            last = code.compute("rem", last, _all_threads(code, 0, I64))
-        return code.compute("eq", _thread(code, 0, I64), last)
+            last = code.compute("rem", last, threads_in_grid(code, 0, I64))
+        return code.compute("eq", thread_in_grid(code, 0, I64), last)
 
 
 def _moved(code: Builder, way: str, first: Operand, distance: Operand) -> Operand:
     if way == "sub":
         return code.compute(way, first, distance)
     return distance if first == zero(first.type) else code.compute(way, distance, first)
-
-
-def _continues(region: Region) -> list[Op]:
-    """The `continue`s of the loop whose body this is."""
-    inner = [side for op in region.ops if op.code != "while" for side in op.regions]
-    own = [op for op in region.ops if op.code == "continue"]
-    return own + [op for side in inner for op in _continues(side)]

@@ -37,7 +37,7 @@ def prepared(source: Program) -> tuple[Program, FunctionSummary]:
             message = f"{what} recursive, or that is called by another and returns from inside a loop"
             raise CompileError(Diagnostic(message, op.span, "unsupported"))
     forward_addresses(body)
-    remove_dead_code(body)
+    remove_unused(body)
     scalarise_structs(body)
     copy_for_clauses(body)
     hoist_allocations(body)
@@ -123,10 +123,10 @@ def _share_lengths(body: Region) -> None:
             same[copy] = same.get(original, original)
             body.ops.remove(store)
     substitute(body.ops, same)
-    remove_dead_code(body)
+    remove_unused(body)
 
 
-def remove_dead_code(body: Region) -> None:
+def remove_unused(body: Region) -> None:
     """Removes the operations whose results nothing uses, and which have no effect and cannot fail."""
     uses = Counter(operand for op in walk(body.ops) for operand in op.inputs)
     unused = set()

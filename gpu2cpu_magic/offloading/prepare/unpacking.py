@@ -1,8 +1,10 @@
 """Makes plain variables, which the analysis can follow, of numbers that need not be in memory.
 
-int *p = &m; *p = 1;             =>   m = 1;                 `forward_addresses`
-for (i = 0; i < s.n; i++)        =>   ... i < s_n ...        `scalarise_structs`
-omp parallel for private(g)      =>   a local copy of `g`    `copy_for_clauses`
+There are three such rewrites:
+
+    int *p = &m; *p = 1;             =>   m = 1;                 `forward_addresses`
+    for (i = 0; i < s.n; i++)        =>   ... i < s_n ...        `scalarise_structs`
+    omp parallel for private(g)      =>   a local copy of `g`    `copy_for_clauses`
 """
 
 from collections import defaultdict

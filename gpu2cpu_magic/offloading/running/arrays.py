@@ -28,10 +28,7 @@ def variables_of(program: Program, symbols: Symbols) -> dict[Variable, Array]:
 
 
 def memory_for(
-    signature: Sequence[Parameter],
-    bound: Bound,
-    variables: dict[Variable, Array],
-    kept: Sequence[MirroredArray],
+    signature: Sequence[Parameter], bound: Bound, variables: dict[Variable, Array], kept: list[MirroredArray]
 ) -> tuple[CallMemory, list[Any], list[int]]:
     """A call's memory, its arguments as the interpreter holds them, and the bytes of each.
 

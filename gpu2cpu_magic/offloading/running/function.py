@@ -29,7 +29,7 @@ from .trials import TrialRun, copied
 
 Reporter = Callable[[Tasks, CallRecord | None], Any]
 SMALL = "no kernel would have had enough to do"
-OVERWRITES_CONSTANTS = "it writes to an array that overlaps one which its subscripts may come from"
+OVERWRITES_CONSTANTS = "an array that it writes overlaps one from which it reads subscripts or loop limits"
 
 
 class OffloadedFunction:
@@ -136,9 +136,7 @@ class OffloadedFunction:
         except KernelError as error:
             for array, content in saved.items():
                 array.content[:], array.valid_on = content, {HOST}
-            if extents.suspicion and any(
-                diagnostic.kind == "out-of-bounds" for diagnostic in error.diagnostics
-            ):
+            if extents.suspicion and any(fault.kind == "out-of-bounds" for fault in error.diagnostics):
                 raise ValueError(extents.suspicion) from None
             raise
 

@@ -13,7 +13,7 @@ from ...ir.nodes import Constant, Op, Operand, Region
 from ...ir.operations import evaluate
 from ...ir.types import I8, I64, U8, Pointer, Scalar, Struct, Type, scalar_of, target_of
 from ...wording import plural
-from ..analysis.polynomials import Address, Symbol
+from ..analysis.polynomials import Symbol
 from ..analysis.valuation import Valuation
 from ..analysis.variables import name_of
 from ..outline.tasks import Task, Tasks
@@ -64,13 +64,10 @@ class HostInterpreter:
         return None
 
     def of(self, operand: Operand) -> Any:
-        if isinstance(operand, Constant):
-            return (
-                ArrayPointer(NOWHERE, int(operand.value))
-                if isinstance(operand.type, Pointer)
-                else operand.value
-            )
-        return self.held[operand]
+        if not isinstance(operand, Constant):
+            return self.held[operand]
+        is_pointer = isinstance(operand.type, Pointer)
+        return ArrayPointer(NOWHERE, int(operand.value)) if is_pointer else operand.value
 
     def decoded(self, type: Type, content: bytes) -> Any:
         """The number or the pointer that these bytes stand for."""
@@ -89,9 +86,10 @@ class HostInterpreter:
         return place
 
     def _look_up(self, symbol: Symbol, offset: int) -> int | None:
+        """The number of a `given`, a `counter` or a `load`. One of a loop that is not running has none."""
         if symbol.home and symbol.home.op not in self._running:
             return None
-        if symbol.code == "load" and isinstance(address := symbol.operands[0], Address):
+        if address := symbol.address:
             allocation, start = self.place_of(address.root)
             part = range(start + offset, start + offset + symbol.type.size)
             is_inside = part.start >= 0 and part.stop <= len(allocation.content)
@@ -187,12 +185,8 @@ class HostInterpreter:
     def _store(self, op: Op, place: Any, value: Any) -> None:
         if op.operands[0] in self._plain:
             self.held[op.operands[0]] = value
-            if (
-                isinstance(value, ArrayPointer)
-                and value.allocation is not NOWHERE
-                and not value.allocation.name
-            ):
-                value.allocation.name = name_of(op.operands[0])
+            if isinstance(value, ArrayPointer) and value.allocation is not NOWHERE:
+                value.allocation.name = value.allocation.name or name_of(op.operands[0])
             return
         part = self._part(op, place, "writes")
         if not place.allocation.is_writable:

@@ -50,6 +50,7 @@ SETTING = ContextVar("setting", default=Setting())  # noqa: B039  It is never ch
 
 @contextmanager
 def on(target: str, keep: Iterable[Array]) -> Iterator[None]:
+    """Sets the target for a `with` block. The arrays in `keep` are read-only until it ends."""
     outer, target = SETTING.get(), checked_target(target)
     locked: list[Array] = []
     kept = list(outer.kept)

@@ -38,10 +38,8 @@ class TaskKernel:
         studied = in_ssa_form(program)
         origins = PointsTo(studied)
         inputs = zip(outline.inputs, studied.kernel.body.parameters, strict=False)
-        self.written: set[Operand] = {
-            operand for operand, parameter in inputs if parameter in origins.written
-        }
-        self.written.update(origins.written.intersection(self.globals))  # type: ignore[arg-type]
+        self.written = {operand for operand, parameter in inputs if parameter in origins.written}
+        self.written.update(variable for variable in self.globals if variable in origins.written)
         self.reaches_anywhere, self.writes_anywhere = origins.has_unknown, Unknown.ANYWHERE in origins.written
         self._plans: dict[Any, tuple[Plan, list[Variable]]] = {}
         self._not_for_gpu: CompileError | None = None
@@ -82,7 +80,7 @@ class TaskKernel:
         is_checked: bool = False,
         limit: float | None = None,
     ) -> Outcome | None:
-        """Launches it. The outcome is None if it was stopped after `limit` seconds, wh."""
+        """Launches it. The outcome is None if the CPU stopped it after `limit` seconds."""
         if target != HOST:
             kernel = self._kernel_for(target)
             moved = {kernel.symbols.address(variable): places[variable].address for variable in self.globals}
@@ -125,7 +123,7 @@ class TaskKernels:
         return self._inputs[key]
 
     def of(self, task: Task, choice: Choice, displaced: tuple[Operand, ...] = ()) -> TaskKernel:
-        """The kernel for this choice. All targets share it, and so do all blocks, but for a reduction."""
+        """The kernel for this choice. All targets share it. So do all block shapes, unless it reduces."""
         nest = None if choice is SEQUENTIAL else task.nest
         block: Shape = choice.block if nest and nest.scalars.reductions else (1, 1, 1)
         if (key := (task, nest and choice.mapping, block, displaced)) not in self._made:

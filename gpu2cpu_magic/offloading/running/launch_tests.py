@@ -69,7 +69,7 @@ class LaunchTests:
         if y > MOST_BLOCKS[1] or z > MOST_BLOCKS[2] or threads[0] > MOST_ALONG_AN_AXIS:
             return "it had more iterations than a grid has threads"
         if any(map(partial(_may_wrap, values), mapping, trips, threads)):
-            return "a counter came too near the end of its type"
+            return "a loop's counter could have overflowed in the grid's last block"
         return self._overlap(mapping, host, values) or (x, y, z)
 
     def _remembered(self, question: Hashable, values: Valuation, ask: Callable[[], Any]) -> Any:
@@ -80,29 +80,26 @@ class LaunchTests:
 
     def _overlap(self, mapping: tuple[Axis, ...], host: HostInterpreter, values: Valuation) -> str:
         """Why the arrays' overlap forbids the launch, or else "". It does not, if no two threads meet."""
-        places = {root: host.place_of(root) for root in self._roots}
+        places = {array: host.place_of(array) for array in self._roots}
         homes = [place.allocation for place in places.values()]
-        if all(homes.count(places[root].allocation) == 1 for root in self._written.intersection(places)):
+        if all(homes.count(places[array].allocation) == 1 for array in self._written.intersection(places)):
             return ""
-        axes = [axis for axis in self.nest.axes if axis in mapping]
+        root, axes = self.nest.root, [axis for axis in self.nest.axes if axis in mapping]
         # Made-up addresses, far apart for different allocations, so that an answer holds for later calls.
-        addresses = {root: (homes.index(home) << 60) + offset for root, (home, offset) in places.items()}
+        addresses = {array: (homes.index(home) << 60) + offset for array, (home, offset) in places.items()}
 
         def ask() -> str:
             for count, axis in enumerate(axes, 1):
                 if not axis.is_promised:
                     families = [outer.loops for outer in axes[:count]]
-                    answer = DependenceTest(
-                        self._algebra, self.nest.root, families, values, addresses
-                    ).answer()
+                    answer = DependenceTest(self._algebra, root, families, values, addresses).answer()
                     if isinstance(answer, Dependence):
                         return f"its arrays overlapped, so that {answer.reason}"
                     if not values.holds(answer):
                         return "its arrays overlapped"
             return ""
 
-        reason: str = self._remembered((mapping, *addresses.values()), values, ask)
-        return reason
+        return str(self._remembered((mapping, *addresses.values()), values, ask))
 
     def overwrites(self, allocation: MirroredArray, host: HostInterpreter, values: Valuation) -> bool:
         """Whether the nest writes all that the call uses of it, so that it need not be uploaded."""

@@ -156,7 +156,7 @@ def _reworded(found: Diagnostic, checked: Directive | None) -> Diagnostic:
         if found.cause in ("trap", "assert"):
             message = message.removeprefix(f"{thread}: ")
         message = message.replace(thread, "this")
-    return replace(found, message=message.replace("this launch", "this call"), severity="error", notes=())
+    return replace(found, message=message, severity="error", notes=())
 
 
 def leave_counter(host: HostInterpreter, task: Task, values: Valuation) -> None:

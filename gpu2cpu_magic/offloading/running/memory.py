@@ -124,6 +124,7 @@ class CallMemory:
         return allocation.content[part.start : part.stop].tobytes()
 
     def write(self, allocation: MirroredArray, offset: int, content: bytes) -> None:
+        """Stores a few bytes from the host, and passes them on to each device that has a valid copy."""
         allocation.content.data[offset : offset + len(content)] = content
         allocation.valid_on = allocation.valid_on or {HOST}
         for target in allocation.valid_on - {HOST}:

@@ -115,6 +115,7 @@ class Placer:
 
 
 def _best_at_each_home(trials: list[TimedChoice]) -> dict[str, TimedChoice]:
+    """The best trial on each device. The usual shape and sequential code get a head start of `MARGIN`."""
     homes: dict[str, list[TimedChoice]] = {}
     for trial in (trial for trial in trials if not trial.was_stopped):
         homes.setdefault(_home(trial.choice), []).append(trial)

@@ -54,6 +54,8 @@ class LaunchEvent(NamedTuple):
 
 
 class _Decision(NamedTuple):
+    """How to run a task. There is no `launch` if it has no iterations, or if the host goes inside it."""
+
     choice: Choice
     reason: str
     launch: TaskLaunch | None
@@ -163,6 +165,8 @@ class FunctionRun(HostInterpreter):
         return choice is not INSIDE
 
     def _launch(self, task: Task, launch: TaskLaunch, values: Valuation, tally: TaskTally) -> None:
+        """Makes the launch, and notes what the placer and the report need to know about it."""
+
         def is_overwritten(array: MirroredArray) -> bool:
             return task.nest is not None and self.compiled.tests[task].overwrites(array, self, values)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
 from math import prod
@@ -45,7 +44,7 @@ class ShapeCheck:
         self._reads_memory = not all(isinstance(self._signature[at].type, Scalar) for at in declared.reads)
         self._passed = BoundedCache[bool]()
 
-    def __call__(self, bound: Bound, kept: Sequence[MirroredArray]) -> None:
+    def __call__(self, bound: Bound, kept: list[MirroredArray]) -> None:
         for passed in bound.memory:
             if passed.name == self._name and passed.array.ndim > 1:
                 array = passed.array
@@ -55,14 +54,14 @@ class ShapeCheck:
                     if not self._reads_memory:
                         self._passed[key] = True
 
-    def _check(self, array: np.ndarray[Any, Any], bound: Bound, kept: Sequence[MirroredArray]) -> None:
+    def _check(self, array: np.ndarray[Any, Any], bound: Bound, kept: list[MirroredArray]) -> None:
         first, *others = self._declared.extents
         row = tuple(self._value_of(extent, bound, kept) for extent in others)
         if not _fits(array, row, self._declared.element_bytes):
             rows = None if first is None else self._value_of(first, bound, kept)
             raise ValueError(self._about(array, rows, row))
 
-    def _value_of(self, extent: Extent, bound: Bound, kept: Sequence[MirroredArray]) -> int:
+    def _value_of(self, extent: Extent, bound: Bound, kept: list[MirroredArray]) -> int:
         if not callable(extent):
             return extent or 0
         tasks = self._tasks_of(extent)

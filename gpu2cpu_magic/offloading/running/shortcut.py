@@ -29,6 +29,7 @@ class Shortcut:
     def __init__(self, compiled: CompiledFunction) -> None:
         self._compiled, self._whole, program = compiled, compiled.tasks.whole, compiled.tasks.program
         words = with_values(program.signature, range(2 * len(program.signature)))
+        # The key is the integers and the arrays' sizes. Floats and addresses decide nothing.
         self._words = [
             at if isinstance(parameter.type, Scalar) else size_at
             for parameter, at, size_at in words
@@ -40,6 +41,7 @@ class Shortcut:
         return target, *[bound.values[at] for at in self._words]
 
     def remember(self, target: str, bound: Bound, record: CallRecord) -> None:
+        """Lets later calls like this one take the fast path, if it ran whole on one thread."""
         tally, program = record.tallies.get(self._whole), self._compiled.tasks.program
         if tally and tally.choice is SEQUENTIAL and not record.was_profiled:
             kernel = self._compiled.kernels.of(self._whole, SEQUENTIAL)
@@ -61,7 +63,6 @@ class Shortcut:
             print(outcome.output, end="")
             pass_on(outcome)
         tallies = {self._whole: TaskTally(SEQUENTIAL, 1, outcome.seconds)}
-        record = CallRecord(
-            perf_counter() - started, tallies, [], [0, 0], earlier.tuning, False, earlier.reason
-        )
+        seconds = perf_counter() - started
+        record = CallRecord(seconds, tallies, [], [0, 0], earlier.tuning, False, earlier.reason)
         return None if result is None else result.item(), record

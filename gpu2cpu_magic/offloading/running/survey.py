@@ -47,6 +47,7 @@ class Surveyor:
         self._surveys = BoundedCache[Survey]()
 
     def may_change(self, run: FunctionRun) -> set[MirroredArray]:
+        """The arrays that the run may write to: all that are writable, if some write could not be traced."""
         if not self._tasks.summary.is_complete or any(access.is_write for access in self._arrays.untraced):
             return {array for array in run.memory.allocations if array.is_writable}
         return {run.of(operand).allocation for operand in self.written}

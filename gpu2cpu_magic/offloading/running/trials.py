@@ -34,6 +34,8 @@ class Trials:
 
 
 class _Finished(Exception):
+    """Ends the second run, once every task has been tried or the time is up."""
+
     pass
 
 
@@ -102,6 +104,7 @@ class TrialRun(FunctionRun):
         return super().perform(task)
 
     def _is_typical(self, task: Task) -> bool:
+        """Whether this run of the task has about its mean work, as a triangle's middle row does."""
         works = self._profile[task].works
         mean = sum(works) / len(works)
         nearest = min(abs(work - mean) for work in works)

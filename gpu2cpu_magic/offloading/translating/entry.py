@@ -6,7 +6,7 @@ from itertools import combinations
 
 from ...backends.source.c.cuda import CudaWriter
 from ...backends.source.tree import Routine
-from ...ir.nodes import Operand, Parameter, Variable
+from ...ir.nodes import Operand, Variable
 from ...ir.types import VOID, Array, Pointer, element_of, target_of
 from ..analysis.formulas import ALWAYS, all_of, conjuncts, negated
 from ..analysis.polynomials import Symbol
@@ -27,9 +27,8 @@ class EntryPoint:
             taken.add(word := writer.names.free(text, taken))
             return word
 
-        self._parameters: dict[Operand, Parameter] = dict(
-            zip(program.kernel.body.parameters, program.signature, strict=False)
-        )
+        parameters: list[Operand] = [*program.kernel.body.parameters]
+        self._parameters = dict(zip(parameters, program.signature, strict=False))
         self._names = {operand: fresh(parameter.name) for operand, parameter in self._parameters.items()}
         self._counts = host.sizes.counts if host.sizes else {}
         stems = {array: name.rstrip("_") for array, name in self._names.items() if array in self._counts}
@@ -134,6 +133,7 @@ class EntryPoint:
         return f"{self._start(array)}, {self._bytes.get(array) or 'sizeof ' + self._start(array).lstrip('&')}"
 
     def _upload(self, array: Operand) -> str:
+        """The statement that declares an array's copy on the device, and fills it."""
         assert self._host.sizes
         memory = "managed_memory" if self._host.is_touched_by_host(array) else "device_memory"
         made, note = f"to_device({memory}, {self._names[array]}, {self._bytes[array]})", ""

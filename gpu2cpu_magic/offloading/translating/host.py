@@ -22,7 +22,6 @@ from ...ir.nodes import (
     regions_within,
     walk,
 )
-from ...ir.operations import EXITS
 from ...ir.pointers import root_of
 from ...ir.types import BOOL, U64, VOID, Pointer
 from ..analysis.calls import callees_of
@@ -30,11 +29,11 @@ from ..analysis.formulas import all_of, at_most, conjuncts
 from ..analysis.nests import Nest
 from ..analysis.polynomials import Expression, Formula, Polynomial, Symbol, all_symbols_in
 from ..analysis.reach import ArrayUses
-from ..analysis.variables import read_operands, stores_in
+from ..analysis.variables import JUMP_TARGETS, read_operands, stores_in
 from ..choices import Choice, Planned
 from ..outline.kernels import Outlined, for_each_thread, outlined
 from ..outline.tasks import Task, Tasks
-from ..prepare.preparing import remove_dead_code
+from ..prepare.preparing import remove_unused
 from ..prepare.unpacking import remove_ops
 from .aliases import Aliases
 from .sizes import ArraySizes, Unsized
@@ -97,9 +96,8 @@ class HostCode:
     def is_touched_by_host(self, array: Operand) -> bool:
         """Whether the host's code uses the array too, so that it must be in managed memory."""
         outside = (access for access in self.tasks.summary.accesses if id(access) not in self._in_kernels)
-        return array in self._read_for_launches or any(
-            array in (self.arrays.origins(access.root) or ()) for access in outside
-        )
+        origins = (self.arrays.origins(access.root) or () for access in outside)
+        return array in self._read_for_launches or any(array in arrays for arrays in origins)
 
     def _with_launches(self) -> Program:
         """A copy of the function, with a launch in the place of each nest."""
@@ -184,7 +182,7 @@ def _as_program(tasks: Tasks, ending: str, body: Region) -> Program:
 
 def _remove_dead_stores(body: Region) -> None:
     """Removes stores to variables that only a kernel used, and that it now has for itself."""
-    remove_dead_code(body)
+    remove_unused(body)
     read = {operand for op in walk(body.ops) for operand in read_operands(op)}
     stores = [store for store in stores_in(body.ops) if defined_by(store.operands[0], "local")]
     if unread := {store for store in stores if store.operands[0] not in read}:
@@ -215,9 +213,8 @@ def _free_scoped(region: Region, outer: list[tuple[Operand, int]], path: list[st
     """
     live, ops = list(outer), []
     for op in region.ops:
-        if op.code in EXITS:
-            stops = {"break": ("while", "scope"), "continue": ("while",), "return": ()}[op.code]
-            depth = max((at + 1 for at, code in enumerate(path) if code in stops), default=0)
+        if op.code in JUMP_TARGETS:
+            depth = max((at + 1 for at, code in enumerate(path) if code in JUMP_TARGETS[op.code]), default=0)
             ops += [Op("free", [memory], span=op.span) for memory, home in live if home >= depth]
             live = []
         for inner in op.regions:

@@ -14,16 +14,7 @@ from ...ir.nodes import Operand, Variable
 from ...ir.types import I64, Pointer, Scalar, element_of, target_of
 from ..analysis.formulas import ALWAYS, all_of, at_least, at_most, negated
 from ..analysis.loops import ArrayAccess
-from ..analysis.polynomials import (
-    ZERO,
-    Address,
-    Expression,
-    Formula,
-    Polynomial,
-    Symbol,
-    all_symbols_in,
-    symbols_in,
-)
+from ..analysis.polynomials import ZERO, Expression, Formula, Polynomial, Symbol, all_symbols_in, symbols_in
 from ..analysis.reach import ArrayUses
 from ..analysis.sets import SetBuilder, TooHard
 from ..outline.tasks import Tasks
@@ -127,11 +118,8 @@ class ArraySizes:
     def _loaded_bounds(self, *expressions: Expression) -> list[Formula]:
         """Formulas that put each loaded integer between the extremes of its array."""
         bounds = []
-        symbols = (symbol for part in expressions for symbol in all_symbols_in(part))
-        for load in (symbol for symbol in symbols if symbol.code == "load"):
-            address = load.operands[0]
-            assert isinstance(address, Address)
-            array = address.root.source
+        for load in (symbol for part in expressions for symbol in all_symbols_in(part)):
+            array = load.address.root.source if load.address else None
             if not array or target_of(array.type) is not load.type or self.is_parameter(load):
                 continue
             if not isinstance(array, Variable):

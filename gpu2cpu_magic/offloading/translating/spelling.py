@@ -21,10 +21,9 @@ class HostSpeller(FormulaSpeller):
         self._name, self._declared = name, declared
 
     def _text_of(self, symbol: Symbol) -> str | None:
-        first = symbol.operands[0] if symbol.operands else None
-        if first and not isinstance(first, Address):
+        if symbol.operands and not symbol.address:
             return None
-        text = self._element(first, symbol.type) if isinstance(first, Address) else self._name(symbol)
+        text = self._element(symbol.address, symbol.type) if symbol.address else self._name(symbol)
         return WIDE + text if isinstance(symbol.type, Scalar) and symbol.type.kind == "unsigned" else text
 
     def _element(self, address: Address, type: Type) -> str:

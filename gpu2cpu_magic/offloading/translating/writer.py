@@ -69,6 +69,7 @@ class FileWriter(CudaWriter):
         self.definition(name, "__managed__")
 
     def write_kernel(self, kernel: Routine, program: Program) -> None:
+        """Writes a kernel, or one of the host's versions. The entry point follows the last of those."""
         source = next(original for original, routine in self._routines.items() if routine is kernel)
         host = self._host_of[source]
         if source in host.kernels:
