@@ -1,161 +1,108 @@
-"""What the checker found, turned from stamps and addresses into threads and array elements."""
+"""What the checker found, turned from epochs and addresses into threads and array elements."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import prod
-from typing import Any, TypeVar
 
 import numpy as np
 
 from ...backends.cpu.layout import Manifest, Named, Site
 from ...diagnostics import Access, Span
 from ...ir.nodes import WARP_SIZE
+from ...runtime.arguments.memory import Array
 from ...runtime.faults import VERBS, access_by, position, spelled, who
 from ...runtime.shapes import Configuration
-from .records import OFFSET_BITS, RANK_BITS, SITE_BITS, TIME_SHIFT, Found
+from .records import OFFSET_BITS, RANK_BITS, SITE_BITS, TIME_SHIFT, Problem
 
 Namer = Callable[[int, int, int], Named]  # From a tag, a base and the width of an access.
-Item = TypeVar("Item")
-WITH_A_DOUBT = (
-    Found.DOUBT_USED,
-    Found.MILD_ARITHMETIC,
-    Found.GRAVE_ARITHMETIC,
-)  # In place of a second stamp.
+# These have a shadow value in place of a second epoch.
+OF_SHADOW_VALUES = (Problem.UNWRITTEN_USED, Problem.MILD_ARITHMETIC, Problem.GRAVE_ARITHMETIC)
 
 
-@dataclass(frozen=True, slots=True)
-class Deed:
-    """One thread at one site. `detail` is a doubt's offset or lane."""
+class AccessEvent:
+    """An epoch, decoded: one thread at one site, which is usually an access to memory.
 
-    number: int  # The site's. They follow the order of the code.
-    site: Site
-    rank: int
-    access: Access
-    array: Named | None
-    base: int
-    detail: int
+    Sites are numbered in the order of the code. `offset` is into the array, or is the lane that a shuffle
+    read. `who`, `thread`, `verb` and `element` are the parts of a sentence about it.
+    """
 
-    @property
-    def span(self) -> Span | None:
-        return self.site.span
-
-    @property
-    def line(self) -> Hashable:
-        return line_of(self.span)
-
-    @property
-    def lane(self) -> int:
-        return self.rank % WARP_SIZE
-
-    @property
-    def who(self) -> str:
-        return who(self.access)
-
-    @property
-    def thread(self) -> str:
-        """`who`, for where the block has been said."""
-        return self.who.partition(" of ")[0]
-
-    @property
-    def element(self) -> str:
-        return spelled(self.access.array, self.access.index)
-
-    @property
-    def verb(self) -> str:
-        return VERBS[self.site.kind]
+    def __init__(
+        self, number: int, site: Site, rank: int, access: Access, array: Named | None, offset: int
+    ) -> None:
+        self.number, self.site, self.span, self.line = number, site, site.span, line_of(site.span)
+        self.rank, self.lane = rank, rank % WARP_SIZE
+        self.access, self.array, self.offset = access, array, offset
+        self.space = array.space if array else None
+        self.name = access.array or site.text or (site.span.text if site.span else "a variable")
+        self.who = who(access)
+        self.thread = f"thread ({','.join(map(str, access.thread))})"  # For where the block has been said.
+        self.verb = VERBS.get(site.kind)
+        self.element = spelled(access.array, access.index)
 
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    """`deed` came later than `other`. `address` is a mask, for a warp operation.
+    """A problem at a pair of sites, with the details of the first of `count` times.
 
+    It showed at `event`. `other` is the earlier access of a race, the origin of a bad value, or another
+    thread that is involved. `address` is the mask of a warp operation, or the number that a note gave.
     `operands` are those of undefined arithmetic.
     """
 
-    kind: Found
+    problem: Problem
     count: int
-    deed: Deed
-    other: Deed
+    event: AccessEvent
+    other: AccessEvent
     address: int
     operands: tuple[int, int]
 
+    @property
+    def events(self) -> tuple[AccessEvent, AccessEvent]:
+        return self.event, self.other
+
+    @property
+    def in_code_order(self) -> list[AccessEvent]:
+        return sorted(self.events, key=lambda event: event.number)
+
 
 class Evidence:
+    """All the findings of a launch, in order of time. `turn_starts` has the time at which each turn began."""
+
     def __init__(
-        self, table: np.ndarray[Any, Any], manifest: Manifest, shape: Configuration, starts: Any, named: Namer
+        self, table: Array, manifest: Manifest, shape: Configuration, turn_starts: Array, named: Namer
     ) -> None:
-        """`starts` has the time at which each turn of a block started."""
-        self.sites, self.shape, self._starts, self._named = manifest.sites, shape, starts, named
-        self.findings = [self._finding(*each) for each in np.sort(table, order="stamp").tolist()]
+        self.sites, self.shape, self._turn_starts, self._named = manifest.sites, shape, turn_starts, named
+        self.findings = [self._finding(*row) for row in np.sort(table, order="epoch").tolist()]
 
-    def of(self, *kinds: Found) -> list[Finding]:
-        return [each for each in self.findings if each.kind in kinds]
+    def of(self, *problems: Problem) -> list[Finding]:
+        return [finding for finding in self.findings if finding.problem in problems]
 
-    def _finding(self, kind: int, count: int, stamp: int, other: int, address: int, *details: int) -> Finding:
-        base, tag, other_base, other_tag, left, right = details
-        time = stamp >> TIME_SHIFT
-        deed = self._deed(stamp, time, base, tag, address - base)
-        if kind in WITH_A_DOUBT:  # A doubt never leaves its block.
+    def _finding(self, problem: int, count: int, epoch: int, other: int, address: int, *rest: int) -> Finding:
+        """Decodes a row of `records.FINDING`."""
+        base, tag, other_base, other_tag, left, right = rest
+        time = epoch >> TIME_SHIFT
+        event = self._event(epoch, time, base, tag, address - base)
+        if problem in OF_SHADOW_VALUES:  # It has a signed offset for a time, but never leaves its block.
             half = 1 << OFFSET_BITS - 1
             offset = ((other >> TIME_SHIFT) + half) % (2 * half) - half
-            earlier = self._deed(other, time, other_base, other_tag, offset)
+            earlier = self._event(other, time, other_base, other_tag, offset)
         else:
-            earlier = self._deed(other, other >> TIME_SHIFT, other_base, other_tag, address - other_base)
-        return Finding(Found(kind), count, deed, earlier, address, (left, right))
+            earlier = self._event(other, other >> TIME_SHIFT, other_base, other_tag, address - other_base)
+        return Finding(Problem(problem), count, event, earlier, address, (left, right))
 
-    def _deed(self, stamp: int, time: int, base: int, tag: int, offset: int) -> Deed:
-        number, rank = stamp >> RANK_BITS & (1 << SITE_BITS) - 1, stamp & (1 << RANK_BITS) - 1
-        site, turn = self.sites[number], int(np.searchsorted(self._starts, time, "right")) - 1
-        block = turn % prod(self.shape.grid)
+    def _event(self, epoch: int, time: int, base: int, tag: int, offset: int) -> AccessEvent:
+        number, rank = epoch >> RANK_BITS & (1 << SITE_BITS) - 1, epoch & (1 << RANK_BITS) - 1
+        site = self.sites[number]
+        turn = int(np.searchsorted(self._turn_starts, time, "right")) - 1
+        block = position(turn % prod(self.shape.grid), self.shape.grid)
         array = self._named(tag, base, site.width) if site.kind in VERBS else None
-        access = access_by(
-            site, position(rank, self.shape.block), position(block, self.shape.grid), array, offset
-        )
-        return Deed(number, site, rank, access, array, base, offset)
-
-
-def times(findings: Sequence[Finding]) -> int:
-    """A struct is copied member by member, but the source has one access."""
-    counts: dict[Hashable, int] = {}
-    for each in findings:
-        places = (deed.span if "copy" in deed.site.marks else deed.number for deed in (each.deed, each.other))
-        key = each.kind, *places
-        counts[key] = max(counts.get(key, 0), each.count)
-    return sum(counts.values())
+        access = access_by(site, position(rank, self.shape.block), block, array, offset)
+        return AccessEvent(number, site, rank, access, array, offset)
 
 
 def line_of(span: Span | None) -> Hashable:
+    """Tells a line apart from those of the same number in other files."""
     return span and (span.source.name, span.line)
-
-
-def linked(items: Sequence[Item], ties: Callable[[Item], Iterable[Hashable]]) -> list[list[Item]]:
-    """Groups of items that share a tie, or are joined by others that do. The order is kept."""
-    groups: list[tuple[set[Hashable], list[int]]] = []
-    for place, item in enumerate(items):
-        own, members = set(ties(item)), [place]
-        for theirs, others in [each for each in groups if not each[0].isdisjoint(own)]:
-            groups.remove((theirs, others))
-            own, members = own | theirs, members + others
-        groups.append((own, sorted(members)))
-    return [[items[place] for place in members] for members in sorted(members for _, members in groups)]
-
-
-def listed(words: Iterable[object]) -> str:
-    *others, last = map(str, dict.fromkeys(words))
-    return f"{', '.join(others)} and {last}" if others else last
-
-
-def same_for_lines(deeds: Iterable[Deed], *shown_already: Deed) -> list[str]:
-    """A note that names the other lines of a report, if it has any."""
-    lines = {deed.access.line or 0 for deed in deeds} - {deed.access.line for deed in shown_already}
-    noun = "lines" if len(lines) > 1 else "line"
-    return [f"the same goes for {noun} {listed(sorted(lines))}"] if lines else []
-
-
-def use_of(deed: Deed) -> str:
-    """A note that says where a doubtful value mattered."""
-    how = f"is stored in {deed.element}" if deed.array else deed.site.text
-    return f"what comes of it {how}, on line {deed.access.line}"
 
 
 def shown(what: str, span: Span | None) -> str:

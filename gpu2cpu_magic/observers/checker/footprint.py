@@ -21,9 +21,10 @@ class TouchedRange(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Footprint:
-    """Each list is sorted, and no two of its ranges touch. An atomic is neither a read nor a write.
+    """The ranges that each kind of access touched. An atomic is neither a read nor a write.
 
-    Addresses are those that the program's own pointers hold, such as the one that `cudaMalloc` gave.
+    Each list is sorted, and no two of its ranges touch. Addresses are those that the program's own pointers
+    hold, such as the one that `cudaMalloc` gave.
     """
 
     reads: list[TouchedRange]
@@ -32,7 +33,7 @@ class Footprint:
 
 
 def footprint_of(table: np.ndarray[Any, Any], sites: Sequence[Site]) -> Footprint:
-    """`table` has rows of `TOUCHED_RANGE`, in any order."""
+    """Sorts out a table of `TOUCHED_RANGE`, whose rows may be in any order."""
     table = table[np.argsort(table["start"])]
 
     def ranges(kind: Kind) -> list[TouchedRange]:

@@ -20,7 +20,7 @@ from .launch import Checker, checked_plan
 
 
 def module_of(unit: Unit, options: Options, target: str = "cpu") -> Module:
-    """For a target that has been `settled`."""
+    """The module whose kernels are of the right class for the options and the target, which is `settled`."""
     if target != "cpu":
         from ...runtime.devices.kernels import module_on
 
@@ -57,6 +57,7 @@ class _CheckedLaunch(Launch):
 
 
 def run_checked(plan: Plan, bound: Bound) -> Outcome:
+    """Runs a launch of a `checked_plan`. The findings are the diagnostics of its outcome."""
     manifest = plan.compiled.manifest
     checker = Checker(manifest, plan.shape)
     outcome = execute(plan, bound, observation=checker)

@@ -1,36 +1,27 @@
-"""Checks one launch: sets up the checker's record, and reads it afterwards."""
+"""Checks one launch: sets up the checker's state, and reads it afterwards."""
 
 import ctypes
 from collections.abc import Iterator, Sequence
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from ...backends.cpu.layout import Launch, Manifest, Site
 from ...diagnostics import Diagnostic
 from ...passes.pipeline import Options
+from ...runtime.arguments.memory import Array
 from ...runtime.cores import memory_bytes
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import from_numba, native
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..instrument.pipeline import instrument
+from ..records import describe_launch
+from . import records
 from .evidence import Evidence, Namer
 from .footprint import Footprint, footprint_of
-from .memory import Stores, zeros
-from .records import (
-    FINDING,
-    LOCAL_ARRAY,
-    MOST_FINDINGS,
-    NOTES,
-    RADIX_BITS,
-    SITE,
-    TOUCHED_RANGE,
-    Kind,
-    Mark,
-    Store,
-)
+from .memory import GrowingMemory, zeros
+from .records import MOST_FINDINGS, RADIX_BITS, Growing, Kind, Mark
 from .reports.findings import reports
 
 Enlarge = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
@@ -38,13 +29,14 @@ ListRanges = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 
 
 def checked_plan(kernel: Kernel, shape: Configuration) -> Plan:
+    """Compiles the kernel for the checker, with its passes in place of the optimising ones."""
     return kernel.plan_with(Options(no_alias=shape.no_alias, observer="check"), shape, instrument)
 
 
 def _row(site: Site) -> tuple[int, ...]:
     """The site as the native code sees it: see `records.SITE`."""
     word = site.marks[0] if site.kind == "note" else site.kind
-    marks = sum(Mark.__members__.get(each.upper(), 0) for each in set(site.marks))
+    marks = sum(Mark.__members__.get(mark.upper(), 0) for mark in set(site.marks))
     extern_name = next((int(mark.split()[1]) for mark in site.marks if mark.startswith("extern ")), 0)
     return Kind.__members__.get(word.upper(), Kind.OTHER), site.width, marks, extern_name, 0, 0, 0, 0
 
@@ -56,37 +48,36 @@ class Checker:
 
     def __init__(self, manifest: Manifest, shape: Configuration, keeps_footprint: bool = False) -> None:
         self._manifest, self._shape = manifest, shape
-        self._memory: dict[str, np.ndarray[Any, Any]] = {}
-        self._notes = notes = zeros(NOTES, 1)[0]
-        self.address = notes.base.ctypes.data
+        self._arrays: dict[str, Array] = {}
+        self._state = state = zeros(records.CHECKER_STATE, 1)[0]
+        self.address = state.base.ctypes.data
         entries = from_numba("observers.checker.native.entry", "on_site", "on_event", "list_ranges")
-        notes["on_site"], notes["on_event"], self._list_ranges = entries
-        notes["keeps_footprint"] = keeps_footprint
-        notes["launch"] = np.frombuffer(native().launch).ctypes.data
-        notes["shared_end"], notes["dynamic_start"] = manifest.shared_end, manifest.scratch_bytes
-        notes["scratch_bytes"] = manifest.scratch_bytes + shape.shared_bytes
+        state["on_site"], state["on_event"], self._list_ranges = entries
+        state["keeps_footprint"] = keeps_footprint
+        describe_launch(state, manifest, shape)
 
-        sites = np.array(list(map(_row, manifest.sites)), SITE)
-        notes["has_extern_names"] = sites["extern_name"].any()
+        sites = np.array(list(map(_row, manifest.sites)), records.SITE)
+        state["has_extern_names"] = sites["extern_name"].any()
         self._give("sites", sites)
         local_arrays = [(row.offset, row.copies, row.pitch) for row in manifest.reachable if row.pitch]
-        notes["local_array_count"] = len(local_arrays)
-        self._give("local_arrays", np.array(local_arrays, LOCAL_ARRAY))
-        self._give("findings", zeros(FINDING, MOST_FINDINGS))
+        state["local_array_count"] = len(local_arrays)
+        self._give("local_arrays", np.array(local_arrays, records.LOCAL_ARRAY))
+        self._give("findings", zeros(records.FINDING, MOST_FINDINGS))
         resident = prod(shape.grid) if manifest.is_cooperative else 1
-        self._give("all_states", zeros(np.uint8, resident * notes["scratch_bytes"]))
-        self._give("pages", zeros(np.int64, 1 << RADIX_BITS))
+        self._give("all_validity", zeros(np.uint8, resident * state["scratch_bytes"]))
+        self._give("page_table", zeros(np.int64, 1 << RADIX_BITS))
 
-        self._stores = Stores(notes, memory_bytes() // 2)
-        self._enlarge = Enlarge(self._stores.enlarge)
-        # `ctypes.cast` would make a cycle, which would keep the shadows until the next garbage collection.
-        notes["enlarge"] = ctypes.c_void_p.from_buffer(self._enlarge).value
+        self._growing = GrowingMemory(state, memory_bytes() // 2)
+        self._enlarge = Enlarge(self._growing.enlarge)
+        # `ctypes.cast` would make a cycle, which would keep shadow memory until the next garbage collection.
+        state["enlarge"] = ctypes.c_void_p.from_buffer(self._enlarge).value
 
-    def _give(self, field: str, array: np.ndarray[Any, Any]) -> None:
-        self._memory[field], self._notes[field] = array, array.ctypes.data
+    def _give(self, field: str, array: Array) -> None:
+        """Points a field of the state at an array, and keeps the array alive."""
+        self._arrays[field], self._state[field] = array, array.ctypes.data
 
     def blocks(self) -> Iterator[range]:
-        """From Python, a launch is cooperative whenever its kernel needs that."""
+        """Gives all the blocks to run. From Python, a launch is cooperative if its kernel needs that."""
         count = prod(self._shape.grid)
         native().launch[Launch.RESIDENT] = count if self._manifest.is_cooperative else 0
         try:
@@ -96,37 +87,38 @@ class Checker:
 
     @property
     def has_stopped_it(self) -> bool:
-        return bool(self._notes["is_stopped"])
+        return bool(self._state["is_stopped"])
 
     def footprint(self) -> Footprint:
         """The global memory that the launch touched. Only a checker that `keeps_footprint` knows.
 
         It is empty if the launch was stopped for lack of memory.
         """
-        assert self._notes["keeps_footprint"]
-        if self._notes["is_full"]:
+        assert self._state["keeps_footprint"]
+        if self._state["is_full"]:
             return Footprint([], [], [])
-        table = np.zeros(self._notes["range_count"], TOUCHED_RANGE)
+        table = np.zeros(self._state["range_count"], records.TOUCHED_RANGE)
         count = ListRanges(self._list_ranges)(self.address, table.ctypes.data)
         return footprint_of(table[:count], self._manifest.sites)
 
-    def _found(self) -> np.ndarray[Any, Any]:
-        table = self._memory["findings"][: MOST_FINDINGS * bool(self._notes["finding_count"])]
-        return table[table["count"] > 0]
+    def _found(self) -> Array:
+        """The entries of the hash table. An empty one is not searched, which would touch all its pages."""
+        table = self._arrays["findings"]
+        return table[table["count"] > 0] if self._state["finding_count"] else table[:0]
 
     def findings(self, faults: Sequence[Diagnostic], named: Namer) -> list[Diagnostic]:
-        """`faults` are what the guards found. Errors come first."""
+        """The launch's reports, with errors first. `faults` are what its bounds checks found."""
         found = []
-        if self._notes["is_full"]:
+        if self._state["is_full"]:
             found.append(self._lack_of_memory())
-            self._stores.drop_shadows()
-        starts = self._stores.tables[Store.BLOCK_STARTS][: self._notes["blocks"]]
+            self._growing.drop_shadow_memory()
+        starts = self._growing.tables[Growing.TURN_STARTS][: self._state["turns"]]
         evidence = Evidence(self._found(), self._manifest, self._shape, starts, named)
         return found + reports(evidence, faults)
 
     def _lack_of_memory(self) -> Diagnostic:
-        message = f"the launch was stopped, as checking it needs more than {self._stores.size >> 20:,} MB"
+        message = f"the launch was stopped, as checking it needs more than {self._growing.size >> 20:,} MB"
         notes = ["check it on smaller arrays"]
-        if self._stores.is_refused:
+        if self._growing.is_refused:
             notes.append("the system would give no more memory; `ulimit -d` or `ulimit -v` may be the limit")
         return Diagnostic(message, None, "limit", notes=tuple(notes))

@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from ...backends.cpu.layout import WORD, round_up
+from ...runtime.arguments.memory import Array
 from ...runtime.cpu.executor import Pages
-from .records import NODE, Store
+from .records import FENCE_NODE, Growing
 
-Array = np.ndarray[Any, Any]
-
-SPARE_BYTES = 1 << 20  # See `notes.make_room`.
-CHUNK_BYTES = 16 << 20  # Shadows are allocated from chunks of this size.
+SPARE_BYTES = 1 << 20  # See `make_room` in `native/state.py`.
+CHUNK_BYTES = 16 << 20  # Shadow memory is allocated from chunks of this size.
 FIRST_LENGTH = 1 << 12  # Of a table.
-# For each table, the type of its rows, and the fields of the record that have its address and its length.
+# For each table, the type of its rows, and the fields of the state that have its address and its length.
 TABLES = {
-    Store.NODES: (NODE, "nodes", "most_nodes"),
-    Store.BLOCK_STARTS: (np.dtype(np.int64), "block_starts", "most_blocks"),
+    Growing.FENCE_NODES: (FENCE_NODE, "nodes", "most_nodes"),
+    Growing.TURN_STARTS: (np.dtype(np.int64), "turn_starts", "most_turns"),
 }
 
 
@@ -29,13 +28,13 @@ def zeros(dtype: Any, count: int) -> Array:
     return np.frombuffer(Pages(round_up(size, WORD)).words, dtype, count)
 
 
-class Stores:
-    """The memory that grows during a launch. `notes` is the checker's record."""
+class GrowingMemory:
+    """The memory that grows during a launch. `state` is a `CHECKER_STATE`."""
 
-    def __init__(self, notes: Any, most_bytes: int) -> None:
-        self._notes, self._most_bytes = notes, most_bytes
+    def __init__(self, state: Any, most_bytes: int) -> None:
+        self._state, self._most_bytes = state, most_bytes
         self._chunks: list[Array] = []
-        self.tables: dict[Store, Array] = {}
+        self.tables: dict[Growing, Array] = {}
         self.is_refused = False  # Whether it was the system that had no more to give.
         self._add_chunk()
         for table in TABLES:
@@ -43,36 +42,36 @@ class Stores:
 
     @property
     def size(self) -> int:
-        """In bytes, without what is spare."""
+        """The bytes that have been taken, without the spare ones."""
         return sum(array.nbytes - SPARE_BYTES for array in (*self._chunks, *self.tables.values()))
 
-    def enlarge(self, store: int) -> bool:
-        """The native code calls this when a `Store` is full. Gives whether there is now more room."""
+    def enlarge(self, part: int) -> bool:
+        """Makes more room, when the native code finds that a part is full. Gives whether it could."""
         if self.size >= self._most_bytes:
             return False
         try:
-            if store == Store.SHADOWS:
+            if part == Growing.SHADOW_MEMORY:
                 self._add_chunk()
             else:
-                self._resize(Store(store), 2 * len(self.tables[Store(store)]))
+                self._resize(Growing(part), 2 * len(self.tables[Growing(part)]))
         except (OSError, MemoryError):
             self.is_refused = True
         return not self.is_refused
 
-    def drop_shadows(self) -> None:
-        """Gives their memory back, so that Python has room for the report."""
+    def drop_shadow_memory(self) -> None:
+        """Gives it back to the system, so that Python has room for the report."""
         self._chunks.clear()
 
     def _add_chunk(self) -> None:
         size = min(CHUNK_BYTES, self._most_bytes)
         self._chunks.append(zeros(np.uint8, size + SPARE_BYTES))
-        self._notes["free"] = self._chunks[-1].ctypes.data
-        self._notes["limit"] = self._notes["free"] + size
+        self._state["free"] = self._chunks[-1].ctypes.data
+        self._state["limit"] = self._state["free"] + size
 
-    def _resize(self, table: Store, length: int) -> None:
+    def _resize(self, table: Growing, length: int) -> None:
         row, address_field, length_field = TABLES[table]
         larger = zeros(row, length + SPARE_BYTES // row.itemsize)
         if table in self.tables:
             larger[: len(self.tables[table])] = self.tables[table]
         self.tables[table] = larger
-        self._notes[address_field], self._notes[length_field] = larger.ctypes.data, length
+        self._state[address_field], self._state[length_field] = larger.ctypes.data, length

@@ -1,14 +1,15 @@
 """Chooses the integer operations whose result C++ may leave undefined: see `ir/undefined.py`.
 
 Such a result is treated like LLVM's *poison*. Computing it is no mistake, as an idle thread may divide by
-zero and drop the quotient. Using it is one, so `doubts.py` follows it as it does an unwritten value.
+zero and drop the quotient. Using it is one, so `shadow_values.py` follows it as it does an unwritten value.
 """
 
 from ...analysis.ranges import Ranges
-from ...ir.nodes import Constant, Op, Operand, Program, defined_by, regions_within
+from ...ir.nodes import Constant, Op, Operand, Program, defined_by
 from ...ir.types import Scalar, scalar_of
 from ...ir.undefined import DIVISIONS, SHIFTS, may_be_undefined
 from ...passes.normalise.inline import is_library
+from .marks import replace_ops
 
 BITWISE = ("and", "or", "xor", "not")
 WATCHED = "watched"  # The attribute of a chosen operation.
@@ -20,21 +21,16 @@ def watch_arithmetic(program: Program) -> None:
     An operation on constants alone is wrong in every thread, so a `note needed` counts it as used. The front
     end has folded it, and left the operation only to show that.
     """
-    for function in program.all_functions:
-        for region in regions_within(function.body):
-            ops, region.ops = region.ops, []
-            for op in ops:
-                region.ops.append(op)
-                if not _is_risky(op):
-                    continue
-                op.attributes[WATCHED] = 1
-                if all(isinstance(operand, Constant) for operand in op.operands):
-                    region.ops.append(Op("note", [op.result], detail="needed", span=op.span))
+    replace_ops(program, _watched)
 
 
-def _is_risky(op: Op) -> bool:
+def _watched(op: Op) -> list[Op]:
     type = op.results[0].type if op.results else None
-    return isinstance(type, Scalar) and may_be_undefined(op.code, type) and not is_library(op)
+    if isinstance(type, Scalar) and may_be_undefined(op.code, type) and not is_library(op):
+        op.attributes[WATCHED] = 1
+        if all(isinstance(operand, Constant) for operand in op.operands):
+            return [op, Op("note", [op.result], detail="needed", span=op.span)]
+    return [op]
 
 
 def spare_safe_arithmetic(program: Program) -> None:

@@ -1,27 +1,25 @@
 """Marks what the source says about each access, before inlining and SSA blur it.
 
-volatile     as the user declared it
-copy         one part of copying a struct, or of `memcpy`; `first` and `last` are a struct's ends
-trusted      a bit-field's word, which is read even in order to be written
-block_only   an atomic or a fence whose name ends in `_block`
-grid_sync    the fence at the heart of `grid.sync()`
-no_return    a read of the result that a function lacks, if it comes to its end
+    volatile     as the user declared it
+    copy         one part of copying a struct, or of `memcpy`; `first` and `last` are a struct's ends
+    trusted      a bit-field's word, which is read even in order to be written
+    block_only   an atomic or a fence whose name ends in `_block`
+    grid_sync    the fence at the heart of `grid.sync()`
+    no_return    a read of the result that a function lacks, if it comes to its end
+
+Each access also gets its `unit`: the bytes that a GPU would move at once, or 0 for the rest of a wide move.
 """
+
+from itertools import zip_longest
 
 from ...analysis.alignment import WIDEST_ACCESS
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Function, Op, Program, defined_by, regions_within, walk
-from ...ir.operations import POINTER_STEPS, accesses_memory, waits_for_grid
+from ...ir.nodes import Constant, Function, Op, Program, defined_by, walk
+from ...ir.operations import accesses_memory, waits_for_grid
+from ...ir.pointers import steps_of
 from ...ir.types import VOID, Struct, target_of
 from ...passes.memory.check_alignment import doubtful_accesses, mark_for_testing
-
-
-def add_mark(op: Op, word: str, is_so: object = True) -> None:
-    op.attributes["marks"] = op.attributes.get("marks", ()) + (word,) * bool(is_so)
-
-
-def library_name(function: Function) -> str:
-    return function.name.partition(".")[0] if function.span and function.span.source.is_library else ""
+from .marks import add_mark, library_name
 
 
 def mark_as_written(program: Program) -> None:
@@ -35,21 +33,26 @@ def mark_as_written(program: Program) -> None:
                 add_mark(op, "grid_sync", waits_for_grid(op))
             elif (op.code, name) == ("call", "__nanosleep"):  # Its fence is only a sign that a loop waits.
                 op.code, op.detail = "fence", ""
-        for region in regions_within(function.body):
-            _mark_ends([op for op in region.ops if op.code == "store" and op.whole])
         if not name and function.returns is not VOID:
             _leave_result_unset(function)
+    for region in program.regions():
+        parts = [op for op in region.ops if op.code == "store" and op.whole]
+        for part, following in zip_longest(parts, parts[1:]):
+            add_mark(part, "last", not following or "first" in following.attributes["marks"])
 
 
 def mark_neighbouring_members(program: Program) -> None:
-    """Members that are used together may be moved as one vector. Each alone has only its own `unit`."""
+    """Has the alignment tested of members that are used together, as a GPU may move them as one vector."""
     for access, piece in doubtful_accesses(program):
         if not access.whole and piece.width > target_of(access.operands[0].type).size:
             mark_for_testing(access, piece)
 
 
 def _leave_result_unset(function: Function) -> None:
-    """The front end has the closing brace return 0, where C++ leaves the result undefined."""
+    """Has a function that comes to its closing brace return an unwritten variable.
+
+    The front end has it return 0 there, but C++ leaves the result undefined.
+    """
     span = function.body.ops[-1].span
     if not span or span.text != "}":
         return
@@ -60,7 +63,8 @@ def _leave_result_unset(function: Function) -> None:
 
 
 def _mark_access(op: Op, function: str) -> None:
-    offset, width = _offset_in_whole(op), target_of(op.operands[0].type).size
+    offset = _offset_in_whole(op) if op.whole else None
+    width = target_of(op.operands[0].type).size
     add_mark(op, "volatile", op.detail == "volatile")
     add_mark(op, "copy", op.whole or function == "memcpy")
     add_mark(op, "first", offset == 0)
@@ -79,22 +83,17 @@ def _is_bit_field(op: Op) -> bool:
 
 
 def _offset_in_whole(op: Op) -> int | None:
-    """None for a long array's elements, which a loop copies."""
-    pointer, offset = op.operands[0], 0
-    while op.whole and (step := defined_by(pointer, *POINTER_STEPS)):
-        pointer = step.operands[0]
-        match target_of(pointer.type), step.operands:
+    """Where this part is in the struct that is copied. None for a long array's, which a loop copies."""
+    offset = 0
+    for step in steps_of(op.operands[0]):
+        outer = target_of(step.operands[0].type)
+        match outer, step.operands:
             case Struct(fields=fields), _ if step.code == "field":
                 offset += fields[step.detail].offset
             case element, [_, Constant(value=subscript)]:
                 offset += int(subscript) * element.size
             case _, [_, _]:
                 return None
-        if target_of(pointer.type) is op.whole:
+        if outer is op.whole:
             return offset
     return None
-
-
-def _mark_ends(parts: list[Op]) -> None:
-    for part, following in zip(parts, [*parts[1:], None], strict=False):
-        add_mark(part, "last", not following or "first" in following.attributes["marks"])

@@ -20,94 +20,85 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from ...analysis.slices import following, leading_to, sources_in
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    THREAD_BUILTINS,
-    Constant,
-    Function,
-    Op,
-    Operand,
-    Program,
-    Value,
-    defined_by,
-    walk,
-)
-from ...ir.operations import COMPARISONS, POINTER_STEPS, is_pure, waits_for_grid
+from ...ir.nodes import BLOCK_INDEX, THREAD_BUILTINS, Constant, Op, Operand, Program, Value, defined_by, walk
+from ...ir.operations import COMPARISONS, is_pure, waits_for_grid
+from ...ir.pointers import root_of, steps_of
 from ...ir.types import BOOL
 from ...passes.thread_loops import has_barrier
-from .as_written import add_mark
-from .intentions import with_conditions
-from .value_numbers import first_spelled_alike, without_conversions
+from .marks import add_mark, with_conditions
+from .value_numbering import ValueNumbers, without_conversions
 
 IDEMPOTENT_ATOMICS = ("or", "and", "min", "max", "exchange")
 WITHOUT_EFFECT = ("load", "if", "while", "yield", "note")
 
 
 class _Claim(NamedTuple):
+    """A load of a flag, and a store to the same place that depends on what was loaded."""
+
     test: Op
     store: Op
 
 
 def mark_benign_races(program: Program) -> None:
-    kernel = _Kernel(program.kernel)
+    kernel = _Kernel(program)
     by_array: dict[Hashable, list[_Claim]] = defaultdict(list)
     for claim in kernel.claims():
         by_array[kernel.array_of(claim.store)].append(claim)
 
     for claims in by_array.values():
-        if len({kernel.spelling(claim.store.operands[1]) for claim in claims}) > 1:
-            continue
+        if len({kernel.number(claim.store.operands[1]) for claim in claims}) > 1:
+            continue  # The flags get several values.
         benign = [claim for claim in claims if kernel.is_idempotent(claim)]
-        mark = (
-            "benign_in_block" if any(kernel.is_in_block_loop(claim.store) for claim in benign) else "benign"
-        )
+        is_by_block = any(kernel.is_in_block_loop(claim.store) for claim in benign)
         for op in {*(op for claim in benign for op in claim), *kernel.looks_for_other_values(benign)}:
-            add_mark(op, mark)
+            add_mark(op, "benign_in_block" if is_by_block else "benign")
 
 
 class _Kernel:
-    def __init__(self, function: Function) -> None:
-        self.conditions = dict(with_conditions(function.body.ops))
-        self.sources, self.alike = sources_in(function.body.ops), first_spelled_alike(function)
+    """What the search asks about a kernel.
+
+    `varying` is the forward slice of the threads' indices: what two threads that race may not agree on. That
+    is not the question of `analysis/uniformity.py`. A load from one address, such as the search's level, is
+    taken to agree. A loop's counter does not, unless a barrier keeps the threads in one iteration.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self.conditions = dict(with_conditions(program.kernel.body.ops))
+        self.sources, self.numbers = sources_in(program.kernel.body.ops), ValueNumbers(program.kernel)
         self.users: dict[Operand, list[Op]] = defaultdict(list)
         starts: set[Operand] = {*THREAD_BUILTINS, *BLOCK_INDEX}
         for op in self.conditions:
             for operand in op.operands:
                 self.users[operand].append(op)
-            if op.code == "while" and not has_barrier(op):  # Threads may be in different rounds of it.
+            if op.code == "while" and not has_barrier(op):  # Threads may be in different iterations.
                 starts.update(op.regions[0].parameters)
             elif op.code in ("atomic", "call", "clock", "local"):
                 starts.update(op.results)
         self.varying = starts | following(starts, self.sources)
 
-    def spelling(self, value: Operand) -> Hashable:
-        """The same for values that are written alike, whatever their types."""
+    def number(self, value: Operand) -> Hashable:
+        """The value's number, which is the same for values that are written alike, whatever their types."""
         value = without_conversions(value)
-        return value.value if isinstance(value, Constant) else self.alike.get(value, value)
+        return value.value if isinstance(value, Constant) else self.numbers.of(value)
 
     def array_of(self, access: Op) -> Hashable:
         """The pointer that the access starts from, and the members that it goes through."""
-        pointer, members = access.operands[0], []
-        while step := defined_by(pointer, *POINTER_STEPS):
-            pointer = step.operands[0]
-            if step.code == "field":
-                members.append(step.detail)
-        return self.spelling(pointer), *members
+        members = [step.detail for step in steps_of(access.operands[0]) if step.code == "field"]
+        return self.number(root_of(access.operands[0])), *members
 
     def element_of(self, access: Op) -> set[Hashable]:
         """The parts of the access's address that differ between threads."""
-        pointer, parts = access.operands[0], []
-        while step := defined_by(pointer, *POINTER_STEPS):
-            pointer, *subscripts = step.operands
-            parts += subscripts
-        return {self.spelling(part) for part in (pointer, *parts) if part in self.varying}
+        pointer = access.operands[0]
+        subscripts = [subscript for step in steps_of(pointer) for subscript in step.operands[1:]]
+        return {self.number(part) for part in (root_of(pointer), *subscripts) if part in self.varying}
 
     def claims(self) -> Iterator[_Claim]:
+        """Each store, with each earlier load of its address that decides whether it is made."""
         loads: dict[Hashable, list[Op]] = defaultdict(list)
         for op, conditions in self.conditions.items():
             if op.code == "load":
-                loads[self.spelling(op.operands[0])].append(op)
-            elif op.code == "store" and (earlier := loads[self.spelling(op.operands[0])]):
+                loads[self.number(op.operands[0])].append(op)
+            elif op.code == "store" and (earlier := loads[self.number(op.operands[0])]):
                 deciding = leading_to(conditions, self.sources)
                 yield from (_Claim(load, op) for load in earlier if load.result in deciding)
 
@@ -126,28 +117,27 @@ class _Kernel:
         )
 
     def _may_be_repeated(self, op: Op, claim: _Claim) -> bool:
-        is_plain_update = (
-            op.code == "atomic" and op.detail in IDEMPOTENT_ATOMICS and not self.users[op.result]
-        )
+        """Whether a second thread that claims the same element would only do what the first did."""
         if op.code in ("barrier_count", "ballot"):  # It must only ask whether there was anybody.
-            return all(
-                use.code in ("eq", "ne") and self.spelling(use.operands[1]) == 0 for use in self._uses(op)
-            )
-        if op.code != "store" and not is_plain_update:
+            uses = self._uses(op)
+            return all(use.code in ("eq", "ne") and self.number(use.operands[1]) == 0 for use in uses)
+        is_idempotent = op.code == "atomic" and op.detail in IDEMPOTENT_ATOMICS and not self.users[op.result]
+        if op.code != "store" and not is_idempotent:
             return False
         is_elsewhere = self.array_of(op) != self.array_of(claim.store)
-        if is_plain_update and is_elsewhere and all(self._follows_from(part, claim) for part in op.operands):
+        if is_idempotent and is_elsewhere and all(self._follows_from(part, claim) for part in op.operands):
             return True  # As when it sets the vertex's bit in a bitmap.
-        value, element = op.operands[1], self.element_of(op)
+        element = self.element_of(op)
         if not element <= self.element_of(claim.store):
             return False
-        if self.array_of(op) == self.array_of(claim.store):
-            return self.spelling(value) == self.spelling(claim.store.operands[1]) and self._is_one_value(op)
+        if not is_elsewhere:
+            is_same = self.number(op.operands[1]) == self.number(claim.store.operands[1])
+            return is_same and self._is_one_value(op)
         return self._is_one_value(op) or (bool(element) and self._is_parent(op))
 
     def _follows_from(self, value: Operand, claim: _Claim) -> bool:
         """Whether every thread that claims one element computes the same value."""
-        if value not in self.varying or self.spelling(value) in self.element_of(claim.store):
+        if value not in self.varying or self.number(value) in self.element_of(claim.store):
             return True
         op = value.op if isinstance(value, Value) else None
         return op is not None and is_pure(op) and all(self._follows_from(part, claim) for part in op.operands)
@@ -156,7 +146,7 @@ class _Kernel:
         """Whether all threads store the same: a uniform value, or a neighbour's plus one that is uniform."""
         value = store.operands[1]
         loads = [load for source in leading_to([value], self.sources) if (load := defined_by(source, "load"))]
-        if any(self.spelling(load.operands[0]) == self.spelling(store.operands[0]) for load in loads):
+        if any(self.number(load.operands[0]) == self.number(store.operands[0]) for load in loads):
             return False  # It is an update, as `*count += 1` is.
         if value not in self.varying:
             return True
@@ -169,7 +159,7 @@ class _Kernel:
         """Whether it stores the vertex whose neighbours are being visited. Any of them is a valid parent."""
         deciding = leading_to(self.conditions[store], self.sources)
         loads = [load for value in deciding if (load := defined_by(value, "load"))]
-        vertex = {self.spelling(store.operands[1])}
+        vertex = {self.number(store.operands[1])}
         return any(self.element_of(load) == vertex and self._is_tested(load) for load in loads)
 
     def _is_tested(self, load: Op) -> bool:
@@ -192,20 +182,20 @@ class _Kernel:
         """The loads of the claims' array that only test it for a value which no claim expects or stores."""
         if not claims:
             return
-        stored = self.spelling(claims[0].store.operands[1])
+        stored = self.number(claims[0].store.operands[1])
         changing = {stored}
         for claim in claims:
             for test in self._uses(claim.test):
-                changing.update(map(self.spelling, test.operands) if test.code in COMPARISONS else [0])
+                changing.update(map(self.number, test.operands) if test.code in COMPARISONS else [0])
 
         def is_harmless(use: Op) -> bool:
             if use.code == "add":
-                return self.spelling(use.result) == stored
+                return self.number(use.result) == stored
             wanted = [operand for operand in use.operands if operand not in self.varying]
-            return use.code in ("eq", "ne") and len(wanted) == 1 and self.spelling(wanted[0]) not in changing
+            return use.code in ("eq", "ne") and len(wanted) == 1 and self.number(wanted[0]) not in changing
 
         for op in self.conditions:
-            is_of_flags = op.code == "load" and self.array_of(op) == self.array_of(claims[0].store)
-            uses = self._uses(op) if is_of_flags else []
-            if any(use.code != "add" for use in uses) and all(map(is_harmless, uses)):
-                yield op
+            if op.code == "load" and self.array_of(op) == self.array_of(claims[0].store):
+                uses = self._uses(op)
+                if any(use.code != "add" for use in uses) and all(map(is_harmless, uses)):
+                    yield op

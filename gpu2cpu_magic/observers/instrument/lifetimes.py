@@ -17,21 +17,25 @@ from ...ir.operations import EXITS, POINTER_STEPS, accesses_memory
 from ...passes.normalise.inline import is_library
 from ...passes.remarks import is_temporary
 from ...passes.scalar.dead_code import remove_dead_code
+from .marks import replace_ops
 
 
 def note_block_lifetimes(program: Program) -> None:
-    """For the variables that are declared within a function's `{ }`. Runs before `lower_exits`."""
+    """Notes those of the variables that are declared in an inner `{ }`. Runs before `lower_exits`."""
     for function in program.all_functions:
         by_block: dict[int, list[Op]] = defaultdict(list)
         for variable in _addressed_variables(function):
             if variable.blocks:
                 by_block[variable.blocks[0]].append(variable)
-        for region in regions_within(function.body) if by_block else ():
+        if not by_block:
+            continue
+        for region in regions_within(function.body):
             for block in sorted(by_block.keys() & {block for op in region.ops for block in op.blocks}):
                 _note_block(region, block, by_block[block])
 
 
 def _note_block(region: Region, block: int, variables: list[Op]) -> None:
+    """Puts notes round the stretch of this region that came of one `{ }`."""
     places = [place for place, op in enumerate(region.ops) if block in op.blocks and op.code != "local"]
     if not places:
         return
@@ -56,10 +60,10 @@ def _expiring_at_exits(ops: list[Op], variables: list[Op], exits: tuple[str, ...
 
 
 def note_function_lifetimes(program: Program) -> None:
-    """Runs after `lower_exits`, when a function has one way out."""
+    """Notes those of a function's other variables. Runs after `lower_exits`, when it has one way out."""
     for function in program.functions.values():
-        variables, ops = _addressed_variables(function), function.body.ops
-        variables = [variable for variable in variables if variable in ops and not variable.blocks]
+        ops = function.body.ops
+        variables = [local for local in _addressed_variables(function) if local in ops and not local.blocks]
         for variable in variables:
             ops.insert(ops.index(variable) + 1, _note("fresh", variable))
         end = len(ops) - 1 if ops and ops[-1].code == "return" else len(ops)
@@ -75,11 +79,8 @@ def _addressed_variables(function: Function) -> list[Op]:
     """The `local` operations of the user's variables that some pointer may lead to."""
     if is_library(function):
         return []
-    return [
-        variable
-        for variable, uses in _uses(function).items()
-        if not is_temporary(variable.result) and _is_address_taken(uses)
-    ]
+    addressed = [variable for variable, uses in _uses(function).items() if _is_address_taken(uses)]
+    return [variable for variable in addressed if not is_temporary(variable.result)]
 
 
 def _uses(function: Function) -> dict[Op, list[tuple[Op, int]]]:
@@ -99,18 +100,18 @@ def _uses(function: Function) -> dict[Op, list[tuple[Op, int]]]:
 
 
 def _is_address_taken(uses: Iterable[tuple[Op, int]]) -> bool:
+    """Whether the pointer is used for anything but reading and writing through it."""
     return any(op.code != "note" and not (accesses_memory(op) and position == 0) for op, position in uses)
 
 
 def drop_needless_lifetimes(program: Program) -> None:
-    """Runs after `ssa`, which has shown where most pointers lead."""
+    """Removes the notes of variables that no pointer outlives. `ssa` has shown where most pointers lead."""
     needless: set[Op] = set()
     for function in program.all_functions:
         for uses in _uses(function).values():
             last_use, _ = uses[-1]
             if last_use.code == "note" and not _is_address_taken(uses):
                 needless.update(op for op, _ in uses if op.code == "note")
-        for region in regions_within(function.body):
-            region.ops = [op for op in region.ops if op not in needless]
     if needless:
+        replace_ops(program, lambda op: [] if op in needless else [op])
         remove_dead_code(program)

@@ -1,7 +1,6 @@
 """The passes for a checked kernel and for a profiled one, in order."""
 
 from collections.abc import Callable
-from typing import Any
 
 from ...ir.nodes import Program
 from ...passes.barriers.resumable_threads import resumable_threads
@@ -14,30 +13,31 @@ from ...passes.remarks import Remark
 from ...passes.thread_loops import thread_loops
 from .arithmetic import spare_safe_arithmetic, watch_arithmetic
 from .as_written import mark_as_written, mark_neighbouring_members
-from .axes import note_next_rows
 from .barriers import mark_barriers, note_returns
 from .benign import mark_benign_races
 from .extern_names import mark_extern_names
-from .idioms import inline_with_calls, mark_idioms
-from .intentions import mark_intentions, mark_waits
+from .flat_launches import note_next_rows
+from .for_profile import count_accesses, count_lines, mark_spins, refuse_grid_barriers
 from .lifetimes import drop_needless_lifetimes, note_block_lifetimes, note_function_lifetimes
-from .rows import note_subscripts
-from .shadow_values import follow_doubts
-from .slips import mark_slips
-from .steps import count_accesses, count_lines, mark_spins, refuse_grid_barriers
+from .race_patterns import inline_with_calls, mark_race_patterns
+from .shadow_values import add_shadow_values
+from .subscripts import note_subscripts
+from .synchronisation import mark_synchronisation, mark_waits
 
 
 def ssa_with_unset(program: Program) -> None:
+    """Runs `ssa`, leaving an `unset` for a missing value, and a `recall` where one may be read."""
     ssa(program, shows_unset=True)
 
 
 def observed_threads(program: Program) -> None:
+    """Makes the threads resumable, so that each runs by itself and can call the observer."""
     for loop in thread_loops(program):
         loop.attributes["observed"] = 1
     resumable_threads(program, Remark("each is observed by itself"))
 
 
-Passes = tuple[Callable[[Program], Any], ...]
+Passes = tuple[Callable[[Program], object], ...]
 FOR_THE_CHECKER: Passes = (
     mark_as_written,
     watch_arithmetic,
@@ -52,16 +52,15 @@ FOR_THE_CHECKER: Passes = (
     drop_needless_lifetimes,
     fuse_operators,
     mark_neighbouring_members,
-    mark_intentions,
-    mark_idioms,
-    mark_slips,
+    mark_synchronisation,
+    mark_race_patterns,
     mark_benign_races,
     mark_extern_names,
     note_next_rows,
     spare_safe_arithmetic,
     observed_threads,
     mark_waits,
-    follow_doubts,
+    add_shadow_values,
 )
 FOR_THE_PROFILE: Passes = (
     refuse_grid_barriers,

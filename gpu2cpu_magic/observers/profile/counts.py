@@ -11,7 +11,7 @@ from ...ir.nodes import WARP_SIZE, Shape
 from ...runtime.arguments.memory import Array
 from ...runtime.faults import position
 from ...runtime.shapes import Configuration
-from .records import Kind, Space
+from .records import MemorySpace, TallyKind
 from .steps import Step
 
 Counted = list[tuple[Site, Any]]  # Each with a `TALLY`.
@@ -47,7 +47,7 @@ class MemoryUse:
 
     @property
     def ratio(self) -> float:
-        """1 is perfect. In shared memory, N is an N-way bank conflict."""
+        """The cost over the ideal: 1 is perfect. In shared memory, N is an N-way bank conflict."""
         return self.per_request / self.ideal
 
 
@@ -68,6 +68,8 @@ class LineUse:
 
 @dataclass(frozen=True, slots=True)
 class Counts:
+    """What a profile found. `is_cut_short` if a block was stopped; `is_in_order` if the first were run."""
+
     lines: tuple[LineUse, ...]
     steps: tuple[Step, ...]
     blocks_run: int
@@ -78,40 +80,40 @@ class Counts:
 def lines_from(
     sites: Sequence[Site], tallies: Array, scale: float, shape: Configuration
 ) -> tuple[LineUse, ...]:
-    """Counts are multiplied by `scale`. A function that was inlined twice is still one place."""
-    notes: dict[tuple[Source, int], Counted] = defaultdict(list)
-    accesses: dict[tuple[Span, str, Space], Counted] = defaultdict(list)
+    """Sums the tallies by line, times `scale`. A function that was inlined twice is still one place."""
+    by_line: dict[tuple[Source, int], Counted] = defaultdict(list)
+    accesses: dict[tuple[Span, str, MemorySpace], Counted] = defaultdict(list)
     for site, by_space in zip(sites, tallies, strict=True):
-        for space, tally in zip(Space, by_space, strict=False):
+        for space, tally in zip(MemorySpace, by_space, strict=False):
             if not (site.span and tally["requests"]):
                 continue
-            notes[site.span.source, site.span.line].append((site, tally))
+            by_line[site.span.source, site.span.line].append((site, tally))
             if site.kind != "note":
                 accesses[site.span, site.kind, space].append((site, tally))
 
     uses: dict[tuple[Source, int], list[MemoryUse]] = defaultdict(list)
     for (span, action, space), counted in accesses.items():
         uses[span.source, span.line].append(_memory_use(span, action, space, counted, scale, shape))
-    places = sorted(notes, key=lambda place: (place[0].name, place[1]))
-    return tuple(_line_use(*place, notes[place], uses[place], scale) for place in places)
+    places = sorted(by_line, key=lambda place: (place[0].name, place[1]))
+    return tuple(_line_use(*place, by_line[place], uses[place], scale) for place in places)
 
 
-def _total(counted: Counted, name: str, *kinds: Kind) -> int:
+def _total(counted: Counted, name: str, *kinds: TallyKind) -> int:
+    """The sum of one field, over the tallies of these kinds, or of all kinds."""
     return sum(int(tally[name]) for _, tally in counted if not kinds or tally["kind"] in kinds)
 
 
 def _line_use(source: Source, line: int, counted: Counted, uses: list[MemoryUse], scale: float) -> LineUse:
-    kinds = [Kind.STATEMENT] * bool(
-        _total(counted, "requests", Kind.STATEMENT)
-    )  # A statement may span lines.
+    # A line that only continues a statement is measured by whatever it has.
+    kinds = [TallyKind.STATEMENT] if _total(counted, "requests", TallyKind.STATEMENT) else []
     runs = _total(counted, "requests", *kinds)
     operations = sum(site.width * int(tally["lanes"]) for site, tally in counted if site.kind == "note")
     return LineUse(
         line,
         source.line(line),
         _total(counted, "lanes", *kinds) / runs,
-        round(scale * _total(counted, "requests", Kind.BRANCH)),
-        round(scale * _total(counted, "cost", Kind.BRANCH)),
+        round(scale * _total(counted, "requests", TallyKind.BRANCH)),
+        round(scale * _total(counted, "cost", TallyKind.BRANCH)),
         round(scale * operations),
         tuple(uses),
         source,
@@ -120,10 +122,10 @@ def _line_use(source: Source, line: int, counted: Counted, uses: list[MemoryUse]
 
 
 def _memory_use(
-    span: Span, action: str, space: Space, counted: Counted, scale: float, shape: Configuration
+    span: Span, action: str, space: MemorySpace, counted: Counted, scale: float, shape: Configuration
 ) -> MemoryUse:
     requests = _total(counted, "requests")
-    _, worst = max(counted, key=lambda each: each[1]["worst_cost"] / each[1]["worst_ideal"])
+    worst = max((tally for _, tally in counted), key=lambda tally: tally["worst_cost"] / tally["worst_ideal"])
     return MemoryUse(
         span.line,
         " ".join(span.text.split()),
@@ -139,6 +141,8 @@ def _memory_use(
 
 
 def _request(tally: Any, shape: Configuration) -> Request:
+    """The worst request that a tally has seen."""
+
     def lanes(name: str) -> list[int]:
         return [lane for lane in range(WARP_SIZE) if tally[name] >> lane & 1]
 

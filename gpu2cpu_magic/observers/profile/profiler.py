@@ -1,7 +1,7 @@
 """Profiles one launch: chooses the blocks to run, and sets up the record that they fill in."""
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
 from math import gcd
@@ -16,11 +16,13 @@ from ...measure.replay import Invocation, Replay
 from ...passes.pipeline import Options
 from ...runtime.arguments.memory import Array
 from ...runtime.cpu.executor import Plan, execute
-from ...runtime.cpu.native import from_numba, native
+from ...runtime.cpu.native import from_numba
 from ...runtime.reporting import report
 from ..instrument.pipeline import instrument
+from ..records import describe_launch
+from . import records
 from .counts import Counts, lines_from
-from .records import ALIGNMENT, MOST_STEPS, RECORD, REGION, REQUEST, STEP, TALLY, Kind, Space
+from .records import ALIGNMENT, MOST_STEPS, MemorySpace, TallyKind
 from .steps import steps_from
 
 # Work is counted in steps of a warp, and not in seconds, so that every machine takes the same sample.
@@ -31,7 +33,7 @@ GOLDEN_RATIO = 0.6180339887498949
 
 
 def count_launch(invocation: Invocation) -> Counts:
-    """It runs on copies, and what it prints is dropped."""
+    """Profiles a launch. It runs on copies of its arrays, and what it prints is dropped."""
     plan = invocation.kernel.plan_with(Options(observer="profile"), invocation.shape, instrument)
     replay = Replay(invocation, [plan])
     profiler = _Profiler(plan, _regions(invocation, replay))
@@ -40,74 +42,86 @@ def count_launch(invocation: Invocation) -> Counts:
 
 
 def _regions(invocation: Invocation, replay: Replay) -> Array:
-    """A view such as `x[1:]` keeps its distance from the start of `x`."""
-    kernel, found = invocation.kernel, {0: (0, Space.GLOBAL)}
-    structs = {each.name for each in kernel.program.signature if isinstance(each.type, Struct)}
-    for each in reversed(invocation.bound.memory):  # Parameters come first, and know best.
-        whole = each.array
+    """The table of `REGION`, sorted by address, for the copies that the launch runs on.
+
+    A GPU's allocations are aligned, but a view such as `x[1:]` keeps its distance from the start of `x`.
+    """
+    kernel = invocation.kernel
+    found = {0: (0, MemorySpace.GLOBAL)}  # By its start, each array's whole allocation and its space.
+    structs = {parameter.name for parameter in kernel.program.signature if isinstance(parameter.type, Struct)}
+    for given in reversed(invocation.bound.memory):  # Parameters come first, and know best.
+        whole = given.array
         while isinstance(whole.base, np.ndarray):
             whole = whole.base
-        is_parameter = each.name in structs and isinstance(each.target, Struct)
-        found[each.array.ctypes.data] = whole.ctypes.data, Space.OWN if is_parameter else Space.GLOBAL
+        is_parameter = given.name in structs and isinstance(given.target, Struct)
+        space = MemorySpace.OWN if is_parameter else MemorySpace.GLOBAL
+        found[given.array.ctypes.data] = whole.ctypes.data, space
     for variable, memory in kernel.symbols.memory.items():
-        space = Space.CONSTANT if variable.space == "constant" else Space.GLOBAL
+        space = MemorySpace.CONSTANT if variable.space == "constant" else MemorySpace.GLOBAL
         found[memory.ctypes.data] = memory.ctypes.data, space
     rows = [(replay.moves(start), whole % ALIGNMENT, space) for start, (whole, space) in found.items()]
-    return np.array(sorted(rows), REGION)
+    return np.array(sorted(rows), records.REGION)
 
 
-def _kind(site: Site) -> Kind:
-    return Kind.__members__.get((site.marks[-1] if site.kind == "note" else site.kind).upper(), Kind.OTHER)
+def _kind(site: Site) -> TallyKind:
+    word = site.marks[-1] if site.kind == "note" else site.kind
+    return TallyKind.__members__.get(word.upper(), TallyKind.OTHER)
 
 
 def _spread(blocks: int) -> Iterator[int]:
-    """Every number once, in an order of which any beginning is spread evenly over the rows and columns."""
-    stride = next(each for each in count(round(blocks * GOLDEN_RATIO)) if gcd(each, blocks) == 1)
-    return (each * stride % blocks for each in range(blocks))
+    """Every block's number once, in an order of which any beginning is spread evenly over the grid.
+
+    Steps of the golden ratio do that, and a step that has no factor in common with the count visits them all.
+    """
+    stride = next(step for step in count(round(blocks * GOLDEN_RATIO)) if gcd(step, blocks) == 1)
+    return (number * stride % blocks for number in range(blocks))
 
 
 class _Profiler:
+    """The observer of one profiled launch."""
+
     is_strict = False
 
     def __init__(self, plan: Plan, regions: Array) -> None:
         manifest = plan.compiled.manifest
-        self._plan, self._sites, self._blocks_run = plan, manifest.sites, 0
-        self._tallies = np.zeros((len(self._sites), Space.OWN), TALLY)
-        self._tallies["kind"] = _column([_kind(each) for each in self._sites])
-        self._tallies["unit"] = _column([each.unit for each in self._sites])
-        self._steps = np.zeros((MOST_THREADS // WARP_SIZE, MOST_STEPS), STEP)
-        self._request, self._regions = np.zeros(1, REQUEST), regions
+        self._plan, self._sites = plan, manifest.sites
+        self._blocks_run = 0
+        self._tallies = np.zeros((len(self._sites), MemorySpace.OWN), records.TALLY)
+        self._tallies["kind"].T[:] = [_kind(site) for site in self._sites]
+        self._tallies["unit"].T[:] = [site.unit for site in self._sites]
+        self._steps = np.zeros((MOST_THREADS // WARP_SIZE, MOST_STEPS), records.STEP)
+        self._request, self._regions = np.zeros(1, records.REQUEST), regions
 
-        self._record = record = np.zeros(1, RECORD)[0]
-        self.address = record.base.ctypes.data
-        record["on_site"], record["on_event"] = from_numba("observers.profile.native", "on_site", "on_event")
-        record["launch"] = np.frombuffer(native().launch).ctypes.data
-        record["tallies"], record["steps"] = self._tallies.ctypes.data, self._steps.ctypes.data
-        record["request"], record["most_work"] = self._request.ctypes.data, MOST_WORK
-        record["regions"], record["region_count"] = regions.ctypes.data, len(regions)
-        record["shared_end"], record["dynamic_start"] = manifest.shared_end, manifest.scratch_bytes
-        record["scratch_bytes"] = manifest.scratch_bytes + plan.shape.shared_bytes
+        self._state = state = np.zeros(1, records.PROFILER_STATE)[0]
+        self.address = state.base.ctypes.data
+        state["on_site"], state["on_event"] = from_numba("observers.profile.native", "on_site", "on_event")
+        describe_launch(state, manifest, plan.shape)
+        state["tallies"], state["steps"] = self._tallies.ctypes.data, self._steps.ctypes.data
+        state["request"], state["most_work"] = self._request.ctypes.data, MOST_WORK
+        state["regions"], state["region_count"] = regions.ctypes.data, len(regions)
 
     def blocks(self) -> Iterator[range]:
-        """A block that may wait for others finds that all the earlier ones have run."""
-        record, total = self._record, self._plan.blocks
-        on_event: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(int(record["on_event"]))
+        """The sample, one block at a time. It is in order if a block may wait for earlier ones."""
+        state, total = self._state, self._plan.blocks
+        on_event: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(int(state["on_event"]))
         for number in range(total) if self._may_wait else _spread(total):
-            if record["work"] >= ENOUGH_WORK:
+            if state["work"] >= ENOUGH_WORK:
                 return
-            record["block"], record["work"] = number, record["work"] + WORK_OF_A_BLOCK
+            state["block"] = number
+            state["work"] += WORK_OF_A_BLOCK
             yield range(number, number + 1)
             on_event(self.address, Event.BLOCK, 0, 0)  # It counts the block's last request.
             self._blocks_run += 1
 
     @property
     def _may_wait(self) -> bool:
-        return any("spin" in each.marks for each in self._sites)
+        return any("spin" in site.marks for site in self._sites)
 
     def counts(self) -> Counts:
-        total, is_cut_short = self._plan.blocks, bool(self._record["work"] > MOST_WORK)
+        """What the sample counted, scaled up to the whole grid."""
+        total, is_cut_short = self._plan.blocks, bool(self._state["work"] > MOST_WORK)
         scale = 1.0 if is_cut_short else total / self._blocks_run
-        warps = [steps[:taken] for steps, taken in zip(self._steps, self._record["step_counts"], strict=True)]
+        warps = [steps[:taken] for steps, taken in zip(self._steps, self._state["step_counts"], strict=True)]
         return Counts(
             lines_from(self._sites, self._tallies, scale, self._plan.shape),
             steps_from(self._sites, warps),
@@ -115,7 +129,3 @@ class _Profiler:
             is_cut_short,
             self._may_wait,
         )
-
-
-def _column(values: Sequence[int]) -> Array:
-    return np.array(values, np.int64).reshape(-1, 1)

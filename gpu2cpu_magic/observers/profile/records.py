@@ -1,16 +1,16 @@
-"""What the profile's two halves agree on. Every field is an 8-byte word, or an array of them."""
+"""What the profile's two halves agree on: Python sets these records up, and `native.py` fills them in."""
 
 from enum import IntEnum
 
 from ...ir.nodes import MOST_THREADS, WARP_SIZE
-from ..checker.records import record
+from ..records import OBSERVER_FIELDS, record
 
 SECTOR, BANKS, BANK_BYTES, ALIGNMENT = 32, 32, 4, 256
 MOST_STEPS = 2048  # Of each warp of the first block.
 
 
-class Kind(IntEnum):
-    """What a site does. The names are those of `layout.SiteKind`, and of notes."""
+class TallyKind(IntEnum):
+    """What a site counts: an access, or a note. `LINE` is for a part of a line that is no statement."""
 
     READ = 0
     WRITE = 1
@@ -21,7 +21,9 @@ class Kind(IntEnum):
     OTHER = 6
 
 
-class Space(IntEnum):
+class MemorySpace(IntEnum):
+    """Where an address would be on a GPU."""
+
     GLOBAL = 0
     SHARED = 1
     CONSTANT = 2
@@ -30,27 +32,24 @@ class Space(IntEnum):
 
 # For a site and a space. The `cost` of a branch is 1 if it diverged.
 TALLY = record(
-    *("kind", "unit", "requests", "lanes", "cost", "ideal"),
-    *("worst_cost", "worst_ideal", "worst_lanes", "worst_together", "worst_warp", "worst_block"),
-    ("worst_addresses", WARP_SIZE),
+    "kind unit requests lanes cost ideal",
+    "worst_cost worst_ideal worst_lanes worst_together worst_warp worst_block",
+    worst_addresses=WARP_SIZE,
 )
 
 # Memory from `start` on. A GPU's allocation would start `skew` bytes earlier.
-REGION = record("start", "skew", "space")
+REGION = record("start skew space")
 
-STEP = record("barriers", "site", "lanes")
+# These lanes of a warp ran a statement, when so many barriers had been passed.
+STEP = record("barriers site lanes")
 
 # One operation of one warp, as its lanes report it one by one.
 REQUEST = record(
-    *("site", "warp", "taken", "cost", "ideal", "together"),
-    ("lanes", len(Space)),
-    ("addresses", WARP_SIZE),
-    ("in_bank", BANKS),
+    "site warp taken cost ideal together", lanes=len(MemorySpace), addresses=WARP_SIZE, in_bank=BANKS
 )
 
-RECORD = record(
-    *("on_site", "on_event", "launch", "request", "tallies", "regions", "region_count", "steps"),
-    *("scratch_bytes", "shared_end", "dynamic_start"),
-    *("block", "barriers", "work", "most_work"),
-    ("step_counts", MOST_THREADS // WARP_SIZE),
+PROFILER_STATE = record(
+    OBSERVER_FIELDS,
+    "request tallies regions region_count steps block barriers work most_work",
+    step_counts=MOST_THREADS // WARP_SIZE,
 )

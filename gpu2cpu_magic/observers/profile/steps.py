@@ -17,14 +17,21 @@ START = (-1, -1, -1)
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Lines that run one after another in the same threads, each a bit. With none, it says "and so on"."""
+    """Lines that run one after another in the same `threads`, which has a bit for each.
+
+    A step with no lines stands for all that was not recorded.
+    """
 
     lines: tuple[int, ...]
     threads: int
 
 
 def steps_from(sites: Sequence[Site], warps: Sequence[Array]) -> tuple[Step, ...]:
-    """Warps run apart between barriers, so their records are woven into one that keeps the order of each."""
+    """Merges the warps' records into one list of steps, which keeps the order of each warp.
+
+    Warps run apart between barriers, so equal moments are matched up. `following` is a linked list. A
+    moment that no earlier warp had goes in straight after the one before it in its own warp.
+    """
     following: dict[Moment, Moment | None] = {START: None}
     threads: dict[Moment, int] = defaultdict(int)
     unfinished = set()  # Where a warp's record is full, and nothing more is known.
@@ -38,18 +45,20 @@ def steps_from(sites: Sequence[Site], warps: Sequence[Array]) -> tuple[Step, ...
         if len(steps) == MOST_STEPS:
             unfinished.add(latest)
 
-    woven, at = [], START
-    while at not in unfinished and (after := following[at]):
-        woven.append(at := after)
-    woven.sort(key=lambda moment: moment[0])
+    merged, latest = [], START
+    while latest not in unfinished and (after := following[latest]):
+        merged.append(after)
+        latest = after
+    merged.sort(key=lambda moment: moment[0])  # By barrier.
     found = [
         Step(tuple(dict.fromkeys(span.line for _, site, _ in alike if (span := sites[site].span))), active)
-        for active, alike in groupby(woven, threads.__getitem__)
+        for active, alike in groupby(merged, threads.__getitem__)
     ]
-    return (*found, *[Step((), 0)] * bool(unfinished))
+    return (*found, Step((), 0)) if unfinished else tuple(found)
 
 
 def _moments(steps: Array) -> Iterator[tuple[Moment, int]]:
+    """The moment and the lanes of each step in a warp's record."""
     visits: Counter[tuple[int, int]] = Counter()
     for barriers, site, lanes in steps.tolist():
         visits[barriers, site] += 1

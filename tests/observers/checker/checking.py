@@ -33,7 +33,7 @@ def launched(kernel, shape, *arguments):
         else:
             texts = [str(warning.message).partition("\nnote: the kernel `")[0] for warning in said]
             assert texts == list(map(str, kernel.findings))
-            assert all(each.severity == "warning" for each in kernel.findings)
+            assert all(finding.severity == "warning" for finding in kernel.findings)
     return kernel.findings
 
 
@@ -49,4 +49,4 @@ def findings(body, grid=1, block=64, shared_bytes=0, before=""):
 def verdict(body, *shape, **rest):
     """Such as "race", "race warning" or "race, uninitialized". It is empty for a correct kernel."""
     found = findings(body, *shape, **rest)
-    return ", ".join(each.kind + " warning" * (each.severity == "warning") for each in found)
+    return ", ".join(report.kind + (" warning" if report.severity == "warning" else "") for report in found)

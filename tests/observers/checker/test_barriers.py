@@ -54,9 +54,12 @@ def test_the_warning_names_both_threads_and_counts_those_that_skip():
     [
         ("if (t < 5) __syncthreads();\nelse __syncthreads();", "the one on line 1"),
         ("if (t < 5) meet(); else meet();", "another call of it"),
-        ("for (int r = 0; r < 2; r++) if (t % 2 == r) meet();", "another round"),
-        ("for (int r = 0; r < 2; r++) { if (t / 32 == r) continue; meet(); }", "another round"),
-        ("for (int r = 0; r < 2; r++) for (int c = 0; c < 1 + (t % 2 == r); c++) meet();", "another round"),
+        ("for (int r = 0; r < 2; r++) if (t % 2 == r) meet();", "another iteration"),
+        ("for (int r = 0; r < 2; r++) { if (t / 32 == r) continue; meet(); }", "another iteration"),
+        (
+            "for (int r = 0; r < 2; r++) for (int c = 0; c < 1 + (t % 2 == r); c++) meet();",
+            "another iteration",
+        ),
     ],
 )
 def test_waiting_apart_is_an_error_as_it_is_unchecked(body, words):

@@ -86,11 +86,11 @@ def test_it_is_found_whoever_runs_first(writer, reader):
     a, b, out = arrays()
     a[:2] = writer, reader
     (found,) = launched(kernel, (2, 64), a, b, out)
-    assert [(each.action, each.array, each.index, each.line) for each in found.accesses] == [
+    assert [(access.action, access.array, access.index, access.line) for access in found.accesses] == [
         ("write", "b", (9,), 1),
         ("read", "b", (9,), 2),
     ]
-    assert [64 * each.block[0] + each.thread[0] for each in found.accesses] == [writer, reader]
+    assert [64 * access.block[0] + access.thread[0] for access in found.accesses] == [writer, reader]
 
 
 def test_volatile_within_a_warp_is_a_warning_and_beyond_it_an_error():
@@ -125,3 +125,21 @@ def test_a_wait_that_cannot_end_is_an_error():
     (found,) = findings("if (!t) { atomicAdd(b, 1); while (atomicAdd(b, 0) < 2) {} }", 2)
     assert (found.kind, found.severity) == ("launch", "error")
     assert "none can wait for a later one" in found.notes[0]
+
+
+def test_the_example_that_explains_the_detector():
+    """It is worked by hand in `native/races.py`: thread 0 reads `s[1]`, and then thread 1 writes it."""
+    (found,) = findings("s[t] = t; out[t] = s[1 - t];", block=2)
+    assert found.count == 2
+    assert (found.kind, {access.thread[0] for access in found.accesses}) == ("race", {0, 1})
+    assert verdict("s[t] = t; __syncthreads(); out[t] = s[1 - t];", block=2) == ""
+
+
+@pytest.mark.parametrize(("second_mask", "expected"), [("0b110", ""), ("0b100", "race")])
+def test_order_passes_from_lane_to_lane(second_mask, expected):
+    """The example of `native/happens_before.py`: lane 2 comes after lane 0, through lane 1."""
+    body = f"""if (t == 0) *b = 1;
+        if (t < 2) __syncwarp(0b011);
+        if ({second_mask} >> t & 1) __syncwarp({second_mask});
+        if (t == 2) *out = *b;"""
+    assert verdict(body, block=3) == expected

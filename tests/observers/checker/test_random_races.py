@@ -52,12 +52,12 @@ class Step:
     @property
     def bytes(self):
         owner = self.who // 64 if self.is_shared else "global"
-        return {(owner, self.byte + each) for each in range(1 if self.is_narrow else 4)}
+        return {(owner, self.byte + offset) for offset in range(1 if self.is_narrow else 4)}
 
     def company_of(self, thread):
         """Those that the thread meets after this step's access."""
         if self.is_barrier:
-            return {each for each in range(128) if each // 64 == thread // 64}
+            return {member for member in range(128) if member // 64 == thread // 64}
         members = {thread // 32 * 32 + lane for lane in range(32) if self.lanes >> lane & 1}
         return members if thread in members else {thread}
 
@@ -91,6 +91,9 @@ def test_the_checker_agrees_with_the_oracle():
         script = list(script_of(Random(seed)))
         table = np.array([list(vars(step).values()) for step in script], np.uint32).view(np.int32)
         found = launched(kernel, (2, 64), len(script), table, np.zeros(2, np.int32), np.zeros(128, np.int32))
-        assert {each.kind for each in found} == ({"race"} if has_race(script) else set()), (seed, script)
+        assert {finding.kind for finding in found} == ({"race"} if has_race(script) else set()), (
+            seed,
+            script,
+        )
         seen[bool(found)] += 1
     assert min(seen[True], seen[False]) > 150

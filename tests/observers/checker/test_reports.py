@@ -45,7 +45,7 @@ def test_a_report_in_full():
         "note: put __syncthreads() between line 3 and line 4",
     ]
     data = json.loads(json.dumps(found.as_dict()))
-    assert [data[each] for each in ("kind", "severity", "line", "column", "count")] == [
+    assert [data[key] for key in ("kind", "severity", "line", "column", "count")] == [
         "race",
         "error",
         3,
@@ -109,7 +109,7 @@ def test_a_report_in_full():
 )
 def test_one_mistake_is_one_report_with_its_cure(blocks, body, cure):
     (found,) = findings(body, blocks)
-    assert any(cure in each for each in found.notes), found.notes
+    assert any(cure in note for note in found.notes), found.notes
 
 
 def test_threads_that_the_kernel_cannot_tell_apart_need_no_atomic():
@@ -131,7 +131,7 @@ def test_a_struct_that_is_copied_counts_once():
 
 def test_separate_mistakes_are_separate_reports_with_errors_first():
     found = findings("*b = a[5];\n*out += t;\nint v; a[64 + t] = v;")
-    assert [(each.severity, each.kind, each.line) for each in found] == [
+    assert [(finding.severity, finding.kind, finding.line) for finding in found] == [
         ("error", "race", 2),
         ("error", "uninitialized", 3),
         ("warning", "race", 1),
@@ -153,4 +153,4 @@ def test_a_race_that_makes_threads_skip_a_barrier_comes_first():
 def test_a_launch_that_needs_too_much_memory_is_stopped(monkeypatch):
     monkeypatch.setattr(checker, "memory_bytes", lambda: 1 << 16)
     found = launched(kernel_of("out[t] = a[t + 1];"), (1, 64), *arrays())
-    assert [each.kind for each in found] == ["limit"]
+    assert [finding.kind for finding in found] == ["limit"]

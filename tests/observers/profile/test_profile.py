@@ -96,18 +96,18 @@ def floats(*shape):
 
 
 def costs(result):
-    return [(each.space, each.action, each.per_request, each.ideal) for each in result.accesses]
+    return [(use.space, use.action, use.per_request, use.ideal) for use in result.accesses]
 
 
 def on_line(result, text):
-    (line,) = (each for each in result.lines if each.text.strip() == text)
+    (line,) = (row for row in result.lines if row.text.strip() == text)
     return line
 
 
 def test_a_row_takes_4_sectors_and_a_column_32(module):
     result = profile(module.naive[(2, 2), (32, 32)], 64, floats(64, 64), floats(64, 64))
     assert costs(result) == [("global", "read", 4, 4), ("global", "write", 32, 4)]
-    assert [(each.text, each.requests, each.ratio) for each in result.accesses] == [
+    assert [(use.text, use.requests, use.ratio) for use in result.accesses] == [
         ("a[y * n + x]", 128, 1),
         ("out[x * n + y]", 128, 8),
     ]
@@ -164,10 +164,12 @@ def test_random_requests_against_a_count_of_their_bytes(module, kind):
     random, size = np.random.default_rng(6), SIZES[kind]
     for _ in range(20):
         at = np.where(random.random(32) < 0.8, random.integers(0, random.choice([8, 64, 1024]), 32), -1)
-        touched = [set(range(each * size, (each + 1) * size)) if each >= 0 else set() for each in at]
+        touched = [set(range(index * size, (index + 1) * size)) if index >= 0 else set() for index in at]
         everything, together = set().union(*touched), min(32, 128 // size)
         groups = [set().union(*touched[first : first + together]) for first in range(0, 32, together)]
-        turns = [np.bincount([word % 32 for word in {b // 4 for b in each}]).max() for each in groups if each]
+        turns = [
+            np.bincount([word % 32 for word in {b // 4 for b in group}]).max() for group in groups if group
+        ]
         found = picked(module, kind, at)
         assert found["global", "write"] == (len({b // 32 for b in everything}), -(-len(everything) // 32))
         assert found["shared", "write"] == (sum(turns), len(turns))
@@ -185,7 +187,7 @@ def test_an_allocation_is_aligned_wherever_numpy_put_it_and_a_view_keeps_its_off
 def test_each_space_and_what_is_not_counted(module):
     x = floats(96)
     result = profile(module.spaces[1, 32], x, [floats(32)], (1, 2, 3), floats(32))
-    assert {each.text: (each.space, each.requests, each.per_request) for each in result.accesses} == {
+    assert {use.text: (use.space, use.requests, use.per_request) for use in result.accesses} == {
         "p[t].x": ("global", 1, 12),
         "p[t]": ("global", 3, 12),
         "atomicAdd(&count, 1)": ("shared", 1, 32),
@@ -221,13 +223,13 @@ def test_a_struct_that_is_copied_in_pieces_is_the_cause():
 
 def test_one_access_that_reaches_several_spaces(module):
     result = profile(module.either[1, 32], floats(32), floats(32))
-    reads = [(each.space, each.requests) for each in result.accesses if each.text == "x[threadIdx.x]"]
+    reads = [(use.space, use.requests) for use in result.accesses if use.text == "x[threadIdx.x]"]
     assert reads == [("global", 1), ("shared", 1)]
 
 
 def test_active_lanes_and_divergence(module):
     result = profile(module.branches[1, 64], floats(64))
-    assert [(each.active_lanes, each.branches, each.divergent_branches) for each in result.lines] == [
+    assert [(row.active_lanes, row.branches, row.divergent_branches) for row in result.lines] == [
         (32, 0, 0),
         (32, 2, 0),  # Whole warps go one way or the other.
         (32, 0, 0),
@@ -244,8 +246,8 @@ def test_active_lanes_and_divergence(module):
 
 def test_the_threads_that_are_active_at_each_step(module):
     steps = profile(module.tree[1, 64], floats(64))._counts.steps
-    assert [each.threads.bit_count() for each in steps] == [64, 32, 64, 16, 64, 8, 64, 4, 64, 2, 64, 1, 64]
-    assert len({each.lines for each in steps[1::2]}) == 1
+    assert [step.threads.bit_count() for step in steps] == [64, 32, 64, 16, 64, 8, 64, 4, 64, 2, 64, 1, 64]
+    assert len({step.lines for step in steps[1::2]}) == 1
 
 
 def test_operations_per_byte_of_a_plain_product(module):

@@ -1,1 +1,21 @@
-"""The checker's half that runs during a launch. Numba compiles it; `entry.py` leads to all the rest."""
+"""The checker's half that runs during a launch. Numba compiles it, so it has only numbers and records.
+
+    entry.py           the functions that the kernel and the scheduler call; they lead to all the rest
+    state.py           epochs, sites, and the table of findings
+    shadow_memory.py   the checker's own words about each address
+
+    races.py           the race detector: start here
+    happens_before.py  which accesses are ordered by barriers and warp operations
+    fences.py          which are ordered by fences and atomics
+    exemptions.py      which unordered accesses are forgiven, or are only warned of
+
+    definedness.py     values that nothing has written
+    arithmetic.py      values that come of undefined arithmetic
+    divergence.py      missed barriers, wrong masks, and loops that wait for ever
+    local_memory.py    pointers to dead variables, or to another thread's
+    extern_names.py    `extern __shared__` arrays that overlap
+    footprint.py       the ranges of global memory that a launch touches
+
+`@compiled` compiles a function where it is defined, so each stands below those that it calls. A file is best
+read from its docstring, and then from the bottom up.
+"""

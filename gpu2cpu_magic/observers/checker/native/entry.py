@@ -1,88 +1,117 @@
 """The two functions that a checked launch calls (see `layout.Observer`), and one for afterwards."""
 
-from ....backends.cpu.layout import Event
-from ....backends.cpu.support.native_calls import compiled
-from ...instrument.axes import NextRow
-from ..records import Found, Kind, Mark
-from .arithmetic import report_use, undefined_result
-from .barriers import call_roll
-from .extern_names import follow_names
-from .fences import fence
-from .footprint import list_ranges, note_touch
-from .happens_before import pass_barrier, resume, start_block, waiting_at
-from .local_memory import is_local, misuses_local
-from .races import look_for_race
-from .state import has, is_in_scratch, notes_at, report, site_of, stamp_for
-from .unset import EXPIRED, UNSET, UNWRITTEN, follow_doubt, new_doubt, set_states
+from ....backends.cpu.layout import Event, Launch, State
+from ....backends.cpu.support.native_calls import compiled, words_at
+from ...instrument.flat_launches import NextRow
+from ..records import Kind, Mark, Problem
+from .arithmetic import poison_shadow, report_use
+from .definedness import EXPIRED, UNSET, UNWRITTEN, pass_shadow_value, set_validity, unwritten_shadow
+from .divergence import check_barrier, check_group
+from .extern_names import check_extern_names
+from .fences import pass_fence
+from .footprint import add_to_footprint, list_ranges
+from .happens_before import start_turn, synchronise_block
+from .local_memory import check_local
+from .races import check_access
+from .state import STATUS, epoch_for, has, is_in_scratch, report, site_of, state_at, thread, waiting_at
 
 __all__ = ["list_ranges", "on_event", "on_site"]
 
 
 @compiled
 def on_site(
-    record: int, number: int, rank: int, address: int, base: int, tag: int, value: int, has_changed: int
+    observer: int, number: int, rank: int, address: int, base: int, tag: int, value: int, has_changed: int
 ) -> int:
-    notes = notes_at(record)
-    stamp = stamp_for(notes, number, rank)
-    site = site_of(notes, stamp)
-    if notes.is_stopped:
+    """A thread has made an access, or come to a note. Gives a shadow value, where the site has a result.
+
+    For an access, `base` and `tag` are its allocation's, and `value` is the shadow value of what it stored.
+    A note's operands come as `value` and `address`, but undefined arithmetic's as `address` and `base`.
+    """
+    state = state_at(observer)
+    epoch = epoch_for(state, number, rank)
+    site = site_of(state, epoch)
+    if state.is_stopped:
         return 0
-    if site.kind <= Kind.ATOMIC:
+    if site.kind <= Kind.ATOMIC:  # A read, a write or an atomic.
         if site.base != base:
-            site.base, site.tag, site.has_moved = base, tag, site.base != 0
+            site.has_moved = site.base != 0
+            site.base, site.tag = base, tag
         if has_changed:
-            notes.idle = 0
-        if not is_in_scratch(notes, address):
-            if notes.keeps_footprint:
-                note_touch(notes, stamp, address)
-        elif is_local(notes, address):
-            if misuses_local(notes, stamp, address):
+            state.idle_spins = 0
+        offset = address - state.scratch
+        if not is_in_scratch(state, address):
+            if state.keeps_footprint:
+                add_to_footprint(state, epoch, address)
+        elif state.shared_end <= offset < state.dynamic_start:
+            if not check_local(state, epoch, address):
                 return 0
-        elif notes.has_extern_names and address - notes.scratch >= notes.dynamic_start:
-            follow_names(notes, stamp, address)
+        elif state.has_extern_names and offset >= state.dynamic_start:
+            check_extern_names(state, epoch, address)
         if not has(site, Mark.UNSHARED):
-            look_for_race(notes, stamp, address, has_changed != 0)
-        return follow_doubt(notes, stamp, address, value)
+            check_access(state, epoch, address, has_changed != 0)
+        return pass_shadow_value(state, epoch, address, value)
     if site.kind == Kind.ORIGIN:
-        return new_doubt(stamp, address) if value == UNSET else value
+        return unwritten_shadow(epoch, address) if value == UNSET else value
     if site.kind == Kind.ARITHMETIC:
-        return undefined_result(notes, stamp, value, address, base)
+        return poison_shadow(state, epoch, value, address, base)
     if site.kind == Kind.USE:
-        report_use(notes, stamp, value, 0)
+        report_use(state, epoch, value, 0)
     elif site.kind == Kind.NEXT_ROW:
-        report(
-            notes, Found.ROW_WANTED if value == NextRow.WANTED else Found.ROW_UNWANTED, stamp, stamp, address
-        )
+        problem = Problem.ROW_WANTED if value == NextRow.WANTED else Problem.ROW_UNWANTED
+        report(state, problem, epoch, epoch, address)
     elif site.kind == Kind.SUBSCRIPT:
-        report(notes, Found.PAST_ROW, stamp, stamp, address)
+        report(state, Problem.PAST_ROW, epoch, epoch, address)
     elif site.kind == Kind.FRESH:
-        set_states(notes, address, site.width, UNWRITTEN)
+        set_validity(state, address, site.width, UNWRITTEN)
     elif site.kind == Kind.EXPIRED:
-        set_states(notes, address, site.width, EXPIRED)
+        set_validity(state, address, site.width, EXPIRED)
     elif site.kind == Kind.FENCE:
-        fence(notes, rank, has(site, Mark.BLOCK_ONLY))
+        pass_fence(state, rank, has(site, Mark.BLOCK_ONLY))
     elif site.kind == Kind.RETURN:
-        notes.returned[rank] = stamp
+        state.returned[rank] = epoch
     elif site.kind == Kind.ROUNDS:
-        notes.rounds[rank] = value
+        state.iteration[rank] = value
     return 0
 
 
 @compiled
-def on_event(record: int, event: int, one: int, other: int) -> int:
-    notes = notes_at(record)
-    if notes.is_stopped:
+def _enter_block(observer: int, threads: int, count: int) -> None:
+    """Gets ready for a block's turn. `threads` is the scheduler's table, in the block's scratch memory.
+
+    Blocks use the same scratch memory one after another. Those that wait at `grid.sync()` each have their
+    own, and take turns as coroutines, so that the checker can stay on one core.
+    """
+    state = state_at(observer)
+    state.threads, state.thread_count = threads, count
+    state.idle_spins = 0
+    launch = words_at(state.launch)
+    all_scratch, pitch = launch[Launch.SCRATCH.value], launch[Launch.SCRATCH_BYTES.value]
+    place = (threads - all_scratch) // pitch
+    state.scratch = all_scratch + place * pitch
+    state.validity = state.all_validity + place * state.scratch_bytes
+    if start_turn(state):
+        dynamic_bytes = state.scratch_bytes - state.dynamic_start
+        set_validity(state, state.scratch, state.shared_end, UNWRITTEN)
+        set_validity(state, state.scratch + state.dynamic_start, dynamic_bytes, UNWRITTEN)
+        return
+    for rank in range(count):
+        if thread(state, rank)[STATUS] == State.DONE:  # The block's last barrier has missed it already.
+            state.missed_in[rank] = state.block_start
+
+
+@compiled
+def on_event(observer: int, event: int, first: int, second: int) -> int:
+    """The scheduler is about to do something. `layout.Event` says what its two words are."""
+    state = state_at(observer)
+    if state.is_stopped:
         return 0
     if event == Event.GROUP:
-        resume(notes, one, other)
+        check_group(state, first, second)
     elif event == Event.BARRIER:
-        call_roll(notes, one, other)
-        pass_barrier(notes)
+        check_barrier(state, first, second)
+        synchronise_block(state)
     elif event == Event.BLOCK:
-        if start_block(notes, one, other):
-            dynamic_bytes = notes.scratch_bytes - notes.dynamic_start
-            set_states(notes, notes.scratch, notes.shared_end, UNWRITTEN)
-            set_states(notes, notes.scratch + notes.dynamic_start, dynamic_bytes, UNWRITTEN)
+        _enter_block(observer, first, second)
     else:
-        report(notes, Found.ASTRAY, waiting_at(notes, one), waiting_at(notes, other), 0)
+        report(state, Problem.OTHER_BARRIER, waiting_at(state, first), waiting_at(state, second), 0)
     return 0

@@ -6,33 +6,38 @@ reads through its own array what its caller wrote, and leaves its result there.
 """
 
 from ....backends.cpu.support.native_calls import compiled
-from ..records import TIME_SHIFT, Found, Kind
-from .shadow import LOST_NAME, WRITTEN_NAME, get, page_of, put
-from .state import Notes, report, site_of
+from ..records import TIME_SHIFT, Kind, Problem
+from .shadow_memory import LOST_NAME, WRITTEN_NAME, get, page_of, put
+from .state import CheckerState, report, site_of
 
 
 @compiled
-def _name(notes: Notes, stamp: int) -> int:
+def _name(state: CheckerState, epoch: int) -> int:
     """The number of the array that an access of this block went through, or 0."""
-    return site_of(notes, stamp).extern_name if stamp >> TIME_SHIFT >= notes.first_start else 0
+    return site_of(state, epoch).extern_name if epoch >> TIME_SHIFT >= state.first_start else 0
 
 
 @compiled
-def follow_names(notes: Notes, stamp: int, address: int) -> None:
-    site, page, overwriter = site_of(notes, stamp), page_of(notes, address), 0
-    name = site.extern_name
+def check_extern_names(state: CheckerState, epoch: int, address: int) -> None:
+    """Checks an access to dynamic shared memory.
+
+    For each byte, `written` is the epoch of its last write. `lost` is that of the write through another
+    array which that one overwrote.
+    """
+    site, page = site_of(state, epoch), page_of(state, address)
+    name, overwriter = site.extern_name, 0
     for byte in range(address, address + site.width):
         written, lost = get(page, WRITTEN_NAME, byte), get(page, LOST_NAME, byte)
-        if site.kind != Kind.WRITE and _name(notes, written) != name:
-            if name and _name(notes, lost) == name:
+        if site.kind != Kind.WRITE and _name(state, written) != name:
+            if name and _name(state, lost) == name:
                 overwriter = written
             else:
                 written = lost = 0  # The value has been handed over.
         if site.kind != Kind.READ:
-            if _name(notes, written) != name:
+            if _name(state, written) != name:
                 lost = written if name else 0
-            written = stamp
-        put(notes, page, WRITTEN_NAME, byte, written)
-        put(notes, page, LOST_NAME, byte, lost)
+            written = epoch
+        put(state, page, WRITTEN_NAME, byte, written)
+        put(state, page, LOST_NAME, byte, lost)
     if overwriter:
-        report(notes, Found.EXTERN_OVERLAP, stamp, overwriter, address)
+        report(state, Problem.EXTERN_OVERLAP, epoch, overwriter, address)

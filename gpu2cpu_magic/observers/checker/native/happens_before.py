@@ -1,150 +1,116 @@
-"""The order that barriers and warp operations make within a block, and the masks that they are given.
+"""Happens-before: the order that barriers and warp operations put accesses in (Lamport, 1978).
 
-One clock ticks whenever threads meet. Another thread's access is in a thread's past if it is older than their
-last meeting. A warp has two kinds of meeting. `__syncwarp` orders everything. A shuffle or a vote promises
-nothing of earlier writes, but the reads before it are over.
+The textbook way gives each thread a *vector clock*, which has, for every other thread, the last time at which
+it heard from it. An access happens before all that a thread does now if its time is earlier than that entry.
+With a million threads that is too much to keep. But CUDA's threads mostly synchronise in whole groups, and
+they run on one core here. So one counter, `time`, serves them all: it ticks when a block starts and whenever
+threads synchronise. Nearly all of a vector clock's entries are then equal, and one number stands for them:
+
+    the other thread is in   its access happens before ours if it is earlier than
+    another block            grid_barrier   the last `grid.sync()`, or 0
+    this block               barrier        the last `__syncthreads()`
+    this warp                warp_clocks    the last time that the whole warp synchronised, or
+                             lane_clocks    a true vector clock of 32 entries, for masks that name only some
+
+For example, lanes 0 and 1 call `__syncwarp(0b011)` at time 2, and lanes 1 and 2 call `__syncwarp(0b110)` at
+time 3. Lane 2's clock is then [2, 3, 3, 0, ...], so it comes after what lane 0 wrote at time 1, although the
+two never met.
+
+A warp has two sets of clocks. `__syncwarp` orders all that came before it. A shuffle or a vote promises
+nothing of earlier writes, but the reads before it are over, so it advances only the clocks `FOR_READS`.
+
+A block runs in one *turn*, or in one more after each `grid.sync()`, and no other block runs during a turn.
+
+Invariants:
+- `grid_barrier <= block_start <= barrier <= time`, and none of them ever goes back.
+- An epoch is of the running turn exactly if its time is at least `block_start`.
+- The warps' clocks are never reset: what an earlier turn left in them is less than `block_start`.
 """
 
-from ....backends.cpu.layout import Launch, State, Thread
+from ....backends.cpu.layout import Launch
 from ....backends.cpu.support.native_calls import compiled, words_at
 from ....ir.nodes import WARP_SIZE
-from ..records import TIME_SHIFT, Found, Kind, Mark, Store
-from .fences import pool
-from .state import Notes, has, make_room, rank_of, report, site_of, stamp_for, stop, thread
+from ..records import FOR_READS, FOR_WRITES, TIME_SHIFT, Growing, Kind
+from .fences import share_fences
+from .state import CheckerState, make_room, rank_of, site_of
 
-FOR_WRITES, FOR_READS = 0, 1
 WHOLE_WARP = (1 << WARP_SIZE) - 1
-STATE, SITE, MASK = Thread.STATE.value, Thread.SITE.value, Thread.OPERANDS.value
-MOST_IDLE_TURNS = 1 << 16  # In which warps only wait, and no memory changes.
 
 
 @compiled
-def is_ordered(notes: Notes, stamp: int, rank: int) -> bool:
-    """Whether that access must have come before what this thread does now. Fences are left out."""
-    time, other = stamp >> TIME_SHIFT, rank_of(stamp)
-    if time < notes.block_start:
-        return time < notes.grid_barrier
-    if time < notes.barrier or other == rank:
+def happens_before(state: CheckerState, epoch: int, rank: int) -> bool:
+    """Whether that access must come before what this thread does now. Fences are left to `fences.py`."""
+    time, other = epoch >> TIME_SHIFT, rank_of(epoch)
+    if time < state.block_start:
+        return time < state.grid_barrier
+    if time < state.barrier or other == rank:
         return True
-    if other // WARP_SIZE != rank // WARP_SIZE:
+    warp = rank // WARP_SIZE
+    if other // WARP_SIZE != warp:
         return False
-    clock = FOR_READS if site_of(notes, stamp).kind == Kind.READ else FOR_WRITES
-    return time < max(
-        notes.warp_clocks[clock, rank // WARP_SIZE], notes.lane_clocks[clock, rank, other % WARP_SIZE]
-    )
+    clock = FOR_READS if site_of(state, epoch).kind == Kind.READ else FOR_WRITES
+    return time < max(state.warp_clocks[clock, warp], state.lane_clocks[clock, rank, other % WARP_SIZE])
 
 
 @compiled
-def start_block(notes: Notes, threads: int, count: int) -> bool:
-    """A block takes its turn. Gives whether that is its first, as it has another after each `grid.sync()`."""
-    launch = words_at(notes.launch)
-    turn, number = divmod(notes.blocks, launch[Launch.BLOCKS.value])
-    notes.time += 1
-    notes.threads, notes.thread_count, notes.idle = threads, count, 0
-    # Blocks use the same scratch memory one after another, unless they must wait for each other.
-    scratch, pitch = launch[Launch.SCRATCH.value], launch[Launch.SCRATCH_BYTES.value]
-    place = (threads - scratch) // pitch
-    notes.scratch, notes.states = scratch + place * pitch, notes.all_states + place * notes.scratch_bytes
-    notes.first_start = words_at(notes.block_starts)[number] if turn else notes.time
-    if turn and not number:
-        notes.grid_barrier = notes.time
-    for rank in range(count if turn else 0):
-        if thread(notes, rank)[STATE] == State.DONE:  # The block's last barrier has missed it already.
-            notes.missed_in[rank] = notes.time
-    notes.block_start = notes.barrier = words_at(notes.block_starts)[notes.blocks] = notes.time
-    notes.blocks += 1
-    if notes.blocks > notes.most_blocks:
-        make_room(notes, Store.BLOCK_STARTS)
-    notes.first_node = notes.node_count + 1
-    for rank in range(count if notes.node_count else 0):
-        notes.known[rank] = notes.fenced[rank] = 0
-    return not turn
+def start_turn(state: CheckerState) -> bool:
+    """Sets the clocks for a block that is about to run. Gives whether this is its first turn.
+
+    `turn_starts` keeps the time at which each turn began, which is how a report finds an epoch's block.
+    """
+    grid_barriers, block = divmod(state.turns, words_at(state.launch)[Launch.BLOCKS.value])
+    turn_starts = words_at(state.turn_starts)
+    state.time += 1
+    state.block_start = state.barrier = turn_starts[state.turns] = state.time
+    state.first_start = turn_starts[block]  # Since then, its scratch memory has been its own.
+    if grid_barriers and block == 0:
+        state.grid_barrier = state.time
+    state.turns += 1
+    if state.turns > state.most_turns:
+        make_room(state, Growing.TURN_STARTS)
+    state.first_node = state.node_count + 1
+    if state.node_count:
+        for rank in range(state.thread_count):
+            state.acquired[rank] = state.releasable[rank] = 0
+    return grid_barriers == 0
 
 
 @compiled
-def pass_barrier(notes: Notes) -> None:
-    notes.time += 1
-    notes.barrier = notes.time
-    if notes.node_count:
-        pool(notes, 0, notes.thread_count, WHOLE_WARP)
+def synchronise_block(state: CheckerState) -> None:
+    """The block's threads pass `__syncthreads()`."""
+    state.time += 1
+    state.barrier = state.time
+    if state.node_count:
+        share_fences(state, 0, state.thread_count, WHOLE_WARP)
 
 
 @compiled
-def waiting_at(notes: Notes, rank: int) -> int:
-    return stamp_for(notes, thread(notes, rank)[SITE], rank)
-
-
-@compiled
-def _join_clocks(notes: Notes, clock: int, first: int, lanes: int) -> None:
-    """Each of these lanes learns all that any of them knew."""
+def _join_clocks(state: CheckerState, clock: int, first: int, lanes: int) -> None:
+    """Gives each of these lanes the *join* of their vector clocks: the latest of each entry."""
     if lanes == WHOLE_WARP:
-        notes.warp_clocks[clock, first // WARP_SIZE] = notes.time
+        state.warp_clocks[clock, first // WARP_SIZE] = state.time
         return
-    for other in range(WARP_SIZE):
-        notes.joined[other] = notes.time * (lanes >> other & 1)
+    for entry in range(WARP_SIZE):
+        state.joined[entry] = state.time if lanes >> entry & 1 else 0
     for lane in range(WARP_SIZE):
-        for other in range(WARP_SIZE * (lanes >> lane & 1)):
-            notes.joined[other] = max(notes.joined[other], notes.lane_clocks[clock, first + lane, other])
-    for lane in range(WARP_SIZE):
-        for other in range(WARP_SIZE * (lanes >> lane & 1)):
-            notes.lane_clocks[clock, first + lane, other] = notes.joined[other]
-
-
-@compiled
-def _meet(notes: Notes, first: int, lanes: int, is_syncwarp: bool) -> None:
-    notes.time += 1
-    for clock in range(FOR_WRITES if is_syncwarp else FOR_READS, FOR_READS + 1):
-        _join_clocks(notes, clock, first, lanes)
-    if notes.node_count:
-        pool(notes, first, WARP_SIZE, lanes)
-    for lane in range(WARP_SIZE if is_syncwarp and lanes != WHOLE_WARP else 0):
         if lanes >> lane & 1:
-            notes.synced_at[first + lane], notes.synced_with[first + lane] = notes.time, lanes
-
-
-@compiled
-def _call_with_masks(notes: Notes, first: int, group: int, is_syncwarp: bool) -> None:
-    """A mask must name its caller. Any other lane in it must call with the same mask, or have ended."""
-    lanes, ended, unmet = min(WARP_SIZE, notes.thread_count - first), WHOLE_WARP, group
-    for lane in range(lanes):
-        ended ^= (thread(notes, first + lane)[STATE] != State.DONE) << lane
-    for lane in range(lanes):
-        if not unmet >> lane & 1:
-            continue
-        mask, here, alike = thread(notes, first + lane)[MASK], waiting_at(notes, first + lane), 0
-        for other in range(lanes):
-            if group >> other & 1 and not (thread(notes, first + other)[MASK] ^ mask) & ~ended:
-                alike |= 1 << other
-        for other in range(lanes):
-            if (alike & ~mask) >> other & 1:
-                report(notes, Found.NOT_IN_MASK, waiting_at(notes, first + other), here, mask)
-            elif (mask & ~alike & ~ended) >> other & 1:
-                report(notes, Found.LANE_MISSING, here, waiting_at(notes, first + other), mask)
-        _meet(notes, first, mask & (alike | ended), is_syncwarp)
-        unmet &= ~alike
-
-
-@compiled
-def _spin(notes: Notes, first: int, group: int) -> None:
-    notes.idle += 1
+            for entry in range(WARP_SIZE):
+                state.joined[entry] = max(state.joined[entry], state.lane_clocks[clock, first + lane, entry])
     for lane in range(WARP_SIZE):
-        if group >> lane & 1:
-            here = waiting_at(notes, first + lane)
-            if not has(site_of(notes, here), Mark.WAITS):
-                notes.idle = 0
-            if notes.idle == MOST_IDLE_TURNS:
-                report(notes, Found.STUCK, here, here, 0)
-                return stop(notes)
-    return None
+        if lanes >> lane & 1:
+            for entry in range(WARP_SIZE):
+                state.lane_clocks[clock, first + lane, entry] = state.joined[entry]
 
 
 @compiled
-def resume(notes: Notes, first: int, group: int) -> None:
-    lane = 0
-    while not group >> lane & 1:
-        lane += 1
-    state, site = thread(notes, first + lane)[STATE], site_of(notes, waiting_at(notes, first + lane))
-    if state == State.SPIN:
-        _spin(notes, first, group)
-    elif state >= State.WARP_BARRIER and not has(site, Mark.TRUSTED):
-        _call_with_masks(notes, first, group, state == State.WARP_BARRIER)
+def synchronise_lanes(state: CheckerState, first: int, lanes: int, is_syncwarp: bool) -> None:
+    """These lanes pass `__syncwarp`, a shuffle or a vote together. `first` is the rank of their lane 0."""
+    state.time += 1
+    for clock in range(FOR_WRITES if is_syncwarp else FOR_READS, FOR_READS + 1):
+        _join_clocks(state, clock, first, lanes)
+    if state.node_count:
+        share_fences(state, first, WARP_SIZE, lanes)
+    if is_syncwarp and lanes != WHOLE_WARP:
+        for lane in range(WARP_SIZE):
+            if lanes >> lane & 1:
+                state.synced_at[first + lane], state.synced_with[first + lane] = state.time, lanes

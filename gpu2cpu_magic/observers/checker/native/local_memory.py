@@ -1,46 +1,42 @@
 """Finds the accesses to local memory that a GPU cannot make.
 
-There, each thread has a local memory of its own at the same addresses, and atomics do not work on it.
+There, each thread has a local memory of its own at the same addresses, and atomics do not work on it. Here,
+all the threads' variables lie side by side, so a pointer to another's would work unless it was checked.
 """
 
 from ....backends.cpu.support.native_calls import compiled, octets_at, record_viewer
 from ....ir.nodes import MOST_THREADS
-from ..records import LOCAL_ARRAY, Found, Kind, Mark
-from .state import Notes, has, rank_of, report, site_of
-from .unset import EXPIRED
+from ..records import LOCAL_ARRAY, Kind, Mark, Problem
+from .definedness import EXPIRED
+from .state import CheckerState, has, rank_of, report, site_of
 
 _array_at, ARRAY_BYTES = record_viewer(LOCAL_ARRAY), LOCAL_ARRAY.itemsize
 
 
 @compiled
-def is_local(notes: Notes, address: int) -> bool:
-    return notes.shared_end <= address - notes.scratch < notes.dynamic_start
-
-
-@compiled
-def _owner(notes: Notes, offset: int, otherwise: int) -> int:
+def _owner(state: CheckerState, offset: int, otherwise: int) -> int:
     """The rank of the thread whose variable is at this offset into scratch memory.
 
     A checked kernel has a copy of it for every possible thread, and a recursive function one for each depth.
     """
-    for number in range(notes.local_array_count):
-        array = _array_at(notes.local_arrays + number * ARRAY_BYTES)
+    for number in range(state.local_array_count):
+        array = _array_at(state.local_arrays + number * ARRAY_BYTES)
         if 0 <= offset - array.offset < array.copies * array.pitch:
             return (offset - array.offset) // array.pitch % MOST_THREADS
     return otherwise
 
 
 @compiled
-def misuses_local(notes: Notes, stamp: int, address: int) -> bool:
-    """Reports what is wrong with an access. Gives whether the thread has no variable there."""
-    site, rank, offset = site_of(notes, stamp), rank_of(stamp), address - notes.scratch
-    owner = _owner(notes, offset, rank) if has(site, Mark.INDIRECT) else rank
+def check_local(state: CheckerState, epoch: int, address: int) -> bool:
+    """Reports what is wrong with an access. Gives whether the thread has a live variable there."""
+    site, rank, offset = site_of(state, epoch), rank_of(epoch), address - state.scratch
+    owner = _owner(state, offset, rank) if has(site, Mark.INDIRECT) else rank
     if owner != rank:
-        report(notes, Found.FOREIGN_LOCAL, stamp, stamp - rank + owner, address)
-        return True
-    if octets_at(notes.states)[offset] == EXPIRED:
-        report(notes, Found.EXPIRED_LOCAL, stamp, stamp, address)
-        return True
+        report(state, Problem.FOREIGN_LOCAL, epoch, epoch - rank + owner, address)
+        return False
+    if octets_at(state.validity)[offset] == EXPIRED:
+        report(state, Problem.EXPIRED_LOCAL, epoch, epoch, address)
+        return False
     if site.kind == Kind.ATOMIC:
-        report(notes, Found.LOCAL_ATOMIC, stamp, stamp, address)
-    return False
+        report(state, Problem.LOCAL_ATOMIC, epoch, epoch, address)
+    return True

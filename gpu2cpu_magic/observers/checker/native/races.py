@@ -1,147 +1,178 @@
-"""Two accesses race if they touch the same byte, one writes, and nothing orders them.
+"""The race detector: a happens-before detector, with epochs in shadow memory.
 
-That does not depend on which ran first, so one run finds what any order of the threads could show. A word's
-shadow has its last write, and the reads and atomics since. Two of each are enough: a later write that races
-with any of them races with one of the two that are farthest apart, in the tree of blocks, warps and lanes.
+Two accesses *conflict* if they touch the same byte and at least one writes. They *race* if neither happens
+before the other, which is to say that no barrier, warp operation or fence orders them. That does not depend
+on which of them ran first here, so one run stands for every order of the threads that takes the same paths.
+
+Each access is known by its *epoch*: the time, the site and the thread, written `time@thread` below. Time
+ticks only when threads synchronise. For each 4-byte word, shadow memory keeps an *access history*:
+
+                     LAST_WRITE       READS            ATOMICS
+    4 bytes  ──────  | epoch |  | epoch | epoch |  | epoch | epoch |
+
+`check_access` is called after each access, and takes two steps. `_find_race` asks of each conflicting epoch
+in the history whether it happens before the new one. `_record` then puts the new epoch in the history.
+
+For example, take a block of two threads, and follow the word `s[1]`. Thread 0 runs first, as far as it can.
+
+    s[t] = t;  out[t] = s[1 - t];                        last write   reads
+        time 1: thread 0 reads s[1]                          -         1@0
+        time 1: thread 1 writes it. No barrier has come
+                since 1@0, so they race                     1@1         -
+
+    s[t] = t;  __syncthreads();  out[t] = s[1 - t];
+        time 1: thread 1 writes s[1]                        1@1         -
+        time 2: the barrier
+        time 2: thread 0 reads it. 1@1 is earlier than
+                the barrier, so it happens before           1@1        2@0
+
+Invariants:
+- One write is enough. Each earlier access happens before the last write, or has been compared with it and
+  found to race. So a plain write clears the reads and the atomics.
+- Two reads are enough. Threads form a tree of grid, blocks, warps and lanes, and the history keeps the two
+  unordered reads that are farthest apart in it. A barrier that orders both of those before a later write
+  takes in the whole subtree that holds them, and so every read that was dropped. The same goes for atomics.
+  A partial mask or a fence does not follow the tree, and then a race with a third reader can be missed.
+- Blocks use the same scratch memory one after another. An epoch there from before the running turn is
+  *stale*, and counts as an empty cell.
+- A word has one history, or else it is `SPLIT` and each of its bytes has one. It is never joined again.
+
+Epochs are FastTrack's (Flanagan and Freund, PLDI 2009), but that falls back on a whole vector clock for a
+word with several readers. Keeping two is the way of detectors for nested fork-join programs (Mellor-Crummey,
+Supercomputing 1991). ThreadSanitizer also has a few shadow cells for each word, but evicts any one of them.
+
+Read on in `happens_before.py` and `fences.py` for the order, `exemptions.py` for the races that are
+forgiven, `shadow_memory.py` for where the cells are, and `../records.py` for an epoch's bits.
 """
 
 from ....backends.cpu.support.native_calls import Words, compiled
-from ....ir.nodes import WARP_SIZE
-from ..records import TIME_SHIFT, Found, Kind, Mark
+from ..records import TIME_SHIFT, Kind, Mark
+from .exemptions import ANY_BENIGN, EXEMPTING, NO_RACE, classify, distance, is_atomic
 from .fences import acquire, is_fenced_before, release
-from .happens_before import is_ordered
-from .shadow import ATOMICS, BY_BYTE, READS, SLOTS, WRITE, get, page_of, put
-from .state import Notes, Site, finding, has, is_in_scratch, rank_of, report, site_of
+from .happens_before import happens_before
+from .shadow_memory import ATOMICS, BYTE_HISTORY, CELLS, LAST_WRITE, READS, WORD_HISTORY, get, page_of, put
+from .state import CheckerState, finding, has, is_in_scratch, rank_of, report, site_of
 
-SPLIT = -1  # In place of a word's last write, if each of its bytes has slots of its own.
-READ, ATOMIC, IN_WARP = Kind.READ.value, Kind.ATOMIC.value, Found.RACE_IN_WARP.value
-EXPECTS_CHANGE = Mark.VOLATILE | Mark.PEEK
-BENIGN_WITHIN_BLOCK = Mark.BENIGN | Mark.BENIGN_IN_BLOCK
-FORGIVEN = EXPECTS_CHANGE | BENIGN_WITHIN_BLOCK  # Such an access does not stand for others.
+SPLIT = -1  # Stands in place of a word's last write.
 
 
 @compiled
-def _distance(notes: Notes, older: int, newer: int) -> int:
-    if older >> TIME_SHIFT < notes.block_start:
-        return Found.RACE_IN_GRID.value
-    return (
-        IN_WARP if rank_of(older) // WARP_SIZE == rank_of(newer) // WARP_SIZE else Found.RACE_IN_BLOCK.value
-    )
-
-
-@compiled
-def _is_indivisible(site: Site) -> bool:
-    return site.kind == ATOMIC or has(site, Mark.SIGNAL)
-
-
-@compiled
-def _tolerates(site: Site, other: Site) -> bool:
-    return _is_indivisible(other) and (site.kind == ATOMIC or site.marks & EXPECTS_CHANGE != 0)
-
-
-@compiled
-def _is_benign(site: Site, other: Site, distance: int) -> bool:
-    """Whether one tests a flag and the other sets it. See `observers/instrument/benign.py`."""
-    marks = Mark.BENIGN.value if distance == Found.RACE_IN_GRID else BENIGN_WITHIN_BLOCK
-    return site.kind != other.kind and site.marks & other.marks & marks != 0
-
-
-@compiled
-def _conflict(notes: Notes, old: int, new: int, has_changed: bool) -> int:
-    """The kind of race between two stamps that no barrier orders, if any."""
-    before, now, distance = site_of(notes, old), site_of(notes, new), _distance(notes, old, new)
-    if _tolerates(before, now) or _tolerates(now, before):
-        if distance != Found.RACE_IN_GRID or not (before.marks | now.marks) & Mark.BLOCK_ONLY:
-            return 0
-    elif before.kind == now.kind == Kind.WRITE and not has_changed:
-        if before.marks & now.marks & Mark.CONSTANT:
-            return 0
-        distance = Found.SAME_VALUE.value
-    elif _is_benign(before, now, distance):
-        distance = Found.BENIGN.value
-    elif distance == IN_WARP and (before.marks | now.marks) & Mark.VOLATILE:
-        distance = Found.LOCK_STEP.value
-    if notes.known[rank_of(new)] and not finding(notes, distance, new, old).count:
-        return 0 if is_fenced_before(notes, old, rank_of(new)) else distance
-    return distance
-
-
-@compiled
-def _keep(notes: Notes, page: Words, plane: int, address: int, stamp: int, oldest: int) -> None:
-    """Puts the stamp in one of two slots, unless those that are there already cover it."""
-    is_tolerant = site_of(notes, stamp).marks & FORGIVEN
-    for slot in range(plane, plane + 2):
-        old = get(page, slot, address)
-        if old < oldest or (
-            is_ordered(notes, old, rank_of(stamp)) and is_tolerant <= site_of(notes, old).marks & FORGIVEN
-        ):
-            return put(notes, page, slot, address, stamp)
-    first, second = get(page, plane, address), get(page, plane + 1, address)
-    is_benign = site_of(notes, stamp).marks & BENIGN_WITHIN_BLOCK != 0
-    was_benign = site_of(notes, second).marks & BENIGN_WITHIN_BLOCK != 0
-    is_farther = _distance(notes, first, stamp) > _distance(notes, first, second)
-    if is_farther if is_benign == was_benign else was_benign:
-        put(notes, page, plane + 1, address, stamp)
-    return None
-
-
-@compiled
-def _touch(
-    notes: Notes, page: Words, planes: int, address: int, stamp: int, has_changed: bool
+def _find_race(
+    state: CheckerState, page: Words, history: int, address: int, epoch: int, oldest: int, has_changed: bool
 ) -> tuple[int, int]:
-    """Checks and updates the slots of a word or a byte. Gives the worst race, and the stamp it is with."""
-    site, worst, rival = site_of(notes, stamp), 0, 0
-    oldest = notes.block_start << TIME_SHIFT if is_in_scratch(notes, address) else 1
-    is_contested = False
-    for slot in range(SLOTS):
-        old = 0 if site.kind == READ and READS <= slot < ATOMICS else get(page, planes + slot, address)
-        if old >= oldest and not is_ordered(notes, old, rank_of(stamp)):
-            is_contested |= slot == WRITE
-            kind = _conflict(notes, old, stamp, has_changed)
-            # Two stores of one constant are no mistake, so what came between them makes the better report.
-            if kind > worst or (kind == worst and has(site, Mark.CONSTANT)):
-                worst, rival = kind, old
+    """Compares an access with one history. Gives the worst race, and the earlier epoch that it is with.
 
-    # A thread that sees what atomics have made of a word comes after them, as the last block does.
-    is_ticket = has(site, Mark.COMPARED) or (has(site, Mark.ANSWERED) and notes.fenced[rank_of(stamp)] != 0)
-    if is_ticket or (site.kind == READ and has(site, Mark.SIGNAL)):
-        for slot in range(ATOMICS, SLOTS):
-            put(notes, page, planes + slot, address, 0)
-    if site.kind == READ or _is_indivisible(site):
-        _keep(notes, page, planes + (READS if site.kind == READ else ATOMICS), address, stamp, oldest)
-    elif has_changed or not is_contested:
-        for slot in range(SLOTS):
-            put(notes, page, planes + slot, address, stamp if slot == WRITE else 0)
+    `history` is the plane of its first cell. An epoch that is less than `oldest` is stale, or is no epoch.
+    """
+    site, rank = site_of(state, epoch), rank_of(epoch)
+    worst, rival = NO_RACE, 0
+    for cell in range(CELLS):
+        if site.kind == Kind.READ and READS <= cell < ATOMICS:  # Two reads do not conflict.
+            continue
+        earlier = get(page, history + cell, address)
+        if earlier < oldest or happens_before(state, earlier, rank):
+            continue
+        race = classify(state, earlier, epoch, has_changed)
+        # Searching the fences is slow, so it comes last, and is skipped where this race is known already.
+        may_be_fenced = race and state.acquired[rank] and not finding(state, race, epoch, earlier).count
+        if may_be_fenced and is_fenced_before(state, earlier, rank):
+            race = NO_RACE
+        # Two stores of one constant are no mistake, so what came between them makes the better report.
+        if race > worst or (race == worst and has(site, Mark.CONSTANT)):
+            worst, rival = race, earlier
     return worst, rival
 
 
 @compiled
-def _split(notes: Notes, page: Words, word: int) -> None:
-    for slot in range(SLOTS):
-        for address in range(word, word + 4):
-            put(notes, page, BY_BYTE + slot, address, get(page, slot, word))
-    put(notes, page, WRITE, word, SPLIT)
+def _add_to_pair(state: CheckerState, page: Words, pair: int, address: int, epoch: int, oldest: int) -> None:
+    """Puts a read or an atomic in one of its two cells, unless the two that are there stand for it.
+
+    It may take the place of an access that happens before it, since whatever races with that from now on also
+    races with this. That would hide a race only if this one were the more easily forgiven.
+    """
+    marks = site_of(state, epoch).marks
+    for plane in range(pair, pair + 2):
+        earlier = get(page, plane, address)
+        if earlier < oldest or (
+            happens_before(state, earlier, rank_of(epoch))
+            and marks & EXEMPTING <= site_of(state, earlier).marks & EXEMPTING
+        ):
+            put(state, page, plane, address, epoch)
+            return
+
+    # Three accesses want two cells. Keep one that is not benign, or else the two that are farthest apart.
+    first, second = get(page, pair, address), get(page, pair + 1, address)
+    is_benign, was_benign = marks & ANY_BENIGN != 0, site_of(state, second).marks & ANY_BENIGN != 0
+    if is_benign != was_benign:
+        is_better = was_benign
+    else:
+        is_better = distance(state, first, epoch) > distance(state, first, second)
+    if is_better:
+        put(state, page, pair + 1, address, epoch)
 
 
 @compiled
-def look_for_race(notes: Notes, stamp: int, address: int, has_changed: bool) -> None:
-    """The access is aligned to its width, so it is within one page, and a narrow one is within one word."""
-    site, page = site_of(notes, stamp), page_of(notes, address)
-    if notes.node_count and (has(site, Mark.ANSWERED) or (site.kind == READ and has(site, Mark.VOLATILE))):
-        acquire(notes, page, address, rank_of(stamp))
+def _record(
+    state: CheckerState, page: Words, history: int, address: int, epoch: int, oldest: int, has_changed: bool
+) -> None:
+    """Puts an access in one history.
 
-    worst, rival, at = 0, 0, address
+    A thread that looks at what atomics have made of a word counts as coming after them, so they are dropped.
+    That lets the block that draws the last *ticket* from a counter reset it with a plain store.
+    """
+    site, rank = site_of(state, epoch), rank_of(epoch)
+    is_ticket = has(site, Mark.RESULT_TESTED) or (has(site, Mark.RESULT_USED) and state.releasable[rank] != 0)
+    if is_ticket or (site.kind == Kind.READ and has(site, Mark.FLAG)):
+        for cell in range(ATOMICS, CELLS):
+            put(state, page, history + cell, address, 0)
+
+    if site.kind == Kind.READ or is_atomic(site):
+        pair = READS if site.kind == Kind.READ else ATOMICS
+        _add_to_pair(state, page, history + pair, address, epoch, oldest)
+        return
+    if not has_changed:  # It may have been forgiven for repeating a write, which must then not be forgotten.
+        last_write = get(page, history + LAST_WRITE, address)
+        if last_write >= oldest and not happens_before(state, last_write, rank):
+            return
+    for cell in range(CELLS):
+        put(state, page, history + cell, address, epoch if cell == LAST_WRITE else 0)
+
+
+@compiled
+def _split(state: CheckerState, page: Words, word: int) -> None:
+    """Gives each byte of a word a copy of its history, as threads may use neighbouring bytes apart."""
+    for cell in range(CELLS):
+        for byte in range(word, word + 4):
+            put(state, page, BYTE_HISTORY + cell, byte, get(page, WORD_HISTORY + cell, word))
+    put(state, page, WORD_HISTORY + LAST_WRITE, word, SPLIT)
+
+
+@compiled
+def check_access(state: CheckerState, epoch: int, address: int, has_changed: bool) -> None:
+    """Reports the worst race that an access is in, and records it. `has_changed` if it changed memory.
+
+    An access is aligned to its width, so it is within one page, and a narrow one is within one word.
+    """
+    site, page = site_of(state, epoch), page_of(state, address)
+    oldest = state.block_start << TIME_SHIFT if is_in_scratch(state, address) else 1
+    if state.node_count:  # Until there has been a fence, there is nothing to acquire or release.
+        acquire(state, page, address, epoch)
+
+    worst, rival = NO_RACE, 0
+    at = address
     while at < address + site.width:
-        if site.width < 4 and get(page, WRITE, at) != SPLIT:
-            _split(notes, page, at & ~3)
-        is_split = get(page, WRITE, at) == SPLIT
-        kind, old = _touch(notes, page, BY_BYTE * is_split, at, stamp, has_changed)
-        if kind > worst:
-            worst, rival = kind, old
+        is_split = get(page, WORD_HISTORY + LAST_WRITE, at) == SPLIT
+        if site.width < 4 and not is_split:
+            _split(state, page, at & ~3)
+            is_split = True
+        history = BYTE_HISTORY if is_split else WORD_HISTORY
+        race, earlier = _find_race(state, page, history, at, epoch, oldest, has_changed)
+        _record(state, page, history, at, epoch, oldest, has_changed)
+        if race > worst:
+            worst, rival = race, earlier
         at += 1 if is_split else 4
-    if worst:
-        report(notes, worst, stamp, rival, address)
+    if worst != NO_RACE:
+        report(state, worst, epoch, rival, address)
 
-    is_announcement = site.kind == ATOMIC or (site.kind != READ and has(site, Mark.VOLATILE))
-    if notes.node_count and is_announcement and (has_changed or not has(site, Mark.COMPARE_EXCHANGE)):
-        release(notes, page, address, rank_of(stamp))
+    if state.node_count:
+        release(state, page, address, epoch, has_changed)

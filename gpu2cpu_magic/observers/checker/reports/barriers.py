@@ -5,88 +5,89 @@ from dataclasses import replace
 
 from ....diagnostics import Diagnostic
 from ....runtime.faults import SAME_BARRIER
-from ..evidence import Deed, Evidence, Finding, same_for_lines, shown
-from ..records import Found
-from .cures import shared_marks
+from ..evidence import AccessEvent, Evidence, Finding, shown
+from ..records import Problem
+from .fixes import marks_of_both
+from .grouping import Severity, same_for_lines
 
-CURE = f"{SAME_BARRIER}; move it out of the `if`, or give every thread's loop the same rounds"
+FIX = f"{SAME_BARRIER}; move it out of the `if`, or have every thread run the loop equally often"
 
 
 def barrier_reports(evidence: Evidence) -> Iterator[Diagnostic]:
-    """Threads that skip a barrier and end are the milder form of those that go on to another."""
-    if astray := evidence.of(Found.ASTRAY, Found.OTHER_ROUND):
-        yield _astray(astray[0])
+    """At most one report: of threads that wait apart, or else, more mildly, of threads that skip and end."""
+    if apart := evidence.of(Problem.OTHER_BARRIER, Problem.OTHER_ITERATION):
+        yield _waiting_apart(apart[0])
     elif skips := _skips(evidence):
-        yield _skipped(skips, races_past_barriers(evidence))
+        yield _skipping(skips, races_past_barriers(evidence))
 
 
 def races_past_barriers(evidence: Evidence) -> list[Finding]:
-    """Those that a barrier would have prevented, if every thread had come to it.
+    """The races that a barrier would have prevented, if every thread had come to it.
 
     One within a loop is left to stand: it may be why the threads disagree about when the loop ends.
     """
-    astray = evidence.of(Found.ASTRAY, Found.OTHER_ROUND)
-    barriers = [each.deed for each in astray + _skips(evidence)] + [each.other for each in astray]
+    apart = evidence.of(Problem.OTHER_BARRIER, Problem.OTHER_ITERATION)
+    barriers = [finding.event for finding in apart + _skips(evidence)] + [finding.other for finding in apart]
 
     def is_past_one(race: Finding) -> bool:
-        first, last = sorted((race.deed.number, race.other.number))
-        return any(first < each.number < last for each in barriers) and not shared_marks(race, "loop")
+        first, last = race.in_code_order
+        is_across = any(first.number < barrier.number < last.number for barrier in barriers)
+        return is_across and not marks_of_both(race, "loop")
 
-    return list(filter(is_past_one, evidence.of(Found.RACE_IN_WARP, Found.RACE_IN_BLOCK)))
+    return list(filter(is_past_one, evidence.of(Problem.RACE_IN_WARP, Problem.RACE_IN_BLOCK)))
 
 
-def absence_before(evidence: Evidence, read: Deed) -> Finding | None:
-    """A thread that may have left shared memory unwritten, as it missed a barrier before this read."""
-    for each in evidence.of(Found.ABSENT) if read.array and read.array.space == "shared" else ():
-        missed_a_write = any(
-            site.kind == "write" for site in evidence.sites[each.other.number : each.deed.number]
-        )
-        if each.deed.number < read.number and (missed_a_write or each in _skips(evidence)):
-            return each
+def absence_before(evidence: Evidence, read: AccessEvent) -> Finding | None:
+    """Finds a thread that may have left shared memory unwritten, as it missed a barrier before this read."""
+    if read.space == "shared":
+        for absence in evidence.of(Problem.MISSED_BARRIER):
+            barrier, departure = absence.events
+            skipped = {site.kind for site in evidence.sites[departure.number : barrier.number]}
+            if barrier.number < read.number and ("write" in skipped or absence in _skips(evidence)):
+                return absence
     return None
 
 
 def absence_note(absence: Finding, evidence: Evidence) -> str:
-    barrier, absent = absence.deed, absence.other
-    how, deed = ("skips the barrier", barrier) if absence in _skips(evidence) else ("returns", absent)
-    cure = "if it has elements to write, let it stay, and guard only its use of global memory"
-    return f"{absent.who} {how} on line {deed.access.line}; {cure}"
+    barrier, departure = absence.events
+    how, where = ("skips the barrier", barrier) if absence in _skips(evidence) else ("returns", departure)
+    fix = "if it has elements to write, let it stay, and guard only its use of global memory"
+    return f"{departure.who} {how} on line {where.access.line}; {fix}"
 
 
-def _astray(finding: Finding) -> Diagnostic:
-    deed, other = finding.deed, finding.other
-    if finding.kind == Found.OTHER_ROUND:
-        where = "it in another round of the loop"
+def _waiting_apart(finding: Finding) -> Diagnostic:
+    event, other = finding.events
+    if finding.problem == Problem.OTHER_ITERATION:
+        where = "it in another iteration of the loop"
     else:
-        where = "another call of it" if deed.span == other.span else f"the one on line {other.access.line}"
-    message = f"{deed.who} waits at this barrier, while {other.thread} waits at {where}"
-    notes = [shown("the other barrier is", other.span)] * (deed.span != other.span)
-    return Diagnostic(
-        message, deed.span, "divergent-barrier", "error", (*notes, CURE), 1, (deed.access, other.access)
-    )
+        where = "another call of it" if event.span == other.span else f"the one on line {other.access.line}"
+    message = f"{event.who} waits at this barrier, while {other.thread} waits at {where}"
+    notes = (FIX,) if event.span == other.span else (shown("the other barrier is", other.span), FIX)
+    accesses = (event.access, other.access)
+    return Diagnostic(message, event.span, "divergent-barrier", "error", notes, 1, accesses)
 
 
 def _skips(evidence: Evidence) -> list[Finding]:
-    """`other` is at the thread's `return`, or at the barrier itself if it made none."""
-    return [each for each in evidence.of(Found.ABSENT) if each.deed.site.marks[0] in each.other.site.marks]
+    """The missed barriers that no early `return` excuses.
+
+    `other` is at the thread's `return`, or at the barrier itself if it made none. Its marks name the barriers
+    that it does not excuse, and a barrier's first mark is its name: see `instrument/barriers.py`.
+    """
+    absences = evidence.of(Problem.MISSED_BARRIER)
+    return [absence for absence in absences if absence.event.site.marks[0] in absence.other.site.marks]
 
 
-def _skipped(skips: list[Finding], races: list[Finding]) -> Diagnostic:
-    """GPUs tolerate it, so it is an error only if it lets threads race."""
-    waiting, absent = skips[0].deed, skips[0].other
+def _skipping(skips: list[Finding], races: list[Finding]) -> Diagnostic:
+    """Reports threads that skip a barrier. GPUs tolerate that, so it is an error only if threads race."""
+    waiting, absent = skips[0].events
     message = f"{absent.who} skips this barrier and ends, while {waiting.thread} waits at it"
     notes = [
-        f"so the {race.deed.site.kind} of {race.deed.element} on line {race.deed.access.line} "
+        f"so the {race.event.site.kind} of {race.event.element} on line {race.event.access.line} "
         f"races with the {race.other.site.kind} on line {race.other.access.line}"
         for race in races[:1]
     ]
-    notes += same_for_lines([skip.deed for skip in skips], waiting)
-    return Diagnostic(
-        message,
-        waiting.span,
-        "divergent-barrier",
-        "error" if races else "warning",
-        (*notes, CURE),
-        sum(each.count for each in skips),
-        (replace(absent.access, line=waiting.access.line), waiting.access),
-    )
+    notes += same_for_lines([skip.event for skip in skips], waiting)
+    severity: Severity = "error" if races else "warning"
+    count = sum(skip.count for skip in skips)
+    accesses = (replace(absent.access, line=waiting.access.line), waiting.access)
+    return Diagnostic(message, waiting.span, "divergent-barrier", severity, (*notes, FIX), count, accesses)

@@ -1,18 +1,32 @@
-"""Puts into words a launch that is too flat for its kernel. See `observers/instrument/axes.py`."""
+"""Puts into words a launch that cannot finish its work: it waits for ever, or is too flat for its kernel."""
 
 from collections.abc import Iterator
 
 from ....diagnostics import Diagnostic
 from ..evidence import Evidence
-from ..records import Found
+from ..records import Problem
+
+
+def stuck_reports(evidence: Evidence) -> Iterator[Diagnostic]:
+    """Reports a loop that waits for ever. Unless it is the last block's, it may wait for a later block."""
+    for finding in evidence.of(Problem.STUCK):
+        event = finding.event
+        message = f"{event.who} waits in this loop for something that no running thread will do"
+        note = "blocks are checked one by one, so none can wait for a later one; nor does a GPU promise that"
+        if event.access.block == tuple(size - 1 for size in evidence.shape.grid):
+            note = "is a lock never released?"
+        yield Diagnostic(message, event.span, "launch", notes=(note,), accesses=(event.access,))
 
 
 def flat_launch_reports(evidence: Evidence) -> Iterator[Diagnostic]:
-    """One guard that has no use for more rows outweighs the others."""
+    """At most one warning for each axis, which a site has as its `width`. See `instrument/flat_launches.py`.
+
+    One guard that has no use for more rows outweighs the others.
+    """
     grid, block = evidence.shape.grid, evidence.shape.block
-    reported = {finding.deed.site.width for finding in evidence.of(Found.ROW_UNWANTED)}
-    for finding in evidence.of(Found.ROW_WANTED):
-        axis = finding.deed.site.width
+    reported = {finding.event.site.width for finding in evidence.of(Problem.ROW_UNWANTED)}
+    for finding in evidence.of(Problem.ROW_WANTED):
+        axis = finding.event.site.width
         if axis in reported:
             continue
         reported.add(axis)
@@ -28,4 +42,4 @@ def flat_launch_reports(evidence: Evidence) -> Iterator[Diagnostic]:
             f"the grid is {grid} and the block is {block}; a plain number gives a size along x only",
             f"give the launch a size along {name} too, with dim3 in CUDA or a tuple in Python",
         )
-        yield Diagnostic(message, finding.deed.span, "launch", "warning", notes)
+        yield Diagnostic(message, finding.event.span, "launch", "warning", notes)

@@ -1,4 +1,4 @@
-"""Watches the subscripts that can go wrong without leaving their allocation, which the guards do not see.
+"""Watches the subscripts that can go wrong without leaving their allocation, which bounds checks miss.
 
     __shared__ float tile[16][16];         %row = index @tile, %y
     tile[y][x + 1] = 0;              =>    note subscript (%next is not in 0..15), %next
@@ -8,27 +8,30 @@ A struct's array is like a row. A pointer that was made from a row, such as `&ti
 """
 
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Operand, Program, defined_by, regions_within
+from ...ir.nodes import Constant, Op, Operand, Program, defined_by
 from ...ir.operations import accesses_memory
+from ...ir.pointers import steps_of
 from ...ir.types import I64, Array, Struct, target_of
+from .marks import replace_ops
 
 
 def note_subscripts(program: Program) -> None:
-    """Before `ssa`, after which a pointer variable cannot be told from the row that it was given."""
-    counts: dict[Op, int] = {}
+    """Puts a note before each subscript of a row that leads straight to an access.
+
+    It runs before `ssa`, after which a pointer variable cannot be told from the row that it was given.
+    """
+    lengths: dict[Op, int] = {}
     for access in filter(accesses_memory, program.walk()):
-        step = defined_by(access.operands[0], "index", "field")
-        while step and (step.code == "field" or _length(step.operands[0])):
-            if step.code == "index":
-                counts[step] = _length(step.operands[0])
-            step = defined_by(step.operands[0], "index", "field")
-    for function in program.all_functions:
-        for region in regions_within(function.body):
-            region.ops = [each for op in region.ops for each in (*_watch(op, counts.get(op, 0)), op)]
+        for step in steps_of(access.operands[0]):
+            if step.code == "index" and (length := _length(step.operands[0])):
+                lengths[step] = length
+            elif step.code != "field":
+                break
+    replace_ops(program, lambda op: [*_watch(op, lengths.get(op, 0)), op])
 
 
 def _length(pointer: Operand) -> int:
-    """Of the row or the member that has just decayed to this pointer, or else 0."""
+    """The length of the row or the member that has just decayed to this pointer, or else 0."""
     step = defined_by(pointer, "index", "field")
     whole = step and target_of(step.operands[0].type)
     if step and step.code == "field" and isinstance(whole, Struct):
@@ -37,8 +40,11 @@ def _length(pointer: Operand) -> int:
 
 
 def _watch(step: Op, count: int) -> list[Op]:
-    """An array of one element is the old way to end a struct with an array of any length."""
-    if count < 2 or (isinstance(given := step.operands[1], Constant) and 0 <= given.value < count):
+    """The operations that test a subscript, unless it is plainly within its row."""
+    if count < 2:  # An array of one element is the old way to end a struct with an array of any length.
+        return []
+    given = step.operands[1]
+    if isinstance(given, Constant) and 0 <= given.value < count:
         return []
     code = Builder(span=step.span)
     subscript = code.convert(given, I64)

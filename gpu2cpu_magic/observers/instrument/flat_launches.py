@@ -17,22 +17,11 @@ from enum import IntEnum
 from ...analysis.flow import defined_in
 from ...analysis.slices import computed_outside, is_arithmetic, leading_to, sources_in
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    BLOCK_SIZE,
-    GRID_SIZE,
-    THREAD_INDEX,
-    Builtin,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    regions_within,
-    walk,
-)
+from ...ir.nodes import BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE, THREAD_INDEX, Constant, Op, Operand, Program, walk
 from ...ir.operations import MIRRORED, accesses_memory, is_pure
 from ...ir.types import I64, U32, scalar_of
-from .value_numbers import without_conversions
+from .marks import replace_ops
+from .value_numbering import without_conversions
 
 ZERO, ONE = Constant(U32, 0), Constant(U32, 1)
 # For each way to compare a row with a bound, the test that the row is on the lower side.
@@ -47,18 +36,24 @@ class NextRow(IntEnum):
     UNWANTED = 2
 
 
+UNKNOWN, WANTED, UNWANTED = (Constant(I64, verdict.value) for verdict in NextRow)
+
+
 def note_next_rows(program: Program) -> None:
+    notes: dict[Op, list[Op]] = defaultdict(list)
     for axis in (1, 2):
         guards = _Guards(program, axis)
-        if not guards.rows or guards.strides():
-            continue
-        notes = guards.notes()
-        for region in regions_within(program.kernel.body):
-            region.ops = [new for op in region.ops for new in (*notes.get(op, ()), op)]
+        if guards.rows and not guards.strides():
+            guards.add_notes(notes)
+    if notes:
+        replace_ops(program, lambda op: [*notes.get(op, ()), op])
 
 
 class _Guards:
-    """A *row* is a value that is computed from the indices along one axis, and from nothing else."""
+    """The comparisons that keep a kernel within its rows, along one axis.
+
+    A *row* is a value that is computed from the indices along that axis, and from nothing else.
+    """
 
     def __init__(self, program: Program, axis: int) -> None:
         self.axis, self.body = axis, program.kernel.body.ops
@@ -66,14 +61,13 @@ class _Guards:
         self.thread, self.block, self.size = THREAD_INDEX[axis], BLOCK_INDEX[axis], BLOCK_SIZE[axis]
         self.used = {operand for op in self.ops for operand in op.operands}
         # The values that come from this axis alone, each with the builtins that it depends on.
-        self.inputs: dict[Operand, set[Builtin]] = {
-            builtin: {builtin} for builtin in (self.thread, self.block, self.size) if builtin in self.used
-        }
+        builtins = self.used & {self.thread, self.block, self.size}
+        self.inputs = {builtin: {builtin} for builtin in builtins}
         for op in self.ops:
             varying = [operand for operand in op.operands if not isinstance(operand, Constant)]
             if is_pure(op) and varying and all(operand in self.inputs for operand in varying):
                 self.inputs[op.result] = set().union(*(self.inputs[operand] for operand in varying))
-        self.rows = {value for value, builtins in self.inputs.items() if builtins != {self.size}}
+        self.rows = {value for value, inputs in self.inputs.items() if inputs != {self.size}}
 
         pointers = [op.operands[0] for op in self.ops if accesses_memory(op)]
         sources = sources_in(self.body) if self.rows else {}
@@ -89,15 +83,14 @@ class _Guards:
                 return True
         return False
 
-    def notes(self) -> dict[Op, list[Op]]:
-        """For each comparison, the operations to put before it.
+    def add_notes(self, notes: dict[Op, list[Op]]) -> None:
+        """Adds, for each comparison of a row with a bound, the operations to put before it.
 
         In `y > 0 && y < n - 1`, the first row never comes to the second test. So a bound that depends only on
         the arguments is tried where its row is first compared.
         """
         computed = defined_in(self.body)
         first_tests: dict[Operand, Op] = {}
-        notes: dict[Op, list[Op]] = defaultdict(list)
         for op in self.ops:
             if op.code not in IS_BELOW or not scalar_of(op.operands[0].type).is_integer:
                 continue
@@ -113,20 +106,20 @@ class _Guards:
             else:
                 code = Builder(notes[op], op.span)
             self._try_next_row(code, comparison, row, bound)
-        return notes
 
     def _try_next_row(self, code: Builder, comparison: str, row: Operand, bound: Operand) -> None:
+        """Emits the comparison again for the first missing row, and a note of the `NextRow` that it says."""
         if self.block in self.used and self.block not in self.inputs[row]:
             return  # It is a row within a tile.
         next_row, is_flat = self._first_missing(code, row)
 
         is_subscript = without_conversions(row) in self.subscripts
         is_first_row_test = isinstance(bound, Constant) and bound.value <= 1  # As `y > 0` is.
-        if_below = NextRow.WANTED if is_subscript else NextRow.UNKNOWN
-        otherwise = NextRow.UNKNOWN if is_first_row_test else NextRow.UNWANTED
+        if_below = WANTED if is_subscript else UNKNOWN
+        otherwise = UNKNOWN if is_first_row_test else UNWANTED
         is_below = code.compute(IS_BELOW[comparison], next_row, bound)
-        verdict = code.compute("select", is_below, _word(if_below), _word(otherwise))
-        verdict = code.compute("select", is_flat, verdict, _word(NextRow.UNKNOWN))
+        verdict = code.compute("select", is_below, if_below, otherwise)
+        verdict = code.compute("select", is_flat, verdict, UNKNOWN)
         code.emit("note", verdict, code.convert(bound, I64), detail="next_row", width=self.axis)
 
     def _first_missing(self, code: Builder, row: Operand) -> tuple[Operand, Operand]:
@@ -146,7 +139,3 @@ class _Guards:
         past_both = code.compute("max", past_last_thread, row_of(blocks, ZERO))
         next_row = code.compute("select", has_one_thread, past_last_thread, past_both)
         return next_row, code.compute("or", has_one_block, has_one_thread)
-
-
-def _word(verdict: NextRow) -> Constant:
-    return Constant(I64, verdict.value)
