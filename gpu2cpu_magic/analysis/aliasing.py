@@ -1,15 +1,26 @@
-"""Which memory accesses must stay in order."""
+"""Alias analysis: which memory accesses may touch the same bytes, and so must stay in order.
+
+`Aliasing` answers for one thread. Two accesses may overlap if they may be in one *region* of memory. Each
+shared or local array is a region. Each argument is one if the launch's arrays are `apart`, and otherwise all
+of global memory is one.
+
+`Conflicts` answers for two different threads of a block, which is what a barrier is about. `s[t]` overlaps
+itself, but it does not conflict with itself, as each thread has an element of its own.
+
+Both err toward "yes".
+"""
 
 from collections.abc import Iterable
 
-from ..ir.nodes import THREAD_INDEX, THREAD_RANK, Constant, Op, Operand, Program, Value, Variable, walk
-from ..ir.operations import OPERATIONS, Effect, accesses_memory, is_pure, strings_read
-from ..ir.types import Scalar, target_of
-from .points_to import Origin, PointsTo, Unknown
+from ..ir.nodes import THREAD_INDEX, Op, Operand, Program, Value, Variable, walk
+from ..ir.operations import OPERATIONS, Effect, accesses_memory, effects, is_pure, strings_read
+from ..ir.types import target_of
+from .affine import AffineAnalysis
+from .flow import contains
+from .points_to import Origin, PointsTo, Unknown, is_local
+from .uniformity import ACROSS_BLOCK, Invariance
 
-Strides = tuple[int, ...]  # How much something grows with each of threadIdx.x, .y and .z.
-FIXED: Strides = (0, 0, 0)
-LARGEST_STRIDE = 1 << 16  # So that no subscript wraps around between the threads of a block.
+LARGEST_STRIDE = 1 << 16  # So that no address wraps around between the threads of a block.
 
 
 def writes(op: Op) -> bool:
@@ -17,64 +28,74 @@ def writes(op: Op) -> bool:
 
 
 def accesses_in(ops: Iterable[Op]) -> list[Op]:
+    """The loads, stores and atomics among these operations, at any depth."""
     return [op for op in walk(ops) if accesses_memory(op)]
 
 
-class Conflicts:
+def only_loads_and_stores(ops: list[Op], allowing: Effect = Effect.NONE) -> bool:
+    """Whether these operations have no effects but those of plain loads and stores, and the ones allowed."""
+    return not effects(ops) & ~(Effect.READS | Effect.WRITES | allowing) and not contains(ops, "atomic")
+
+
+class Aliasing:
+    """Whether two pointers may overlap, and whether they are surely equal (by value numbering)."""
+
     def __init__(self, program: Program) -> None:
-        self.origins, self._block = PointsTo(program), program.block
+        self.points_to = PointsTo(program)
+        self.affine = AffineAnalysis()
         arrays: list[Origin] = [*program.kernel.body.parameters]
-        arrays += [each for each in program.variables() if each.space == "device"]
-        self._globals = {each: each if program.no_alias else "global" for each in arrays}
+        arrays += [variable for variable in program.variables() if variable.space == "device"]
+        self._global_regions = {array: array if program.no_alias else "global" for array in arrays}
         self._regions: dict[Operand, set[object]] = {}
-        self._strides: dict[Operand, Strides] = {
-            index: tuple(int(each is index) for each in THREAD_INDEX) for index in THREAD_INDEX
-        }
-        self._fixed_parameters = set(program.kernel.body.parameters)
-        self._same: dict[Operand, Operand] = {}
-        firsts: dict[object, Value] = {}
+        self._representatives: dict[Operand, Operand] = {}
+        first_computed: dict[object, Value] = {}
         for op in filter(is_pure, walk(program.kernel.body.ops)):
-            recipe = (op.code, op.detail, op.result.type, *map(self.representative, op.operands))
-            self._same[op.result] = firsts.setdefault(recipe, op.result)
-            if strides := self._strides_of(op):
-                self._strides[op.result] = strides
+            expression = (op.code, op.detail, op.result.type, *map(self.representative, op.operands))
+            self._representatives[op.result] = first_computed.setdefault(expression, op.result)
 
     def representative(self, operand: Operand) -> Operand:
         """One value to stand for all that are computed in the same way."""
-        return self._same.get(operand, operand)
+        return self._representatives.get(operand, operand)
 
-    def note(self, pointer: Operand, like: Operand) -> None:
-        """Learn of a new pointer that is computed in the same way as an old one."""
-        self._same[pointer] = self.representative(like)
+    def note_copy(self, pointer: Operand, original: Operand) -> None:
+        """Learns of a new pointer that is computed in the same way as an old one."""
+        self._representatives[pointer] = self.representative(original)
 
     def regions(self, pointer: Operand) -> set[object]:
+        """The regions of memory that the pointer may be in."""
         if pointer not in self._regions:
-            origins = self.origins.of(pointer)
-            reachable = origins | self.origins.escaped if Unknown.ANYWHERE in origins else origins
-            self._regions[pointer] = {region for each in reachable for region in self._regions_of(each)}
+            origins = self.points_to.of(pointer)
+            reachable = origins | self.points_to.escaped if Unknown.ANYWHERE in origins else origins
+            self._regions[pointer] = {region for origin in reachable for region in self._regions_of(origin)}
         return self._regions[pointer]
 
     def _regions_of(self, origin: Origin) -> list[object]:
-        """Unless they are apart, arguments may be each other, or a `__device__` variable."""
         match origin:
             case Variable(space="shared" | "constant"):
                 return ["dynamic" if origin.is_dynamic else origin]
             case Value() | Variable():
-                return [self._globals.get(origin, origin)]
-        return ["elsewhere", *self._globals.values()]
+                return [self._global_regions.get(origin, origin)]
+        return ["elsewhere", *self._global_regions.values()]
 
-    def may_overlap(self, one: Operand, other: Operand) -> bool:
-        """A pointer that is newer than this analysis may have no known region."""
-        ours, theirs = self.regions(one), self.regions(other)
+    def may_overlap(self, first: Operand, second: Operand) -> bool:
+        """Whether they may share a region. A pointer that is newer than this analysis may be in any."""
+        ours, theirs = self.regions(first), self.regions(second)
         return not (ours and theirs and ours.isdisjoint(theirs))
 
-    def may_meet(self, one: Operand, other: Operand) -> bool:
-        """Whether two different threads of a block may reach the same bytes through these pointers."""
-        is_same = self.representative(one) == self.representative(other)
-        common = self.regions(one) & self.regions(other)
-        return any(not (isinstance(each, Value) and each.op) for each in common) and not (
-            is_same and self.is_own(one)
-        )
+
+class Conflicts(Aliasing):
+    """Whether two different threads of a block may touch the same bytes."""
+
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self._block = program.block
+        invariance = Invariance(program.kernel.body.ops, ACROSS_BLOCK)
+        self._fixed = {*program.kernel.body.parameters, *filter(invariance.is_uniform, self._representatives)}
+        self._low_bits = AffineAnalysis(self._is_fixed, bits=32)
+
+    def _is_fixed(self, operand: Operand) -> bool:
+        """Whether it is the same in all of a block's threads, throughout the kernel."""
+        return operand in self._fixed if isinstance(operand, Value) else operand not in ACROSS_BLOCK
 
     def between_threads(self, some: list[Op], others: list[Op]) -> bool:
         """Whether one thread may write a place in one list of operations that another uses in the other."""
@@ -88,8 +109,17 @@ class Conflicts:
         # A string that starts at the thread's own element runs on into its neighbours'.
         return any(self.may_overlap(target, string) for string in strings_read(users) for target in written)
 
-    def is_own(self, pointer: Operand) -> bool:
-        """Whether each thread of the block has a place of its own there, the same throughout the kernel."""
+    def may_meet(self, first: Operand, second: Operand) -> bool:
+        """Whether two different threads of a block may reach the same bytes through these pointers."""
+        if all(map(is_local, self.regions(first) & self.regions(second))):
+            return False
+        return self.representative(first) != self.representative(second) or not self._is_own(first)
+
+    def _is_own(self, pointer: Operand) -> bool:
+        """Whether each thread of the block has a place of its own there, the same throughout the kernel.
+
+        It does if each axis, from the smallest stride up, steps past all that the earlier axes cover.
+        """
         strides = self.strides(pointer)
         if not strides or not self._block:
             return False
@@ -100,30 +130,12 @@ class Conflicts:
             covered += stride * (count - 1)
         return True
 
-    def strides(self, operand: Operand) -> Strides | None:
-        """A pointer's are in bytes. None if they are not the same throughout the kernel."""
-        if operand in self._strides or (isinstance(operand, Value) and operand not in self._fixed_parameters):
-            return self._strides.get(operand)
-        return None if operand == THREAD_RANK else FIXED
+    def strides(self, pointer: Operand) -> tuple[int, ...] | None:
+        """The bytes that it moves with each of `threadIdx.x`, `.y` and `.z`, if nothing else moves it.
 
-    def _strides_of(self, op: Op) -> Strides | None:
-        known = [strides for each in op.operands if (strides := self.strides(each))]
-        if len(known) < len(op.operands):
-            return None
-        if all(each == FIXED for each in known):
-            return FIXED
-        numbers = [each.type for each in (*op.operands, op.result) if isinstance(each.type, Scalar)]
-        if any(not each.is_integer or each.size < 4 for each in numbers):
-            return None
-        last = op.operands[-1]
-        factors = {"add": (1, 1), "sub": (1, -1), "convert": (1, 0), "cast": (1, 0), "field": (1, 0)}.get(
-            op.code
-        )
-        if op.code == "index":
-            factors = (1, target_of(op.operands[0].type).size)
-        elif op.code == "mul" and isinstance(last, Constant):
-            factors = (int(last.value), 0)
-        if not factors:
-            return None
-        strides = tuple(factors[0] * a + factors[1] * b for a, b in zip(known[0], known[-1], strict=True))
-        return strides if max(map(abs, strides)) < LARGEST_STRIDE else None
+        They hold modulo 2³². That is enough, as addresses whose low bits differ are different addresses.
+        """
+        terms = self._low_bits.of(pointer).terms
+        strides = tuple(terms.get(index, 0) for index in THREAD_INDEX)
+        is_affine = all(term in THREAD_INDEX or self._is_fixed(term) for term in terms)
+        return strides if is_affine and max(map(abs, strides)) < LARGEST_STRIDE else None

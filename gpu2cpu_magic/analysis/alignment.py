@@ -16,8 +16,9 @@ from .flow import phi_operands
 WIDEST_ACCESS = 16  # The most bytes that a GPU's thread moves at once.
 
 
-def power_of_two_in(number: int) -> int:
-    return min(number & -number or WIDEST_ACCESS, WIDEST_ACCESS)
+def power_of_two_in(number: int, most: int = WIDEST_ACCESS) -> int:
+    """The largest power of two, up to `most`, that divides the number."""
+    return min(number & -number or most, most)
 
 
 def widest_number(type: Type) -> int:
@@ -31,7 +32,10 @@ def widest_number(type: Type) -> int:
 
 
 class Multiples:
-    """`assumed` has what is taken for granted about some of the kernel's parameters."""
+    """The power of two that each value is a multiple of, up to `WIDEST_ACCESS`.
+
+    `assumed` has what is taken for granted about some of the kernel's parameters.
+    """
 
     def __init__(self, program: Program, assumed: Mapping[Operand, int] | None = None) -> None:
         self._known: dict[Operand, int] = dict(assumed or {})
@@ -54,7 +58,8 @@ class Multiples:
     def _lower(self, value: Operand, multiple: int) -> None:
         """Notes one more thing that the value may be."""
         if multiple < self._known.get(value, WIDEST_ACCESS + 1):
-            self._known[value], self._has_changed = multiple, True
+            self._known[value] = multiple
+            self._has_changed = True
 
     def _visit(self, ops: list[Op]) -> None:
         for op in ops:
@@ -96,10 +101,12 @@ class Multiples:
 
 
 def field_offset(step: Op) -> int:
+    """The bytes by which a `field` operation moves its pointer."""
     struct = target_of(step.operands[0].type)
     assert isinstance(struct, Struct)
     return struct.fields[step.detail].offset
 
 
 def _trusted(type: Type) -> int:
+    """What is assumed of a value of this type when nothing else is known."""
     return widest_number(type.target) if isinstance(type, Pointer) else 1

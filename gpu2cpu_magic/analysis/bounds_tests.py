@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 from ..diagnostics import Span
 from ..ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Value, defined_by, walk
-from ..ir.operations import MIRRORED, POINTER_STEPS, accesses_memory
+from ..ir.operations import MIRRORED, accesses_memory
+from ..ir.pointers import steps_of
 from .flow import condition_of
 from .slices import sources_in
 
@@ -17,7 +18,6 @@ NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
 POSITIONS = frozenset((*THREAD_INDEX, *BLOCK_INDEX))
 
 Fact = tuple[Operand, bool]  # A condition, and the answer that it is known to have had.
-Sources = dict[Operand, list[Operand]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +31,11 @@ class UpperBound:
 
 @dataclass(frozen=True, slots=True)
 class Subscript:
+    """What is known of one access's subscript. A *position* is an axis of `threadIdx` or `blockIdx`."""
+
     positions: frozenset[Operand]  # Those that it is computed from; none if it depends on something loaded.
     bounds: list[UpperBound]  # Those that hold wherever the access is made.
-    other_tests: list[Span]  # Those that the access does not wait for.
+    other_tests: list[Span]  # Comparisons of the subscript that do not control the access.
 
 
 def subscript_at(program: Program, span: Span) -> Subscript | None:
@@ -58,15 +60,14 @@ def subscript_at(program: Program, span: Span) -> Subscript | None:
         if comparison.span and (lower in subscripts or shares_a_position(lower)):
             bounds.append(UpperBound(comparison.span, lower in subscripts, code == "le"))
 
+    def is_related(side: Operand) -> bool:
+        return _without_conversions(side) in subscripts or (not bounds and shares_a_position(side))
+
     other_tests = [
         op.span
         for op in program.walk()
-        if op.code in NEGATED and op.span and op not in known
+        if op.code in NEGATED and op.span and op not in known and any(map(is_related, op.operands))
         if not any(isinstance(side, Constant) and side.value <= 1 for side in op.operands)  # As in `i > 0`.
-        if any(
-            _without_conversions(side) in subscripts or (not bounds and shares_a_position(side))
-            for side in op.operands
-        )
     ]
     is_loaded = any(defined_by(part, "load", "atomic") for part in parts)
     return Subscript(frozenset() if is_loaded else POSITIONS & parts, bounds, other_tests)
@@ -80,7 +81,7 @@ def unused_tests(written: Program, in_ssa: Program) -> list[Span]:
 
 
 def _accesses_at(span: Span, ops: list[Op], facts: list[Fact]) -> Iterator[tuple[Op, list[Fact]]]:
-    """Each with what the branches and loops around it have found."""
+    """The accesses at this place in the source, each with the conditions that hold around it."""
     for op in ops:
         if accesses_memory(op) and op.span == span:
             yield op, facts
@@ -113,10 +114,7 @@ def _comparisons_implied(condition: Operand, answer: bool) -> Iterator[tuple[Op,
 
 
 def _subscripts_of(pointer: Operand) -> list[Operand]:
-    subscripts: list[Operand] = []
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer, *own = step.operands
-        subscripts += map(_without_conversions, own)
+    subscripts = [_without_conversions(part) for step in steps_of(pointer) for part in step.operands[1:]]
     return [subscript for subscript in subscripts if not isinstance(subscript, Constant)]
 
 
@@ -126,7 +124,7 @@ def _without_conversions(operand: Operand) -> Operand:
     return operand
 
 
-def _arithmetic_behind(starts: list[Operand], sources: Sources) -> set[Operand]:
+def _arithmetic_behind(starts: list[Operand], sources: dict[Operand, list[Operand]]) -> set[Operand]:
     """The starts and all that they are computed from, as far back as any load or comparison."""
     found: set[Operand] = set()
     pending = list(starts)

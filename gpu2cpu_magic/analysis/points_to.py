@@ -1,15 +1,26 @@
-"""Which allocations each pointer may point into."""
+"""Points-to analysis: which allocations each pointer may point into.
+
+    p = flag ? a : b + 4;          p points into {a, b}
+    q = table[i];                  q points anywhere
+
+It is flow-insensitive and inclusion-based, as Andersen's is. Each allocation is the *origin* of a pointer,
+and origins flow along every copy of a pointer until none spreads further. Pointers in memory are not
+followed: one that is loaded may point `ANYWHERE`, which includes all that has *escaped* into memory.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from enum import Enum
 
-from ..ir.nodes import Constant, Operand, Program, Value, Variable, defined_by
+from ..ir.nodes import Constant, Op, Operand, Program, Value, Variable, defined_by
 from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect
 from ..ir.types import PerThread, is_pointer
 from .flow import phi_operands
 
 
 class Unknown(Enum):
+    """The origin of a pointer that the analysis cannot follow."""
+
     ANYWHERE = "a pointer that was made from an address, or loaded from memory"
 
 
@@ -18,50 +29,44 @@ Origin = Value | Variable | Constant | Unknown
 
 
 class PointsTo:
+    """The origins of every pointer in a program.
+
+    `written` has those that it may write through, and `escaped` those that an unknown pointer may reach.
+    """
+
     def __init__(self, program: Program) -> None:
         self._found: dict[Operand, set[Origin]] = defaultdict(set)
-        self._flows: dict[Operand, list[Operand]] = defaultdict(list)
-        addressed: list[Operand] = []
+        copies: dict[Operand, list[Operand]] = defaultdict(list)
+        escaping: list[Operand] = []
         written: list[Operand] = []
-        seeds: list[tuple[Operand, Origin]] = [(each, each) for each in program.kernel.body.parameters]
+        pending: list[tuple[Operand, Origin]] = [(value, value) for value in program.kernel.body.parameters]
         for op in program.walk():
-            moves: list[tuple[Operand, Operand]] = list(phi_operands(op))
-            if op.code in (*POINTER_STEPS, "get", "recall"):
-                moves = [(op.result, op.operands[0])]
-            elif op.code == "select":
-                moves = [(op.result, each) for each in op.operands[1:]]
-            elif op.code == "put":
-                moves = [(op.operands[0], op.operands[1])]
-            elif op.code == "call":
-                callee = program.functions[op.detail].body
-                moves = list(zip(callee.parameters, op.operands, strict=True))
-                seeds += [(each, Unknown.ANYWHERE) for each in op.results]
-            elif op.code in ("local", "own"):
-                seeds.append((op.result, op.result))
-            elif op.code in ("load", "pointer"):
-                seeds.append((op.result, Unknown.ANYWHERE))
+            if op.code in ("local", "own"):
+                pending.append((op.result, op.result))
+            elif op.code in ("load", "pointer", "call"):
+                pending += [(result, Unknown.ANYWHERE) for result in op.results]
             elif op.code in ("address", "store", "return") and op.operands:
-                addressed.append(op.operands[-1])
+                escaping.append(op.operands[-1])
             if OPERATIONS[op.code].effect & Effect.WRITES:
                 written.append(op.operands[0])
-            for target, source in moves:
+            for target, source in _copies_made_by(op, program):
                 if is_pointer(target.type) or isinstance(target.type, PerThread):
-                    self._flows[source].append(target)
+                    copies[source].append(target)
                     if isinstance(source, Variable | Constant):
-                        seeds.append((source, source))
+                        pending.append((source, source))
 
-        seeds = [(operand, origin) for operand, origin in seeds if is_pointer(operand.type)]
-        self.has_unknown = any(origin is Unknown.ANYWHERE for _, origin in seeds)
-        while seeds:
-            operand, origin = seeds.pop()
+        pending = [(operand, origin) for operand, origin in pending if is_pointer(operand.type)]
+        self.has_unknown = any(origin is Unknown.ANYWHERE for _, origin in pending)
+        while pending:
+            operand, origin = pending.pop()
             if origin not in self._found[operand]:
                 self._found[operand].add(origin)
-                seeds += [(target, origin) for target in self._flows.get(operand, ())]
-        self.written = {origin for each in written for origin in self.of(each)}
-        # What an unknown pointer may point into.
-        self.escaped = {origin for each in addressed if self.has_unknown for origin in self.of(each)}
+                pending += [(target, origin) for target in copies.get(operand, ())]
+        self.written = {origin for pointer in written for origin in self.of(pointer)}
+        self.escaped = {origin for pointer in escaping if self.has_unknown for origin in self.of(pointer)}
 
     def of(self, pointer: Operand) -> set[Origin]:
+        """The allocations that it may point into."""
         if isinstance(pointer, Variable | Constant):
             return {pointer} if is_pointer(pointer.type) else set()
         # A pass may have made a step since.
@@ -72,6 +77,19 @@ class PointsTo:
         """The one allocation that it points into, or ANYWHERE if there are several."""
         origins = self.of(pointer)
         return next(iter(origins)) if len(origins) == 1 else Unknown.ANYWHERE
+
+
+def _copies_made_by(op: Op, program: Program) -> Iterable[tuple[Operand, Operand]]:
+    """Pairs of a target and a source, where the target may point into whatever the source does."""
+    if op.code in (*POINTER_STEPS, "get", "recall"):
+        return [(op.result, op.operands[0])]
+    if op.code == "select":
+        return [(op.result, choice) for choice in op.operands[1:]]
+    if op.code == "put":
+        return [(op.operands[0], op.operands[1])]
+    if op.code == "call":
+        return zip(program.functions[op.detail].body.parameters, op.operands, strict=True)
+    return phi_operands(op) if op.regions else ()
 
 
 def size_of(origin: Origin) -> int | None:
@@ -87,10 +105,11 @@ def size_of(origin: Origin) -> int | None:
     return None
 
 
+def is_local(origin: object) -> bool:
+    """Whether it is one thread's own variable."""
+    return isinstance(origin, Value) and origin.op is not None
+
+
 def is_private(origin: Origin) -> bool:
     """Whether only one block can reach it, and so only one core."""
-    return (
-        origin.space == "shared"
-        if isinstance(origin, Variable)
-        else isinstance(origin, Value) and bool(origin.op)
-    )
+    return is_local(origin) or (isinstance(origin, Variable) and origin.space == "shared")

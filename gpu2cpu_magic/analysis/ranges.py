@@ -1,4 +1,10 @@
-"""The least and greatest value of each integer, and of each pointer's offset in bytes.
+"""Interval analysis: the least and greatest value of each integer, and of each pointer's offset in bytes.
+
+    threadIdx.x              0 to 255, in a block of 256
+    threadIdx.x / 32 + 1     1 to 8
+
+One sweep works each range out from those of the operands. A result that might wrap around gets the whole
+range of its type, and so does whatever a loop carries, except its counter.
 
 Branch conditions are ignored, so a range holds in lanes that are masked off too. A loop counter's range is
 the one that it has in the body.
@@ -7,12 +13,14 @@ the one that it has in the body.
 from ..ir import nodes
 from ..ir.loops import Counter, counter_of
 from ..ir.nodes import Constant, Op, Operand, Program, Variable
-from ..ir.types import I64, U32, Lanes, Scalar, Struct, is_pointer, one_lane, scalar_of, target_of
+from ..ir.types import I64, U32, Lanes, Scalar, is_pointer, one_lane, scalar_of, target_of
+from .alignment import field_offset
 
 Range = tuple[int, int]
 
 
-def _whole(operand: Operand) -> Range:
+def range_of_type(operand: Operand) -> Range:
+    """All that the operand's type can hold."""
     type = I64 if is_pointer(operand.type) else one_lane(operand.type)
     return (type.lowest, type.highest) if isinstance(type, Scalar) else (0, 0)
 
@@ -23,6 +31,8 @@ def _product(left: Range, right: Range) -> Range:
 
 
 class Ranges:
+    """The range of every value in a program. Without `counters`, nothing is assumed of a loop's counter."""
+
     def __init__(self, program: Program, counters: bool = True) -> None:
         self._counters = counters
         self._known: dict[Operand, Range] = {}
@@ -41,18 +51,18 @@ class Ranges:
             return operand.value, operand.value
         if isinstance(operand, Variable):
             return 0, 0
-        return self._known.get(operand) or _whole(operand)
+        return self._known.get(operand) or range_of_type(operand)
 
     def _visit(self, ops: list[Op]) -> None:
         for op in ops:
-            narrowed: dict[Operand, Range] = {}
+            outer_ranges: dict[Operand, Range] = {}
             if op.code == "while" and self._counters and (counter := counter_of(op)):
                 self._learn(counter.variable, self._counter(counter))
             elif "lanes" in op.attributes or "grain" in op.attributes:
-                narrowed = self._narrow_builtins(op)
+                outer_ranges = self._narrow_builtins(op)
             for region in op.regions:
                 self._visit(region.ops)
-            self._known.update(narrowed)
+            self._known.update(outer_ranges)
             for position, result in enumerate(op.results):
                 type = one_lane(result.type)
                 if op.code == "if":
@@ -63,47 +73,51 @@ class Ranges:
                     self._learn(result, self._integer(op, type))
 
     def _narrow_builtins(self, loop: Op) -> dict[Operand, Range]:
-        """With lanes, a builtin is that of the first lane of the first group. Gives the old ranges."""
+        """Narrows the builtins' ranges for one thread loop, and gives the old ones.
+
+        With lanes, a builtin is that of the first lane of the first group.
+        """
         x, y, _ = nodes.THREAD_INDEX
         along = nodes.THREAD_RANK if loop.attributes.get("along") == "rank" else x
         steps: dict[Operand, int] = {along: loop.attributes.get("lanes", 1)}
         if across := loop.attributes.get("across"):
             index = x if across == "x" else y
             steps[index] = steps.get(index, 1) * loop.attributes["groups"]
-        before = {each: self._known[each] for each in steps}
+        before = {builtin: self._known[builtin] for builtin in steps}
         if loop.operands and along is x:
             first, end = map(self.of, loop.operands)
             last = max(min(end[1] - 1, before[x][1]), 0)
             self._known[x] = (max(min(first[0], last), 0), last)
-        for each, step in steps.items():
-            low, high = self._known[each]
-            self._known[each] = (low // step * step, high // step * step)
+        for builtin, step in steps.items():
+            low, high = self._known[builtin]
+            self._known[builtin] = (low // step * step, high // step * step)
         return before
 
     def _learn(self, operand: Operand, found: Range | None) -> None:
-        lowest, highest = _whole(operand)
+        lowest, highest = range_of_type(operand)
         if found and lowest <= found[0] <= found[1] <= highest:  # Otherwise it may have wrapped.
             self._known[operand] = found
 
     def _either(self, *operands: Operand) -> Range:
-        ranges = [self.of(each) for each in operands]
+        ranges = [self.of(operand) for operand in operands]
         return min(low for low, _ in ranges), max(high for _, high in ranges)
 
     def _counter(self, counter: Counter) -> Range | None:
+        """The counter's range, if it moves toward its limit and its last step cannot wrap around."""
         if not scalar_of(counter.variable.type).is_integer:
             return None
-        lowest, highest = _whole(counter.variable)
+        lowest, highest = range_of_type(counter.variable)
         start, limit, amount = self.of(counter.start), self.of(counter.limit), self.of(counter.amount)
-        strict = counter.test.code in ("lt", "gt")
+        excluded = 1 if counter.test.code in ("lt", "gt") else 0  # The body never sees such a limit.
         if counter.test.code in ("lt", "le") and amount[0] >= 0:
-            last = limit[1] - strict
+            last = limit[1] - excluded
             factor = {"mul": amount[1], "shl": 1 << min(amount[1], 64)}.get(counter.step.code)
             if counter.step.code == "add" and last + amount[1] <= highest:
                 return start[0], last
             if factor and start[0] >= 0 and last * factor <= highest:
                 return 0, last
         if counter.test.code in ("gt", "ge") and amount[0] >= 0:
-            last = limit[0] + strict
+            last = limit[0] + excluded
             if counter.step.code == "sub" and last - amount[1] >= lowest:
                 return last, start[1]
             if counter.step.code in ("shr", "div") and last >= 0 and amount[0] > 0:
@@ -118,14 +132,13 @@ class Ranges:
                 return self.of(op.operands[0])
             case "select":
                 return self._either(*op.operands[1:])
-            case "field" | "index":
-                (low, high), target = self.of(op.operands[0]), target_of(op.operands[0].type)
-                if op.code == "index":
-                    step = _product(self.of(op.operands[1]), (target.size, target.size))
-                else:
-                    assert isinstance(target, Struct)
-                    step = (target.fields[op.detail].offset,) * 2
-                return low + step[0], high + step[1]
+            case "field":
+                low, high = self.of(op.operands[0])
+                return low + field_offset(op), high + field_offset(op)
+            case "index":
+                (low, high), (first, last) = map(self.of, op.operands)
+                size = target_of(op.operands[0].type).size
+                return low + first * size, high + last * size
         return None
 
     def _integer(self, op: Op, type: Scalar) -> Range | None:
@@ -137,6 +150,7 @@ class Ranges:
             return 0, type.bits
         if len(op.operands) != 2:
             return None
+        # The left operand is from a to b, and the right one from c to d.
         (a, b), (c, d) = map(self.of, op.operands)
         match op.code:
             case "add":

@@ -1,110 +1,123 @@
-"""Finds *runs*: loads, or stores, in which each lane reaches neighbouring elements of its own."""
+"""Finds *runs*: loads, or stores, in which each lane reaches neighbouring elements of its own.
+
+    load p[i].x;  load p[i].y;  load p[i].z        one run of three
+
+Vectorisers know these as interleaved access groups (Nuzman, Rosen and Zaks, PLDI 2006). One sweep through a
+region sorts its accesses into groups by the anchors of their addresses. A group ends at any operation that
+its members could not be moved across, and is then cut into runs of consecutive offsets.
+"""
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from ..ir.nodes import Op, Value, defined_by
-from ..ir.operations import POINTER_STEPS, Effect, effects
+from ..ir.nodes import Op
+from ..ir.operations import Effect
+from ..ir.pointers import root_of
 from ..ir.types import BOOL, Scalar, lane_count, target_of
 from .affine import displacement, lane_stride
-from .aliasing import Conflicts, accesses_in, writes
-from .points_to import Unknown
+from .aliasing import Aliasing, accesses_in, only_loads_and_stores, writes
+from .points_to import Unknown, is_local
 
 LONGEST_RUN = 4  # Elements.
 MOST_GROUPS = 16  # That wait for more members.
 
 
-def runs_in(ops: list[Op], conflicts: Conflicts) -> Iterator[list[Op]]:
-    """Each is in order of address. Its loads can all be made with the first, or its stores with the last."""
+def runs_in(ops: list[Op], aliasing: Aliasing) -> Iterator[list[Op]]:
+    """The runs among these statements, each in order of address.
+
+    The loads of a run can all be made with the earliest of them, and its stores with the latest.
+    """
     groups: dict[Hashable, _Group] = {}
     for op in ops:
-        is_opaque = op.code not in ("prefetch", "put") and effects([op]) & ~(
-            Effect.READS | Effect.WRITES | Effect.OWN
-        )
-        accesses = accesses_in([op])
-        for key, group in list(groups.items()):
-            if is_opaque or any(
-                each.code == "atomic" or group.is_ended_by(each, conflicts) for each in accesses
-            ):
-                yield from groups.pop(key).runs()
-            elif not writes(group.first):
-                for store in filter(writes, accesses):
-                    group.note(store)
-        if may_be_in_a_run(op, conflicts):
-            anchor, distance = displacement(op.operands[0])
-            key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
-            if key in groups and groups[key].is_rewritten(distance):
-                yield from groups.pop(key).runs()
-            if key not in groups:
-                held_back = [
-                    each for group in groups.values() for each in group.members.values() if writes(each)
-                ]
-                groups[key] = _Group(op)
-                for store in held_back if op.code == "load" else ():  # They may yet move past this load.
-                    groups[key].note(store)
-            groups[key].members.setdefault(distance, op)
-            if len(groups) > MOST_GROUPS:
-                yield from groups.pop(next(iter(groups))).runs()
+        if groups:
+            is_opaque = op.code not in ("prefetch", "put") and not only_loads_and_stores([op], Effect.OWN)
+            accesses = accesses_in([op])
+            for key, group in list(groups.items()):
+                if is_opaque or any(map(group.is_ended_by, accesses)):
+                    yield from groups.pop(key).runs()
+                else:
+                    group.note_stores(accesses)
+        if not may_be_in_a_run(op, aliasing):
+            continue
+        anchor, offset = displacement(op.operands[0], aliasing.affine)
+        key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
+        if key in groups and groups[key].is_overwritten(offset):
+            yield from groups.pop(key).runs()
+        if key not in groups:
+            # The stores of the other groups may yet move down past this access.
+            waiting = [member for group in groups.values() for member in group.members.values()]
+            groups[key] = _Group(op, anchor, aliasing)
+            groups[key].note_stores(waiting)
+        groups[key].members.setdefault(offset, op)
+        if len(groups) > MOST_GROUPS:
+            yield from groups.pop(next(iter(groups))).runs()
     for group in groups.values():
         yield from group.runs()
 
 
-def may_be_in_a_run(op: Op, conflicts: Conflicts) -> bool:
-    """Whether its lanes are in one array, and not side by side."""
+def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
+    """Whether it is a plain load or store whose lanes are in one array, and not side by side."""
     if op.code not in ("load", "store") or op.detail or "likely" in op.attributes:
         return False
     pointer = op.operands[0]
-    element, stride = target_of(pointer.type), lane_stride(pointer)
-    if not isinstance(element, Scalar) or element is BOOL:
+    element = target_of(pointer.type)
+    if not isinstance(element, Scalar) or element is BOOL or not lane_count(pointer.type):
         return False
-    array = conflicts.origins.only(pointer)
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer = step.operands[0]
-    is_own = isinstance(array, Value) and bool(array.op)
-    has_one_start = not lane_count(pointer.type) or not (is_own or array is Unknown.ANYWHERE)
-    return has_one_start and (element.size >= 4 if stride is None else stride > element.size)
+    array = aliasing.points_to.only(pointer)
+    if lane_count(root_of(pointer).type) and (is_local(array) or array is Unknown.ANYWHERE):
+        return False
+    stride = lane_stride(pointer)
+    return element.size >= 4 if stride is None else stride > element.size
 
 
 @dataclass(slots=True)
 class _Group:
-    """Accesses that differ only by their displacements. `stored` has what was written among the loads."""
+    """Loads, or stores, whose addresses share an anchor. `members` has them by their offsets.
+
+    For loads, `overwritten` has the offsets that were stored to since the first. A later load of one of those
+    must see the store, and so cannot move up to join the group.
+    """
 
     first: Op
+    anchor: Hashable
+    aliasing: Aliasing
     members: dict[int, Op] = field(default_factory=dict)
-    stored: list[range] = field(default_factory=list)
+    overwritten: list[range] = field(default_factory=list)
 
     @property
     def width(self) -> int:
         return target_of(self.first.operands[0].type).size
 
-    def is_ended_by(self, access: Op, conflicts: Conflicts) -> bool:
+    def is_ended_by(self, access: Op) -> bool:
         """Whether later members cannot be made together with those so far."""
-        ours, theirs = self.first.operands[0], access.operands[0]
-        if not (writes(access) or writes(self.first)) or not conflicts.may_overlap(ours, theirs):
+        has_store = writes(access) or writes(self.first)
+        if not has_store or not self.aliasing.may_overlap(self.first.operands[0], access.operands[0]):
             return False
-        if displacement(theirs)[0] != displacement(ours)[0]:
-            return True
-        return writes(self.first) and any(each in self._met_by(access) for each in self.members)
+        offsets = self._offsets_met_by(access)
+        return offsets is None or (writes(self.first) and any(offset in offsets for offset in self.members))
 
-    def note(self, store: Op) -> None:
-        if displacement(store.operands[0])[0] == displacement(self.first.operands[0])[0]:
-            self.stored.append(self._met_by(store))
+    def note_stores(self, accesses: list[Op]) -> None:
+        if not writes(self.first):
+            self.overwritten += filter(None, map(self._offsets_met_by, filter(writes, accesses)))
 
-    def _met_by(self, access: Op) -> range:
-        """The displacements of the members that would overlap an access with the same anchor."""
-        start = displacement(access.operands[0])[1]
-        return range(start - self.width + 1, start + target_of(access.operands[0].type).size)
+    def is_overwritten(self, offset: int) -> bool:
+        return any(offset in offsets for offsets in self.overwritten)
 
-    def is_rewritten(self, distance: int) -> bool:
-        return any(distance in each for each in self.stored)
+    def _offsets_met_by(self, access: Op) -> range | None:
+        """The offsets at which a member would overlap the access. None if that has another anchor."""
+        anchor, start = displacement(access.operands[0], self.aliasing.affine)
+        end = start + target_of(access.operands[0].type).size
+        return range(start - self.width + 1, end) if anchor == self.anchor else None
 
     def runs(self) -> Iterator[list[Op]]:
-        """Small elements pay only if they leave no gaps, as the colours of a pixel do."""
-        stride, width = lane_stride(self.first.operands[0]), self.width
-        longest = min(LONGEST_RUN, stride // width) if stride else LONGEST_RUN
+        """Cuts the group into runs. Small elements pay only if they leave no gaps, as a pixel's colours."""
+        stride = lane_stride(self.first.operands[0])
+        longest = min(LONGEST_RUN, stride // self.width) if stride else LONGEST_RUN
         while self.members:
-            first, run = min(self.members), list[Op]()
-            while len(run) < longest and first + len(run) * width in self.members:
-                run.append(self.members.pop(first + len(run) * width))
-            if len(run) > 1 and (width >= 4 or stride == len(run) * width):
+            offset = min(self.members)
+            run: list[Op] = []
+            while len(run) < longest and offset in self.members:
+                run.append(self.members.pop(offset))
+                offset += self.width
+            if len(run) > 1 and (self.width >= 4 or stride == len(run) * self.width):
                 yield run

@@ -1,4 +1,7 @@
-"""Finds the loops that surely end soon, and so need not look out for an interrupt."""
+"""Finds the loops that surely end soon, and so need not look out for an interrupt.
+
+A loop's cost is its greatest trip count, from the range of its counter, times the cost of one iteration.
+"""
 
 from ..ir.loops import counter_of
 from ..ir.nodes import Op, Program
@@ -10,16 +13,18 @@ MOST_CYCLES = 1 << 17  # For one thread, counting the short loops inside.
 
 
 def short_loops(program: Program, ranges: Ranges) -> set[Op]:
+    """The loops that take at most `MOST_CYCLES`. A long inner loop looks out itself, and counts once."""
     found: set[Op] = set()
 
     def cycles(ops: list[Op]) -> int:
         total = 0
         for op in ops:
-            once = OPERATIONS[op.code].cost + sum(cycles(region.ops) for region in op.regions)
-            if op.code == "while" and 0 < (every_round := once * _rounds(op, ranges)) <= MOST_CYCLES:
+            cost = OPERATIONS[op.code].cost + sum(cycles(region.ops) for region in op.regions)
+            iterations = _most_iterations(op, ranges) if op.code == "while" else 0
+            if 0 < cost * iterations <= MOST_CYCLES:
                 found.add(op)
-                once = every_round
-            total += once
+                cost *= iterations
+            total += cost
         return total
 
     for function in program.all_functions:
@@ -27,12 +32,13 @@ def short_loops(program: Program, ranges: Ranges) -> set[Op]:
     return found
 
 
-def _rounds(loop: Op, ranges: Ranges) -> int:
-    """The most rounds that it makes, or 0 if that is not known."""
+def _most_iterations(loop: Op, ranges: Ranges) -> int:
+    """The most iterations that it makes, or 0 if that is not known."""
     counter = counter_of(loop)
     if not counter or counter.step.code not in ("add", "sub"):
         return 0
     type = scalar_of(counter.variable.type)
-    (low, high), (step, _) = ranges.of(counter.variable), ranges.of(counter.amount)
+    low, high = ranges.of(counter.variable)
+    step, _ = ranges.of(counter.amount)
     is_known = type.is_integer and step > 0 and (low, high) != (type.lowest, type.highest)
     return (high - low) // step + 1 if is_known else 0

@@ -1,4 +1,8 @@
-"""What a value is computed from, and copies of that arithmetic for other inputs."""
+"""Program slices: what a value is computed from, what is computed from it, and copies of that arithmetic.
+
+The backward slice of a value is all that it depends on, and its forward slice is all that depends on it. In
+SSA form each is a walk along the operands. Memory is not followed: a load depends on its address alone.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
@@ -16,13 +20,13 @@ def sources_in(ops: Iterable[Op]) -> dict[Operand, list[Operand]]:
     for op in walk(ops):
         for target, source in phi_operands(op):
             sources[target] += [source, condition_of(op)]
-        for result in () if op.regions else op.results:
-            sources[result] += op.operands
+        if not op.regions:
+            sources.update((result, list(op.operands)) for result in op.results)
     return dict(sources)
 
 
 def leading_to(targets: Iterable[Operand], sources: Mapping[Operand, list[Operand]]) -> set[Value]:
-    """The values in `sources` that the targets are, or depend on."""
+    """The backward slice: the values in `sources` that the targets are, or depend on."""
     found: set[Value] = set()
     pending = list(targets)
     while pending:
@@ -34,10 +38,10 @@ def leading_to(targets: Iterable[Operand], sources: Mapping[Operand, list[Operan
 
 
 def following(starts: Iterable[Operand], sources: Mapping[Operand, list[Operand]]) -> set[Value]:
-    """The values in `sources` that depend on the starts."""
+    """The forward slice: the values in `sources` that depend on the starts."""
     followers: dict[Operand, list[Operand]] = {value: [] for value in sources}
-    for value, own in sources.items():
-        for source in own:
+    for value, operands in sources.items():
+        for source in operands:
             followers.setdefault(source, []).append(value)
     return leading_to([value for start in starts for value in followers.get(start, ())], followers)
 
@@ -54,21 +58,25 @@ def arithmetic_from(source: Operand, operand: Operand, within: Container[Operand
         op = value.op if isinstance(value, Value) and (within is None or value in within) else None
         if not op or not is_pure(op):
             leads[value] = False
-        elif unknown := [each for each in op.operands if each not in leads]:
+        elif unknown := [part for part in op.operands if part not in leads]:
             pending += [value, *unknown]
         else:
-            leads[value] = any(leads[each] for each in op.operands)
-            path += [op] * leads[value]
+            leads[value] = any(leads[part] for part in op.operands)
+            if leads[value]:
+                path.append(op)
     return path
 
 
 def computed_outside(
     operand: Operand, inside: Container[Operand], builder: Builder, copies: dict[Any, Operand]
 ) -> Operand:
-    """Does again the pure operations `inside` that lead to it. `copies` remembers what has been done."""
+    """Computes the operand again with `builder`, by copying the operations `inside` that lead to it.
+
+    Those must be pure. `copies` remembers what has been copied, and may start with other values for inputs.
+    """
     if isinstance(operand, Value) and operand.op and operand in inside and operand not in copies:
-        for each in operand.op.operands:
-            computed_outside(each, inside, builder, copies)
+        for part in operand.op.operands:
+            computed_outside(part, inside, builder, copies)
         builder.ops.append(clone(operand.op, copies))
         builder.ops[-1].result.name = ""
     return copies.get(operand, operand)
@@ -76,7 +84,8 @@ def computed_outside(
 
 def is_arithmetic(operand: Operand, inside: Container[Operand]) -> bool:
     """Whether `computed_outside` can compute it."""
-    pending, seen = [operand], set[Operand]()
+    pending = [operand]
+    seen: set[Operand] = set()
     while pending:
         value = pending.pop()
         if isinstance(value, Value) and value in inside and value not in seen:

@@ -1,13 +1,19 @@
-"""Takes an access apart into an array and a subscript, for the passes that check many accesses at once."""
+"""Finds the accesses whose subscripts move by equal steps, for the passes that check many at once.
 
-from collections.abc import Container, Iterable
+Such a subscript is lowest and highest at the ends of its loop. If both ends are inside the array, so is all
+that lies between them.
+"""
+
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from ..ir.arithmetic import fit
 from ..ir.builder import Builder
-from ..ir.nodes import Constant, Op, Operand, defined_by
-from ..ir.operations import is_pure
-from ..ir.types import I32, I64, U32, lane_count, with_lanes
+from ..ir.nodes import Constant, Op, Operand, defined_by, walk
+from ..ir.types import BOOL, I32, I64, U32, lane_count, with_lanes
+from .affine import AffineAnalysis
+from .points_to import PointsTo, size_of
+from .uniformity import Invariance
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,14 +23,14 @@ class Subscripted:
     With lanes, `subscript` is the first lane's. `path` has the fields and the constants that lead to it.
     """
 
-    access: Op
+    op: Op
     array: Operand
     subscript: Operand
     ramp: Op | None
     path: list[str | Constant]
 
     def pointer(self, array: Operand, subscript: Operand, builder: Builder) -> Operand:
-        """The same access at a 64-bit subscript."""
+        """Builds the address of the same access at a 64-bit subscript."""
         if self.ramp:
             assert isinstance(self.ramp.operands[1], Constant)
             stride = Constant(I64, fit(I32, self.ramp.operands[1].value))
@@ -35,17 +41,35 @@ class Subscripted:
             pointer = builder.field(pointer, step) if isinstance(step, str) else builder.index(pointer, step)
         return pointer
 
+    def checks_at(self, array: Operand, ends: list[Operand], builder: Builder) -> list[Operand]:
+        """Builds the checks that the access is inside its array at each of these 64-bit subscripts."""
+        return [builder.value("inside", BOOL, self.pointer(array, end, builder)) for end in ends]
 
-def subscripted(access: Op) -> Subscripted | None:
-    """None unless its subscript is a 32-bit number, or a ramp of them."""
-    pointer, path, found = access.operands[0], list[str | Constant](), None
+
+def guarded_accesses(ops: list[Op], points_to: PointsTo) -> Iterator[Subscripted]:
+    """The loads, stores and prefetches among these operations that can be taken apart.
+
+    Those of a fixed-size array are left out, as ranges usually settle their guards.
+    """
+    for op in walk(ops):
+        is_access = op.code in ("load", "store", "prefetch")
+        if is_access and size_of(points_to.only(op.operands[0])) is None and (found := _subscripted(op)):
+            yield found
+
+
+def _subscripted(access: Op) -> Subscripted | None:
+    """Takes an access apart. None unless its subscript is a 32-bit number, or a ramp of them."""
+    pointer = access.operands[0]
+    path: list[str | Constant] = []
+    found = None
     while step := defined_by(pointer, "field", "index"):
-        pointer, last = step.operands[0], step.detail or step.operands[1]
-        if not isinstance(last, str):
-            found = _if_suitable(access, pointer, last, path) or found
-        if not isinstance(last, str | Constant):
+        pointer = step.operands[0]
+        selector = step.detail or step.operands[1]
+        if not isinstance(selector, str):
+            found = _if_suitable(access, pointer, selector, path) or found
+        if not isinstance(selector, str | Constant):
             break
-        path = [last, *path]
+        path = [selector, *path]
     return found
 
 
@@ -60,22 +84,25 @@ def _if_suitable(
     return found if found.subscript.type in (I32, U32) and keeps_its_type else None
 
 
-def fixed_and_linear(
-    ops: Iterable[Op], counters: Iterable[Operand], inside: Container[Operand]
-) -> tuple[set[Operand], set[Operand]]:
-    """Of a loop's values, those that never change, and those that move in step with its counters.
+def moves_evenly(subscript: Operand, counters: Container[Operand], invariance: Invariance) -> bool:
+    """Whether a step of one counter always adds the same to the subscript, modulo 2³².
 
-    The steps are equal modulo 2³², whatever wraps around on the way.
+    It does if it is affine in the counters. The multiples need not be constants here, so long as they are
+    invariant: `k * n + x` will do.
     """
-    fixed, linear = set[Operand](), set(counters)
-    for op in filter(is_pure, ops):
-        moves = [each in linear for each in op.operands]
-        if not all(each in linear or each in fixed or each not in inside for each in op.operands):
+    affine = AffineAnalysis(invariance.is_uniform, bits=32)
+    pending = list(affine.of(subscript).terms)
+    while pending:
+        term = pending.pop()
+        if term in counters or invariance.is_uniform(term):
             continue
-        if not any(moves):
-            fixed.add(op.result)
-        elif op.result.type in (I32, U32) and (
-            op.code in ("add", "sub", "convert") or (op.code == "mul" and not all(moves))
-        ):
-            linear.add(op.result)
-    return fixed, linear
+        product = defined_by(term, "mul")
+        if not product or term.type.size < 4 or not any(map(invariance.is_uniform, product.operands)):
+            return False
+        pending += [inner for factor in product.operands for inner in affine.of(factor).terms]
+    return True
+
+
+def step_between(first: Operand, second: Operand, builder: Builder) -> Operand:
+    """Builds the signed 64-bit step from one value of such a subscript to the next."""
+    return builder.convert(builder.convert(builder.compute("sub", second, first), I32), I64)

@@ -1,14 +1,23 @@
-"""Finds code in which threads wait for each other in ways that loops and masks cannot express."""
+"""Finds code in which threads wait for each other in ways that loops and masks cannot express.
+
+A thread loop runs one thread, or one group of lanes, to its end before it starts the next. That fails for
+
+- a *spin loop*, which waits for a write that a later thread has yet to make, and
+- a `_sync` call that some lanes reach at one place or time, and the rest of their warp at another.
+
+A kernel with either needs resumable threads. Both tests err toward "yes", which costs only speed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, walk
-from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect, effects
+from ..ir.operations import OPERATIONS, Effect, effects
+from ..ir.pointers import root_of
 from .flow import condition_of
 from .ranges import Ranges
 from .slices import leading_to, sources_in
-from .uniformity import Uniformity, warps_of
+from .uniformity import LaneUniformity, warps_of
 
 
 def needs_lock_step(op: Op) -> bool:
@@ -26,16 +35,16 @@ def _without_casts(operand: Operand) -> Operand:
 def _is_retry(loop: Op) -> bool:
     """Whether it is `do { guess = old; old = atomicCAS(p, guess, ...); } while (old != guess)`.
 
-    One lane succeeds in every round of such a loop, so nobody waits.
+    One lane succeeds in every iteration of such a loop, so nobody waits.
     """
     comparison = defined_by(_without_casts(condition_of(loop)), "ne", "eq")
     if not comparison:
         return False
-    sides = [_without_casts(each) for each in comparison.operands]
+    sides = [_without_casts(side) for side in comparison.operands]
     for old, guess in (sides, sides[::-1]):
         exchange = defined_by(old, "atomic")
-        is_exchange = exchange and exchange.detail == "compare_exchange"
-        if exchange and is_exchange and _without_casts(exchange.operands[1]) is guess:
+        is_swap = exchange and exchange.detail == "compare_exchange"
+        if exchange and is_swap and _without_casts(exchange.operands[1]) is guess:
             return guess in loop.regions[0].parameters
     return False
 
@@ -65,60 +74,58 @@ def deciding(loop: Op) -> set[Value]:
 
 def _root(pointer: Operand) -> Operand | None:
     """The parameter or variable that a pointer is in, if that is plain to see."""
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer = step.operands[0]
-    return None if isinstance(pointer, Value) and pointer.op and pointer.op.code != "local" else pointer
+    root = root_of(pointer)
+    return None if isinstance(root, Value) and root.op and root.op.code != "local" else root
 
 
 def _may_be_among(load: Op, stored: set[Operand | None]) -> bool:
-    """Memory that the loop writes can pass on what an atomic gave."""
+    """Whether it may load what the loop stored, which can pass on what an atomic gave."""
     root = _root(load.operands[0])
     return bool(stored) and (root is None or not stored.isdisjoint((root, None)))
 
 
 @dataclass(frozen=True, slots=True)
-class _Meeting:
+class _SyncPoint:
     """A barrier or a warp operation, and the regions around it with their owners, outermost first."""
 
     op: Op
     around: tuple[tuple[Op, Region], ...]
 
 
-def _meetings(ops: list[Op], around: tuple[tuple[Op, Region], ...] = ()) -> Iterator[_Meeting]:
+def _sync_points(ops: list[Op], around: tuple[tuple[Op, Region], ...] = ()) -> Iterator[_SyncPoint]:
     for op in ops:
         if OPERATIONS[op.code].effect & (Effect.WARP | Effect.BLOCK) and op.code != "active_mask":
-            yield _Meeting(op, around)
+            yield _SyncPoint(op, around)
         for region in op.regions:
-            yield from _meetings(region.ops, (*around, (op, region)))
+            yield from _sync_points(region.ops, (*around, (op, region)))
 
 
-def _may_match(one: Op, other: Op) -> bool:
-    if one.code != other.code:
+def _may_match(first: Op, second: Op) -> bool:
+    """Whether lanes at one call may take part in the other: they are of one kind, and may have one mask."""
+    if first.code != second.code:
         return False
-    masks = one.operands[0], other.operands[0]
+    masks = first.operands[0], second.operands[0]
     return masks[0] == masks[1] or not all(isinstance(mask, Constant) for mask in masks)
 
 
 def matched_across_branches(program: Program, loop: Op) -> Op | None:
-    """A `_sync` call that some lanes skip, and may make up for at another call or in another round."""
-    meetings = list(_meetings(loop.regions[0].ops))
-    if not any(each.around and needs_lock_step(each.op) for each in meetings):
+    """A `_sync` call that some lanes skip, and may make up for at another call or in another iteration."""
+    points = list(_sync_points(loop.regions[0].ops))
+    if not any(point.around and needs_lock_step(point.op) for point in points):
         return None
-    uniformity = Uniformity(program, loop, warps_of(program.block), Ranges(program, counters=False))
-    for position, meeting in enumerate(meetings):
-        if not needs_lock_step(meeting.op) or defined_by(meeting.op.operands[0], "active_mask"):
+    uniformity = LaneUniformity(program, loop, warps_of(program.block), Ranges(program, counters=False))
+    for position, point in enumerate(points):
+        if not needs_lock_step(point.op) or defined_by(point.op.operands[0], "active_mask"):
             continue
-        divergent = [
-            depth for depth, (owner, _) in enumerate(meeting.around) if uniformity.is_divergent(owner)
-        ]
+        divergent = [depth for depth, (owner, _) in enumerate(point.around) if uniformity.is_divergent(owner)]
         if not divergent:
             continue
-        branch = meeting.around[: divergent[-1] + 1]
-        for later in meetings[position + 1 :]:
+        branch = point.around[: divergent[-1] + 1]
+        for later in points[position + 1 :]:
             if not needs_lock_step(later.op) and later.around == branch[: len(later.around)]:
                 break  # No call is matched across a barrier.
-            if _may_match(meeting.op, later.op) and later.around[: len(branch)] != branch:
-                return meeting.op
+            if _may_match(point.op, later.op) and later.around[: len(branch)] != branch:
+                return point.op
         if any(owner.code == "while" and not effects([owner]) & Effect.BLOCK for owner, _ in branch[:-1]):
-            return meeting.op
+            return point.op
     return None

@@ -1,13 +1,18 @@
 """What a pass gives back: whether it changed the IR, and what it has to say about the user's code."""
 
+import re
 from dataclasses import dataclass, field
 
 from ..diagnostics import Span
-from ..ir.nodes import Op, Value
+from ..ir.nodes import Op, Operand, Value, Variable
+
+LONGEST_QUOTE = 40
 
 
 @dataclass(frozen=True, slots=True)
 class Remark:
+    """One thing that a pass says, and the place in the source that it is about."""
+
     message: str
     span: Span | None = None
 
@@ -45,20 +50,20 @@ def on_line(op: Op) -> str:
 
 
 def is_temporary(value: Value) -> bool:
+    """Whether the value has no name of the user's."""
     return not value.name or value.name[0].isdigit()
 
 
-def describe(value: Value) -> str:
+def quoted(op: Op | None, otherwise: str) -> str:
+    """The operation's source in backquotes, if that is one short line."""
+    text = op.span.text if op and op.span else ""
+    return f"`{text}`" if 0 < len(text) <= LONGEST_QUOTE and "\n" not in text else otherwise
+
+
+def describe(value: Operand) -> str:
     """The value as the user would know it: by its variable, or else by its expression."""
-    if not is_temporary(value):
-        return (
-            "`" + value.name.rstrip("0123456789").rstrip(".") + "`"
-            if "." in value.name
-            else f"`{value.name}`"
-        )
-    span = value.op.span if value.op else None
-    return f"`{span.text}`" if span and len(span.text) <= 40 and "\n" not in span.text else "a temporary"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" + ("es" if noun.endswith("ch") else "s") * (count != 1)
+    if isinstance(value, Variable):
+        return f"`{value.name.partition('.')[0]}`"
+    if isinstance(value, Value) and not is_temporary(value):
+        return "`" + re.sub(r"\.\d+$", "", value.name) + "`"
+    return quoted(value.op if isinstance(value, Value) else None, "a temporary")

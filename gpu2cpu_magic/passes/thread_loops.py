@@ -1,25 +1,9 @@
-"""Small tools for the passes that work on `parallel threads` loops."""
+"""Small tools for the passes that work on *thread loops*, which the IR writes as `parallel threads`."""
 
-from collections.abc import Iterable, Set
-from typing import Any
-
-from ..analysis.flow import free_inputs
 from ..ir.builder import Builder
-from ..ir.nodes import (
-    THREAD_BUILTINS,
-    THREAD_INDEX,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Value,
-    clone,
-    regions_within,
-    walk,
-)
+from ..ir.nodes import Op, Operand, Program, Region, Value, regions_within, walk
 from ..ir.operations import Effect, effects
-from ..ir.types import U32, PerThread, Type
+from ..ir.types import PerThread, Type
 
 
 def is_thread_loop(op: Op) -> bool:
@@ -35,40 +19,24 @@ def block_regions(program: Program) -> list[Region]:
     return [region for region in regions_within(program.block_body) if any(map(is_thread_loop, region.ops))]
 
 
+def thread_regions(program: Program) -> list[Region]:
+    """The regions inside thread loops, each before those that it contains."""
+    return [region for loop in thread_loops(program) for region in regions_within(loop.regions[0])]
+
+
 def has_barrier(op: Op) -> bool:
+    """Whether it is a barrier, or has one inside."""
     return bool(effects([op]) & Effect.BLOCK)
 
 
 def emit_thread_loop(builder: Builder, ops: list[Op], mask: Operand | None) -> None:
+    """Emits a thread loop around the operations, if there are any."""
     if ops:
         builder.emit("parallel", regions=[Region(ops)], detail="threads", mask=mask)
 
 
 def emit_slots(builder: Builder, type: Type, name: str, *initial: Operand) -> Value:
+    """Emits a slot for each thread, in which a value can last from one thread loop to the next."""
     stem = name.partition(".")[0]
-    return builder.value(
-        "per_thread", PerThread(type), *initial, name=stem + ".each" if stem[:1].isalpha() else ""
-    )
-
-
-def in_first_thread(operand: Operand, path: list[Op], builder: Builder) -> Operand:
-    """The value that `path` computes where `threadIdx.x` is 0."""
-    copies: dict[Any, Operand] = {THREAD_INDEX[0]: Constant(U32, 0)}
-    builder.ops += [clone(op, copies) for op in path]
-    for op in builder.ops[len(builder.ops) - len(path) :]:
-        op.result.name = ""
-    return copies[operand]
-
-
-def partition_uniform(ops: Iterable[Op], per_thread: Set[Operand] = frozenset()) -> tuple[list[Op], list[Op]]:
-    """The operations that give every thread of the block the same value, and the others."""
-    uniform: list[Op] = []
-    others: list[Op] = []
-    tainted: set[Operand] = {*THREAD_BUILTINS, *per_thread}
-    for op in ops:
-        if effects([op]) is Effect.NONE and tainted.isdisjoint(free_inputs([op])):
-            uniform.append(op)
-        else:
-            others.append(op)
-            tainted.update(op.results)
-    return uniform, others
+    slots_name = f"{stem}.each" if stem[:1].isalpha() else ""
+    return builder.value("per_thread", PerThread(type), *initial, name=slots_name)

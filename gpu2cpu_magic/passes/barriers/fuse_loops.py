@@ -12,13 +12,15 @@ from ..thread_loops import block_regions, is_thread_loop
 
 
 def fuse_loops(program: Program) -> PassResult:
-    """Joins neighbouring thread loops that have no barrier between them.
+    """Joins neighbouring thread loops that have no barrier between them (loop fusion).
 
     Splitting and interchange leave small loops that only move values from slot to slot. Once two loops are
     one, a value goes straight from where it is made to where it is used, and often needs no slot at all.
 
-        for each thread { kept[t] = a[t]; }          for each thread { sum[t] = a[t]; }
-        for each thread { sum[t] = kept[t]; }   =>
+        for each thread { kept[t] = a[t]; }
+        for each thread { sum[t] = kept[t]; }   =>   for each thread { sum[t] = a[t]; }
+
+    The two loops must have the same mask. Where a barrier was, a `roll_call` stands, and keeps them apart.
     """
     result = PassResult()
     for region in block_regions(program):
@@ -38,7 +40,7 @@ def fuse_loops(program: Program) -> PassResult:
         for loop in filter(is_thread_loop, ops):
             forward_slots(loop.regions[0].ops)
     result.changed |= remove_dead_code(program)
-    uses = Counter(each for op in program.walk() for each in op.inputs)
+    uses = Counter(operand for op in program.walk() for operand in op.inputs)
     for region in block_regions(program):
         _skip_copies(region.ops, uses)
     result.changed |= remove_dead_code(program)  # Each skipped copy leaves a dead `get`.
@@ -46,7 +48,10 @@ def fuse_loops(program: Program) -> PassResult:
 
 
 def forward_slots(ops: list[Op]) -> None:
-    """Slots are only read and written directly in the thread loop, never inside its branches."""
+    """Replaces each `get` in a thread loop with what the thread last put in that slot, or got from it.
+
+    One sweep will do, as slots are only read and written directly in the loop, never inside its branches.
+    """
     held: dict[Operand, Operand] = {}
     known: dict[Any, Operand] = {}
     for op in ops:
@@ -58,24 +63,24 @@ def forward_slots(ops: list[Op]) -> None:
 
 
 def _skip_copies(ops: list[Op], uses: Counter[Operand]) -> None:
-    """A value that is put in slots, only to be copied to others after a barrier, goes straight to those."""
+    """Puts a value straight into its final slots, where it went into others only to cross a barrier."""
     loops = [op for op in ops if op.regions]
     for before, after in pairwise(loops):
         if not (is_thread_loop(before) and is_thread_loop(after) and before.mask is after.mask):
             continue
         earlier, later = before.regions[0].ops, after.regions[0].ops
         for copy in [op for op in later if op.code == "put"]:
-            target, get = copy.operands[0], defined_by(copy.operands[1], "get")
+            get = defined_by(copy.operands[1], "get")
             if not get or uses[get.operands[0]] != 2 or not _is_free_to_move(copy, ops, before, after):
                 continue
             put = next((op for op in earlier if op.code == "put" and op.operands[0] is get.operands[0]), None)
             if put:
-                earlier.append(Op("put", [target, put.operands[1]], span=copy.span))
+                earlier.append(Op("put", [copy.operands[0], put.operands[1]], span=copy.span))
                 later.remove(copy)
 
 
 def _is_free_to_move(put: Op, ops: list[Op], before: Op, after: Op) -> bool:
     """Whether nothing makes or reads its slots from the start of one loop up to it, in the next."""
-    slots, later = put.operands[0], after.regions[0].ops
+    later = after.regions[0].ops
     between = ops[ops.index(before) : ops.index(after) + 1] + later[: later.index(put)]
-    return not any(slots in (*op.inputs, *op.results) for op in between)
+    return not any(put.operands[0] in op.inputs + op.results for op in between)

@@ -3,6 +3,10 @@
 A value that a later stretch uses is either kept in a slot per thread, or computed again there. We keep the
 fewest bytes, by a minimum cut in the graph of values: the sources are what cannot be redone, the sinks are
 what later stretches use, and cutting at a value costs its size.
+
+    x = a[t]; y = 2 * x; z = x + 1;  |  out[t] = y * z;          keeps x alone, and computes y and z again
+
+The idea is Polygeist's (Moses et al., PPoPP 2023). The cut itself is found by maximum flow, with networkx.
 """
 
 from collections.abc import Container
@@ -17,24 +21,22 @@ from ...ir.types import is_pointer, scalar_of
 from ..thread_loops import emit_slots
 
 LONGEST_RECOMPUTATION = 64  # Cycles along one chain of operations.
-COSTLY = 10
+COSTLY = 10  # Cycles. Of operations this slow, only an integer division is done again.
 MOST_INPUTS = 3  # Kept values that one recomputation may fetch.
+POINTER_COST = 32  # Bytes. A pointer is dear: it is an allocation as well as an offset.
 
 
 def separate(stretches: list[list[Op]], block: Builder) -> list[Value]:
-    """Make each stretch stand alone. Slots are made in `block`. Gives the values that are kept."""
+    """Makes each stretch stand alone, with slots emitted into `block`. Gives the values that are kept."""
     homes = {result: ops for ops in stretches for op in ops for result in op.results}
     order = {value: position for position, value in enumerate(homes)}
-    wanted = [
-        [each for each in free_inputs(ops) if isinstance(each, Value) and each in homes] for ops in stretches
-    ]
-    kept = sorted(
-        _cheapest_to_keep(list(homes), [each for values in wanted for each in values]), key=order.__getitem__
-    )
+    inputs = [[value for value in free_inputs(ops) if isinstance(value, Value)] for ops in stretches]
+    wanted = [value for values in inputs for value in values if value in homes]
+    kept = sorted(_cheapest_to_keep(list(homes), wanted), key=order.__getitem__)
     slots = {value: emit_slots(block, value.type, value.name) for value in kept}
 
     prefixes = []
-    for ops, values in zip(stretches, wanted, strict=True):
+    for ops, values in zip(stretches, inputs, strict=True):
         builder = Builder()
         copies: dict[Any, Operand] = {}
         for value in sorted(_ancestry(values, homes, slots), key=order.__getitem__):
@@ -68,6 +70,7 @@ def _ancestry(values: list[Value], inside: Container[Value], stop: Container[Val
 
 
 def _cannot_be_redone(values: list[Value]) -> set[Value]:
+    """The values that are not pure arithmetic, or would take too long or too many inputs to compute again."""
     sources: set[Value] = set()
     depths: dict[Operand, int] = {}
     inputs: dict[Operand, set[Operand]] = {}
@@ -78,13 +81,13 @@ def _cannot_be_redone(values: list[Value]) -> set[Value]:
         if op.code in ("get", "own"):
             continue
         cost = OPERATIONS[op.code].cost
-        is_cheap = is_pure(op) and (
-            cost < COSTLY or (op.code in ("div", "rem") and scalar_of(value.type).is_integer)
-        )
-        depth = cost + max((depths.get(each, 0) for each in op.operands), default=0)
-        fetched = {source for each in op.operands for source in inputs.get(each, ())}
+        is_integer_division = op.code in ("div", "rem") and scalar_of(value.type).is_integer
+        is_cheap = is_pure(op) and (cost < COSTLY or is_integer_division)
+        depth = cost + max((depths.get(operand, 0) for operand in op.operands), default=0)
+        fetched = {source for operand in op.operands for source in inputs.get(operand, ())}
         if is_cheap and depth <= LONGEST_RECOMPUTATION and len(fetched) <= MOST_INPUTS:
-            depths[value], inputs[value] = depth, fetched
+            depths[value] = depth
+            inputs[value] = fetched
         else:
             sources.add(value)
             inputs[value] = {value}
@@ -92,6 +95,10 @@ def _cannot_be_redone(values: list[Value]) -> set[Value]:
 
 
 def _cheapest_to_keep(values: list[Value], wanted: list[Value]) -> set[Value]:
+    """The values of least total size from which all that are wanted can be had.
+
+    A cut goes through edges, so each value is two nodes, "in" and "out", and the edge between has its size.
+    """
     sources = _cannot_be_redone(values)
     involved = _ancestry(wanted, set(values), sources)
     if sources & involved <= set(wanted):
@@ -101,17 +108,14 @@ def _cheapest_to_keep(values: list[Value], wanted: list[Value]) -> set[Value]:
         import networkx  # It takes longer to import than a kernel takes to compile.
 
     graph = networkx.DiGraph()
-    for value in (each for each in values if each in involved):
-        # A pointer is dear: it is an allocation as well as an offset.
-        graph.add_edge(
-            (value, "in"), (value, "out"), capacity=32 if is_pointer(value.type) else value.type.size
-        )
+    for value in filter(involved.__contains__, values):
+        cost = POINTER_COST if is_pointer(value.type) else value.type.size
+        graph.add_edge((value, "in"), (value, "out"), capacity=cost)
         if value in sources:
             graph.add_edge("source", (value, "in"))
         elif value.op:
-            graph.add_edges_from(
-                ((each, "out"), (value, "in")) for each in value.op.operands if each in involved
-            )
+            parts = filter(involved.__contains__, value.op.operands)
+            graph.add_edges_from(((part, "out"), (value, "in")) for part in parts)
     graph.add_edges_from(((value, "out"), "sink") for value in wanted)
     _, (before, after) = networkx.minimum_cut(graph, "source", "sink")
     return {value for value in involved if (value, "in") in before and (value, "out") in after}

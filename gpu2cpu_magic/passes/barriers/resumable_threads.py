@@ -2,8 +2,9 @@
 
 from ...analysis.waiting import is_spin_loop, matched_across_branches, needs_lock_step
 from ...ir.builder import Builder
-from ...ir.nodes import Program, regions_within, walk
+from ...ir.nodes import Program, walk
 from ...ir.operations import Effect, effect
+from ...ir.rewriting import rewrite
 from ..remarks import PassResult, Remark
 from ..thread_loops import thread_loops
 
@@ -19,12 +20,12 @@ def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
             return Remark("a warp must come here together, and lanes are off", op.span)
     for loop in thread_loops(program):
         if call := matched_across_branches(program, loop):
-            return Remark("lanes that skip this call may meet it from another branch or round", call.span)
+            return Remark("lanes that skip this call may meet it from another branch or iteration", call.span)
     return None
 
 
 def resumable_threads(program: Program, reason: Remark) -> PassResult:
-    """Makes each thread a function that can stop and be resumed.
+    """Makes each thread a function that can stop and be resumed (a coroutine).
 
     A thread stops at barriers, at warp operations, and at each `pause` that this pass puts in; a scheduler
     then picks who runs next. That can run anything, such as a lock that is fought over within one warp, but
@@ -44,17 +45,11 @@ def resumable_threads(program: Program, reason: Remark) -> PassResult:
         if can_signal and is_spin_loop(op):
             builder.emit("pause", detail="spin")
         elif keeps_step and any(needs_lock_step(inner) or inner.code == "call" for inner in walk([op])):
-            builder.emit("pause", detail="step")  # Or a lane would start a round before others end theirs.
+            builder.emit("pause", detail="step")  # Or one lane would run an iteration ahead of the others.
         body.set(builder.ops, body.yielded)
-    for function in program.all_functions:
-        for region in regions_within(function.body):
-            builder = Builder()
-            for op in region.ops:
-                if needs_lock_step(op) and not effect(op) & Effect.WARP:
-                    builder.span = op.span
-                    builder.emit("pause", detail="step")
-                builder.ops.append(op)
-            region.ops = builder.ops
+    for op, before in rewrite(program.regions()):
+        if needs_lock_step(op) and not effect(op) & Effect.WARP:
+            before.emit("pause", detail="step")
     for loop in thread_loops(program):
         loop.attributes["resumable"] = 1
     return PassResult(True, [Remark(f"threads are resumable: {reason.message}", reason.span)])

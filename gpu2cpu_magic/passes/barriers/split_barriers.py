@@ -1,27 +1,21 @@
 """The pass that cuts thread loops in two at their barriers."""
 
-from typing import Any
-
-from ...analysis.points_to import PointsTo
+from ...analysis.flow import used_in
+from ...analysis.points_to import Origin, PointsTo
+from ...analysis.uniformity import partition_uniform
 from ...ir.builder import Builder
-from ...ir.nodes import FALSE, Op, Operand, Program, walk
+from ...ir.nodes import FALSE, Op, Operand, Program
 from ...ir.operations import OPERATIONS, Effect
+from ...ir.rewriting import rewrite
 from ...ir.types import BOOL
-from ..remarks import PassResult, Remark, describe, on_line
+from ..remarks import PassResult, describe, on_line
 from ..scalar.dead_code import swept
-from ..thread_loops import (
-    block_regions,
-    emit_slots,
-    emit_thread_loop,
-    has_barrier,
-    is_thread_loop,
-    partition_uniform,
-)
+from ..thread_loops import block_regions, emit_slots, emit_thread_loop, has_barrier, is_thread_loop
 from .minimum_cut import separate
 
 
 def split_barriers(program: Program) -> PassResult:
-    """Cuts a thread loop in two at each barrier that is directly inside it.
+    """Cuts a thread loop in two at each barrier that is directly inside it (loop fission).
 
     A barrier says: every thread does what comes before, and only then does any do what comes after. Two loops
     over the threads, one after the other, say exactly that.
@@ -37,22 +31,18 @@ def split_barriers(program: Program) -> PassResult:
     `if` with a barrier inside gets a thread loop to itself, ready for `interchange`.
     """
     result = PassResult()
-    origins = PointsTo(program)
-    for region in block_regions(program):
-        ops, block = region.ops, Builder()
-        for op in ops:
-            if is_thread_loop(op) and has_barrier(op):
-                block.span = op.span
-                result.changed = True
-                result.remarks += _split(op, block, origins)
-            else:
-                block.ops.append(op)
-        region.ops = block.ops
+    points_to = PointsTo(program)
+    for op, block in rewrite(block_regions(program)):
+        if is_thread_loop(op) and has_barrier(op):
+            block.erase()
+            _split(op, block, points_to, result)
     return swept(program, result)
 
 
-def _split(loop: Op, block: Builder, origins: PointsTo) -> list[Remark]:
-    uniform, ops = partition_uniform(loop.regions[0].ops)
+def _split(loop: Op, block: Builder, points_to: PointsTo, result: PassResult) -> None:
+    """Emits a thread loop for each *stretch* of the code, which is what lies between two cuts."""
+    result.changed = True
+    uniform, ops, _ = partition_uniform(loop.regions[0].ops)
     block.ops += uniform
     stretches: list[list[Op]] = [[]]
     cuts: list[Op] = []  # What ends each stretch: a barrier, or an operation with one inside.
@@ -70,17 +60,13 @@ def _split(loop: Op, block: Builder, origins: PointsTo) -> list[Remark]:
             stretches.append([])
             cuts.append(op)
 
-    remarks = _place_local_arrays(stretches, block, origins)
-    ends = {
-        result: cut for ops, cut in zip(stretches, cuts, strict=False) for op in ops for result in op.results
-    }
+    _place_local_arrays(stretches, block, points_to, result)
+    cut_after = {op: cut for ops, cut in zip(stretches, cuts, strict=False) for op in ops}
     for value in separate(stretches, block):
-        cut = ends[value]
-        crossed = cut if value.op is not cut and not cut.regions else None
-        reason = f"it crosses the barrier{on_line(crossed)}" if crossed else "a later thread loop needs it"
-        remarks.append(
-            Remark(f"kept {describe(value)} per thread: {reason}", value.op.span if value.op else None)
-        )
+        assert value.op
+        cut = cut_after[value.op]
+        reason = "a later thread loop needs it" if cut.regions else f"it crosses the barrier{on_line(cut)}"
+        result.remark(f"kept {describe(value)} per thread: {reason}", value.op.span)
 
     for ops, ending in zip(stretches, [*cuts, None], strict=True):
         block.span = loop.span
@@ -90,35 +76,29 @@ def _split(loop: Op, block: Builder, origins: PointsTo) -> list[Remark]:
             block.emit("roll_call", mask=loop.mask)
             if ending in votes:
                 block.ops.append(Op("count", [votes[ending]], ending.results, span=ending.span))
-            remarks.append(Remark("split the thread loop at this barrier", ending.span))
-    return remarks
+            result.remark("split the thread loop at this barrier", ending.span)
 
 
-def _place_local_arrays(stretches: list[list[Op]], block: Builder, origins: PointsTo) -> list[Remark]:
-    """An array that one stretch uses moves into it. One that outlives a stretch gains a thread dimension."""
+def _place_local_arrays(
+    stretches: list[list[Op]], block: Builder, points_to: PointsTo, result: PassResult
+) -> None:
+    """Moves each local array into the stretch that uses it. If several do, each thread gets its own copy."""
     variables = [op for op in stretches[0] if op.code == "local"]
     if not variables:
-        return []
-    users: dict[Any, set[int]] = {op.result: set() for op in variables}
+        return
+    users: dict[Origin, set[int]] = {op.result: set() for op in variables}
     for position, ops in enumerate(stretches):
-        for op in walk(ops):
-            for origin in (origin for each in op.operands for origin in origins.of(each) if origin in users):
+        for operand in used_in(ops):
+            for origin in points_to.of(operand) & users.keys():
                 users[origin].add(position)
 
-    remarks = []
     for op in variables:
         stretches[0].remove(op)
         home = stretches[min(users[op.result], default=0)]
-        if (
-            len(users[op.result]) <= 1
-            and op.result not in origins.escaped
-            and not any(map(has_barrier, home))
-        ):
+        is_confined = len(users[op.result]) <= 1 and op.result not in points_to.escaped
+        if is_confined and not any(map(has_barrier, home)):
             home.insert(0, op)
             continue
         slots = emit_slots(block, op.attributes["content"], op.result.name)
         stretches[0].insert(0, Op("own", [slots], op.results, span=op.span))
-        remarks.append(
-            Remark(f"{describe(op.result)} has a copy for each thread: it crosses a barrier", op.span)
-        )
-    return remarks
+        result.remark(f"{describe(op.result)} has a copy for each thread: it crosses a barrier", op.span)

@@ -4,23 +4,12 @@ from functools import partial, reduce
 from typing import Any
 
 from ...analysis.affine import is_gather
-from ...analysis.flow import condition_of, phi_operands
+from ...analysis.flow import condition_of, contains
+from ...analysis.uniformity import UNIFORM, VARYING, Uniformity, VectorShape
+from ...ir import nodes
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    THREAD_INDEX,
-    THREAD_RANK,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Shape,
-    Value,
-    clone,
-    defined_by,
-    walk,
-)
-from ...ir.operations import Effect, effect, effects, is_pure
+from ...ir.nodes import Constant, Op, Operand, Program, Region, Shape, Value, clone, defined_by, walk
+from ...ir.operations import Effect, effect, effects
 from ...ir.types import BOOL, U32, lane_count, one_lane
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
@@ -43,146 +32,163 @@ def jam(program: Program) -> PassResult:
 
     The totals must fit in the CPU's vector registers. It needs lanes, and a block shape that is known.
     """
-    if not program.block or any(op.code in ("local", "own") for op in program.walk()):
-        return PassResult()
     result = PassResult()
-    for loop in thread_loops(program):
-        is_plain = (
-            not loop.operands and not effects([loop]) & Effect.WARP and loop.attributes.get("along") == "x"
-        )
-        ops = list(walk([loop]))
-        if is_plain and len(ops) <= LARGEST_LOOP and not any(op.code in ("printf", "trap") for op in ops):
-            _Jam(loop, program.block).run(min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2), result)
+    if not program.block or contains(program.kernel.body.ops, "local", "own"):
+        return result
+    room = min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2)
+    for loop in filter(_may_jam, thread_loops(program)):
+        _Jam(loop, program.block).run(room, result)
     return swept(program, result)
 
 
+def _may_jam(loop: Op) -> bool:
+    """Whether it is a small thread loop over whole rows, whose groups may do their work in any order."""
+    if loop.operands or loop.attributes.get("along") != "x" or len(list(walk([loop]))) > LARGEST_LOOP:
+        return False
+    return not effects([loop]) & Effect.WARP and not contains([loop], "printf", "trap")
+
+
 def _may_idle(loop: Op) -> bool:
-    """Whether it is a divergent loop of pure arithmetic. More rounds, with no lane active, change nothing."""
+    """Whether it is a divergent loop of pure arithmetic. With no lane active, it changes nothing."""
     anyone = defined_by(condition_of(loop), "any") if loop.code == "while" else None
     return bool(anyone and anyone.operands[0] in loop.regions[1].yielded and not effects([loop]))
 
 
+class _AcrossGroups(Uniformity):
+    """Uniformity across the groups that are jammed. They will run in step, so they may share a load."""
+
+    def is_divergent(self, op: Op) -> bool:
+        return super().is_divergent(op) and not _may_idle(op)
+
+    def differs(self, op: Op) -> bool:
+        """Whether each group needs its own copy of the operation."""
+        if op.regions:
+            return self.is_divergent(op)
+        return op.code in ("get", "put", "atomic") or not all(map(self.is_uniform, op.inputs))
+
+    def _result_shape(self, op: Op) -> VectorShape:
+        return VARYING if self.differs(op) else UNIFORM
+
+
 class _Jam:
-    """`differing` has what is not the same in all the groups. `copies` has each group's version of it."""
+    """Jams one thread loop. `copies` has, for each group, its version of each value that is not uniform.
+
+    The groups lie `across` y if the block has rows, and otherwise one after another along x. `steps` has how
+    far each builtin moves from one group to the next.
+    """
 
     def __init__(self, loop: Op, block: Shape) -> None:
-        self.loop, lanes = loop, int(loop.attributes["lanes"])
+        self.loop = loop
+        lanes = int(loop.attributes["lanes"])
         self.across = "y" if block[1] > 1 else "x"
-        self.available = block[1] if self.across == "y" else block[0] // lanes * (block[0] % lanes == 0)
-        self.index = THREAD_INDEX[self.across == "y"]
-        self.index_step, self.rank_step = (1, block[0]) if self.across == "y" else (lanes, lanes)
-        self.differing: set[Operand] = {self.index, THREAD_RANK}
+        self.steps: dict[Operand, int]
+        if self.across == "y":
+            self.available = block[1]
+            self.steps = {nodes.THREAD_INDEX[1]: 1, nodes.THREAD_RANK: block[0]}
+        else:
+            self.available = 0 if block[0] % lanes else block[0] // lanes
+            self.steps = {nodes.THREAD_INDEX[0]: lanes, nodes.THREAD_RANK: lanes}
+        self.uniformity = _AcrossGroups(loop.regions[0].ops, dict.fromkeys(self.steps, VARYING))
         self.copies: list[dict[Any, Operand]] = []
-        while self._spread_differences():
-            pass
-
-    def _differs(self, op: Op) -> bool:
-        if op.regions:
-            return condition_of(op) in self.differing and not _may_idle(op)
-        return op.code in ("get", "put", "atomic") or not self.differing.isdisjoint(op.inputs)
-
-    def _spread_differences(self) -> bool:
-        before = len(self.differing)
-        for op in walk(self.loop.regions[0].ops):
-            if self._differs(op):
-                self.differing.update(op.results)
-            self.differing.update(value for value, source in phi_operands(op) if source in self.differing)
-        return len(self.differing) > before
-
-    def _shared_loops(self, ops: list[Op]) -> list[Op]:
-        together = [op for op in ops if op.regions and not self._differs(op)]
-        inner = [each for op in together for region in op.regions for each in self._shared_loops(region.ops)]
-        return [op for op in together if op.code == "while"] + inner
-
-    def _bytes(self, value: Value) -> int:
-        return lane_count(value.type) * max(one_lane(value.type).size, 4)
-
-    def _gathers_alone(self, op: Op) -> bool:
-        """Such a loop waits for its loads and not its totals, and more groups would crowd the caches."""
-        return (
-            op.code == "load"
-            and self._differs(op)
-            and is_gather(op.operands[0])
-            and "likely" not in op.attributes
-        )
 
     def run(self, room: int, result: PassResult) -> None:
+        """Jams as many groups as can keep their totals in `room` bytes of registers, if two can."""
         body = self.loop.regions[0]
-        totals = {
-            op: sum(self._bytes(each) for each in op.regions[0].parameters if each in self.differing)
-            for op in self._shared_loops(body.ops)
-            if not effects([op]) & Effect.WRITES and not any(map(self._gathers_alone, walk([op])))
-        }
+        totals = {op: self._bytes_carried(op) for op in self._shared_loops(body.ops) if self._may_gain(op)}
         most = max(totals.values(), default=0)
-        groups = next((k for k in (8, 4, 2) if self.available % k == 0 and 0 < k * most <= room), 0)
-        if not groups or not self.available:
+        fitting = (count for count in (8, 4, 2) if self.available % count == 0 and count * most <= room)
+        groups = next(fitting, 0)
+        if not (groups and most and self.available):
             return
         builder = Builder(span=self.loop.span)
-        for group in range(groups):
-            steps = {self.index: self.index_step, THREAD_RANK: self.rank_step}
-            self.copies.append(
-                {
-                    each: builder.compute("add", each, Constant(U32, group * step))
-                    for each, step in steps.items()
-                    if group
-                }
-            )
-        body.ops = builder.ops + self._sequence(body.ops)
+        self.copies = [{} for _ in range(groups)]
+        for group in range(1, groups):
+            for builtin, step in self.steps.items():
+                self.copies[group][builtin] = builder.compute("add", builtin, Constant(U32, group * step))
+        body.ops = builder.ops + self._jammed(body.ops)
         self.loop.attributes.update(groups=groups, across=self.across)
         for op in totals:
             if totals[op]:
                 result.did(f"{groups} groups of lanes go through this loop together", op.span)
 
-    def _sequence(self, ops: list[Op]) -> list[Op]:
+    def _shared_loops(self, ops: list[Op]) -> list[Op]:
+        """The inner loops that all the groups would go through together."""
+        shared = [op for op in ops if op.regions and not self.uniformity.differs(op)]
+        inner = [loop for op in shared for region in op.regions for loop in self._shared_loops(region.ops)]
+        return [op for op in shared if op.code == "while"] + inner
+
+    def _bytes_carried(self, loop: Op) -> int:
+        """The bytes of vectors that one group carries through the loop for itself."""
+        own = [value for value in loop.regions[0].parameters if not self.uniformity.is_uniform(value)]
+        return sum(lane_count(value.type) * max(one_lane(value.type).size, 4) for value in own)
+
+    def _may_gain(self, loop: Op) -> bool:
+        """Whether the loop waits for its totals, and not for memory.
+
+        One that stores, or in which each group gathers for itself, would only crowd the caches with more.
+        """
+        loads = [op for op in walk([loop]) if op.code == "load" and "likely" not in op.attributes]
+        gathers = any(self.uniformity.differs(load) and is_gather(load.operands[0]) for load in loads)
+        return not gathers and not effects([loop]) & Effect.WRITES
+
+    def _jammed(self, ops: list[Op]) -> list[Op]:
+        """The operations for all the groups: a copy for each of one that differs, and one of any other."""
         jammed = []
         for op in ops:
-            if self._differs(op):
+            if self.uniformity.differs(op):
                 jammed += [self._copy(op, group) for group in range(len(self.copies))]
             else:
-                jammed.append(self._together(op) if op.regions else op)
+                jammed.append(self._shared(op) if op.regions else op)
         return jammed
 
     def _copy(self, op: Op, group: int) -> Op:
-        """What belongs to a thread, such as its slot or its fault, must know how far `ahead` the group is."""
+        """One group's copy. To find a thread's slot or report its fault, it notes how far `ahead` it is."""
         copy = clone(op, self.copies[group])
-        for each in walk([copy]):
-            if group and not is_pure(each) and effect(each) and each.code != "yield":
-                each.attributes["ahead"] = group * self.rank_step
+        for inner in walk([copy]):
+            if group and effect(inner) and inner.code != "yield":
+                inner.attributes["ahead"] = group * self.steps[nodes.THREAD_RANK]
         return copy
 
     def _passed(self, operands: list[Operand], targets: list[Value]) -> list[Operand]:
+        """The operands, with each group's version of those that go to a target that is not uniform."""
         return [
             copies.get(operand, operand)
             for operand, target in zip(operands, targets, strict=True)
-            for copies in (self.copies if target in self.differing else [{}])
+            for copies in ([{}] if self.uniformity.is_uniform(target) else self.copies)
         ]
 
     def _defined(self, values: list[Value], op: Op | None) -> list[Value]:
+        """The values, with a new one for each group in place of those that are not uniform."""
         defined = []
         for value in values:
-            for copies in self.copies if value in self.differing else ():
+            if self.uniformity.is_uniform(value):
+                defined.append(value)
+                continue
+            for copies in self.copies:
                 defined.append(Value(value.type, value.name, op))
                 copies[value] = defined[-1]
-            defined += [] if value in self.differing else [value]
         return defined
 
-    def _region(self, region: Region, targets: list[Value]) -> None:
-        statements = self._sequence(region.statements)
+    def _jam_region(self, region: Region, targets: list[Value]) -> None:
+        statements = self._jammed(region.statements)
         region.set(statements, self._passed(region.yielded, targets))
 
-    def _together(self, op: Op) -> Op:
+    def _shared(self, op: Op) -> Op:
+        """Makes one `if` or loop serve all the groups. A loop goes on while any group needs it."""
         if op.code == "if":
             for region in op.regions:
-                self._region(region, op.results)
+                self._jam_region(region, op.results)
         else:
-            (test, body), carried = op.regions, op.regions[0].parameters
-            op.operands, test.parameters = self._passed(op.operands, carried), self._defined(carried, None)
+            test, body = op.regions
+            carried = test.parameters
             condition = condition_of(op)
-            self._region(test, [Value(BOOL), *op.results])
-            if condition in self.differing:
+            op.operands = self._passed(op.operands, carried)
+            test.parameters = self._defined(carried, None)
+            self._jam_region(test, [Value(BOOL), *op.results])
+            if not self.uniformity.is_uniform(condition):
                 builder = Builder(test.statements, op.span)
-                anyone = reduce(partial(builder.compute, "or"), (each[condition] for each in self.copies))
+                anyone = reduce(partial(builder.compute, "or"), (copies[condition] for copies in self.copies))
                 test.set(builder.ops, [anyone, *test.yielded[1:]])
-            self._region(body, carried)
+            self._jam_region(body, carried)
         op.results = self._defined(op.results, op)
         return op

@@ -1,43 +1,70 @@
-"""The pass that divides once for a whole group of lanes."""
+"""The pass that divides once for a whole group of lanes.
 
-from functools import partial, reduce
+The problem
+-----------
+`vectorise` will run 16 neighbouring threads as a *group* of lanes. Many kernels cut a flat index `i` into a
+row `i / w` and a column `i % w`. Here are two groups, with `w` = 100:
+
+    i        208 209 210 ... 223          288 289 ... 299 300 ... 303
+    i / w      2   2   2 ...   2            2   2 ...   2   3 ...   3
+    i % w      8   9  10 ...  23           88  89 ...  99   0 ...   3
+
+The first lies within one row. Its row is *uniform*, so `a[i / w]` is one load. Its column is *strided*, so
+`b[i % w]` is one vector load. The second straddles two rows. Most groups are like the first, but the compiler
+cannot tell which, so without this pass every group would divide 16 times and gather.
+
+The method
+----------
+1. Speculate. `_SpeculativeUniformity` runs the uniformity analysis as if the group lay within one row, and
+   notes each operation whose shape it had to guess. We call those operations *cuts*.
+2. Decide. The pass goes on only if the guesses turn some gather into a plain access.
+3. Check. `_Group` computes each cut for the group's first lane alone, and builds the run-time checks under
+   which the guess is true.
+4. Version. From its first cut on, the loop's body is copied. The copy uses those values and runs if the
+   checks hold. Otherwise the original runs, so a wrong guess costs time but changes no result.
+
+`vectorise` need know nothing of this. In the copy the row is computed from a uniform value, and the column is
+a uniform value plus the lane's number, so its own analysis finds those shapes.
+
+The cuts
+--------
+`i` must go up by one from lane to lane, and the other operand must be uniform. `first` is `i` in lane 0.
+
+    cut            each lane has                provided that
+    i / w          first / w                    first % w + 15 < w
+    i % w          first % w + lane             first % w + 15 < w
+    i >> s         first >> s                   first >> s == (first + 15) >> s
+    i & (w - 1)    (first & (w - 1)) + lane     16 divides first, and the mask's low four bits are all set
+    i & w          first & w                    16 divides first and w
+    i ^ w          (first ^ w) + lane           16 divides first and w
+
+Each also needs `first` to be neither negative nor so large that a lane could wrap around.
+"""
+
 from typing import Any
 
 from ...analysis.flow import defined_in
 from ...analysis.ranges import Ranges
 from ...analysis.slices import computed_outside
-from ...analysis.uniformity import UNIFORM, Grouping, Spread, Uniformity
+from ...analysis.uniformity import UNIFORM, Grouping, Invariance, LaneUniformity, VectorShape
 from ...analysis.waiting import needs_lock_step
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    THREAD_INDEX,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Value,
-    clone,
-    defined_by,
-    substitute,
-    walk,
-)
-from ...ir.operations import is_pure
-from ...ir.types import U32, U64, Scalar
-from ..remarks import PassResult
+from ...ir.nodes import THREAD_INDEX, Constant, Op, Operand, Program, Value, defined_by, walk
+from ...ir.types import I32, I64, U32, U64, Scalar
+from ...ir.versioning import emit_versions, fits_budget, specialised
+from ..remarks import PassResult, quoted
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 from .lane_choice import LANES
 
-LARGEST_LOOP = 500  # Operations. The loop is compiled twice.
-SHORTEST_ROW = 24
+SHORTEST_ROW = 24  # In rows of a constant width below this, too few groups would pass the check.
 
 
 def same_row(program: Program) -> PassResult:
-    """Gives the groups of lanes that lie within one row a copy of the thread loop that knows it.
+    """Gives the groups of lanes that lie within one row their own copy of the code (speculative uniformity).
 
-    Many kernels cut a flat index into a row and a column. In most groups the row is then uniform and the
-    column goes up by one, so what they select needs no gather. One division finds out.
+    Many kernels cut a flat index into a row and a column. In most groups of lanes the row is then the same,
+    and the column goes up by one, so what they select needs no gather. One division finds out.
 
         row = i / w;                   first = i - lane;
         column = i % w;         =>     if (first % w + 15 < w) {
@@ -45,112 +72,145 @@ def same_row(program: Program) -> PassResult:
                                        } else as it was
 
     Sorting networks and FFTs do the same with `i >> s`, `i & (w - 1)`, `i & w` and `i ^ w`.
+
+    The pass needs the barriers to be gone, and a block whose width is a whole number of groups.
     """
-    result, ranges = PassResult(), Ranges(program, counters=False)
+    result = PassResult()
     width = program.block[0] if program.block else 1
+    if width % LANES != 0 and width != LANES // 2:
+        return result
     grouping = Grouping(min(width, LANES), "x")
-    for loop in thread_loops(program) if width % LANES == 0 or width == LANES // 2 else ():
-        ops = list(walk([loop]))
-        is_plain = loop.attributes.get("grain", LANES) == LANES and not any(map(needs_lock_step, ops))
-        if (
-            is_plain
-            and not {"edge", "order"} & loop.attributes.keys()
-            and len(ops) <= LARGEST_LOOP
-            and any(map(_cuts, ops))
-        ):
-            hopes = _Hopes(program, loop, grouping, ranges)
-            _split(loop, hopes, Uniformity(program, loop, grouping, ranges), result)
+    ranges = Ranges(program, counters=False)
+    for loop in filter(_is_candidate, thread_loops(program)):
+        proven = LaneUniformity(program, loop, grouping, ranges)
+        guessed = _SpeculativeUniformity(program, loop, grouping, ranges)
+        subscripts = [op.operands[1] for op in walk([loop]) if op.code == "index"]
+        if any(proven.of(index).is_varying and not guessed.of(index).is_varying for index in subscripts):
+            _version(loop, guessed.start, list(guessed.cuts), grouping.lanes)
+            for cut in guessed.cuts:
+                what = quoted(cut, "this")
+                result.did(f"computes {what} once for each group of lanes that lies within one row", cut.span)
     return swept(program, result.without_repeats())
 
 
-def _cuts(op: Op) -> bool:
-    if op.code not in ("div", "rem", "shr", "and", "xor"):
+def _is_candidate(loop: Op) -> bool:
+    """Whether the thread loop may hold a cut, will be run in full groups, and is worth a copy.
+
+    The loop for the blocks at an `edge` runs too seldom, and one with an `order` must keep to it. A loop with
+    a smaller `grain` gets fewer lanes. One with warp operations gets 32, which a branch must not part.
+    """
+    has_full_groups = loop.attributes.get("grain", LANES) == LANES
+    if "edge" in loop.attributes or "order" in loop.attributes or not has_full_groups:
         return False
-    type, by = op.result.type, op.operands[1]
-    is_long = not isinstance(by, Constant) or (op.code in ("div", "rem") and by.value >= SHORTEST_ROW)
-    return isinstance(type, Scalar) and type.is_integer and type.size >= 4 and is_long
+    ops = list(walk([loop]))
+    return any(map(_may_be_cut, ops)) and not any(map(needs_lock_step, ops)) and fits_budget(loop)
 
 
-def _gives_the_column(op: Op) -> bool:
-    """A mask of low bits is written as one less than something."""
-    return op.code in ("rem", "xor") or (
-        op.code == "and" and bool(defined_by(op.operands[1], "sub", "add", "not"))
-    )
+def _may_be_cut(op: Op) -> bool:
+    """Whether it has the form of a cut. Shifts and masks by constants need no guess, so they do not."""
+    if op.code not in ("div", "rem", "shr", "and", "xor") or op.result.type not in (I32, U32, I64, U64):
+        return False
+    divisor = op.operands[1]
+    return not isinstance(divisor, Constant) or (op.code in ("div", "rem") and divisor.value >= SHORTEST_ROW)
 
 
-class _Hopes(Uniformity):
-    """What the spreads would be in such a group. `cuts` has the operations that this depends on.
+def _is_strided(cut: Op) -> bool:
+    """Whether the cut goes up by one from lane to lane, as a column does. If not, it is uniform, as a row is.
 
-    They must be arithmetic on what is known before `start`, the first statement that holds one.
+    An `and` may be either. A mask that is written like `w - 1` is taken to keep the low bits.
+    """
+    if cut.code == "and":
+        return bool(defined_by(cut.operands[1], "sub", "add", "not"))
+    return cut.code in ("rem", "xor")
+
+
+class _SpeculativeUniformity(LaneUniformity):
+    """The shapes that a thread loop's values would have, if the group of lanes lay within one row.
+
+    `cuts` has the operations whose shapes were guessed, in order. `start` is the position in the loop's body
+    of the first statement that may hold one. The checks will go there, so a guess is made only if the cut can
+    be computed there: by arithmetic alone, from what the earlier statements have defined.
     """
 
     def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
-        self.cuts: dict[Op, None] = {}
-        self.lanes = grouping.lanes
         body = loop.regions[0].ops
-        self.start = next(position for position, op in enumerate(body) if any(map(_cuts, walk([op]))))
-        self._late: set[Operand] = {*defined_in(body[self.start :])}
-        for op in filter(is_pure, walk(body[self.start :])):
-            if self._late.isdisjoint(op.operands):
-                self._late.discard(op.result)
+        self.cuts: dict[Op, None] = {}
+        self.start = next(position for position, op in enumerate(body) if any(map(_may_be_cut, walk([op]))))
+        self._is_known_at_start = Invariance(body[self.start :], {}).is_uniform
         super().__init__(program, loop, grouping, ranges)
 
-    def _integer(self, op: Op, type: Scalar, spreads: list[Spread]) -> Spread | None:
-        if found := super()._integer(op, type, spreads):
-            return found
-        if not _cuts(op) or [each.stride for each in spreads] != [1, 0] or op.result in self._late:
-            return None
-        self.cuts[op] = None
-        return Spread(1) if _gives_the_column(op) else UNIFORM
+    def _integer_shape(self, op: Op, type: Scalar, shapes: list[VectorShape]) -> VectorShape | None:
+        if proven := super()._integer_shape(op, type, shapes):
+            return proven
+        strides = [shape.stride for shape in shapes]
+        if _may_be_cut(op) and strides == [1, 0] and self._is_known_at_start(op.result):
+            self.cuts[op] = None
+            return VectorShape(stride=1) if _is_strided(op) else UNIFORM
+        return None
 
 
-def _split(loop: Op, hopes: _Hopes, facts: Uniformity, result: PassResult) -> None:
-    ops = loop.regions[0].ops
-    subscripts = [op.operands[1] for op in walk(ops) if op.code == "index"]
-    spares_a_gather = any(facts.of(each).is_varying and not hopes.of(each).is_varying for each in subscripts)
-    if not hopes.cuts or not spares_a_gather:
-        return
-    rest = ops[hopes.start :]
-    group = _Group(Builder(ops[: hopes.start], loop.span), defined_in(rest), hopes.lanes)
-    answers = {op.result: group.answer(op) for op in hopes.cuts}
-    copies: dict[Any, Operand] = {}
-    fast = [clone(op, copies) for op in rest]
-    substitute(fast, {copies[value]: answer for value, answer in answers.items()})
-    is_in_one_row = reduce(partial(group.builder.compute, "and"), group.checks)
-    group.builder.emit("if", is_in_one_row, regions=[Region(fast), Region(rest)])
-    loop.regions[0].ops = group.builder.ops
-    for op in hopes.cuts:
-        result.did("this is worked out once for a group of lanes, if they share a row", op.span)
+def _version(loop: Op, start: int, cuts: list[Op], lanes: int) -> None:
+    """Replaces the loop's statements from `start` on with the checks, and an `if` between two versions."""
+    body = loop.regions[0]
+    rest = body.ops[start:]
+    builder = Builder(body.ops[:start], loop.span)
+    group = _Group(builder, defined_in(rest), lanes)
+    cheaper = {cut.result: group.compute_once(cut) for cut in cuts}
+    emit_versions(group.checks, specialised(rest, cheaper), rest, builder)
+    body.ops = builder.ops
 
 
 class _Group:
-    """Works out each cut for the group's first lane, and the `checks` under which the others follow it."""
+    """Builds the code that goes before the `if`: each cut's value, and the `checks` under which it is right.
+
+    This is still the code of one thread. But every thread of a group finds the same `first`, and so they all
+    take the same side of the `if`. `later` has the values that the original code defines after this place.
+    """
 
     def __init__(self, builder: Builder, later: set[Value], lanes: int) -> None:
-        self.builder, self._later, self._last = builder, later, lanes - 1
-        self._lane = builder.compute("and", THREAD_INDEX[0], Constant(U32, self._last), name="lane")
-        self._early: dict[Any, Operand] = {}
         self.checks: list[Operand] = []
+        self._builder = builder
+        self._later = later
+        self._copies: dict[Any, Operand] = {}  # Those of the later values that have been computed here.
+        self._last_lane = lanes - 1
+        self._lane = builder.compute("and", THREAD_INDEX[0], Constant(U32, self._last_lane), name="lane")
 
-    def answer(self, op: Op) -> Operand:
-        builder, type = self.builder, op.result.type
-        builder.span, compute = op.span, builder.compute
-        index, by = (computed_outside(each, self._later, builder, self._early) for each in op.operands)
-        lane, last = builder.convert(self._lane, type), Constant(type, self._last)
-        first, small = compute("sub", index, lane), (1 << 8 * type.size - 2) - 1
-        unsigned = U32 if type.size == 4 else U64
-        self.checks.append(compute("le", builder.convert(first, unsigned), Constant(unsigned, small)))
-        first = compute("and", first, Constant(type, small))  # This shows later passes that nothing wraps.
-        answer: Operand = compute(op.code, first, by)
-        if op.code in ("div", "rem"):
-            self.checks.append(compute("lt", compute("add", compute("rem", first, by), last), by))
-        elif op.code == "shr":
-            self.checks.append(compute("eq", answer, compute("shr", compute("add", first, last), by)))
-        else:
-            low_bits = last if op.code == "and" and _gives_the_column(op) else Constant(type, 0)
-            self.checks.append(compute("eq", compute("and", first, last), Constant(type, 0)))
-            self.checks.append(compute("eq", compute("and", by, last), low_bits))
-        if _gives_the_column(op):
-            answer = compute("add", answer, lane, name=op.result.name)
-        self._early[op.result] = answer
-        return answer
+    def compute_once(self, cut: Op) -> Operand:
+        """Builds this thread's value of the cut from the first lane's, and adds the cut's checks."""
+        builder = self._builder
+        builder.span = cut.span
+        index, divisor = (computed_outside(part, self._later, builder, self._copies) for part in cut.operands)
+        lane = builder.convert(self._lane, index.type)
+        first = self._checked_to_be_small(builder.compute("sub", index, lane))
+        value = builder.compute(cut.code, first, divisor)
+        self.checks += self._stays_in_row(cut, first, divisor, value)
+        if _is_strided(cut):
+            value = builder.compute("add", value, lane, name=cut.result.name)
+        self._copies[cut.result] = value  # A later cut may be of this one, as in `i % area / width`.
+        return value
+
+    def _checked_to_be_small(self, first: Operand) -> Operand:
+        """Checks that the top two bits of `first` are clear, and gives it with them cleared.
+
+        If the check holds, clearing them changes nothing. It shows the range analysis that no lane wraps.
+        """
+        builder = self._builder
+        unsigned = U32 if first.type.size == 4 else U64
+        small = unsigned.highest >> 2
+        self.checks.append(builder.compute("le", builder.convert(first, unsigned), Constant(unsigned, small)))
+        return builder.compute("and", first, Constant(first.type, small))
+
+    def _stays_in_row(self, cut: Op, first: Operand, divisor: Operand, value: Operand) -> list[Operand]:
+        """Builds the last column of the table above. `value` is the cut's in the first lane."""
+        compute = self._builder.compute
+        last_lane = Constant(first.type, self._last_lane)  # As a mask, it picks the low four bits.
+        if cut.code in ("div", "rem"):
+            last_column = compute("add", compute("rem", first, divisor), last_lane)
+            return [compute("lt", last_column, divisor)]
+        if cut.code == "shr":
+            last_row = compute("shr", compute("add", first, last_lane), divisor)
+            return [compute("eq", value, last_row)]
+        none = Constant(first.type, 0)
+        is_aligned = compute("eq", compute("and", first, last_lane), none)
+        low_bits = last_lane if cut.code == "and" and _is_strided(cut) else none
+        return [is_aligned, compute("eq", compute("and", divisor, last_lane), low_bits)]

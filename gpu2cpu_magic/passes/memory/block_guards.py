@@ -1,38 +1,27 @@
 """The pass that checks a whole block's accesses before its threads make them."""
 
-from functools import partial, reduce
 from typing import Any
 
-from ...analysis.flow import defined_in
-from ...analysis.points_to import PointsTo, size_of
+from ...analysis.flow import contains, defined_in
+from ...analysis.points_to import PointsTo
 from ...analysis.slices import arithmetic_from, computed_outside
-from ...analysis.subscripts import Subscripted, fixed_and_linear, subscripted
+from ...analysis.subscripts import Subscripted, guarded_accesses, moves_evenly, step_between
+from ...analysis.uniformity import ACROSS_BLOCK, Invariance
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    THREAD_INDEX,
-    THREAD_RANK,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Shape,
-    clone,
-    regions_within,
-    walk,
-)
-from ...ir.types import BOOL, I32, I64, U32, scalar_of
-from ..remarks import PassResult, counted
+from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Shape, clone
+from ...ir.rewriting import rewrite
+from ...ir.types import I64, U32, scalar_of
+from ...ir.versioning import all_of, emit_versions, fits_budget
+from ...wording import counted
+from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import is_thread_loop
 
-LARGEST_LOOP = 150  # Operations. A loop with no copy for the edges is compiled twice.
 FEWEST_GROUPS = 8
 
 
 def block_guards(program: Program) -> PassResult:
-    """Checks the lowest and the highest element that a thread loop will reach, in place of every one.
+    """Checks only the lowest and highest element that a thread loop will reach (bounds-check elimination).
 
     If a subscript moves evenly with `threadIdx`, those are at two corners of the block. What is left of the
     subscript is then one addition for each group of lanes. If a check fails, the loop runs with its guards.
@@ -41,102 +30,121 @@ def block_guards(program: Program) -> PassResult:
             s[y][x] = a[first + y * n + x];   =>      the loop, with `load guarded=0`
                                               else the loop as it was
 
-    It needs lanes, and a block shape that is known.
+    Where `interior` has made two versions of the loop already, the checks join its own. The pass needs lanes,
+    and a block shape that is known.
     """
-    result, origins = PassResult(), PointsTo(program)
-    versions = {op.regions[0] for op in program.walk() if _has_an_edge_copy(op)}
-    for region in (each for each in regions_within(program.block_body) if each not in versions):
-        builder = Builder()
-        for op in region.ops:
-            builder.span = op.span
-            loop = op.regions[0].ops[0] if _has_an_edge_copy(op) else op
-            if program.block and _is_worth_it(loop, program.block, is_copied=loop is op):
-                corners = _Corners(loop, program.block, builder)
-                if accesses := corners.choose(origins):
-                    if loop is op:
-                        op = Op("if", regions=[Region([loop]), Region([clone(loop, {})])], span=op.span)
-                    op.operands = [
-                        reduce(partial(builder.compute, "and"), op.operands + corners.unguard(accesses))
-                    ]
-                    count = sum(each.access.code != "prefetch" for each in accesses)
-                    message = f"checked {counted(count, 'guard')} once for the whole block"
-                    result.did(message, accesses[-1].access.span)
-            builder.ops.append(op)
-        region.ops = builder.ops
+    result = PassResult()
+    if not program.block:
+        return result
+    points_to = PointsTo(program)
+    interiors = {op.regions[0] for op in program.walk() if _is_versioned(op)}
+    for op, rewriter in rewrite(region for region in program.regions() if region not in interiors):
+        loop = op.regions[0].ops[0] if _is_versioned(op) else op
+        if not _is_worth_it(loop, program.block) or (loop is op and not fits_budget(loop)):
+            continue
+        accesses = _affine_accesses(loop, points_to)
+        guards = sum(access.op.code != "prefetch" for access in accesses)
+        if not guards:
+            continue
+        corners = _Corners(loop, program.block, rewriter)
+        if loop is op:
+            guarded = clone(loop, {})
+            emit_versions(corners.unguard(accesses), [loop], [guarded], rewriter)
+            rewriter.erase()
+        else:
+            op.operands = [all_of(op.operands + corners.unguard(accesses), rewriter)]
+        result.did(f"checked {counted(guards, 'guard')} once for the whole block", accesses[-1].op.span)
     return swept(program, result.without_repeats())
 
 
-def _has_an_edge_copy(op: Op) -> bool:
-    """Whether it is an `if` that `interior` made. Its second loop serves when a check fails, too."""
-    return "alike" in op.attributes and [is_thread_loop(each) for each in op.regions[0].ops] == [True]
+def _is_versioned(op: Op) -> bool:
+    """Whether it is an `if` that `interior` made, whose first side is still one thread loop."""
+    return "alike" in op.attributes and len(op.regions[0].ops) == 1 and is_thread_loop(op.regions[0].ops[0])
 
 
-def _is_worth_it(loop: Op, block: Shape, is_copied: bool) -> bool:
+def _is_worth_it(loop: Op, block: Shape) -> bool:
+    """Whether it is a thread loop with many groups of lanes, and no loop inside to outweigh its guards."""
     if not is_thread_loop(loop) or loop.attributes.get("along") != "x" or "edge" in loop.attributes:
         return False
-    ops = list(walk([loop]))
     groups = len(_columns(loop, block)) * block[1] * block[2]
-    is_short = len(ops) <= LARGEST_LOOP or not is_copied
-    return groups >= FEWEST_GROUPS and is_short and not any(op.code == "while" for op in ops)
+    return groups >= FEWEST_GROUPS and not contains([loop], "while")
 
 
 def _columns(loop: Op, block: Shape) -> range:
     """What `threadIdx.x` may be in the first lane of a group."""
-    lanes, (first, end) = loop.attributes["lanes"], loop.operands or (None, None)
+    lanes = loop.attributes["lanes"]
+    first, end = loop.operands or (None, None)
     start = max(int(first.value), 0) // lanes * lanes if isinstance(first, Constant) else 0
-    return range(start, min(int(end.value), block[0]) if isinstance(end, Constant) else block[0], lanes)
+    stop = min(int(end.value), block[0]) if isinstance(end, Constant) else block[0]
+    return range(start, stop, lanes)
+
+
+def _affine_accesses(loop: Op, points_to: PointsTo) -> list[Subscripted]:
+    """The thread loop's accesses whose subscripts move with `threadIdx`, and are affine in it.
+
+    One under a condition is taken only if it moves with the block too. Otherwise the threads that skip it may
+    be outside its array in every block, and the checks would always fail.
+    """
+    body = loop.regions[0]
+    invariance = Invariance([loop], ACROSS_BLOCK)
+    found = []
+    for access in guarded_accesses(body.ops, points_to):
+        if invariance.is_uniform(access.subscript) or not invariance.is_uniform(access.array):
+            continue
+        always_runs = access.op in body.ops and not access.op.mask
+        may_pass = always_runs or any(arithmetic_from(axis, access.op.operands[0]) for axis in BLOCK_INDEX)
+        if may_pass and moves_evenly(access.subscript, THREAD_INDEX, invariance):
+            found.append(access)
+    return found
 
 
 class _Corners:
+    """Works out, `before` a thread loop, what its subscripts are at the corners of the block.
+
+    `ends` has the first and the last value of each axis of `threadIdx`. The *origin* is the corner where all
+    three are at their first.
+    """
+
     def __init__(self, loop: Op, block: Shape, before: Builder) -> None:
-        self.body, self.before = loop.regions[0], before
-        self.inside: set[Operand] = {*defined_in([loop]), THREAD_RANK}
+        self.body = loop.regions[0]
+        self.before = before
+        self.inside = defined_in([loop])
         columns = _columns(loop, block)
         ends = ((columns[0], columns[-1]), (0, block[1] - 1), (0, block[2] - 1))
         self.ends = dict(zip(THREAD_INDEX, ends, strict=True))
-        self._at: dict[Operand | None, dict[Any, Operand]] = {
-            moved: {index: Constant(U32, first + (index is moved)) for index, (first, _) in self.ends.items()}
-            for moved in (None, *THREAD_INDEX)
+        self.at_origin: dict[Any, Operand] = {
+            axis: Constant(U32, first) for axis, (first, _) in self.ends.items()
+        }
+        self.one_step_along = {
+            axis: self.at_origin | {axis: Constant(U32, first + 1)} for axis, (first, _) in self.ends.items()
         }
 
-    def choose(self, origins: PointsTo) -> list[Subscripted]:
-        """Under a condition, an access may be out of reach in every block for the threads that skip it."""
-        fixed, linear = fixed_and_linear(walk(self.body.ops), THREAD_INDEX, self.inside)
-        found = [
-            each
-            for op in walk(self.body.ops)
-            if op.code in ("load", "store", "prefetch") and size_of(origins.only(op.operands[0])) is None
-            if (each := subscripted(op)) and (each.array in fixed or each.array not in self.inside)
-            if each.subscript in linear
-            if (op in self.body.ops and not op.mask)
-            or any(arithmetic_from(index, op.operands[0]) for index in BLOCK_INDEX)
-        ]
-        return found if any(each.access.code != "prefetch" for each in found) else []
-
     def unguard(self, accesses: list[Subscripted]) -> list[Operand]:
-        """Gives the checks. The new subscripts have 64 bits, so they reach exactly what was checked."""
-        before, top, checks = self.before, Builder(span=self.before.span), list[Operand]()
-        for each in accesses:
-            array = computed_outside(each.array, self.inside, before, self._at[None])
-            origin = computed_outside(each.subscript, self.inside, before, self._at[None])
+        """Takes the guards off these accesses, and gives the checks that must hold instead.
+
+        Their new subscripts have 64 bits, so they reach exactly what was checked.
+        """
+        before = self.before
+        top = Builder(span=before.span)
+        checks: list[Operand] = []
+        for access in accesses:
+            array = computed_outside(access.array, self.inside, before, self.at_origin)
+            origin = computed_outside(access.subscript, self.inside, before, self.at_origin)
             subscript = lowest = highest = before.convert(origin, I64)
-            for index, (first, last) in self.ends.items():
+            for axis, (first, last) in self.ends.items():
                 if last > first:
-                    moved = computed_outside(each.subscript, self.inside, before, self._at[index])
-                    step = before.convert(before.convert(before.compute("sub", moved, origin), I32), I64)
+                    moved = computed_outside(access.subscript, self.inside, before, self.one_step_along[axis])
+                    step = step_between(origin, moved, before)
                     reach = before.compute("mul", step, Constant(I64, last - first))
                     lowest = before.compute("add", lowest, before.compute("min", reach, Constant(I64, 0)))
                     highest = before.compute("add", highest, before.compute("max", reach, Constant(I64, 0)))
-                    steps = top.compute("sub", top.convert(index, I64), Constant(I64, first))
+                    steps = top.compute("sub", top.convert(axis, I64), Constant(I64, first))
                     subscript = top.compute("add", subscript, top.compute("mul", step, steps))
-            each.access.operands[0] = each.pointer(array, subscript, top)
-            if each.access.code != "prefetch":
-                each.access.attributes = each.access.attributes | {"guarded": 0}
-                type = scalar_of(origin.type)
-                checks += [
-                    before.value("inside", BOOL, each.pointer(array, end, before))
-                    for end in (lowest, highest)
-                ]
+            access.op.operands[0] = access.pointer(array, subscript, top)
+            if access.op.code != "prefetch":
+                access.op.attributes = access.op.attributes | {"guarded": 0}
+                checks += access.checks_at(array, [lowest, highest], before)
+                type = scalar_of(origin.type)  # The user's own subscript must not wrap.
                 checks.append(before.compute("ge", lowest, Constant(I64, type.lowest)))
                 checks.append(before.compute("le", highest, Constant(I64, type.highest)))
         self.body.ops[:0] = top.ops

@@ -1,10 +1,10 @@
 """The pass that asks for memory before it is needed."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...analysis.affine import displacement, lane_stride
-from ...analysis.flow import defined_in
+from ...analysis.affine import AffineAnalysis, displacement, lane_stride
+from ...analysis.flow import contains, defined_in
 from ...analysis.points_to import PointsTo, is_private
 from ...analysis.ranges import Ranges
 from ...analysis.slices import arithmetic_from, computed_outside, is_arithmetic
@@ -13,23 +13,36 @@ from ...ir.builder import Builder
 from ...ir.loops import counter_of
 from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, walk
 from ...ir.operations import Effect, effects
+from ...ir.pointers import root_of
+from ...ir.rewriting import rewrite
 from ...ir.types import U32, lane_count, scalar_of
-from ..remarks import PassResult, Remark
-from ..thread_loops import is_thread_loop
+from ..remarks import PassResult, describe
+from ..thread_loops import emit_thread_loop, is_thread_loop
 
-BLOCKS_AHEAD = 3
-ROUNDS_AHEAD = {True: 2, False: 6}  # By whether a round has thread loops in it, or is within one.
-SHORT = 64  # A counter that covers less than this leaves no room to look ahead.
-LONGEST_PATH = 12
+ITERATIONS_AHEAD = 6  # In a thread's own loop.
+LONG_ITERATIONS_AHEAD = 2  # In a loop that has thread loops inside it.
+SHORT_RANGE = 64  # A counter that covers less than this leaves no room to look ahead.
+LONGEST_PATH = 12  # Operations from a counter to an address.
 MOST_PREFETCHES = 32
 MANY_STEPS = 8  # Thread loops in a row.
-LINE = 64  # Bytes.
+CACHE_LINE = 64  # Bytes.
 
-Driver = tuple[Operand, Operand, int]  # A counter, its step, and how many steps to look ahead.
+
+class _Lookahead(NamedTuple):
+    """A `counter` that moves addresses on by its `step`, how many `steps` to look ahead, and who is there."""
+
+    counter: Operand
+    step: Operand
+    steps: int
+    who: str
+
+
+LATER_BLOCK = _Lookahead(BLOCK_INDEX[0], Constant(U32, 1), 3, "block")
+LATER_GROUP = _Lookahead(THREAD_INDEX[0], Constant(U32, 16), 2, "group of lanes")
 
 
 def prefetch(program: Program) -> PassResult:
-    """Asks the caches for what a later block, or a later round, will read and write.
+    """Asks the caches for what a later block or iteration will read and write (software prefetching).
 
     A GPU hides the wait for memory behind other warps. A CPU guesses what comes next, but a block's short
     rows, each far from the last, defeat it. We know the subscript, so we can work out its next value.
@@ -42,114 +55,115 @@ def prefetch(program: Program) -> PassResult:
     """
     prefetcher = _Prefetcher(program)
     # One long row with nothing to interrupt it is a stream that the CPU follows better by itself.
-    is_steady = prefetcher.is_one_row and not any(op.code in ("roll_call", "while") for op in program.walk())
-    if not is_steady:
-        prefetcher.visit(program.block_body, [(BLOCK_INDEX[0], Constant(U32, 1), BLOCKS_AHEAD)], False, set())
-        _spread_out(program.block_body)
-    remarks = [Remark("what this will reach later is asked for now", span) for span in prefetcher.added]
-    return PassResult(bool(prefetcher.added), remarks).without_repeats()
+    if not prefetcher.is_one_row or contains(program.block_body.ops, "roll_call", "while"):
+        prefetcher.visit(program.block_body, [LATER_BLOCK], in_thread=False, asked=set())
+        _ask_earlier(program.block_body)
+    return prefetcher.result.without_repeats()
 
 
-def _spread_out(block: Region) -> None:
-    """A CPU can wait for only so many lines at once, and a block's last stores run into the next one's first
-    loads. So where many steps lie between, as in a scan, the stores are asked for during those."""
+def _ask_earlier(block: Region) -> None:
+    """In a block of many steps, such as a scan, moves the last steps' prefetches to a third of the way in.
+
+    A CPU can wait for only so many lines at once, and a block's last stores run into the next one's first
+    loads. In the steps between them it has nothing else to wait for.
+    """
     steps = [op for op in block.ops if op.regions]
     if len(steps) < MANY_STEPS:
         return
     position = block.ops.index(steps[len(steps) // 3])
-    later, early, done = defined_in(block.ops[position:]), Builder(), set[Span | None]()
-    last_steps = (each for op in steps[-3:] for each in walk([op]) if is_thread_loop(each))
-    for loop in (each for each in last_steps if each.attributes.get("along") == "x"):
+    later = defined_in(block.ops[position:])
+    early = Builder()
+    moved: set[Span | None] = set()
+    for loop in [op for op in walk(steps[-3:]) if is_thread_loop(op) and op.attributes.get("along") == "x"]:
         body = loop.regions[0]
         for hint in [op for op in body.ops if op.code == "prefetch" and is_arithmetic(op.operands[0], later)]:
             body.ops.remove(hint)
-            if hint.span not in done:
-                done.add(hint.span)
+            if hint.span not in moved:
+                moved.add(hint.span)
                 early.span = hint.span
-                with early.inside(Region()) as own:
-                    early.emit(
-                        "prefetch", computed_outside(hint.operands[0], later, early, {}), detail=hint.detail
-                    )
-                early.emit(
-                    "parallel", regions=[own], detail="threads", lanes=loop.attributes["lanes"], along="x"
-                )
+                inside = Builder(span=hint.span)
+                pointer = computed_outside(hint.operands[0], later, inside, {})
+                inside.emit("prefetch", pointer, detail=hint.detail)
+                emit_thread_loop(early, inside.ops, None)
+                early.ops[-1].attributes.update(lanes=loop.attributes["lanes"], along="x")
     block.ops[position:position] = early.ops
 
 
 class _Prefetcher:
+    """Puts a prefetch before each access that streams through global memory."""
+
     def __init__(self, program: Program) -> None:
-        self.origins, self.ranges = PointsTo(program), Ranges(program)
+        self.points_to = PointsTo(program)
+        self.ranges = Ranges(program)
+        self.affine = AffineAnalysis()
+        self.result = PassResult()
         width, height, depth = program.block or (0, 0, 0)
-        has_barriers = any(op.code == "roll_call" for op in program.walk())
-        self.is_one_row, self.added = height * depth == 1, list[Span | None]()
-        self.tile_rows = height if has_barriers and width >= 16 and depth == 1 else 1
+        self.is_one_row = height * depth == 1
+        is_tiled = width >= 16 and depth == 1 and contains(program.block_body.ops, "roll_call")
+        self.tile_rows = height if is_tiled else 1
 
-    def visit(self, region: Region, drivers: list[Driver], in_thread: bool, asked: set[Hashable]) -> None:
-        """`drivers` are what moves the addresses on. A thread's loop of unknown kind leaves none."""
-        builder = Builder()
-        for op in region.ops:
-            builder.span = op.span
+    def visit(self, region: Region, aheads: list[_Lookahead], in_thread: bool, asked: set[Hashable]) -> None:
+        """Prefetches for one region. `asked` has the cache lines that the code before it has dealt with."""
+        for op, before in rewrite([region]):
             if op.code in ("load", "store") and self._is_stream(op):
-                anchor, distance = displacement(op.operands[0])
-                if (line := (anchor, round(distance / LINE))) not in asked:
+                anchor, offset = displacement(op.operands[0], self.affine)
+                line = (anchor, round(offset / CACHE_LINE))
+                if line not in asked:
                     asked.add(line)
-                    self._ask_ahead(op.operands[0], drivers, builder)
+                    for ahead in aheads:
+                        self._prefetch(op, ahead, before)
+            inside = self._lookaheads_in(op, aheads, in_thread) if op.code == "while" else aheads
             for inner in op.regions:
-                self.visit(
-                    inner,
-                    self._drivers_in(op, drivers, in_thread),
-                    in_thread or op.code == "parallel",
-                    set(asked),
-                )
-            builder.ops.append(op)
-        region.ops = builder.ops
+                self.visit(inner, inside, in_thread or op.code == "parallel", set(asked))
 
-    def _drivers_in(self, op: Op, outer: list[Driver], in_thread: bool) -> list[Driver]:
-        if op.code != "while":
-            return outer
-        counter = counter_of(op)
+    def _lookaheads_in(self, loop: Op, outer: list[_Lookahead], in_thread: bool) -> list[_Lookahead]:
+        """What moves the addresses on inside a loop. In a thread's loop of unknown kind, nothing does."""
+        counter = counter_of(loop)
         if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
             return [] if in_thread else outer
+        stores = effects([loop]) & Effect.WRITES
         low, high = self.ranges.of(counter.variable)
-        if (
-            high - low < SHORT
-        ):  # One that only reads, as a filter's does, meets the same lines again and again.
-            return outer if not in_thread or effects([op]) & Effect.WRITES else []
-        own = (counter.variable, counter.amount, ROUNDS_AHEAD[not in_thread])
-        along_x: list[Driver] = [(THREAD_INDEX[0], Constant(U32, 16), 2)] * (
-            in_thread and (self.is_one_row or bool(effects([op]) & Effect.WRITES))
-        )
-        return [] if lane_count(counter.variable.type) else [own, *along_x]
+        if high - low < SHORT_RANGE:
+            # One that only reads, as a filter's does, meets the same lines again and again.
+            return outer if stores or not in_thread else []
+        if lane_count(counter.variable.type):
+            return []
+        steps = ITERATIONS_AHEAD if in_thread else LONG_ITERATIONS_AHEAD
+        own = _Lookahead(counter.variable, counter.amount, steps, "iteration")
+        return [own, LATER_GROUP] if in_thread and (self.is_one_row or stores) else [own]
 
     def _is_stream(self, access: Op) -> bool:
-        """A run is asked for by its first member."""
+        """Whether its lanes are close together in global memory. Of a run, only the first member counts."""
         pointer = access.operands[0]
-        is_shared_by_cores = not any(map(is_private, self.origins.of(pointer)))
-        return (
-            is_shared_by_cores
-            and 0 < abs(lane_stride(pointer) or 0) <= LINE
-            and not access.attributes.get("place")
-        )
+        if access.attributes.get("place") or any(map(is_private, self.points_to.of(pointer))):
+            return False
+        return 0 < abs(lane_stride(pointer) or 0) <= CACHE_LINE
 
-    def _ask_ahead(self, pointer: Operand, drivers: list[Driver], builder: Builder) -> None:
-        for counter, step, ahead in drivers:
-            path = arithmetic_from(counter, pointer)
-            if not 0 < len(path) <= LONGEST_PATH or len(self.added) >= MOST_PREFETCHES:
-                continue
-            is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
-            distance = builder.compute("mul", step, Constant(counter.type, ahead))
-            later: list[dict[Any, Operand]] = [{counter: builder.compute("add", counter, distance)}]
-            if counter is BLOCK_INDEX[0] and self.tile_rows > 1 and not is_row:
-                later.append(self._along_one_row(builder))
-                path += arithmetic_from(THREAD_INDEX[1], pointer)
-            for copies in later:
-                target = computed_outside(pointer, {op.result for op in path}, builder, copies)
-                builder.emit("prefetch", target, detail="row" * is_row)
-                self.added.append(builder.span)
+    def _prefetch(self, access: Op, ahead: _Lookahead, builder: Builder) -> None:
+        """Emits the access's address for a later value of the counter, and a prefetch of that."""
+        pointer = access.operands[0]
+        path = arithmetic_from(ahead.counter, pointer)
+        if not 0 < len(path) <= LONGEST_PATH or len(self.result.remarks) >= MOST_PREFETCHES:
+            return
+        is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
+        distance = builder.compute("mul", ahead.step, Constant(ahead.counter.type, ahead.steps))
+        futures: list[dict[Any, Operand]] = [{ahead.counter: builder.compute("add", ahead.counter, distance)}]
+        if ahead is LATER_BLOCK and self.tile_rows > 1 and not is_row:
+            futures.append(self._along_one_row(builder))
+            path += arithmetic_from(THREAD_INDEX[1], pointer)
+        verb = "read" if access.code == "load" else "write"
+        message = f"prefetches the part of {describe(root_of(pointer))} that a later {ahead.who} will {verb}"
+        for future in futures:
+            target = computed_outside(pointer, {op.result for op in path}, builder, future)
+            builder.emit("prefetch", target, detail="row" if is_row else "")
+            self.result.did(message, access.span)
 
     def _along_one_row(self, builder: Builder) -> dict[Any, Operand]:
-        """Memory is quickest in long stretches. So of 16 blocks with 16 rows, the k-th also asks for row k of
-        all the next 16 tiles."""
+        """Builds the indices with which a block asks for one row of many tiles.
+
+        Memory is quickest in long stretches. So of 16 blocks with 16 rows each, the k-th asks for row k of
+        all the next 16 tiles.
+        """
         rows = Constant(U32, self.tile_rows)
         row = builder.compute("rem", BLOCK_INDEX[0], rows)
         following = builder.compute("add", builder.compute("sub", BLOCK_INDEX[0], row), rows)

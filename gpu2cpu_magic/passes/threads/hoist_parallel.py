@@ -1,30 +1,20 @@
 """The pass that does once what every thread, or every block, would do alike."""
 
-from ...analysis.aliasing import Conflicts, accesses_in, writes
-from ...analysis.flow import free_inputs
+from ...analysis.aliasing import Aliasing, accesses_in, only_loads_and_stores, writes
+from ...analysis.flow import used_in
+from ...analysis.uniformity import ACROSS_BLOCK, Sources, across_grid, partition_uniform
 from ...ir.builder import Builder
 from ...ir.loops import counter_of
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    THREAD_BUILTINS,
-    THREAD_INDEX,
-    THREAD_RANK,
-    Constant,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Shape,
-    walk,
-)
+from ...ir.nodes import THREAD_INDEX, THREAD_RANK, Constant, Op, Operand, Program, Region, Shape, walk
 from ...ir.operations import Effect, effect, effects
+from ...ir.rewriting import rewrite
 from ...ir.types import U32
 from ..remarks import PassResult
 from ..thread_loops import block_regions, is_thread_loop, thread_loops
 
 
 def hoist_parallel(program: Program) -> PassResult:
-    """Moves out of a parallel loop a loop that is the same for all its threads, or all its blocks.
+    """Runs once a loop that is the same for all threads, or all blocks (parallel loop-invariant code motion).
 
     The threads could all have run it at the same moment, before any went further. So it may move unless
     something *earlier* in the parallel loop writes what it reads.
@@ -37,65 +27,66 @@ def hoist_parallel(program: Program) -> PassResult:
     Atomics, `volatile` accesses and `printf` never move, and nothing moves past them.
 
     Likewise, rows of threads that never ask for `threadIdx.y` could all keep step with the first row, and
-    would then only repeat what it does. So the first row alone runs.
+    would then only repeat what it does. So the first row alone runs. The pass needs the barriers to be gone.
     """
-    conflicts, result = Conflicts(program), PassResult()
-    for region in block_regions(program):
-        for loop in [op for op in region.ops if is_thread_loop(op) and not op.mask]:
-            for op in _lift(loop, region, set(THREAD_BUILTINS), conflicts):
-                result.did("this loop is the same in every thread, so it runs once", op.span)
+    result = PassResult()
+    aliasing = Aliasing(program)
+    for loop, before in rewrite(block_regions(program)):
+        if is_thread_loop(loop) and not loop.mask and (moved := _hoist(loop, ACROSS_BLOCK, aliasing, before)):
+            result.did("this loop is the same in every thread, so it runs once for each block", moved.span)
     for loop in thread_loops(program):
-        _one_row_for_all(loop, program.block or (1, 1, 1), result)
-    shared = [each for each in program.variables() if each.space == "shared"]
-    for op in _lift(program.kernel.body.ops[-1], program.kernel.body, {*BLOCK_INDEX, *shared}, conflicts):
-        result.did("it is the same in every block too", op.span)
+        span = next((op.span for op in loop.regions[0].ops), None)
+        if program.block and _keep_first_row(loop, program.block):
+            result.did("every row of threads does the same here, so only the first runs", span)
+    for loop, before in rewrite([program.kernel.body]):
+        if loop.code == "parallel" and (moved := _hoist(loop, across_grid(program), aliasing, before)):
+            result.did("this loop is the same in every block too, so the blocks share it", moved.span)
     return result
 
 
-def _one_row_for_all(loop: Op, block: Shape, result: PassResult) -> None:
-    ops = list(walk(loop.regions[0].ops))
-    used = {each for op in ops for each in op.inputs}
-    idle = [
-        index
-        for index, size in zip(THREAD_INDEX[1:], block[1:], strict=True)
-        if size > 1 and index not in used
-    ]
-    is_plain = not effects(ops) & ~(Effect.READS | Effect.WRITES) and all(op.code != "atomic" for op in ops)
-    if not idle or not is_plain or loop.mask or THREAD_RANK in used:
-        return
-    for index in idle:
+def _keep_first_row(loop: Op, block: Shape) -> bool:
+    """Limits the loop to index 0 along y and z, where its threads never ask for that index."""
+    body = loop.regions[0]
+    used = used_in(body.ops)
+    unused = [THREAD_INDEX[axis] for axis in (1, 2) if block[axis] > 1 and THREAD_INDEX[axis] not in used]
+    if not unused or loop.mask or THREAD_RANK in used or not only_loads_and_stores(body.ops):
+        return False
+    for index in unused:
         builder = Builder(span=loop.span)
         is_first = builder.compute("eq", index, Constant(U32, 0))
-        builder.emit("if", is_first, regions=[Region(loop.regions[0].ops), Region()])
-        loop.regions[0].ops = builder.ops
-    result.did("every row of threads does the same here, so only the first runs", ops[0].span)
+        builder.emit("if", is_first, regions=[Region(body.ops), Region()])
+        body.ops = builder.ops
+    return True
 
 
-def _lift(loop: Op, outside: Region, differing: set[Operand], conflicts: Conflicts) -> list[Op]:
-    """Gives the loops that it moved. Without one, there is too little to gain."""
-    body, written = loop.regions[0], set[Operand]()
-    lifted: list[Op] = []
-    for op in body.ops:
-        inside = [each for each in walk([op]) if each.code != "yield"]
-        if any(effect(each) & Effect.OTHER and each.code not in ("put", "roll_call") for each in inside):
-            break
-        if any(each.code == "atomic" for each in inside):
+def _hoist(loop: Op, sources: Sources, aliasing: Aliasing, before: Builder) -> Op | None:
+    """Moves the uniform statements out of a parallel loop, and gives the first `while` among them.
+
+    With no `while` there is too little to gain, and nothing moves.
+    """
+    body = loop.regions[0]
+    partition = partition_uniform(body.ops, sources, _free_to_move(body.ops, aliasing).__contains__)
+    moved = next((op for op in walk(partition.uniform) if op.code == "while"), None)
+    if moved:
+        before.ops += partition.uniform
+        body.ops = partition.others
+    return moved
+
+
+def _free_to_move(ops: list[Op], aliasing: Aliasing) -> set[Op]:
+    """The statements that only read, and would read the same if they ran before all the others."""
+    free: set[Op] = set()
+    written: set[Operand] = set()
+    for op in ops:
+        inside = [inner for inner in walk([op]) if inner.code not in ("yield", "put", "roll_call")]
+        if any(inner.code == "atomic" or effect(inner) & Effect.OTHER for inner in inside):
             break
         accesses = accesses_in([op])
         only_reads = not effects([op]) & ~Effect.READS and not any(map(is_thread_loop, inside))
-        is_stale = any(
-            conflicts.may_overlap(each.operands[0], other) for each in accesses for other in written
-        )
+        is_stale = any(aliasing.may_overlap(load.operands[0], old) for load in accesses for old in written)
         # A user who interrupts an endless loop expects to see what was written before it.
-        holds_up = written and any(each.code == "while" and not counter_of(each) for each in inside)
-        if only_reads and not is_stale and not holds_up and differing.isdisjoint(free_inputs([op])):
-            lifted.append(op)
-        else:
-            differing.update(op.results)
-            written.update(each.operands[0] for each in accesses if writes(each))
-    loops = [op for op in walk(lifted) if op.code == "while"]
-    if loops:
-        position, gone = outside.ops.index(loop), set(lifted)
-        outside.ops[position:position] = lifted
-        body.ops = [op for op in body.ops if op not in gone]
-    return loops[:1]
+        delays_writes = written and any(inner.code == "while" and not counter_of(inner) for inner in inside)
+        if only_reads and not is_stale and not delays_writes:
+            free.add(op)
+        written.update(access.operands[0] for access in accesses if writes(access))
+    return free

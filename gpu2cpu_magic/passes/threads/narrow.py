@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator
 
-from ...analysis.along_x import NEAR, path_from_x
-from ...analysis.flow import defined_in
 from ...analysis.ranges import Ranges
+from ...analysis.slices import computed_outside
+from ...analysis.thread_indices import SMALL_INDEX, is_x_plus_uniform
+from ...analysis.uniformity import partition_uniform
 from ...ir.builder import Builder
-from ...ir.nodes import BLOCK_SIZE, THREAD_BUILTINS, Constant, Op, Operand, Program, defined_by
+from ...ir.nodes import BLOCK_SIZE, THREAD_INDEX, Constant, Op, Operand, Program, defined_by
 from ...ir.operations import MIRRORED, Effect, effects
+from ...ir.rewriting import rewrite
 from ...ir.types import I64, U32, U64
 from ..remarks import PassResult
-from ..thread_loops import block_regions, in_first_thread, is_thread_loop, partition_uniform
+from ..thread_loops import block_regions, is_thread_loop
 
 
 def narrow(program: Program) -> PassResult:
-    """Shortens a thread loop to the threads that pass its `if`.
+    """Shortens a thread loop to the threads that pass its `if` (loop-bound tightening).
 
     Late in a reduction only a few threads still work. On a GPU the others wait at the barrier; here we need
     not even count through them.
@@ -23,21 +25,16 @@ def narrow(program: Program) -> PassResult:
             if (t < s) ...           =>       if (t < s) ...
         }                                 }
 
-    The `if` stays, because lanes round the range outward. It needs the barriers to be gone.
+    The `if` stays, because lanes round the range outward. It must hold all that the thread does, and compare
+    `threadIdx.x`, plus something uniform, with a uniform limit. The pass needs the barriers to be gone.
     """
-    result, ranges = PassResult(), Ranges(program)
-    for region in block_regions(program):
-        block = Builder()
-        for op in region.ops:
-            block.span = op.span
-            if (
-                is_thread_loop(op)
-                and (branch := _only_branch(op))
-                and _narrow(op, branch, block, program, ranges)
-            ):
-                result.did("the thread loop now covers only the threads that pass this test", branch.span)
-            block.ops.append(op)
-        region.ops = block.ops
+    result = PassResult()
+    ranges = Ranges(program)
+    width = Constant(U32, program.block[0]) if program.block else BLOCK_SIZE[0]
+    for loop, before in rewrite(block_regions(program)):
+        branch = _only_branch(loop) if is_thread_loop(loop) else None
+        if branch and _narrow(loop, branch.operands[0], width, ranges, before):
+            result.did("the thread loop now covers only the threads that pass this test", branch.span)
     return result
 
 
@@ -49,41 +46,43 @@ def _only_branch(loop: Op) -> Op | None:
 
 
 def _comparisons(condition: Operand) -> Iterator[tuple[Operand, str, Operand]]:
-    """Comparisons that must all hold, each written both ways round."""
-    if both := defined_by(condition, "and"):
-        for each in both.operands:
-            yield from _comparisons(each)
+    """The comparisons that must all hold for the condition to, each written both ways round."""
+    if conjunction := defined_by(condition, "and"):
+        for part in conjunction.operands:
+            yield from _comparisons(part)
     elif comparison := defined_by(condition, *MIRRORED):
         left, right = comparison.operands
-        yield from ((left, comparison.code, right), (right, MIRRORED[comparison.code], left))
+        yield left, comparison.code, right
+        yield right, MIRRORED[comparison.code], left
 
 
-def _narrow(loop: Op, branch: Op, block: Builder, program: Program, ranges: Ranges) -> bool:
-    uniform, others = partition_uniform(loop.regions[0].ops)
-    per_thread: set[Operand] = {*defined_in(others), *THREAD_BUILTINS}
+def _narrow(loop: Op, condition: Operand, width: Operand, ranges: Ranges, before: Builder) -> bool:
+    """Gives the loop the range of `threadIdx.x` that the condition allows. False if that says nothing."""
+    partition = partition_uniform(loop.regions[0].ops)
     bounds = [
-        (path, index, code, limit)
-        for index, code, limit in _comparisons(branch.operands[0])
-        if limit not in per_thread and max(map(abs, ranges.of(index))) < NEAR
-        if (path := path_from_x(index, per_thread, ranges)) is not None
+        (index, code, limit)
+        for index, code, limit in _comparisons(condition)
+        if partition.is_uniform(limit) and max(map(abs, ranges.of(index))) < SMALL_INDEX
+        if is_x_plus_uniform(index, partition.is_uniform, ranges)
     ]
     if not bounds:
         return False
-    block.ops += uniform
-    loop.regions[0].ops = others
-    width = block.convert(Constant(U32, program.block[0]) if program.block else BLOCK_SIZE[0], I64)
+    before.ops += partition.uniform
+    loop.regions[0].ops = partition.others
     first: Operand = Constant(I64, 0)
-    end = width
-    for path, index, code, limit in bounds:
+    end = before.convert(width, I64)
+    for index, code, limit in bounds:
         if limit.type in (I64, U64):  # Or what follows could overflow.
-            limit = block.compute("min", limit, Constant(limit.type, 2 * NEAR))
-            limit = block.compute("max", limit, Constant(limit.type, -2 * NEAR * (limit.type is I64)))
-        start = block.convert(in_first_thread(index, path, block), I64)
-        at = block.compute("sub", block.convert(limit, I64), start)
-        after = block.compute("add", at, Constant(I64, 1))
+            limit = before.compute("min", limit, Constant(limit.type, 2 * SMALL_INDEX))
+            least = -2 * SMALL_INDEX if limit.type is I64 else 0
+            limit = before.compute("max", limit, Constant(limit.type, least))
+        origin = computed_outside(index, partition.varying, before, {THREAD_INDEX[0]: Constant(U32, 0)})
+        origin = before.convert(origin, I64)
+        at_limit = before.compute("sub", before.convert(limit, I64), origin)
+        past_limit = before.compute("add", at_limit, Constant(I64, 1))
         if code in ("gt", "ge", "eq"):
-            first = block.compute("max", first, after if code == "gt" else at)
+            first = before.compute("max", first, past_limit if code == "gt" else at_limit)
         if code in ("lt", "le", "eq"):
-            end = block.compute("min", end, at if code == "lt" else after)
+            end = before.compute("min", end, at_limit if code == "lt" else past_limit)
     loop.operands = [first, end]
     return True

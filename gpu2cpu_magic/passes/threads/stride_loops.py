@@ -2,33 +2,26 @@
 
 from typing import Any
 
-from ...analysis.along_x import path_from_x
-from ...analysis.flow import defined_in
+from ...analysis.flow import contains, defined_in
 from ...analysis.ranges import Ranges
+from ...analysis.slices import computed_outside
+from ...analysis.thread_indices import is_x_plus_uniform
+from ...analysis.uniformity import partition_uniform
 from ...ir.builder import Builder
-from ...ir.nodes import (
-    THREAD_BUILTINS,
-    THREAD_INDEX,
-    Op,
-    Operand,
-    Program,
-    Region,
-    Value,
-    clone,
-    defined_by,
-    substitute,
-)
+from ...ir.nodes import THREAD_INDEX, Op, Operand, Program, Region, Value, clone, defined_by, substitute, zero
 from ...ir.operations import Effect, effects
+from ...ir.rewriting import rewrite
+from ...ir.types import U32
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
-from ..thread_loops import in_first_thread, partition_uniform, thread_loops
+from ..thread_loops import thread_loops
 
 
 def stride_loops(program: Program) -> PassResult:
-    """Has all the threads of a block finish one round of a grid-stride loop before any starts the next.
+    """Takes a block's threads through a grid-stride loop together, one iteration at a time (interchange).
 
-    One thread's rounds are far apart in memory, which is hard on a CPU's caches. One round of all the threads
-    reads neighbouring elements, as it does on a GPU.
+    One thread's iterations are far apart in memory, which is hard on a CPU's caches. One iteration of all the
+    threads reads neighbouring elements, as it does on a GPU.
 
         for (i = t; i < n; i += step)          for (first = 0; first < n; first += step) {
             sum += x[i];                  =>       if (first + t < n) sum += x[first + t];
@@ -36,78 +29,73 @@ def stride_loops(program: Program) -> PassResult:
                                                }
 
     `barrier round` orders nothing. It asks `split_barriers` and `interchange` to move the loop outside.
+
+    The loop must start at `threadIdx.x` plus something uniform, and have a uniform limit and step.
     """
-    if any(op.code == "printf" for op in program.walk()):  # Its output would come in another order.
-        return PassResult()
-    result, ranges = PassResult(), Ranges(program)
+    result = PassResult()
+    if contains(program.kernel.body.ops, "printf"):  # Its output would come in another order.
+        return result
+    ranges = Ranges(program)
     for threads in thread_loops(program):
-        ops = threads.regions[0].ops
-        per_thread: set[Operand] = {*defined_in(partition_uniform(ops)[1]), *THREAD_BUILTINS}
-        builder = Builder()
-        for op in ops:
-            builder.span = op.span
-            if op.code == "while" and _take_in_step(op, builder, per_thread, ranges):
-                result.did("the block's threads go through this loop round by round", op.span)
-            builder.ops.append(op)
-        threads.regions[0].ops = builder.ops
+        partition = partition_uniform(threads.regions[0].ops)
+        varying = partition.varying | defined_in(partition.others)
+        for loop, before in rewrite(threads.regions):
+            if loop.code == "while" and (found := _grid_stride(loop, varying, ranges)):
+                _take_in_step(loop, *found, varying, before)
+                result.did("the block's threads take each iteration of this loop together", loop.span)
     return swept(program, result)
 
 
-def _counter(loop: Op, per_thread: set[Operand], ranges: Ranges) -> tuple[Value, Op] | None:
-    """The variable and the step of `for (i = ...; i < limit; i += amount)`, if only `i` differs by thread."""
+def _grid_stride(loop: Op, varying: set[Operand], ranges: Ranges) -> tuple[Value, Operand] | None:
+    """The counter and the step, if the loop is `for (i = first + threadIdx.x; i < limit; i += step)`."""
     test, body = loop.regions
     comparison = defined_by(test.yielded[0], "lt", "le")
-    if not comparison or comparison.operands[1] in per_thread:
+    if not comparison or comparison.operands[1] in varying or effects([loop]) & (Effect.WARP | Effect.OTHER):
         return None
-    widening = defined_by(comparison.operands[0], "convert")
-    variable = (widening or comparison).operands[0]
-    if not isinstance(variable, Value) or variable not in test.parameters or variable in test.yielded:
+    conversion = defined_by(comparison.operands[0], "convert")
+    counter = (conversion or comparison).operands[0]
+    if not isinstance(counter, Value) or counter not in test.parameters or counter in test.yielded:
         return None
-    if len(test.statements) != 1 + bool(widening) or comparison.operands[0].type.size < variable.type.size:
+    only_compares = len(test.statements) == (2 if conversion else 1)
+    gives_what_it_carries = all(value in test.parameters for value in test.yielded[1:])
+    is_wide_enough = 4 <= counter.type.size <= comparison.operands[0].type.size
+    if not (only_compares and gives_what_it_carries and is_wide_enough):
         return None
-    step = defined_by(body.yielded[test.parameters.index(variable)], "add")
-    if not step or step.operands[0] is not variable or step.operands[1] in per_thread:
-        return None
-    # A thread that has left must not wrap around and come back while the first one is still going.
-    least_step, width = ranges.of(step.operands[1])[0], ranges.of(THREAD_INDEX[0])[1] + 1
-    is_safe = variable.type.size >= 4 and least_step >= width
-    return (variable, step) if is_safe else None
-
-
-def _take_in_step(loop: Op, before: Builder, per_thread: set[Operand], ranges: Ranges) -> bool:
-    """The first thread has the lowest counter, so the block goes on for as long as that thread does."""
-    test, body = loop.regions
-    found = _counter(loop, per_thread, ranges)
-    if not found or effects([loop]) & (Effect.WARP | Effect.OTHER):
-        return False
-    (variable, step), position = found, test.parameters.index(found[0])
+    position = test.parameters.index(counter)
     start = loop.operands[position]
-    path = path_from_x(start, per_thread, ranges)
-    if (
-        path is None
-        or ranges.of(start)[0] < 0
-        or any(each not in test.parameters for each in test.yielded[1:])
-    ):
-        return False
+    if not is_x_plus_uniform(start, lambda value: value not in varying, ranges) or ranges.of(start)[0] < 0:
+        return None
+    addition = defined_by(body.yielded[position], "add")
+    if not addition or addition.operands[0] is not counter or addition.operands[1] in varying:
+        return None
+    step = addition.operands[1]
+    # A thread that has left must not wrap around and come back while the first one is still going.
+    return (counter, step) if ranges.of(step)[0] > ranges.of(THREAD_INDEX[0])[1] else None
 
-    lowest = in_first_thread(start, path, before)
-    ahead = before.convert(THREAD_INDEX[0], variable.type)
-    first = Value(variable.type, "first")
+
+def _take_in_step(loop: Op, counter: Value, step: Operand, varying: set[Operand], before: Builder) -> None:
+    """Makes the loop count for the block's first thread, and puts each thread's own test inside it.
+
+    The first thread has the lowest counter, so the block goes on for as long as that thread does.
+    """
+    test, body = loop.regions
+    position = test.parameters.index(counter)
+    start = computed_outside(loop.operands[position], varying, before, {THREAD_INDEX[0]: zero(U32)})
+    ahead = before.convert(THREAD_INDEX[0], counter.type)
+    first = Value(counter.type, "first")
     inside = Builder(span=loop.span)
-    own: dict[Any, Operand] = {variable: inside.compute("add", first, ahead, name=variable.name)}
+    own: dict[Any, Operand] = {counter: inside.compute("add", first, ahead, name=counter.name)}
     inside.ops += [clone(op, own) for op in test.statements]
     substitute(body.ops, own)
-    substitute(test.ops, {variable: first})
+    substitute(test.ops, {counter: first})
 
-    others = [each for each in test.parameters if each is not variable]
-    following = [each for k, each in enumerate(body.yielded) if k != position]
+    others = [value for value in test.parameters if value is not counter]
+    following = body.yielded[:position] + body.yielded[position + 1 :]
     sides = [Region().set(body.statements, following), Region().set([], others)]
-    branch = inside.emit("if", own[test.yielded[0]], results=[each.type for each in others], regions=sides)
-    for result, each in zip(branch.results, others, strict=True):
-        result.name = each.name
+    branch = inside.emit("if", own[test.yielded[0]], regions=sides)
+    carried: list[Operand] = [branch.add_result(value.type, value.name) for value in others]
     inside.emit("barrier", detail="round")
-    carried: list[Operand] = [*branch.results]
-    carried.insert(position, inside.compute("add", first, step.operands[1]))
+    carried.insert(position, inside.compute("add", first, step))
     body.set(inside.ops, carried)
-    test.parameters[position], loop.operands[position] = first, lowest
-    return True
+    test.parameters[position] = first
+    loop.operands[position] = start
