@@ -67,6 +67,6 @@ def binding(species: int) -> Pathway:
         partner, product = (i + 1) % species, (i + 2 + 7 * i % max(species // 4, 1)) % species
         parameters |= {f"on{i}": (0.5, 1.5), f"off{i}": 0.2 + i % 5 / 10}
         rates[f"v{i}"] = f"on{i}*S{i}*S{partner} - off{i}*S{product}"
-        for species, sign in (i, "-"), (partner, "-"), (product, "+"):
-            slopes[f"S{species}"] += f" {sign} v{i}"
+        for member, sign in (i, "-"), (partner, "-"), (product, "+"):
+            slopes[f"S{member}"] += f" {sign} v{i}"
     return Pathway("binding", parameters, dict.fromkeys(slopes, (0.5, 1.5)), rates, slopes)
