@@ -52,7 +52,7 @@ def test_nvrtc_compiles_the_original_and_the_translation(module, needs_nvrtc):
         code = frontend.load(text).device_text
         output = nvrtc.compile_text(code, code.kernels, 75)
         assert output.cubin.startswith(b"\x7fELF") and len(output.symbols) == 12
-        assert all(each in output.cubin for each in output.symbols.values())
+        assert all(symbol in output.cubin for symbol in output.symbols.values())
 
 
 @pytest.mark.gpu

@@ -25,7 +25,7 @@ WAYS = {
 
 
 @pytest.mark.parametrize(
-    "way", [pytest.param(each, marks=[pytest.mark.thorough] * (each == "numba")) for each in WAYS]
+    "way", [pytest.param(way, marks=[pytest.mark.thorough] if way == "numba" else []) for way in WAYS]
 )
 def test_each_construct_means_what_it_did(way, tmp_path):
     module = gpu2cpu_magic.compile(CONSTRUCTS)
@@ -174,6 +174,27 @@ def test_what_a_form_lacks_is_refused_by_name_on_its_line(body, forms, words):
             module.source(form)
         (error,) = caught.value.diagnostics
         assert words in error.message and (error.kind, error.line) == ("unsupported", 2)
+
+
+@pytest.mark.parametrize(
+    ("functions", "feature"),
+    [
+        (
+            "int g(int n); __device__ int f(int n) { return n ? g(n - 1) : 0; }"
+            "__device__ int g(int n) { return f(n) + 1; }",
+            "mutually recursive functions",
+        ),
+        (
+            "int f(int n) { return n ? f(n - 1) + threadIdx.x : 0; }",
+            "recursive or very large functions like `f`, which would have to be inlined,",
+        ),
+    ],
+)
+def test_recursion_that_numba_cannot_express_is_refused(functions, feature):
+    module = gpu2cpu_magic.compile(f"__device__ {functions} __global__ void k(int *x) {{ *x = f(*x); }}")
+    with pytest.raises(CompileError) as caught:
+        module.source("numba")
+    assert caught.value.diagnostics[0].message == f"{feature} cannot be translated to numba"
 
 
 def test_a_form_that_does_not_exist():

@@ -15,8 +15,9 @@ class Dim3(ctypes.Structure):
     _fields_ = tuple((axis, ctypes.c_uint) for axis in "xyz")
 
 
-def _has_dynamic(kernel):
-    return any(each.space == "shared" and not each.content.size for each in kernel.program.variables())
+def _if_dynamic(kernel, argument):
+    """The extra argument that a kernel with dynamic shared memory takes, in a list, or else an empty one."""
+    return [argument] if any(variable.is_dynamic for variable in kernel.program.variables()) else []
 
 
 def as_python(module):
@@ -24,7 +25,7 @@ def as_python(module):
     exec(compile(module.source("numba"), "translated.py", "exec"), vars(translated))
 
     def launch(name, grid, block, arguments, shared_bytes=0):
-        dynamic = [shared_bytes] * _has_dynamic(module[name])
+        dynamic = _if_dynamic(module[name], shared_bytes)
         getattr(translated, name)(grid, block, *arguments, *dynamic)
 
     return launch
@@ -58,8 +59,8 @@ def as_c(module, folder):
         return kind(value) if isinstance(type, Scalar) else kind(*value)
 
     def launch(name, grid, block, arguments, shared_bytes=0):
-        types = [each.type for each in module[name].program.signature]
-        sizes = [Dim3(*shape(grid)), Dim3(*shape(block)), *[shared_bytes] * _has_dynamic(module[name])]
+        types = [parameter.type for parameter in module[name].program.signature]
+        sizes = [Dim3(*shape(grid)), Dim3(*shape(block)), *_if_dynamic(module[name], shared_bytes)]
         getattr(library, name)(*sizes, *map(converted, types, arguments))
         ctypes.CDLL(None).fflush(None)
 
@@ -81,14 +82,16 @@ def as_opencl(module):
         return np.array(value, dtype_of(type)).tobytes()
 
     def launch(name, grid, block, arguments, shared_bytes=0):
-        given = list(map(converted, (each.type for each in module[name].program.signature), arguments))
+        given = list(
+            map(converted, (parameter.type for parameter in module[name].program.signature), arguments)
+        )
         threads = tuple(np.multiply(shape(grid), shape(block)).tolist())
         cl.Kernel(program, name)(
             queue,
             threads,
             shape(block),
             *given,
-            *[cl.LocalMemory(shared_bytes or 1)] * _has_dynamic(module[name]),
+            *_if_dynamic(module[name], cl.LocalMemory(shared_bytes or 1)),
         )
         for array, buffer in zip(arguments, given, strict=True):
             if isinstance(array, np.ndarray):

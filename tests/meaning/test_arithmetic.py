@@ -38,7 +38,7 @@ def elementwise(expressions, inputs, result):
     names = "abc"[: len(inputs)]
     parameters = "".join(f"const {type} *{name}s, " for name, (type, _) in zip(names, inputs, strict=True))
     loads = "".join(f"auto {name} = {name}s[i]; " for name in names)
-    stores = "".join(f"out[i * {len(expressions)} + {k}] = {each}; " for k, each in enumerate(expressions))
+    stores = "".join(f"out[i * {len(expressions)} + {k}] = {text}; " for k, text in enumerate(expressions))
     out = np.zeros((len(inputs[0][1]), len(expressions)), (INTEGERS | FLOATS)[result])
     source = f"__global__ void k({parameters}{result} *out) {{ int i = threadIdx.x; {loads}{stores} }}"
     arrays = [np.array(values, (INTEGERS | FLOATS)[type]) for type, values in inputs]

@@ -75,7 +75,7 @@ def test_the_checker_finds_a_race_behind_a_pointer_and_a_value_that_was_jumped_o
     for kernel, found in ((module.raced, ("race", 1)), (module.skipped, ("uninitialized", 4))):
         with pytest.raises(KernelError):
             kernel[1, 2](np.zeros(2, np.int32))
-        assert [(each.kind, each.line) for each in kernel.findings] == [found]
+        assert [(finding.kind, finding.line) for finding in kernel.findings] == [found]
 
 
 @pytest.mark.parametrize(

@@ -98,8 +98,8 @@ def test_launches_from_several_threads_and_after_a_fork(layer):
     script = """
     results = []
     threads = [threading.Thread(target=lambda: results.append(works())) for _ in range(4)]
-    for each in threads: each.start()
-    for each in threads: each.join()
+    for thread in threads: thread.start()
+    for thread in threads: thread.join()
     print(*results)
 
     def works_too(_):

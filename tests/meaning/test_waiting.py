@@ -128,6 +128,6 @@ def test_atomics_are_indivisible_between_cores(engine):
         atomicAdd(count, 1); atomicAdd(sum, 1.0f); atomicInc(wheel, 9);
         atomicMax(most, (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x);
     }"""
-    arrays = [np.zeros(1, each) for each in (np.int32, np.float32, np.uint64, np.uint32)]
+    arrays = [np.zeros(1, dtype) for dtype in (np.int32, np.float32, np.uint64, np.uint32)]
     on_engine(source, engine)[4001, 51](*arrays)
-    assert [each[0] for each in arrays] == [204051, 204051, 204050, 1]
+    assert [array[0] for array in arrays] == [204051, 204051, 204050, 1]

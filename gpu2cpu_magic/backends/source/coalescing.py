@@ -1,146 +1,145 @@
-"""Gives the values of one variable their one name again, after SSA form and barriers have taken them apart.
+"""Copy coalescing: gives the values of one variable their one name again.
+
+Leaving SSA form gives each value a variable of its own, and turns each phi into copies:
 
     sum_1 = sum;  sum_2 = sum_1 + x[k];  sum_1 = sum_2;     =>     sum = sum + x[k];
 
-Two become one, unless one of them is written while the other is still wanted.
+This is the aggressive coalescing of Chaitin's register allocator. A backward liveness analysis builds the
+*interference graph*, in which two variables interfere if one is written while the other is live. The two
+sides of a copy then become one variable, unless they interfere. As the aim is text that reads well, two that
+the user named differently stay apart. The threads' slots are merged in the same way.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import combinations
 
 from ...ir.nodes import FALSE
 from ...ir.types import Array, Struct
-from .tree import (
-    BODY,
-    STEP,
-    TEST,
-    Expression,
-    Name,
-    Statement,
-    blocks_in,
-    exposed_in,
-    names_in,
-    parts_in,
-    parts_of,
-    rewrite,
-    statements_in,
-)
+from . import tree
+from .tree import BODY, STEP, TEST, Expression, Name, Statement, replace_names, statements_in
 
-HINTS = ("value", "test", "place", "old", "taking")
+MADE_UP = ("value", "test", "place", "old", "taking")  # How the names that are not the user's start.
+Interference = dict[Name, set[Name]]
 
 
 def coalesce(body: list[Statement]) -> None:
-    for loop in (each for each in statements_in(body) if each.code == "threads"):
+    for loop in statements_in(body, "threads"):
         _use_slots_directly(loop.blocks[0])
-    _drop_idle_work(body)
-    clashes: dict[Name, set[Name]] = defaultdict(set)
-    _wanted_before(body, set(), clashes)
-    merged: dict[Name, Name] = {}
+    _clean_up(body)
+    interference: Interference = defaultdict(set)
+    _live_in(body, set(), interference)
+    merged_into: dict[Name, Name] = {}  # A union-find forest.
 
-    def final(name: Name) -> Name:
-        return final(merged[name]) if name in merged else name
+    def leader(name: Name) -> Name:
+        return leader(merged_into[name]) if name in merged_into else name
 
     for pair in _candidates(body):
-        one, other = sorted(map(final, pair), key=_is_unnamed)
-        is_alike = one.type == other.type and (one.text == other.text or _is_unnamed(other))
-        if one is not other and is_alike and one not in map(final, clashes[other]):
-            merged[other] = one
-            clashes[one] |= clashes[other]
-    rewrite(body, lambda each: final(each) if isinstance(each, Name) else each)
-    _drop_idle_work(body)
+        kept, dropped = sorted(map(leader, pair), key=_is_made_up)
+        is_alike = kept.type == dropped.type and (kept.text == dropped.text or _is_made_up(dropped))
+        if kept is not dropped and is_alike and kept not in map(leader, interference[dropped]):
+            merged_into[dropped] = kept
+            interference[kept] |= interference[dropped]
+    replace_names(body, {name: leader(name) for name in merged_into})
+    _clean_up(body)
 
 
-def _drop_idle_work(body: list[Statement]) -> None:
-    for block in reversed(blocks_in(body)):
-        block[:] = _without_idle_work(block)
+def _clean_up(body: list[Statement]) -> None:
+    for block in reversed(tree.blocks_in(body)):
+        block[:] = _cleaned(block)
 
 
-def _candidates(body: list[Statement]) -> list[tuple[Name, Name]]:
-    """A thread's value never joins one of the block's, which the next thread needs unchanged."""
-    loops = [each for each in statements_in(body) if each.code == "threads"]
-    home = {each.target: loop for loop in loops for each in statements_in(loop.blocks[0])}
-    copies = [(each.target, each.value) for each in statements_in(body)]
-    values = [
-        (a, b)
-        for a, b in copies
-        if isinstance(a, Name) and isinstance(b, Name)
-        if a.kind == b.kind == "value" and home.get(a) is home.get(b)
-    ]
-    exposed = exposed_in(body)
-    slots = [each for each in names_in(body) if each.kind == "each" and each not in exposed]
-    return values + list(
-        combinations((each for each in slots if not isinstance(each.type, Array | Struct)), 2)
-    )
+def _copies(block: list[Statement]) -> Iterator[tuple[Name, Name]]:
+    """The target and the source of each assignment of one variable to another."""
+    for statement in statements_in(block):
+        if isinstance(statement.target, Name) and isinstance(statement.value, Name):
+            yield statement.target, statement.value
+
+
+def _candidates(body: list[Statement]) -> Iterator[tuple[Name, Name]]:
+    """The pairs that it is worth trying to merge: the two sides of each copy, and any two slots.
+
+    A thread's value never joins one of the block's, which the next thread needs unchanged.
+    """
+    loops = statements_in(body, "threads")
+    home = {statement.target: loop for loop in loops for statement in statements_in(loop.blocks[0])}
+    for target, source in _copies(body):
+        if target.kind == source.kind == "value" and home.get(target) is home.get(source):
+            yield target, source
+    address_taken = tree.address_taken_in(body)
+    slots = [name for name in tree.names_in(body) if name.kind == "slot" and name not in address_taken]
+    yield from combinations((slot for slot in slots if not isinstance(slot.type, Array | Struct)), 2)
 
 
 def _use_slots_directly(block: list[Statement]) -> None:
-    """Where a value is fetched from its slot to be used just once."""
-    mentions, targets = Counter(parts_in(block)), Counter(each.target for each in statements_in(block))
-    fetches = {
-        each.target: each.value
-        for each in statements_in(block)
-        if isinstance(each.target, Name) and isinstance(each.value, Name)
-        if (each.target.kind, each.value.kind) == ("value", "each")
-        and (mentions[each.target], targets[each.target], targets[each.value]) == (2, 1, 0)
-    }
-    rewrite(block, lambda each: fetches.get(each, each) if isinstance(each, Name) else each)
+    """Where a value is fetched from its slot to be used just once, reads the slot in its place."""
+    mentions = Counter(tree.parts_in(block))
+    writes = Counter(statement.target for statement in statements_in(block))
+    fetches = {}
+    for value, slot in _copies(block):
+        is_used_once = writes[value] == 1 and mentions[value] == 2
+        if value.kind == "value" and slot.kind == "slot" and is_used_once and not writes[slot]:
+            fetches[value] = slot
+    replace_names(block, fetches)
 
 
-def _without_idle_work(block: list[Statement]) -> list[Statement]:
-    """Thread loops with no barrier between them become one, too."""
+def _cleaned(block: list[Statement]) -> list[Statement]:
+    """The block without statements that do nothing. Thread loops with no barrier between them are fused."""
     kept: list[Statement] = []
-    for each in block:
-        is_empty = not any(each.blocks) and (
-            each.code == "threads" or (each.code == "if" and isinstance(each.value, Name))
-        )
-        if kept and each.code == kept[-1].code == "threads":
-            kept[-1].blocks[0] = _without_idle_work(kept[-1].blocks[0] + each.blocks[0])
-        elif kept and _overwrites(each, kept[-1]):
-            kept[-1] = each
-        elif not is_empty and (each.code != "assign" or each.target is not each.value):
-            kept.append(each)
+    for statement in block:
+        if kept and statement.code == kept[-1].code == "threads":
+            kept[-1].blocks[0] = _cleaned(kept[-1].blocks[0] + statement.blocks[0])
+        elif kept and _overwrites(statement, kept[-1]):
+            kept[-1] = statement
+        elif not _does_nothing(statement):
+            kept.append(statement)
     return kept
 
 
+def _does_nothing(statement: Statement) -> bool:
+    if statement.code == "threads" or (statement.code == "if" and isinstance(statement.value, Name)):
+        return not any(statement.blocks)
+    return statement.code == "assign" and statement.target is statement.value
+
+
 def _overwrites(statement: Statement, before: Statement) -> bool:
-    """As when a mask is cleared, and then set for every thread."""
+    """Whether `before` is a dead store, as when a mask is cleared and then set for every thread."""
     is_cleared = before.code == statement.code == "assign" and before.value == FALSE
-    return (
-        is_cleared
-        and before.target is statement.target is not statement.value
-        and isinstance(statement.value, Name)
-    )
+    is_copy = isinstance(statement.value, Name) and statement.value is not statement.target
+    return is_cleared and is_copy and before.target is statement.target
 
 
-def _is_unnamed(name: Name) -> bool:
-    return name.text.partition("_")[0] in HINTS
+def _is_made_up(name: Name) -> bool:
+    return name.text.partition("_")[0] in MADE_UP
 
 
-def _values(expression: Expression | None) -> set[Name]:
-    parts = parts_of(expression) if expression else ()
-    return {each for each in parts if isinstance(each, Name) and each.kind in ("value", "each")}
+def _uses(expression: Expression | None) -> set[Name]:
+    parts = tree.parts_of(expression) if expression else ()
+    return {part for part in parts if isinstance(part, Name) and part.kind in ("value", "slot")}
 
 
-def _wanted_before(block: list[Statement], after: set[Name], clashes: dict[Name, set[Name]]) -> set[Name]:
-    """Exits are left out: code in SSA form has none, and elsewhere no value outlives its statement."""
-    wanted = set(after)
+def _live_in(block: list[Statement], live_out: set[Name], interference: Interference) -> set[Name]:
+    """The variables that are live before the block, given those after it. Adds to `interference` as it goes.
+
+    Jumps are ignored. Code that was in SSA form has none, and elsewhere no value outlives its statement.
+    """
+    live = set(live_out)
     for statement in reversed(block):
         target, blocks = statement.target, statement.blocks
         if isinstance(target, Name):
-            wanted.discard(target)
-            for other in wanted - {statement.value}:
-                clashes[target].add(other)
-                clashes[other].add(target)
+            live.discard(target)
+            for name in live - {statement.value}:  # A copy does not interfere with its source.
+                interference[target].add(name)
+                interference[name].add(target)
         elif statement.code == "loop":
-            wanted |= _values(statement.value)
-            ignored: dict[Name, set[Name]] = defaultdict(set)
-            at_start = _wanted_before(
-                blocks[TEST], wanted | _wanted_before(blocks[BODY], set(), ignored), ignored
-            )
-            wanted |= _wanted_before(blocks[BODY] + blocks[STEP], at_start, clashes)
-            wanted = _wanted_before(blocks[TEST], wanted, clashes)
+            # A first pass finds what is live at the loop's head, and so also at the end of its body.
+            live |= _uses(statement.value)
+            ignored: Interference = defaultdict(set)
+            at_head = _live_in(blocks[TEST], live | _live_in(blocks[BODY], set(), ignored), ignored)
+            live |= _live_in(blocks[BODY] + blocks[STEP], at_head, interference)
+            live = _live_in(blocks[TEST], live, interference)
             continue
         elif blocks:
-            wanted = set().union(*(_wanted_before(each, wanted, clashes) for each in blocks))
-        wanted |= _values(statement.value) | _values(None if isinstance(target, Name) else target)
-    return wanted
+            live = set().union(*(_live_in(inner, live, interference) for inner in blocks))
+        live |= _uses(statement.value) | _uses(None if isinstance(target, Name) else target)
+    return live

@@ -1,13 +1,18 @@
-"""Finds again what the front end took apart, and takes apart what a form lacks."""
+"""Small rewrites of the IR, which `preparing.py` chooses from.
+
+Some find again an idiom that the front end or a pass took apart, such as a `switch` or the copy of a struct.
+`plain_atomics` takes apart one that a form lacks.
+"""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from itertools import groupby
 
 from ...analysis.flow import free_inputs
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, defined_by, regions_within, walk, zero
-from ...ir.operations import EXITS, POINTER_STEPS, is_pure
+from ...ir.operations import EXITS, is_pure
+from ...ir.pointers import steps_of
 from ...ir.types import Array, Struct, Type, target_of
 from ...passes.thread_loops import block_regions
 
@@ -15,93 +20,103 @@ from ...passes.thread_loops import block_regions
 def chain_switches(body: Region) -> bool:
     """Turns each `switch` into `if ... else if`. It gives False if a `switch` or a `goto` is left."""
     for region in reversed(regions_within(body)):
-        for at, op in reversed(list(enumerate(region.ops))):
+        for position, op in reversed(list(enumerate(region.ops))):
             if op.code == "scope" and (chain := _chain(op)) is not None:
-                region.ops[at : at + 1] = chain
+                region.ops[position : position + 1] = chain
     return not any(op.code in ("scope", "label") for op in walk(body.ops))
 
 
 def _breaks(ops: list[Op]) -> list[Op]:
-    inner = [each for op in ops if op.code == "if" for side in op.regions for each in _breaks(side.ops)]
-    return inner + [op for op in ops if op.code == "break"]
+    """The `break` operations that leave this region, and not a loop inside it."""
+    nested = [jump for op in ops if op.code == "if" for side in op.regions for jump in _breaks(side.ops)]
+    return nested + [op for op in ops if op.code == "break"]
 
 
 def _chain(scope: Op) -> list[Op] | None:
-    """See `Statements._switch` for the shape that it has."""
+    """A `switch` as `if ... else if`, or None if a case falls through or breaks before its end.
+
+    The front end numbers the cases, and runs all from the chosen one on:
+
+        start = select(x == 7, 1, select(x == 3, 0, default))
+        scope { if (start <= 0) { ...; break; }  if (start <= 1) { ...; break; } }
+    """
     branches = [op for op in scope.regions[0].ops if op.code == "if"]
-    cases = [each.regions[0].ops for each in branches]
-    if not cases or not (reached := defined_by(branches[0].operands[0], "le")):
+    cases = [branch.regions[0].ops for branch in branches]
+    reached = defined_by(branches[0].operands[0], "le") if branches else None
+    falls_through = any(not ops or ops[-1].code not in EXITS for ops in cases[:-1])
+    if not reached or falls_through or any(_breaks(ops) not in ([], ops[-1:]) for ops in cases):
         return None
-    falls_through = any(not each or each[-1].code not in EXITS for each in cases[:-1])
-    if falls_through or any(_breaks(each) not in ([], each[-1:]) for each in cases):
-        return None
-    start, tests = reached.operands[0], [list[Operand]() for _ in range(len(cases) + 1)]
+    tests: list[list[Operand]] = [[] for _ in range(len(cases) + 1)]
+    start = reached.operands[0]
     while choice := defined_by(start, "select"):
         test, case, start = choice.operands
         assert isinstance(case, Constant)
         tests[int(case.value)].insert(0, test)
     assert isinstance(start, Constant)
-    bodies = [[op for op in each if op.code != "break"] for each in (*cases, [])]
+    bodies = [[op for op in ops if op.code != "break"] for ops in (*cases, [])]
     chain = bodies[int(start.value)]
     for position in reversed(range(len(bodies))):
         if tests[position] and position != start.value:
             builder = Builder(span=branches[min(position, len(branches) - 1)].span)
-            test = reduce(lambda a, b: builder.compute("or", a, b), tests[position])
+            test = reduce(partial(builder.compute, "or"), tests[position])
             builder.emit("if", test, regions=[Region(bodies[position]), Region(chain)])
             chain = builder.ops
     return chain
 
 
 def return_directly(body: Region) -> None:
-    """`lower_exits` keeps a function's result in a variable, which one `return` at the end does not need."""
-    ending = body.ops[-1] if body.ops else None
-    load = (
-        defined_by(ending.operands[0], "load")
-        if ending and ending.code == "return" and ending.operands
-        else None
-    )
-    if ending and load:
+    """Turns `result = x; return result;`, which `lower_exits` leaves, into `return x;`."""
+    if not body.ops or body.ops[-1].code != "return" or not body.ops[-1].operands:
+        return
+    if load := defined_by(body.ops[-1].operands[0], "load"):
         stores = [op for op in walk(body.ops) if op.code == "store" and op.operands[0] is load.operands[0]]
         if len(stores) == 1 and stores[0] in body.ops:
-            ending.operands = stores[0].operands[1:]
+            body.ops[-1].operands = stores[0].operands[1:]
             body.ops = [op for op in body.ops if op not in (load, *stores)]
 
 
+def _all_regions(program: Program) -> list[Region]:
+    return [region for function in program.all_functions for region in regions_within(function.body)]
+
+
 def copy_whole_structs(program: Program) -> None:
-    """The loads and stores of one struct's copy become one of each. Only the writers know such a load."""
-    for region in (region for function in program.all_functions for region in regions_within(function.body)):
+    """Turns the member-by-member copy of a struct into one load and one store, for `a = b;`.
+
+    The IR has no such load, so only the writers may see the result.
+    """
+    for region in _all_regions(program):
         acting = [op for op in region.ops if not is_pure(op) and not (op.code == "load" and op.whole)]
         for ends, run in groupby(acting, _ends_of_copy):
             stores = list(run)
             if ends and len(stores) == _scalars_in(target_of(ends[0].type)):
                 builder = Builder(span=stores[0].span)
                 builder.store(ends[0], builder.load(ends[1]))
-                at = region.ops.index(stores[-1])
-                region.ops = (
-                    [op for op in region.ops[:at] if op not in stores] + builder.ops + region.ops[at + 1 :]
-                )
+                last = region.ops.index(stores[-1])
+                region.ops[: last + 1] = [op for op in region.ops[:last] if op not in stores] + builder.ops
 
 
 def _ends_of_copy(store: Op) -> tuple[Operand, Operand] | None:
+    """Pointers to the two structs, if the store copies a member of one to the other."""
     load = defined_by(store.operands[1], "load") if store.code == "store" and store.whole else None
     if not load or load.whole is not store.whole or store.detail or load.detail:
         return None
-    ends = []
-    for pointer in store.operands[0], load.operands[0]:
-        while target_of(pointer.type) is not store.whole and (step := defined_by(pointer, *POINTER_STEPS)):
-            pointer = step.operands[0]
-        ends.append(pointer)
-    return (ends[0], ends[1]) if all(target_of(each.type) is store.whole for each in ends) else None
+    target, source = _whole_of(store), _whole_of(load)
+    return (target, source) if target and source else None
+
+
+def _whole_of(access: Op) -> Operand | None:
+    pointers = [access.operands[0], *(step.operands[0] for step in steps_of(access.operands[0]))]
+    return next((pointer for pointer in pointers if target_of(pointer.type) is access.whole), None)
 
 
 def _scalars_in(type: Type) -> int:
     if isinstance(type, Struct):
-        return sum(_scalars_in(each.type) for each in type.fields.values())
+        return sum(_scalars_in(field.type) for field in type.fields.values())
     return type.count * _scalars_in(type.element) if isinstance(type, Array) else 1
 
 
 def sink_to_uses(program: Program) -> None:
-    """What the whole block computes moves down to its first use, so that a loop's step comes last again."""
+    """Moves what the whole block computes down to its first use, so that a loop's step comes last again."""
     for region in block_regions(program):
         inputs = {op: set(free_inputs([op])) for op in region.ops}
         for op in reversed(list(filter(is_pure, region.statements))):
@@ -112,19 +127,26 @@ def sink_to_uses(program: Program) -> None:
 
 
 def enter_masked_branches(program: Program) -> None:
-    """The engine skips a branch that no thread takes. Where its mask covers all of it, that is only speed."""
+    """Removes the `if` by which the engine skips a branch that no thread takes.
+
+    That test only saves time, provided that all the branch's work is under the threads' mask.
+    """
     for region in reversed(block_regions(program)):
-        for op in [each for each in region.ops if each.code == "if" and not each.results]:
-            test = defined_by(op.operands[0], "ne")
+        for branch in [op for op in region.ops if op.code == "if" and not op.results]:
+            then, otherwise = branch.regions
+            test = defined_by(branch.operands[0], "ne")
             count = test and defined_by(test.operands[0], "count")
-            if count and not op.regions[1].statements and _is_all_under(count.operands[0], op.regions[0]):
-                at = region.ops.index(op)
-                region.ops[at : at + 1] = op.regions[0].statements
-                region.ops = [each for each in region.ops if each not in (test, count)]
+            if count and not otherwise.statements and _is_all_under(count.operands[0], then):
+                position = region.ops.index(branch)
+                region.ops[position : position + 1] = then.statements
+                region.ops = [op for op in region.ops if op not in (test, count)]
 
 
 def _is_all_under(mask: Operand, region: Region) -> bool:
-    """A mask that is made inside the region has only threads that `mask` has."""
+    """Whether the region does nothing when no thread is in `mask`.
+
+    A mask that is made inside the region has only threads that `mask` has.
+    """
     loops = [op for op in region.statements if op.code == "parallel"]
     masks = {mask, *(op.result for op in region.statements if op.code == "per_thread")}
     rest = (op for op in region.statements if op.code not in ("parallel", "roll_call", "per_thread"))
@@ -133,8 +155,8 @@ def _is_all_under(mask: Operand, region: Region) -> bool:
 
 
 def plain_atomics(program: Program, is_alone: Callable[[Op], bool]) -> None:
-    """Where no other core can reach its memory, an atomic is a load and a store."""
-    for region in (region for function in program.all_functions for region in regions_within(function.body)):
+    """Turns each atomic into a load and a store, where `is_alone` says that no other core can interfere."""
+    for region in _all_regions(program):
         builder = Builder()
         for op in region.ops:
             if op.code != "atomic" or not is_alone(op):
@@ -142,11 +164,11 @@ def plain_atomics(program: Program, is_alone: Callable[[Op], bool]) -> None:
                 continue
             builder.span = op.span
             builder.ops.append(Op("load", op.operands[:1], op.results, span=op.span))
-            builder.store(op.operands[0], updated(builder, op.detail, op.result, *op.operands[1:]))
+            builder.store(op.operands[0], _updated(builder, op.detail, op.result, *op.operands[1:]))
         region.ops = builder.ops
 
 
-def updated(builder: Builder, kind: str, old: Operand, *given: Operand) -> Operand:
+def _updated(builder: Builder, kind: str, old: Operand, *given: Operand) -> Operand:
     """What `atomic KIND` leaves in memory."""
     compute, value, one = builder.compute, given[-1], Constant(old.type, 1)
     match kind:

@@ -1,19 +1,24 @@
-"""Keeps the user's names, and changes only those that would clash."""
+"""Names a translation's things. It keeps the user's names, and changes only those that would clash."""
 
 import re
 from collections.abc import Iterable
+from itertools import chain
 
 from .tree import Name, Routine, Statement, names_in
 
 
 class Names:
-    """The names that a module's own things have taken."""
+    """The names that a file's functions, structs and variables have taken.
+
+    Nothing may have a `reserved` name, and only a function's own variable may hide a `library` one.
+    """
 
     def __init__(self, reserved: re.Pattern[str], library: re.Pattern[str]) -> None:
-        """Nothing may have a `reserved` name, and only a function's own variable may hide a `library` one."""
-        self._reserved, self._library, self._taken = reserved, library, set[str]()
+        self._reserved, self._library = reserved, library
+        self._taken: set[str] = set()
 
     def spelled(self, text: str) -> str:
+        """An IR name as an identifier that is not reserved: `kernel.2` becomes `kernel_` in OpenCL."""
         word = re.sub(r"[^A-Za-z0-9_]", lambda found: f"u{ord(found[0]):x}", text.partition(".")[0])
         if not self._reserved.fullmatch(word):
             return word
@@ -21,6 +26,7 @@ class Names:
         return ending if ending[0].isalpha() and not self._reserved.fullmatch(ending) else f"my_{ending}"
 
     def free(self, text: str, also_taken: Iterable[str] = ()) -> str:
+        """A name like this one that nothing has taken, such as `x_2`."""
         word = candidate = self.spelled(text)
         taken, number = self._taken.union(also_taken), 1
         while candidate in taken:
@@ -29,12 +35,17 @@ class Names:
         return candidate
 
     def take(self, text: str) -> str:
+        """Finds a free name, and keeps it for the whole file."""
         stem = text.partition(".")[0]
-        self._taken.add(word := self.free(f"my_{stem}" if self._library.fullmatch(stem) else stem))
+        word = self.free(f"my_{stem}" if self._library.fullmatch(stem) else stem)
+        self._taken.add(word)
         return word
 
     def name_variables(self, routine: Routine, has_block_scope: bool) -> None:
-        """Without block scope, two variables share a name only if they have one type."""
+        """Renames a routine's variables so that none hides another.
+
+        Without block scope, as in Python, two variables share a name only if they have one type.
+        """
         types: dict[str, object] = {}
 
         def name(variable: Name, visible: set[str]) -> None:
@@ -49,16 +60,16 @@ class Names:
                 if statement.code == "declare" and isinstance(statement.target, Name):
                     name(statement.target, visible)
                 if statement.code == "loop":  # What its start declares, its other blocks see.
-                    visit([each for inner in statement.blocks for each in inner], visible)
+                    visit(list(chain(*statement.blocks)), visible)
                 else:
                     for inner in statement.blocks:
                         visit(inner, visible)
 
         # A parameter that a variable has been copied from gives way to it.
-        own, outermost = {each.text for each in names_in(routine.body) if each.kind == "local"}, set[str]()
-        for each in routine.parameters:
-            is_copied = each.text in own and each.kind == "parameter"
-            each.text = f"given_{each.text}" if is_copied else each.text
-            if each.kind == "parameter":
-                name(each, outermost)
+        own = {variable.text for variable in names_in(routine.body) if variable.kind == "local"}
+        outermost: set[str] = set()
+        for parameter in routine.parameters:
+            if parameter.text in own:
+                parameter.text = f"given_{parameter.text}"
+            name(parameter, outermost)
         visit(routine.body, outermost)

@@ -1,38 +1,37 @@
-"""What calling each function may do, which decides where a call can stand in an expression."""
+"""Side-effect analysis: what calling each function may do, which decides where a call may stand."""
 
 from enum import IntEnum
 
-from ...ir.nodes import Function, Op, Operand, Program, defined_by, walk
-from ...ir.operations import EXITS, POINTER_STEPS, is_pure
+from ...ir.nodes import Function, Op, Program, defined_by, walk
+from ...ir.operations import EXITS, is_pure
+from ...ir.pointers import root_of
 
 
 class Purity(IntEnum):
-    COMPUTES = 0
+    """The most that a function does, apart from using its own variables."""
+
+    PURE = 0
     READS = 1
-    ACTS = 2
-
-
-def root_of(pointer: Operand) -> Operand:
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer = step.operands[0]
-    return pointer
+    WRITES = 2  # Or has any other effect.
 
 
 def purities(program: Program) -> dict[str, Purity]:
-    found = dict.fromkeys(program.functions, Purity.COMPUTES)
+    """The purity of each function, by name. All start as pure, and worsen until nothing changes."""
+    found = dict.fromkeys(program.functions, Purity.PURE)
 
     def of(op: Op) -> Purity:
         if op.code == "call":
             return found[op.detail]
         if op.code in ("load", "store") and op.detail != "volatile":
-            is_own = defined_by(root_of(op.operands[0]), "local")
-            return Purity.COMPUTES if is_own else Purity.READS if op.code == "load" else Purity.ACTS
+            if defined_by(root_of(op.operands[0]), "local"):
+                return Purity.PURE
+            return Purity.READS if op.code == "load" else Purity.WRITES
         is_quiet = is_pure(op) or op.regions or op.code in (*EXITS, "yield", "local")
-        return Purity.COMPUTES if is_quiet else Purity.ACTS
+        return Purity.PURE if is_quiet else Purity.WRITES
 
     def worst(function: Function) -> Purity:
-        return max(map(of, walk(function.body.ops)), default=Purity.COMPUTES)
+        return max(map(of, walk(function.body.ops)), default=Purity.PURE)
 
-    while (again := {name: worst(each) for name, each in program.functions.items()}) != found:
+    while (again := {name: worst(function) for name, function in program.functions.items()}) != found:
         found = again
     return found

@@ -1,4 +1,7 @@
-"""What the writers of all the forms share: a module's routines, its names, and lines of text."""
+"""The base of all the writers. It takes programs through each step, to trees that are ready to print.
+
+A subclass sets `form`, may adjust the trees through the hooks below, and prints them in `lines`.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,26 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ...diagnostics import Span
+from ...ir import nodes
 from ...ir.arithmetic import from_bits
-from ...ir.nodes import (
-    BLOCK_INDEX,
-    BLOCK_SIZE,
-    GRID_SIZE,
-    THREAD_INDEX,
-    Builtin,
-    Constant,
-    Function,
-    Program,
-    Variable,
-)
+from ...ir.nodes import Builtin, Constant, Function, Program, Variable
 from ...ir.printer import Line
 from ...ir.types import F32, Array, Pointer, Scalar, Struct, Type
 from ...passes.normalise.inline import is_library
 from .coalescing import coalesce
 from .naming import Names
-from .nesting import Nester
-from .pointers import Pointers
-from .preparing import Form, prepare
+from .nesting import TreeBuilder
+from .pointers import PointerFlow
+from .preparing import SourceForm, prepare
 from .purity import purities
 from .shaping import declare, merge_parameters, shape
 from .tree import Name, Routine, Statement, is_string, names_in, nodes_in, parts_in, pointer_to, statements_in
@@ -38,37 +32,45 @@ class Text(NamedTuple):
     """An expression, and how tightly its outermost operator binds."""
 
     text: str
-    strength: int = ATOM
+    precedence: int = ATOM
 
-    def within(self, strength: int) -> str:
-        return self.text if self.strength >= strength else f"({self.text})"
+    def within(self, precedence: int) -> str:
+        """The text as an operand that must bind at least this tightly, with brackets if it does not."""
+        return self.text if self.precedence >= precedence else f"({self.text})"
+
+
+def call(name: str, *arguments: Text) -> Text:
+    return Text(f"{name}({', '.join(argument.text for argument in arguments)})")
 
 
 class Writer:
-    form: Form
+    """One file of a translation: its routines, its names, and the lines that have been written so far."""
+
+    form: SourceForm
     routine: Routine  # The one that is being worked on.
     has_block_scope = True
 
     def __init__(self, programs: Sequence[Program], names: Names) -> None:
-        self.names, self.programs = names, [self.prepared(each) for each in programs]
+        self.names, self.programs = names, list(map(self.prepared, programs))
         self.variables: dict[Variable, Name] = {}  # Those that the whole module sees.
         self.functions: dict[str, Routine] = {}  # Each after those that it calls.
-        self.helpers: dict[str, str] = {}
+        self.helpers: dict[str, str] = {}  # The text of the small functions that the file turns out to need.
         self.structs: dict[Struct, str] = {}  # Each after those that it contains.
-        self._lines: list[Line] = []
+        self.output: list[Line] = []
         self._depth = 0
         self.name_ahead()
-        titles = [names.take(each.kernel.name) for each in self.programs]
-        self.kernels = [self._kernel(*each) for each in zip(self.programs, titles, strict=True)]
+        titles = [names.take(program.kernel.name) for program in self.programs]
+        self.kernels = list(map(self._kernel, self.programs, titles))
         self.routines = [*self.functions.values(), *self.kernels]
-        self.pointers = Pointers(self.functions | {f"kernel {each.name}": each for each in self.kernels})
-        for routine in self.each(self.routines):
+        kernels = {f"kernel {kernel.name}": kernel for kernel in self.kernels}
+        self.pointers = PointerFlow(self.functions | kernels)
+        for routine in self.visiting(self.routines):
             self.adjust(routine)
             shape(routine, self.is_header)
             _leave_threads(routine)
             declare(routine)
-            shared = [each for each in names_in(routine.body) if self.is_own_shared(each)]
-            routine.body[:0] = [Statement("declare", target=each, span=each.span) for each in shared]
+            shared = filter(self._is_own_shared, names_in(routine.body))
+            routine.body[:0] = [Statement("declare", target=name, span=name.span) for name in shared]
             self._note_structs(routine)
         for routine in self.routines:
             names.name_variables(routine, self.has_block_scope)
@@ -76,7 +78,8 @@ class Writer:
     def lines(self) -> list[Line]:
         raise NotImplementedError
 
-    def each(self, routines: Iterable[Routine]) -> Iterator[Routine]:
+    def visiting(self, routines: Iterable[Routine]) -> Iterator[Routine]:
+        """Iterates over the routines, making each in turn the current `routine`."""
         for routine in routines:
             self.routine = routine
             yield routine
@@ -91,16 +94,18 @@ class Writer:
         """A form's chance to rewrite the statements, or to refuse them."""
 
     def is_header(self, loop: Statement) -> bool:
+        """Whether the loop's start, test and step can all stand in its first line."""
         raise NotImplementedError
 
-    def is_own_shared(self, name: Name) -> bool:
+    def _is_own_shared(self, name: Name) -> bool:
         return name.kind == "shared" and name not in self.variables.values()
 
     def _kernel(self, program: Program, title: str) -> Routine:
+        """The tree of a kernel. Those of the functions that it reaches are added to `functions`."""
         started = set[str]()
 
         def add_callees(routine: Routine) -> Routine:
-            for name in (each.detail for each in nodes_in(routine.body, "call")):
+            for name in (node.detail for node in nodes_in(routine.body, "call")):
                 callee = program.functions[name]
                 is_given = self.form.has_warps and is_library(callee)
                 if not is_given and name not in started | self.functions.keys():
@@ -110,8 +115,8 @@ class Writer:
             return routine
 
         for function in program.functions.values():
-            for each in Program(function).variables():
-                self._module_variable(each)
+            for variable in Program(function).variables():
+                self._module_variable(variable)
         return add_callees(self._routine(program, program.kernel, title))
 
     def _module_variable(self, variable: Variable) -> Name:
@@ -128,21 +133,20 @@ class Writer:
         def name_of(variable: Variable) -> Name:
             if variable.space != "shared" or variable in self.variables:
                 return self._module_variable(variable)
-            return own.setdefault(
-                variable, Name(variable.name, variable.content, "shared", variable, variable.span)
-            )
+            name = Name(variable.name, variable.content, "shared", variable, variable.span)
+            return own.setdefault(variable, name)
 
         is_kernel = function is program.kernel
-        nester = Nester(function.body, purities(program), name_of, has_loops=not self.form.has_barriers)
+        builder = TreeBuilder(function.body, purities(program), name_of, has_loops=not self.form.has_barriers)
         parameters = []
         for position, value in enumerate(function.body.parameters):
             type = program.signature[position].type if is_kernel else value.type
-            parameters.append(name := Name(value.name or "unused", type, "parameter", span=function.span))
-            nester.known[value] = pointer_to(name) if isinstance(type, Struct) else name
-        routine = Routine(
-            title, parameters, function.returns, nester.statements(function.body.ops), function.span
-        )
-        coalesce(routine.body)
+            name = Name(value.name or "unused", type, "parameter", span=function.span)
+            parameters.append(name)
+            builder.known[value] = pointer_to(name) if isinstance(type, Struct) else name
+        body = builder.statements(function.body.ops)
+        coalesce(body)
+        routine = Routine(title, parameters, function.returns, body, function.span)
         merge_parameters(routine, may_assign=self.form.has_warps or not is_kernel)
         return routine
 
@@ -151,20 +155,17 @@ class Writer:
             if isinstance(type, Pointer | Array):
                 note(type.target if isinstance(type, Pointer) else type.element, seen)
             elif isinstance(type, Struct) and type not in self.structs and type not in seen:
-                for each in type.fields.values():
-                    note(each.type, seen | {type})
-                self.structs[type] = self.struct_name(type)
+                for field in type.fields.values():
+                    note(field.type, seen | {type})
+                self.structs[type] = self.names.take(type.name)
 
-        for each in (*routine.parameters, *parts_in(routine.body)):
-            note(each.type, set())
-
-    def struct_name(self, struct: Struct) -> str:
-        return self.names.take(struct.name)
+        for part in (*routine.parameters, *parts_in(routine.body)):
+            note(part.type, set())
 
     # ---- Lines
 
     def put(self, text: str = "", span: Span | None = None) -> None:
-        self._lines += [Line("    " * self._depth + each if each else "", span) for each in text.split("\n")]
+        self.output += [Line("    " * self._depth + row if row else "", span) for row in text.split("\n")]
 
     @contextmanager
     def indented(self, steps: int = 1) -> Iterator[None]:
@@ -173,24 +174,25 @@ class Writer:
         self._depth -= steps
 
     def taken_lines(self) -> list[Line]:
-        lines, self._lines = self._lines, []
+        """Removes and gives the lines so far, so that what must precede them can be written afterwards."""
+        lines, self.output = self.output, []
         return lines
 
 
 def axes_of(routine: Routine, is_grid: bool) -> str:
     """The axes of the grid or of a block, up to the last that the kernel asks about."""
-    used = {each for each in parts_in(routine.body) if isinstance(each, Builtin)}
-    rows = (BLOCK_INDEX, GRID_SIZE) if is_grid else (THREAD_INDEX, BLOCK_SIZE)
-    last = max((axis for row in rows for axis, each in enumerate(row) if each in used), default=0)
+    used = {part for part in parts_in(routine.body) if isinstance(part, Builtin)}
+    rows = (nodes.BLOCK_INDEX, nodes.GRID_SIZE) if is_grid else (nodes.THREAD_INDEX, nodes.BLOCK_SIZE)
+    last = max((axis for row in rows for axis, builtin in enumerate(row) if builtin in used), default=0)
     return "xyz"[: last + 1]
 
 
 def has_slots(block: list[Statement]) -> bool:
-    return any(each.kind == "each" for each in names_in(block))
+    return any(name.kind == "slot" for name in names_in(block))
 
 
 def has_dynamic_shared(kernel: Routine) -> bool:
-    return any(each.kind == "shared" and not each.type.size for each in names_in(kernel.body))
+    return any(name.is_dynamic for name in names_in(kernel.body))
 
 
 def slot_of(kernel: Routine) -> str:
@@ -199,20 +201,21 @@ def slot_of(kernel: Routine) -> str:
 
 
 def rank_in(kernel: Routine, threads: Statement) -> str:
-    """The value of `thread`, if this loop needs that. C and Python write it alike."""
+    """The value of `thread`, or "" if this loop does not need that. C and Python write it alike."""
     axes = axes_of(kernel, is_grid=False)
     row = "(threadIdx_z * blockDim.y + threadIdx_y)" if "z" in axes else "threadIdx_y"
-    return f"{row} * blockDim.x + threadIdx_x" * (len(axes) > 1 and has_slots(threads.blocks[0]))
+    return f"{row} * blockDim.x + threadIdx_x" if len(axes) > 1 and has_slots(threads.blocks[0]) else ""
 
 
 def _leave_threads(routine: Routine) -> None:
-    """A thread that returns lets the next one run."""
-    for loop in (each for each in statements_in(routine.body) if each.code == "threads"):
-        for each in statements_in(loop.blocks[0]):
-            each.code = "continue" if each.code == "return" else each.code
+    """Turns `return` in a thread loop into `continue`: a thread that ends lets the next one run."""
+    for loop in statements_in(routine.body, "threads"):
+        for statement in statements_in(loop.blocks[0], "return"):
+            statement.code = "continue"
 
 
 def counts_of(type: Type) -> tuple[int, ...]:
+    """An array's dimensions, such as (2, 3) for `int[2][3]`."""
     return (type.count, *counts_of(type.element)) if isinstance(type, Array) else ()
 
 
@@ -226,7 +229,7 @@ def first_value(type: Type, content: bytes) -> Constant | list[object]:
     if isinstance(type, Scalar):
         return Constant(type, from_bits(type, int.from_bytes(content[: type.size], "little")))
     if isinstance(type, Struct):
-        return [first_value(each.type, content[each.offset :]) for each in type.fields.values()]
+        return [first_value(field.type, content[field.offset :]) for field in type.fields.values()]
     if not isinstance(type, Array):
         return Constant(type, 0)
     size, used = type.element.size, len(content[: type.size].rstrip(b"\0"))

@@ -3,17 +3,12 @@
 import re
 
 from ....ir.nodes import MOST_THREADS, Program
-from ....ir.types import BOOL, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64, VOID, Array, Struct, Type
-from ..preparing import Form
+from ....ir.types import Array, Struct, Type
+from ..preparing import SourceForm
 from ..tree import Name, Node, Routine
 from ..writer import Text
 from .writer import CWriter
 
-C_TYPES: dict[Type, str] = {
-    **{VOID: "void", BOOL: "bool", F32: "float", F64: "double"},
-    **{I8: "signed char", I16: "short", I32: "int", I64: "long long"},
-    **{U8: "unsigned char", U16: "unsigned short", U32: "unsigned", U64: "unsigned long long"},
-}
 CALLS = {
     "barrier": "__syncthreads",
     "fence": "__threadfence",
@@ -23,9 +18,14 @@ CALLS = {
 VECTOR_TYPE = re.compile(r"u?(char|short|int|long|longlong|float|double)[1-4]|dim3")
 
 
+def _space(name: Name) -> str:
+    return f"__{name.kind}__" if name.type.size else f"extern __{name.kind}__"
+
+
 class CudaWriter(CWriter):
-    form = Form("cuda", has_warps=True, has_barriers=True)
-    type_names = C_TYPES
+    """Writes CUDA for nvcc and NVRTC."""
+
+    form = SourceForm("cuda", has_warps=True, has_barriers=True)
     reserved = "warpSize"
     helper_prefix, function_prefix = "__device__ inline ", "__device__ "
     infinity, not_a_number = "(1.0f / 0.0f)", "(0.0f / 0.0f)"  # NVRTC has no <math.h>.
@@ -33,7 +33,7 @@ class CudaWriter(CWriter):
     def opening(self) -> str:
         needs = {"assert.h": self.uses("trap"), "stdio.h": self.uses("printf", "printf_with")}
         includes = [f"#include <{name}>" for name, is_needed in needs.items() if is_needed]
-        guarded = ["", "#ifndef __CUDACC_RTC__", *includes, "#endif"] * bool(includes)
+        guarded = ["", "#ifndef __CUDACC_RTC__", *includes, "#endif"] if includes else []
         return "\n".join(["// Translated by gpu2cpu. nvcc and NVRTC both compile it.", *guarded])
 
     def is_given(self, struct: Struct) -> bool:
@@ -50,17 +50,15 @@ class CudaWriter(CWriter):
     def declaration(self, name: Name) -> str:
         if name.kind != "shared":
             return super().declaration(name)
-        return self.declared(name.type, name.text, "extern " * (not name.type.size) + "__shared__")
+        return self.declared(name.type, name.text, _space(name))
 
     def write_variable(self, name: Name) -> None:
-        self.definition(name, "extern " * (not name.type.size) + f"__{name.kind}__")
+        self.definition(name, _space(name))
 
     def write_kernel(self, kernel: Routine, program: Program) -> None:
-        bounds = f"__launch_bounds__({program.most_threads}) " * (program.most_threads < MOST_THREADS)
-        head = self.head(
-            f"__global__ void {bounds}{kernel.name}", list(map(self.declaration, kernel.parameters))
-        )
-        self.braced(head, kernel.body, kernel)
+        bounds = f"__launch_bounds__({program.most_threads}) " if program.most_threads < MOST_THREADS else ""
+        parameters = list(map(self.declaration, kernel.parameters))
+        self.braced(self.head(f"__global__ void {bounds}{kernel.name}", parameters), kernel.body, kernel)
 
     def special(self, node: Node) -> Text:
         if node.code in CALLS:

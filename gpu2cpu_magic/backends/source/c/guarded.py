@@ -1,34 +1,27 @@
 """The OpenCL that the `opencl` target runs. As on the CPU, every access is guarded.
 
 A device may be the CPU itself, in this process, where a stray write would end the notebook. So this differs
-from the translation that users read: each array comes as a buffer, an offset and a size, and mistakes go to a
-last buffer, which has the layout of one `Worker`.
+from the translation that users read. Each array comes as a buffer, an offset and a size, and each access goes
+through a helper, which compares its address with the arrays that `pointers.py` says it may be in:
+
+    x[i]     =>     read_global_float_1(&x[i], faults, site, tag, (size_t)x, x_bytes)
+
+Mistakes go to a last buffer, `faults`, which has the layout of one `Worker`, so the CPU's messages serve
+here.
 """
 
 from dataclasses import replace
 from math import prod
 
 from ....ir.nodes import Constant, Program
-from ....ir.types import I32, VOID, Array, Pointer, scalar_of
+from ....ir.types import I32, VOID, Array, Pointer, Type, scalar_of
 from ...cpu.layout import Fault, Named, Site, SiteKind, Worker
+from .. import tree
 from ..pointers import holders_of
-from ..tree import (
-    Expression,
-    Name,
-    Node,
-    Routine,
-    Statement,
-    node_of,
-    owner_of,
-    parts_of,
-    place_at,
-    pointer_to,
-    rewrite,
-    string_in,
-)
+from ..tree import Expression, Name, Node, Routine, Statement, node_of, pointer_to
 from ..writer import Text, counts_of
 from .expressions import PREFIX
-from .opencl import OpenCLWriter, unit_of
+from .opencl import OpenCLWriter
 
 RECORD = f"""__global long *fault = faults + {Worker.FAULTS.value} + site * {Fault.WORDS.value};
 if (fault[0] > 1 << 30 || atomic_inc((__global int *)fault)) return;
@@ -37,9 +30,10 @@ fault[{Fault.RANK.value}] =
     (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0);
 fault[{Fault.BASE.value}] = base, fault[{Fault.SIZE.value}] = size;
 fault[{Fault.TAG.value}] = tag, fault[{Fault.OFFSET.value}] = offset;"""
+IS_INSIDE = "(size{k} >= sizeof *at && (size_t)at - base{k} <= size{k} - sizeof *at)"
 SOME_BASE = 1 << 32  # A message needs only to know that the pointer was not null.
 
-# What C leaves undefined, and a CPU would trap on or wrap, as the IR defines it.
+# The operations that C leaves undefined for some operands, as total functions that give the IR's results.
 TOTAL = {
     "div": "return !y ? -1 : ({type})-1 < 0 && y == -1 ? 0ul - x : x / y;",
     "rem": "return !y ? x : ({type})-1 < 0 && y == -1 ? 0 : x % y;",
@@ -49,7 +43,7 @@ TOTAL = {
 
 
 class GuardedWriter(OpenCLWriter):
-    """For one kernel. `sites` and `named` are what its faults refer to."""
+    """Writes one kernel. `sites` and `named` are what the numbers in its faults refer to."""
 
     form = replace(OpenCLWriter.form, is_guarded=True)
     reserved = OpenCLWriter.reserved + r"|faults|dynamic_bytes|\w+_(buffer|offset|bytes)"
@@ -58,7 +52,7 @@ class GuardedWriter(OpenCLWriter):
         self.sites: list[Site] = []
         self.named: list[Named] = []
         self._tags: dict[Name, int] = {}
-        self._target: Expression | None = None
+        self._target: Expression | None = None  # The place that is being assigned to.
         super().__init__([program])
 
     def adjust(self, routine: Routine) -> None:
@@ -73,10 +67,10 @@ class GuardedWriter(OpenCLWriter):
             is_safe = isinstance(second, Constant) and 0 < second.value < limit
             return node if is_safe else replace(node, code=f"total_{node.code}")
 
-        rewrite(routine.body, total)
+        tree.rewrite(routine.body, total)
 
     def is_fixed(self, name: Name) -> bool:
-        return string_in(name) is not None
+        return tree.string_in(name) is not None
 
     def space_of_root(self, root: Name | None) -> str:
         is_buffer = root and root.kind == "constant" and not self.is_fixed(root)
@@ -86,22 +80,22 @@ class GuardedWriter(OpenCLWriter):
         pass
 
     def arrays(self, kernel: Routine) -> list[Name]:
-        return [each for each in kernel.parameters if isinstance(each.type, Pointer)] + self.extras(kernel)
+        return [name for name in kernel.parameters if isinstance(name.type, Pointer)] + self.extras(kernel)
 
     def parameters(self, kernel: Routine) -> list[str]:
         """The numbers and structs, then three for each array, then what every kernel has."""
-        plain = [self.declaration(each) for each in kernel.parameters if not isinstance(each.type, Pointer)]
+        plain = [self.declaration(name) for name in kernel.parameters if not isinstance(name.type, Pointer)]
         arrays = [
-            f"__global char *{each.text}_buffer, long {each.text}_offset, long {each.text}_bytes"
-            for each in self.arrays(kernel)
+            f"__global char *{name.text}_buffer, long {name.text}_offset, long {name.text}_bytes"
+            for name in self.arrays(kernel)
         ]
         return [*plain, *arrays, "__local uint4 *dynamic_shared, long dynamic_bytes, __global long *faults"]
 
     def block(self, block: list[Statement]) -> None:
-        for each in self.arrays(self.routine) if block is self.kernels[0].body else ():
-            pointer = Pointer(unit_of(each))
-            start = self.cast(pointer, Text(f"({each.text}_buffer + {each.text}_offset)"), "__global")
-            self.put(f"{self.declared(pointer, each.text, '__global')} = {start.text};")
+        for array in self.arrays(self.routine) if block is self.kernels[0].body else ():
+            pointer = Pointer(array.unit)
+            start = self.cast(pointer, Text(f"({array.text}_buffer + {array.text}_offset)"), "__global")
+            self.put(f"{self.declared(pointer, array.text, '__global')} = {start.text};")
         super().block(block)
 
     def _site(self, kind: SiteKind, node: Node, text: str | None = None) -> int:
@@ -117,69 +111,74 @@ class GuardedWriter(OpenCLWriter):
             return self.by_helper(node, TOTAL[node.code.removeprefix("total_")])
         return super().special(node)
 
-    def _assignment(self, target: Expression, value: Expression) -> str:
+    def assignment(self, target: Expression, value: Expression) -> str:
         """Written out in full, so that the read of `x[i] += 1` is guarded as a read."""
         text = self.text(value).text
-        self._target = (
-            target.operands[0] if isinstance(target, Node) and target.code == "volatile" else target
-        )
+        volatile = node_of(target, "volatile")
+        self._target = volatile.operands[0] if volatile else target
         place = self.text(target).text
         self._target = None
         return f"{place} = {text}"
 
     def accessed(self, place: Expression) -> Text:
-        is_target, self._target = place is self._target, None
+        is_target = place is self._target
+        self._target = None  # Any place inside this one is only read.
         if not isinstance(place, Node) or _is_surely_inside(place):
             return self.place(place)
         if is_target:
             return Text(f"*{self._guarded(place, 'write').text}", PREFIX)
         return self._guarded(place, "read")
 
-    def _volatile(self, node: Node) -> Text:
+    def spell_volatile(self, node: Node) -> Text:
         (place,) = node.operands
         if not isinstance(place, Node) or _is_surely_inside(place):
-            return super()._volatile(node)
+            return super().spell_volatile(node)
         kind: SiteKind = "write" if place is self._target else "read"
-        self._target, space = None, self.space_of(pointer_to(place, may_decay=False))
+        self._target = None
+        space = self.space_of(pointer_to(place, may_decay=False))
         address = self._guarded(place, kind, gives_pointer=True)
         return Text(f"*{self.cast(Pointer(place.type), address, f'volatile {space}').text}", PREFIX)
 
     def pointer_for_atomic(self, pointer: Expression) -> Expression:
-        place = place_at(pointer)
+        place = tree.place_at(pointer)
         if not isinstance(place, Node) or _is_surely_inside(place):
             return pointer
         return Name(self._guarded(place, "atomic").text, pointer.type, "value")
 
     def _guarded(self, place: Node, kind: SiteKind, gives_pointer: bool = False) -> Text:
-        """A read's value, or else the address to use."""
-        roots = [each for each in self.pointers.roots(holders_of(place)) if each]
-        space, type = self.space_of(pointer_to(place, may_decay=False)), self.declared(place.type)
-        is_value, site = kind == "read" and not gives_pointer, self._site(kind, place)
-        bounds = "".join(f", size_t base{k}, long size{k}" for k in range(len(roots)))
-        tests = " || ".join(
-            f"(size{k} >= sizeof *at && (size_t)at - base{k} <= size{k} - sizeof *at)"
-            for k in range(len(roots))
-        )
-        is_aligned = " && (size_t)at % sizeof *at == 0" * (space == "__global")
-        details = f"base0 ? {SOME_BASE} : 0, size0, tag, (size_t)at - base0" if roots else "0, 0, 0, 0"
-        sink = f"faults + {Worker.SINK.value}" if space == "__global" else "base0"
-        body = [
-            f"if (({tests or 'false'}){is_aligned}) return {'*' * is_value}at;",
-            f"record_fault(faults, site, {details});",
-            "return 0;" if is_value else f"return ({space} {type} *)({sink});",
-        ]
-        name = f"{'read' if is_value else 'reach'}_{space.strip('_') or 'own'}_{type}_{len(roots)}"
-        parameters = f"{space} {type} *at, __global long *faults, int site, int tag{bounds}"
-        if name not in self.helpers:
-            self.helper(name, place.type if is_value else Pointer(place.type), parameters, "\n".join(body))
-            self.helpers[name] = self.helpers[name] if is_value else f"{space} {self.helpers[name]}"
+        """A checked access. For a read it is the value, and otherwise the address to use."""
+        roots = [root for root in self.pointers.roots(holders_of(place)) if root]
+        space = self.space_of(pointer_to(place, may_decay=False))
+        site = self._site(kind, place)
+        guard = self._guard(place.type, space, len(roots), kind == "read" and not gives_pointer)
         address = self.cast(Pointer(place.type), Text(f"&{self.place(place).within(PREFIX)}", PREFIX), space)
         arguments = [address.text, "faults", str(site), str(self._tag(roots[0]) if roots else 0)]
-        return Text(
-            f"{name}({', '.join(arguments + [each for root in roots for each in self._bounds(root)])})"
-        )
+        arguments += [bound for root in roots for bound in self._bounds(root)]
+        return Text(f"{guard}({', '.join(arguments)})")
+
+    def _guard(self, element: Type, space: str, arrays: int, reads: bool) -> str:
+        """The name of the helper that checks an address against this many arrays."""
+        type = self.declared(element)
+        name = f"{'read' if reads else 'reach'}_{space.strip('_') or 'own'}_{type}_{arrays}"
+        if name in self.helpers:
+            return name
+        test = f"({' || '.join(IS_INSIDE.format(k=k) for k in range(arrays)) or 'false'})"
+        sink = "base0"
+        if space == "__global":
+            test += " && (size_t)at % sizeof *at == 0"
+            sink = f"faults + {Worker.SINK.value}"
+        details = f"base0 ? {SOME_BASE} : 0, size0, tag, (size_t)at - base0" if arrays else "0, 0, 0, 0"
+        allowed, instead = ("*at", "0") if reads else ("at", f"({space} {type} *)({sink})")
+        body = f"if ({test}) return {allowed};\nrecord_fault(faults, site, {details});\nreturn {instead};"
+        bounds = "".join(f", size_t base{k}, long size{k}" for k in range(arrays))
+        parameters = f"{space} {type} *at, __global long *faults, int site, int tag{bounds}"
+        self.helper(name, element if reads else Pointer(element), parameters, body)
+        if not reads:
+            self.helpers[name] = f"{space} {self.helpers[name]}"
+        return name
 
     def _bounds(self, root: Name) -> tuple[str, str]:
+        """An array's address and its size in bytes, as text."""
         if root in self.arrays(self.routine):
             return f"(size_t){root.text}", f"{root.text}_bytes"
         if self.is_fixed(root):
@@ -189,31 +188,26 @@ class GuardedWriter(OpenCLWriter):
 
     def _tag(self, root: Name) -> int:
         if root not in self._tags:
-            counts = counts_of(unit := unit_of(root))
+            counts = counts_of(root.unit)
             is_array, is_argument = isinstance(root.type, Pointer | Array), isinstance(root.type, Pointer)
             name = root.text.removeprefix("given_").rstrip("_")
-            self.named.append(
-                Named(
-                    name, max(unit.size // prod(counts), 1), counts, is_argument, not root.type.size, is_array
-                )
-            )
+            size = max(root.unit.size // prod(counts), 1)
+            self.named.append(Named(name, size, counts, is_argument, not root.type.size, is_array))
             self._tags[root] = len(self.named)
         return self._tags[root]
 
 
 def _is_surely_inside(place: Node) -> bool:
-    """Whether it is a fixed part of a variable."""
+    """Whether a place is part of a variable, reached only by constant subscripts that are in range."""
 
     def is_fixed(part: Expression) -> bool:
         element = node_of(part, "at", "deref")
         if not element:
             return True
-        start, subscript = node_of(element.operands[0], "start"), (*element.operands, Constant(I32, 0))[1]
-        array = start.operands[0].type if start else None
-        return (
-            isinstance(array, Array)
-            and isinstance(subscript, Constant)
-            and 0 <= subscript.value < array.count
-        )
+        start = node_of(element.operands[0], "start")
+        subscript = element.operands[1] if element.code == "at" else Constant(I32, 0)
+        if not start or not isinstance(subscript, Constant):
+            return False
+        return 0 <= subscript.value < counts_of(start.operands[0].type)[0]
 
-    return isinstance(owner_of(place), Name) and all(map(is_fixed, parts_of(place)))
+    return isinstance(tree.owner_of(place), Name) and all(map(is_fixed, tree.parts_of(place)))

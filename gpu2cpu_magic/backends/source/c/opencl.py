@@ -1,48 +1,22 @@
-"""OpenCL C 1.2, in which every pointer must say which memory it leads to."""
+"""OpenCL C 1.2, in which every pointer must say which memory it leads to.
+
+A work-group is a block, so barriers stay. But every thread must come to each, where CUDA lets some leave
+first; `preparing.py` gives such a kernel masks, which keep those threads idle. Two rewrites at the end of
+this file, and a `volatile` on masks, work round kernels that PoCL 3.1 would miscompile.
+"""
 
 import re
 from collections.abc import Sequence
 
 from ....ir.arithmetic import integer_for_nan, saturating_type
 from ....ir.nodes import Builtin, Constant, Program
-from ....ir.types import (
-    BOOL,
-    F32,
-    F64,
-    I8,
-    I16,
-    I32,
-    I64,
-    U8,
-    U16,
-    U32,
-    U64,
-    VOID,
-    Array,
-    Pointer,
-    Type,
-    holds_pointers,
-    scalar_of,
-)
+from ....ir.types import F32, F64, I8, U8, U32, VOID, Array, Pointer, Scalar, holds_pointers, scalar_of
+from .. import tree
 from ..pointers import Source, refuse_pointers_in_memory, sources_of
-from ..preparing import Form
-from ..tree import (
-    BODY,
-    Expression,
-    Name,
-    Node,
-    Routine,
-    Statement,
-    is_saturating,
-    names_in,
-    node_of,
-    nodes_in,
-    parts_in,
-    statements_in,
-    string_in,
-)
+from ..preparing import SourceForm
+from ..tree import BODY, Expression, Name, Node, Routine, Statement, node_of, nodes_in, string_in
 from ..writer import Text, has_dynamic_shared
-from .expressions import loosened
+from .expressions import C_TYPES, loosened
 from .writer import MATHS, REVERSE_BITS, UPDATES, CWriter
 
 BUILTINS = {
@@ -54,9 +28,8 @@ BUILTINS = {
 SPACES = {"shared": "__local", "device": "__global"}
 FENCES = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
 CALLS = {"min": "min", "max": "max", "mul_high": "mul_hi", "count_ones": "popcount", "leading_zeros": "clz"}
-ATOMICS = {"exchange": "xchg", "compare_exchange": "cmpxchg"} | {
-    each: each for each in ("add", "min", "max", "and", "or", "xor")
-}
+ATOMICS = {kind: kind for kind in ("add", "min", "max", "and", "or", "xor")}
+ATOMICS |= {"exchange": "xchg", "compare_exchange": "cmpxchg"}
 COMPARE_AND_SWAP = """{word} seen = *(volatile {space} {word} *)at, guess;
 {type} old;
 do {{
@@ -70,10 +43,8 @@ barrier(CLK_LOCAL_MEM_FENCE);
 atomic_add(total, vote);
 barrier(CLK_LOCAL_MEM_FENCE);
 return *total;"""
-TYPES: dict[Type, str] = {
-    **{VOID: "void", BOOL: "uchar", F32: "float", F64: "double", I8: "char", I16: "short", I32: "int"},
-    **{I64: "long", U8: "uchar", U16: "ushort", U32: "uint", U64: "ulong"},
-}
+TYPES = C_TYPES | {"bool": "uchar", "i8": "char", "i64": "long"}
+TYPES |= {"u8": "uchar", "u16": "ushort", "u32": "uint", "u64": "ulong"}
 FIELD = re.compile(r"%%|(%[-+ #0\d.]*)([hlzjt]*)(\w)")
 NO_FUSING = "#pragma OPENCL FP_CONTRACT OFF"
 OPENING = "// Translated by gpu2cpu. A work-group is a block, and the global size is grid * block."
@@ -81,7 +52,9 @@ ABOUT_EXTRAS = "// A kernel's last parameters stand for the variables that it us
 
 
 class OpenCLWriter(CWriter):
-    form = Form("opencl", has_barriers=True, has_pointers=False)
+    """Writes the OpenCL that users read, which checks no access."""
+
+    form = SourceForm("opencl", has_barriers=True, has_pointers=False)
     type_names, long_suffix = TYPES, "l"
     reserved = (
         r"(u?(char|short|int|long)|float|double|half|bool|quad)(2|3|4|8|16)?|global|local|constant|private"
@@ -99,12 +72,14 @@ class OpenCLWriter(CWriter):
     helper_prefix = function_prefix = ""
 
     def opening(self) -> str:
-        parts = [each for routine in self.routines for each in (*routine.parameters, *parts_in(routine.body))]
-        extensions = ["fp64"] * any(each.type is F64 for each in parts)
-        if any(node_of(each, "atomic") and each.type.size == 8 for each in parts):
+        parts = [part for routine in self.routines for part in tree.parts_in(routine.body)]
+        parts += [parameter for routine in self.routines for parameter in routine.parameters]
+        extensions = ["fp64"] if any(part.type is F64 for part in parts) else []
+        if any(node_of(part, "atomic") and part.type.size == 8 for part in parts):
             extensions += ["int64_base_atomics", "int64_extended_atomics"]
-        lines = [OPENING, *[ABOUT_EXTRAS] * any(map(self.extras, self.kernels)), *[""] * bool(extensions)]
-        return "\n".join(lines + [f"#pragma OPENCL EXTENSION cl_khr_{each} : enable" for each in extensions])
+        text = f"{OPENING}\n{ABOUT_EXTRAS}" if any(map(self.extras, self.kernels)) else OPENING
+        pragmas = "".join(f"\n#pragma OPENCL EXTENSION cl_khr_{name} : enable" for name in extensions)
+        return f"{text}\n{pragmas}" if pragmas else text
 
     def adjust(self, routine: Routine) -> None:
         refuse_pointers_in_memory(routine, self.form)
@@ -112,11 +87,11 @@ class OpenCLWriter(CWriter):
         for call in nodes_in(routine.body, "call") if routine in order else ():
             if order.index(self.functions[call.detail]) >= order.index(routine):
                 self.form.refuse("recursive functions", call.span)
-        for each in routine.parameters:
-            if holds_pointers(each.type.target if isinstance(each.type, Pointer) else each.type):
-                self.form.refuse(f"parameters that hold pointers, as `{each.text}` does,", routine.span)
+        for parameter in routine.parameters:
+            if holds_pointers(parameter.unit):
+                self.form.refuse(f"parameters that hold pointers, as `{parameter.text}` does,", routine.span)
         _close_branches(routine.body)
-        _close_rounds(routine.body)
+        _close_loops(routine.body)
 
     # ---- Memories
 
@@ -126,7 +101,8 @@ class OpenCLWriter(CWriter):
         return is_given or string_in(name) is not None
 
     def extras(self, kernel: Routine) -> list[Name]:
-        return list(filter(self._is_passed, names_in(kernel.body)))
+        """The module's variables that the kernel takes as parameters, as OpenCL 1.2 has no global ones."""
+        return list(filter(self._is_passed, tree.names_in(kernel.body)))
 
     def _is_passed(self, name: Name) -> bool:
         return name.kind in ("device", "constant") and not self.is_fixed(name)
@@ -155,13 +131,12 @@ class OpenCLWriter(CWriter):
             start = self.cast(pointer, Text("dynamic_shared"), "__local")
             return f"{self.declared(pointer, name.text, '__local')} = {start.text}"
         if name.kind == "shared":
-            is_recast = any(
-                name in self.pointers.roots(sources_of(each)) for each in nodes_in(self.routine.body, "cast")
-            )
-            return self.declared(name.type, name.text, "__local") + f" {self.aligned(16)}" * is_recast
+            text, casts = self.declared(name.type, name.text, "__local"), nodes_in(self.routine.body, "cast")
+            is_recast = any(name in self.pointers.roots(sources_of(cast)) for cast in casts)
+            return f"{text} {self.aligned(16)}" if is_recast else text
         # Unless a mask is volatile, PoCL 3.1 can take it to be the same for all threads.
         is_mask = any(name in count.operands for count in nodes_in(self.routine.body, "count"))
-        return "volatile " * is_mask + super().declaration(name)
+        return f"volatile {super().declaration(name)}" if is_mask else super().declaration(name)
 
     def write_variable(self, name: Name) -> None:
         if self.is_fixed(name):
@@ -174,23 +149,23 @@ class OpenCLWriter(CWriter):
     # ---- Kernels
 
     def parameters(self, kernel: Routine) -> list[str]:
-        extras = [
-            self.declared(Pointer(unit_of(each)), each.text, self.space_of_root(each))
-            for each in self.extras(kernel)
-        ]
-        dynamic = ["__local uint4 *dynamic_shared"] * has_dynamic_shared(kernel)
-        return [*map(self.declaration, kernel.parameters), *extras, *dynamic]
+        parameters = list(map(self.declaration, kernel.parameters))
+        for extra in self.extras(kernel):
+            parameters.append(self.declared(Pointer(extra.unit), extra.text, self.space_of_root(extra)))
+        if has_dynamic_shared(kernel):
+            parameters.append("__local uint4 *dynamic_shared")
+        return parameters
 
     def write_kernel(self, kernel: Routine, program: Program) -> None:
         self.braced(self.head(f"__kernel void {kernel.name}", self.parameters(kernel)), kernel.body, kernel)
 
     def block(self, block: list[Statement]) -> None:
         if block is self.routine.body:
-            used = sorted({each.name for each in parts_in(block) if isinstance(each, Builtin)})
+            used = {part.name for part in tree.parts_in(block) if isinstance(part, Builtin)}
             for name, function in BUILTINS.items():
-                axes = [(axis, f"{name}.{axis}") for axis in "xyz" if f"{name}.{axis}" in used]
-                if each := [f"{name}_{axis} = get_{function}({'xyz'.index(axis)})" for axis, _ in axes]:
-                    self.put(f"const uint {', '.join(each)};")
+                axes = [axis for axis in "xyz" if f"{name}.{axis}" in used]
+                if reads := [f"{name}_{axis} = get_{function}({'xyz'.index(axis)})" for axis in axes]:
+                    self.put(f"const uint {', '.join(reads)};")
             if nodes_in(block, "count"):
                 self.put("__local uint votes;")
         super().block(block)
@@ -201,6 +176,7 @@ class OpenCLWriter(CWriter):
     # ---- Operations
 
     def assertion(self, holds: Expression) -> None:
+        """OpenCL has no `assert`."""
         return None
 
     def maths(self, name: str, node: Node) -> Text:
@@ -208,26 +184,24 @@ class OpenCLWriter(CWriter):
             self.form.refuse(f"functions that need `{name}`", node.span)
         return self.called(name, node.operands)
 
-    def _convert(self, node: Node) -> Text:
-        if not is_saturating(node):
-            return super()._convert(node)
-        source, target = scalar_of(node.operands[0].type), scalar_of(node.type)
+    def saturated(self, operand: Expression, source: Scalar, target: Scalar) -> Text:
         wide = saturating_type(target)
         function = f"convert_{self.declared(wide)}_sat"
         if of_nan := integer_for_nan(source, target):  # OpenCL's own function gives 0.
             body = f"return isnan(x) ? {self.text(Constant(target, of_nan)).text} : {function}(x);"
             function = self.helper(f"{source}_to_{target}", target, f"{self.declared(source)} x", body)
-        converted = self.called(function, node.operands)
+        converted = self.called(function, [operand])
         return converted if wide is target else self.cast(target, converted)
 
-    def _printf(self, node: Node) -> Text:
-        if any(each.type in (Pointer(I8), Pointer(U8)) and string_in(each) is None for each in node.operands):
+    def spell_printf(self, node: Node) -> Text:
+        strings = [operand for operand in node.operands if operand.type in (Pointer(I8), Pointer(U8))]
+        if None in map(string_in, strings):
             self.form.refuse("strings other than literals in a `printf`", node.span)
         if re.search(r"%[-+ #0\d.]*\*", node.detail.replace("%%", "")):
             self.form.refuse("`printf` widths that are given by `*`", node.span)
         return self.printed(node, _with_opencl_sizes(node.detail, node.operands))
 
-    def _printf_with(self, node: Node) -> Text:
+    def spell_printf_with(self, node: Node) -> Text:
         return self.form.refuse("`printf` formats that are not literals", node.span)
 
     def special(self, node: Node) -> Text:
@@ -252,9 +226,11 @@ class OpenCLWriter(CWriter):
         return self.called(CALLS[node.code], node.operands)
 
     def pointer_for_atomic(self, pointer: Expression) -> Expression:
+        """The guarded dialect adds its check here."""
         return pointer
 
     def _atomic_update(self, node: Node) -> Text:
+        """One of OpenCL's atomics, or else a compare-and-swap loop."""
         kind, type, space = node.detail, scalar_of(node.type), self.space_of(node.operands[0])
         prefix = "atom" if type.size == 8 else "atomic"
         operands = [self.pointer_for_atomic(node.operands[0]), *node.operands[1:]]
@@ -271,7 +247,10 @@ class OpenCLWriter(CWriter):
 
 
 def _with_opencl_sizes(format: str, operands: Sequence[Expression]) -> str:
-    """OpenCL's `long` has 64 bits. Without an `l`, PoCL rounds a double to a float."""
+    """A `printf` format with the sizes that OpenCL wants.
+
+    Its `long` has 64 bits. Without an `l`, PoCL rounds a double to a float.
+    """
     given = iter(operands)
 
     def field(found: re.Match[str]) -> str:
@@ -285,26 +264,25 @@ def _with_opencl_sizes(format: str, operands: Sequence[Expression]) -> str:
 
 
 def _close_branches(body: list[Statement]) -> None:
-    """After a barrier in a branch, PoCL can send all threads the first one's way until the branch ends."""
-    for side in (side for each in statements_in(body) if each.code == "if" for side in each.blocks):
+    """Ends each branch that has a barrier with another.
+
+    After a barrier in a branch, PoCL can send all threads the first one's way until the branch ends.
+    """
+    for side in (side for branch in tree.statements_in(body, "if") for side in branch.blocks):
         if nodes_in(side, "barrier", "count") and not node_of(side[-1].value, "barrier"):
             side.append(Statement("do", Node("barrier", VOID)))
 
 
-def _close_rounds(body: list[Statement]) -> None:
-    """PoCL can loop for ever if threads part ways between a round's last barrier and the next one's first."""
-    for loop in (each for each in statements_in(body) if each.code == "loop"):
+def _close_loops(body: list[Statement]) -> None:
+    """Adds a barrier after the last `if` of a loop that has barriers.
+
+    PoCL can loop for ever if threads diverge between one iteration's last barrier and the next one's first.
+    """
+    for loop in tree.statements_in(body, "loop"):
         steps = loop.blocks[BODY]
-        may_leave = any(each.code in ("break", "continue", "return") for each in statements_in(steps))
+        may_leave = any(tree.statements_in(steps, "break", "continue", "return"))
         if may_leave or not nodes_in([loop], "barrier", "count"):
             continue
-        last = max((at for at, each in enumerate(steps) if each.code == "if"), default=None)
-        if last is not None and not nodes_in(steps[last:], "barrier", "count"):
-            steps.insert(last + 1, Statement("do", Node("barrier", VOID)))
-
-
-def unit_of(root: Name) -> Type:
-    """What one step of its first subscript passes over."""
-    if isinstance(root.type, Pointer):
-        return root.type.target
-    return root.type.element if isinstance(root.type, Array) else root.type
+        branches = [position for position, statement in enumerate(steps) if statement.code == "if"]
+        if branches and not nodes_in(steps[branches[-1] :], "barrier", "count"):
+            steps.insert(branches[-1] + 1, Statement("do", Node("barrier", VOID)))

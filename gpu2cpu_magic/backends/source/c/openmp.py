@@ -2,11 +2,10 @@
 
 from ....ir.arithmetic import integer_for_nan, saturating_type
 from ....ir.nodes import Builtin, Constant, Program
-from ....ir.types import U32, Array, Pointer, scalar_of
-from ..preparing import Form
-from ..tree import Name, Node, Routine, Statement, is_saturating, node_of, place_at
+from ....ir.types import U32, Array, Pointer, Scalar, scalar_of
+from ..preparing import SourceForm
+from ..tree import Expression, Name, Node, Routine, Statement, node_of, place_at
 from ..writer import Text, axes_of, has_dynamic_shared, has_slots, rank_in, slot_of
-from .cuda import C_TYPES
 from .writer import REVERSE_BITS, UPDATES, CWriter
 
 OPENING = """// Translated from CUDA by gpu2cpu. Each kernel takes its grid and its block first.
@@ -40,8 +39,9 @@ COMMUTING = {"add": "+", "and": "&", "or": "|", "xor": "^"}
 
 
 class OpenMPWriter(CWriter):
-    form = Form("openmp")
-    type_names = C_TYPES
+    """Writes C for GCC. Its barriers have been split, and its slots are variable-length arrays."""
+
+    form = SourceForm("openmp")
     reserved = (
         r"dim3|threads?|shared_bytes|dynamic_shared|linux|unix|EOF|std(in|out|err)|is(nan|inf|finite)|signbit"
     )
@@ -52,16 +52,16 @@ class OpenMPWriter(CWriter):
     )
 
     def opening(self) -> str:
-        return OPENING.format("#include <stdio.h>\n" * self.uses("printf", "printf_with"))
+        return OPENING.format("#include <stdio.h>\n" if self.uses("printf", "printf_with") else "")
 
     def builtin(self, builtin: Builtin) -> str:
         return builtin.name.replace("Idx.", "Idx_")
 
     def variable(self, name: Name) -> str:
-        return f"{name.text}[{slot_of(self.routine)}]" if name.kind == "each" else name.text
+        return f"{name.text}[{slot_of(self.routine)}]" if name.kind == "slot" else name.text
 
     def declaration(self, name: Name) -> str:
-        if name.kind == "each":
+        if name.kind == "slot":
             return self.declared(name.type, f"{name.text}[threads]", self.qualifiers_of(name))
         if isinstance(name.type, Array) and not name.type.count:
             return f"{self.declared(Pointer(name.type.element), name.text)} = (void *)dynamic_shared"
@@ -72,18 +72,21 @@ class OpenMPWriter(CWriter):
 
     def write_kernel(self, kernel: Routine, program: Program) -> None:
         grid, block = axes_of(kernel, is_grid=True), axes_of(kernel, is_grid=False)
-        has_dynamic = has_dynamic_shared(kernel)
-        parameters = ["dim3 gridDim", "dim3 blockDim", *["unsigned shared_bytes"] * has_dynamic]
+        parameters, dynamic = ["dim3 gridDim", "dim3 blockDim"], ""
+        if has_dynamic_shared(kernel):
+            parameters.append("unsigned shared_bytes")
+            dynamic = "_Alignas(16) char dynamic_shared[shared_bytes + 1];"
         parameters += map(self.declaration, kernel.parameters)
         self.put(self.head(f"void {kernel.name}", parameters) + " {", kernel.span)
         with self.indented():
             unused = [f"gridDim.{axis} == 1" for axis in "xyz" if axis not in grid]
-            if unused := unused + [f"blockDim.{axis} == 1" for axis in "xyz" if axis not in block]:
+            unused += [f"blockDim.{axis} == 1" for axis in "xyz" if axis not in block]
+            if unused:
                 self.put(f"assert({' && '.join(unused)});")
             if has_slots(kernel.body):
                 self.put(f"const unsigned threads = {' * '.join(f'blockDim.{axis}' for axis in block)};")
-            self.put("#pragma omp parallel for" + f" collapse({len(grid)})" * (len(grid) > 1))
-            dynamic = "_Alignas(16) char dynamic_shared[shared_bytes + 1];" * has_dynamic
+            collapse = f" collapse({len(grid)})" if len(grid) > 1 else ""
+            self.put(f"#pragma omp parallel for{collapse}")
             self._write_nest("blockIdx", "gridDim", grid, dynamic, kernel.body)
         self.put("}")
 
@@ -92,9 +95,8 @@ class OpenMPWriter(CWriter):
         self._write_nest("threadIdx", "blockDim", axes, rank and f"unsigned thread = {rank};", loop.blocks[0])
 
     def _write_nest(self, index: str, size: str, axes: str, opening: str, body: list[Statement]) -> None:
-        heads = (
-            f"for (unsigned {index}_{a} = 0; {index}_{a} < {size}.{a}; {index}_{a}++)" for a in axes[::-1]
-        )
+        counters = [(f"{index}_{axis}", f"{size}.{axis}") for axis in reversed(axes)]
+        heads = (f"for (unsigned {counter} = 0; {counter} < {end}; {counter}++)" for counter, end in counters)
         self.put("\n".join(heads) + " {")
         with self.indented():
             if opening:
@@ -106,47 +108,34 @@ class OpenMPWriter(CWriter):
         return super().needs_own_line(statement) or bool(node_of(statement.value, "atomic"))
 
     def block(self, block: list[Statement]) -> None:
-        for each in block:
-            done = node_of(each.value, "barrier", "atomic") if each.code == "do" else None
+        for statement in block:
+            done = node_of(statement.value, "barrier", "atomic") if statement.code == "do" else None
             if done and done.code == "barrier":
-                self.put("// __syncthreads()", each.span)
+                self.put("// __syncthreads()", statement.span)
             elif done and done.detail in COMMUTING:
-                place, value = (
-                    self.text(part).text for part in (place_at(done.operands[0]), done.operands[1])
-                )
-                self.put(f"#pragma omp atomic\n{place} {COMMUTING[done.detail]}= {value};", each.span)
+                place = self.text(place_at(done.operands[0])).text
+                value = self.text(done.operands[1]).text
+                self.put(f"#pragma omp atomic\n{place} {COMMUTING[done.detail]}= {value};", statement.span)
             else:
-                super().block([each])
+                super().block([statement])
 
-    def _convert(self, node: Node) -> Text:
-        if not is_saturating(node):
-            return super()._convert(node)
-        source, target = scalar_of(node.operands[0].type), scalar_of(node.type)
+    def saturated(self, operand: Expression, source: Scalar, target: Scalar) -> Text:
         type = saturating_type(target)
-        lowest, highest, of_nan = (
-            self.text(Constant(type, number)).text
-            for number in (type.lowest, type.highest, integer_for_nan(source, type))
-        )
-        body = SATURATE.format(
-            type=self.declared(type),
-            lowest=lowest,
-            highest=highest,
-            of_nan=of_nan,
-            least=float(type.lowest),
-            past=type.highest + 1.0,
-        )
+        results = {"lowest": type.lowest, "highest": type.highest, "of_nan": integer_for_nan(source, type)}
+        texts = {name: self.text(Constant(type, number)).text for name, number in results.items()}
+        least, past = float(type.lowest), type.highest + 1.0
+        body = SATURATE.format(type=self.declared(type), least=least, past=past, **texts)
         helper = self.helper(f"{source}_to_{target}", target, f"{self.declared(source)} x", body)
-        return self.called(helper, node.operands)
+        return self.called(helper, [operand])
 
     def special(self, node: Node) -> Text:
         match node.code, node.operands:
             case "atomic", (pointer, *values):
                 type = self.declared(node.type)
-                parameters = [f"{type} *at", *[f"{type} expected"] * (len(values) > 1), f"{type} value"]
+                names = ("*at", "expected", "value") if len(values) > 1 else ("*at", "value")
+                parameters = ", ".join(f"{type} {name}" for name in names)
                 body = COMPARE_AND_SWAP.format(type=type, update=UPDATES[node.detail])
-                name = self.helper(
-                    f"atomic_{node.detail}_{node.type}", node.type, ", ".join(parameters), body
-                )
+                name = self.helper(f"atomic_{node.detail}_{node.type}", node.type, parameters, body)
                 return self.called(name, [pointer, *values])
             case "count", (Name(text=votes),):
                 name = self.helper("count_true", U32, "const bool *votes, unsigned count", COUNT)

@@ -3,29 +3,28 @@
 import re
 
 from ....ir.formatting import CONVERSION
-from ....ir.nodes import Op, defined_by
-from ....ir.operations import POINTER_STEPS
+from ....ir.nodes import Op
+from ....ir.pointers import steps_of
 from ....ir.types import F32, I32, I64, U32, U64, Scalar, scalar_of
 from ..tree import Expression, Name, Node, converted, string_in
-from ..writer import Text
-from .expressions import call
+from ..writer import Text, call
 from .helpers import ATOMIC
 from .places import Places
 
-LLVM_ATOMICS = {"exchange": "xchg"} | {each: each for each in ("add", "min", "max", "and", "or", "xor")}
+LLVM_ATOMICS = {"exchange": "xchg"} | {kind: kind for kind in ("add", "min", "max", "and", "or", "xor")}
 
 
 def needs_order(op: Op) -> bool:
-    """Blocks take turns if they print or raise, or need an atomic that LLVM lacks."""
+    """Whether the blocks must run one after another: to print, to raise, or for an atomic that we lack."""
     if op.code != "atomic":
         return op.code in ("printf", "trap", "fence")
-    pointer = op.operands[0]
-    while (step := defined_by(pointer, *POINTER_STEPS)) and step.code != "field":
-        pointer = step.operands[0]
-    return bool(step) or op.detail not in LLVM_ATOMICS or (op.detail, op.result.type) == ("exchange", F32)
+    is_member = any(step.code == "field" for step in steps_of(op.operands[0]))
+    return is_member or op.detail not in LLVM_ATOMICS or (op.detail, op.result.type) == ("exchange", F32)
 
 
 class Effects(Places):
+    """Writes the expressions that have an effect, or that need a pointer's array."""
+
     def special(self, node: Node) -> Text:
         match node.code, node.operands:
             case "call", operands:
@@ -47,15 +46,18 @@ class Effects(Places):
         return self.form.refuse("`printf` formats that are not literals", node.span)
 
     def _atomic(self, node: Node) -> str:
+        """The name of the helper for this atomic, which is named after LLVM's `atomicrmw` operation."""
         type, operation = scalar_of(node.type), LLVM_ATOMICS[node.detail]
-        is_unsigned = not type.is_signed and operation in ("min", "max")
-        operation = ("f" if type.is_float and operation != "xchg" else "u" * is_unsigned) + operation
+        if type.is_float and operation != "xchg":
+            operation = f"f{operation}"
+        elif not type.is_signed and operation in ("min", "max"):
+            operation = f"u{operation}"
         self.helpers["atomic"] = ATOMIC
         self.helpers[f"atomic_{operation}"] = f'atomic_{operation} = atomic("{operation}")'
         return f"atomic_{operation}"
 
     def _printf(self, node: Node) -> Text:
-        """Python's `%` has C's flags and widths, but no sizes."""
+        """A `printf` as Python's `%`, which has C's flags and widths, but no sizes."""
         given, values = iter(node.operands), []
 
         def field(found: re.Match[bytes]) -> bytes:
@@ -75,6 +77,6 @@ class Effects(Places):
         if not (is_like_c and operand and isinstance(operand.type, Scalar)) or letter in b"aAsp":
             self.form.refuse(f"`printf` fields such as `{field[0].decode()}`", node.span)
         if operand.type.is_integer and letter in b"diouxX":
-            types = (I32, I64) if letter in b"di" else (U32, U64)
-            operand = converted(operand, types[operand.type.size == 8 and bool(size)])
+            narrow, wide = (I32, I64) if letter in b"di" else (U32, U64)
+            operand = converted(operand, wide if operand.type.size == 8 and size else narrow)
         return self.text(operand)

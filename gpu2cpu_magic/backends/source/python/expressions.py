@@ -1,40 +1,42 @@
 """Python's expressions, with C's arithmetic.
 
 Numba widens every integer to 64 bits. Sums, products and bit operations then still have the right low bits,
-so a result is cut back to its C type only where it is kept, compared, divided or shifted down, and only if it
-could be out of range. Signed arithmetic in a comparison or a subscript is trusted not to overflow, as in C.
+so a result is truncated to its C type only where it is kept, compared, divided or shifted down. Even there,
+an *interval analysis* spares most truncations, by showing that the value is in range:
+
+    unsigned a = x * y + 1;       a = unsigned(x * y + 1)     once, and not after each operator
+    unsigned b = (x & 255) + 1;   b = (x & 0xFF) + 1          not at all, as it is from 1 to 256
+
+Signed arithmetic in a comparison or a subscript is trusted not to overflow, as in C.
 """
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 from ....ir.arithmetic import integer_for_nan, saturating_type
 from ....ir.nodes import BLOCK_INDEX, GRID_SIZE, MOST_BLOCKS, MOST_THREADS, Builtin, Constant
 from ....ir.operations import COMPARISONS
-from ....ir.types import BOOL, F32, I32, I64, U32, U64, Scalar, Type, scalar_of
+from ....ir.types import BOOL, F32, I32, U32, U64, Scalar, Type, scalar_of
 from ..tree import Expression, Name, Node, node_of
-from ..writer import Text, Writer, float_text
+from ..writer import Text, Writer, call, float_text
 from .helpers import HELPERS, SATURATE
 
-CHOICE, EITHER, BOTH, NOT, COMPARISON, BITS, SHIFT, SUM, PRODUCT, PREFIX = range(10)
+CHOICE, OR, AND, NOT, COMPARISON, BITS, SHIFT, SUM, PRODUCT, PREFIX = range(10)
 OPERATORS = {
-    **{"any": ("or", EITHER), "both": ("and", BOTH)},
+    "any": ("or", OR), "both": ("and", AND), "or": ("|", BITS), "xor": ("^", BITS), "and": ("&", BITS),
     **{code: (symbol, COMPARISON) for code, symbol in COMPARISONS.items()},
-    **{"or": ("|", BITS), "xor": ("^", BITS), "and": ("&", BITS), "shl": ("<<", SHIFT), "shr": (">>", SHIFT)},
-    **{"add": ("+", SUM), "sub": ("-", SUM), "mul": ("*", PRODUCT)},
-    **{"div": ("/", PRODUCT), "whole": ("//", PRODUCT), "rem": ("%", PRODUCT)},
-}
+    "shl": ("<<", SHIFT), "shr": (">>", SHIFT), "add": ("+", SUM), "sub": ("-", SUM),
+    "mul": ("*", PRODUCT), "div": ("/", PRODUCT), "floor_div": ("//", PRODUCT), "rem": ("%", PRODUCT),
+}  # fmt: skip
 IN_MATH = (
-    *("sqrt", "copysign", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh"),
-    *("cosh", "tanh", "asinh", "acosh", "atanh", "pow", "expm1", "log1p", "erf", "erfc", "lgamma", "atan2"),
-)
+    "sqrt", "copysign", "exp", "log", "log2", "log10", "sin", "cos", "tan", "asin", "acos", "atan", "sinh",
+    "cosh", "tanh", "asinh", "acosh", "atanh", "pow", "expm1", "log1p", "erf", "erfc", "lgamma", "atan2",
+)  # fmt: skip
 IN_NUMPY = ("floor", "ceil", "trunc", "rint", "exp2", "cbrt", "fmod", "nextafter", "hypot")
-FUNCTIONS = {
-    **{each: f"math.{each}" for each in IN_MATH},
-    **{each: f"np.{each}" for each in IN_NUMPY},
-    **{"tgamma": "math.gamma", "min": "np.fmin", "max": "np.fmax", "abs": "abs"},
-}
-ON_ENDS = {
+FUNCTIONS = {name: f"math.{name}" for name in IN_MATH} | {name: f"np.{name}" for name in IN_NUMPY}
+FUNCTIONS |= {"tgamma": "math.gamma", "min": "np.fmin", "max": "np.fmax", "abs": "abs"}
+ON_ENDS = {  # The operations whose extremes are found at the ends of their operands' intervals.
     "add": int.__add__,
     "sub": int.__sub__,
     "mul": int.__mul__,
@@ -42,8 +44,8 @@ ON_ENDS = {
 }
 
 
-class Whole(NamedTuple):
-    """An integer whose low bits are right, and the range that Python's value is in.
+class Ranged(NamedTuple):
+    """An integer expression whose low bits are right, and the interval that Python's value of it is in.
 
     A *plain* one has only sums and products of what is signed or small, which no valid subscript wraps.
     """
@@ -60,26 +62,29 @@ def type_name(type: Type) -> str:
     return "boolean" if scalar is BOOL else f"{words.get(scalar.kind, 'uint')}{8 * scalar.size}"
 
 
-def call(name: str, *arguments: Text) -> Text:
-    return Text(f"{name}({', '.join(each.text for each in arguments)})")
-
-
 def binary(code: str, left: Text, right: Text) -> Text:
-    symbol, strength = OPERATORS[code]
-    least = {EITHER: NOT, COMPARISON: SUM, BITS: PRODUCT, SHIFT: PRODUCT}.get(strength, strength)
-    first = left.text if left.strength == strength == EITHER else left.within(least)
-    return Text(f"{first} {symbol} {right.within(max(least, strength + 1))}", strength)
+    """`left OPERATOR right`, with the brackets that Python needs, and those that help a reader."""
+    symbol, precedence = OPERATORS[code]
+    least = {OR: NOT, COMPARISON: SUM, BITS: PRODUCT, SHIFT: PRODUCT}.get(precedence, precedence)
+    first = left.text if left.precedence == precedence == OR else left.within(least)
+    return Text(f"{first} {symbol} {right.within(max(least, precedence + 1))}", precedence)
 
 
-def choice(condition: Text, one: Text, other: Text) -> Text:
-    return Text(f"{one.within(EITHER)} if {condition.within(EITHER)} else {other.text}", CHOICE)
+def choice(condition: Text, then: Text, otherwise: Text) -> Text:
+    return Text(f"{then.within(OR)} if {condition.within(OR)} else {otherwise.text}", CHOICE)
 
 
-def _any_of(type: Scalar, text: Text) -> Whole:
-    return Whole(text, type.lowest, type.highest, type is not U32)
+def _held_in(type: Scalar) -> str:
+    return "uint64" if type is U64 else "int64"
 
 
-class Expressions(Writer):
+def _full_range(type: Scalar, text: Text) -> Ranged:
+    return Ranged(text, type.lowest, type.highest, type is not U32)
+
+
+class PythonExpressions(Writer):
+    """Writes expressions. `ranged` gives an integer with the right low bits, and `exact` its C value."""
+
     ranges: dict[Expression, tuple[int, int]]  # Of variables that are given a value only once.
 
     def place(self, place: Expression) -> Text:
@@ -118,13 +123,14 @@ class Expressions(Writer):
             case Node(code="fma", operands=operands):
                 return self.helper("fma", *map(self.text, operands))
             case Node(code=code, detail=detail, operands=operands) if code in FUNCTIONS or code == "libm":
-                name = code if code != "libm" else detail.removesuffix("f") if type is F32 else detail
+                name = detail if code == "libm" else code
+                name = name.removesuffix("f") if type is F32 else name
                 if name not in FUNCTIONS:
                     self.form.refuse(f"functions that need `{name}`", expression.span)
                 return call(FUNCTIONS[name], *map(self.text, operands))
-        return self.uncut(expression)
+        return self.untruncated(expression)
 
-    def uncut(self, expression: Expression) -> Text:
+    def untruncated(self, expression: Expression) -> Text:
         """A place or a call, as Python has it."""
         match expression:
             case Name() | Node(code="at" | "deref" | "member"):
@@ -141,13 +147,14 @@ class Expressions(Writer):
 
     # ---- Integers
 
-    def exact(self, expression: Expression) -> Whole:
-        found, type = self.whole(expression), scalar_of(expression.type)
+    def exact(self, expression: Expression) -> Ranged:
+        """The integer as C has it, truncated only if it could be outside its type's range."""
+        found, type = self.ranged(expression), scalar_of(expression.type)
         if type.size == 8 or (type.lowest <= found.low and found.high <= type.highest):
             return found._replace(low=max(found.low, type.lowest), high=min(found.high, type.highest))
-        return _any_of(type, self._cut(found.text, type))
+        return _full_range(type, self._truncated(found.text, type))
 
-    def _cut(self, text: Text, type: Scalar) -> Text:
+    def _truncated(self, text: Text, type: Scalar) -> Text:
         if type is U32:
             return self.helper("unsigned", text)
         if type.is_signed or type is U64:
@@ -155,129 +162,130 @@ class Expressions(Writer):
         return binary("and", text, Text(f"0x{type.highest:X}"))
 
     def compared(self, expression: Expression) -> Text:
-        if expression.type is I32 and (found := self.whole(expression)).is_plain:
+        """An operand of a comparison. A plain `int` is trusted not to have overflowed."""
+        if expression.type is I32 and (found := self.ranged(expression)).is_plain:
             return found.text
         return self.text(expression)
 
     def subscript(self, expression: Expression) -> Text:
         if expression.type is U64:
             return call("int64", self.text(expression))
-        return found.text if (found := self.whole(expression)).is_plain else self.text(expression)
+        found = self.ranged(expression)
+        return found.text if found.is_plain else self.text(expression)
 
-    def whole(self, expression: Expression) -> Whole:
+    def ranged(self, expression: Expression) -> Ranged:
+        """The integer with no truncation at its top, and its interval."""
         type = scalar_of(expression.type)
         match expression:
             case Constant(value=int(value)):
-                digits = f"0x{value:X}" if value >= 255 and not value & value + 1 else str(value)
-                return Whole(
-                    Text(f"uint64({digits})" if type is U64 else digits), value, value, value <= I32.highest
-                )
+                is_mask = value >= 255 and value & (value + 1) == 0
+                digits = f"0x{value:X}" if is_mask else str(value)
+                text = Text(f"uint64({digits})" if type is U64 else digits)
+                return Ranged(text, value, value, value <= I32.highest)
             case Builtin(name=name):
                 is_of_grid = expression in BLOCK_INDEX + GRID_SIZE
                 most = MOST_BLOCKS["xyz".index(name[-1])] if is_of_grid else MOST_THREADS
-                return Whole(Text(name.replace("threadIdx.", "threadIdx_")), 0, most)
+                return Ranged(Text(name.replace("threadIdx.", "threadIdx_")), 0, most)
             case Name() if expression in self.ranges:
                 low, high = self.ranges[expression]
-                return Whole(self.place(expression), low, high, high <= I32.highest or type.size == 8)
+                return Ranged(self.place(expression), low, high, high <= I32.highest or type.size == 8)
             case Node(code="convert", operands=(operand,)):
                 return self._converted(operand, type)
             case Node(code="choice", operands=(condition, *sides)):
-                one, other = map(self.exact, sides)
-                text = choice(self.text(condition), one.text, other.text)
-                return Whole(
-                    text, min(one.low, other.low), max(one.high, other.high), one.is_plain and other.is_plain
-                )
+                then, otherwise = map(self.exact, sides)
+                text = choice(self.text(condition), then.text, otherwise.text)
+                low, high = min(then.low, otherwise.low), max(then.high, otherwise.high)
+                return Ranged(text, low, high, then.is_plain and otherwise.is_plain)
             case Node(code="add" | "sub" | "mul" | "neg" | "and" | "or" | "xor" | "not" | "shl"):
                 return self._wrapping(expression, type)
             case Node(code="div" | "rem" | "shr" | "min" | "max" | "abs" | "mul_high"):
                 return self._on_exact(expression, type)
             case Node(code="count_ones" | "leading_zeros" | "reverse_bits", operands=(operand,)):
                 return self._on_bits(expression.code, self.text(operand), type)
-        text = self.uncut(expression)
+        text = self.untruncated(expression)
         is_narrow = not type.is_signed and type is not U64
         is_held = isinstance(expression, Name) and text.text == expression.text
-        return _any_of(
-            type, call("int64", text) if is_narrow and not (is_held or node_of(expression, "call")) else text
-        )
+        if is_narrow and not is_held and not node_of(expression, "call"):  # It comes from an unsigned array.
+            text = call("int64", text)
+        return _full_range(type, text)
 
-    def _converted(self, operand: Expression, type: Scalar) -> Whole:
+    def _converted(self, operand: Expression, type: Scalar) -> Ranged:
         source = scalar_of(operand.type)
         if source is BOOL:
-            return Whole(call(type_name(U64 if type is U64 else I32), self.text(operand)), 0, 1)
+            return Ranged(call(type_name(U64 if type is U64 else I32), self.text(operand)), 0, 1)
         if source.is_float:
             wide = saturating_type(type)
             name = f"{type_name(source)}_to_{type_name(wide)}"
-            self.helpers[name] = SATURATE.format(
-                name=name,
-                held=type_name(U64 if type is U64 else I64),
-                lowest=wide.lowest,
-                highest=wide.highest,
-                of_nan=integer_for_nan(source, wide),
-            )
+            limits = {"lowest": wide.lowest, "highest": wide.highest, "of_nan": integer_for_nan(source, wide)}
+            self.helpers[name] = SATURATE.format(name=name, held=_held_in(type), **limits)
             text = call(name, self.text(operand))
-            return _any_of(type, text if wide is type else self._cut(text, type))
+            return _full_range(type, text if wide is type else self._truncated(text, type))
         if source is U64:
             text = self.text(operand)
-            return _any_of(
-                type, self._cut(text if type.size >= 4 or type.is_signed else call("int64", text), type)
-            )
-        found = self.whole(operand) if type.size <= source.size else self.exact(operand)
+            if type.size < 4 and not type.is_signed:
+                text = call("int64", text)
+            return _full_range(type, self._truncated(text, type))
+        found = self.ranged(operand) if type.size <= source.size else self.exact(operand)
         if type is U64:
-            return _any_of(U64, call("uint64", found.text))
+            return _full_range(U64, call("uint64", found.text))
         return found._replace(is_plain=found.is_plain and type.size >= max(source.size, 4))
 
-    def _wrapping(self, node: Node, type: Scalar) -> Whole:
-        one, *rest = map(self.whole, node.operands)
+    def _wrapping(self, node: Node, type: Scalar) -> Ranged:
+        """An operation whose low bits depend only on its operands' low bits, so those need no truncation."""
+        left, *rest = map(self.ranged, node.operands)
         if not rest:
             if node.code == "neg" and type is U64:
-                return _any_of(type, binary("sub", Text("uint64(0)"), one.text))
+                return _full_range(type, binary("sub", Text("uint64(0)"), left.text))
             symbol, less = ("-", 0) if node.code == "neg" else ("~", 1)
-            text = Text(symbol + one.text.within(PREFIX), PREFIX)
-            return Whole(text, -one.high - less, -one.low - less, one.is_plain and not less)
-        other = self.exact(node.operands[1]) if node.code == "shl" else rest[0]
-        text, ends = binary(node.code, one.text, other.text), [(a, b) for a in one[1:3] for b in other[1:3]]
+            text = Text(symbol + left.text.within(PREFIX), PREFIX)
+            return Ranged(text, -left.high - less, -left.low - less, left.is_plain and not less)
+        right = self.exact(node.operands[1]) if node.code == "shl" else rest[0]
+        text = binary(node.code, left.text, right.text)
+        ends = list(product((left.low, left.high), (right.low, right.high)))
         if node.code in ("and", "or", "xor"):
-            masks = [each.high for each in (one, other) if each.low >= 0]
-            reach = 1 << max(max(each, ~each).bit_length() for pair in ends for each in pair)
+            masks = [side.high for side in (left, right) if side.low >= 0]
+            reach = 1 << max(max(end, ~end).bit_length() for pair in ends for end in pair)
             if node.code == "and" and masks:
-                return Whole(text, 0, min(masks), min(masks) <= I32.highest)
-            return Whole(text, 0 if len(masks) == 2 else -reach, reach - 1, False)
-        values = [ON_ENDS[node.code](*each) for each in ends]
-        return Whole(text, min(values), max(values), one.is_plain and other.is_plain and node.code != "shl")
+                return Ranged(text, 0, min(masks), min(masks) <= I32.highest)
+            return Ranged(text, 0 if len(masks) == 2 else -reach, reach - 1, False)
+        values = [ON_ENDS[node.code](*pair) for pair in ends]
+        return Ranged(text, min(values), max(values), left.is_plain and right.is_plain and node.code != "shl")
 
-    def _on_exact(self, node: Node, type: Scalar) -> Whole:
-        one, *rest = map(self.exact, node.operands)
-        other, is_plain = (rest or [one])[0], all(each.is_plain for each in (one, *rest))
-        most = max(-one.low, one.high)
+    def _on_exact(self, node: Node, type: Scalar) -> Ranged:
+        """An operation that looks at the whole of its operands, which must be truncated first."""
+        operands = list(map(self.exact, node.operands))
+        left, right = operands[0], operands[-1]
+        is_plain = left.is_plain and right.is_plain
+        most = max(-left.low, left.high)
         match node.code:
             case "abs":
-                return Whole(call("abs", one.text), 0, most, is_plain)
+                return Ranged(call("abs", left.text), 0, most, is_plain)
             case "min" | "max":
                 pick = min if node.code == "min" else max
-                low, high = pick(one.low, other.low), pick(one.high, other.high)
-                return Whole(call(node.code, one.text, other.text), low, high, is_plain)
+                low, high = pick(left.low, right.low), pick(left.high, right.high)
+                return Ranged(call(node.code, left.text, right.text), low, high, is_plain)
             case "shr":
-                by = min(max(other.low, 0), 64)
-                low, high = min(one.low >> by, 0), max(one.high >> by, 0)
-                return Whole(binary("shr", one.text, other.text), low, high, high <= I32.highest)
+                by = min(max(right.low, 0), 64)
+                low, high = min(left.low >> by, 0), max(left.high >> by, 0)
+                return Ranged(binary("shr", left.text, right.text), low, high, high <= I32.highest)
             case "mul_high" if type.size == 8:
                 return self.form.refuse("the upper halves of 64-bit products", node.span)
             case "mul_high":
-                text = binary("shr", binary("mul", one.text, other.text), Text(str(type.bits)))
-                return Whole(text, I32.lowest, U32.highest, False)
-        most = min(most, max(-other.low, other.high)) if node.code == "rem" else most
-        if one.low >= 0 and other.low >= 0:
-            text = binary("whole" if node.code == "div" else "rem", one.text, other.text)
-            return Whole(text, 0, most, most <= I32.highest)
-        text = self.helper("quotient" if node.code == "div" else "remainder", one.text, other.text)
-        return Whole(text, max(-most, type.lowest), min(most, type.highest))
+                text = binary("shr", binary("mul", left.text, right.text), Text(str(type.bits)))
+                return Ranged(text, I32.lowest, U32.highest, False)
+        most = min(most, max(-right.low, right.high)) if node.code == "rem" else most
+        if left.low >= 0 and right.low >= 0:
+            text = binary("floor_div" if node.code == "div" else "rem", left.text, right.text)
+            return Ranged(text, 0, most, most <= I32.highest)
+        text = self.helper("quotient" if node.code == "div" else "remainder", left.text, right.text)
+        return Ranged(text, max(-most, type.lowest), min(most, type.highest))
 
-    def _on_bits(self, code: str, operand: Text, type: Scalar) -> Whole:
+    def _on_bits(self, code: str, operand: Text, type: Scalar) -> Ranged:
         typed = call(type_name(U64 if type.size == 8 else U32), operand)
         if code == "leading_zeros":
             text = self.helper(code, call("uint64", typed))
             text = binary("sub", text, Text("32")) if type.size < 8 else text
         else:
             text = self.helper(code, typed)
-        text = call(type_name(U64 if type is U64 else I64), text)
-        return Whole(text, 0, U64.highest if code == "reverse_bits" else type.bits, code != "reverse_bits")
+        text = call(_held_in(type), text)
+        return Ranged(text, 0, U64.highest if code == "reverse_bits" else type.bits, code != "reverse_bits")

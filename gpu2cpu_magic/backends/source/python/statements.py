@@ -1,35 +1,36 @@
 """Python's statements."""
 
-import re
 from collections import Counter
 
-from ....ir.nodes import Constant
+from ....ir.nodes import Constant, zero
 from ....ir.types import I32, Scalar, element_of, scalar_of, target_of
-from ..nesting import negation
+from ..nesting import outside_brackets
 from ..pointers import is_pointer_variable
-from ..tree import BODY, STEP, Expression, Name, Statement, node_of
-from ..writer import Text, axes_of, rank_in
-from .expressions import COMPARISON, OPERATORS, PREFIX, binary, call
-from .loops import Counting, Loops
+from ..tree import BODY, STEP, Expression, Name, Statement, negation, node_of
+from ..writer import Text, axes_of, call, rank_in
+from .expressions import COMPARISON, OPERATORS, PREFIX, binary
+from .loops import CountedLoop, Loops
 from .places import ZERO
 
 SMALL_STEP = 1024  # An `int` that only takes such steps is trusted not to overflow.
 
 
-class Statements(Loops):
+class PythonStatements(Loops):
+    """Writes assignments and control flow."""
+
     assigned: Counter[Expression | None]  # How often each of the routine's variables is.
 
     def block(self, block: list[Statement], opening: str = "") -> None:
         with self.indented():
-            before = len(self._lines)
+            before = len(self.output)
             if opening:
                 self.put(opening)
-            for each in block:
-                if each.blocks:
-                    getattr(self, f"_write_{each.code}")(each)
-                elif text := self._simple(each):
-                    self.put(text, each.span)
-            if all(each.text.lstrip().startswith("#") for each in self._lines[before:]):
+            for statement in block:
+                if statement.blocks:
+                    getattr(self, f"_write_{statement.code}")(statement)
+                elif text := self._simple(statement):
+                    self.put(text, statement.span)
+            if all(line.text.lstrip().startswith("#") for line in self.output[before:]):
                 self.put("pass")
 
     def _simple(self, statement: Statement) -> str:
@@ -37,27 +38,26 @@ class Statements(Loops):
         if isinstance(target, Name) and not value:  # Numba wants a value on every path.
             if self.shape(target) or target.kind == "value":
                 return ""
-            value = Constant(
-                target.type, 0.0 if isinstance(target.type, Scalar) and target.type.is_float else 0
-            )
+            value = zero(target.type)
         if target and value:
             return self._assignment(target, value, statement.code == "declare")
         if statement.code == "do" and value:
-            return (self.uncut(value) if node_of(value, "atomic", "call") else self.text(value)).text
+            return (self.untruncated(value) if node_of(value, "atomic", "call") else self.text(value)).text
         return statement.code + (f" {self.text(value).text}" if value else "")
 
     def _assignment(self, target: Expression, value: Expression, is_new: bool) -> str:
-        place = self.uncut(target).text
+        place = self.untruncated(target).text
         if isinstance(target, Name) and is_pointer_variable(target):
             array, text = self.located(value)
-            if len(roots := self.roots_of(target)) != 1 and array != self.array_variable(target):
+            roots = self.roots_of(target)
+            if len(roots) != 1 and array != self.array_variable(target):
                 if isinstance(value, Constant) and roots:
                     array = self.array_of(roots[0], element_of(target_of(target.type)))
                 return f"{self.array_variable(target).text}, {place} = {array.text}, {text.text}"
         elif not (isinstance(target.type, Scalar) and target.type.is_integer):
             text = self.text(value)
-        elif not place.isidentifier() or _is_small_step(target, value):  # An array cuts what it is given.
-            text = self.whole(value).text
+        elif not place.isidentifier() or _is_small_step(target, value):  # An array truncates by itself.
+            text = self.ranged(value).text
         else:
             text, low, high, _ = self.exact(value)
             if is_new and self.assigned[target] == 1:
@@ -65,7 +65,8 @@ class Statements(Loops):
         return _in_place(place, text) or f"{place} = {text.text}"
 
     def _write_if(self, branch: Statement, word: str = "if") -> None:
-        (chosen, otherwise), test = branch.blocks, branch.value
+        chosen, otherwise = branch.blocks
+        test = branch.value
         assert test
         trap = node_of(chosen[0].value, "trap") if chosen and not otherwise and word == "if" else None
         if trap and trap.is_assertion:
@@ -73,7 +74,7 @@ class Statements(Loops):
             return
         self.put(f"{word} {self.text(test).text}:", branch.span)
         self.block(chosen)
-        if [each.code for each in otherwise] == ["if"]:
+        if [statement.code for statement in otherwise] == ["if"]:
             self._write_if(otherwise[0], "elif")
         elif otherwise:
             self.put("else:", branch.span)
@@ -88,17 +89,15 @@ class Statements(Loops):
 
     def _write_loop(self, loop: Statement) -> None:
         assert loop.value
-        counting = self.counting(loop) if loop.blocks[STEP] else None
-        self.put(self._for(counting) if counting else f"while {self.text(loop.value).text}:", loop.span)
+        counted = self.as_range(loop) if loop.blocks[STEP] else None
+        self.put(self._for(counted) if counted else f"while {self.text(loop.value).text}:", loop.span)
         self.block(loop.blocks[BODY])
 
-    def _for(self, counting: Counting) -> str:
-        counter, start, test, step = counting
-        first, limit, amount = (
-            self.exact(start),
-            self.compared(test.operands[1]),
-            self.subscript(step.operands[1]),
-        )
+    def _for(self, counted: CountedLoop) -> str:
+        counter, start, test, step = counted
+        first = self.exact(start)
+        limit = self.compared(test.operands[1])
+        amount = self.subscript(step.operands[1])
         if test.code in ("le", "ge"):
             limit = binary("add" if test.code == "le" else "sub", limit, Text("1"))
         if step.code == "add":
@@ -113,23 +112,16 @@ class Statements(Loops):
 
 def _is_small_step(target: Expression, value: Expression) -> bool:
     step = node_of(value, "add", "sub") if target.type is I32 else None
-    if not step or step.operands[0] is not target:
-        return False
-    return isinstance(amount := step.operands[1], Constant) and abs(amount.value) <= SMALL_STEP
+    amount = step.operands[1] if step and step.operands[0] is target else None
+    return isinstance(amount, Constant) and abs(amount.value) <= SMALL_STEP
 
 
 def _in_place(place: str, value: Text) -> str | None:
     """`x += y` for `x = x + y`, but not for `x = x + y + z`, whose rounding would differ."""
-    for symbol, strength in OPERATORS.values():
+    for symbol, precedence in OPERATORS.values():
         rest = value.text.removeprefix(f"{place} {symbol} ")
-        if strength == value.strength > COMPARISON and rest != value.text:
-            outside = _outside_brackets(rest)
-            if not any(f" {other} " in outside for other, own in OPERATORS.values() if own <= strength):
-                return f"{place} {symbol}= {rest[1:-1] if rest[0] == '(' and outside == '@' else rest}"
+        if precedence == value.precedence > COMPARISON and rest != value.text:
+            outside = outside_brackets(rest)
+            if not any(f" {inner} " in outside for inner, own in OPERATORS.values() if own <= precedence):
+                return f"{place} {symbol}= {rest[1:-1] if rest[0] == '(' and outside == '0' else rest}"
     return None
-
-
-def _outside_brackets(text: str) -> str:
-    while (shorter := re.sub(r"[(\[][^()\[\]]*[)\]]", "@", text)) != text:
-        text = shorter
-    return text
