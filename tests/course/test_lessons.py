@@ -56,8 +56,8 @@ def with_solutions(cells):
 
 
 def text_of(cell, *forms):
-    shown = [each.get("data") or {"text/plain": each.text} for each in cell.get("outputs", ())]
-    return "\n".join(each.get(form, "") for each in shown for form in ("text/plain", *forms))
+    shown = [output.get("data") or {"text/plain": output.text} for output in cell.get("outputs", ())]
+    return "\n".join(data.get(form, "") for data in shown for form in ("text/plain", *forms))
 
 
 @pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
@@ -75,16 +75,19 @@ def test_a_lesson(path, kernel_manager):
         assert ("Not yet." if kind == "check" else "Correct.") in text
 
     shown = "\n".join(text_of(cell, "text/html") for cell in lesson.cells)
-    assert [each for each in PROMISED[path.name[:2]] if each not in shown] == []
+    assert [promise for promise in PROMISED[path.name[:2]] if promise not in shown] == []
     assert "a different result" not in shown and "Not compared" not in shown
     assert not [
-        each for cell in lesson.cells for each in cell.get("outputs", ()) if each.get("name") == "stderr"
+        output
+        for cell in lesson.cells
+        for output in cell.get("outputs", ())
+        if output.get("name") == "stderr"
     ]
 
 
 def test_the_lessons_are_listed_and_their_links_lead_somewhere():
     contents = (FOLDER / "README.md").read_text()
-    assert [each.name for each in LESSONS] == re.findall(r"\((\w+\.ipynb)\)", contents)
+    assert [path.name for path in LESSONS] == re.findall(r"\((\w+\.ipynb)\)", contents)
     for path in LESSONS:
         links = re.findall(r"\]\(([\w./]+\.\w+)[)#]", path.read_text())
-        assert links and all((FOLDER / each).exists() for each in links)
+        assert links and all((FOLDER / link).exists() for link in links)

@@ -36,11 +36,11 @@ def test_the_first_lesson_opens_runs_explores_and_reopens(page):
     explorer = page.locator(".g2c-explorer")
     steps, name = explorer.locator(".g2c-list select"), explorer.locator(".g2c-name")
     code = explorer.locator(".g2c-pane").last
-    listed = [each.split()[0] for each in steps.locator("option").all_inner_texts()]
+    listed = [label.split()[0] for label in steps.locator("option").all_inner_texts()]
     assert listed[0] == "front_end" and listed[-7:-4] == ["LLVM", "assembly", "PTX"]
-    for each in listed[1 : listed.index("vectorise") + 1]:
+    for step in listed[1 : listed.index("vectorise") + 1]:
         explorer.get_by_role("button", name="Next").click()
-        expect(name).to_have_text(each)
+        expect(name).to_have_text(step)
     expect(code).to_contain_text("IR after vectorise")
 
     # Choosing a source line marks its IR, and no other.

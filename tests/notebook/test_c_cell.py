@@ -17,7 +17,7 @@ def test_a_cell_shows_its_verdicts_and_defines_its_functions(run):
     assert hint["text/plain"].endswith("%cuda_passes f")
     assert ran.stdout == "f: ready; the library is `lib`\n"
     assert run("a, b = np.ones((2, 3), np.float32)\nf(3, a, b)\n[*a, *b]").result == [1, 2, 3, 2, 2, 2]
-    assert run("[each.parallel for each in lib.loops]").result == [True, False]
+    assert run("[loop.parallel for loop in lib.loops]").result == [True, False]
     assert "== vectorise" in run("%cuda_passes f").displays[0]["text/plain"]
 
 

@@ -67,7 +67,7 @@ def test_an_include_folder_may_have_blanks(run, tmp_path):
 
 def test_disable_leaves_out_passes(run):
     run(f"%%cuda2cpu -DVALUE --disable vectorise --disable simplify\n{FILL}")
-    names = run("{each.name for each in fill.passes(32)}").result
+    names = run("{step.name for step in fill.passes(32)}").result
     assert "specialise" in names and not names & {"vectorise", "simplify"}
 
 
@@ -144,7 +144,7 @@ def test_a_question_gets_help(run, question, answer):
 def test_unloading_removes_the_hooks_however_often_they_were_loaded(shell, run):
     run("%reload_ext gpu2cpu_magic\n%reload_ext gpu2cpu_magic\n%unload_ext gpu2cpu_magic")
     hooks = [shell.showtraceback, warnings.showwarning, *shell.events.callbacks["pre_run_cell"]]
-    assert not any(each.__module__.startswith("gpu2cpu_magic") for each in hooks)
+    assert not any(hook.__module__.startswith("gpu2cpu_magic") for hook in hooks)
 
 
 def test_emit_shows_a_translation_that_no_text_can_break_out_of(run):

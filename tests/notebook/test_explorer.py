@@ -48,20 +48,20 @@ class Page(HTMLParser):
 
 def within(widget, kind):
     found = [widget] if isinstance(widget, kind) else []
-    return found + [each for child in getattr(widget, "children", ()) for each in within(child, kind)]
+    return found + [inner for child in getattr(widget, "children", ()) for inner in within(child, kind)]
 
 
 def page_of(widget):
-    return Page("".join(each.value for each in within(widget, ipywidgets.HTML)))
+    return Page("".join(pane.value for pane in within(widget, ipywidgets.HTML)))
 
 
 def the(widget, kind, description=""):
-    (control,) = (each for each in within(widget, kind) if description in each.description)
+    (control,) = (match for match in within(widget, kind) if description in match.description)
     return control
 
 
 def labels(widget, kind=ipywidgets.Select):
-    return [each if isinstance(each, str) else each[0] for each in the(widget, kind).options]
+    return [option if isinstance(option, str) else option[0] for option in the(widget, kind).options]
 
 
 def choose(widget, kind, beginning):
@@ -75,10 +75,10 @@ def chosen(widget):
 
 def rows_from(widget, line):
     """The rows of code that choosing this source line marks."""
-    html = "".join(each.value for each in within(widget, ipywidgets.HTML))
+    html = "".join(pane.value for pane in within(widget, ipywidgets.HTML))
     (number,) = re.findall(rf'name="line" id="[^"]*-(\d+)"><span[^>]*>{line}<', html)
     rows = re.findall(rf'<div class="g2c-row[^"]* g2c-from-{number}\b.*?</label>(.*?)</div>', html)
-    return [Page(each).text for each in rows]
+    return [Page(row).text for row in rows]
 
 
 def snapshot(*lines, remarks=()):
@@ -146,28 +146,28 @@ def test_bytes_kept_per_thread_are_counted():
         __syncthreads();
         x[63 - threadIdx.x] = kept;
     }"""
-    split = next(each for each in gpu2cpu_magic.compile(source).k.passes(64) if each.name == "split_barriers")
+    split = next(step for step in gpu2cpu_magic.compile(source).k.passes(64) if step.name == "split_barriers")
     assert split.counts["bytes kept per thread"] == 8
 
 
 def test_before_stands_beside_after(explorer):
     choose(explorer, ipywidgets.Select, "split_barriers")
     choose(explorer, ipywidgets.ToggleButtons, "Before and after")
-    (html,) = (each.value for each in within(explorer, ipywidgets.HTML) if "Before split" in each.value)
-    assert "5barrier block" in [Page(each).text for each in re.findall(r"g2c-removed[^>]*>(.*?)</div>", html)]
+    (html,) = (pane.value for pane in within(explorer, ipywidgets.HTML) if "Before split" in pane.value)
+    assert "5barrier block" in [Page(row).text for row in re.findall(r"g2c-removed[^>]*>(.*?)</div>", html)]
 
 
 def test_only_the_words_that_differ_are_marked():
     old, new = highlight.changed_line("%i = add %a, %b", "%i = add %a, 4")
-    assert [Page(each).text for each in re.findall("<mark>(.*?)</mark>", old + new)] == ["%b", "4"]
+    assert [Page(word).text for word in re.findall("<mark>(.*?)</mark>", old + new)] == ["%b", "4"]
 
 
 def test_a_source_line_marks_the_ir_that_came_from_it(module, explorer):
     choose(explorer, ipywidgets.Select, "ssa")
-    ssa = next(each for each in module.reverse.passes() if each.name == "ssa")
+    ssa = next(step for step in module.reverse.passes() if step.name == "ssa")
     assert rows_from(explorer, 5) == ["barrier block"]
     assert rows_from(explorer, 6) == [
-        each.text.strip() for each in ssa.lines if each.span and each.span.line == 6
+        line.text.strip() for line in ssa.lines if line.span and line.span.line == 6
     ]
 
 
@@ -216,16 +216,18 @@ def test_a_repeated_remark_is_said_once():
 def test_unticking_a_pass_recompiles_the_view_and_not_the_kernel(module, explorer):
     choose(explorer, ipywidgets.Select, "split_barriers")
     the(explorer, ipywidgets.Checkbox, "vectorise").value = False
-    assert chosen(explorer) == "split_barriers" and not any("vectorise" in each for each in labels(explorer))
+    assert chosen(explorer) == "split_barriers" and not any(
+        "vectorise" in label for label in labels(explorer)
+    )
     assert "with --disable vectorise" in page_of(explorer).text
-    assert "vectorise" in [each.name for each in module.reverse.passes()]
+    assert "vectorise" in [step.name for step in module.reverse.passes()]
 
 
 def test_a_pass_that_the_cell_disabled_can_be_ticked(folded):
     explorer = folded(gpu2cpu_magic.compile(SOURCE, disable="vectorise").reverse)
     explorer.selected_index = 0
     the(explorer, ipywidgets.Checkbox, "vectorise").value = True
-    assert any("vectorise" in each for each in labels(explorer))
+    assert any("vectorise" in label for label in labels(explorer))
 
 
 @pytest.mark.parametrize(
@@ -243,11 +245,11 @@ def test_machine_code_knows_its_lines_and_is_what_a_launch_runs(module, explorer
         assert rows_from(explorer, 4) and rows_from(explorer, 6)
 
     def names(lines):
-        return sorted(each.split()[0] for each in lines if re.match(r"\s+[a-z]", each))
+        return sorted(line.split()[0] for line in lines if re.match(r"\s+[a-z]", line))
 
     passes = Passes(module.reverse, (64,))
     _, unmarked = machine.llvm_and_assembly(generate(run_passes(passes.program, passes.options))[0])
-    assert names(each.text for each in passes.product("assembly").snapshot.lines) == names(
+    assert names(line.text for line in passes.product("assembly").snapshot.lines) == names(
         unmarked.split("\n")
     )
 
@@ -283,8 +285,8 @@ def test_a_translation_that_is_refused_says_why():
 
 def test_assembly_starts_with_its_instructions_and_not_its_constants():
     kernel = gpu2cpu_magic.compile("__global__ void k(float *x) { x[threadIdx.x] = expf(x[threadIdx.x]); }").k
-    lines = [each.text for each in Passes(kernel, (64,)).product("assembly").snapshot.lines]
-    is_data = [each.lstrip().startswith(".") for each in lines if not each.endswith(":")]
+    lines = [line.text for line in Passes(kernel, (64,)).product("assembly").snapshot.lines]
+    is_data = [line.lstrip().startswith(".") for line in lines if not line.endswith(":")]
     assert is_data == sorted(is_data) and not is_data[0]
 
 
@@ -331,7 +333,7 @@ def test_a_diff_ignores_indentation():
 
 
 def test_a_diff_folds_what_is_far_from_a_change():
-    lines = [str(each) for each in range(30)]
+    lines = [str(number) for number in range(30)]
     step = ExplorerStep(snapshot(*lines[:10], "new", *lines[10:]), snapshot(*lines))
     near = ["  7", "  8", "  9", "+ new", "  10", "  11", "  12"]
     assert list(as_diff(step.pairs)) == ["... 7 unchanged lines", *near, "... 17 unchanged lines"]

@@ -36,7 +36,7 @@ def kernels(run):
 @pytest.mark.parametrize("rival", ["far[1, 32](x)", "far[1, 32]", "far((1,), (32,), (x,))"])
 def test_two_kernels_are_compared(run, kernels, rival):
     result = run(f"%cuda_profile near[1, 32](x) --vs {rival}").result
-    assert [each.accesses[-1].per_request for each in (result, *result.rivals)] == [4, 16]
+    assert [profile.accesses[-1].per_request for profile in (result, *result.rivals)] == [4, 16]
     assert re.search(r"sectors per request +4 \(ideal 4\) +16 \(ideal 2\)", str(result))
     assert "Lanes are 32 bytes apart" in str(result) and "16-way bank conflict" in str(result)
 
@@ -45,16 +45,16 @@ def test_the_page_has_pictures_and_its_source_stays_text(run, kernels):
     page = run("%cuda_profile far[1, 32](x)").result._repr_html_()
     assert "<script>" not in page and "&lt;script&gt;" in page and "x<" not in page.replace("x</", "")
     banks, sectors, steps = (
-        ElementTree.fromstring(b64decode(each)) for each in re.findall(r'base64,(.*?)"', page)
+        ElementTree.fromstring(b64decode(svg)) for svg in re.findall(r'base64,(.*?)"', page)
     )
-    assert [len(each.findall("{*}path")) for each in (banks, sectors)] == [16, 16]
-    assert len({each.get("d").partition("L")[2] for each in banks.findall("{*}path")}) == 1
+    assert [len(picture.findall("{*}path")) for picture in (banks, sectors)] == [16, 16]
+    assert len({path.get("d").partition("L")[2] for path in banks.findall("{*}path")}) == 1
     assert "line 5" in "".join(steps.itertext())
 
 
 def test_it_shows_from_the_middle_of_a_cell_unless_it_is_kept(run, kernels):
     ran = run("%cuda_profile near[1, 32](x)\nkept = %cuda_profile far[1, 32](x)\n%cuda_profile far[1, 32](x)")
-    assert [each["text/plain"].split()[0] for each in ran.displays] == ["near[1,"]
+    assert [forms["text/plain"].split()[0] for forms in ran.displays] == ["near[1,"]
     assert ran.result.accesses
 
 
@@ -81,7 +81,7 @@ def test_a_cell_without_main_points_to_the_line_magic(run):
 @pytest.mark.parametrize("magic", ["%%cuda2cpu --profile", "%%cuda2cpu --profile --check", "%%cuda -p"])
 def test_each_kernel_of_a_program(run, magic):
     ran = run(magic + PROGRAM)
-    shifted, weighted = (each["text/plain"] for each in ran.displays[:2])
+    shifted, weighted = (forms["text/plain"] for forms in ran.displays[:2])
     assert ran.stdout.count("ran\n") == 1
     assert "5 sectors, where 4 would do. Lanes start 4 bytes into a sector" in shifted
     assert "4 sectors, the ideal" in weighted and "2 addresses, read in turn" in weighted

@@ -48,14 +48,14 @@ def plots(monkeypatch):
 def test_each_kernels_largest_launch_runs_again_on_the_memory_that_it_had(run, plots):
     ran = run(PROGRAM)
     assert ran.stderr == "" and ran.stdout.count("once") == 1
-    assert [str(each).partition(" on the")[0] for each in plots] == [
+    assert [str(plot).partition(" on the")[0] for plot in plots] == [
         "plain[8, 32]",
         "backwards[1, 64]",
         "stored[2, 32]",
         "variables[1, 1]",
         "talks[1, 1]",
     ]
-    assert not any(row.agrees is False for each in plots for row in each.rows)
+    assert not any(row.agrees is False for plot in plots for row in plot.rows)
 
 
 def test_pass_by_pass(run, plots):
