@@ -12,16 +12,12 @@ PROCESSOR = platform.machine().lower().replace("arm64", "aarch64")
 PLAIN_CHAR = I8 if IS_MAC or PROCESSOR == "x86_64" else U8
 
 EVERYWHERE = {
-    "__LP64__": 1,
-    "_LP64": 1,
+    **dict.fromkeys(("__LP64__", "_LP64"), 1),
     "__CHAR_BIT__": 8,
     "__SIZEOF_INT__": 4,
-    "__SIZEOF_LONG__": 8,
-    "__SIZEOF_POINTER__": 8,
-    "__SIZEOF_SIZE_T__": 8,
-    "__ORDER_LITTLE_ENDIAN__": 1234,
+    **dict.fromkeys(("__SIZEOF_LONG__", "__SIZEOF_POINTER__", "__SIZEOF_SIZE_T__"), 8),
+    **dict.fromkeys(("__BYTE_ORDER__", "__ORDER_LITTLE_ENDIAN__"), 1234),
     "__ORDER_BIG_ENDIAN__": 4321,
-    "__BYTE_ORDER__": 1234,
 }
 ON_LINUX = ("__linux__", "__linux", "__gnu_linux__", "__unix__", "__unix", "__ELF__")
 ON_MAC = ("__APPLE__", "__MACH__")

@@ -3,6 +3,14 @@
     FILE.cu ─┬─ the front end ─ IR ──────────────────────────────┬─ Executable ─ a worker process
              └─ c++ -E ─ rewriting ─ c++ ─ a shared library ─────┘
 
-`building` does all that, and `running` watches over the worker. In the worker, the library calls the CUDA
-runtime in `host/`, which is C++. That calls `bridge` when it needs a kernel compiled or a fault explained.
+Host code may crash, exit or never end, so it runs in a process of its own, the *worker*. Each folder's files
+run in one process. Read them in this order:
+
+    build/     the user's     From source files to an `executable`.
+    include/   the compiler   CUDA's headers, as the host's compiler sees them.
+    parent/    the user's     Starts a worker, watches over it, and reports how the program ended.
+    host/      the worker     The CUDA runtime, in C++, which the program calls. Start with runtime.h.
+    worker/    the worker     The Python that the runtime calls, to compile a kernel or to explain a fault.
+
+Both processes use `protocol`, for the messages between them, and `places`. `defaults` is for `%%cuda`.
 """

@@ -25,7 +25,7 @@ def set_defaults(
 
     One that is None stays as it was.
     """
-    if profiler is not None and profiler not in (*Profiler, *(each.value for each in Profiler)):
+    if profiler is not None and profiler not in (*Profiler, *(choice.value for choice in Profiler)):
         raise ValueError(f"profiler must be Profiler.NCU or Profiler.NSYS, not {profiler!r}")
     given = {"compiler_args": compiler_args, "profiler_args": profiler_args}
     for name, value in given.items():
@@ -36,7 +36,7 @@ def set_defaults(
 
 
 def current_defaults() -> dict[str, str]:
-    """A notebook that installs nvcc4jupyter may still call that package's `set_defaults`."""
+    """The defaults, with the flags that a notebook may have given to the real nvcc4jupyter's function."""
     theirs = getattr(sys.modules.get("nvcc4jupyter.parsers"), "_default_compiler_args", "")
     return DEFAULTS | {"compiler_args": DEFAULTS["compiler_args"] or theirs}
 

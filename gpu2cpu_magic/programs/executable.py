@@ -12,6 +12,7 @@ from ..version import __version__
 
 PROGRAM_FILE, RUNTIME_FILE = "gpu2cpu-program.so", "libgpu2cpu.so"
 MARK = b"# Built by gpu2cpu "
+STARTER = "gpu2cpu_magic.programs.parent.starting"
 
 
 @dataclass(slots=True)
@@ -44,11 +45,9 @@ def python_script(*arguments: str) -> str:
 
 
 def save(built: ObjectFile | Executable, path: Path) -> None:
-    """An executable is a script of two lines, with the program behind them."""
+    """Writes it to a file. An executable is a shell script of two lines, with the program behind them."""
     is_program = isinstance(built, Executable)
-    script = (
-        python_script("-m", "gpu2cpu_magic.programs.parent.starting") + ' "$0" "$@"\n' if is_program else ""
-    )
+    script = python_script("-m", STARTER) + ' "$0" "$@"\n' if is_program else ""
     if path.is_file():
         path.unlink()  # An older build may still be running.
     path.touch(0o777 if is_program else 0o666)

@@ -1,12 +1,11 @@
 """What the C++ runtime, the worker and the worker's parent agree on."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from ..diagnostics import Diagnostic, Source, Span
+from ..diagnostics import Diagnostic, Source
 
 HEAP_TAG = 1 << 40  # Of every allocation in a program's table; see `layout.Named`.
 
@@ -21,7 +20,7 @@ class Prepared(IntEnum):
     VARIABLES = 4  # How many addresses follow.
     REACHABLE = 5  # How many of `layout.Reachable` follow those.
     IS_CHECKED = 6
-    NARROWEST_STORE = 7  # This and the next two are of `stores.Stores`.
+    NARROWEST_STORE = 7  # This and the next two are of `stores.StoreSummary`.
     MAY_SIGNAL = 8
     FLAG_PARAMETERS = 9
     WORDS = 10
@@ -31,8 +30,8 @@ class Prepared(IntEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
-    """With no `arguments`, there is no `main` to run, and the worker waits for a `Call`."""
+class ProgramJob:
+    """The program to load. With no `arguments`, it has no `main`, and waits for a `HostCall`."""
 
     libraries: str  # A folder with the executable's two.
     device_code: dict[str, bytes]
@@ -45,8 +44,11 @@ class Job:
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
-    """Types are NumPy's letters. A pointer's is "P", and its value is (buffer, offset) or None."""
+class HostCall:
+    """A call from Python of an `extern "C"` function.
+
+    Types are NumPy's letters. A pointer's is "P", and its value is (buffer, offset) or None.
+    """
 
     name: str
     result: str | None
@@ -59,7 +61,7 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Mistake:
-    """`code` is the CUDA error by which the program can learn of it, or 0 if it cannot."""
+    """Something that the program did wrong. `code` is the CUDA error that tells it so, or 0 if none does."""
 
     code: int
     diagnostic: Diagnostic
@@ -70,13 +72,15 @@ class Mistake:
 
 @dataclass(frozen=True, slots=True)
 class Fetched:
-    """The program has been given this error code, and has not dropped it on the floor."""
+    """The program has been given this error code, and has not ignored it."""
 
     code: int
 
 
 @dataclass(frozen=True, slots=True)
 class Launched:
+    """A kernel has been launched with this shape, which the explorer will show."""
+
     kernel: str  # The file's key, a colon, and the name.
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
@@ -113,29 +117,9 @@ class Started:
 
 
 @dataclass(frozen=True, slots=True)
-class Returned:
+class CallResult:
+    """The result of a `HostCall`, with its buffers as it left them."""
+
     value: Any
     buffers: list[bytes]
     is_device_stuck: bool
-
-
-def span_on_line(source: Source | None, line: int, word: str = "", column: int = 0) -> Span | None:
-    """The host's compiler sees text with its macros expanded, so only its lines are exact.
-
-    This gives the `word` that is nearest to the column, or else the whole line.
-    """
-    if not source or not 0 < line < len(source.line_starts):
-        return None
-    text, start = source.line(line), source.line_starts[line - 1]
-    pattern = r"(?<!\w)" * word[:1].isalnum() + re.escape(word) + r"(?!\w)" * word[-1:].isalnum()
-    if word and (places := [each.start() for each in re.finditer(pattern, text)]):
-        at = start + min(places, key=lambda place: abs(place + 1 - column))
-        return Span(source, at, at + len(word))
-    return Span.of_line(source, line)
-
-
-def source_named(sources: Mapping[str, Source], path: str) -> Source | None:
-    """Debugging information puts the compiler's working folder in front of a name."""
-    return next(
-        (each for name, each in sources.items() if f"/{path}".endswith("/" + name.lstrip("./"))), None
-    )

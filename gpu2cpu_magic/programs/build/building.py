@@ -4,7 +4,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,9 +16,9 @@ from ...frontend.text.tokens import source_of
 from ...runtime.shapes import check_static_shared
 from .. import executable
 from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable, ObjectFile
-from ..protocol import source_named, span_on_line
+from ..places import source_named, span_on_line
 from . import headers, toolchain
-from .host_messages import compiler_messages, lacking, linker_messages
+from .host_messages import compiler_messages, linker_messages
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
 from .instances import Instances
@@ -31,13 +31,7 @@ LINKABLE = (".o", ".obj", ".a", ".so", ".dylib")
 NVCC_MACROS = ["-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"]
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
 FORGIVING = ["-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-ffp-contract=off"]
-QUIET = [
-    "-Wno-attributes",
-    "-Wno-unused-result",
-    "-Wno-write-strings",
-    "-Wno-narrowing",
-    "-Wno-unknown-pragmas",
-]
+QUIET = ["attributes", "unused-result", "write-strings", "narrowing", "unknown-pragmas"]  # Warnings.
 
 
 @dataclass(slots=True)
@@ -71,24 +65,25 @@ class Input:
             with open(self.name, encoding="utf-8-sig", errors="surrogateescape") as file:
                 return file.read(MOST_CHARACTERS + 1)
         except OSError as error:
-            raise CompileError(
-                Diagnostic(f"cannot read `{self.name}`: {error.strerror}", None, "file")
-            ) from None
+            message = f"cannot read `{self.name}`: {error.strerror}"
+            raise CompileError(Diagnostic(message, None, "file")) from None
 
     def path(self, for_cell: Path) -> str:
-        """As a compiler must be given it. A cell is written out first."""
+        """The path to give to a compiler. A cell is first written to `for_cell`."""
         if self.text is not None:
             return str(write_cell(for_cell, self.name, self.text))
         return os.path.join(".", self.name) if self.name.startswith(("-", "@")) else self.name
 
 
 def write_cell(path: Path, name: str, text: str) -> Path:
+    """Writes a cell's text to a file, with a `#line` that makes messages give the cell's name."""
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#line 1 {c_string(name)}\n{source_of(name, text).text}\n", "utf-8", "replace")
     return path
 
 
 def read_device_code(file: Input, settings: Settings, is_in_program: bool | None = None) -> frontend.Unit:
+    """Gives a file to the front end, with nvcc's flags."""
     # nvcc preprocesses device code with the host's compiler, so both sides take the same branch of an #if.
     hosts = ["_OPENMP=201511"] if "-fopenmp" in settings.compiler_flags else []
     return frontend.load(
@@ -105,13 +100,16 @@ def read_device_code(file: Input, settings: Settings, is_in_program: bool | None
 
 
 @contextmanager
-def builder(settings: Settings, warn: Callable[[Diagnostic], None]) -> Iterator["Builder"]:
+def builder(settings: Settings, warn: Callable[[Diagnostic], None]) -> Iterator["ProgramBuilder"]:
     with TemporaryDirectory(prefix="gpu2cpu-") as folder:
-        yield Builder(settings, warn, Path(folder))
+        yield ProgramBuilder(settings, warn, Path(folder))
 
 
-class Builder:
-    """`units` has the device code of each .cu file that has been compiled, by its key."""
+class ProgramBuilder:
+    """Compiles and links files, in a folder of its own.
+
+    `units` has the device code of each .cu file that has been compiled, by its key.
+    """
 
     def __init__(self, settings: Settings, warn: Callable[[Diagnostic], None], folder: Path) -> None:
         self.units: dict[str, frontend.Unit] = {}
@@ -127,20 +125,20 @@ class Builder:
     def build(
         self, files: Sequence[Input], needs_main: bool = True, first: frontend.Unit | None = None
     ) -> Executable:
-        """`first` is the first file's device code, if that has been read."""
+        """Compiles and links them all. `first` is the first file's device code, if that has been read."""
         self._device_code = {files[0]: first} if first else {}
-        in_cuda = [each for each in files if self._language(each) == "cu"]
+        in_cuda = [file for file in files if self._language(file) == "cu"]
         if len(in_cuda) > 1:
-            self._linked = frontend.link([self._device_code_of(each) for each in in_cuda])
-        return self.link([self.compile(each) for each in files], needs_main)
+            self._linked = frontend.link(list(map(self._device_code_of, in_cuda)))
+        return self.link(list(map(self.compile, files)), needs_main)
 
     # ---- Compiling
 
     def compile(self, file: Input) -> ObjectFile | Path:
-        """A file that another compiler made stays a path."""
+        """Compiles one file. One that is only to be linked, and that another compiler made, stays a path."""
         language = self._language(file)
         if not language:
-            Input(file.name).read()
+            Input(file.name).read()  # For its error, if it cannot be read.
             return executable.load(Path(file.name)) or Path(file.name).absolute()
         self._sources[file.name] = source_of(file.name, file.read())
         path = file.path(self._folder / "cell" / "cell.cu")
@@ -149,42 +147,38 @@ class Builder:
 
         own = self._device_code_of(file) if language == "cu" else None  # First, as its limits are quick.
         text = self._preprocessed(path, is_cuda=language == "cu", is_cell=file.text is not None)
-        key = sha256(os.fsencode(text.text + file.name)).hexdigest()[:16]
-        stubs = Stubs(None, key, [], self._span_of)
-        if own:
-            unit = self._linked or own
-            table, key = f"gpu2cpu_instances_{key}", next(iter(self.units), key) if self._linked else key
-            self.units[key] = unit
-            for name in unit.kernel_names:  # Their mistakes are found whether or not they are launched.
-                unit.program_or_stand_in(name)
-            stubs = Stubs(unit, key, own.variable_names, self._span_of, Instances(unit, key, table))
-            self._warn_of_device_code(own)
-        for word, instead in removed_names(text):
-            message = f"current CUDA has removed `{word.value}`; use {instead}"
-            self._warn(Diagnostic(message, self._span_of(word), "removed", "warning"))
-        for warning in direct_uses(text, self._span_of):
+        stubs = self._stubs(own, sha256(os.fsencode(text.text + file.name)).hexdigest()[:16])
+        for warning in [*removed_names(text, self._span_of), *direct_uses(text, self._span_of)]:
             self._warn(warning)
-        rewritten = self._folder / "rewritten.ii"
-        rewritten.write_bytes(os.fsencode(rewrite(text, stubs)))
-        machine_code = self._machine_code([f"-std={self._settings.standard}", rewritten])
-        table_code = b""
-        if stubs.instances and (table := stubs.instances.table_for(machine_code)):
-            (path_of_table := self._folder / "instances.c").write_text(table)
-            table_code = self._machine_code(["-x", "c", path_of_table])
-        device_code = {key: _pickled(self.units[key])} if own else {}
-        if own:  # The instances of templates have now been lowered too.
-            self._warn_of_device_code(own)
-        quoted = {
-            name: source for name in {each.file for each in text.words} if (source := self._source(name))
-        }
-        return ObjectFile(machine_code, device_code, quoted, table_code)
+        rewritten = self._written("rewritten.ii", os.fsencode(rewrite(text, stubs)))
+        compiled = ObjectFile(self._machine_code([f"-std={self._settings.standard}", rewritten]))
+        if stubs.instances and (table := stubs.instances.table_for(compiled.machine_code)):
+            compiled.table = self._machine_code(["-x", "c", self._written("instances.c", table.encode())])
+        if own:
+            compiled.device_code[stubs.key] = _pickled(self.units[stubs.key])
+            self._warn_of_device_code(own)  # The instances of templates have now been lowered too.
+        names = {word.file for word in text.words}
+        compiled.sources = {name: source for name in names if (source := self._source(name))}
+        return compiled
+
+    def _stubs(self, own: frontend.Unit | None, file_key: str) -> Stubs:
+        """Lowers a file's kernels. Files that are linked share one unit, under the first one's key."""
+        if not own:
+            return Stubs(None, file_key, [], self._span_of)
+        key = next(iter(self.units), file_key) if self._linked else file_key
+        unit = self.units[key] = self._linked or own
+        for name in unit.kernel_names:  # Their mistakes are found whether or not they are launched.
+            unit.program_or_stand_in(name)
+        self._warn_of_device_code(own)
+        instances = Instances(unit, key, f"gpu2cpu_instances_{file_key}")
+        return Stubs(unit, key, own.variable_names, self._span_of, instances)
 
     def _warn_of_device_code(self, own: frontend.Unit) -> None:
         for warning in own.take_warnings() + (self._linked.take_warnings() if self._linked else []):
             self._warn(warning)
 
     def _language(self, file: Input) -> str | None:
-        """None for a file that is only to be linked."""
+        """One of "cu", "c++" and "c", or None for a file that is only to be linked."""
         suffix = Path(file.name).suffix if file.text is None else ".cu"
         if suffix in LINKABLE:
             return None
@@ -201,49 +195,50 @@ class Builder:
     def _preprocessor_flags(self) -> list[str]:
         settings = self._settings
         folders = [self._folder / "cells", toolchain.INCLUDE, self._folder / "include", *settings.folders]
-        return [
-            *(f"-D{each}" for each in settings.defines),
-            *(f"-I{each}" for each in folders),
-            "-idirafter",
-            ".",
-        ]
+        flags = [f"-D{define}" for define in settings.defines] + [f"-I{folder}" for folder in folders]
+        return [*flags, "-idirafter", "."]
 
     def _preprocessed(self, path: str, is_cuda: bool, is_cell: bool) -> HostText:
         flags = ["-E", "-x", "c++", f"-std={self._settings.standard}", *self._preprocessor_flags()]
-        # A cell is as if in the working folder, whose "error.h" must win over the system's.
-        flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."] * is_cell
-        flags += [*NVCC_MACROS, "-include", str(toolchain.INCLUDE / "cuda_runtime.h")] * is_cuda
-        flags += [word for each in self._settings.forced_includes for word in ("-include", each)]
+        if is_cell:  # It is as if in the working folder, whose "error.h" must win over the system's.
+            flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."]
+        if is_cuda:
+            flags += [*NVCC_MACROS, "-include", str(toolchain.INCLUDE / "cuda_runtime.h")]
+        flags += [word for header in self._settings.forced_includes for word in ("-include", header)]
         output = self._folder / "preprocessed.ii"
-        for brevity in (["-DGPU2CPU_PLAIN_C"], []):  # See gpu2cpu_maths.h.
+        for brevity in (["-DGPU2CPU_PLAIN_C"], []):  # The first is quicker to compile: see gpu2cpu_maths.h.
             self._run_compiler([*flags, *brevity, "-w", path, "-o", output])
             text = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
-            if not is_cuda or all(each.value != "std" for each in text.words):
+            if not is_cuda or all(word.value != "std" for word in text.words):
                 break
         for header, (file, line) in text.system_headers.items():  # A real toolkit's would not link.
-            name = header.rpartition("include/")[2]
-            if library := headers.lacking_library(name):
-                place = Diagnostic("", span_on_line(self._source(file), line), "")
-                raise CompileError(lacking(library, name, place))
+            if error := headers.lacking(header.rpartition("include/")[2]):
+                raise CompileError(replace(error, span=span_on_line(self._source(file), line)))
         return text
 
     def _machine_code(self, arguments: Sequence[str | Path]) -> bytes:
+        """Runs the host's compiler, passes on its warnings, and returns the object file."""
         output, asked = self._folder / "compiled.o", self._settings.optimisation
-        flags = ["-c", "-fPIC", "-g1", "-pipe", *FORGIVING, *QUIET, *arguments, "-o", output]
+        quiet = [f"-Wno-{warning}" for warning in QUIET]
+        flags = ["-c", "-fPIC", "-g1", "-pipe", *FORGIVING, *quiet, *arguments, "-o", output]
         said = self._run_compiler([asked or "-O1", *flags])
         if "-Wreturn-type" in said and not asked:  # Optimised, a function that lacks its `return` crashes.
             self._run_compiler(["-O0", *flags])
-        for each in compiler_messages(said, self._source):
-            self._warn(each)
+        for warning in compiler_messages(said, self._source):
+            self._warn(warning)
         return output.read_bytes()
 
     def _run_compiler(self, flags: Sequence[str | Path]) -> str:
         command = [*self._compiler, *flags, *self._settings.compiler_flags]
         succeeded, said = toolchain.run_tool(command, self._folder)
         if not succeeded:
-            errors = [each for each in compiler_messages(said, self._source) if each.severity == "error"]
+            errors = [found for found in compiler_messages(said, self._source) if found.severity == "error"]
             raise CompileError(*errors or [Diagnostic(said[:2000].strip(), None, "host")])
         return said
+
+    def _written(self, name: str, content: bytes) -> Path:
+        (self._folder / name).write_bytes(content)
+        return self._folder / name
 
     def _is_ours(self, file: str) -> bool:
         return file.startswith((str(toolchain.INCLUDE), str(self._folder), "<built-in>", "<command"))
@@ -262,27 +257,25 @@ class Builder:
     # ---- Linking
 
     def link(self, parts: Sequence[ObjectFile | Path], needs_main: bool = True) -> Executable:
-        runtime, output = toolchain.runtime_library(self._folder), self._folder / PROGRAM_FILE
-        (self._folder / RUNTIME_FILE).write_bytes(runtime)
-        built, paths = Executable(b"", runtime, {}, {}), []
+        """Links the parts and our runtime into a shared library, and gathers their device code."""
+        built = Executable(b"", toolchain.runtime_library(self._folder), {}, {})
+        paths = []
         for number, part in enumerate(parts):
-            paths.append(part if isinstance(part, Path) else self._folder / f"{number}.o")
-            if isinstance(part, ObjectFile):
-                paths[-1].write_bytes(part.machine_code)
-                if part.table:
-                    paths.append(self._folder / f"{number}-instances.o")
-                    paths[-1].write_bytes(part.table)
-                built.device_code |= part.device_code
-                built.sources |= part.sources
-        settings = self._settings
-        flags = [*toolchain.shared_library_flags(PROGRAM_FILE), *[toolchain.REQUIRE_MAIN] * needs_main]
-        inputs: list[str | Path] = [
-            *paths,
-            self._folder / RUNTIME_FILE,
-            *settings.compiler_flags,
-            *settings.linker_flags,
-        ]
-        succeeded, said = toolchain.run_tool([*self._compiler, *flags, *inputs, "-o", output], self._folder)
+            if isinstance(part, Path):
+                paths.append(part)
+                continue
+            paths.append(self._written(f"{number}.o", part.machine_code))
+            if part.table:
+                paths.append(self._written(f"{number}-instances.o", part.table))
+            built.device_code |= part.device_code
+            built.sources |= part.sources
+        paths.append(self._written(RUNTIME_FILE, built.runtime))
+        command = [*self._compiler, *toolchain.shared_library_flags(PROGRAM_FILE)]
+        if needs_main:
+            command.append(toolchain.REQUIRE_MAIN)
+        flags = self._settings.compiler_flags + self._settings.linker_flags
+        output = self._folder / PROGRAM_FILE
+        succeeded, said = toolchain.run_tool([*command, *paths, *flags, "-o", output], self._folder)
         if not succeeded:
             errors = linker_messages(said, lambda name: source_named(built.sources, name))
             raise CompileError(*errors or [Diagnostic(said[:2000].strip(), None, "link")])
@@ -291,6 +284,7 @@ class Builder:
 
 
 def _pickled(unit: frontend.Unit) -> bytes:
+    """A unit's kernels and variables, for the worker."""
     programs = {name: unit.program_or_stand_in(name) for name in unit.kernel_names}
     for program in programs.values():
         check_static_shared(program)

@@ -1,38 +1,27 @@
 """Which of CUDA's headers we stand in for, and which belong to libraries that we lack."""
 
 import re
+from itertools import product
 from pathlib import Path
 
+from ...diagnostics import Diagnostic
 from ...frontend import library
 from ...frontend.text.cuda_headers import HEADERS
 from .toolchain import INCLUDE
 
-# Each of these only leads to one of ours.
-RUNTIME = (
-    *("cuda.h", "cuda_profiler_api.h", "cuda_device_runtime_api.h", "builtin_types.h", "host_defines.h"),
-    *("device_launch_parameters.h", "device_functions.h", "device_atomic_functions.h", "device_types.h"),
-    *("math_functions.h", "vector_functions.h", "sm_20_atomic_functions.h", "sm_30_intrinsics.h"),
-    *("common_functions.h", "device_double_functions.h", "driver_functions.h", "host_config.h"),
-    *("sm_20_intrinsics.h", "sm_32_intrinsics.h", "sm_35_intrinsics.h", "sm_61_intrinsics.h"),
-    *("sm_32_atomic_functions.h", "sm_35_atomic_functions.h", "sm_60_atomic_functions.h"),
-)
+# Each of these, with `.h`, only leads to one of ours.
+RUNTIME = """
+    cuda cuda_profiler_api cuda_device_runtime_api builtin_types host_defines host_config device_types
+    device_launch_parameters device_functions device_atomic_functions device_double_functions math_functions
+    vector_functions common_functions driver_functions sm_20_intrinsics sm_30_intrinsics sm_32_intrinsics
+    sm_35_intrinsics sm_61_intrinsics sm_20_atomic_functions sm_32_atomic_functions sm_35_atomic_functions
+    sm_60_atomic_functions"""
 NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
 # Only device code has a use for most of what these hold. It is refused where a launched kernel needs it.
-FOR_KERNELS = (
-    *(
-        "mma.h",
-        "cooperative_groups/memcpy_async.h",
-        "cuda/barrier",
-        "cuda/pipeline",
-        "cuda/atomic",
-        "cub/cub.cuh",
-    ),
-    *(
-        f"cub/{level}/{level}_{each}.cuh"
-        for level in ("block", "warp")
-        for each in ("reduce", "scan", "load", "store")
-    ),
-)
+FOR_KERNELS = ["mma.h", "cooperative_groups/memcpy_async.h", "cuda/barrier", "cuda/pipeline", "cuda/atomic"]
+CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
+FOR_KERNELS += ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
+THEIR_NAMESPACES = "namespace nvcuda { namespace wmma {} } namespace cub {} namespace cuda {}\n"
 
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
@@ -59,24 +48,31 @@ LACKING = {
 }
 
 
-def lacking_library(header: str) -> str | None:
-    return next((name for pattern, name in LACKING.items() if re.fullmatch(pattern, header)), None)
+def lacking(header: str) -> Diagnostic | None:
+    """An error, if the header belongs to a library that we lack."""
+    name = look_up(header, LACKING)
+    message = f"`{header}` belongs to {name}, which is not available on the CPU"
+    return Diagnostic(message, None, "unsupported") if name else None
+
+
+def look_up(word: str, table: dict[str, str]) -> str | None:
+    """The entry for the first of a table's regular expressions that matches the whole word."""
+    return next((entry for pattern, entry in table.items() if re.fullmatch(pattern, word)), None)
 
 
 def _for_host(header: str) -> str:
-    """One of the device library's, whose functions the host may call too."""
+    """The text of one of the device library's headers, whose functions the host may call too."""
     text = (library.FOLDER / header).read_text().replace("__device__", "inline")
     return f"#pragma once\n#include <cuda_runtime.h>\n#include <gpu2cpu_bits.h>\n{text}"
 
 
 def write_stand_ins(folder: Path) -> None:
+    """Writes those of CUDA's headers that are too small to be files of `include/`."""
     constants = re.findall(r"#define CUDART_(?!VERSION|NAN).*\n", (library.FOLDER / "macros.h").read_text())
     texts = {
-        **dict.fromkeys(RUNTIME, "#include <cuda_runtime.h>\n"),
+        **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
-        **dict.fromkeys(
-            FOR_KERNELS, "namespace nvcuda { namespace wmma {} } namespace cub {} namespace cuda {}\n"
-        ),
+        **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host("half.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),

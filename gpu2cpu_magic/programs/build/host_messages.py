@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...diagnostics import Diagnostic, Source, Span
-from ..protocol import span_on_line
-from .headers import lacking_library
+from ..places import span_on_line
+from .headers import lacking, look_up
 
 MOST_MESSAGES, MOST_NOTES = 5, 2
 MESSAGE = re.compile(r"(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error|warning|note|required from here):? ?(.*)")
@@ -29,12 +29,28 @@ HEADER_ADVICE = {
     r"helper_\w+\.h": "it comes with NVIDIA's samples, not with CUDA; name their `Common` folder with -I",
     r"(?i)(conio|windows|tchar|io|direct)\.h": "only Windows has it",
 }
+MISSING_API = {
+    r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
+    r"texture|cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type)).*": "texture memory",
+    r"cudaGraph(?!ics).*|cuda\w+NodeParams": "building a graph node by node",
+    r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
+    r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
+    r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
+    r"cudaGraphics.*|cudaGL.*": "OpenGL",
+    r"cublas[A-Z]\w+|CUBLAS_\w+": "a further part of cuBLAS",
+    r"Device(Reduce|Scan|Select|Histogram|Partition|RunLengthEncode|Segmented\w+|\w+Sort)": "CUB",
+    r"cudaIpc.*": "sharing memory between processes",
+    r"cudaLaunch(Cooperative|KernelEx|Config|Attribute).*": "a cluster launch or several devices",
+}
 
 UsersSource = Callable[[str], Source | None]
 
 
 def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
-    """An error inside a library's template is moved to the user's line that asked for that template."""
+    """The errors and warnings in a compiler's output, errors first.
+
+    One inside a library's template is moved to `asker`, the user's line that asked for that template.
+    """
     found: list[Diagnostic] = []
     asker = None
     for line in said.splitlines():
@@ -61,15 +77,16 @@ def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
         if OPENER in line:  # A `;` is missing, and the compiler goes on from the middle of our own text.
             break
         asker = None
-    wanted = [each for each in dict.fromkeys(found) if each.span or each.severity == "error"]
-    return sorted(wanted, key=lambda each: each.severity)[:MOST_MESSAGES]
+    wanted = [message for message in dict.fromkeys(found) if message.span or message.severity == "error"]
+    return sorted(wanted, key=lambda message: message.severity)[:MOST_MESSAGES]
 
 
 def _explained(error: Diagnostic) -> Diagnostic:
+    """Rewords an error whose real cause is something that CUDA has, and that we or host code lack."""
     if missing := MISSING_HEADER.fullmatch(error.message):
         header = missing[1] or missing[2]
-        if library := lacking_library(header):
-            return lacking(library, header, error)
+        if refusal := lacking(header):
+            return replace(refusal, span=error.span)
         notes = tuple(advice for pattern, advice in HEADER_ADVICE.items() if re.fullmatch(pattern, header))
         return replace(error, message=f"cannot find the header `{header}`", kind="preprocessor", notes=notes)
     if DEVICE_ONLY in error.message and (name := re.search(r"'(\w+)", error.message)):
@@ -77,12 +94,11 @@ def _explained(error: Diagnostic) -> Diagnostic:
     if found := LACKING_NAMESPACE.search(error.message):
         library = {"cub": "CUB", "cuda": "libcu++", "wmma": "the tensor core library"}[found[1]]
         return replace(error, message=f"this needs {library}, which is not supported", kind="unsupported")
-    name = UNKNOWN_NAME.match(error.message)
-    if name and (feature := _missing_api(word := name[1] or name[2])):
+    unknown = UNKNOWN_NAME.match(error.message)
+    word = (unknown[1] or unknown[2]) if unknown else ""
+    if feature := look_up(word, MISSING_API):
         return replace(error, message=f"`{word}` needs {feature}, which is not supported", kind="unsupported")
-    if name and DEVICE_NAME.fullmatch(word):
-        return _only_on_device(word, error.span)
-    return error
+    return _only_on_device(word, error.span) if DEVICE_NAME.fullmatch(word) else error
 
 
 def _only_on_device(name: str, span: Span | None) -> Diagnostic:
@@ -90,29 +106,8 @@ def _only_on_device(name: str, span: Span | None) -> Diagnostic:
     return Diagnostic(f"`{name}` exists only in device code", span, "type", notes=(note,))
 
 
-def _missing_api(name: str) -> str | None:
-    features = {
-        r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
-        r"texture|cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type)).*": "texture memory",
-        r"cudaGraph(?!ics).*|cuda\w+NodeParams": "building a graph node by node",
-        r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
-        r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
-        r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
-        r"cudaGraphics.*|cudaGL.*": "OpenGL",
-        r"cublas[A-Z]\w+|CUBLAS_\w+": "a further part of cuBLAS",
-        r"Device(Reduce|Scan|Select|Histogram|Partition|RunLengthEncode|Segmented\w+|\w+Sort)": "CUB",
-        r"cudaIpc.*": "sharing memory between processes",
-        r"cudaLaunch(Cooperative|KernelEx|Config|Attribute).*": "a cluster launch or several devices",
-    }
-    return next((feature for pattern, feature in features.items() if re.fullmatch(pattern, name)), None)
-
-
-def lacking(library: str, header: str, place: Diagnostic) -> Diagnostic:
-    message = f"`{header}` belongs to {library}, which is not available on the CPU"
-    return Diagnostic(message, place.span, "unsupported")
-
-
 def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
+    """The errors in a linker's output: one for each symbol or library."""
     found: dict[str, Diagnostic] = {}
     for line in said.splitlines():
         if match := re.search(r"(undefined reference to|multiple definition of) [`'](.+?)'", line):
@@ -120,7 +115,7 @@ def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             place = re.match(r"(?:\S*ld\S*: )?(.+?):(\d+):", line)
             word = match[2].partition("(")[0].rpartition("::")[2]
             span = span_on_line(source_of(place[1]), int(place[2]), word) if place else None
-            notes = (NEEDS_OPENMP,) * word.startswith("omp_")
+            notes = (NEEDS_OPENMP,) if word.startswith("omp_") else ()
             error = Diagnostic(f"`{match[2]}` {problem}", span, "link", notes=notes)
             found.setdefault(match[2], _only_on_device(word, span) if DEVICE_NAME.fullmatch(word) else error)
         elif match := re.search(r"([^:]+\.a): error adding symbols", line):

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from ...frontend.syntax.names import CLOSERS
@@ -15,6 +15,8 @@ ENTERS_SYSTEM_HEADER = {"1", "3"}
 
 @dataclass(frozen=True, slots=True)
 class Word:
+    """A token of the user's. `start` is its offset in the preprocessed text."""
+
     value: str
     is_name: bool
     start: int
@@ -27,6 +29,7 @@ class Word:
 
 
 def c_string(text: str) -> str:
+    """The text as a string literal of C, in plain ASCII."""
     plain = (
         chr(byte) if 32 <= byte < 127 and byte not in b'"\\?' else f"\\{byte:03o}"
         for byte in os.fsencode(text)
@@ -35,7 +38,12 @@ def c_string(text: str) -> str:
 
 
 class HostText:
-    """Positions count the user's tokens. Those of system headers, and of ours, are not even read."""
+    """The preprocessor's output, as the user's tokens. Those of system headers, and of ours, are not read.
+
+    A *position* counts tokens, and an *offset* counts characters. `text[position]` is a token's spelling, or
+    "" outside the file, so a search may look either way without a test. `partner` pairs brackets' positions.
+    Edits are only collected until `edited`, so both stay valid while the text is rewritten.
+    """
 
     def __init__(self, text: str, is_ours: Callable[[str], bool]) -> None:
         self.text = text
@@ -43,7 +51,8 @@ class HostText:
         self.system_headers: dict[str, tuple[str, int]] = {}  # Where the user's code included each.
         self._edits: list[tuple[int, int, str]] = []
         markers = list(LINE_MARKER.finditer(text))
-        skipped, place = set[str](), None
+        skipped: set[str] = set()
+        place = None  # Where the user's code had got to, if the text before this marker was the user's.
         for marker, following in zip(markers, [*markers[1:], None], strict=False):
             file = os.fsdecode(codecs.escape_decode(os.fsencode(marker[2]))[0])
             if set(marker[3].split()) >= ENTERS_SYSTEM_HEADER:
@@ -52,15 +61,12 @@ class HostText:
                     self.system_headers[file] = place
             place = None
             if file not in skipped and not is_ours(file):
-                place = (
-                    file,
-                    self._read(
-                        marker.end(), following.start() if following else len(text), file, int(marker[1])
-                    ),
-                )
+                end = following.start() if following else len(text)
+                place = file, self._read(marker.end(), end, file, int(marker[1]))
         self.partner = self._match_brackets()
 
     def _read(self, start: int, end: int, file: str, line: int) -> int:
+        """Adds the tokens between two line markers, and returns the line that they end on."""
         is_directive = False
         for match in TOKEN.finditer(self.text, start, end):
             is_directive = match.lastgroup != "newline" and (is_directive or match[0] == "#")
@@ -70,7 +76,7 @@ class HostText:
         return line
 
     def _match_brackets(self) -> dict[int, int]:
-        """Each way. One that is never closed reaches to the end; the compiler will report it."""
+        """Pairs the brackets. One that is never closed reaches to the end; the compiler will report it."""
         partner, unclosed = {}, []
         for at, word in enumerate(self.words):
             if word.value in CLOSERS:
@@ -91,15 +97,33 @@ class HostText:
         """The next position, where an opening bracket stands for all up to its partner."""
         return self.partner[at] + 1 if self[at] in CLOSERS else at + 1
 
+    def top_level(self, at: int, end: int) -> Iterator[int]:
+        """The positions from `at` up to `end`, but for those inside brackets."""
+        while at < end:
+            yield at
+            at = self.after(at)
+
+    def find(self, at: int, *wanted: str) -> int:
+        """The position of the next of these tokens that is not inside brackets, or else the end."""
+        while self[at] and self[at] not in wanted:
+            at = self.after(at)
+        return at
+
+    def first_name(self, at: int) -> int:
+        """The start of the run of names before a position, such as `static inline` before `__device__`."""
+        while self.is_name(at - 1):
+            at -= 1
+        return at
+
     def spelling(self, first: int, last: int) -> str:
-        """On one line."""
-        return " ".join(each.value for each in self.words[first : last + 1])
+        """The tokens from `first` to `last`, on one line."""
+        return " ".join(word.value for word in self.words[first : last + 1])
 
     def insert(self, offset: int, text: str) -> None:
         self._edits.append((offset, offset, text))
 
     def replace(self, start: int, end: int, text: str) -> None:
-        """The lines that were there stay, empty, and so do the markers among them."""
+        """Replaces the text between two offsets. Its lines stay, empty, and so do the markers among them."""
         lines = self.text[start:end].split("\n")[1:]
         kept = "".join("\n" + (line if LINE_MARKER.match(line + "\n") else "") for line in lines)
         self._edits.append((start, end, text + kept))

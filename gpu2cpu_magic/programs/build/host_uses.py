@@ -14,7 +14,7 @@ from functools import cached_property
 from ...diagnostics import Diagnostic, Span
 from ...frontend.syntax.names import angles_opened
 from .host_text import HostText, Word
-from .rewriting import BEFORE_EXPRESSION, CONTROL, head_of, is_operand, namespaces_at, top_level
+from .rewriting import BEFORE_EXPRESSION, CONTROL, head_of, is_operand, namespaces_at
 
 SPACES = ("__device__", "__constant__")
 ON_DEVICE = (*SPACES, "__global__", "__managed__", "__shared__")
@@ -29,7 +29,7 @@ CURES = {"writes": "cudaMemcpyToSymbol", "reads": "cudaMemcpyFromSymbol"}
 
 @dataclass(frozen=True, slots=True)
 class DeviceVariable:
-    """`position` is that of its name, and `dimensions` is 0 unless it is an array."""
+    """A variable's declaration. `position` is that of its name, and only an array has `dimensions`."""
 
     space: str
     position: int
@@ -53,13 +53,13 @@ def direct_uses(text: HostText, span_of: Callable[[Word], Span | None]) -> Itera
 
 
 class _Search:
+    """One pass over the file finds its device variables, and each mention of a name outside device code."""
+
     def __init__(self, text: HostText) -> None:
         self._text = text
         self.variables: dict[str, DeviceVariable] = {}
         self._mentions: dict[str, list[int]] = {}  # Of each name, outside device code.
-        self._brackets: dict[
-            int, tuple[int, ...]
-        ] = {}  # Those that are open at each mention, outermost first.
+        self._brackets: dict[int, tuple[int, ...]] = {}  # Those open at each mention, outermost first.
         self._read()
 
     # ---- Reading the file
@@ -86,17 +86,14 @@ class _Search:
         parameters, end = head_of(text, marker)
         if parameters and text[end] != "=":
             return text.after(end) if text[end] == "{" else end
-        while text[end] not in ("", ";", ")", "}"):
-            end = text.after(end)
+        end = text.find(end, ";", ")", "}")
         if is_global:
             self._note_variables(marker, end)
         return end
 
     def _note_variables(self, marker: int, end: int) -> None:
-        text, first = self._text, marker
-        while text.is_name(first - 1):
-            first -= 1
-        positions = list(top_level(text, first, end))
+        text = self._text
+        positions = list(text.top_level(text.first_name(marker), end))
         words = {text[at] for at in positions}
         if not words.isdisjoint(("__managed__", "__shared__", "constexpr")):
             return
@@ -112,7 +109,7 @@ class _Search:
                     self.variables.setdefault(text[at], DeviceVariable(space, at, dimensions))
 
     def _subscripts(self, name: int) -> tuple[int, int]:
-        """How many follow the name, and the position after them."""
+        """How many subscripts follow the name, and the position after them."""
         count, at = 0, name + 1
         while self._text[at] == "[":
             count, at = count + 1, self._text.after(at)
@@ -121,15 +118,15 @@ class _Search:
     # ---- Which mentions mean the variable
 
     def uses_of(self, name: str) -> Iterator[int]:
-        """Those in the bodies of host functions, where no other declaration of the name is in sight."""
+        """The mentions in host functions' bodies, where no other declaration of the name is in sight."""
         text = self._text
         mentions = [at for at in self._mentions.get(name, ()) if text[at - 1] not in (".", "->")]
+        declared = self.variables[name].position
         hidden = [self._scope_of(at) for at in mentions if self._may_declare(at)]
         for at in mentions:
-            is_in_body = any(self._opens_body(bracket) for bracket in self._brackets[at])
             is_other_name = text[at + 1] in ("(", "::") or (text[at - 1] == "::" and self._is_foreign(at - 2))
             is_hidden = any(at in scope for scope in hidden)
-            if at > self.variables[name].position and is_in_body and not (is_other_name or is_hidden):
+            if at > declared and self._is_in_body(at) and not (is_other_name or is_hidden):
                 yield at
 
     @cached_property
@@ -139,11 +136,14 @@ class _Search:
     def _is_foreign(self, qualifier: int) -> bool:
         """Whether what stands before a `::` is a class, or a namespace that the user's code does not open."""
         text = self._text
-        return text[qualifier] == ">" or (
-            is_operand(text, qualifier) and text[qualifier] not in self._namespaces
-        )
+        is_unknown = is_operand(text, qualifier) and text[qualifier] not in self._namespaces
+        return text[qualifier] == ">" or is_unknown
+
+    def _is_in_body(self, mention: int) -> bool:
+        return any(map(self._opens_body, self._brackets[mention]))
 
     def _opens_body(self, bracket: int) -> bool:
+        """Whether it is a `{` after a `)`, as that of a function's body is."""
         text, before = self._text, bracket - 1
         while text[before] in ("const", "noexcept", "override", "final", "mutable", "try"):
             before -= 1
@@ -152,7 +152,7 @@ class _Search:
     def _scope_of(self, declared: int) -> range:
         """Where a declaration may be in force. A member or a global may be named from anywhere."""
         text, brackets = self._text, self._brackets[declared]
-        is_local = any(self._opens_body(bracket) for bracket in brackets)
+        is_local = self._is_in_body(declared)
         if brackets and text[brackets[-1]] == "(" and (not is_local or self._holds_parameters(brackets[-1])):
             end = brackets[-1]
             while text[end] not in ("", ";", "{") or text[text.after(end)] == "else":
@@ -160,14 +160,13 @@ class _Search:
             return range(declared, text.after(end))
         if not is_local:
             return range(len(text.words))
-        blocks = [
-            bracket for bracket in brackets if self._opens_body(bracket) or text[bracket - 1] in BEFORE_BLOCK
-        ]
+        blocks = [at for at in brackets if self._opens_body(at) or text[at - 1] in BEFORE_BLOCK]
         return range(declared, text.partner[blocks[-1]])
 
     def _may_declare(self, name: int) -> bool:
+        """Whether this mention might declare the name again."""
         text, brackets = self._text, self._brackets[name]
-        if not any(self._opens_body(bracket) for bracket in brackets):
+        if not self._is_in_body(name):
             is_subscripted = bool(brackets) and text[brackets[-1]] == "["
             return not is_subscripted and text[name - 1] not in ("=", "::")
         before = name - 1
@@ -186,6 +185,7 @@ class _Search:
         return text[start - 1] in (";", "{", "}", ":") or self._holds_parameters(brackets[-1])
 
     def _lists_names(self, bracket: int, previous: str) -> bool:
+        """Whether these brackets may hold a list of new names, as those of an `enum` or of captures do."""
         text = self._text
         if text[bracket] == "[":
             return text[bracket - 1] in ("auto", "&", "&&") or not is_operand(text, bracket - 1)
@@ -254,25 +254,26 @@ class _Search:
                 return first, end
 
     def _only_groups(self, bracket: int) -> bool:
+        """Whether this `(` groups an expression, and does not start a call's arguments."""
         before = self._text[bracket - 1]
         return before not in (">", ">>", "]") and not self._text.is_name(bracket - 1)
 
     def _access_through_pointer(self, name: int) -> str | None:
-        """The runtime reports an address that is given to a kernel or to a copy."""
+        """What a function such as `memcpy` does with the variable's address.
+
+        The runtime itself reports an address that is given to a kernel or to a copy.
+        """
         text, bracket = self._text, self._brackets[name][-1]
         if text[bracket - 1] not in FOLLOW_POINTERS:
             return None
-        is_first = all(text[at] != "," for at in top_level(text, bracket + 1, name))
+        is_first = all(text[at] != "," for at in text.top_level(bracket + 1, name))
         return "writes" if is_first else "reads"
 
     def _may_be_bound(self, first: int, end: int, name: int) -> bool:
         """Whether a reference may be bound to the expression, or its value be thrown away."""
         text, bracket = self._text, self._brackets[name][-1]
         before, after = text[first - 1], text[end]
-        if (before, after) in (("<", ">"), ("?", ":")) or (before, text[first - 2]) == (
-            ")",
-            "void",
-        ):
+        if (before, after) in (("<", ">"), ("?", ":")) or (text[first - 2], before) == ("void", ")"):
             return True
         if before == ":" and after in (";", ",", ")"):
             return True
@@ -297,7 +298,6 @@ class _Search:
         is_launch = text.spelling(bracket - 3, bracket - 1).replace(" ", "").endswith(">>>")
         if is_launch or callee in (*CONTROL, *TAKE_VALUES):
             return True
-        heads = [
-            at + 1 for at in self._mentions.get(callee, ()) if not self._brackets[at] and text[at + 1] == "("
-        ]
+        mentions = self._mentions.get(callee, ())
+        heads = [at + 1 for at in mentions if not self._brackets[at] and text[at + 1] == "("]
         return bool(heads) and not any("&" in text.spelling(head, text.partner[head]) for head in heads)

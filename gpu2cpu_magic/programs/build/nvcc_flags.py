@@ -4,14 +4,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 
+from ...wording import closest
 from .building import Settings
 
 
 def _names(table: str) -> dict[str, str]:
     """From `short:long` pairs, every spelling's short name."""
-    pairs = [each.partition(":")[::2] for each in table.split()]
+    pairs = [pair.partition(":")[::2] for pair in table.split()]
     return {name: short for short, long in pairs for name in (short, long or short)}
 
 
@@ -64,6 +64,8 @@ CUDA_LIBRARIES = re.compile(
 
 @dataclass(slots=True)
 class Command:
+    """What a command line asks for."""
+
     settings: Settings = field(default_factory=Settings)
     files: list[str] = field(default_factory=list)
     output: str | None = None
@@ -72,7 +74,10 @@ class Command:
 
 
 def read_nvcc_flags(words: Sequence[str]) -> Command:
-    """Raises ValueError for a flag that nvcc does not have, or whose purpose we cannot serve."""
+    """Reads the words after `nvcc`.
+
+    Raises ValueError for a flag that nvcc does not have, or whose purpose we cannot serve.
+    """
     command = Command()
     for flag, value in _flags(iter(words)):
         if flag in ALONE:
@@ -101,14 +106,15 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
         if not word.startswith("-"):
             yield "", word
         elif name in takes_value:
-            if not equals and (value := next(words, "")) == "":
+            value = value if equals else next(words, "")
+            if not equals and not value:
                 raise ValueError(f"{word} needs a value")
             yield takes_value[name], value
         elif name in ALONE:
             yield ALONE[name], ""
         elif name in UNSUPPORTED:
             problem = f"{word} is not supported: gpu2cpu builds only programs and object files, for the CPU"
-            raise ValueError(problem + INSTEAD_OF_LIBRARY * (name == "shared"))
+            raise ValueError(problem + INSTEAD_OF_LIBRARY if name == "shared" else problem)
         elif name in MEANINGLESS:
             yield MEANINGLESS[name], ""
         elif word[1:2] in tuple("DUILlO"):
@@ -116,10 +122,8 @@ def _flags(words: Iterator[str]) -> Iterator[tuple[str, str]]:
         elif re.match(r"-(W|f|march|mtune|pthread|pedantic)", word):
             yield "Xcompiler", word
         else:
-            near = get_close_matches(name, [*takes_value, *ALONE, *MEANINGLESS], 1, 0.75)
-            raise ValueError(
-                f"nvcc has no flag {word}" + "".join(f"; did you mean -{each}?" for each in near)
-            )
+            guess = closest(name, [*takes_value, *ALONE, *MEANINGLESS], 0.75)
+            raise ValueError(f"nvcc has no flag {word}" + (f"; did you mean -{guess}?" if guess else ""))
 
 
 def _apply(command: Command, flag: str, value: str) -> None:
@@ -132,28 +136,28 @@ def _apply(command: Command, flag: str, value: str) -> None:
         case "D":
             settings.defines += [value] if "=" in value else items
         case "U":
-            settings.defines = [each for each in settings.defines if each.partition("=")[0] not in items]
+            settings.defines = [text for text in settings.defines if text.partition("=")[0] not in items]
         case "I" | "isystem":
             settings.folders += items
         case "include":
             settings.forced_includes += items
         case "l":
-            settings.linker_flags += [f"-l{each}" for each in items if not CUDA_LIBRARIES.fullmatch(each)]
-            settings.gpu_flags += [f"-l{each}" for each in items if CUDA_LIBRARIES.fullmatch(each)]
+            settings.linker_flags += [f"-l{name}" for name in items if not CUDA_LIBRARIES.fullmatch(name)]
+            settings.gpu_flags += [f"-l{name}" for name in items if CUDA_LIBRARIES.fullmatch(name)]
         case "L":
             for folder in map(os.path.abspath, items):
                 settings.linker_flags += [f"-L{folder}", "-Xlinker", "-rpath", "-Xlinker", folder]
         case "Xlinker":
-            settings.linker_flags += [word for each in items for word in ("-Xlinker", each)]
+            settings.linker_flags += [word for option in items for word in ("-Xlinker", option)]
         case "Xcompiler":
-            flags = value.replace(",", " ").split() if not value.startswith("-Wl,") else [value]
-            # Host code becomes a library that Python loads, which cannot be static or have a sanitiser.
-            if refused := [each for each in flags if re.match(r"-fsanitize=.*(address|thread|leak)", each)]:
-                raise ValueError(f"{refused[0]} is not supported; build without it")
-            settings.compiler_flags += [each for each in flags if not re.match("-[DI].|-static$", each)]
-            for each in flags:  # nvcc preprocesses device code with the host's compiler too.
-                if re.match("-[DI].", each):
-                    _apply(command, each[1], each[2:])
+            for option in [value] if value.startswith("-Wl,") else value.replace(",", " ").split():
+                # Host code becomes a library that Python loads, which cannot be static or have a sanitiser.
+                if re.match(r"-fsanitize=.*(address|thread|leak)", option):
+                    raise ValueError(f"{option} is not supported; build without it")
+                if re.match("-[DI].", option):  # nvcc preprocesses device code with the host's compiler too.
+                    _apply(command, option[1], option[2:])
+                elif option != "-static":
+                    settings.compiler_flags.append(option)
         case "ftemplate-depth":
             settings.compiler_flags.append(f"-ftemplate-depth={value}")
         case "O":

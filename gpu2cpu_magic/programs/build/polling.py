@@ -31,12 +31,11 @@ def _open_ended_loops_before(text: HostText, position: int) -> Iterator[range]:
 
 
 def _after_statement(text: HostText, at: int) -> int:
-    while text[at] not in ("", ";", "{"):
-        at = text.after(at)
-    return text.after(at)
+    return text.after(text.find(at, ";", "{"))
 
 
 def _after_semicolon(text: HostText, at: int) -> int:
+    """The position after the next `;`, even if that is inside brackets."""
     while text[at] not in ("", ";"):
         at += 1
     return at + 1

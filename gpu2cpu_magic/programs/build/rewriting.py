@@ -10,9 +10,10 @@ Macros have been expanded already. Nothing here parses C++: brackets and a few k
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 
+from ...diagnostics import Diagnostic, Span
 from ...frontend.errors import fail, unsupported
 from ...frontend.syntax.heads import NOT_FUNCTIONS
 from ...frontend.syntax.names import angles_opened
@@ -26,6 +27,7 @@ MARKERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__",
 CONTROL = ("if", "for", "while", "switch", "constexpr")  # Each has brackets, and then a statement.
 BEFORE_EXPRESSION = ("return", "else", "do", "throw", "case")
 MALFORMED_LAUNCH = "a launch is written `kernel<<<blocks, threads>>>(arguments)`, with three of each bracket"
+LACKS_BLOCK = "a launch needs a grid and a block, as in `<<<blocks, threads>>>`"
 
 # Which argument is the value.
 MEMSET_VALUES = {
@@ -35,11 +37,11 @@ MEMSET_VALUES = {
 
 # What to write now, for names that current CUDA has dropped.
 REMOVED = {
-    **{f"cudaThread{each}": f"cudaDevice{each}" for each in ("Synchronize", "SetLimit", "GetLimit")},
-    **{f"cudaThread{each}CacheConfig": f"cudaDevice{each}CacheConfig" for each in ("Set", "Get")},
+    **{f"cudaThread{verb}": f"cudaDevice{verb}" for verb in ("Synchronize", "SetLimit", "GetLimit")},
+    **{f"cudaThread{verb}CacheConfig": f"cudaDevice{verb}CacheConfig" for verb in ("Set", "Get")},
     "cudaThreadExit": "cudaDeviceReset",
-    **{f"__{each}": f"__{each}_sync" for each in ("shfl", "shfl_up", "shfl_down", "shfl_xor")},
-    **{f"__{each}": f"__{each}_sync" for each in ("any", "all", "ballot")},
+    **{name: f"{name}_sync" for name in ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor")},
+    **{name: f"{name}_sync" for name in ("__any", "__all", "__ballot")},
 }
 REMOVED_PROPERTIES = {
     "clockRate": "cudaDevAttrClockRate",
@@ -53,6 +55,7 @@ REMOVED_PROPERTIES = {
 
 @cache
 def _api_functions() -> frozenset[str]:
+    """The names of the functions that our headers declare to return a status."""
     headers = ("cuda_runtime_api.h", "cuda_runtime.h", "cublas_v2.h", "curand.h")
     text = "".join((INCLUDE / name).read_text() for name in headers)
     declared = re.findall(r"(?:cudaError_t|cublasStatus_t|curandStatus_t) (cu\w+)\(", text)
@@ -60,60 +63,66 @@ def _api_functions() -> frozenset[str]:
     return frozenset([*declared, *generators, *(f"{name}Double" for name in generators)])
 
 
-def removed_names(text: HostText) -> Iterator[tuple[Word, str]]:
-    """The first use of each, and its replacement. A member that the user has declared is not CUDA's."""
+def removed_names(text: HostText, span_of: Callable[[Word], Span | None]) -> Iterator[Diagnostic]:
+    """A warning at the first use of each name that CUDA has dropped, unless the user has declared it."""
     members: dict[str, Word] = {}
     others: dict[str, Word] = {}
     for at, word in enumerate(text.words):
         (members if text[at - 1] in (".", "->") else others).setdefault(word.value, word)
-    yield from ((others[name], instead) for name, instead in REMOVED.items() if name in others)
+    uses = [(others[name], instead) for name, instead in REMOVED.items() if name in others]
     for name, attribute in REMOVED_PROPERTIES.items():
         if name in members and name not in others and "cudaDeviceProp" in others:
-            yield members[name], f"cudaDeviceGetAttribute with {attribute}"
+            uses.append((members[name], f"cudaDeviceGetAttribute with {attribute}"))
+    for word, instead in uses:
+        message = f"current CUDA has removed `{word.value}`; use {instead}"
+        yield Diagnostic(message, span_of(word), "removed", "warning")
 
 
 def rewrite(text: HostText, stubs: Stubs) -> str:
-    at, around = 0, list[list[str] | None]()  # For each open brace, the namespaces that it opens.
+    """The file as plain C++, made in one pass over its tokens."""
     if stubs.instances and text.words:
         text.insert(text.words[0].start, stubs.instances.declaration())
-    while at < len(text.words):
-        word = text.words[at]
-        around = (
-            [*around, namespaces_at(text, at)]
-            if word.value == "{"
-            else around[: len(around) - (word.value == "}")]
-        )
-        if word.value == "inline" and text[at + 1] == "namespace" and stubs.instances:
-            outer = [name for names in around for name in names or ()]
-            stubs.instances.inline_namespaces.add((*outer, text[at + 2]))
+    memsets = [at for at, word in enumerate(text.words) if word.value in MEMSET_VALUES]
+    overloaded = {text[at] for at in memsets if _is_declared(text, at)}
+    around: list[list[str] | None] = []  # For each open brace, the namespaces that it opens.
+    at = 0
+    while word := text[at]:
+        if word == "{":
+            around.append(namespaces_at(text, at))
+        elif word == "}" and around:
+            around.pop()
+        elif word == "inline" and text[at + 1] == "namespace" and stubs.instances:
+            stubs.instances.inline_namespaces.add((*_path(around), text[at + 2]))
+        is_api_call = word in _api_functions() and text[at + 1] == "("
         if _is_marker(text, at):
             at = _declaration(text, at, stubs, around)
-        elif (word.value in _api_functions() and text[at + 1] == "(") or (
-            stubs.is_kernel(word.value) and _is_call_statement(text, at)
-        ):
-            _api_call(text, at)
+        elif is_api_call or (stubs.is_kernel(word) and _is_call_statement(text, at)):
+            _api_call(text, at, word in overloaded)
             at += 1
-        elif word.value == "<<" and stubs.is_kernel(text[at - 1]) and _is_short_launch(text, at):
+        elif word == "<<" and stubs.is_kernel(text[at - 1]) and _is_short_launch(text, at):
             fail("syntax", MALFORMED_LAUNCH, stubs.span_of(text.words[at - 1]))
-        elif (
-            word.value in ("<<", "<") and text[at - 1] != "operator" and (end := _opening_chevrons(text, at))
-        ):
-            at = _launch(text, at, end, stubs)
+        elif word in ("<<", "<") and text[at - 1] != "operator" and _opening_chevrons(text, at):
+            at = _launch(text, at, stubs)
         else:
             at += 1
-    return text.edited() + stubs.registration({each.value for each in text.words})
+    return text.edited() + stubs.registration({word.value for word in text.words})
+
+
+def _path(around: list[list[str] | None]) -> list[str]:
+    """The names of the namespaces that are open, outermost first."""
+    return [name for names in around for name in names or ()]
 
 
 # ---- Declarations
 
 
 def _is_marker(text: HostText, at: int) -> bool:
-    """`__noinline__` is also the name of one of GCC's attributes."""
+    """Whether it is one of CUDA's keywords. `__noinline__` is also the name of one of GCC's attributes."""
     return text[at] in MARKERS or (text[at] == "__noinline__" and text[at - 1] not in ("(", ","))
 
 
 def namespaces_at(text: HostText, brace: int) -> list[str] | None:
-    """None if the brace is a class's or a function's. An inline namespace needs no mention."""
+    """The namespaces that a brace opens, but for inline ones. None if it is a class's or a function's."""
     first = brace
     while text[first] != "namespace" and (text.is_name(first - 1) or text[first - 1] == "::"):
         first -= 1
@@ -124,13 +133,11 @@ def namespaces_at(text: HostText, brace: int) -> list[str] | None:
 
 def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[str] | None]) -> int:
     """Drops the markers, and the body if only the device runs it. Gives the position to go on from."""
-    first = marker
-    while text.is_name(first - 1):
-        first -= 1
+    first = text.first_name(marker)
     parameters, end = head_of(text, marker)
     words = {text[at] for at in range(first, parameters or end)}
     markers = [at for at in range(marker, end) if _is_marker(text, at)]
-    is_lambda = text[marker - 1] == "]" != text[marker - 2]
+    is_lambda = text[marker - 1] == "]" and text[marker - 2] != "]"
     is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr")) and not is_lambda
     is_free_function = parameters and None not in around and text[parameters - 2] not in ("::", "~")
     for at in markers:
@@ -139,26 +146,21 @@ def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[st
         text.replace(text.words[at].start, text.words[at].end, attribute.ljust(len(text[at])))
     if not parameters or text[end] != "{" or not (is_device_only or "__global__" in words):
         return markers[-1] + 1
-    namespace, header = [name for each in around for name in each or ()], _template_before(text, first)
-    is_template = header is not None
-    is_specialised = header is not None and text[header + 2] == ">"
-    if "__global__" in words and is_specialised and text.is_name(parameters - 1):
-        word = text.words[parameters - 1]
-        feature = "specialisations of kernels that leave out their template's arguments"
-        unsupported(feature, stubs.span_of(word), f"write `{word.value}<...>`")
-    body = (
-        stubs.body(text, parameters, namespace, is_template)
-        if "__global__" in words
-        else "{ __builtin_trap(); }"
-    )
+    body = _stub(text, first, parameters, stubs, around) if "__global__" in words else "{ __builtin_trap(); }"
     text.replace(text.words[end].start, text.words[text.partner[end]].end, body)
     return text.after(end)
 
 
-def _template_before(text: HostText, at: int) -> int | None:
+def _stub(text: HostText, at: int, parameters: int, stubs: Stubs, around: list[list[str] | None]) -> str:
+    """The host's body for the kernel whose specifiers start at this position."""
     while at > 0 and text[at] not in ("template", ";", "{", "}"):
         at -= 1
-    return at if text[at] == "template" else None
+    is_template = text[at] == "template"
+    if is_template and text[at + 2] == ">" and text.is_name(parameters - 1):
+        name = text.words[parameters - 1]
+        feature = "specialisations of kernels that leave out their template's arguments"
+        unsupported(feature, stubs.span_of(name), f"write `{name.value}<...>`")
+    return stubs.body(text, parameters, _path(around), is_template)
 
 
 def head_of(text: HostText, at: int) -> tuple[int, int]:
@@ -179,14 +181,9 @@ def head_of(text: HostText, at: int) -> tuple[int, int]:
 
 
 def _site(word: Word, label: str, is_ignored: bool) -> str:
-    fields = [
-        c_string(word.file),
-        str(word.line),
-        c_string(word.value),
-        c_string(label),
-        str(is_ignored).lower(),
-    ]
-    return f"::gpu2cpu::Site{{{', '.join(fields)}}}"
+    """C++ for the `Site` of a call or a launch: see gpu2cpu_stubs.h."""
+    place = f"{c_string(word.file)}, {word.line}"
+    return f"::gpu2cpu::Site{{{place}, {c_string(word.value)}, {c_string(label)}, {str(is_ignored).lower()}}}"
 
 
 def _ends_condition(text: HostText, at: int) -> bool:
@@ -204,16 +201,15 @@ def _is_call_statement(text: HostText, name: int) -> bool:
 
 
 def _is_short_launch(text: HostText, opening: int) -> bool:
-    """`kernel<<grid, block>>(`, where a stream of the kernel's name would have no comma and no `>>`."""
-    at, seen = opening + 1, set()
-    while text[at] not in ("", ";"):
-        seen.add(text[at])
-        at = text.after(at)
+    """Whether it is `kernel<<grid, block>>(`. A stream of the kernel's name would have no `,` and no `>>`."""
+    seen = {text[at] for at in text.top_level(opening + 1, text.find(opening + 1, ";"))}
     return seen >= {",", ">>", "("} and not _opening_chevrons(text, opening)
 
 
-def _api_call(text: HostText, name: int) -> None:
-    first, last = name - (text[name - 1] == "::"), text.partner[name + 1]
+def _api_call(text: HostText, name: int, is_overloaded: bool) -> None:
+    """Wraps a call, so that the runtime knows its line and whether the program looks at its result."""
+    first = name - 1 if text[name - 1] == "::" else name
+    last = text.partner[name + 1]
     before = text[first - 1]
     if before in (".", "->") or _is_declared(text, first):
         return  # A member, or a declaration.
@@ -222,7 +218,7 @@ def _api_call(text: HostText, name: int) -> None:
     site = _site(text.words[name], _label(text, name + 1), is_ignored)
     text.insert(text.words[first].start, f" {OPENER}(::gpu2cpu::At({site}), ")
     text.insert(text.words[last].end, ")")
-    if text[name] in MEMSET_VALUES:
+    if text[name] in MEMSET_VALUES and not is_overloaded:
         _show_memset_value(text, name)
     if text[name] == "cudaEventElapsedTime" and not is_ignored and is_polling(text, name):
         text.replace(text.words[name].start, text.words[name].end, "gpu2cpu_poll_elapsed")
@@ -231,19 +227,16 @@ def _api_call(text: HostText, name: int) -> None:
 def _show_memset_value(text: HostText, name: int) -> None:
     """Puts the value after a comma operator of ours, which sees a real number before C++ makes it an int."""
     closing, position = text.partner[name + 1], MEMSET_VALUES[text[name]]
-    commas = [at for at in top_level(text, name + 2, closing) if text[at] == ","]
+    commas = [at for at in text.top_level(name + 2, closing) if text[at] == ","]
     if len(commas) <= position:
         return
     before, after = commas[position - 1 : position + 1]
     is_in_angles = any(
-        sum(angles_opened(text[at]) for at in top_level(text, name + 2, comma)) > 0
+        sum(angles_opened(text[at]) for at in text.top_level(name + 2, comma)) > 0
         for comma in (before, after)
     )
     is_expression = text[before + 1] != "{" and text[after - 1] not in (".", "...")
-    is_overloaded = any(
-        word.value == text[name] and _is_declared(text, at) for at, word in enumerate(text.words)
-    )
-    if is_expression and not is_in_angles and not is_overloaded:
+    if is_expression and not is_in_angles:
         text.insert(text.words[before].end, " (::gpu2cpu::MemsetValue(), ")
         text.insert(text.words[after].start, ")")
 
@@ -254,8 +247,7 @@ def _is_declared(text: HostText, name: int) -> bool:
 
 def _label(text: HostText, opening: int) -> str:
     """The `d_x` of `cudaMalloc((void **)&d_x, n)`."""
-    closing = text.partner[opening]
-    end = next((at for at in top_level(text, opening + 1, closing) if text[at] == ","), closing)
+    end = min(text.find(opening + 1, ",", ")"), text.partner[opening])
     found = re.search(r"&\(?([\w.>\[\]-]+)\)*$", text.spelling(opening + 1, end - 1).replace(" ", ""))
     return found[1] if found else ""
 
@@ -268,35 +260,27 @@ def _opening_chevrons(text: HostText, at: int) -> int:
     return at if spelt == "<<<" else 0
 
 
-def _launch(text: HostText, opening: int, inside: int, stubs: Stubs) -> int:
+def _launch(text: HostText, opening: int, stubs: Stubs) -> int:
+    """Rewrites `kernel<<<...>>>(...)`, and returns the position of its arguments."""
     closers: list[int] = []  # The offset of each `>` in the latest run of them.
-    at = inside
+    at = inside = _opening_chevrons(text, opening)
     while text[at] not in ("", ";") and not (text[at] == "(" and len(closers) >= 3):
         word = text.words[at]
         closers = [*closers, *range(word.start, word.end)] if word.value in (">", ">>") else []
         at = text.after(at)
     callee = _start_of_callee(text, opening - 1)
-    named = next((each for each in reversed(text.words[callee:opening]) if each.is_name), text.words[opening])
+    named = next((word for word in reversed(text.words[callee:opening]) if word.is_name), text.words[opening])
     if text[at] != "(":
         fail("syntax", MALFORMED_LAUNCH, stubs.span_of(named))
-    configuration = [
-        each.value[: closers[-3] - each.start] for each in text.words[inside:at] if each.start < closers[-3]
-    ]
-    if all(text[each] != "," for each in top_level(text, inside, at)):
-        fail(
-            "syntax", "a launch needs a grid and a block, as in `<<<blocks, threads>>>`", stubs.span_of(named)
-        )
+    if text.find(inside, ",", ";") > at:
+        fail("syntax", LACKS_BLOCK, stubs.span_of(named))
+    end = closers[-3]  # It may be inside a token, as in `size<T>>>>`.
+    configuration = [word.value[: end - word.start] for word in text.words[inside:at] if word.start < end]
     chevrons = f"::gpu2cpu::Chevrons({_site(named, '', True)}, {' '.join(configuration)})"
     text.insert(text.words[callee].start, f" {OPENER}({chevrons}, ")
     text.replace(text.words[opening].start, closers[-1] + 1, "")
     text.insert(text.words[text.partner[at]].end, ")")
     return at
-
-
-def top_level(text: HostText, at: int, end: int) -> Iterator[int]:
-    while at < end:
-        yield at
-        at = text.after(at)
 
 
 def _start_of_callee(text: HostText, at: int) -> int:

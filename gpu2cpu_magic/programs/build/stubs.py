@@ -1,4 +1,8 @@
-"""The C++ that stands for a file's device code on the host."""
+"""The C++ that stands for a file's device code on the host.
+
+As with nvcc, a kernel's host function is a *stub*, which only hands its arguments to the runtime. A function
+that runs before `main` registers each stub and each device variable, so that the runtime knows their sizes.
+"""
 
 from collections.abc import Callable, Collection
 
@@ -10,13 +14,14 @@ from ...ir.nodes import Parameter, Program
 from ...ir.types import Pointer, Struct
 from ...runtime.shapes import static_shared_bytes
 from .host_text import HostText, Word, c_string
-from .instances import Instances, address_of
+from .instances import Instances, address_of, kind_of, launching
 
 
 class Stubs:
-    """`key` names the `unit` to the worker, and `variables` are those that this file defines.
+    """Writes the stubs of one file, and then their registration.
 
-    A .cpp file has no unit.
+    `key` names the `unit` to the worker, and `variables` are those that this file defines. A .cpp file has no
+    unit.
     """
 
     def __init__(
@@ -27,10 +32,10 @@ class Stubs:
         span_of: Callable[[Word], Span | None],
         instances: Instances | None = None,
     ) -> None:
-        self._unit, self._key, self.span_of = unit, key, span_of
+        self._unit, self.key, self.span_of = unit, key, span_of
         self._variables = variables
         self._kernel_names = frozenset((*unit.kernel_names, *unit.template_names) if unit else ())
-        self._words = {word_in(each) for each in self._kernel_names}
+        self._words = set(map(word_in, self._kernel_names))
         self.instances = instances
         self._kernels: list[str] = []
 
@@ -38,11 +43,11 @@ class Stubs:
         return name in self._words
 
     def body(self, text: HostText, opening: int, namespace: list[str], is_template: bool) -> str:
-        """A kernel's body passes on the addresses of its arguments."""
-        start = next(
-            (at for at in reversed(range(opening)) if self.is_kernel(text[at]) or text[at] == "void"), 0
-        )
-        word, closing, name = text.words[start], text.partner[opening], "::".join([*namespace, text[start]])
+        """The stub's body, for the kernel whose parameters start at `opening`."""
+        starts = (at for at in reversed(range(opening)) if self.is_kernel(text[at]) or text[at] == "void")
+        start, closing = next(starts, 0), text.partner[opening]
+        word = text.words[start]
+        name = "::".join([*namespace, word.value])
         if not self._unit or name not in self._kernel_names:
             message = "the device does not see this kernel; does it depend on `__CUDA_ARCH__`?"
             fail("preprocessor", message, self.span_of(text.words[opening - 1]))
@@ -51,22 +56,17 @@ class Stubs:
         elif is_template and self.instances:
             return self.instances.body(name, word.line, self.span_of(word))
         declared = {text[at] for at in range(opening, closing)}
-        signature, number = self._unit.program_or_stand_in(name).signature, len(self._kernels)
+        signature = self._unit.program_or_stand_in(name).signature
+        number = len(self._kernels)
         self._kernels.append(name)
-        checks = [_size_check(each) for each in signature if each.name in declared]
-        addresses = [
-            f"{address_of(parameter.name if parameter.name in declared else None)}, "
-            for parameter in signature
-        ]
-        return (
-            f"{{ {' '.join(checks)} const void *gpu2cpu_arguments[] = {{{''.join(addresses)}nullptr}}; "
-            f"::gpu2cpu::launch(::gpu2cpu::kernels_of_this_file[{number}], gpu2cpu_arguments); }} "
-            # Its type picks the kernel out from any host functions of the same name.
-            f"void gpu2cpu_like_{number}{text.spelling(opening, closing)};"
-        )
+        checks = " ".join(_size_check(parameter) for parameter in signature if parameter.name in declared)
+        names = [parameter.name if parameter.name in declared else None for parameter in signature]
+        launch = launching(f"::gpu2cpu::kernels_of_this_file[{number}]", names)
+        # The type of this twin picks the kernel out from any host functions of the same name.
+        return f"{{ {checks} {launch} }} void gpu2cpu_like_{number}{text.spelling(opening, closing)};"
 
     def registration(self, names_on_host: Collection[str]) -> str:
-        """It runs before the program's own constructors, which may launch."""
+        """The function that registers them all. It runs before any constructor, which may launch."""
         if not (unit := self._unit):
             return ""
         lines = [
@@ -77,20 +77,19 @@ class Stubs:
         ]
         for number, name in enumerate(self._kernels):
             lines += self._kernel_registration(number, name, unit.program_or_stand_in(name))
-        for name in (each for each in self._variables if word_in(each) in names_on_host):
-            size, is_managed = unit.variable(name).content.size, int(name in unit.managed_names)
-            details = f"{size}, {c_string(f'{self._key}:{name}')}, {is_managed}"
-            lines += (
-                _same_size(name, size),
-                f"::gpu2cpu::register_variable({address_of(name)}, {details});",
-            )
+        for name in self._variables:
+            if word_in(name) in names_on_host:
+                size = unit.variable(name).content.size
+                details = f"{size}, {c_string(f'{self.key}:{name}')}, {int(name in unit.managed_names)}"
+                lines.append(_same_size(name, size))
+                lines.append(f"::gpu2cpu::register_variable({address_of(name)}, {details});")
         return "\n".join(["", *lines, "}", ""])
 
     def _kernel_registration(self, number: int, name: str, program: Program) -> list[str]:
         kernel, parameters = f"gpu2cpu_kernels[{number}]", f"gpu2cpu_parameters{number}"
-        rows = [f"{{::gpu2cpu::Parameter::{_kind(each)}, {each.type.size}}}" for each in program.signature]
+        rows = list(map(_description, program.signature))
         limits = f"{program.most_threads}, {static_shared_bytes(program)}"
-        names = f"{c_string(f'{self._key}:{name}')}, {c_string(name)}"
+        names = f"{c_string(f'{self.key}:{name}')}, {c_string(name)}"
         like = "::".join([*name.partition("<")[0].split("::")[:-1], f"gpu2cpu_like_{number}"])
         stub = f"static_cast<decltype(&{like})>(&{name})"
         return [
@@ -100,8 +99,8 @@ class Stubs:
         ]
 
 
-def _kind(parameter: Parameter) -> str:
-    return {Pointer: "Pointer", Struct: "Struct"}.get(type(parameter.type), "Number")
+def _description(parameter: Parameter) -> str:
+    return f"{{::gpu2cpu::Parameter::{kind_of(parameter)}, {parameter.type.size}}}"
 
 
 def _same_size(expression: str, size: int) -> str:
@@ -110,7 +109,7 @@ def _same_size(expression: str, size: int) -> str:
 
 
 def _size_check(parameter: Parameter) -> str:
-    """Two compilers have laid out each struct, from text that `__CUDA_ARCH__` may have changed."""
+    """C++ that fails unless the host gives it the device's size. `__CUDA_ARCH__` may have changed that."""
     name, type = parameter.name, parameter.type
     if not isinstance(type, Pointer):
         return _same_size(name, type.size)

@@ -26,10 +26,8 @@ REQUIRE_MAIN = "-Wl,-u,_main" if IS_MAC else "-Wl,--require-defined=main"
 LONGEST_COMPILE = 300  # Seconds.
 
 INSTALLERS = {
-    "debian": "sudo apt install g++",
-    "ubuntu": "sudo apt install g++",
-    "fedora": "sudo dnf install gcc-c++",
-    "rhel": "sudo dnf install gcc-c++",
+    **dict.fromkeys(("debian", "ubuntu"), "sudo apt install g++"),
+    **dict.fromkeys(("fedora", "rhel"), "sudo dnf install gcc-c++"),
     "arch": "sudo pacman -S gcc",
     "suse": "sudo zypper install gcc-c++",
     "alpine": "sudo apk add g++",
@@ -37,7 +35,7 @@ INSTALLERS = {
 
 
 class NoCompiler(CompileError):
-    """Kernels can do without one."""
+    """There is no C++ compiler. Kernels that are launched from Python can do without one."""
 
 
 def _how_to_install() -> str:
@@ -52,7 +50,7 @@ def _how_to_install() -> str:
 
 
 def compiler() -> list[str]:
-    """`CXX` may have arguments, as in `ccache g++`."""
+    """The command for the C++ compiler. `CXX` may have arguments, as in `ccache g++`."""
     chosen = os.environ.get("CXX", "").strip()
     command = [chosen] if shutil.which(chosen) else shlex.split(chosen) or ["c++"]
     if found := shutil.which(command[0]):
@@ -62,13 +60,15 @@ def compiler() -> list[str]:
         f"to get one, {_how_to_install()}; in a conda environment, run `conda install cxx-compiler`",
         "kernels that are launched from Python need no compiler",
     )
-    raise NoCompiler(
-        Diagnostic(f"host code needs a C++ compiler, but {problem}", None, "compiler", notes=notes)
-    )
+    message = f"host code needs a C++ compiler, but {problem}"
+    raise NoCompiler(Diagnostic(message, None, "compiler", notes=notes))
 
 
 def run_tool(command: Sequence[str | Path], folder: Path) -> tuple[bool, str]:
-    """Whether it succeeded, and what it said. Its temporary files go in `folder`, in case it is killed."""
+    """Runs a compiler or a linker, and returns whether it succeeded and what it said.
+
+    Its temporary files go in `folder`, in case it is killed.
+    """
     with subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
@@ -93,7 +93,7 @@ def is_system_header(path: str) -> bool:
 
 
 def shared_library_flags(name: str) -> list[str]:
-    """A library's own names win over the C library's, as a program's do, and none may be missing."""
+    """Flags that link a library as a program is linked: its own names win, and none may be missing."""
     if IS_MAC:
         return ["-dynamiclib", "-pthread", "-install_name", f"@loader_path/{name}"]
     return ["-shared", "-pthread", f"-Wl,-soname,{name},-Bsymbolic,--no-undefined"]
@@ -117,7 +117,7 @@ def _layout_header() -> str:
     }
     lines = [f"constexpr int64_t {name} = {value};" for name, value in numbers.items()]
     for record in records:
-        words = ", ".join(f"{name} = {each.value}" for name, each in record.__members__.items())
+        words = ", ".join(f"{name} = {member.value}" for name, member in record.__members__.items())
         lines.append(f"struct {record.__name__} {{ static constexpr int {words}; }};")
     lines.append(f'constexpr char PROGRAM_FILE[] = "{PROGRAM_FILE}";')
     lines.append(f'constexpr char RUNTIME_FILE[] = "{RUNTIME_FILE}";')
@@ -125,10 +125,12 @@ def _layout_header() -> str:
 
 
 def runtime_library(folder: Path) -> bytes:
+    """The CUDA runtime in `host/`, as a shared library. All its files are compiled as one."""
     command = compiler()
-    text = _layout_header() + "".join(f'#include "{each.name}"\n' for each in sorted(HOST.glob("*.cpp")))
-    files = [Path(command[0]), *sorted(HOST.iterdir()), *sorted(INCLUDE.iterdir())]
-    key = repr((text, command, [(each.stat().st_size, each.stat().st_mtime_ns) for each in files]))
+    sources = [file.relative_to(HOST) for file in sorted(HOST.rglob("*.cpp"))]
+    text = _layout_header() + "".join(f'#include "{name}"\n' for name in sources)
+    files = [Path(command[0]), *sorted(HOST.rglob("*.*")), *sorted(INCLUDE.iterdir())]
+    key = repr((text, command, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]))
     if library := disk_cache.fetch(key):
         return library
     source, output = folder / "runtime.cpp", folder / RUNTIME_FILE
@@ -138,5 +140,6 @@ def runtime_library(folder: Path) -> bytes:
     if not succeeded:
         message = f"{command[0]} could not build the CUDA runtime, which needs C++17"
         raise CompileError(Diagnostic(message, None, "compiler", notes=(said[:2000].strip(),)))
-    disk_cache.keep(key, library := output.read_bytes())
+    library = output.read_bytes()
+    disk_cache.keep(key, library)
     return library

@@ -1,26 +1,26 @@
 // The API for allocating and freeing, and for hints about where memory should be.
-#include "races.h"
+#include "races/races.h"
 
 constexpr size_t PITCH_ALIGNMENT = 512;
 
-static void give(void **pointer, size_t bytes, Space space) {
+static void allocate_into(void **pointer, size_t bytes, Space space) {
     out(pointer) = nullptr;
     if (bytes) *pointer = (void *)allocate(bytes, space).start;
 }
 
-static size_t product(size_t a, size_t b) {
+static size_t saturated_product(size_t a, size_t b) {
     size_t result;
     return __builtin_mul_overflow(a, b, &result) ? SIZE_MAX : result;
 }
 
 cudaError_t cudaMalloc(void **pointer, size_t bytes) {
-    return api([&] { give(pointer, bytes, Space::DEVICE); });
+    return api([&] { allocate_into(pointer, bytes, Space::DEVICE); });
 }
 
 cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
     return api([&] {
         out(pitch) = std::max(width, round_up(width, PITCH_ALIGNMENT));
-        give(pointer, product(*pitch, height), Space::DEVICE);
+        allocate_into(pointer, saturated_product(*pitch, height), Space::DEVICE);
         if (Allocation *made = owner_of(*pointer)) made->pitch = *pitch, made->row_bytes = width;
     });
 }
@@ -29,20 +29,19 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr *pointer, cudaExtent extent) {
     if (cudaError_t error = api([&] { out(pointer) = {nullptr, 0, extent.width, extent.height}; }))
         return error;
     return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width,
-                           product(extent.height, extent.depth));
+                           saturated_product(extent.height, extent.depth));
 }
 
 cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
     return api([&] {
         if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
-            refuse(cudaErrorInvalidValue, "launch",
-                   "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
-        give(pointer, bytes, Space::MANAGED);
+            invalid("launch", "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
+        allocate_into(pointer, bytes, Space::MANAGED);
     });
 }
 
 cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) {
-    return api([&] { give(pointer, bytes, Space::PINNED); });
+    return api([&] { allocate_into(pointer, bytes, Space::PINNED); });
 }
 
 cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
@@ -51,20 +50,17 @@ cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(
 
 static Allocation &to_be_freed(void *pointer, bool is_pinned) {
     Allocation *owner = owner_of(pointer);
-    if (owner && owner->is_freed)
-        refuse(cudaErrorInvalidValue, "use-after-free", "frees memory a second time", owner->history());
+    if (owner && owner->is_freed) invalid("use-after-free", "frees memory a second time", owner->history());
     if (!owner || owner->is_variable || owner->space == Space::REGISTERED)
-        refuse(cudaErrorInvalidValue, nullptr, "was given memory that CUDA did not allocate");
+        invalid(nullptr, "was given memory that CUDA did not allocate");
     if (owner->start != (Address)pointer)
-        refuse(cudaErrorInvalidValue, nullptr, "was given a pointer into the middle of " + owner->name(),
-               owner->history());
+        invalid(nullptr, "was given a pointer into the middle of " + owner->name(), owner->history());
     if ((owner->space == Space::PINNED) != is_pinned)
-        refuse(cudaErrorInvalidValue, nullptr, "cannot free " + owner->name(),
-               is_pinned ? "use cudaFree" : "use cudaFreeHost");
+        invalid(nullptr, "cannot free " + owner->name(), is_pinned ? "use cudaFree" : "use cudaFreeHost");
     return *owner;
 }
 
-static void take_back(void *pointer, bool is_pinned) {
+static void wait_and_free(void *pointer, bool is_pinned) {
     flush_device_output();
     if (!pointer) return;
     host_waits_for_device();
@@ -72,11 +68,11 @@ static void take_back(void *pointer, bool is_pinned) {
 }
 
 cudaError_t cudaFree(void *pointer) {
-    return api([&] { take_back(pointer, false); });
+    return api([&] { wait_and_free(pointer, false); });
 }
 
 cudaError_t cudaFreeHost(void *pointer) {
-    return api([&] { take_back(pointer, true); });
+    return api([&] { wait_and_free(pointer, true); });
 }
 
 // ---- Stream-ordered memory. Every pool is the same one, and it keeps nothing back.
@@ -87,8 +83,7 @@ struct CUmemPoolHandle_st {
 static CUmemPoolHandle_st the_pool;
 
 static void check_pool(cudaMemPool_t pool) {
-    if (pool != &the_pool)
-        refuse(cudaErrorInvalidValue, nullptr, "was given something that is not a memory pool");
+    if (pool != &the_pool) invalid(nullptr, "was given something that is not a memory pool");
 }
 
 static void enqueue_uncaptured(cudaStream_t stream) {
@@ -101,7 +96,7 @@ cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t 
     return api([&] {
         check_pool(pool);
         enqueue_uncaptured(stream);
-        give(pointer, bytes, Space::DEVICE);
+        allocate_into(pointer, bytes, Space::DEVICE);
         if (bytes) note_lifetime(*owner_of(*pointer), "allocates");
     });
 }
@@ -181,8 +176,7 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
 
 cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned) {
     return api([&] {
-        if (!pointer || !bytes || is_hidden(pointer))
-            refuse(cudaErrorInvalidValue, nullptr, "needs some host memory");
+        if (!pointer || !bytes || is_hidden(pointer)) invalid(nullptr, "needs some host memory");
         if (overlaps_allocation(pointer, bytes))
             refuse(cudaErrorHostMemoryAlreadyRegistered, nullptr, "was given memory that CUDA already knows");
         adopt(pointer, bytes, Space::REGISTERED);
@@ -202,10 +196,9 @@ cudaError_t cudaHostUnregister(void *pointer) {
 
 cudaError_t cudaHostGetDevicePointer(void **device, void *host, unsigned) {
     return api([&] {
-        Allocation *owner = owner_of(host);
-        if (!owner || owner->is_freed || owner->is_hidden())
-            refuse(cudaErrorInvalidValue, "host-pointer",
-                   "needs memory from cudaHostAlloc or cudaHostRegister");
+        Allocation *owner = live_owner_of(host);
+        if (!owner || owner->is_hidden())
+            invalid("host-pointer", "needs memory from cudaHostAlloc or cudaHostRegister");
         out(device) = host;
     });
 }
@@ -214,14 +207,12 @@ cudaError_t cudaHostGetDevicePointer(void **device, void *host, unsigned) {
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
     return api([&] {
-        Allocation *owner = owner_of(pointer);
+        Allocation *owner = live_owner_of(pointer);
         void *same = (void *)pointer;
-        if (!owner || owner->is_freed)
-            out(attributes) = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same};
+        if (!owner) out(attributes) = {cudaMemoryTypeUnregistered, cudaInvalidDeviceId, nullptr, same};
         else if (owner->is_hidden()) out(attributes) = {cudaMemoryTypeDevice, 0, same, nullptr};
-        else
-            out(attributes) = {owner->space == Space::MANAGED ? cudaMemoryTypeManaged : cudaMemoryTypeHost, 0,
-                               same, same};
+        else if (owner->space == Space::MANAGED) out(attributes) = {cudaMemoryTypeManaged, 0, same, same};
+        else out(attributes) = {cudaMemoryTypeHost, 0, same, same};
     });
 }
 
@@ -233,13 +224,11 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
 }
 
 static void check_managed(const void *pointer, size_t bytes, cudaMemLocation where) {
-    Allocation *owner = owner_of(pointer);
+    Allocation *owner = live_owner_of(pointer);
     if (where.type == cudaMemLocationTypeDevice) check_device(where.id);
-    if (!owner || owner->is_freed || owner->space != Space::MANAGED)
-        refuse(cudaErrorInvalidValue, nullptr, "needs memory from cudaMallocManaged");
+    if (!owner || owner->space != Space::MANAGED) invalid(nullptr, "needs memory from cudaMallocManaged");
     if (bytes > owner->start + owner->size - (Address)pointer)
-        refuse(cudaErrorInvalidValue, nullptr,
-               format("reaches past the %zu bytes of ", owner->size) + owner->name());
+        invalid(nullptr, format("reaches past the %zu bytes of ", owner->size) + owner->name());
 }
 
 cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation where, unsigned,

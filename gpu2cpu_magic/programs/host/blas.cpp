@@ -1,6 +1,6 @@
 // cuBLAS. Each call is checked here and becomes `c = alpha * a * b + beta * c`, which `blas.py` works out.
 #include "cublas_v2.h"
-#include "races.h"
+#include "races/races.h"
 
 struct cublasContext {
     cudaStream_t stream = nullptr;
@@ -39,12 +39,13 @@ cublasStatus_t call(const std::function<void()> &body) {
 
 Matrices matrices(const char *name, const void *start, cudaDataType type, cublasOperation_t op, int rows, int columns,
                   int leading, Word stride = 0, int count = 1) {
-    if (rows < 0 || columns < 0 || count < 0) refuse(cudaErrorInvalidValue, "launch", "was given a negative size");
+    if (rows < 0 || columns < 0 || count < 0) invalid("launch", "was given a negative size");
     if (op) std::swap(rows, columns);
     if (leading < std::max(rows, 1))
-        refuse(cudaErrorInvalidValue, "out-of-bounds",
-               format("has %d as the leading dimension of %s, whose columns are %d long", leading, name, rows),
-               "cuBLAS stores a matrix column by column");
+        invalid("out-of-bounds",
+                format("has %d as the leading dimension of %s, whose columns are %d long", leading, name,
+                       rows),
+                "cuBLAS stores a matrix column by column");
     Matrices stored = {(const char *)start, type, count, rows, columns, stride, 1, leading};
     return op ? stored.transposed() : stored;
 }
@@ -63,15 +64,14 @@ Matrices on_device(Matrices given, const char *name) {
                               (given.columns - 1.0L) * given.column_step})
         (reach < 0 ? low : high) += reach;
     const Allocation *owner = owner_of(given.start + Word(low) * given.width());
-    if (!owner)
-        refuse(cudaErrorInvalidValue, "host-pointer", format("needs %s to be in device memory", name));
-    if (owner->is_freed)
-        refuse(cudaErrorInvalidValue, "use-after-free", format("has freed memory as %s", name), owner->history());
+    if (!owner) invalid("host-pointer", format("needs %s to be in device memory", name));
+    if (owner->is_freed) invalid("use-after-free", format("has freed memory as %s", name), owner->history());
     long double end = Word((Address)given.start - owner->start) + high * given.width();
     if (end > owner->size)
-        refuse(cudaErrorInvalidValue, "out-of-bounds",
-               format("needs %.0Lf bytes for %s, but %s has %zu", end, name, owner->name().c_str(), owner->size),
-               owner->history());
+        invalid("out-of-bounds",
+                format("needs %.0Lf bytes for %s, but %s has %zu", end, name, owner->name().c_str(),
+                       owner->size),
+                owner->history());
     given.start = readable(given.start);
     return given;
 }
@@ -89,8 +89,8 @@ Scalar constant(double value) { return {column(nullptr, CUDA_R_64F, 1, 0), value
 Matrices single(cublasHandle_t handle, const void *pointer, cudaDataType type, const char *name) {
     if (handles[handle].pointers) return on_device(column(pointer, type, 1, 0), name);
     if (!pointer || is_hidden(pointer))
-        refuse(cudaErrorInvalidValue, "device-pointer", format("needs %s to be on the host", name),
-               "or call cublasSetPointerMode with CUBLAS_POINTER_MODE_DEVICE");
+        invalid("device-pointer", format("needs %s to be on the host", name),
+                "or call cublasSetPointerMode with CUBLAS_POINTER_MODE_DEVICE");
     return column(pointer, type, 1, 0);
 }
 
@@ -187,7 +187,7 @@ cublasStatus_t gemv(GPU2CPU_GEMV(void), cudaDataType type) {
     return call([&] {
         Matrices matrix = matrices("A", a, type, CUBLAS_OP_N, m, n, lda);
         if (op) matrix = matrix.transposed();
-        if (!incx || !incy) refuse(cudaErrorInvalidValue, "launch", "has 0 as a vector's step");
+        if (!incx || !incy) invalid("launch", "has 0 as a vector's step");
         if (!matrix.size()) return;
         multiply(handle, scalar(handle, alpha, type, "alpha"), on_device(matrix, "A"),
                  on_device(column(x, type, matrix.columns, incx), "x"), scalar(handle, beta, type, "beta"),
@@ -220,7 +220,7 @@ cublasStatus_t scal(GPU2CPU_SCAL(void), cudaDataType type) {
 cublasStatus_t copy(GPU2CPU_MATRICES, cudaMemcpyKind kind, cudaStream_t stream) {
     cublasStatus_t status = call([&] {
         if (rows < 0 || columns < 0 || size <= 0 || from_ld <= 0 || to_ld <= 0)
-            refuse(cudaErrorInvalidValue, "launch", "was given a size or a step that is not positive");
+            invalid("launch", "was given a size or a step that is not positive");
     });
     if (status) return status;
     size_t width = size;

@@ -41,11 +41,11 @@ void report_gaps(const Gaps &gaps, const void *source, size_t size) {
 
 void warn_of_leaks() {
     if (!bridge.checks || sticky_error) return;
-    for (const Allocation *each : live_allocations()) {
-        if (each->is_variable || each->space == Space::REGISTERED) continue;
-        At there(each->made);
-        warn("leak", format("made a %zu-byte allocation for %s, which is never freed", each->size, each->name().c_str()),
-             each->space == Space::PINNED ? "release it with cudaFreeHost" : "release it with cudaFree");
+    for (const Allocation *leak : live_allocations()) {
+        if (leak->is_variable || leak->space == Space::REGISTERED) continue;
+        At there(leak->made);
+        warn("leak", format("made a %zu-byte allocation for %s, which is never freed", leak->size, leak->name().c_str()),
+             leak->space == Space::PINNED ? "release it with cudaFreeHost" : "release it with cudaFree");
     }
 }
 

@@ -1,8 +1,9 @@
 // Copies and memsets. Each is a box of rows and slices, of which a plain copy has one of each.
-#include "races.h"
+#include "races/races.h"
 
 namespace {
 
+// The source or the destination of a copy.
 struct Side {
     const void *start;
     size_t row_pitch = 0, slice_pitch = 0;
@@ -11,12 +12,18 @@ struct Side {
     char *row(size_t y, size_t z) const { return readable(start) + y * row_pitch + z * slice_pitch; }
 };
 
+// Where a copy's direction says that one of its sides is.
 enum class Said { HOST, DEVICE, NOTHING };
 
 // Whether the function's name ends in Async. That alone does not say whether the host waits.
 enum class Form { PLAIN, ASYNC };
 
 bool is_empty(cudaExtent box) { return !box.width || !box.height || !box.depth; }
+
+template <class Visit> void for_each_row(cudaExtent box, Visit visit) {
+    for (size_t z = 0; z < box.depth; z++)
+        for (size_t y = 0; y < box.height; y++) visit(y, z);
+}
 
 Side side_of(cudaPitchedPtr memory, cudaPos at = {}) {
     size_t slice = memory.pitch * memory.ysize;
@@ -31,34 +38,31 @@ std::string explain_size(const Allocation &owner, long double reach) {
     return owner.history();
 }
 
-// `role` is "source" or "destination". Gives its allocation, or null for pageable memory.
+// Checks the "source" or the "destination", and gives its allocation, or null for pageable memory.
 Allocation *check(Side side, cudaExtent box, Said said, const std::string &role) {
     if (box.height * box.depth > 1 && box.width > side.row_pitch)
         refuse(cudaErrorInvalidPitchValue, "out-of-bounds",
                format("has rows of %zu bytes, but its %s's pitch is %zu", box.width, role.c_str(),
                       side.row_pitch));
-    if (!side.start) refuse(cudaErrorInvalidValue, "host-pointer", "has a null pointer as its " + role);
+    if (!side.start) invalid("host-pointer", "has a null pointer as its " + role);
     Allocation *owner = owner_of(side.start);
     if (!owner && is_hidden(side.start))
-        refuse(cudaErrorInvalidValue, "out-of-bounds",
-               "has a " + role + " that is outside every device allocation");
+        invalid("out-of-bounds", "has a " + role + " that is outside every device allocation");
     if (!owner && said == Said::DEVICE)
-        refuse(cudaErrorInvalidValue, "host-pointer",
-               "needs device memory as its " + role + ", but got a host pointer",
-               "the destination comes first; a __device__ variable needs cudaMemcpyToSymbol or "
-               "cudaMemcpyFromSymbol");
+        invalid("host-pointer", "needs device memory as its " + role + ", but got a host pointer",
+                "the destination comes first; a __device__ variable needs cudaMemcpyToSymbol or "
+                "cudaMemcpyFromSymbol");
     if (!owner) return nullptr;
-    if (owner->is_freed)
-        refuse(cudaErrorInvalidValue, "use-after-free", "has freed memory as its " + role, owner->history());
+    if (owner->is_freed) invalid("use-after-free", "has freed memory as its " + role, owner->history());
     size_t offset = (Address)side.start - owner->start;
     long double reach =
         (box.depth - 1.0L) * side.slice_pitch + (box.height - 1.0L) * side.row_pitch + box.width;
     if (reach > owner->size - offset && owner->space != Space::REGISTERED)
-        refuse(cudaErrorInvalidValue, "out-of-bounds",
-               format("%s %.0Lf bytes%s, but %s has %zu", role == "source" ? "reads" : "writes", reach,
-                      offset ? format(" from byte %zu", offset).c_str() : "", owner->name().c_str(),
-                      owner->size),
-               explain_size(*owner, reach));
+        invalid("out-of-bounds",
+                format("%s %.0Lf bytes%s, but %s has %zu", role == "source" ? "reads" : "writes", reach,
+                       offset ? format(" from byte %zu", offset).c_str() : "", owner->name().c_str(),
+                       owner->size),
+                explain_size(*owner, reach));
     return owner;
 }
 
@@ -67,11 +71,12 @@ size_t width_within(Side side, size_t width, bool is_written) {
     if (width <= side.room || owner_of(side.start)) return width;
     std::string message = format("%s %zu bytes, but the host's array has room for %zu",
                                  is_written ? "writes" : "reads", width, side.room);
-    (is_written ? blame : warn)("out-of-bounds", message, "");
+    if (is_written) blame("out-of-bounds", message);
+    else warn("out-of-bounds", message);
     return side.room;
 }
 
-// One core cannot use all the memory's speed, nor take page faults as fast as several.
+// A long copy is shared out: one core cannot use all the memory's speed, nor take page faults as fast as several.
 void move_bytes(char *to, const char *from, size_t size) {
     constexpr size_t PIECE = 2 << 20;
     if (size < 2 * PIECE || (to < from + size && from < to + size)) return (void)memmove(to, from, size);
@@ -96,21 +101,18 @@ bool is_synchronous(const Allocation *to, const Allocation *from, Form form) {
     return !to || (is_on_host(to) && is_on_host(from));
 }
 
-void add_box(Footprint &footprint, Action action, Side side, cudaExtent box) {
-    for (size_t z = 0; side.start && z < box.depth; z++)
-        for (size_t y = 0; y < box.height; y++) footprint.add(action, side.row(y, z), box.width);
-}
-
 // `is_exposed` is whether the host could touch its memory before it has finished.
 void note_transfer(Side to, Side from, cudaExtent box, bool is_exposed) {
     if (!bridge.checks && !(is_exposed && is_sampled())) return;
     Footprint footprint;
-    add_box(footprint, WRITE, to, box);
-    add_box(footprint, READ, from, box);
+    for_each_row(box, [&](size_t y, size_t z) {
+        footprint.add(WRITE, to.row(y, z), box.width);
+        if (from.start) footprint.add(READ, from.row(y, z), box.width);
+    });
     note_work(std::move(footprint));
 }
 
-// For the cure of a read of what it has left unwritten.
+// Remembers how far an allocation has been filled, to explain a read of what is left.
 void note_filling(Allocation *owner, Side to, cudaExtent box) {
     if (!bridge.checks || !owner || Address(to.start) != owner->start) return;
     size_t bytes = box.width * box.height * box.depth;
@@ -131,10 +133,10 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
     if (target != origin && is_hidden(to.start) == (target == Said::HOST) &&
         is_hidden(from.start) == (origin == Said::HOST) && to.start && from.start &&
         !owner_of(target == Said::DEVICE ? to.start : from.start))
-        refuse(cudaErrorInvalidValue, "host-pointer",
-               target == Said::DEVICE ? "says host to device, but its pointers go from device to host"
-                                      : "says device to host, but its pointers go from host to device",
-               "the destination comes first; swap the pointers, or change the direction");
+        invalid("host-pointer",
+                target == Said::DEVICE ? "says host to device, but its pointers go from device to host"
+                                       : "says device to host, but its pointers go from host to device",
+                "the destination comes first; swap the pointers, or change the direction");
     Allocation *destination = check(to, box, target, "destination"), *source = check(from, box, origin, "source");
     if ((target == Said::HOST && is_hidden(to.start)) || (origin == Said::HOST && is_hidden(from.start)))
         warn("device-pointer", "has a device pointer where its direction says host",
@@ -146,11 +148,10 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
     submit(stream, [=] {
         Gaps gaps;
         is_copying = true;
-        for (size_t z = 0; z < box.depth; z++)
-            for (size_t y = 0; y < box.height; y++) {
-                move_bytes(to.row(y, z), from.row(y, z), width);
-                note_copied(to.row(y, z), from.row(y, z), width, gaps);
-            }
+        for_each_row(box, [&](size_t y, size_t z) {
+            move_bytes(to.row(y, z), from.row(y, z), width);
+            note_copied(to.row(y, z), from.row(y, z), width, gaps);
+        });
         is_copying = false;
         report_gaps(gaps, from.start, width * box.height * box.depth);
         note_transfer(to, from, {width, box.height, box.depth}, is_exposed);
@@ -179,11 +180,10 @@ void fill(Side to, int byte, cudaExtent box, cudaStream_t stream, Form form) {
     bool is_exposed = form == Form::ASYNC && !destination->is_hidden();
     note_filling(destination, to, box);
     submit(stream, [=] {
-        for (size_t z = 0; z < box.depth; z++)
-            for (size_t y = 0; y < box.height; y++) {
-                memset(to.row(y, z), byte, box.width);
-                note_written(to.row(y, z), box.width);
-            }
+        for_each_row(box, [&](size_t y, size_t z) {
+            memset(to.row(y, z), byte, box.width);
+            note_written(to.row(y, z), box.width);
+        });
         note_transfer(to, {}, box, is_exposed);
     });
     if (is_waited_for) host_waits_for_stream(stream);
@@ -329,8 +329,7 @@ void *within(const void *shadow, size_t offset, cudaMemcpyKind kind, cudaMemcpyK
         refuse(cudaErrorInvalidMemcpyDirection, "launch", "has a direction that does not suit it");
     Symbol &symbol = symbol_at(shadow);
     if (offset > symbol.size)
-        refuse(cudaErrorInvalidValue, "out-of-bounds",
-               format("starts at byte %zu of %zu", offset, symbol.size));
+        invalid("out-of-bounds", format("starts at byte %zu of %zu", offset, symbol.size));
     return (void *)(symbol.address + offset);
 }
 

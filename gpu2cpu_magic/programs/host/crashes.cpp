@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "races.h"
+#include "races/races.h"
 
 namespace {
 
@@ -19,9 +19,8 @@ const char *state_of(const void *address) {
     if (owner && owner->is_freed) return "freed";
     if (is_hidden(address)) return owner_of((char *)address + MALLOC_HEADER) && !owner ? "header" : "device";
     if (is_copying) return "copy";
-    return Address(address) < NULL_PAGE                 ? "null"
-           : stack_top - Address(address) < STACK_REACH ? "stack"
-                                                        : "other";
+    if (Address(address) < NULL_PAGE) return "null";
+    return stack_top - Address(address) < STACK_REACH ? "stack" : "other";
 }
 
 // dprintf would allocate its buffer.
@@ -42,6 +41,13 @@ template <class Take> void walk_frames(Address instruction, Take take) {
     }
 }
 
+void set_handler(int signal, void (*handler)(int, siginfo_t *, void *), int flags) {
+    struct sigaction action = {};
+    action.sa_sigaction = handler;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK | flags;
+    sigaction(signal, &action, nullptr);
+}
+
 void report(int signal, siginfo_t *details, void *context) {
     if (handle_watch_signal(signal, *details, context)) return;
     trap_system_calls(false);
@@ -51,9 +57,9 @@ void report(int signal, siginfo_t *details, void *context) {
     Allocation nothing = {}, *owner = owner_of(details->si_addr);
     bool has_address =
         (signal == SIGSEGV || signal == SIGBUS) && details->si_code > 0 && details->si_code < 128;
-    Allocation &it = has_address && owner ? *owner : nothing;
+    Allocation &touched = has_address && owner ? *owner : nothing;
     say("%s\n%.200s\n%d\n%d\n", has_address ? state_of(details->si_addr) : "other",
-        it.made.label ? it.made.label : "", it.made.line, it.freed.line);
+        touched.made.label ? touched.made.label : "", touched.made.line, touched.freed.line);
 
     walk_frames(instruction_of(context), [](size_t offset) { say("%#zx\n", offset); });
     fflush(stdout);
@@ -78,12 +84,7 @@ void interrupt(int, siginfo_t *, void *context) {
 
 }
 
-void gpu2cpu::catch_interrupts() {
-    struct sigaction action = {};
-    action.sa_sigaction = interrupt;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;
-    sigaction(SIGINT, &action, nullptr);
-}
+void gpu2cpu::catch_interrupts() { set_handler(SIGINT, interrupt, SA_RESTART); }
 
 void gpu2cpu::end_if_interrupted() {
     if (bridge.launch[layout::Launch::STOP] != layout::Stop::INTERRUPT) return;
@@ -123,9 +124,5 @@ void gpu2cpu::catch_crashes() {
 
     void *frame;
     backtrace(&frame, 1);  // Its first call loads a library.
-    struct sigaction action = {};
-    action.sa_sigaction = report;
-    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
-    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS})
-        sigaction(signal, &action, nullptr);
+    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS}) set_handler(signal, report, 0);
 }

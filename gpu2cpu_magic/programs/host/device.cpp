@@ -1,5 +1,5 @@
 // The one device: this CPU, with the limits of compute capability 8.0.
-#include "ordering.h"
+#include "races/ordering.h"
 
 void gpu2cpu::check_device(int device) {
     if (device)
@@ -10,42 +10,42 @@ void gpu2cpu::check_device(int device) {
 // What describes a GPU's hardware and no CPU's, such as textures and the PCI bus, is 0.
 static cudaDeviceProp properties_of(int device) {
     check_device(device);
-    cudaDeviceProp it = {};
-    snprintf(it.name, sizeof it.name, "%s", bridge.device_name);
-    it.major = 8;
-    it.minor = 0;
-    it.multiProcessorCount = bridge.cores;
-    it.totalGlobalMem = bridge.memory_bytes;
-    it.totalConstMem = 64 << 10;
-    it.memPitch = INT_MAX;
-    it.textureAlignment = 512;
-    it.texturePitchAlignment = 32;
-    it.surfaceAlignment = 512;
+    cudaDeviceProp card = {};
+    snprintf(card.name, sizeof card.name, "%s", bridge.device_name);
+    card.major = 8;
+    card.minor = 0;
+    card.multiProcessorCount = bridge.cores;
+    card.totalGlobalMem = bridge.memory_bytes;
+    card.totalConstMem = 64 << 10;
+    card.memPitch = INT_MAX;
+    card.textureAlignment = 512;
+    card.texturePitchAlignment = 32;
+    card.surfaceAlignment = 512;
 
-    it.warpSize = WARP;
-    it.maxThreadsPerBlock = layout::MOST_THREADS;
-    std::copy_n(layout::LARGEST_BLOCK, 3, it.maxThreadsDim);
-    std::copy_n(layout::MOST_BLOCKS, 3, it.maxGridSize);
-    it.maxThreadsPerMultiProcessor = THREADS_PER_CORE;
-    it.maxBlocksPerMultiProcessor = BLOCKS_PER_CORE;
-    it.regsPerBlock = it.regsPerMultiprocessor = 64 << 10;
-    it.sharedMemPerBlock = layout::MOST_SHARED_BYTES;
-    it.sharedMemPerBlockOptin = LARGEST_SHARED;
-    it.sharedMemPerMultiprocessor = SHARED_PER_CORE;
-    it.reservedSharedMemPerBlock = RESERVED_SHARED;
+    card.warpSize = WARP;
+    card.maxThreadsPerBlock = layout::MOST_THREADS;
+    std::copy_n(layout::LARGEST_BLOCK, 3, card.maxThreadsDim);
+    std::copy_n(layout::MOST_BLOCKS, 3, card.maxGridSize);
+    card.maxThreadsPerMultiProcessor = THREADS_PER_CORE;
+    card.maxBlocksPerMultiProcessor = BLOCKS_PER_CORE;
+    card.regsPerBlock = card.regsPerMultiprocessor = 64 << 10;
+    card.sharedMemPerBlock = layout::MOST_SHARED_BYTES;
+    card.sharedMemPerBlockOptin = LARGEST_SHARED;
+    card.sharedMemPerMultiprocessor = SHARED_PER_CORE;
+    card.reservedSharedMemPerBlock = RESERVED_SHARED;
 
-    it.clockRate = 1000000;  // In kHz: a kernel's clock() counts nanoseconds.
+    card.clockRate = 1000000;  // In kHz: a kernel's clock() counts nanoseconds.
     // Programs divide by these, so they are nominal and not 0.
-    it.memoryClockRate = 1600000;
-    it.memoryBusWidth = 128;
-    it.l2CacheSize = it.persistingL2CacheMaxSize = it.accessPolicyMaxWindowSize = 1 << 20;
-    it.singleToDoublePrecisionPerfRatio = 2;
+    card.memoryClockRate = 1600000;
+    card.memoryBusWidth = 128;
+    card.l2CacheSize = card.persistingL2CacheMaxSize = card.accessPolicyMaxWindowSize = 1 << 20;
+    card.singleToDoublePrecisionPerfRatio = 2;
 
-    it.deviceOverlap = it.asyncEngineCount = it.concurrentKernels = it.cooperativeLaunch = 1;
-    it.globalL1CacheSupported = it.localL1CacheSupported = it.computePreemptionSupported = 1;
-    it.canMapHostMemory = it.unifiedAddressing = it.managedMemory = it.concurrentManagedAccess = 1;
-    it.hostRegisterSupported = it.canUseHostPointerForRegisteredMem = it.memoryPoolsSupported = 1;
-    return it;
+    card.deviceOverlap = card.asyncEngineCount = card.concurrentKernels = card.cooperativeLaunch = 1;
+    card.globalL1CacheSupported = card.localL1CacheSupported = card.computePreemptionSupported = 1;
+    card.canMapHostMemory = card.unifiedAddressing = card.managedMemory = card.concurrentManagedAccess = 1;
+    card.hostRegisterSupported = card.canUseHostPointerForRegisteredMem = card.memoryPoolsSupported = 1;
+    return card;
 }
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int device) {
@@ -57,7 +57,7 @@ cudaError_t cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute, int dev
         cudaDeviceProp properties = properties_of(device);
 #define ANSWER(name, number, property) if (attribute == number) return void(out(value) = properties.property);
         GPU2CPU_ATTRIBUTES(ANSWER)
-        refuse(cudaErrorInvalidValue, nullptr, format("does not know attribute %d", attribute));
+        invalid(nullptr, format("does not know attribute %d", attribute));
     });
 }
 
@@ -86,8 +86,7 @@ cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
-    return api(
-        [] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
+    return api([] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
@@ -127,18 +126,13 @@ cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache *preference) { return answer(
 cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *banks) {
     return answer(banks, cudaSharedMemBankSizeFourByte);
 }
-cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) {
-    return api([] {});
-}
-cudaError_t cudaCtxResetPersistingL2Cache() {
-    return api([] {});
-}
-cudaError_t cudaProfilerStart() {
-    return api([] {});
-}
-cudaError_t cudaProfilerStop() {
-    return api([] {});
-}
+
+// These do nothing, but like any call they show a kernel's failure.
+static void nothing() {}
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return api(nothing); }
+cudaError_t cudaCtxResetPersistingL2Cache() { return api(nothing); }
+cudaError_t cudaProfilerStart() { return api(nothing); }
+cudaError_t cudaProfilerStop() { return api(nothing); }
 
 // ---- Waiting and starting again
 

@@ -1,5 +1,5 @@
 // Error codes: the last one, the sticky one, and telling Python which of them the program has seen.
-#include "races.h"
+#include "races/races.h"
 
 namespace gpu2cpu {
 
@@ -34,6 +34,10 @@ void refuse(cudaError_t code, const char *kind, std::string message, std::string
     throw Refusal{code, kind, message, note};
 }
 
+void invalid(const char *kind, std::string message, std::string note) {
+    refuse(cudaErrorInvalidValue, kind, message, note);
+}
+
 void warn(const char *kind, const std::string &message, const std::string &note) {
     bridge.mistake(cudaSuccess, false, kind, message.c_str(), note.c_str(), &current_site());
 }
@@ -47,6 +51,7 @@ void blame(const char *kind, const std::string &message, const std::string &note
     bridge.mistake(cudaSuccess, true, kind, message.c_str(), note.c_str(), &current_site());
 }
 
+// Tells Python that the program has seen an error, unless the call's result is thrown away.
 static cudaError_t handed_over(cudaError_t code) {
     if (code && !current_site().is_ignored) bridge.fetched(code);
     return code;
@@ -66,13 +71,13 @@ static cudaError_t attempt(const std::function<void()> &body) {
 }
 
 cudaError_t query(const std::function<void()> &body) {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     return attempt(body);
 }
 
 // A kernel's failure shows at the next call that uses the device, as a GPU would not have started it before.
 cudaError_t api(const std::function<void()> &body) {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     is_sticky_error_known = sticky_error;
     if (!sticky_error) return attempt(body);
     flush_device_output();
@@ -82,7 +87,7 @@ cudaError_t api(const std::function<void()> &body) {
 }
 
 cudaError_t cudaPeekAtLastError() {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     cudaError_t code = sticky_error && is_sticky_error_known ? sticky_error : last_error;
     if (code) bridge.fetched(code);
     return code;

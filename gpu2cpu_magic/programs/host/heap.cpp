@@ -5,15 +5,13 @@
 //     shared     managed and pinned memory, which everyone can use.
 //     states     for the checker: whether each of the device's bytes has been written.
 //
-// Addresses are given out in order and come round again only when a part is used up, so a freed one stays
-// known.
+// Addresses are given out in order, and come round again only when a part is used up. So a freed one stays known.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <deque>
-#include <utility>
 
-#include "races.h"
+#include "races/races.h"
 
 namespace gpu2cpu {
 
@@ -38,9 +36,9 @@ struct Heap {
         hidden = (Address)reserved;
     }
 
-    // There is a gap after every allocation, so that its end is not the start of the next.
+    // Next fit. There is a gap after every allocation, so that its end is not the start of the next.
     Address find_room(bool is_shared, size_t size) {
-        Address first = hidden + part * (1 + is_shared), &at = next[is_shared];
+        Address first = hidden + part * (is_shared ? 2 : 1), &at = next[is_shared];
         // With pages of its own, memory that the host can use becomes unreadable when it is freed.
         size_t alignment = is_shared && live.size() < MOST_PAGE_ALIGNED ? page : ALIGNMENT;
         for (int laps = 0; laps < 2;) {
@@ -63,8 +61,9 @@ struct Heap {
         return entry.first + entry.second.size;
     }
 };
-static Heap &heap = *new Heap;  // Never destroyed, as a program's destructors may free memory.
+static Heap &heap = *new Heap;
 
+static bool is_reserved(Address address) { return address - heap.hidden < 3 * heap.part; }
 bool is_hidden(const void *pointer) { return (Address)pointer - heap.hidden < heap.part; }
 char *readable(const void *pointer) { return (char *)pointer + (is_hidden(pointer) ? heap.part : 0); }
 
@@ -72,6 +71,7 @@ char *states_of(const char *bytes) {
     return bridge.checks && is_hidden(bytes - heap.part) ? (char *)bytes + 2 * heap.part : nullptr;
 }
 
+// Records memory that exists already as an allocation.
 Allocation &adopt(const void *memory, size_t size, Space space) {
     Address start = (Address)readable(memory);
     heap.table.clear();
@@ -97,6 +97,7 @@ Allocation &allocate(size_t size, Space space) {
     return adopt((void *)(is_shared ? start : start - heap.part), size, space);
 }
 
+// Unmaps the pages that the allocation shares with no neighbour, so that a use after free faults.
 static void give_back_pages(std::map<Address, Allocation>::iterator entry) {
     Address first = entry->first / heap.page * heap.page, end = round_up(Heap::end_of(*entry), heap.page);
     if (entry != heap.live.begin() && Heap::end_of(*std::prev(entry)) > first) first += heap.page;
@@ -125,7 +126,7 @@ void release(Allocation &allocation) {
 
 void release_all() {
     for (auto entry = heap.live.begin(); entry != heap.live.end();)
-        if (Allocation &each = entry++->second; !each.is_variable) release(each);
+        if (Allocation &allocation = entry++->second; !allocation.is_variable) release(allocation);
 }
 
 Allocation *owner_of(const void *pointer) {
@@ -133,11 +134,16 @@ Allocation *owner_of(const void *pointer) {
     for (auto *known : {&heap.live, &heap.freed}) {
         auto entry = known->upper_bound(address);
         if (entry == known->begin()) continue;
-        bool is_ours =
-            (--entry)->first - heap.hidden < 3 * heap.part;  // Other memory may follow a host array's end.
-        if (address < Heap::end_of(*entry) + is_ours) return &entry->second;
+        Address end = Heap::end_of(*--entry);
+        // The end of a host array does not count, as other memory may start there.
+        if (address < end || (address == end && is_reserved(entry->first))) return &entry->second;
     }
     return nullptr;
+}
+
+Allocation *live_owner_of(const void *pointer) {
+    Allocation *owner = owner_of(pointer);
+    return owner && !owner->is_freed ? owner : nullptr;
 }
 
 bool overlaps_allocation(const void *pointer, size_t size) {
@@ -147,16 +153,16 @@ bool overlaps_allocation(const void *pointer, size_t size) {
 
 std::vector<const Allocation *> live_allocations() {
     std::vector<const Allocation *> found;
-    for (auto &[start, each] : heap.live) found.push_back(&each);
+    for (auto &[start, allocation] : heap.live) found.push_back(&allocation);
     return found;
 }
 
 std::vector<Row> &allocation_table() {
     if (heap.table.empty()) {
         heap.table.push_back({});
-        for (auto &[start, each] : heap.live) {
-            Word tag = each.space == Space::CONSTANT ? -layout::HEAP_TAG : layout::HEAP_TAG;
-            heap.table.push_back({{Word(start), Word(start + each.size), 0, Word(each.size), tag}});
+        for (auto &[start, allocation] : heap.live) {
+            Word tag = allocation.space == Space::CONSTANT ? -layout::HEAP_TAG : layout::HEAP_TAG;
+            heap.table.push_back({{Word(start), Word(start + allocation.size), 0, Word(allocation.size), tag}});
         }
         bridge.launch[layout::Launch::HIDDEN] = heap.hidden;
         bridge.launch[layout::Launch::HIDDEN_BYTES] = heap.part;
@@ -180,7 +186,7 @@ extern "C" char *gpu2cpu_readable(const void *pointer) { return readable(pointer
 
 // A variable, a string or a NumPy array. It is at `memory` if that is given. Gives null if there is no room.
 extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constant, const void *memory) {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     try {
         Space space = is_constant ? Space::CONSTANT : Space::DEVICE;
         Allocation &made = memory ? adopt(memory, size, Space::MANAGED) : allocate(size, space);
@@ -194,7 +200,7 @@ extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constan
 }
 
 extern "C" void gpu2cpu_withdraw(const void *memory) {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     heap.live.erase((Address)memory);
     heap.table.clear();
 }
@@ -220,7 +226,7 @@ extern "C" bool gpu2cpu_measure(const void *pointer, Extent *extent) {
 extern "C" const char *gpu2cpu_describe(const void *pointer) {
     static std::string text;
     Allocation *owner = owner_of(pointer);
-    if (!owner && (Address)pointer - heap.hidden < 3 * heap.part) return "B\n";
+    if (!owner && is_reserved(Address(pointer))) return "B\n";
     if (!owner) return (text = format("H%s\n", variable_shadowed_at(pointer))).c_str();
     return (text = (owner->is_freed ? "F" : "L") + owner->name() + "\n" + owner->history()).c_str();
 }

@@ -1,5 +1,5 @@
 // From `<<<...>>>` to a checked launch, and the API that asks about kernels.
-#include "launch.h"
+#include "runtime.h"
 
 namespace gpu2cpu {
 
@@ -57,17 +57,17 @@ static void check_shape(const Kernel &kernel, const Configuration &shape) {
                       int(layout::MOST_THREADS)),
                "use a smaller block and a larger grid");
     if (threads > kernel.most_threads)
-        refuse(cudaErrorInvalidValue, "launch",
-               format("did not run: its block has %d threads, but its __launch_bounds__ allow %d", threads,
-                      kernel.most_threads));
+        invalid("launch",
+                format("did not run: its block has %d threads, but its __launch_bounds__ allow %d", threads,
+                       kernel.most_threads));
     if (shape.shared_bytes > kernel.state->most_dynamic_bytes)
-        refuse(cudaErrorInvalidValue, "launch",
-               format("did not run: it asks for %zu bytes of dynamic shared memory, but has room for %zu",
-                      shape.shared_bytes, kernel.state->most_dynamic_bytes),
-               "cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize raises the limit");
+        invalid("launch",
+                format("did not run: it asks for %zu bytes of dynamic shared memory, but has room for %zu",
+                       shape.shared_bytes, kernel.state->most_dynamic_bytes),
+                "cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize raises the limit");
 }
 
-// The arguments are copied, as they are gone by the time that the graph runs.
+// Adds a launch to a graph. The arguments are copied, as they are gone by the time that the graph runs.
 static void capture(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     auto copies = std::make_shared<std::vector<std::vector<char>>>();
     std::vector<const void *> addresses;
@@ -81,7 +81,8 @@ static void capture(Kernel &kernel, const Configuration &shape, const void *cons
 
 static void start(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     check_shape(kernel, shape);
-    (enqueue(shape.stream) ? run : capture)(kernel, shape, arguments);
+    if (enqueue(shape.stream)) run(kernel, shape, arguments);
+    else capture(kernel, shape, arguments);
 }
 
 void launch(Kernel &kernel, const void *const *arguments) {
@@ -136,8 +137,7 @@ cudaError_t cudaFuncSetAttribute(const void *stub, cudaFuncAttribute attribute, 
         bool is_size = attribute == cudaFuncAttributeMaxDynamicSharedMemorySize;
         int least = is_size ? 0 : -1, most = is_size ? LARGEST_SHARED - kernel.shared_bytes : 100;
         if (value < least || value > most)
-            refuse(cudaErrorInvalidValue, nullptr,
-                   format("was given %d, but takes %d to %d", value, least, most));
+            invalid(nullptr, format("was given %d, but takes %d to %d", value, least, most));
         if (is_size) kernel.state->most_dynamic_bytes = value;
         else kernel.state->carveout = value;
     });
@@ -155,7 +155,7 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
                                                           size_t shared_bytes) {
     return api([&] {
         Kernel &kernel = kernel_of(stub);
-        if (threads <= 0) refuse(cudaErrorInvalidValue, nullptr, "needs at least one thread");
+        if (threads <= 0) invalid(nullptr, "needs at least one thread");
         size_t by_threads = THREADS_PER_CORE / round_up(threads, WARP);
         bool fits = threads <= kernel.most_threads && shared_bytes <= kernel.state->most_dynamic_bytes;
         size_t by_memory =

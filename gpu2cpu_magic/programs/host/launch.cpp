@@ -1,9 +1,7 @@
 // Runs a launch: what `runtime/cpu/executor.py` does for Python. Only new code and faults need Python's help.
-#include "launch.h"
-
 #include <sys/mman.h>
 
-#include "races.h"
+#include "races/races.h"
 
 namespace gpu2cpu {
 
@@ -38,7 +36,7 @@ void *pointer_argument(const Kernel &kernel, const void *const *arguments, int p
 }
 
 // Whether each pointer is null or has an allocation to itself. One that is just outside may reach any.
-static bool are_apart(const Kernel &kernel, const void *const *arguments) {
+static bool has_no_alias(const Kernel &kernel, const void *const *arguments) {
     static auto &owners = *new std::vector<Allocation *>;
     owners.clear();
     for (int i = 0; i < kernel.parameter_count; i++) {
@@ -52,16 +50,12 @@ static bool are_apart(const Kernel &kernel, const void *const *arguments) {
     return true;
 }
 
-static Plan &plan_for(Kernel &kernel, const Configuration &shape, bool is_apart) {
+static Plan &plan_for(Kernel &kernel, const Configuration &shape, bool no_alias) {
     dim3 block = shape.block;
     bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x;
-    Plan &plan = kernel.state->plans[{block.x, block.y, block.z, is_huge, is_apart}];
-    if (!plan.words) {
-        Word started = nanoseconds();
-        plan.words = bridge.prepare(kernel.key, &shape, is_apart);
-        nanoseconds_compiling += nanoseconds() - started;
-    }
-    latest_launches[&kernel] = {shape, is_apart};
+    Plan &plan = kernel.state->plans[{block.x, block.y, block.z, is_huge, no_alias}];
+    if (!plan.words) untimed([&] { plan.words = bridge.prepare(kernel.key, &shape, no_alias); });
+    latest_launches[&kernel] = {shape, no_alias};
     return plan;
 }
 
@@ -77,9 +71,9 @@ static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, 
             *word++ = Word(arguments[i]);
             *word++ = arguments[i] ? size : 0;
         } else {
-            Allocation *owner = owner_of((void *)bits);
+            Allocation *owner = live_owner_of((void *)bits);
             *word++ = Word(readable((void *)bits));
-            *word++ = owner && !owner->is_freed ? owner->start + owner->size - bits : 0;
+            *word++ = owner ? owner->start + owner->size - bits : 0;
         }
     }
     return word;
@@ -88,14 +82,14 @@ static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, 
 // The rows for the shared and local variables that a stored pointer may lead to.
 static std::vector<Row> scratch_rows(const Word *plan, Word workers, Word pitch, Word shared_bytes) {
     std::vector<Row> rows;
-    for (Word worker = 0; worker < workers; worker++) {
-        const Word *each = plan + Prepared::WORDS + plan[Prepared::VARIABLES];
-        for (Word i = 0; i < plan[Prepared::REACHABLE]; i++, each += 5) {
-            Word start = Word(scratch.words) + worker * pitch + each[0], copies = each[1], step = each[2];
-            Word size = each[3] < 0 ? shared_bytes : each[3];
-            rows.push_back({{start, start + (step ? copies * step - 1 : size), step, size, each[4]}});
+    auto *reachable = (const Word(*)[5])(plan + Prepared::WORDS + plan[Prepared::VARIABLES]);
+    for (Word worker = 0; worker < workers; worker++)
+        for (Word i = 0; i < plan[Prepared::REACHABLE]; i++) {
+            auto [offset, copies, step, declared_size, tag] = reachable[i];
+            Word start = Word(scratch.words) + worker * pitch + offset;
+            Word size = declared_size < 0 ? shared_bytes : declared_size;
+            rows.push_back({{start, start + (step ? copies * step - 1 : size), step, size, tag}});
         }
-    }
     return rows;
 }
 
@@ -125,29 +119,26 @@ static void print(Word *worker, Word site) {
 }
 
 // For `--bench`. Saving a launch takes a while, so only one that is twice as large replaces it.
-static void record_if_larger(Kernel &kernel, const Configuration &shape, Word blocks, bool is_apart) {
+static void record_if_larger(Kernel &kernel, const Configuration &shape, Word blocks, bool no_alias) {
     double threads = double(blocks) * shape.block.x * shape.block.y * shape.block.z;
     if (threads < 2 * kernel.state->recorded_threads) return;
-    Word started = nanoseconds();
-    bridge.record(kernel.key, running_plan, &shape, is_apart);
+    untimed([&] { bridge.record(kernel.key, running_plan, &shape, no_alias); });
     kernel.state->recorded_threads = threads;
-    nanoseconds_compiling += nanoseconds() - started;
 }
 
 static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    bool is_apart = are_apart(kernel, arguments);
-    Plan &plan = plan_for(kernel, shape, is_apart);
+    bool no_alias = has_no_alias(kernel, arguments);
+    Plan &plan = plan_for(kernel, shape, no_alias);
     const Word *prepared = running_plan = plan.words;
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     bool is_checked = prepared[Prepared::IS_CHECKED], is_resident = shape.is_cooperative && !is_checked;
-    Word workers = shape.is_cooperative ? blocks : is_checked ? 1 : std::min(bridge.cores, blocks);
+    Word workers = shape.is_cooperative ? blocks : std::min(is_checked ? 1 : bridge.cores, blocks);
     Word record_bytes = prepared[Prepared::WORKER_BYTES];
     Word scratch_bytes = round_up(prepared[Prepared::SCRATCH_BYTES] + shape.shared_bytes + MARGIN, PAGE);
     records.grow_to(workers * record_bytes);
     scratch.grow_to(workers * scratch_bytes);
 
-    // What the records held would now be in the wrong places.
-    static Word pitch;
+    static Word pitch;  // If it changes, what the records held is in the wrong places.
     if (std::exchange(pitch, record_bytes) != record_bytes) memset(records.words, 0, records.size);
     launch[Launch::STOP] = 0;
     launch[Launch::WORKERS] = Word(records.words);
@@ -165,14 +156,14 @@ static void run_grid(Kernel &kernel, const Configuration &shape, const void *con
     std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
 
     auto is_before = [](const Row &a, const Row &b) { return a.words[Entry::START] < b.words[Entry::START]; };
-    std::vector<Row> &table = allocation_table(),
-                     more = scratch_rows(prepared, workers, scratch_bytes, shape.shared_bytes);
+    std::vector<Row> &table = allocation_table();  // The scratch's rows go into it for this launch alone.
+    std::vector<Row> more = scratch_rows(prepared, workers, scratch_bytes, shape.shared_bytes);
     std::sort(more.begin(), more.end(), is_before);
     auto gap = more.empty() ? table.end() : std::upper_bound(table.begin(), table.end(), more[0], is_before);
     gap = table.insert(gap, more.begin(), more.end());
     launch[Launch::TABLE] = Word(table.data());
     launch[Launch::TABLE_LENGTH] = table.size();
-    if (bridge.records) record_if_larger(kernel, shape, blocks, is_apart);
+    if (bridge.records) record_if_larger(kernel, shape, blocks, no_alias);
     launch[Launch::OBSERVER] = is_checked ? bridge.observe(prepared, &shape) : 0;
     launch[Launch::RESIDENT] = shape.is_cooperative ? blocks : 0;
     is_kernel_running.store(true, std::memory_order_relaxed);
@@ -194,16 +185,11 @@ static void run_grid(Kernel &kernel, const Configuration &shape, const void *con
     if (lacks_threads) refuse(cudaErrorLaunchOutOfResources, "limit", "cannot start a thread for each block");
 }
 
-// Events leave out the time that sampling takes.
 static void run_sampled(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     Sample sample;
-    Word started = nanoseconds();
-    sample.take(kernel, arguments);
-    nanoseconds_compiling += nanoseconds() - started;
+    untimed([&] { sample.take(kernel, arguments); });
     run_grid(kernel, shape, arguments);
-    started = nanoseconds();
-    sample.note_changes(running_plan[Prepared::NARROWEST_STORE]);
-    nanoseconds_compiling += nanoseconds() - started;
+    untimed([&] { sample.note_changes(running_plan[Prepared::NARROWEST_STORE]); });
 }
 
 static bool is_given_flag_in_host_memory(const Kernel &kernel, const void *const *arguments, Word flag_parameters) {
@@ -218,7 +204,8 @@ static bool is_given_flag_in_host_memory(const Kernel &kernel, const void *const
 // The checker gives a launch's footprint from `bridge.review`.
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     if (!has_host_memory) return run_grid(kernel, shape, arguments);
-    (!bridge.checks && is_sampled() ? run_sampled : run_grid)(kernel, shape, arguments);
+    if (!bridge.checks && is_sampled()) run_sampled(kernel, shape, arguments);
+    else run_grid(kernel, shape, arguments);
     bool is_given_flag = is_given_flag_in_host_memory(kernel, arguments, running_plan[Prepared::FLAG_PARAMETERS]);
     bool may_have_signalled = bridge.checks ? has_launch_written_to_host && is_given_flag
                                             : running_plan[Prepared::MAY_SIGNAL] || is_given_flag;
@@ -232,8 +219,14 @@ void flush_device_output() {
     device_output.clear();
 }
 
+// For the pass explorer, which learns of a shape when it is prepared.
+static void report_latest_shapes() {
+    for (auto &[kernel, latest] : std::exchange(latest_launches, {}))
+        bridge.prepare(kernel->key, &latest.first, latest.second);
+}
+
 static void finish() {
-    std::lock_guard<std::recursive_mutex> locked(the_lock);
+    std::lock_guard locked(the_lock);
     InsideRuntime inside;
     host_waits_for_device();
     if (!device_output.empty()) {
@@ -243,8 +236,7 @@ static void finish() {
     }
     flush_device_output();
     warn_of_leaks();
-    for (auto &[kernel, latest] : latest_launches)
-        bridge.prepare(kernel->key, &latest.first, latest.second);  // For the pass explorer.
+    report_latest_shapes();
 }
 
 }
@@ -269,8 +261,7 @@ extern "C" void gpu2cpu_connect(const Bridge *given) {
 extern "C" int gpu2cpu_settle() {
     query(wait_for_device);
     forget_host_races();
-    for (auto &[kernel, latest] : std::exchange(latest_launches, {}))
-        bridge.prepare(kernel->key, &latest.first, latest.second);
+    report_latest_shapes();
     fflush(nullptr);
     return sticky_error;
 }

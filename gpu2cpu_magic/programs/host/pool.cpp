@@ -17,13 +17,13 @@ struct Signal {
     void wait_for(int wanted) {
         for (Word started = nanoseconds(); value != wanted; sched_yield()) {
             if (nanoseconds() - started < SPIN_NANOSECONDS) continue;
-            std::unique_lock<std::mutex> locked(mutex);
+            std::unique_lock locked(mutex);
             return changed.wait(locked, [&] { return value == wanted; });
         }
     }
 
     void set(int given) {
-        std::unique_lock<std::mutex> locked(mutex);
+        std::unique_lock locked(mutex);
         value = given;
         locked.unlock();
         changed.notify_all();

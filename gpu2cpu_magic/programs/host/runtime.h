@@ -1,6 +1,9 @@
-// What the files of the runtime share. They are compiled as one, after a header made from `layout.py`.
+// CUDA's runtime API, for a program in the worker process. Its files are compiled as one, after a header that
+// `toolchain.py` makes from Python's constants. This one has what they share, file by file. Read errors.cpp and
+// heap.cpp first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
+// Globals are written `*new T`, so that they outlive the program's own destructors, which may call us.
 #pragma once
 
 #include <algorithm>
@@ -16,6 +19,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -34,8 +38,8 @@ struct Bridge {
     Word (*work)(Word worker);
     Word (*run_grid)();
     void (*print)(const Word *plan, Word *worker, Word site);
-    const Word *(*prepare)(const char *kernel, const Configuration *shape, int is_apart);
-    void (*record)(const char *kernel, const Word *plan, const Configuration *shape, int is_apart);
+    const Word *(*prepare)(const char *kernel, const Configuration *shape, int no_alias);
+    void (*record)(const char *kernel, const Word *plan, const Configuration *shape, int no_alias);
     int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records,
                   Word workers);
     Word (*observe)(const Word *plan, const Configuration *shape);
@@ -62,10 +66,10 @@ struct Refusal {
 
 std::string format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
 [[noreturn]] void refuse(cudaError_t code, const char *kind, std::string message, std::string note = "");
+[[noreturn]] void invalid(const char *kind, std::string message, std::string note = "");  // The usual code.
 void warn(const char *kind, const std::string &message, const std::string &note = "");
-// For what a loop may well repeat a million times.
-bool is_first_time_at_site();
-// An error of which CUDA tells the program nothing.
+bool is_first_time_at_site();  // For a warning that a loop may well repeat a million times.
+// Reports an error of which CUDA tells the program nothing.
 void blame(const char *kind, const std::string &message, const std::string &note = "");
 const Site &current_site();
 std::string place_of(const Site &site);
@@ -79,12 +83,13 @@ inline cudaError_t sticky_error;
 inline thread_local cudaError_t last_error;
 inline std::recursive_mutex &the_lock = *new std::recursive_mutex;
 
+// The variable in which a call is to put its result.
 template <class T> T &out(T *pointer) {
-    if (!pointer) refuse(cudaErrorInvalidValue, "host-pointer", "was given a null pointer for its result");
+    if (!pointer) invalid("host-pointer", "was given a null pointer for its result");
     return *pointer;
 }
 
-// A destroyed handle's memory is not reused, so that it is never taken for a newer one.
+// The live handles of one kind. A destroyed one's memory is not reused, so it is never taken for a newer one.
 template <class T> struct Handles {
     const char *noun;
     std::set<T *> live;
@@ -132,10 +137,11 @@ Allocation &adopt(const void *memory, size_t size, Space space);
 void release(Allocation &allocation);
 void release_all();
 Allocation *owner_of(const void *pointer);  // It may have been freed. Its end counts as inside.
+Allocation *live_owner_of(const void *pointer);
 bool overlaps_allocation(const void *pointer, size_t size);
 bool is_hidden(const void *pointer);
-char *readable(const void *pointer);
-char *states_of(const char *bytes);  // Null if none are kept.
+char *readable(const void *pointer);  // Where the bytes behind an address really are.
+char *states_of(const char *bytes);  // Whether each has been written, or null if that is not kept.
 std::vector<const Allocation *> live_allocations();
 std::vector<Row> &allocation_table();
 inline size_t bytes_in_use;
@@ -154,6 +160,27 @@ void note_copied(const char *to, const char *from, size_t size, Gaps &gaps);
 void report_gaps(const Gaps &gaps, const void *source, size_t size);
 void warn_of_leaks();
 
+// ---- launch.cpp
+
+// A kernel's code for one block shape.
+struct Plan {
+    const Word *words;  // Python's: a `Prepared`, then the variables' addresses, then the reachable scratch.
+    double nanoseconds_per_block;
+};
+
+// What is remembered of a kernel between its launches.
+struct KernelState {
+    size_t most_dynamic_bytes;
+    double recorded_threads = 0;
+    int carveout = cudaSharedmemCarveoutDefault;
+    // By the block's shape, whether an index in the grid overflows an int, and whether no arrays alias.
+    std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, Plan> plans;
+};
+
+void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);
+void flush_device_output();
+void *pointer_argument(const Kernel &kernel, const void *const *arguments, int position);  // Or null.
+
 // ---- streams.cpp
 
 using Work = std::function<void()>;
@@ -163,7 +190,14 @@ void submit(cudaStream_t stream, const Work &work);
 bool enqueue(cudaStream_t stream);  // For work that is about to be done. Gives false if it must be captured.
 void destroy_handles();
 Word nanoseconds();
-inline Word nanoseconds_compiling;  // Events leave these out.
+inline Word nanoseconds_untimed;
+
+// Runs work of our own that a GPU would not have, such as compiling. Events leave its time out.
+template <class Body> void untimed(Body body) {
+    Word started = nanoseconds();
+    body();
+    nanoseconds_untimed += nanoseconds() - started;
+}
 
 // ---- The rest
 
@@ -175,9 +209,7 @@ void end_if_interrupted();
 inline std::atomic<bool> is_kernel_running;
 void check_device(int device);
 const char *variable_shadowed_at(const void *pointer);  // Its name, which is empty if there is none.
-void flush_device_output();
 void wait_for_device();
-void *pointer_argument(const Kernel &kernel, const void *const *arguments, int position);  // Null if it is not one.
 void run_on_cores(int workers, const std::function<void(Word)> &work);
 
 inline std::atomic<bool> is_copying;  // For a crash's last words.

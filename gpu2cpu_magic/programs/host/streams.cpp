@@ -1,12 +1,12 @@
 // Streams, events and graphs. A stream's work is done at once, unless a graph is capturing it.
 #include <ctime>
 
-#include "races.h"
+#include "races/races.h"
 
 struct GraphNode {
     Work work;
     Site site;
-    size_t branch;                    // The lane of the stream that it was captured from.
+    size_t branch;                    // The slot of the stream that it was captured from.
     std::vector<size_t> dependences;  // Positions of earlier nodes.
 };
 
@@ -15,8 +15,8 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st : CUgraph_st {
-    std::map<size_t, size_t> lanes;  // By branch.
-    Clock finished;                  // Of its latest launch, which the next one waits for.
+    std::map<size_t, size_t> slots;  // By branch.
+    VectorClock finished;                  // Of its latest launch, which the next one waits for.
 };
 
 struct Capture {
@@ -36,8 +36,8 @@ struct CUevent_st {
     unsigned flags = 0;
     Word time = 0;  // 0 until it is recorded.
     Capture capture;
-    Moment moment;
-    Clock clock;
+    Epoch epoch;
+    VectorClock clock;
     Site recorded = {};
 };
 
@@ -52,7 +52,7 @@ auto &legacy_stream = *new CUstream_st;
 
 CUstream_st new_stream(unsigned flags, const char *name) {
     StreamKind kind = flags & cudaStreamNonBlocking ? StreamKind::NON_BLOCKING : StreamKind::BLOCKING;
-    return {flags, {kind, name, {new_lane()}}};
+    return {flags, {kind, name, {new_slot()}}};
 }
 
 CUstream_st &stream_of(cudaStream_t stream) {
@@ -73,7 +73,7 @@ void enqueue_wait(cudaStream_t stream) {
 bool is_query_heeded() { return !current_site().is_ignored; }
 
 void warn_if_not_waited_for(const CUevent_st &event) {
-    if (has_host_waited_for(event.moment) || !is_first_time_at_site()) return;
+    if (has_host_waited_for(event.epoch) || !is_first_time_at_site()) return;
     warn(nullptr,
          "does not wait for the event that was recorded " + place_of(event.recorded) +
              ", so a GPU may give cudaErrorNotReady and no time",
@@ -85,14 +85,14 @@ void run_node(const GraphNode &node) {
     if (!sticky_error) node.work();
 }
 
-// Each branch gets a lane, so that the checker sees which nodes nothing orders. Gives the clock of the graph's end.
-Clock run_branches(CUgraphExec_st &instance, const Clock &start) {
-    std::vector<Clock> clocks;
-    Clock end = start;
+// Each branch gets a slot, so that the checker sees which nodes nothing orders. Gives the clock of the graph's end.
+VectorClock run_branches(CUgraphExec_st &instance, const VectorClock &start) {
+    std::vector<VectorClock> clocks;
+    VectorClock end = start;
     for (const GraphNode &node : instance.nodes) {
-        size_t &lane = instance.lanes[node.branch];
-        if (!lane) lane = new_lane();
-        Timeline branch = {StreamKind::GRAPH_BRANCH, "", {lane}, start};
+        size_t &slot = instance.slots[node.branch];
+        if (!slot) slot = new_slot();
+        Timeline branch = {StreamKind::GRAPH_BRANCH, "", {slot}, start};
         for (size_t earlier : node.dependences) branch.clock.join(clocks[earlier]);
         advance(branch);
         run_node(node);
@@ -131,7 +131,7 @@ void submit(cudaStream_t stream, const Work &work) {
     if (enqueue(stream)) return work();
     CUstream_st &found = stream_of(stream);
     auto &[graph, frontier] = found.capture;
-    graph->nodes.push_back({work, current_site(), found.timeline().latest.lane, frontier});
+    graph->nodes.push_back({work, current_site(), found.timeline().latest.slot, frontier});
     frontier = {graph->nodes.size() - 1};
 }
 
@@ -185,8 +185,8 @@ cudaError_t cudaStreamGetPriority(cudaStream_t stream, int *priority) {
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     return api([&] {
-        for (int *each : {least, greatest})
-            if (each) *each = 0;
+        if (least) *least = 0;
+        if (greatest) *greatest = 0;
     });
 }
 
@@ -247,10 +247,10 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
         if (found.capture.graph) return;
         Timeline &timeline = found.timeline();
         advance(timeline);
-        event->moment = timeline.latest;
+        event->epoch = timeline.latest;
         event->clock = timeline.clock;
         event->recorded = current_site();
-        event->time = nanoseconds() - nanoseconds_compiling;
+        event->time = nanoseconds() - nanoseconds_untimed;
     });
 }
 

@@ -224,17 +224,16 @@ inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t g
     return cudaGraphInstantiate(instance, graph);
 }
 
-inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device,
-                                        cudaStream_t stream = 0) {
-    cudaMemLocationType type =
-        device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
-    return cudaMemPrefetchAsync(pointer, bytes, cudaMemLocation{type, device}, 0, stream);
+inline cudaMemLocation gpu2cpu_location(int device) {
+    return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
+}
+
+inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, cudaStream_t stream = 0) {
+    return cudaMemPrefetchAsync(pointer, bytes, gpu2cpu_location(device), 0, stream);
 }
 
 inline cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise advice, int device) {
-    cudaMemLocationType type =
-        device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice;
-    return cudaMemAdvise(pointer, bytes, advice, cudaMemLocation{type, device});
+    return cudaMemAdvise(pointer, bytes, advice, gpu2cpu_location(device));
 }
 }
 #endif

@@ -4,19 +4,20 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from tempfile import NamedTemporaryFile
 from typing import Any
 
 from ...diagnostics import Diagnostic, Span
 from ..executable import Executable
-from ..protocol import Fetched, Mistake, source_named, span_on_line
+from ..places import source_named, span_on_line
+from ..protocol import Fetched, Mistake
 
 MOST_MESSAGES = 10
 UNCHECKED = "the program ignores this error; check each call's result, and cudaGetLastError() after a launch"
 
-SIGNALS = {
+SIGNALS: dict[int, str] = {
     signal.SIGSEGV: "crashed: it used memory that is not its own",
     signal.SIGBUS: "crashed: it used memory that is not there",
     signal.SIGFPE: "crashed: it divided an integer by zero, or the lowest integer by -1",
@@ -27,9 +28,28 @@ SIGNALS = {
 SIGNALS[signal.SIGTRAP] = SIGNALS[signal.SIGILL]
 QUIET_SIGNALS = (signal.SIGINT, signal.SIGPIPE)  # The user has pressed Ctrl-C, or piped into `head`.
 
+# These two go by the state of the memory that a crash touched. A misuse has a kind, a message and a cure.
+CRASHES = {
+    "null": "crashed: it used a null pointer",
+    "stack": "crashed: its stack overflowed, from endless recursion or a very large local array",
+}
+COPY_FIRST = "copy it to the host with cudaMemcpy first, or allocate it with cudaMallocManaged"
+FREE = "release it with cudaFree, and not with free or delete"
+IS_IT_SHORT = "is the host's array as large as the copy?"
+MISUSES = {
+    "device": ("device-pointer", "host code uses {}, which is on the device", COPY_FIRST),
+    "header": ("device-pointer", "host code frees device memory, or uses the bytes just before it", FREE),
+    "copy": ("out-of-bounds", "this copy reaches host memory that is not the program's", IS_IT_SHORT),
+    "freed": ("use-after-free", "host code uses {}, which has been freed"),
+}
+
 
 class Ledger:
-    """An error that the program fetches is its own business, so none is reported before the program ends."""
+    """Collects a program's mistakes, and decides at its end which to report.
+
+    An error that the program fetches is its own business, so none can be reported before the program ends.
+    A place is reported once, however often it goes wrong.
+    """
 
     def __init__(self, warn: Callable[[Diagnostic], None]) -> None:
         self._warn = warn
@@ -39,9 +59,8 @@ class Ledger:
         self._crashes: list[Diagnostic] = []
 
     def record(self, event: Mistake | Fetched) -> None:
-        """A place is reported once, however often it goes wrong."""
         if isinstance(event, Fetched):
-            for place in [place for place, each in self._unseen.items() if each.code == event.code]:
+            for place in [place for place, mistake in self._unseen.items() if mistake.code == event.code]:
                 self._seen.setdefault(place, self._unseen.pop(place))
             return
         place = _place(event.diagnostic)
@@ -52,16 +71,15 @@ class Ledger:
             self._warn(event.diagnostic)
 
     def add_crash(self, crash: Diagnostic | None) -> None:
-        self._crashes += [crash] if crash else []
+        if crash:
+            self._crashes.append(crash)
 
     def verdict(self, status: int) -> list[Diagnostic]:
         """As `settle`, for where nobody sees an exit status unless it is put into words."""
         errors = self.settle(has_failed=status != 0)
         if status and not self._crashes:
-            ending = (
-                f"with exit status {status}" if status > 0 else f"by a signal ({signal.strsignal(-status)})"
-            )
-            errors.append(Diagnostic(f"the program ended {ending}", None, "exit"))
+            how = f"with exit status {status}" if status > 0 else f"by a signal ({signal.strsignal(-status)})"
+            errors.append(Diagnostic(f"the program ended {how}", None, "exit"))
         return errors
 
     def settle(self, has_failed: bool) -> list[Diagnostic]:
@@ -71,24 +89,33 @@ class Ledger:
         fault: all that CUDA tells it is "an illegal memory access was encountered".
         """
         found = [
-            each.diagnostic if has_failed else replace(each.diagnostic, severity="warning")
-            for place, each in self._seen.items()
-            if (has_failed or each.is_in_kernel) and place not in self._unseen
+            mistake.diagnostic if has_failed else replace(mistake.diagnostic, severity="warning")
+            for place, mistake in self._seen.items()
+            if (has_failed or mistake.is_in_kernel) and place not in self._unseen
         ]
-        for each in self._unseen.values():
-            is_first = (
-                each.code and not each.is_in_kernel and all(UNCHECKED not in other.notes for other in found)
-            )
-            found.append(
-                replace(each.diagnostic, notes=(*each.diagnostic.notes, *[UNCHECKED] * bool(is_first)))
-            )
-        for warning in [each for each in found if each.severity == "warning"][:MOST_MESSAGES]:
+        first = next(filter(_is_refusal, self._unseen.values()), None)
+        for mistake in self._unseen.values():
+            found.append(_as_unchecked(mistake.diagnostic) if mistake is first else mistake.diagnostic)
+        for warning in _first("warning", found):
             self._warn(warning)
-        return [each for each in found if each.severity == "error"][:MOST_MESSAGES] + self._crashes
+        return _first("error", found) + self._crashes
 
 
-def _place(mistake: Diagnostic) -> object:
-    return str(mistake.span), mistake.kind, mistake.severity
+def _place(diagnostic: Diagnostic) -> object:
+    return str(diagnostic.span), diagnostic.kind, diagnostic.severity
+
+
+def _is_refusal(mistake: Mistake) -> bool:
+    """Whether a call of the API has failed, and has returned its error to the program."""
+    return bool(mistake.code) and not mistake.is_in_kernel
+
+
+def _as_unchecked(diagnostic: Diagnostic) -> Diagnostic:
+    return replace(diagnostic, notes=(*diagnostic.notes, UNCHECKED))
+
+
+def _first(severity: str, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return [diagnostic for diagnostic in diagnostics if diagnostic.severity == severity][:MOST_MESSAGES]
 
 
 class CheckedLedger(Ledger):
@@ -106,7 +133,7 @@ class CheckedLedger(Ledger):
 
     def record(self, event: Mistake | Fetched) -> None:
         if isinstance(event, Fetched):
-            self._fetched.update(place for place, each in self._found.items() if each.code == event.code)
+            self._fetched.update(place for place, known in self._found.items() if known.code == event.code)
         elif first := self._found.get(place := _place(event.diagnostic)):
             total = first.diagnostic.count + event.diagnostic.count
             self._found[place] = replace(first, diagnostic=replace(first.diagnostic, count=total))
@@ -115,17 +142,16 @@ class CheckedLedger(Ledger):
 
     def settle(self, has_failed: bool) -> list[Diagnostic]:
         found = []
-        for place, each in self._found.items():
-            mistake, is_refusal = each.diagnostic, each.code and not each.is_in_kernel
-            if is_refusal and place not in self._fetched:
-                mistake = replace(mistake, notes=(*mistake.notes, UNCHECKED))
-            elif is_refusal and not has_failed:
-                mistake = replace(mistake, severity="warning")
-            found.append(mistake)
-        errors = [each for each in found if each.severity == "error"][:MOST_MESSAGES] + self._crashes
-        warnings = [each for each in found if each.severity == "warning" and each.kind != "leak"]
-        leaks = [each for each in found if each.kind == "leak" and not has_failed]
-        warnings = warnings[:MOST_MESSAGES] + _as_one(leaks)
+        for place, mistake in self._found.items():
+            diagnostic = mistake.diagnostic
+            if _is_refusal(mistake) and place not in self._fetched:
+                diagnostic = _as_unchecked(diagnostic)
+            elif _is_refusal(mistake) and not has_failed:
+                diagnostic = replace(diagnostic, severity="warning")
+            found.append(diagnostic)
+        errors = _first("error", found) + self._crashes
+        warnings = _first("warning", (diagnostic for diagnostic in found if diagnostic.kind != "leak"))
+        warnings += _as_one([leak for leak in found if leak.kind == "leak" and not has_failed])
         for warning in warnings:
             self._warn(warning)
         self.findings = errors + warnings
@@ -133,14 +159,14 @@ class CheckedLedger(Ledger):
 
 
 def _as_one(leaks: list[Diagnostic]) -> list[Diagnostic]:
-    """Many a small program frees nothing, and a warning for each array would bury what matters."""
+    """Merges the leaks. Many a small program frees nothing, and a warning for each would bury the rest."""
     if len(leaks) < 2:
         return leaks
-    leaks = sorted(leaks, key=lambda each: each.line or 0)
-    places = ", ".join(f"{each.span.source.name}:{each.line}" for each in leaks[1:] if each.span)
-    cures = dict.fromkeys(note for each in leaks for note in each.notes)
-    notes = (*[f"the same goes for {places}"] * bool(places), *cures)
-    return [replace(leaks[0], notes=notes, count=sum(each.count for each in leaks))]
+    leaks = sorted(leaks, key=lambda leak: leak.line or 0)
+    places = ", ".join(f"{leak.span.source.name}:{leak.line}" for leak in leaks[1:] if leak.span)
+    cures = tuple(dict.fromkeys(note for leak in leaks for note in leak.notes))
+    notes = (f"the same goes for {places}", *cures) if places else cures
+    return [replace(leaks[0], notes=notes, count=sum(leak.count for leak in leaks))]
 
 
 def _loses_writes(mistake: Mistake) -> bool:
@@ -148,41 +174,29 @@ def _loses_writes(mistake: Mistake) -> bool:
 
 
 def ledger_for(options: Any, warn: Callable[[Diagnostic], None]) -> Ledger:
-    """`options` are the pipeline's, or None."""
-    return (CheckedLedger if options and options.observer else Ledger)(warn)
+    """The ledger for a run with these options, which are the pipeline's or None."""
+    return CheckedLedger(warn) if options and options.observer else Ledger(warn)
 
 
 def explain_signal(number: int, last_words: str, executable: Executable) -> Diagnostic | None:
-    """`crashes.cpp` writes the last words."""
+    """Says why a program died, from the last words that crashes.cpp wrote.
+
+    Those are a line each for the state of the memory that it touched, that memory's name, and the lines on
+    which it was allocated and freed. The frames follow.
+    """
     if number in QUIET_SIGNALS:
         return None
     state, name, made, freed, *frames = last_words.splitlines() if last_words.count("\n") >= 4 else [""] * 4
-    span, name = _users_line(frames, executable), name or "an allocation"
-    origin = [f"{name} was allocated on line {made}" + f", and freed on line {freed}" * (freed != "0")]
-    origin *= made not in ("", "0")
-    if state == "device":
-        note = "copy it to the host with cudaMemcpy first, or allocate it with cudaMallocManaged"
-        message = f"host code uses {name}, which is on the device"
-        return Diagnostic(message, span, "device-pointer", notes=(*origin, note))
-    if state == "header":
-        note = "release it with cudaFree, and not with free or delete"
-        message = "host code frees device memory, or uses the bytes just before it"
-        return Diagnostic(message, span, "device-pointer", notes=(note,))
-    if state == "copy":
-        message = "this copy reaches host memory that is not the program's"
-        return Diagnostic(
-            message, span, "out-of-bounds", notes=("is the host's array as large as the copy?",)
-        )
-    if state == "freed":
-        return Diagnostic(
-            f"host code uses {name}, which has been freed", span, "use-after-free", notes=(*origin,)
-        )
-    causes = {
-        "null": "crashed: it used a null pointer",
-        "stack": "crashed: its stack overflowed, from endless recursion or a very large local array",
-    }
-    what = causes.get(state) or SIGNALS.get(number, "was ended by a signal")  # type: ignore[call-overload]
-    return Diagnostic(f"the program {what} ({signal.strsignal(number)})", span, "signal")
+    span = _users_line(frames, executable)
+    if state not in MISUSES:
+        what = CRASHES.get(state) or SIGNALS.get(number, "was ended by a signal")
+        return Diagnostic(f"the program {what} ({signal.strsignal(number)})", span, "signal")
+    name = name or "an allocation"
+    kind, message, *notes = MISUSES[state]
+    if state in ("device", "freed") and made not in ("", "0"):
+        history = f"{name} was allocated on line {made}"
+        notes.insert(0, history if freed == "0" else f"{history}, and freed on line {freed}")
+    return Diagnostic(message.format(name), span, kind, notes=tuple(notes))
 
 
 def explain_interrupt(last_words: str, executable: Executable) -> str:
@@ -191,12 +205,9 @@ def explain_interrupt(last_words: str, executable: Executable) -> str:
     if state == "interrupted kernel":
         return details
     frames = [line for line in details.splitlines() if line.startswith("0x")]
-    span = _users_line(frames, executable) if state == "interrupted host" else None
-    return (
-        f"the program was interrupted\n{span}: note: host code was on this line\n{span.excerpt()}"
-        if span
-        else ""
-    )
+    if state == "interrupted host" and (span := _users_line(frames, executable)):
+        return f"the program was interrupted\n{span}: note: host code was on this line\n{span.excerpt()}"
+    return ""
 
 
 def located(mistake: Mistake, executable: Executable) -> Mistake:
@@ -206,7 +217,7 @@ def located(mistake: Mistake, executable: Executable) -> Mistake:
 
 
 def _users_line(frames: list[str], executable: Executable) -> Span | None:
-    """The innermost one, where binutils is there to ask."""
+    """The innermost line of the user's among these frames, if binutils is there to ask."""
     if not frames or not shutil.which("addr2line"):
         return None
     with NamedTemporaryFile(prefix="gpu2cpu-") as library:

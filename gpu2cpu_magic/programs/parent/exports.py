@@ -17,32 +17,31 @@ from ...runtime.arguments.dtypes import dtype_of
 from ...runtime.arguments.memory import Stretch, bytes_of, merge_overlapping
 from ...runtime.arguments.tensors import mark_changed
 from ..executable import Executable
-from ..protocol import Call, Returned
+from ..protocol import CallResult, HostCall
 from .endings import ledger_for
 from .running import Relay, Worker
 
 
 def _is_plain_data(type: Type) -> bool:
-    """An address would mean nothing in another process."""
+    """Whether it is made only of numbers. An address would mean nothing in another process."""
     if isinstance(type, Struct):
-        return bool(type.size) and all(_is_plain_data(each.type) for each in type.fields.values())
+        return bool(type.size) and all(_is_plain_data(field.type) for field in type.fields.values())
     return _is_plain_data(type.element) if isinstance(type, Array) else isinstance(type, Scalar)
 
 
+def _can_be_sent(type: Type) -> bool:
+    return _is_plain_data(type.target) if isinstance(type, Pointer) else isinstance(type, Scalar)
+
+
 def callable_exports(unit: Unit, note: Callable[[str], None]) -> list[str]:
-    """Those that take numbers and arrays, and return a number or nothing."""
+    """The exported functions that take numbers and arrays, and return a number or nothing."""
     names = []
     for name in unit.export_names:
         try:
             returns, signature = unit.export(name)
         except CompileError:  # It has a type that only the host's compiler knows.
             returns, signature = None, ()
-        if isinstance(returns, Scalar) and all(
-            _is_plain_data(each.type.target)
-            if isinstance(each.type, Pointer)
-            else isinstance(each.type, Scalar)
-            for each in signature
-        ):
+        if isinstance(returns, Scalar) and all(_can_be_sent(parameter.type) for parameter in signature):
             names.append(name)
         else:
             note(f"Python cannot call `{name}`: only numbers and arrays can go in, and a number come out")
@@ -57,27 +56,24 @@ class _Library:
         self._turn = threading.Lock()
         self._worker: Worker | None = None
 
-    def call(self, call: Call) -> tuple[Returned | None, list[Diagnostic]]:
+    def call(self, call: HostCall) -> tuple[CallResult | None, list[Diagnostic]]:
         with self._turn:
             if not self._worker or not self._worker.is_alive:
                 self._worker = Worker(is_relayed=True)
                 self._worker.load(self._executable, None, self._options)
-            ledger = ledger_for(
-                self._options, lambda each: warnings.warn(str(each), KernelWarning, stacklevel=1)
-            )
+            ledger = ledger_for(self._options, lambda found: warnings.warn(str(found), KernelWarning, 1))
             self._worker.send(call)
             ending = self._worker.watch(ledger, Relay())
             if isinstance(ending, int):
-                return None, ledger.verdict(ending) or [
-                    Diagnostic(f"{call.name} called exit(0)", None, "exit")
-                ]
+                exited = Diagnostic(f"{call.name} called exit(0)", None, "exit")
+                return None, ledger.verdict(ending) or [exited]
             if ending.is_device_stuck:
                 self._worker.close()
             return ending, ledger.verdict(0)
 
 
 class HostFunction:
-    """Call it with numbers and NumPy arrays. The arrays change in place.
+    """An `extern "C"` function. Call it with numbers and NumPy arrays, which change in place.
 
     It sees them as managed memory, which it can use itself, copy to the device, or give straight to a kernel.
     """
@@ -86,13 +82,13 @@ class HostFunction:
         self.name = name
         self._result = None if returns is VOID else dtype_of(returns).char
         self._signature, self._library = signature, library
-        self._written = [
-            at for at, each in enumerate(signature) if "const" not in each.spelling.partition("*")[0].split()
-        ]
+        targets = [parameter.spelling.partition("*")[0].split() for parameter in signature]
+        self._written = [position for position, words in enumerate(targets) if "const" not in words]
         self._binder = Binder(name, signature, self._written)
 
     def __repr__(self) -> str:
-        return f"<host function {self.name}({', '.join(each.spelling for each in self._signature)})>"
+        parameters = ", ".join(parameter.spelling for parameter in self._signature)
+        return f"<host function {self.name}({parameters})>"
 
     def __call__(self, *arguments: Any) -> Any:
         bound = self._binder.bind(arguments)
@@ -109,7 +105,7 @@ class HostFunction:
             else:
                 typed.append((dtype_of(parameter.type).char, value))
         buffers = [(stretch.arrays[0].name, stretch.content().tobytes()) for stretch in stretches]
-        returned, errors = self._library.call(Call(self.name, self._result, typed, buffers))
+        returned, errors = self._library.call(HostCall(self.name, self._result, typed, buffers))
         if returned:
             mark_changed(bound.changed)
             written = {self._signature[position].name for position in self._written}

@@ -1,4 +1,8 @@
-"""Builds a whole program with the real nvcc, for the GPU that is present, and runs it."""
+"""Builds a whole program with the real nvcc, for the GPU that is present, and runs it.
+
+The program is linked with wrappers round its launches and its exit, which are in host/unchecked.cu. So a
+launch that failed unnoticed is found with no change to the source.
+"""
 
 import os
 import re
@@ -21,11 +25,11 @@ from ...runtime.devices.gpu_launch import HOW_TO_FIND
 from ...runtime.devices.nvrtc import errors_in
 from ...runtime.devices.targets import hardware_named, settled
 from ..build.building import Input, Settings, write_cell
-from ..build.toolchain import run_tool
-from .endings import UNCHECKED
+from ..build.toolchain import HOST, run_tool
+from .endings import QUIET_SIGNALS, UNCHECKED
 from .running import PATIENCE, Relay, kill_group
 
-WATCHER = Path(__file__).with_name("unchecked.cu")
+WATCHER = HOST / "unchecked.cu"
 WATCHED = ("main", "exit", "cudaDeviceReset", "cudaGetLastError", "cudaPeekAtLastError")
 # `<<< >>>` becomes one of these, by CUDA's version and by --default-stream.
 LAUNCHES = [f"{start}cudaLaunchKernel{end}" for start in ("", "__") for end in ("", "_ptsz")]
@@ -42,8 +46,8 @@ NO_OPENCL = "OpenCL runs only kernels that are launched from Python; a whole pro
 
 
 def nvcc() -> str:
-    """`%cuda_nvcc` may have put our own stand-in first on the PATH."""
-    folders = [each for each in os.get_exec_path() if not Path(each).name.startswith("gpu2cpu-")]
+    """The path of the real nvcc. `%cuda_nvcc` may have put our own stand-in first on the PATH."""
+    folders = [folder for folder in os.get_exec_path() if not Path(folder).name.startswith("gpu2cpu-")]
     folders.append(os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin"))
     if found := shutil.which("nvcc", path=os.pathsep.join(folders)):
         return found
@@ -61,7 +65,7 @@ def target_of_program(asked: str, needs_cpu: str = "") -> str:
 
 
 def _prepare(target: str) -> None:
-    """A program needs only the card's driver and nvcc."""
+    """Raises Unavailable unless the card's driver and nvcc are here. A program needs nothing else."""
     hardware_named(target)
     nvcc()
 
@@ -75,7 +79,7 @@ def built_by_nvcc(files: Sequence[Input], settings: Settings, target: str) -> It
 
 
 class NativeProgram:
-    """It has machine code and no PTX, which a driver that is older than nvcc could not read."""
+    """A program that nvcc has built. It has no PTX, which a driver older than nvcc could not read."""
 
     def __init__(
         self, files: Sequence[Input], settings: Settings, folder: Path, architecture: int, number: int = 0
@@ -84,7 +88,7 @@ class NativeProgram:
         self.seconds = 0.0
         for name, text in settings.headers.items():
             write_cell(folder / "cells" / name, name, text)
-        paths = [each.path(folder / f"cell{at}.cu") for at, each in enumerate(files)]
+        paths = [file.path(folder / f"cell{at}.cu") for at, file in enumerate(files)]
         generation = _generation(architecture, settings)
         compiler = [nvcc(), "-gencode", f"arch=compute_{generation},code=sm_{generation}"]
         compiler += [f"-I{folder / 'cells'}", "-I.", *_flags(settings)]
@@ -95,7 +99,7 @@ class NativeProgram:
             succeeded, said = run_tool([*compiler, *words], folder)
             if not succeeded:
                 texts = {file.name: file.read() for file in files} | dict(settings.headers)
-                raise CompileError(*errors_in(said, [source_of(*item) for item in texts.items()], "nvcc"))
+                raise CompileError(*errors_in(said, [source_of(*pair) for pair in texts.items()], "nvcc"))
             return said
 
         libraries = _libraries(run_nvcc("-M", *paths))
@@ -104,13 +108,14 @@ class NativeProgram:
         run_nvcc(*paths, str(WATCHER), *linking, "-o", str(self._path))
 
     def run(self, arguments: Sequence[str], relay: Relay | None) -> tuple[int, list[Diagnostic]]:
-        """Its status, and what failed unnoticed. With no `relay`, it shares our terminal."""
+        """Returns its status, and what failed unnoticed. With no `relay`, it shares our terminal."""
         self._report.write_text("")
         visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
         environment = os.environ | {"GPU2CPU_REPORT": str(self._report)}
         if self._number:
             environment["CUDA_VISIBLE_DEVICES"] = visible[self._number] if visible[0] else str(self._number)
-        output, started = subprocess.PIPE if relay else None, perf_counter()
+        output = subprocess.PIPE if relay else None
+        started = perf_counter()
         with subprocess.Popen(
             arguments,
             executable=self._path,
@@ -125,10 +130,12 @@ class NativeProgram:
                     _pass_on(process, relay)
                 status = process.wait()
             finally:
-                kill_group(process) if relay else process.kill()
+                if relay:
+                    kill_group(process)
+                process.kill()
         self.seconds = perf_counter() - started
         failures = list(map(_failure, dict.fromkeys(self._report.read_text().splitlines())))
-        if status < 0 and -status not in (signal.SIGINT, signal.SIGPIPE):
+        if status < 0 and -status not in QUIET_SIGNALS:
             message = f"the program was ended by a signal ({signal.strsignal(-status)})"
             failures.append(Diagnostic(message, None, "signal", notes=(HOW_TO_FIND,)))
         return status, failures
@@ -136,10 +143,10 @@ class NativeProgram:
 
 def _flags(settings: Settings) -> list[str]:
     return [
-        *(f"-D{each}".replace(",", r"\,") for each in settings.defines),
-        *(f"-I{each}" for each in settings.folders),
-        *(word for each in settings.forced_includes for word in ("-include", each)),
-        *(word for each in settings.compiler_flags for word in ("-Xcompiler", each.replace(",", r"\,"))),
+        *(f"-D{define}".replace(",", r"\,") for define in settings.defines),
+        *(f"-I{folder}" for folder in settings.folders),
+        *(word for header in settings.forced_includes for word in ("-include", header)),
+        *(word for flag in settings.compiler_flags for word in ("-Xcompiler", flag.replace(",", r"\,"))),
         *(["-x", settings.language] if settings.language else []),
         f"-std={settings.standard.replace('gnu', 'c')}",
         f"-fmad={str(settings.fuse_multiply_add).lower()}",
@@ -149,7 +156,7 @@ def _flags(settings: Settings) -> list[str]:
 
 
 def _generation(architecture: int, settings: Settings) -> str:
-    """The card's own, with the `a` or `f` that `-arch` asked for if that suits the card."""
+    """The card's generation, with the `a` or `f` that `-arch` asked for if that suits the card."""
     asked = re.findall(r"-arch=sm_(\d+)([af])", " ".join(settings.gpu_flags))
     if (str(architecture), "a") in asked:
         return f"{architecture}a"
@@ -166,15 +173,18 @@ def _libraries(dependencies: str) -> list[str]:
 
 
 def _pass_on(process: "subprocess.Popen[bytes]", relay: Relay) -> None:
-    """A child of the program's own may hold its pipes open after it has ended."""
+    """Relays the program's output until it ends. A child of its own may hold its pipes open after that."""
     pipes: dict[Any, str] = {process.stdout: "stdout", process.stderr: "stderr"}
-    while pipes and ((ready := wait(list(pipes), PATIENCE)) or process.poll() is None):
+    while pipes:
+        ready = wait(list(pipes), PATIENCE)
+        if not ready and process.poll() is not None:
+            break
         relay.read(pipes, ready)
     relay.end_line()
 
 
 def _failure(line: str) -> Diagnostic:
-    """unchecked.cu writes the line."""
+    """The error for a line of the report that unchecked.cu writes."""
     kind, _, words = line.partition(" ")
     if kind == "refused":
         return Diagnostic(f"a launch failed: {words}", None, "launch", notes=(UNCHECKED,))

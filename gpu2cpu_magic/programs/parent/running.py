@@ -8,7 +8,7 @@ import subprocess
 import sys
 import weakref
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.connection import Pipe, wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +17,7 @@ from typing import Any
 
 from ...diagnostics import Diagnostic
 from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable
-from ..protocol import Call, Job, Launched, Mistake, Recording, Returned, Started
+from ..protocol import CallResult, HostCall, Launched, Mistake, ProgramJob, Recording, Started
 from .endings import Ledger, explain_interrupt, explain_signal, located
 
 MOST_OUTPUT_BYTES = 1 << 20
@@ -39,7 +39,8 @@ class Relay:
             return
         if text := self._decoders[stream].decode(content[: self._left]):
             print(text, end="", file=getattr(sys, stream), flush=True)
-            self._is_line_open = not text.endswith("\n") if stream == "stdout" else self._is_line_open
+            if stream == "stdout":
+                self._is_line_open = not text.endswith("\n")
         self._left -= len(content)
         if self._left < 0:
             self.end_line()
@@ -47,8 +48,8 @@ class Relay:
             print(f"note: {message}", file=sys.stderr, flush=True)
 
     def read(self, pipes: dict[Any, str], ready: list[Any]) -> None:
-        """`pipes` has the name of each one's stream. One that has ended is taken out."""
-        for pipe in [each for each in pipes if each in ready]:
+        """Relays from the pipes that are ready. `pipes` names their streams, and loses those that end."""
+        for pipe in [pipe for pipe in pipes if pipe in ready]:
             if content := os.read(pipe.fileno(), 1 << 16):
                 self.write(pipes[pipe], content)
             else:
@@ -61,7 +62,7 @@ class Relay:
 
 
 class Worker:
-    """Making one starts its process, which then warms up by itself.
+    """The parent's handle on a worker process. Making one starts the process, which warms up by itself.
 
     A `relayed` one has pipes for output, no input, and a process group that ends with it. Any other
     shares our terminal, as a program started from a shell would.
@@ -84,7 +85,9 @@ class Worker:
             )
         pipes = {"stdout": self._process.stdout, "stderr": self._process.stderr}
         self._pipes: dict[Any, str] = {pipe: name for name, pipe in pipes.items() if pipe}
-        self._held: list[Any] = [self._connection, self._lifeline, *self._pipes]
+        self._held = ExitStack()
+        for close in (self._connection.close, self._lifeline.close, *(pipe.close for pipe in self._pipes)):
+            self._held.callback(close)
         self.close = weakref.finalize(self, _end, os.getpid(), self._process, is_relayed, self._held)
         self._is_relayed, self._started = is_relayed, perf_counter()
         self.latest_launches: dict[str, Launched] = {}
@@ -104,20 +107,22 @@ class Worker:
     ) -> None:
         """With `arguments`, starting with its name, the program runs. Without, it waits for calls."""
         folder = TemporaryDirectory(prefix="gpu2cpu-", ignore_cleanup_errors=True)
-        self._held.append(folder)
+        self._held.callback(folder.cleanup)
         (Path(folder.name) / PROGRAM_FILE).write_bytes(executable.library)
         (Path(folder.name) / RUNTIME_FILE).write_bytes(executable.runtime)
         self._executable = executable
         words = None if arguments is None else list(arguments)
         code, sources = executable.device_code, executable.sources
-        self.send(Job(folder.name, code, sources, words, os.getcwd(), dict(os.environb), options, recordings))
+        self.send(
+            ProgramJob(folder.name, code, sources, words, os.getcwd(), dict(os.environb), options, recordings)
+        )
 
-    def send(self, message: Job | Call) -> None:
+    def send(self, message: ProgramJob | HostCall) -> None:
         with suppress(ConnectionError):  # `watch` will find that it has ended.
             self._connection.send(message)
 
-    def watch(self, ledger: Ledger, relay: Relay | None = None) -> Returned | int:
-        """Until a call returns or the process ends. A negative status is a signal."""
+    def watch(self, ledger: Ledger, relay: Relay | None = None) -> CallResult | int:
+        """Waits until a call returns or the process ends. A negative status is a signal."""
         try:
             returned = self._listen(ledger, relay)
             if returned is None:
@@ -146,8 +151,11 @@ class Worker:
         self.close()
         return status
 
-    def _listen(self, ledger: Ledger, relay: Relay | None) -> Returned | None:
-        """The program may close the connection and go on printing, as it does if it calls `exec`."""
+    def _listen(self, ledger: Ledger, relay: Relay | None) -> CallResult | None:
+        """Takes the worker's messages and output, until a call returns or there can be no more.
+
+        The program may close the connection and go on printing, as it does if it calls `exec`.
+        """
         while self._pipes or not self._connection.closed:
             has_ended = self._process.poll() is not None
             connections = [] if self._connection.closed else [self._connection]
@@ -164,7 +172,7 @@ class Worker:
                 self._connection.close()
                 continue
             match message:
-                case Returned():
+                case CallResult():
                     return message
                 case Started():
                     self._started = perf_counter()
@@ -192,12 +200,9 @@ class Worker:
 
 
 def _python_path() -> str:
-    """The worker finds this package wherever we did, but not through the working folder."""
-    return (
-        os.pathsep.join(each for each in sys.path if each and each != os.getcwd())
-        + os.pathsep
-        + str(Path(__file__).parents[3])
-    )
+    """A search path on which the worker finds this package, but nothing through the working folder."""
+    folders = [folder for folder in sys.path if folder and folder != os.getcwd()]
+    return os.pathsep.join([*folders, str(Path(__file__).parents[3])])
 
 
 def kill_group(process: "subprocess.Popen[bytes]") -> None:
@@ -205,15 +210,15 @@ def kill_group(process: "subprocess.Popen[bytes]") -> None:
         os.killpg(process.pid, signal.SIGKILL)
 
 
-def _end(owner: int, process: "subprocess.Popen[bytes]", has_group: bool, held: list[Any]) -> None:
+def _end(owner: int, process: "subprocess.Popen[bytes]", has_group: bool, held: ExitStack) -> None:
+    """Kills a worker, and closes all that was held for it."""
     if os.getpid() != owner:  # A forked copy of the notebook is ending.
         return
     if has_group and process.returncode is None:
         kill_group(process)
     process.kill()
     process.wait()
-    for each in held:
-        each.cleanup() if isinstance(each, TemporaryDirectory) else each.close()
+    held.close()
 
 
 def run_in_terminal(
@@ -223,6 +228,7 @@ def run_in_terminal(
     options: Any = None,
     ledger: Ledger | None = None,
 ) -> int:
+    """Runs a program as a shell would, and returns the status to exit with."""
     ledger = ledger or Ledger(show)
     try:
         worker.load(executable, arguments, options)
@@ -237,8 +243,8 @@ def run_in_terminal(
 
 def ending(status: int, errors: Sequence[Diagnostic]) -> int:
     """Shows the errors. The status is the program's, or 1 for 0 with an error, or 128 + N for signal N."""
-    for each in errors:
-        show(each)
+    for error in errors:
+        show(error)
     return 128 - status if status < 0 else status or int(bool(errors))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-Array = np.ndarray[Any, Any]
+from ...runtime.arguments.memory import Array
 
 # By `cudaDataType`. NumPy has no bfloat16, so that is held as its bits.
 TYPES = {0: "f4", 1: "f8", 2: "f2", 3: "i1", 10: "i4", 14: "u2"}
@@ -14,6 +14,8 @@ BFLOAT16 = np.dtype("u2")
 
 
 class Matrices(ctypes.Structure):
+    """A batch of matrices: `Matrices` in blas.cpp. Its steps count elements."""
+
     _fields_ = (
         ("start", ctypes.c_size_t),
         ("type", ctypes.c_int64),
@@ -32,26 +34,29 @@ class Matrices(ctypes.Structure):
 
 @np.errstate(all="ignore")
 def multiply(alpha: Array, a: Array, b: Array, beta: Array, c: Array) -> None:
-    """With no `b`, `a` stands for the product. A factor of 0 leaves its operand unread, as in any BLAS."""
+    """Sets `c = alpha * a @ b + beta * c`. With no `b`, `a` stands for the product.
+
+    A factor of 0 leaves its operand unread, as in any BLAS.
+    """
     # A double holds every sum of bytes' products exactly, and BLAS has no integers.
     working = np.dtype("f8" if c.dtype in ("f8", "i4") else "f4")
-    first, second = (_widened(each, working).item() for each in (alpha, beta))
-    if not second:
+    of_product, of_c = _widened(alpha, working).item(), _widened(beta, working).item()
+    if not of_c:
         total = c if c.dtype == working else np.empty_like(c, working)
     else:
         total = _widened(c, working)
-        if second != 1:
-            total *= second
-    if not first:
-        total[...] = total if second else 0
+        if of_c != 1:
+            total *= of_c
+    if not of_product:
+        total[...] = total if of_c else 0
     elif not len(b):
-        total += first * a
+        total += of_product * a
     else:
-        out = np.empty_like(total) if second else total
+        out = np.empty_like(total) if of_c else total
         product = np.matmul(_widened(a, working), _widened(b, working), out=out)
-        if first != 1:
-            product *= first
-        if second:
+        if of_product != 1:
+            product *= of_product
+        if of_c:
             total += product
     if total is not c:
         c[...] = _bfloat16_bits(total) if c.dtype == BFLOAT16 else total

@@ -9,7 +9,7 @@ from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_
 from dataclasses import astuple, replace
 from functools import wraps
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -19,66 +19,79 @@ from ...ir.types import Scalar
 from ...observers.checker.launch import Checker, checked_plan
 from ...passes.pipeline import Options
 from ...runtime.arguments.binding import with_values
+from ...runtime.arguments.memory import Array
 from ...runtime.cores import device_name, memory_bytes, usable_cores
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import native
-from ...runtime.cpu.printing import MOST_BYTES, PrintBuffer
+from ...runtime.cpu.printing import CUT_SHORT, PrintBuffer
 from ...runtime.faults import interruption, occurrences, running_loops
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
-from ..protocol import Fetched, Job, Launched, Mistake
+from ..protocol import Fetched, Launched, Mistake, ProgramJob
 from . import blas
 from .device_faults import LAUNCH_FAILURE, explain_faults, with_size_cure
 from .device_memory import DeviceSymbols, Heap
 from .recording import argument_values, record
-from .sites import Site
+from .sites import CallSite
 from .size_cures import SizeCures
-from .stores import Stores, stores_of
+from .stores import StoreSummary, stores_of
 from .waits import Race, Races
 
 
-class Shape(ctypes.Structure):
+class LaunchShape(ctypes.Structure):
+    """The start of `Configuration` in gpu2cpu_stubs.h."""
+
     _fields_ = (("grid", c_uint * 3), ("block", c_uint * 3), ("shared_bytes", c_size_t))
 
-    def configuration(self) -> Configuration:
-        return Configuration(tuple(self.grid), tuple(self.block), self.shared_bytes)
+    def configuration(self, no_alias: int = 1) -> Configuration:
+        return Configuration(tuple(self.grid), tuple(self.block), self.shared_bytes, bool(no_alias))
 
 
 CALLBACKS: dict[str, Any] = {
     "print": CFUNCTYPE(None, c_void_p, POINTER(c_uint64), c_int64),
-    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(Shape), c_int),
-    "record": CFUNCTYPE(None, c_char_p, c_void_p, POINTER(Shape), c_int),
-    "review": CFUNCTYPE(c_int, c_void_p, POINTER(Site), POINTER(Shape), POINTER(c_int64), c_int64),
-    "observe": CFUNCTYPE(c_void_p, c_void_p, POINTER(Shape)),
+    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(LaunchShape), c_int),
+    "record": CFUNCTYPE(None, c_char_p, c_void_p, POINTER(LaunchShape), c_int),
+    "review": CFUNCTYPE(c_int, c_void_p, POINTER(CallSite), POINTER(LaunchShape), POINTER(c_int64), c_int64),
+    "observe": CFUNCTYPE(c_void_p, c_void_p, POINTER(LaunchShape)),
     "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
     "reset": CFUNCTYPE(None),
-    "mistake": CFUNCTYPE(None, c_int, c_bool, c_char_p, c_char_p, c_char_p, POINTER(Site)),
+    "mistake": CFUNCTYPE(None, c_int, c_bool, c_char_p, c_char_p, c_char_p, POINTER(CallSite)),
     "fetched": CFUNCTYPE(None, c_int),
     "multiply": CFUNCTYPE(None, POINTER(blas.Matrices * 5)),
     "race": CFUNCTYPE(None, POINTER(Race)),
 }
 
 
-class Connection(ctypes.Structure):
+class BridgeFields(ctypes.Structure):
     """`Bridge` in runtime.h."""
 
-    _fields_: ClassVar[Any] = (
-        *(("launch", c_void_p), ("work", c_void_p), ("run_grid", c_void_p), *CALLBACKS.items()),
+    _fields_: ClassVar[Any] = [
+        *((name, c_void_p) for name in ("launch", "work", "run_grid")),
+        *CALLBACKS.items(),
         ("device_name", c_char_p),
-        *(("cores", c_int64), ("memory_bytes", c_int64), ("crash_file", c_int64), ("records", c_int64)),
-        ("checks", c_int64),
-    )
+        *((name, c_int64) for name in ("cores", "memory_bytes", "crash_file", "records", "checks")),
+    ]
+
+
+class _Prepared(NamedTuple):
+    """A kernel's code for one block shape. C++ knows it by the address of its `words`: see `Prepared`."""
+
+    words: Array
+    kernel: Kernel
+    plan: Plan
+    stores: StoreSummary
 
 
 class Bridge:
-    """Each name in `CALLBACKS` is a method."""
+    """What the C++ runtime calls. Each name in `CALLBACKS` is a method, and gets C's values."""
 
     def __init__(
-        self, runtime: ctypes.CDLL, job: Job, send: Callable[[object], None], crash_file: int
+        self, runtime: ctypes.CDLL, job: ProgramJob, send: Callable[[object], None], crash_file: int
     ) -> None:
         self.heap = Heap(runtime)
         self._runtime, self._send, self._sources = runtime, send, job.sources
-        self._recordings, options = job.recordings, job.options or Options()
+        self._recordings = job.recordings
+        options = job.options or Options()
         self._checks = options.observer == "check"
         self._checker: Checker | None = None  # Of the launch that is running.
         self._kernels: dict[str, Kernel] = {}
@@ -88,12 +101,11 @@ class Bridge:
             symbols = self._symbols[key] = DeviceSymbols(variables, self.heap)
             for name, program in programs.items():
                 self._kernels[f"{key}:{name}"] = Kernel(name, program, symbols, options)
-        self._prepared: dict[int, np.ndarray[Any, Any]] = {}  # By the address of the code.
-        self._plans: dict[int, Plan] = {}  # By the address of what was prepared.
-        self._launched: dict[int, tuple[Kernel, Stores]] = {}  # By the same address.
+        self._prepared: dict[int, _Prepared] = {}  # By the address of its words.
+        self._addresses: dict[int, int] = {}  # Of those words, by the address of the code.
         self._races = Races(runtime, self.heap, job.sources)
         self._output = PrintBuffer()
-        self._connection = Connection(
+        self._fields = BridgeFields(
             np.frombuffer(native().launch).ctypes.data,
             native().work_address,
             native().run_grid_address,
@@ -105,10 +117,10 @@ class Bridge:
             job.recordings is not None,
             self._checks,
         )
-        runtime.gpu2cpu_connect(ctypes.byref(self._connection))
+        runtime.gpu2cpu_connect(ctypes.byref(self._fields))
 
     def _guarded(self, method: Callable[..., Any]) -> Callable[..., Any]:
-        """An exception cannot pass through C++, so it ends the program."""
+        """Wraps a callback so that an exception, which cannot pass through C++, ends the program."""
 
         @wraps(method)
         def guarded(*arguments: Any) -> Any:
@@ -127,91 +139,94 @@ class Bridge:
     # ---- Kernels
 
     def prepare(self, key: bytes, shape: Any, no_alias: int) -> int:
-        launch = replace(shape.contents.configuration(), no_alias=bool(no_alias))
-        self._send(Launched(key.decode(), *astuple(launch)))
-        kernel = self._kernels[key.decode()]
+        """Compiles a kernel for this block shape if need be, and returns the address of a `Prepared`."""
+        name, launch = key.decode(), shape.contents.configuration(no_alias)
+        self._send(Launched(name, *astuple(launch)))
+        kernel = self._kernels[name]
         plan = checked_plan(kernel, launch) if self._checks else kernel.plan(launch)
         code, manifest = plan.compiled.address, plan.compiled.manifest
-        if code not in self._prepared:
+        if code not in self._addresses:
             words = [code, plan.scheduler, plan.worker_bytes, manifest.scratch_bytes]
             words += [len(plan.variables), len(manifest.reachable), self._checks]
-            stores = stores_of(kernel.program, self._symbols[key.decode().partition(":")[0]].is_managed)
+            stores = stores_of(kernel.program, self._symbols[name.partition(":")[0]].is_managed)
             words += [stores.narrowest, stores.may_signal, stores.flag_parameters, *plan.variables]
-            words += [word for each in manifest.reachable for word in astuple(each)]
-            self._prepared[code] = np.array(words, np.int64)
-            self._plans[self._prepared[code].ctypes.data] = plan
-            self._launched[self._prepared[code].ctypes.data] = kernel, stores
-        return self._prepared[code].ctypes.data
+            words += [word for local in manifest.reachable for word in astuple(local)]
+            array = np.array(words, np.int64)
+            self._addresses[code] = array.ctypes.data
+            self._prepared[array.ctypes.data] = _Prepared(array, kernel, plan, stores)
+        return self._addresses[code]
 
     def record(self, key: bytes, prepared: int, shape: Any, no_alias: int) -> None:
-        name, launch = key.decode(), replace(shape.contents.configuration(), no_alias=bool(no_alias))
+        """Saves the launch that is about to run."""
+        name = key.decode()
         path = Path(self._recordings or "", str(list(self._kernels).index(name)))
-        launched = Launched(name, *astuple(launch))
-        self._send(record(launched, self._kernels[name], self._plans[prepared], self.heap, path))
+        launched = Launched(name, *astuple(shape.contents.configuration(no_alias)))
+        self._send(record(launched, self._kernels[name], self._prepared[prepared].plan, self.heap, path))
 
     def observe(self, prepared: int, shape: Any) -> int:
-        manifest = self._plans[prepared].compiled.manifest
+        """Starts the checker for the launch that is about to run, and returns the address of its record."""
+        manifest = self._prepared[prepared].plan.compiled.manifest
         self._checker = Checker(manifest, shape.contents.configuration(), self._races.needs_footprint())
         return self._checker.address
 
     def print(self, prepared: int, worker: Any, site: int) -> None:
-        self._output.sites = self._plans[prepared].compiled.manifest.sites
+        self._output.sites = self._prepared[prepared].plan.compiled.manifest.sites
         self._output.print(worker, site)
 
     def review(self, prepared: int, site: Any, shape: Any, records: Any, workers: int) -> int:
-        """After a launch that printed, went wrong or was checked. Gives the device's sticky error."""
-        plan, launch_span = self._plans[prepared], site.contents.span(self._sources)
+        """Reports on a launch that printed, went wrong or was checked. Returns the device's sticky error."""
+        _, kernel, plan, stores = self._prepared[prepared]
+        launch_span = site.contents.span(self._sources)
         if text := self._output.content():
             self._runtime.gpu2cpu_queue_output(text, c_size_t(len(text)))
         if self._output.is_cut_short:
-            message = f"the launch printed more than {MOST_BYTES >> 20} MB, and the rest was dropped"
-            self._send(Mistake(0, Diagnostic(message, launch_span, "launch", "warning")))
+            self._send(Mistake(0, Diagnostic(CUT_SHORT, launch_span, "launch", "warning")))
         self._output.start([])
 
         manifest = plan.compiled.manifest
-        faults = occurrences(
-            manifest.sites, np.ctypeslib.as_array(records, (workers, plan.worker_bytes // WORD))
-        )
-        kernel, stores = self._launched[prepared]
+        rows = np.ctypeslib.as_array(records, (workers, plan.worker_bytes // WORD))
+        faults = occurrences(manifest.sites, rows)
         if native().launch[Launch.STOP] == Stop.INTERRUPT:
             words = f"interrupted kernel\n{interruption(kernel.name, running_loops(faults))}"
-            os.write(self._connection.crash_file, words.encode(errors="replace"))
+            os.write(self._fields.crash_file, words.encode(errors="replace"))
             return 0
         launch = shape.contents.configuration()
         cures = SizeCures(self.heap, self._sources, launch, _integer_arguments(kernel, plan))
         codes = explain_faults(faults, manifest, launch, cures, self._checks)
-        found, code = list(codes), next(filter(None, codes.values()), 0)
+        found = list(codes)
+        code = next(filter(None, codes.values()), 0)
         if checker := self._checker:
             if self._races.needs_footprint():
                 self._races.note_launch(checker.footprint(), stores)
-            found, self._checker = self._findings(checker, found, manifest, cures), None
-            code = code or LAUNCH_FAILURE * checker.has_stopped_it
+            self._checker = None
+            found = self._findings(checker, found, manifest, cures)
+            if checker.has_stopped_it and not code:
+                code = LAUNCH_FAILURE
             codes = dict.fromkeys(found, code)
-        for each in found:
-            note = f"the kernel is `{kernel.name}`, and the launch is at {launch_span}"
-            notes = (*each.notes, note) if launch_span else each.notes
-            self._send(Mistake(codes[each], replace(each, notes=notes), is_in_kernel=True))
+        note = f"the kernel is `{kernel.name}`, and the launch is at {launch_span}"
+        for fault in found:
+            notes = (*fault.notes, note) if launch_span else fault.notes
+            self._send(Mistake(codes[fault], replace(fault, notes=notes), is_in_kernel=True))
         return code
 
     def _findings(
         self, checker: Checker, faults: list[Diagnostic], manifest: Manifest, cures: SizeCures
     ) -> list[Diagnostic]:
+        """The checker's findings. Only the heap has a name for what a stored pointer leads to."""
         arrays: dict[str, tuple[Named, int]] = {}
 
         def name_array(tag: int, base: int, width: int) -> Named:
-            array = self._named(manifest, tag, base, width)
+            if 0 < abs(tag) <= len(manifest.named):
+                array = manifest.named[abs(tag) - 1]
+            else:
+                array = Named(self.heap.find(base).name or "memory", width)
             arrays[array.name] = array, base
             return array
 
         return [with_size_cure(finding, arrays, cures) for finding in checker.findings(faults, name_array)]
 
-    def _named(self, manifest: Manifest, tag: int, base: int, width: int) -> Named:
-        """Only the heap has a name for what a stored pointer leads to."""
-        is_own = 0 < abs(tag) <= len(manifest.named)
-        return manifest.named[abs(tag) - 1] if is_own else Named(self.heap.find(base).name or "memory", width)
-
     def multiply(self, operands: Any) -> None:
-        blas.multiply(*(each.view() for each in operands.contents))
+        blas.multiply(*(operand.view() for operand in operands.contents))
 
     # ---- Variables
 
@@ -220,21 +235,21 @@ class Bridge:
         return self._symbols[file].published_address(name, shadow)
 
     def reset(self) -> None:
-        for each in self._symbols.values():
-            each.reset()
+        for symbols in self._symbols.values():
+            symbols.reset()
 
     # ---- Errors
 
     def mistake(
         self, code: int, is_error: bool, kind: bytes | None, message: bytes, note: bytes, site: Any
     ) -> None:
-        """One with no kind changes no result, and one with no code is not an error to CUDA."""
+        """Reports a call's mistake. With no kind it changes no result, and with no code CUDA allows it."""
         diagnostic = Diagnostic(
             f"{site.contents.subject} {os.fsdecode(message)}",
             site.contents.span(self._sources),
             kind.decode() if kind else "runtime",
             "error" if is_error else "warning",
-            (os.fsdecode(note),) * bool(note),
+            (os.fsdecode(note),) if note else (),
         )
         self._send(Mistake(code, diagnostic))
 

@@ -10,7 +10,7 @@ from ...observers.checker.reports.findings import HOW_TO_SET
 from ...runtime.faults import NULL_PAGE, READS_ZERO, Occurrence, describe, stray_access
 from ...runtime.shapes import Configuration
 from ..protocol import HEAP_TAG
-from .device_memory import Heap
+from .device_memory import HeapEntry
 from .size_cures import SizeCures
 
 ILLEGAL_ADDRESS, ASSERT, MISALIGNED_ADDRESS, LAUNCH_FAILURE = 700, 710, 716, 719
@@ -21,7 +21,7 @@ GPU_PAGE = 2 << 20  # A GPU does not notice an access that stays this near to it
 def explain_faults(
     faults: list[Occurrence], manifest: Manifest, launch: Configuration, cures: SizeCures, is_checked: bool
 ) -> dict[Diagnostic, int]:
-    """Each with its error code."""
+    """The diagnostic for each place that went wrong, with its error code."""
     found = describe(faults, manifest.named, launch, is_checked, partial(_access, cures=cures))
     return {fault: _error_code(fault) for fault in found}
 
@@ -37,21 +37,22 @@ def _error_code(fault: Diagnostic) -> int:
 def _access(
     subject: str, fault: Occurrence, named: list[Named], launch: Configuration, cures: SizeCures
 ) -> Diagnostic:
+    """Describes an access that failed its check. The `cause` of the result says what a GPU would do."""
     heap = cures.heap
     base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
     if abs(tag) == HEAP_TAG:  # The pointer was loaded from memory, so only the heap has a name for it.
-        named, record = [*named, Named(heap.find(base).name, fault.site.width)], list(fault.record)
+        named = [*named, Named(heap.find(base).name, fault.site.width)]
+        record = list(fault.record)
         record[Fault.TAG] = tag = len(named) if tag > 0 else -len(named)
         fault = replace(fault, record=record)
     array = named[abs(tag) - 1] if tag else None
     is_null = abs(base + offset) < NULL_PAGE or (array and not base)
-    if not is_null and (not array or (array.is_argument and not size and heap.find(base).state != "live")):
-        name = array.name if array else "a pointer"
-        found = _outside_allocations(subject, name, base if array else base + offset, fault, heap)
-        accesses = stray_access(subject, fault, named, launch).accesses
-        return replace(found, accesses=accesses, cause="bad-address")
-
     diagnostic = stray_access(subject, fault, named, launch)
+    if not is_null and (not array or (array.is_argument and not size and heap.find(base).state != "live")):
+        problem, kind, notes = _outside_allocations(heap.find(base if array else base + offset))
+        message = f"{subject} through {array.name if array else 'a pointer'}, {problem}"
+        found = Diagnostic(message, fault.site.span, kind, notes=notes)
+        return replace(found, accesses=diagnostic.accesses, cause="bad-address")
     if diagnostic.kind == "misaligned":
         return diagnostic
     if diagnostic.kind != "out-of-bounds":
@@ -86,28 +87,16 @@ def with_size_cure(
     return replace(finding, notes=tuple(notes))
 
 
-def _outside_allocations(subject: str, name: str, address: int, fault: Occurrence, heap: Heap) -> Diagnostic:
-    found, span = heap.find(address), fault.site.span
+def _outside_allocations(found: HeapEntry) -> tuple[str, str, tuple[str, ...]]:
+    """What to say of a pointer into no live allocation: a clause, the kind of mistake, and the notes."""
     if found.state == "freed":
-        return Diagnostic(
-            f"{subject} through {name}, whose memory has been freed",
-            span,
-            "use-after-free",
-            notes=(found.history,),
+        return "whose memory has been freed", "use-after-free", (found.history,)
+    if found.state != "host":
+        return "which points outside every allocation", "out-of-bounds", ()
+    note = "a kernel can use only memory from cudaMalloc, cudaMallocManaged or cudaMallocHost"
+    if found.name:
+        note = (
+            f"in host code, `{found.name}` is only the host's copy of that device variable; use it by "
+            "name in the kernel, or pass the address that cudaGetSymbolAddress gives"
         )
-    if found.state == "host":
-        note = "a kernel can use only memory from cudaMalloc, cudaMallocManaged or cudaMallocHost"
-        if found.name:
-            note = (
-                f"in host code, `{found.name}` is only the host's copy of that device variable; use it by "
-                "name in the kernel, or pass the address that cudaGetSymbolAddress gives"
-            )
-        return Diagnostic(
-            f"{subject} through {name}, which points to the host's memory",
-            span,
-            "host-pointer",
-            notes=(note,),
-        )
-    return Diagnostic(
-        f"{subject} through {name}, which points outside every allocation", span, "out-of-bounds"
-    )
+    return "which points to the host's memory", "host-pointer", (note,)

@@ -5,18 +5,19 @@ from collections.abc import Mapping
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import Variable
+from ...runtime.arguments.memory import Array, bytes_at
 from ...runtime.symbols import Symbols
-from .sites import Site
+from .sites import CallSite
 
 State = Literal["live", "freed", "between", "host"]
 STATES: dict[str, State] = {"L": "live", "F": "freed", "B": "between", "H": "host"}
 
 
-class Found(NamedTuple):
+class HeapEntry(NamedTuple):
+    """What is at an address. `history` says where it was allocated and freed."""
+
     state: State
     name: str
     history: str
@@ -31,12 +32,14 @@ class Extent(ctypes.Structure):
         ("pitch", c_size_t),
         ("row_bytes", c_size_t),
         ("filled_bytes", c_size_t),
-        ("made", Site),
-        ("filled", Site),
+        ("made", CallSite),
+        ("filled", CallSite),
     )
 
 
 class Heap:
+    """Calls the functions at the end of heap.cpp."""
+
     def __init__(self, runtime: ctypes.CDLL) -> None:
         self._runtime = runtime
         self._names: dict[str, bytes] = {}  # C++ keeps pointers to them.
@@ -60,18 +63,18 @@ class Heap:
     def withdraw(self, memory: int) -> None:
         self._runtime.gpu2cpu_withdraw(memory)
 
-    def view(self, address: int, size: int) -> np.ndarray[Any, Any]:
-        content: Any = (ctypes.c_char * size).from_address(self._runtime.gpu2cpu_readable(address))
-        return np.frombuffer(content, np.uint8)
+    def view(self, address: int, size: int) -> Array:
+        """The bytes behind one of the program's addresses."""
+        return bytes_at(self._runtime.gpu2cpu_readable(address), size)
 
     def is_seen_by_host(self, address: int) -> bool:
         """Whether host code can use what a program's pointer leads to."""
         return bool(self._runtime.gpu2cpu_readable(address) == address)
 
-    def find(self, address: int) -> Found:
+    def find(self, address: int) -> HeapEntry:
         text = self._runtime.gpu2cpu_describe(address % 2**64).decode(errors="replace")
         name, _, history = text[1:].partition("\n")
-        return Found(STATES[text[0]], name, history)
+        return HeapEntry(STATES[text[0]], name, history)
 
     def measure(self, address: int) -> Extent | None:
         extent = Extent()
@@ -79,7 +82,7 @@ class Heap:
 
 
 class DeviceSymbols(Symbols):
-    """A variable is an allocation like any other, so copies and stored pointers find it."""
+    """A program's variables. Each is an allocation like any other, so copies and stored pointers find it."""
 
     def __init__(self, variables: Mapping[str, Variable], heap: Heap) -> None:
         super().__init__(variables)
@@ -87,7 +90,10 @@ class DeviceSymbols(Symbols):
         self._published: dict[Variable, int] = {}
 
     def published_address(self, name: str, shadow: int | None) -> int:
-        """A `__managed__` variable is the host's own `shadow`, which the host's compiler has initialised."""
+        """The address of a variable as the program knows it.
+
+        A `__managed__` variable is the host's own `shadow`, which the host's compiler has initialised.
+        """
         variable = self.variables[name]
         if shadow:
             self._published[variable] = self._heap.allocate(name, variable.content.size, memory=shadow)
@@ -102,8 +108,8 @@ class DeviceSymbols(Symbols):
             memory[:] = 0
             self._initialise(variable, memory)
 
-    def _allocate(self, variable: Variable) -> np.ndarray[Any, Any]:
-        size, name = variable.content.size, variable.name.partition(".")[0]
+    def _allocate(self, variable: Variable) -> Array:
+        name, size = variable.name.partition(".")[0], variable.content.size
         self._published[variable] = self._heap.allocate(name, size, variable.space == "constant")
         return self._heap.view(self._published[variable], size)
 

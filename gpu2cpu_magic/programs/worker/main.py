@@ -19,17 +19,18 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ...diagnostics import Diagnostic
+from ...runtime.arguments.memory import Array
 from ...runtime.cpu.native import native
 from ..executable import PROGRAM_FILE, RUNTIME_FILE
-from ..protocol import Call, Job, Mistake, Returned, Started
+from ..protocol import CallResult, HostCall, Mistake, ProgramJob, Started
 from .bridge import Bridge
 
-MARGIN = 256
+MARGIN = 256  # Bytes after an array from Python, so that its end is not the start of another.
 
 
 def main() -> NoReturn:
-    for each in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):  # Python changes these.
-        signal.signal(each, signal.SIG_DFL)
+    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):  # Python changes these.
+        signal.signal(number, signal.SIG_DFL)
     parent, lifeline = Connection(int(sys.argv[1])), int(sys.argv[2])
     for file in (parent.fileno(), lifeline):
         os.set_inheritable(file, False)
@@ -41,13 +42,15 @@ def main() -> NoReturn:
 
 
 def _end_with_parent(lifeline: int) -> None:
+    """Waits for the parent to go, and then kills this process, with its group if it leads one."""
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())  # They are for the program's threads.
     with suppress(OSError):
         os.read(lifeline, 1)
     os.kill(0 if os.getpgrp() == os.getpid() else os.getpid(), signal.SIGKILL)
 
 
-def _run(job: Job, parent: Connection, lifeline: int) -> None:
+def _run(job: ProgramJob, parent: Connection, lifeline: int) -> None:
+    """Loads the program, and runs its `main` or serves calls. It returns only if that fails."""
     runtime = ctypes.CDLL(f"{job.libraries}/{RUNTIME_FILE}")
     os.chdir(job.folder)
     os.environb.clear()
@@ -63,7 +66,7 @@ def _run(job: Job, parent: Connection, lifeline: int) -> None:
     if job.arguments is None:
         while True:
             parent.send(_call(parent.recv(), program, runtime, bridge))
-    arguments = [ctypes.create_string_buffer(os.fsencode(each)) for each in job.arguments]
+    arguments = [ctypes.create_string_buffer(os.fsencode(word)) for word in job.arguments]
     vector = (ctypes.c_void_p * (len(arguments) + 1))(*map(ctypes.addressof, arguments))
     if failure := runtime.gpu2cpu_start(program.main, len(arguments), vector):
         message = f"cannot start the program: {os.strerror(failure)}"
@@ -71,28 +74,27 @@ def _run(job: Job, parent: Connection, lifeline: int) -> None:
     ctypes.CDLL(None).exit(0)
 
 
-def _call(call: Call, program: ctypes.CDLL, runtime: ctypes.CDLL, bridge: Bridge) -> Returned:
-    """The arrays are managed memory for the length of the call, so both the host and kernels can use them."""
+def _call(call: HostCall, program: ctypes.CDLL, runtime: ctypes.CDLL, bridge: Bridge) -> CallResult:
+    """Makes a call for Python. Its arrays are managed memory meanwhile, for both the host and kernels."""
     buffers = [_on_own_pages(content) for _, content in call.buffers]
     for (name, _), buffer in zip(call.buffers, buffers, strict=True):
         bridge.heap.allocate(name, buffer.size, memory=buffer.ctypes.data)
     function = program[call.name]
     function.restype = np.ctypeslib.as_ctypes_type(call.result) if call.result else None
-    value = function(
-        *(
-            ctypes.c_void_p(given and buffers[given[0]].ctypes.data + given[1])
-            if type == "P"
-            else np.ctypeslib.as_ctypes_type(type)(given)
-            for type, given in call.arguments
-        )
-    )
+    value = function(*(_c_value(type, given, buffers) for type, given in call.arguments))
     is_device_stuck = bool(runtime.gpu2cpu_settle())
     for buffer in buffers:
         bridge.heap.withdraw(buffer.ctypes.data)
-    return Returned(value, [each.tobytes() for each in buffers], is_device_stuck)
+    return CallResult(value, [buffer.tobytes() for buffer in buffers], is_device_stuck)
 
 
-def _on_own_pages(content: bytes) -> np.ndarray[Any, Any]:
+def _c_value(type: str, given: Any, buffers: list[Array]) -> Any:
+    if type != "P":
+        return np.ctypeslib.as_ctypes_type(type)(given)
+    return ctypes.c_void_p(buffers[given[0]].ctypes.data + given[1] if given else None)
+
+
+def _on_own_pages(content: bytes) -> Array:
     """Copies the bytes to pages that hold nothing else, as the runtime may protect those pages."""
     pages = mmap.mmap(-1, len(content) + MARGIN, mmap.MAP_PRIVATE)
     buffer = np.frombuffer(pages, np.uint8)[: len(content)]

@@ -1,23 +1,20 @@
-"""Saves a program's launch in the worker, and brings it back in the notebook to be run again."""
+"""Saves a launch and its memory to a file, for `--bench` and `--profile`. `parent/recorded` reads it."""
 
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...backends.cpu.layout import WORD, Entry, Launch, round_up
-from ...ir.types import VOID, Pointer, Scalar, Struct
-from ...measure.replay import Invocation
-from ...runtime.arguments.binding import Bound, Passed, with_values
-from ...runtime.arguments.memory import Moves, bytes_at, may_hold_addresses
+from ...ir.types import Pointer, Struct
+from ...runtime.arguments.binding import with_values
+from ...runtime.arguments.memory import bytes_at
 from ...runtime.cpu.executor import PAGE, Plan
 from ...runtime.cpu.native import native
 from ...runtime.kernel import Kernel
-from ...runtime.shapes import Configuration
-from ...runtime.symbols import Symbols
+from ..parent.recorded import replay as replay  # The notebook imports it from here.
 from ..protocol import HEAP_TAG, Launched, Recording, Saved
 from .device_memory import Heap
 
@@ -32,22 +29,21 @@ def argument_values(plan: Plan) -> tuple[Any, ...]:
 
 def record(launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, path: Path) -> Recording:
     """The launch that is about to run, with every allocation that it can reach."""
-    words, signature = native().launch, kernel.program.signature
-    values = argument_values(plan)
+    words, values = native().launch, argument_values(plan)
+    arguments = list(with_values(kernel.program.signature, values))
     table = bytes_at(words[Launch.TABLE], words[Launch.TABLE_LENGTH] * Entry.WORDS * WORD).view(np.int64)
-    rows = [each for each in table.reshape(-1, Entry.WORDS).tolist() if abs(each[Entry.TAG]) == HEAP_TAG]
-    variables = {each.name: memory.ctypes.data for each, memory in kernel.symbols.memory.items()}
-    addresses = list(_addresses(signature, values))
-    if not plan.compiled.manifest.needs_table:
-        starts = [each[Entry.START] for each in rows]
-        wanted = [address for each, address, _ in addresses if isinstance(each.type, Pointer)]
-        places = {bisect_right(starts, each) - 1 for each in (*wanted, *variables.values())}
+    rows = [row for row in table.reshape(-1, Entry.WORDS).tolist() if abs(row[Entry.TAG]) == HEAP_TAG]
+    variables = {variable.name: memory.ctypes.data for variable, memory in kernel.symbols.memory.items()}
+    if not plan.compiled.manifest.needs_table:  # It follows no stored pointer.
+        starts = [row[Entry.START] for row in rows]
+        wanted = [address for parameter, address, _ in arguments if isinstance(parameter.type, Pointer)]
+        places = {bisect_right(starts, address) - 1 for address in (*wanted, *variables.values())}
         rows = [rows[place] for place in sorted(places) if place >= 0]
 
     allocations = [(heap.find(start).name, start, size, tag > 0) for start, _, _, size, tag in rows]
-    allocations += [
-        (each.name, at, size, True) for each, at, size in addresses if isinstance(each.type, Struct)
-    ]
+    for parameter, address, size in arguments:
+        if isinstance(parameter.type, Struct):
+            allocations.append((parameter.name, address, size, True))
     if sum(size for _, _, size, _ in allocations) > MOST_BYTES:
         return Recording(launched, problem=f"it can reach more than {MOST_BYTES >> 30} GB")
     saved = []
@@ -62,52 +58,3 @@ def record(launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, path: Pat
         return Recording(launched, problem=f"its memory could not be saved: {error.strerror}")
     hidden = words[Launch.HIDDEN], words[Launch.HIDDEN_BYTES]
     return Recording(launched, str(path), values, saved, variables, hidden)
-
-
-def _addresses(signature: Sequence[Any], values: Sequence[Any]) -> Iterable[tuple[Any, int, int]]:
-    """Each parameter that is not a number, with its address and size."""
-    return (each for each in with_values(signature, values) if not isinstance(each[0].type, Scalar))
-
-
-def replay(recording: Recording, kernel: Kernel) -> Invocation:
-    """`kernel` is the notebook's own of that name. The result has memory and variables to itself."""
-    content = np.asarray(np.memmap(recording.path, np.uint8, "c"))
-    base, (hidden, distance) = content.ctypes.data, recording.hidden
-    stretches = [(each.address, each.size, base + each.offset) for each in recording.saved]
-    moves = Moves(
-        stretches
-        + [
-            (at - distance, size, new)
-            for at, size, new in stretches
-            if 0 <= at - hidden - distance < distance
-        ]
-    )
-
-    def view(address: int, size: int) -> np.ndarray[Any, Any]:
-        return content[address - base :][:size]
-
-    program, symbols = kernel.program, Symbols({})
-    values = moves.of_arguments(program.signature, recording.values)
-    for each in program.variables():
-        if each.name in recording.variables:
-            symbols.memory[each] = view(moves(recording.variables[each.name]), each.content.size)
-    memory = [
-        Passed(each.name, view(address, size), getattr(each.type, "target", each.type), True)
-        for each, address, size in _addresses(program.signature, values)
-        if size
-    ]
-
-    # An allocation has the type of what leads to it. One that only stored pointers lead to has none.
-    starts = [each.offset for each in recording.saved]
-    typed = memory + symbols.allocations()
-    types = {bisect_right(starts, each.array.ctypes.data - base) - 1: each.target for each in typed}
-    for place, allocation in enumerate(recording.saved):
-        whole, target = view(base + allocation.offset, allocation.size), types.get(place, VOID)
-        if may_hold_addresses(target):
-            moves.apply_within(whole)
-        memory.append(Passed(allocation.name, whole, target, allocation.is_writable))
-
-    launched = recording.launched
-    shape = Configuration(launched.grid, launched.block, launched.shared_bytes, launched.no_alias)
-    own = Kernel(kernel.name, program, symbols, kernel.options, kernel.device_text)
-    return Invocation(own, shape, Bound(values, memory, no_alias=launched.no_alias, is_programs=True))

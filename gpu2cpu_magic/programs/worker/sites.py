@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from ctypes import c_bool, c_char_p, c_int
 
 from ...diagnostics import Source, Span
-from ..protocol import span_on_line
+from ..places import span_on_line
 
 
-class Site(ctypes.Structure):
+class CallSite(ctypes.Structure):
     """`Site` in gpu2cpu_stubs.h."""
 
     _fields_ = (

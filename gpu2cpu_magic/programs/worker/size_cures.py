@@ -9,12 +9,12 @@ from math import prod
 from ...diagnostics import Source
 from ...runtime.shapes import Configuration
 from .device_memory import Extent, Heap
-from .sites import Site
+from .sites import CallSite
 
 
 @dataclass(frozen=True, slots=True)
 class SizeCures:
-    """For one launch. `numbers` are its integer arguments."""
+    """Finds the cures for one launch. `numbers` are its integer arguments."""
 
     heap: Heap
     sources: Mapping[str, Source]
@@ -36,7 +36,7 @@ class SizeCures:
         return None
 
     def for_unwritten(self, base: int, offset: int, element_size: int) -> str | None:
-        """The same for a read of bytes that nothing has written."""
+        """The cure for a read at `base + offset` of bytes that nothing has written."""
         extent = self.heap.measure(base)
         if not extent:
             return None
@@ -46,15 +46,15 @@ class SizeCures:
         if not filled or position + element_size <= filled:
             return None
         if filled * element_size == extent.size or self._is_count(filled, element_size, extent.filled):
-            return (
-                None if self._says_sizeof(extent.filled) else _count_cure(extent.filled, filled, element_size)
-            )
+            if self._says_sizeof(extent.filled):
+                return None
+            return _count_cure(extent.filled, filled, element_size)
         if extent.pitch > extent.row_bytes:
             call = f"{extent.filled.subject} on line {extent.filled.line}"
             return f"{_pitch_fact(extent)}; does {call} step by that pitch, and is its width in bytes?"
         return None
 
-    def _is_count(self, size: int, element_size: int, site: Site) -> bool:
+    def _is_count(self, size: int, element_size: int, site: CallSite) -> bool:
         """Whether a call's `size` looks like the number of elements that this launch expects."""
         if element_size == 1 or self._says_sizeof(site):
             return False
@@ -67,7 +67,7 @@ class SizeCures:
         threads = prod(self.launch.grid) * block
         return size // element_size not in counts and threads - block < size <= threads
 
-    def _says_sizeof(self, site: Site) -> bool:
+    def _says_sizeof(self, site: CallSite) -> bool:
         """Whether the call's size has `sizeof` in it, or in the definition of a name that it uses."""
         span = site.span(self.sources)
         if not span:
@@ -80,7 +80,7 @@ class SizeCures:
         return any(re.search(rf"(\b{name}\s*=[^;,]*|#\s*define\s+{name}\b.*)sizeof", text) for name in names)
 
 
-def _count_cure(call: Site, size: int, element_size: int) -> str:
+def _count_cure(call: CallSite, size: int, element_size: int) -> str:
     return (
         f"{call.subject} on line {call.line} was given {size}, and counts bytes, not elements; "
         f"multiply by the element's sizeof, which is {element_size}"

@@ -10,21 +10,21 @@ from dataclasses import dataclass
 
 from ...analysis.points_to import PointsTo, Unknown
 from ...ir.nodes import Op, Program, Variable, defined_by, walk
-from ...ir.operations import POINTER_STEPS
+from ...ir.pointers import root_of
 from ...passes.pipeline import in_ssa_form
 
 MASK_BITS = 63
 
 
 @dataclass(frozen=True, slots=True)
-class Stores:
+class StoreSummary:
     """How a kernel writes to what may be global memory."""
 
     narrowest: int  # In bytes.
-    # A bit for each that may point to a flag. The last bit stands for all later ones.
+    # A bit for each parameter that may point to a flag. The last bit stands for all later ones.
     flag_parameters: int = 0
     has_managed_flag: bool = False  # Whether a `__managed__` variable may be one.
-    # Where one is set through a pointer of unknown origin.
+    # Where a flag is set through a pointer of unknown origin.
     untraced_flag_places: frozenset[str] = frozenset()
 
     @property
@@ -33,33 +33,31 @@ class Stores:
         return self.has_managed_flag or bool(self.untraced_flag_places)
 
 
-def stores_of(program: Program, is_managed: Callable[[Variable], bool]) -> Stores:
+def stores_of(program: Program, is_managed: Callable[[Variable], bool]) -> StoreSummary:
     stores = _global_stores(program)
     narrowest = min((op.operands[1].type.size for op in stores), default=1)
     has_volatile_store = any(op.detail == "volatile" for op in stores)
     if not has_volatile_store and not any(map(_has_system_scope, program.functions)):
-        return Stores(narrowest)
+        return StoreSummary(narrowest)
 
     program = in_ssa_form(_with_flags_marked(program))
-    origins = PointsTo(program)
+    points_to = PointsTo(program)
     flags = [op for op in _global_stores(program) if "sets_flag" in op.attributes]
-    targets = {origin for op in flags for origin in origins.of(op.operands[0])}
+    targets = {origin for op in flags for origin in points_to.of(op.operands[0])}
     positions = [at for at, parameter in enumerate(program.kernel.body.parameters) if parameter in targets]
     variables = [target for target in targets if isinstance(target, Variable) and target.space == "device"]
-    return Stores(
+    return StoreSummary(
         narrowest,
         sum({1 << min(position, MASK_BITS - 1) for position in positions}),
         any(map(is_managed, variables)),
-        frozenset(str(op.span) for op in flags if Unknown.ANYWHERE in origins.of(op.operands[0])),
+        frozenset(str(op.span) for op in flags if Unknown.ANYWHERE in points_to.of(op.operands[0])),
     )
 
 
 def _with_flags_marked(source: Program) -> Program:
-    """A copy. The marks outlast inlining, which loses the names of the `_system` functions."""
+    """A copy, with `sets_flag` on those that may set one. That outlasts inlining, as names do not."""
     program = source.copy()
-    is_fenced = any(
-        _has_system_scope(name) and name.startswith("__threadfence") for name in program.functions
-    )
+    is_fenced = any(name.startswith("__threadfence") for name in filter(_has_system_scope, program.functions))
     for function in program.all_functions:
         for op in walk(function.body.ops):
             if _is_store(op) and (is_fenced or op.detail == "volatile" or _has_system_scope(function.name)):
@@ -81,9 +79,7 @@ def _global_stores(program: Program) -> list[Op]:
 
 
 def _may_be_global(store: Op) -> bool:
-    pointer = store.operands[0]
-    while step := defined_by(pointer, *POINTER_STEPS):
-        pointer = step.operands[0]
+    pointer = root_of(store.operands[0])
     if isinstance(pointer, Variable):
         return pointer.space != "shared"
     return not defined_by(pointer, "local")

@@ -1,6 +1,6 @@
 """Python's part in finding a missing wait: a checked launch's footprint, and the words for a race.
 
-`host/races.h` explains how races are found.
+`host/races/races.h` explains how races are found.
 """
 
 import ctypes
@@ -16,8 +16,8 @@ from ...observers.checker.evidence import shown
 from ...observers.checker.footprint import Footprint
 from ..protocol import Mistake
 from .device_memory import Heap
-from .sites import Site
-from .stores import Stores
+from .sites import CallSite
+from .stores import StoreSummary
 
 # ---- Races. These four mirror races.cpp and ordering.h.
 
@@ -40,7 +40,7 @@ class Party(ctypes.Structure):
     """One of the two sides of a race."""
 
     _fields_ = (
-        ("site", Site),
+        ("site", CallSite),
         ("verb", c_char_p),
         ("stream", c_char_p),
         ("source", c_int64),
@@ -48,9 +48,9 @@ class Party(ctypes.Structure):
     )
 
     @property
-    def stream_name(self) -> str:
-        """As the program would write it."""
-        return os.fsdecode(self.stream) or "stream"
+    def action(self) -> str:
+        """Such as "cudaMemcpyAsync writes"."""
+        return f"{self.site.subject} {self.verb.decode()}"
 
     @property
     def whereabouts(self) -> str:
@@ -58,17 +58,19 @@ class Party(ctypes.Structure):
             return "the default stream"
         if self.stream_kind == StreamKind.GRAPH_BRANCH:
             return "a graph"
-        return self.stream_name if self.stream else "a stream"
+        return os.fsdecode(self.stream) or "a stream"
 
     @property
     def wait(self) -> str:
         """The call by which the host waits for this work."""
         if self.stream_kind in (StreamKind.LEGACY, StreamKind.GRAPH_BRANCH):
             return "cudaDeviceSynchronize()"
-        return f"cudaStreamSynchronize({self.stream_name})"
+        return f"cudaStreamSynchronize({os.fsdecode(self.stream) or 'stream'})"
 
 
 class Race(ctypes.Structure):
+    """Two uses of one address that nothing orders. If the later is the host's, `frames` say where."""
+
     _fields_ = (
         ("kind", c_int),
         ("earlier", Party),
@@ -90,17 +92,15 @@ class Races:
         """Whether anything could race with the launch that is running."""
         return bool(self._runtime.gpu2cpu_needs_footprint())
 
-    def note_launch(self, footprint: Footprint, stores: Stores) -> None:
+    def note_launch(self, footprint: Footprint, stores: StoreSummary) -> None:
+        """Gives the runtime what a checked launch has read and written, and whether it may have signalled."""
         rows = [
             (action, start, end, self._numbers.setdefault(span, len(self._numbers)))
             for action, ranges in enumerate([footprint.reads, footprint.writes, footprint.atomics])
             for start, end, span in ranges
         ]
-        flags = [
-            written
-            for written in (*footprint.writes, *footprint.atomics)
-            if str(written.span) in stores.untraced_flag_places
-        ]
+        writes = (*footprint.writes, *footprint.atomics)
+        flags = [write for write in writes if str(write.span) in stores.untraced_flag_places]
         may_signal = stores.has_managed_flag or any(self._heap.is_seen_by_host(flag.start) for flag in flags)
         table = np.array(rows, np.int64)
         self._runtime.gpu2cpu_note_launch(c_void_p(table.ctypes.data), c_size_t(len(rows)), may_signal)
@@ -112,13 +112,12 @@ class Races:
         return Mistake(0, self._with_host(race, is_checked), frames=frames)
 
     def _with_host(self, race: Race, is_checked: bool) -> Diagnostic:
-        """Its span is the work's, until the frames give the host's own line."""
+        """Describes the host's race with some work. The parent moves its span to the host's own line."""
         work, array = race.earlier, self._array(race)
         if race.kind == RaceKind.HOST:
             who = "host code"
-            cure = (
-                f"a GPU does that work while the host goes on; call {work.wait} before the host uses {array}"
-            )
+            cure = "a GPU does that work while the host goes on"
+            cure += f"; call {work.wait} before the host uses {array}"
         else:
             who = "a host function"
             cure = f"a host function waits only for its own stream; launch it in {work.whereabouts}"
@@ -132,13 +131,10 @@ class Races:
         earlier, later, array = race.earlier, race.later, self._array(race)
         elsewhere = earlier.whereabouts
         if elsewhere == later.whereabouts:
-            elsewhere = (
-                "another branch" if earlier.stream_kind == StreamKind.GRAPH_BRANCH else "another stream"
-            )
-        message = f"{later.site.subject} {later.verb.decode()} {array} in {later.whereabouts}"
-        message += (
-            f", and {earlier.site.subject} {earlier.verb.decode()} it in {elsewhere}, in no fixed order"
-        )
+            is_in_graph = earlier.stream_kind == StreamKind.GRAPH_BRANCH
+            elsewhere = "another branch" if is_in_graph else "another stream"
+        message = f"{later.action} {array} in {later.whereabouts}"
+        message += f", and {earlier.action} it in {elsewhere}, in no fixed order"
         notes = [*self._access(later, array), self._start(earlier), *self._access(earlier, array)]
         is_mild = race.kind == RaceKind.SAME_VALUES
         if is_mild:
@@ -156,7 +152,7 @@ class Races:
     def _access(self, work: Party, array: str) -> list[str]:
         """The place in a kernel, if the work is a checked launch."""
         span = list(self._numbers)[work.source] if work.source >= 0 else None
-        return [shown(f"{work.site.subject} {work.verb.decode()} {array}", span)] if span else []
+        return [shown(f"{work.action} {array}", span)] if span else []
 
 
 def _stream_cures(earlier: Party, later: Party) -> list[str]:
@@ -164,9 +160,7 @@ def _stream_cures(earlier: Party, later: Party) -> list[str]:
     kinds = {earlier.stream_kind, later.stream_kind}
     if kinds == {StreamKind.GRAPH_BRANCH}:
         return [f"while capturing, {by_event}"]
-    cures = [f"put both in one stream, call {earlier.wait} between them, or {by_event}"]
+    cure = f"put both in one stream, call {earlier.wait} between them, or {by_event}"
     if kinds == {StreamKind.LEGACY, StreamKind.NON_BLOCKING}:
-        cures.insert(
-            0, "the default stream and one made with cudaStreamNonBlocking do not wait for each other"
-        )
-    return cures
+        return ["the default stream and one made with cudaStreamNonBlocking do not wait for each other", cure]
+    return [cure]

@@ -58,7 +58,8 @@ class Moves:
         if len(starts):
             (near,) = np.nonzero((starts[0] <= words) & (words <= starts[-1] + sizes[-1]))
             places = np.searchsorted(starts, words[near], "right") - 1
-            words[near] += (new_starts - starts)[places] * (words[near] <= (starts + sizes)[places])
+            is_inside = words[near] <= (starts + sizes)[places]
+            words[near] += np.where(is_inside, (new_starts - starts)[places], 0)
 
 
 def may_hold_addresses(type: Type) -> bool:

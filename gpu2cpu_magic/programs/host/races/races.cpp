@@ -25,14 +25,14 @@ struct Race {
 
 namespace races {
 
-// In one lane. The oldest work is forgotten first.
+// In one slot. The oldest work is forgotten first.
 constexpr size_t MOST_PENDING = 1024, MOST_PENDING_RANGES = 1 << 20;
 constexpr size_t MOST_HOST_RACES = 20;
 constexpr const char *VERBS[ACTIONS] = {"reads", "writes", "updates"};
 
 struct Operation {
     Site site;
-    Moment moment;
+    Epoch epoch;
     StreamKind stream_kind;
     const char *stream;
     Footprint footprint;
@@ -43,7 +43,7 @@ struct Operation {
     }
 };
 
-auto &pending = *new std::map<size_t, std::vector<Operation>>;  // By lane, oldest first.
+auto &pending = *new std::map<size_t, std::vector<Operation>>;  // By slot, oldest first.
 auto &unreported = *new std::vector<std::pair<Race, Frames>>;
 auto &known_frames = *new std::vector<Frames>;
 
@@ -83,19 +83,19 @@ void compare(const Operation &earlier, const Operation &later, Race &race) {
         }
 }
 
-// Its address is 0 if there is none.
-Race race_with_other_streams(const Operation &later, const Clock &clock) {
+// The race with work that the clock does not include. Its address is 0 if there is none.
+Race race_with_other_streams(const Operation &later, const VectorClock &clock) {
     Race race = {};
-    for (auto &[lane, operations] : pending)
+    for (auto &[slot, operations] : pending)
         for (auto earlier = operations.rbegin(); earlier != operations.rend(); ++earlier) {
-            if (clock.includes(earlier->moment)) break;
+            if (clock.includes(earlier->epoch)) break;
             compare(*earlier, later, race);
             if (race.kind == RaceKind::STREAMS) return race;
         }
     return race;
 }
 
-// Leaves out pageable memory, which a copy has finished with when its call returns.
+// Sorts its ranges, and finds their pages. It drops pageable memory, which a copy is done with when it returns.
 void prepare(Operation &operation, Action action) {
     std::vector<Range> &ranges = operation.footprint.ranges[action];
     auto is_pageable = [](const Range &range) { return !owner_of((void *)range.start); };
@@ -111,9 +111,9 @@ void prepare(Operation &operation, Action action) {
     }
 }
 
-// A loop that repeats its work needs only the latest round to be remembered.
+// A loop that repeats its work needs only the latest iteration to be remembered.
 void remember(Operation operation) {
-    std::vector<Operation> &operations = pending[operation.moment.lane];
+    std::vector<Operation> &operations = pending[operation.epoch.slot];
     auto repeated = std::find_if(operations.begin(), operations.end(), [&](const Operation &earlier) {
         return has_same_ranges(earlier.footprint, operation.footprint);
     });
@@ -160,7 +160,7 @@ void note_work(Footprint footprint) {
 
     Race race = {};
     {
-        std::lock_guard<std::mutex> locked(watch_lock);
+        std::lock_guard locked(watch_lock);
         if (bridge.checks) race = races::race_with_other_streams(operation, timeline.clock);
         races::remember(std::move(operation));
     }
@@ -176,18 +176,18 @@ void note_lifetime(const Allocation &allocation, const char *verb) {
 }
 
 void forget_finished_work() {
-    std::lock_guard<std::mutex> locked(watch_lock);
-    auto is_finished = [](const races::Operation &operation) { return has_host_waited_for(operation.moment); };
+    std::lock_guard locked(watch_lock);
+    auto is_finished = [](const races::Operation &operation) { return has_host_waited_for(operation.epoch); };
     has_pending_work = false;
-    for (auto &[lane, operations] : races::pending) {
+    for (auto &[slot, operations] : races::pending) {
         operations.erase(operations.begin(), std::partition_point(operations.begin(), operations.end(), is_finished));
         has_pending_work |= !operations.empty();
     }
 }
 
 void stop_watching_pending_work() {
-    std::lock_guard<std::mutex> locked(watch_lock);
-    for (auto &[lane, operations] : races::pending)
+    std::lock_guard locked(watch_lock);
+    for (auto &[slot, operations] : races::pending)
         for (races::Operation &operation : operations) operation.pages.clear();
 }
 
@@ -200,7 +200,7 @@ void forget_all_work() {
 
 std::vector<PageRun> pages_in_use() {
     std::vector<PageRun> runs;
-    for (auto &[lane, operations] : races::pending)
+    for (auto &[slot, operations] : races::pending)
         for (const races::Operation &operation : operations)
             runs.insert(runs.end(), operation.pages.begin(), operation.pages.end());
     merge_pages(runs);
@@ -212,7 +212,7 @@ std::vector<PageRun> pages_in_use() {
 bool find_host_race(Address start, Address end, Action action, Address instruction) {
     Race race = {is_in_host_function ? RaceKind::HOST_FUNCTION : RaceKind::HOST};
     race.later = {{"", 0, "", ""}, races::VERBS[action], "", -1};
-    for (auto &[lane, operations] : races::pending)
+    for (auto &[slot, operations] : races::pending)
         for (races::Operation &operation : operations)
             for (Action theirs : {WRITE, ATOMIC, READ}) {
                 if (operation.pages.empty() || !races::conflicts(action, theirs)) continue;
@@ -236,7 +236,7 @@ bool find_host_race(Address start, Address end, Action action, Address instructi
 void report_host_races() {
     std::vector<std::pair<Race, Frames>> found;
     {
-        std::lock_guard<std::mutex> locked(watch_lock);
+        std::lock_guard locked(watch_lock);
         found.swap(races::unreported);
     }
     for (auto &[race, frames] : found) {

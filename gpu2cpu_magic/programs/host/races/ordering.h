@@ -8,22 +8,22 @@
 
 namespace gpu2cpu {
 
-// One piece of work. Times count all the work of the program, and a lane is a stream's place in each clock.
-struct Moment {
-    size_t lane = 0;
+// One piece of work: an epoch. Times count all the program's work, and a slot is a stream's place in each clock.
+struct Epoch {
+    size_t slot = 0;
     Word time = 0;
 };
 
-// For each lane, the time of the latest work that is known to have finished.
-struct Clock {
+// For each slot, the time of the latest work that is known to have finished.
+struct VectorClock {
     std::vector<Word> times;
 
-    bool includes(Moment moment) const { return moment.time <= (moment.lane < times.size() ? times[moment.lane] : 0); }
-    void join(const Clock &other);
+    bool includes(Epoch epoch) const { return epoch.time <= (epoch.slot < times.size() ? times[epoch.slot] : 0); }
+    void join(const VectorClock &other);
 
-    void set(Moment moment) {
-        if (moment.lane >= times.size()) times.resize(moment.lane + 1);
-        times[moment.lane] = moment.time;
+    void set(Epoch epoch) {
+        if (epoch.slot >= times.size()) times.resize(epoch.slot + 1);
+        times[epoch.slot] = epoch.time;
     }
 };
 
@@ -34,20 +34,20 @@ enum class StreamKind : int { LEGACY, BLOCKING, NON_BLOCKING, GRAPH_BRANCH };
 struct Timeline {
     StreamKind kind = StreamKind::LEGACY;
     const char *name = "";
-    Moment latest;
-    Clock clock;
+    Epoch latest;
+    VectorClock clock;
 };
 
-size_t new_lane();
+size_t new_slot();
 Timeline &legacy_timeline();
 void advance(Timeline &timeline);  // Adds a piece of work, which becomes the `running_timeline`'s latest.
-void advance_after(Timeline &timeline, const Clock &other);
+void advance_after(Timeline &timeline, const VectorClock &other);
 inline const Timeline *running_timeline;
 
 // What any host thread has waited for counts for them all, as we cannot see how they order each other.
-void host_waits_for(const Clock &clock);
+void host_waits_for(const VectorClock &clock);
 void host_waits_for_stream(cudaStream_t stream);
 void host_waits_for_device();
-bool has_host_waited_for(Moment moment);
+bool has_host_waited_for(Epoch epoch);
 
 }

@@ -88,7 +88,7 @@ struct InsideWatch {
     int saved_errno = errno;
 };
 
-// The strictest one.
+// The strictest of the closed runs that hold the address.
 PageRun *run_at(Address address) {
     for (int i = closed_count - 1; i >= 0; i--)
         if (closed[i].start <= address && address < closed[i].end) return &closed[i];
@@ -138,6 +138,7 @@ PageRun whole_pages(const Range &range, int protection, const Allocation &owner)
 
 // ---- Faults
 
+// Lets an innocent access finish: by one step if the budget allows, or else by leaving its page open.
 void let_through(Address page, void *context) {
     int budget = bridge.checks ? MOST_CHECKED_STEPS : MOST_ORDINARY_STEPS;
     bool has_steps_left = steps < budget && steps_in_a_row < MOST_STEPS_IN_A_ROW;

@@ -3,26 +3,26 @@
 
 namespace gpu2cpu {
 
-// Streams beyond this number share lanes. That can make work seem ordered, but never unordered.
-constexpr size_t MOST_LANES = 256;
+// Streams beyond this number share slots. That can make work seem ordered, but never unordered.
+constexpr size_t MOST_SLOTS = 256;
 
 static Word latest_time, time_of_device_wait;
-static Clock &host_clock = *new Clock;
+static VectorClock &host_clock = *new VectorClock;
 static Timeline &legacy = *new Timeline;
 
 // What the legacy default stream's next work will wait for.
-static Clock &blocking_work = *new Clock;
+static VectorClock &blocking_work = *new VectorClock;
 static bool has_blocking_work;
 
-void Clock::join(const Clock &other) {
+void VectorClock::join(const VectorClock &other) {
     if (times.size() < other.times.size()) times.resize(other.times.size());
-    for (size_t lane = 0; lane < other.times.size(); lane++) times[lane] = std::max(times[lane], other.times[lane]);
+    for (size_t slot = 0; slot < other.times.size(); slot++) times[slot] = std::max(times[slot], other.times[slot]);
 }
 
-// Lane 0 is the legacy default stream's alone.
-size_t new_lane() {
-    static size_t lanes_given;
-    return 1 + lanes_given++ % (MOST_LANES - 1);
+// Slot 0 is the legacy default stream's alone.
+size_t new_slot() {
+    static size_t slots_given;
+    return 1 + slots_given++ % (MOST_SLOTS - 1);
 }
 
 Timeline &legacy_timeline() { return legacy; }
@@ -42,13 +42,13 @@ void advance(Timeline &timeline) {
     running_timeline = &timeline;
 }
 
-void advance_after(Timeline &timeline, const Clock &other) {
+void advance_after(Timeline &timeline, const VectorClock &other) {
     advance(timeline);
     timeline.clock.join(other);
     if (timeline.kind == StreamKind::BLOCKING) blocking_work.join(other);
 }
 
-void host_waits_for(const Clock &clock) {
+void host_waits_for(const VectorClock &clock) {
     host_clock.join(clock);
     if (has_pending_work) forget_finished_work();
 }
@@ -58,6 +58,6 @@ void host_waits_for_device() {
     if (has_pending_work) forget_finished_work();
 }
 
-bool has_host_waited_for(Moment moment) { return moment.time <= time_of_device_wait || host_clock.includes(moment); }
+bool has_host_waited_for(Epoch epoch) { return epoch.time <= time_of_device_wait || host_clock.includes(epoch); }
 
 }

@@ -46,7 +46,8 @@ static void settle() {
     cudaError_t fault = has_launched ? cudaDeviceSynchronize() : cudaSuccess;
     report("fault", fault);
     if (!fault) report("refused", refused);
-    has_launched = false, refused = cudaSuccess;
+    has_launched = false;
+    refused = cudaSuccess;
 }
 
 static cudaError_t noted(cudaError_t error) {

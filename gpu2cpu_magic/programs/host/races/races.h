@@ -1,6 +1,6 @@
 // Finds a missing wait: two uses of the same bytes, at least one a write, that nothing orders.
 //
-//     ordering.cpp       says what is ordered.
+//     ordering.cpp       says what is ordered: happens-before, as vector clocks.
 //     races.cpp          keeps the work that the host has not waited for, and compares new work with it.
 //     watch.cpp          protects the pages that this work uses, to see the host touch them.
 //     system_calls.cpp   keeps that protection out of the way of system calls.
@@ -35,7 +35,7 @@ struct Footprint {
     void add(Action action, const void *start, size_t size, Word source = -1);
 };
 
-// Each takes the `running_timeline`'s latest work.
+// Each records the `running_timeline`'s latest work, and reports its race with any earlier work.
 void note_work(Footprint footprint);
 void note_lifetime(const Allocation &allocation, const char *verb);
 
@@ -136,7 +136,7 @@ struct Sample {
     void note_changes(size_t narrowest_store) const;
 };
 
-// ---- crashes.cpp
+// ---- ../crashes.cpp
 
 bool is_catching(int signal);
 
