@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal, NoReturn
 
 from ..diagnostics import CompileError, Diagnostic, Source, Span
@@ -18,7 +19,7 @@ DEEPEST_BRACKETS = 256
 DEEPEST_TYPE = 32
 DEEPEST_INSTANCE = 200  # As in nvcc.
 MOST_INSTANCES = 5_000
-MOST_CONSTANT_STEPS = 200_000  # Calls, and rounds of loops.
+MOST_CONSTANT_STEPS = 200_000  # Calls, and iterations of loops.
 DEEPEST_REGION = 128
 MOST_OPERATIONS = 500_000  # In one function.
 LARGEST_TYPE = 1 << 40
@@ -50,17 +51,27 @@ def is_substitution_failure(error: CompileError) -> bool:
 def fail(
     kind: Kind, message: str, span: Span | None, *notes: str, error: type[CompileError] = CompileError
 ) -> NoReturn:
+    """Refuse the program, with a message that points at `span`."""
     raise error(Diagnostic(message, span, kind, notes=notes)) from None
 
 
 def unsupported(feature: str, span: Span | None, *notes: str) -> NoReturn:
-    """`feature` is a plural, such as "templates"."""
+    """Refuse valid CUDA that needs a feature which we lack. `feature` is a plural, such as "exceptions"."""
     fail("unsupported", f"{feature} are not supported", span, *notes)
+
+
+def with_note(error: CompileError, note: str) -> CompileError:
+    """A copy of the error, with one more note under its first message."""
+    first, *others = error.diagnostics
+    return type(error)(replace(first, notes=(*first.notes, note)), *others)
 
 
 @contextmanager
 def room_to_recurse(place: Span | Source) -> Iterator[None]:
-    """Recursive descent takes a dozen Python frames for each bracket, and Python allows 1,000 in all."""
+    """Raise Python's recursion limit for a while, and turn an overflow into a compile error.
+
+    Recursive descent takes a dozen Python frames for each bracket, and Python allows 1,000 in all.
+    """
     with compiling:  # The limit is the whole process's.
         usual = sys.getrecursionlimit()
         sys.setrecursionlimit(max(usual, PYTHON_FRAMES))

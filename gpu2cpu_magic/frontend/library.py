@@ -1,7 +1,10 @@
-"""CUDA's library, which is written in CUDA in `include/`. A header is read when a name in it is first wanted.
+"""CUDA's library, which is written in CUDA in `include/`.
 
-Outside the namespaces, every type is in `types.cuh` or is a `SPECIAL_TYPE`, and all the overloads of
-a function are in one header.
+Being CUDA, a library function is inlined and vectorised with its caller. Only rare maths functions call the
+system's library, lane by lane.
+
+A header is read when a name in it is first wanted. That relies on two rules: outside the namespaces, every
+type is in `types.cuh` or is a `SPECIAL_TYPE`, and all the overloads of a function are in one header.
 """
 
 import re
@@ -40,6 +43,7 @@ def macros() -> dict[str, Macro]:
 
 @cache
 def headers() -> list[str]:
+    """The headers whose names are outside any namespace."""
     return sorted(path.name for path in FOLDER.glob("*.cuh") if path.name not in NAMESPACES.values())
 
 
@@ -49,24 +53,27 @@ def outline(header: str) -> Outline:
 
 
 def is_type(name: str) -> bool:
-    is_special = SPECIAL_TYPE.fullmatch(name) and any(each.types for each in find(name))
-    return bool(is_special) or any(each.types for each in outline("types.cuh").by_name.get(name, ()))
+    """Whether the library has a type of this name. It reads as few headers as it can."""
+    found = find(name) if SPECIAL_TYPE.fullmatch(name) else outline("types.cuh").by_name.get(name, [])
+    return any(declaration.types for declaration in found)
 
 
 @cache
 def _words(header: str) -> frozenset[str]:
+    """The words in a header's text, which are far cheaper to find than its declarations."""
     return frozenset(re.findall(r"\w+", re.sub(r"//.*", "", _source(header).text)))
 
 
 def within(namespace: Namespace, name: str) -> list[Declaration]:
-    """All of a namespace of the library's is in one header."""
+    """The declarations of a name in one of the library's namespaces, each of which has one header."""
     header = NAMESPACES[namespace[0]]
     return outline(header).by_name.get(name, []) if name in _words(header) else []
 
 
 def is_template(namespaces: Iterable[str], name: str) -> bool:
-    headers = (NAMESPACES[each] for each in namespaces)
-    return any(name in _words(each) and name in outline(each).template_names for each in headers)
+    """Whether any of these namespaces has a template of this name."""
+    headers = (NAMESPACES[namespace] for namespace in namespaces)
+    return any(name in _words(header) and name in outline(header).template_names for header in headers)
 
 
 def has_namespace(path: Namespace) -> bool:
@@ -74,31 +81,32 @@ def has_namespace(path: Namespace) -> bool:
 
 
 def find(name: str) -> list[Declaration]:
-    for header in _suspects(name) if name.isidentifier() and name != "this" else ():
-        if found := outline(header).by_name.get(name):
-            return found
+    """The library's declarations of a name, outside its namespaces."""
+    if name.isidentifier() and name != "this":
+        for header in _likely_headers(name):
+            if found := outline(header).by_name.get(name):
+                return found
     return []
 
 
 @lru_cache(maxsize=4096)
-def _suspects(name: str) -> list[str]:
+def _likely_headers(name: str) -> list[str]:
     """The headers that could declare a name, likeliest first. Macros paste some from two words."""
 
     def could_spell(header: str) -> bool:
         words = _words(header)
-        return name in words or any(
-            name[:cut] in words and name[cut:] in words for cut in range(LONGEST_NAME)
-        )
+        is_pasted = (name[:cut] in words and name[cut:] in words for cut in range(LONGEST_NAME))
+        return name in words or any(is_pasted)
 
-    def promise(header: str) -> tuple[bool, ...]:
+    def likelihood(header: str) -> tuple[bool, ...]:
         text = _source(header).text
         defines = re.search(rf"__device__ [\w ]+[ *]{re.escape(name)}\(", text)
         is_its_kind = (header == "half.cuh") == bool(HALF_NAME.search(name))
         return header == "types.cuh", bool(defines), could_spell(header), is_its_kind
 
     is_reserved = name.startswith(("__", "make_"))
-    suspects = [each for each in headers() if is_reserved or each == "types.cuh" or could_spell(each)]
-    return sorted(suspects, key=promise, reverse=True)
+    likely = [header for header in headers() if is_reserved or header == "types.cuh" or could_spell(header)]
+    return sorted(likely, key=likelihood, reverse=True)
 
 
 def all_names() -> list[str]:

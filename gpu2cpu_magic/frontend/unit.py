@@ -1,10 +1,13 @@
-"""A cell or a file, from which each kernel's IR is made when it is first asked for."""
+"""The front end's entry: `load` reads a cell or a file, and gives a translation unit.
+
+Loading only preprocesses the text and outlines it. A kernel is parsed and lowered when its `program` is first
+asked for, together with all that it calls.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
@@ -14,22 +17,23 @@ from ..ir.nodes import Function, Parameter, Program, Region, Variable
 from ..ir.types import Type
 from ..ir.written import DeviceText
 from . import library, linking
-from .errors import fail, is_substitution_failure, room_to_recurse, unsupported
+from .device_text import Inclusion, device_text
+from .errors import fail, is_substitution_failure, room_to_recurse, unsupported, with_note
 from .lowering import constants, functions
 from .lowering.callees import dispatch
 from .semantics import overloads, signatures
 from .semantics.c_types import VOID
 from .semantics.file_scope import File, FileScope
+from .semantics.routines import Routine
 from .semantics.scopes import Compilation, Functions, Object
-from .semantics.signatures import Routine
 from .semantics.templates import instantiation
 from .semantics.templates.deduction import Deducer
 from .syntax.names import any_name, read_name, word_in
 from .syntax.outline import Declaration, Outline
 from .syntax.parser import parse_head
-from .text.device_text import Inclusion, device_text
+from .syntax.vocabulary import DEVICE_SPACES
 from .text.preprocessor import Preprocessor
-from .text.tokens import BLANK, source_of, tokenise
+from .text.tokens import source_of, tokenise, value_at, without_blanks
 
 
 def load(
@@ -63,6 +67,7 @@ def load(
             unit = Unit(source, outline, compilation)
             unit._files, unit._inclusions = [preamble, source], preprocessor.inclusions
         except CompileError as error:
+            # A missing header is the likelier cause of whatever went wrong after it.
             raise CompileError(*preprocessor.missing[:1] or error.diagnostics) from None
     if preprocessor.missing and not compilation.is_program:
         raise CompileError(preprocessor.missing[0])
@@ -74,56 +79,60 @@ def _has_main(outline: Outline) -> bool:
 
 
 def preamble_of(defines: Iterable[str], forced_includes: Iterable[str] = ()) -> Source:
-    macros = (each.partition("=") for each in defines)
+    """The directives that the flags `-D` and `-include` stand for."""
+    macros = (define.partition("=") for define in defines)
     lines = [f"#define {macro} {value if equals else 1}\n" for macro, equals, value in macros]
-    return source_of("<command line>", "".join(lines + [f'#include "{each}"\n' for each in forced_includes]))
+    lines += [f'#include "{header}"\n' for header in forced_includes]
+    return source_of("<command line>", "".join(lines))
 
 
 def link(units: Sequence[Unit]) -> Unit | None:
     """One unit for all of these, if any of them needs another's device functions or variables."""
-    if len(units) < 2 or not any(linking.refers_outside(each.outline) for each in units):
+    if len(units) < 2 or not any(linking.refers_outside(unit.outline) for unit in units):
         return None
     compilation = units[0]._scope.compilation.restarted()
-    return Unit(units[0].source, linking.joined([each.outline for each in units]), compilation)
+    return Unit(units[0].source, linking.joined([unit.outline for unit in units]), compilation)
 
 
 class Unit:
+    """A translation unit: the names of its kernels and variables, and their IR on request."""
+
     def __init__(self, source: Source, outline: Outline, compilation: Compilation) -> None:
         self.source, self.outline = source, outline
         self._files, self._inclusions = [source], list[Inclusion]()
         self.warnings: list[Diagnostic] = compilation.warnings
-        self._scope, by_name = scope_of(outline, compilation), outline.by_name
+        self._scope = scope_of(outline, compilation)
         self._programs: dict[str, Program] = {}
         self._addressed = self._warnings_taken = 0
         self._kernels: dict[str, list[Declaration]] = {}
         variables: dict[str, None] = {}
-        for each in outline.declarations:
-            self._check_early(each)
-            if "__global__" in each.words and each.values and each in by_name.get(each.values[-1].value, ()):
-                self._kernels.setdefault(each.qualified(each.values[-1].value), []).append(each)
-            elif _defines_device_variables(each):
-                variables |= dict.fromkeys(each.qualified(token.value) for token in each.values)
-        self.template_names = [
-            name for name, found in self._kernels.items() if any(each.templates for each in found)
-        ]
-        self.kernel_names = [
-            name
-            for name, found in self._kernels.items()
-            if any(
-                each.body and not each.templates for each in [*found, *by_name.get(f"::{word_in(name)}", ())]
-            )
-        ]
+        for declaration in outline.declarations:
+            self._check_early(declaration)
+            is_kernel = "__global__" in declaration.words and declaration.values
+            if is_kernel and declaration in outline.by_name.get(declaration.name.value, ()):
+                name = declaration.qualified(declaration.name.value)
+                self._kernels.setdefault(name, []).append(declaration)
+            elif _defines_device_variables(declaration):
+                variables |= dict.fromkeys(declaration.qualified(token.value) for token in declaration.values)
+        self.template_names = list(filter(self._is_template, self._kernels))
+        self.kernel_names = list(filter(self._has_plain_definition, self._kernels))
         self.variable_names = list(variables)
+        self.managed_names = list(filter(outline.is_managed, variables))
         self.has_main = _has_main(outline)
-        self.managed_names = [
-            name for name in variables if any("__managed__" in each.words for each in by_name[word_in(name)])
-        ]
-        exports = {name: _export(name, found) for name, found in by_name.items()}
+        exports = {name: _export(name, found) for name, found in outline.by_name.items()}
         self._exports = {name: found for name, found in exports.items() if found}
         self.export_names = list(self._exports)
-        # So that no function's variable takes one of these names first.
-        for name in (each for each in self.variable_names if "::" not in each):
-            compilation.symbols.add(compilation.unique("variable", name))
+        for name in variables:
+            if "::" not in name:  # So that no function's variable takes this name first.
+                compilation.symbols.add(compilation.unique("variable", name))
+
+    def _is_template(self, kernel: str) -> bool:
+        return any(declaration.templates for declaration in self._kernels[kernel])
+
+    def _has_plain_definition(self, kernel: str) -> bool:
+        """Whether it has a body, inside its namespace or outside, that is no template's."""
+        declarations = self._kernels[kernel] + self.outline.by_name.get(f"::{word_in(kernel)}", [])
+        return any(declaration.body and not declaration.templates for declaration in declarations)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts again from the outline, as its scopes are tied to this process's library."""
@@ -136,14 +145,9 @@ class Unit:
         if "__global__" in declaration.words and not declaration.start and not declaration.is_function:
             parse_head(declaration, scope)
             fail("syntax", "only a function can be `__global__`", tokens[0].span)
-        if (
-            len(tokens) > 1
-            and tokens[1].value == "void"
-            and re.fullmatch("_?_?global_?|_?global__", tokens[0].value)
-        ):
-            fail(
-                "syntax", "a kernel is marked `__global__`, with two underscores on each side", tokens[0].span
-            )
+        if value_at(tokens, 1) == "void" and re.fullmatch("_?_?global_?|_?global__", tokens[0].value):
+            message = "a kernel is marked `__global__`, with two underscores on each side"
+            fail("syntax", message, tokens[0].span)
         if tokens and tokens[0].value == "static_assert":
             try:
                 assertion = parse_head(declaration, scope)[0]
@@ -153,7 +157,7 @@ class Unit:
             constants.check_assertion(assertion, scope)
 
     def take_warnings(self) -> list[Diagnostic]:
-        """Those that have come since this was last called. A kernel's come when it is lowered."""
+        """The warnings that have come since this was last called. A kernel's come when it is lowered."""
         new, self._warnings_taken = self.warnings[self._warnings_taken :], len(self.warnings)
         return new
 
@@ -164,7 +168,7 @@ class Unit:
         """
         self._forget_what_is_outdated()
         if name not in self._programs:
-            with room_to_recurse(self.declaration(name).values[-1].span):
+            with room_to_recurse(self.declaration(name).name.span):
                 found = self._instances(name) if "<" in name else self._overloads(name)
                 if len(found) > 1:
                     unsupported("overloaded kernels", found[1].span)
@@ -172,59 +176,67 @@ class Unit:
         return self._programs[name]
 
     def program_or_stand_in(self, name: str) -> Program:
-        """A mistake is an error at once, but CUDA that we lack is one only when its kernel is launched."""
+        """As `program`, but a kernel that needs a feature which we lack is an error only at its launch."""
         try:
             return self.add_instance(name) if "<" in name else self.program(name)
         except CompileError as error:
-            self.kernel_names += [name] * (name not in self.kernel_names)
+            self._list_kernel(name)
             return stand_in(name, error)
 
+    def _list_kernel(self, name: str) -> None:
+        if name not in self.kernel_names:
+            self.kernel_names.append(name)
+
     def _forget_what_is_outdated(self) -> None:
-        """A template's new instance may point to a function that the other kernels could not call."""
-        if len(addressed := self._scope.compilation.addressed) != self._addressed:
-            self._addressed = len(addressed)
-            self._programs = {name: each for name, each in self._programs.items() if not dispatch.is_in(each)}
+        """Drop the programs that call through pointers, if another function's address has been taken.
+
+        A template's new instance may point to a function that the other kernels could not call.
+        """
+        addressed = len(self._scope.compilation.addressed)
+        if addressed != self._addressed:
+            self._addressed = addressed
+            self._programs = {name: made for name, made in self._programs.items() if not dispatch.is_in(made)}
 
     def add_instance(self, name: str) -> Program:
-        """It becomes one of `kernel_names`."""
+        """Compile an instance of a kernel template, and list it among `kernel_names`."""
         try:
             program = self.program(name)
         except CompileError as error:
-            first, *others = error.diagnostics
-            raise CompileError(
-                replace(first, notes=(*first.notes, f"in the kernel `{name}`")), *others
-            ) from None
-        self.kernel_names += [name] * (name not in self.kernel_names)
+            raise with_note(error, f"in the kernel `{name}`") from None
+        self._list_kernel(name)
         return program
 
     def template(self, name: str, line: int) -> tuple[list[instantiation.Parameter], list[str | None]]:
-        """Of the kernel template that is defined nearest that line: its parameters, and its function's."""
-        defined = [each for each in self._kernels[name] if each.body and any(each.templates)]
-        found = min(defined, key=lambda each: abs(each.values[-1].span.line - line))
+        """The parameters of the kernel template nearest that line, and the names of its function's."""
+        defined = [kernel for kernel in self._kernels[name] if kernel.body and any(kernel.templates)]
+        found = min(defined, key=lambda kernel: abs(kernel.name.span.line - line))
         parameters = instantiation.parameters_of(found.templates[-1])
         with room_to_recurse(self.source):
             (head,) = parse_head(found, Deducer(parameters, self._scope.at(found)).scope)
-        return parameters, [each.name for each in signatures.parameters_of(head)]
+        return parameters, [node.name for node in signatures.parameters_of(head)]
 
     def declaration(self, kernel: str) -> Declaration:
         return self._kernels[kernel.partition("<")[0].strip()][0]
 
     def _overloads(self, name: str) -> list[Routine]:
-        plain = [each for each in self._kernels[name] if not each.templates]
-        found = {signatures.routine_of(each, word_in(name), self._scope.at(each)): None for each in plain}
-        return [each for each in found if any(one.declaration.body for one in each.sightings)] or list(found)
+        """The kernels of this name that are no templates: those with bodies, if any has one."""
+        word, plain = word_in(name), [kernel for kernel in self._kernels[name] if not kernel.templates]
+        found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
+        return [routine for routine in found if routine.definitions] or list(found)
 
     def _instances(self, text: str) -> list[Routine]:
-        name, span = self._name(text), self.declaration(text).values[-1].span
+        """The instance of each kernel template that accepts the arguments in `reduce<float, 256>`."""
+        name, span = self._name(text), self.declaration(text).name.span
         found = self._scope.find(name)
         if not isinstance(found, Functions) or found.arguments is None:
             fail("syntax", f"`{text}` is not an instance of a template, such as `f<float, 256>`", span)
-        given = [instantiation.argument_from(each, self._scope) for each in found.arguments]
+        given = [instantiation.argument_from(tokens, self._scope) for tokens in found.arguments]
         routines, errors = dict[Routine, None](), []
-        for each in self._kernels[text.partition("<")[0].strip()]:
+        for kernel in self._kernels[text.partition("<")[0].strip()]:
             try:
-                if each.templates and each.templates != [[]]:
-                    routines[overloads.instance_for(each, found.name, found.homes[0], given, [], span)] = None
+                if kernel.templates and not kernel.is_explicit_specialisation:
+                    instance = overloads.instance_for(kernel, found.name, found.homes[0], given, [], span)
+                    routines[instance] = None
             except CompileError as error:
                 if not is_substitution_failure(error):
                     raise
@@ -234,24 +246,27 @@ class Unit:
         return list(routines)
 
     def _name(self, text: str) -> str:
-        tokens = [each for each in tokenise(source_of(f"<{text}>", text)) if each.type not in BLANK]
+        tokens = without_blanks(tokenise(source_of(f"<{text}>", text)))
         name, end = read_name(tokens, 0, any_name, any_name)
-        return name if end >= len(tokens) else fail("syntax", "this is no part of a name", tokens[end].span)
+        return (
+            name if end >= len(tokens) else fail("syntax", "expected the name to end here", tokens[end].span)
+        )
 
     @cached_property
     def device_text(self) -> DeviceText:
-        plain = [
-            name
-            for name in self.variable_names
-            if not any(each.obstacle for each in self.outline.by_name[word_in(name)])
-        ]
-        return device_text(self.outline, self._files, self._inclusions, plain, self._scope.compilation.fuses)
+        """The device code as the user wrote it, for NVRTC."""
+
+        def is_usable(name: str) -> bool:
+            return not any(declaration.obstacle for declaration in self.outline.by_name[word_in(name)])
+
+        usable = list(filter(is_usable, self.variable_names))
+        return device_text(self.outline, self._files, self._inclusions, usable, self._scope.compilation.fuses)
 
     def export(self, name: str) -> tuple[Type, tuple[Parameter, ...]]:
         """What an `extern "C"` host function returns, and its parameters. Its body is not read."""
         with room_to_recurse(self.source):
             routine = signatures.routine_of(self._exports[name], name, self._scope.at(self._exports[name]))
-            return (routine.returns or VOID).ir, functions.signature_of(routine, routine.sightings[-1])
+            return (routine.returns or VOID).ir, functions.signature_of(routine, routine.redeclarations[-1])
 
     def variable(self, name: str) -> Variable:
         """A `__device__` or `__constant__` variable: the same object that every program uses."""
@@ -263,13 +278,15 @@ class Unit:
 
 
 def stand_in(name: str, error: CompileError) -> Program:
-    """For a kernel that needs what we lack. Any other error is raised again."""
+    """An empty program that records which feature a kernel lacks. Any other error is raised again."""
     if error.diagnostics[0].kind != "unsupported":
         raise error
     return Program(Function(name, Region()), obstacle=error.diagnostics[0])
 
 
 def scope_of(outline: Outline, compilation: Compilation) -> FileScope:
+    """The global scope of a file, with the library's behind it."""
+
     def declarations(name: str) -> list[Declaration]:
         return outline.by_name.get(name, [])
 
@@ -281,26 +298,19 @@ def scope_of(outline: Outline, compilation: Compilation) -> FileScope:
 
 def _export(name: str, mentions: list[Declaration]) -> Declaration | None:
     """The definition, if these declare an `extern "C"` function that the host can call."""
-    declarations = [each for each in mentions if each.declares_value(name)]
-    if not any(each.has_c_linkage for each in declarations) or any(
-        "static" in each.words for each in declarations
-    ):
+    declarations = [mention for mention in mentions if mention.declares_value(name)]
+    has_c_linkage = any(declaration.has_c_linkage for declaration in declarations)
+    if not has_c_linkage or any("static" in declaration.words for declaration in declarations):
         return None
-    on_host = [
-        each
-        for each in declarations
-        if "__host__" in each.words or each.words.isdisjoint(("__global__", "__device__", "inline"))
-    ]
-    return next((each for each in on_host if each.body and each.is_function), None)
+    for function in declarations:
+        is_unmarked = not function.has_any("__global__", "__device__", "inline")
+        if function.body and function.is_function and (is_unmarked or "__host__" in function.words):
+            return function
+    return None
 
 
 def _defines_device_variables(declaration: Declaration) -> bool:
-    words = declaration.words
-    is_on_device = not words.isdisjoint(("__device__", "__constant__", "__managed__"))
-    is_something_else = (
-        declaration.is_function
-        or declaration.obstacle
-        or declaration.start  # A template, or its explicit instantiation.
-        or words & {"__shared__", "extern"}
-    )
-    return is_on_device and not is_something_else
+    is_template = declaration.start > 0  # Or its explicit instantiation.
+    if is_template or declaration.is_function or declaration.obstacle:
+        return False
+    return declaration.has_any(*DEVICE_SPACES) and not declaration.has_any("__shared__", "extern")

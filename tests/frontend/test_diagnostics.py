@@ -195,7 +195,7 @@ MISTAKES = {
 
 @pytest.mark.parametrize(
     ("kind", "marked", "words"),
-    [pytest.param(kind, *each, id=each[1]) for kind, cases in MISTAKES.items() for each in cases],
+    [pytest.param(kind, *case, id=case[1]) for kind, cases in MISTAKES.items() for case in cases],
 )
 def test_mistake(kind, marked, words):
     diagnostic = refusal(marked.replace("«", "").replace("»", ""))
@@ -253,6 +253,6 @@ def test_a_mistake_in_a_template_says_where_that_was_instantiated(template, use,
 
 def test_a_function_that_is_only_named_gets_a_warning():
     (unit := frontend.load(kernel("__syncthreads;"))).program("k")
-    assert [each.message for each in unit.warnings] == [
+    assert [warning.message for warning in unit.warnings] == [
         "this does not call `__syncthreads`; write `__syncthreads(...)`"
     ]

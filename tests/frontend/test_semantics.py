@@ -9,7 +9,7 @@ import support
 from gpu2cpu_magic import KernelWarning
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.cu"))
-PORTABLE = [each for each in CASES if not each.name.startswith("cuda_")]
+PORTABLE = [case for case in CASES if not case.name.startswith("cuda_")]
 NOT_FOR_NVCC = ("cuda_library", "functions")  # They also check code that nvcc rejects or warns of.
 CHECK = '#define CHECK(...) printf("%d %d\\n", __LINE__, (int)(bool)(__VA_ARGS__))'
 

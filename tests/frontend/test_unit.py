@@ -36,7 +36,7 @@ def test_what_a_program_declares():
     assert sorted(unit.kernel_names) == ["later", "step"]
     assert unit.variable_names == ["weights", "bias", "cursor"]
     assert unit.has_main
-    assert [each.message for each in unit.warnings] == ["#warning mind the gap"]
+    assert [warning.message for warning in unit.warnings] == ["#warning mind the gap"]
 
 
 def test_a_kernels_signature():
@@ -54,7 +54,7 @@ def test_variables_are_shared_by_kernels_and_keep_their_names():
     assert unit.variable("weights") in set(step) & set(later)
     assert unit.variable("weights").initial == struct.pack("ff", 1, 2)
     assert unit.variable("bias").name == "bias"
-    assert sorted(each.name for each in step) == ["bias.1", "weights"]
+    assert sorted(variable.name for variable in step) == ["bias.1", "weights"]
 
 
 def test_defines_headers_and_include_folders(tmp_path):
@@ -139,3 +139,11 @@ def test_the_length_of_a_row_may_start_with_a_star():
     source = "double corner(int n, int *m, double a[n][*m]) { return a[1][0]; }"
     (program,) = load_sequential(source).programs
     assert [parameter.name for parameter in program.signature] == ["n", "m", "a"]
+
+
+@pytest.mark.parametrize("head", ["S()", "S(void) noexcept", "S() noexcept(true)"])
+def test_a_defaulted_constructor_serves_however_its_head_is_written(head):
+    definition = f"struct S {{ {head} = default; __device__ S(int) {{}} int n = 3; }};"
+    program = frontend.load(definition + "__global__ void k(int *p) { S s; *p = s.n; }").program("k")
+    stored = [op.operands[1] for op in program.walk() if op.code == "store"]
+    assert 3 in [getattr(operand, "value", None) for operand in stored]

@@ -21,7 +21,9 @@ def _source(expressions, dtype, inputs):
     types = {name: C_TYPES[array.dtype.name] for name, array in inputs.items()}
     parameters = "".join(f", const {type} *all_{name}" for name, type in types.items())
     loads = "".join(f"{type} {name} = all_{name}[i];\n" for name, type in types.items())
-    stores = "".join(f"out[{row} * count + i] = ({each});\n" for row, each in enumerate(expressions))
+    stores = "".join(
+        f"out[{row} * count + i] = ({expression});\n" for row, expression in enumerate(expressions)
+    )
     return f"""
     __global__ void evaluate(int count, {C_TYPES[np.dtype(dtype).name]} *out{parameters}) {{
         int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -15,9 +15,9 @@ def test_every_function_lowers_and_verifies(header):
     scope = frontend.load("")._scope.library
     program = Program(Function("nothing", Region()))
     pending = [
-        signatures.routine_of(each, each.values[0].value, scope)
-        for each in library.outline(header).declarations
-        if each.is_function and not each.templates
+        signatures.routine_of(function, function.values[0].value, scope)
+        for function in library.outline(header).declarations
+        if function.is_function and not function.templates
     ]
     for routine in pending:
         if routine.ir_name not in program.functions:
@@ -34,7 +34,11 @@ def test_every_name_is_found_in_its_own_header(header):
 
 
 def test_every_public_type_is_in_the_header_that_the_parser_asks():
-    declarations = [each for header in library.headers() for each in library.outline(header).declarations]
-    names = {token.value for each in declarations for token in each.types if token.value[0] != "_"}
+    declarations = [
+        declaration for header in library.headers() for declaration in library.outline(header).declarations
+    ]
+    names = {
+        token.value for declaration in declarations for token in declaration.types if token.value[0] != "_"
+    }
     assert "float4" in names
     assert all(map(library.is_type, names))

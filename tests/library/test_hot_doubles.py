@@ -27,7 +27,7 @@ def inputs_for(name, count=3000):
 def test_error_is_within_cudas_bound(name):
     x = np.concatenate(inputs_for(name))
     with mpmath.workprec(100):
-        exact = np.array([float(getattr(mpmath, name)(each)) for each in x])
+        exact = np.array([float(getattr(mpmath, name)(value)) for value in x])
     (found,) = sweep([f"{name}(x)"], np.float64, x=x).values()
     assert_within(CUDA_BOUNDS[name], found, exact, name, x)
 

@@ -21,7 +21,7 @@ def assert_right(bound, found, exact, label, *inputs):
     """Zeros, ones and infinities must be met exactly, not just nearly."""
     assert_within(bound, found, exact, label, *inputs)
     special = np.isin(np.abs(exact), [0, 1, np.inf])
-    assert_within(0, found[special], exact[special], label, *(each[special] for each in inputs))
+    assert_within(0, found[special], exact[special], label, *(value[special] for value in inputs))
 
 
 def test_special_values():
@@ -50,7 +50,7 @@ def test_whole_powers_are_exact():
 @pytest.mark.parametrize(("base", "exponents"), [(2, range(-149, 128)), (10, range(11))])
 def test_powers_of_the_base_are_exact_both_ways(base, exponents):
     n = np.float32(exponents)
-    power = np.float32([float(base) ** each for each in exponents])
+    power = np.float32([float(base) ** exponent for exponent in exponents])
     up, down = evaluate([f"exp{base}f(n)", f"log{base}f(power)"], np.float32, n=n, power=power).values()
     assert (up.tolist(), down.tolist()) == (power.tolist(), n.tolist())
 

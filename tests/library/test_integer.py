@@ -33,7 +33,7 @@ def check(definitions, dtype, count=40, run=evaluate):
     a[:25], b[:25], c[::2] = *edges, c[::2] % 40
     triples = list(zip(a.tolist(), b.tolist(), c.tolist(), strict=True))
     for call, found in run(definitions, dtype, a=a, b=b, c=c).items():
-        assert found.tolist() == [definitions[call](*each) & top for each in triples], call
+        assert found.tolist() == [definitions[call](*triple) & top for triple in triples], call
 
 
 def test_bits():
@@ -123,8 +123,8 @@ def test_packed_elements(count):
         def packed(a, b, _):
             results = map(function, elements(a, bits, is_signed), elements(b, bits, is_signed))
             if saturates:
-                results = (max(lowest, min(lowest + 2**bits - 1, each)) for each in results)
-            return sum(each % 2**bits << bits * place for place, each in enumerate(results))
+                results = (max(lowest, min(lowest + 2**bits - 1, result)) for result in results)
+            return sum(result % 2**bits << bits * place for place, result in enumerate(results))
 
         definitions[f"__v{name}{count}({operands})"] = packed
 

@@ -149,7 +149,7 @@ def test_special_functions(name):
     narrow[(narrow == 0) | np.isinf(narrow)] = 0.75
     double, single = sweep([f"{name}(x)", f"{name}f(narrow)"], np.float64, x=x, narrow=narrow).values()
     for ulps, found, at in [(bound, double, x), (1, np.float32(single), narrow)]:
-        assert_within(ulps, found, [float(definition(mpmath.mpf(each))) for each in at.tolist()], name, at)
+        assert_within(ulps, found, [float(definition(mpmath.mpf(value))) for value in at.tolist()], name, at)
 
 
 @PRECISIONS
@@ -179,7 +179,7 @@ def test_bessel_functions_of_any_order():
     n, x = np.int32([0, 1, 2, 5, 5, 30, 30, 128, 128]), np.array([2, 0.5, 1e-3, 20, 3, 29.5, 1, 127.9, 300])
     found = evaluate(["jn(n, x)", "jn(n, -x)", "yn(n, x)", "jnf(n, 0)", "ynf(n, 0)"], np.float64, n=n, x=x)
     j, y = (
-        [float(f(*each)) for each in zip(n.tolist(), x, strict=True)]
+        [float(f(*pair)) for pair in zip(n.tolist(), x, strict=True)]
         for f in (mpmath.besselj, mpmath.bessely)
     )
     wanted = [j, j * (-1.0) ** n, y, n == 0, [-INF] * len(n)]

@@ -33,11 +33,11 @@ def root(x):
 def expected(function, mode, *operands):
     dtype = operands[0].dtype
     with np.errstate(all="ignore"):
-        plain = function(*(np.float64(each) for each in operands))
+        plain = function(*(np.float64(operand) for operand in operands))
     if not np.isfinite(operands).all() or np.isnan(plain):
         return plain
     try:
-        exact = function(*(Fraction(float(each)) for each in operands))
+        exact = function(*(Fraction(float(operand)) for operand in operands))
     except ZeroDivisionError:
         return plain
     return rounded(exact, mode, dtype) if exact else plain
@@ -67,7 +67,7 @@ def test_arithmetic(prefix, dtype):
     for expression, found in sweep(cases, dtype, a=a, b=b).items():
         call, mode = cases[expression]
         operands = zip(a, b, strict=True) if call.endswith("(a, b)") else zip(a)
-        wanted = np.array([expected(ARITHMETIC[call], mode, *each) for each in operands])
+        wanted = np.array([expected(ARITHMETIC[call], mode, *case) for case in operands])
         if mode == "rd" and call.startswith(("add", "sub")):
             # IEEE 754: rounding down, a sum that cancels is -0. Only 0 + 0 stays positive.
             other = b if call.startswith("add") else -b
@@ -80,14 +80,14 @@ def test_multiply_add_rounds_once():
     c[:20], c[20:40], b[20:40] = -(a * b)[:20], c[20:40] * 1e-30, 1
     results = evaluate([f"__fmaf_{mode}(a, b, c)" for mode in MODES], np.float32, a=a, b=b, c=c)
     for mode, found in zip(MODES, results.values(), strict=True):
-        wanted = [expected(lambda a, b, c: a * b + c, mode, *each) for each in zip(a, b, c, strict=True)]
+        wanted = [expected(lambda a, b, c: a * b + c, mode, *triple) for triple in zip(a, b, c, strict=True)]
         assert_within(0, found, wanted, mode, a, b, c)
 
 
 def test_rn_forms_are_never_fused():
     x = np.float32([1 + 2**-12])
     calls = ["__fmul_rn(x, x) - 1.0f", "__fadd_rn(x * x, -1.0f)", "__fmaf_rn(x, x, -1.0f)"]
-    found = [each[0] for each in evaluate(calls, np.float32, x=x).values()]
+    found = [result[0] for result in evaluate(calls, np.float32, x=x).values()]
     assert found == [2**-11, 2**-11, 2**-11 + 2**-24]
 
 
@@ -104,9 +104,9 @@ def test_floats_to_integers(source):
         name, mode = cases[call]
         info = np.iinfo(INTEGERS[name])
         of_nan = 0 if (source, info.bits) == ("float", 32) else info.min or 1 << info.bits - 1
-        wanted = [WHOLE[mode](max(info.min, min(info.max, each))) for each in x[~np.isnan(x)].tolist()]
+        wanted = [WHOLE[mode](max(info.min, min(info.max, value))) for value in x[~np.isnan(x)].tolist()]
         wanted.insert(np.isnan(x).argmax(), of_nan)
-        assert found.tolist() == [each % 2**64 for each in wanted], call
+        assert found.tolist() == [number % 2**64 for number in wanted], call
 
 
 @pytest.mark.parametrize("source", INTEGERS)
@@ -117,7 +117,7 @@ def test_integers_to_floats(source):
     targets = FLOATS if info.bits == 64 else ["float"]
     cases = {f"__{source}2{name}_{mode}(x)": (mode, FLOATS[name]) for name in targets for mode in MODES}
     for call, found in evaluate(cases, np.float64, x=x).items():
-        assert found.tolist() == [rounded(Fraction(each), *cases[call]) for each in x.tolist()], call
+        assert found.tolist() == [rounded(Fraction(value), *cases[call]) for value in x.tolist()], call
 
 
 def test_doubles_to_floats():

@@ -3,15 +3,14 @@
 Each becomes one token before a plain `for`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...diagnostics import Span
 from ..errors import fail, unsupported
-from ..syntax.names import Tokens, after, split_at_commas, value_at
-from ..text.tokens import BLANK, Token, joined
+from ..syntax.names import split_at_commas
+from ..syntax.nodes import DirectiveText
+from ..text.tokens import Token, Tokens, after, find_token, joined, value_at, without_blanks
 
 REDUCTIONS = {
     "+": "add",
@@ -27,20 +26,9 @@ LOGICAL = ("&&", "||")  # These are left for the analysis to find.
 FORALL_CLAUSES = ("reduce", "block")
 # These change no result.
 HINTS = (
-    *(
-        "schedule",
-        "num_threads",
-        "default",
-        "shared",
-        "simd",
-        "nowait",
-        "proc_bind",
-        "if",
-        "order",
-        "ordered",
-    ),
-    *("simdlen", "aligned", "map", "num_teams", "thread_limit"),
-)
+    "schedule", "num_threads", "default", "shared", "simd", "nowait", "proc_bind", "if", "order", "ordered",
+    "simdlen", "aligned", "map", "num_teams", "thread_limit",
+)  # fmt: skip
 OPENMP = "#pragma omp"
 # With one of these in a file, its `parallel for` no longer says that iterations are independent.
 SYNCHRONISING = ("atomic", "critical", "ordered", "threadprivate")
@@ -49,7 +37,7 @@ OPENMP_LOOPS = ("parallel for", "parallel loop", "target teams distribute parall
 
 @dataclass(eq=False)
 class Directive:
-    """Either way, the loop must become a kernel. With `is_promise`, its independence needs no proof."""
+    """The user's demand that a loop become a kernel. With `is_promise`, its independence needs no proof."""
 
     span: Span
     is_promise: bool = True
@@ -60,12 +48,6 @@ class Directive:
     names: Tokens = field(default_factory=list)  # Each mention of a variable.
 
 
-class DirectiveText(str):
-    """A token's value, which the preprocessor keeps whatever it does with the token."""
-
-    directive: Directive
-
-
 def _token(directive: Directive, spelling: str = "#pragma") -> Token:
     text = DirectiveText(spelling)
     text.directive = directive
@@ -73,29 +55,30 @@ def _token(directive: Directive, spelling: str = "#pragma") -> Token:
 
 
 def from_pragma(words: Tokens, span: Span) -> Token:
-    """For one that starts with `omp` or `gpu2cpu`."""
-    words = [each for each in words if each.type not in BLANK]
-    text = " ".join(each.value for each in words[1:]) + " "
+    """The token for a pragma that starts with `omp` or `gpu2cpu`."""
+    words = without_blanks(words)
+    text = " ".join(word.value for word in words[1:]) + " "
     if words[0].value == "gpu2cpu":
         if not text.startswith("kernel "):
             fail("preprocessor", "the only such directive is `#pragma gpu2cpu kernel`", span)
         return _token(_with_clauses(Directive(span, is_promise=False), words[2:], ("block",)))
-    kind = next((each for each in OPENMP_LOOPS if text.startswith(f"{each} ")), None)
+    kind = next((loop for loop in OPENMP_LOOPS if text.startswith(f"{loop} ")), None)
     if kind is None:  # One thread may do all the work of the others.
         return Token("space", " ", span)
     allowed = ("reduction", "private", "firstprivate", "lastprivate", "collapse", "block", *HINTS)
     return _token(_with_clauses(Directive(span), words[1 + len(kind.split()) :], allowed), OPENMP)
 
 
+# forall : 'forall' '(' ... ')' (('reduce' | 'block') '(' ... ')')* statement
 def with_foralls(tokens: Tokens) -> Iterator[Token]:
-    """forall : 'forall' '(' ... ')' (('reduce' | 'block') '(' ... ')')* statement"""
-    clauses: dict[int, int] = {}  # Where each loop's start and end.
+    """The tokens, with each `forall` replaced by a directive and a plain `for`."""
+    clauses: dict[int, int] = {}  # Where each loop's clauses end, by where they start.
     at = 0
     while at < len(tokens):
         token = tokens[at]
         if token.value == "forall" and value_at(tokens, at + 1) == "(":
             start = end = after(tokens, at + 1)
-            if any(each.value == ";" for each in tokens[at:start]):
+            if find_token(tokens[at:start], ";"):
                 while _is_clause(tokens, end):
                     end = after(tokens, end + 1)
                 clauses[start] = end
@@ -106,12 +89,13 @@ def with_foralls(tokens: Tokens) -> Iterator[Token]:
 
 
 def _is_clause(tokens: Tokens, at: int) -> bool:
-    """`block(i);` is a call."""
+    """Whether a clause of a `forall` starts here. `block(i);` is a call, and no clause."""
     is_named = value_at(tokens, at) in FORALL_CLAUSES and value_at(tokens, at + 1) == "("
     return is_named and value_at(tokens, after(tokens, at + 1)) != ";"
 
 
 def _with_clauses(directive: Directive, tokens: Tokens, allowed: tuple[str, ...]) -> Directive:
+    """Fill in the directive from clauses such as `reduction(+: sum)`."""
     at = 0
     while at < len(tokens):
         word = tokens[at]
@@ -140,17 +124,19 @@ def _with_clauses(directive: Directive, tokens: Tokens, allowed: tuple[str, ...]
 
 
 def _names(tokens: Tokens, span: Span, directive: Directive) -> list[str]:
+    """The variables that a clause lists. They are noted in the directive too."""
     items = split_at_commas(tokens)
-    if any(len(each) > 1 and each[1].value == "[" for each in items):
+    if any(len(variable) > 1 and variable[1].value == "[" for variable in items):
         unsupported("reductions into arrays", span)
-    if not items or any(len(each) != 1 or each[0].type != "name" for each in items):
+    if not items or any(len(variable) != 1 or variable[0].type != "name" for variable in items):
         fail("syntax", "expected the names of variables, with commas between them", span)
-    directive.names += [each[0] for each in items]
-    return [each[0].value for each in items]
+    directive.names += [variable[0] for variable in items]
+    return [variable[0].value for variable in items]
 
 
 def _sizes(tokens: Tokens, span: Span, most: int) -> tuple[int, ...]:
-    texts = ["".join(one.value for one in each).strip("()") for each in split_at_commas(tokens)]
-    if not 1 <= len(texts) <= most or not all(each.isdecimal() and int(each[:9]) > 0 for each in texts):
+    """The numbers in a clause such as `block(16, 16)`."""
+    texts = ["".join(token.value for token in size).strip("()") for size in split_at_commas(tokens)]
+    if not 1 <= len(texts) <= most or not all(text.isdecimal() and int(text[:9]) > 0 for text in texts):
         fail("syntax", f"expected {'one to three numbers' if most > 1 else 'a number'} above 0", span)
-    return tuple(int(each[:9]) for each in texts)
+    return tuple(int(text[:9]) for text in texts)

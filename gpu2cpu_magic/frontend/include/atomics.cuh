@@ -35,7 +35,7 @@ ATOMIC(unsigned, atomicExch, "exchange")
 ATOMIC(unsigned long long, atomicExch, "exchange")
 ATOMIC(float, atomicExch, "exchange")
 
-// These count round and round from 0 to `value`.
+// These count up or down between 0 and `value`, and wrap round at the ends.
 ATOMIC(unsigned, atomicInc, "increment")
 ATOMIC(unsigned, atomicDec, "decrement")
 
@@ -51,8 +51,8 @@ __device__ unsigned short atomicCAS(unsigned short *address, unsigned short expe
     return __ir_atomic("compare_exchange", address, expected, value);
 }
 
-// For `half`, `nv_bfloat16` and their pairs: see half.cuh. The first guess is 0, as a plain read would race
-// with the other threads' updates.
+// A compare-and-swap loop for `half`, `nv_bfloat16` and their pairs: see half.cuh. The first guess is 0, as a
+// plain read would race with the other threads' updates.
 template <class T> __device__ T atomicAdd(T *address, typename T::__half_type value) {
     typedef typename T::__word Word;
     Word found = 0, guess;

@@ -15,28 +15,28 @@ __device__ unsigned nth(unsigned lanes, unsigned rank) {
     return __ffs(lanes) - 1;
 }
 
-// A vote of lanes, with a bit for each rank.
+// Turns a ballot with a bit for each lane into one with a bit for each rank in the group.
 __device__ unsigned packed(unsigned lanes, unsigned votes) {
     unsigned result = 0;
     for (unsigned rank = 0; lanes; rank++, lanes &= lanes - 1) result |= (votes & lanes & -lanes ? 1u : 0u) << rank;
     return result;
 }
 
-// A value of any type, from that lane.
+// Shuffles a value of any type from that lane, a word at a time if it is no number.
 template <class T> __device__ T from(unsigned lanes, T value, unsigned lane) {
     if constexpr (std::is_integral_v<T> || std::is_floating_point_v<T>) {
         return __shfl_sync(lanes, value, lane);
     } else {
         unsigned words[(sizeof(T) + 3) / 4] = {};
         memcpy(words, &value, sizeof(T));
-        for (unsigned &each : words) each = __shfl_sync(lanes, each, lane);
+        for (unsigned &word : words) word = __shfl_sync(lanes, word, lane);
         memcpy(&value, words, sizeof(T));
         return value;
     }
 }
 }
 
-// A block has no `lanes`.
+// Any group: the mask of its lanes within a warp, or 0 if it is a whole block.
 struct thread_group {
     unsigned lanes;
     __device__ void sync() const { if (lanes) __syncwarp(lanes); else __syncthreads(); }

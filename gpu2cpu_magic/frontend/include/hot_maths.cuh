@@ -1,7 +1,7 @@
 // The float functions that kernels spend their time in. They use no tables and (but for the sine of a huge
 // angle) no branches, so they are inlined and vectorised with their caller like any other arithmetic.
 //
-// Each reduces its argument to a short interval and evaluates a polynomial there, one multiply-add a line.
+// Each reduces its argument to a short interval, and evaluates a polynomial there by Horner's rule.
 // The polynomials are minimax fits, weighted by the result's last place, of the lowest degree that keeps
 // within CUDA's error bounds. docs/library.md has the measured errors.
 

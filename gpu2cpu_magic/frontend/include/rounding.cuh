@@ -62,7 +62,7 @@ __device__ double __ddiv_ru(double a, double b) {
 __device__ double __dsqrt_ru(double x) { return __raise(sqrt(x), __product_is_below(sqrt(x), sqrt(x), x)); }
 __device__ float __double2float_ru(double x) { return __raise((float)x, (float)x < x); }
 
-// Rounding down is rounding up in a mirror.
+// Rounding x down is the same as rounding -x up, and negating the result.
 __device__ double __dadd_rd(double a, double b) { return -__dadd_ru(-a, -b); }
 __device__ double __dmul_rd(double a, double b) { return -__dmul_ru(-a, b); }
 __device__ double __ddiv_rd(double a, double b) { return -__ddiv_ru(-a, b); }

@@ -4,7 +4,7 @@ __device__ void __syncthreads() { __ir_barrier(); }
 __device__ int __syncthreads_count(int predicate) { return __ir_barrier_count(predicate != 0); }
 __device__ int __syncthreads_or(int predicate) { return __ir_barrier_count(predicate != 0) != 0; }
 
-// Count those against: threads that have returned are not counted, and so cannot spoil the vote.
+// It counts the votes against, so that a thread which has returned, and casts none, cannot spoil the result.
 __device__ int __syncthreads_and(int predicate) { return __ir_barrier_count(predicate == 0) == 0; }
 
 __device__ void __threadfence() { __ir_fence(); }

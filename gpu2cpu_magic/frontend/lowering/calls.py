@@ -6,17 +6,19 @@ A member function takes `this` after that address, and a reference is a pointer.
 from __future__ import annotations
 
 from collections.abc import Callable, Container, Iterator, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from dataclasses import replace
+from typing import NoReturn
 
 from pycparser import c_ast
 
 from ...diagnostics import CompileError, Span
 from ...ir.nodes import Operand
-from ..c99 import calls as c_calls
+from ..c99 import c_calls
 from ..errors import HardError, LookupFailure, fail
 from ..semantics import access, declarators, lookup, overloads, signatures
 from ..semantics import c_types as c
 from ..semantics.checks import nvcc_warnings
+from ..semantics.routines import Routine
 from ..semantics.scopes import Entity, Functions
 from ..syntax.heads import Head, is_changeable_reference, is_reference
 from ..syntax.names import parts_of
@@ -25,18 +27,14 @@ from . import expressions, functions, initialisers, lvalues, members, references
 from .callees import function_pointers, intrinsics, min_max
 from .emitter import Emitter, Rvalue, Term, nothing
 
-if TYPE_CHECKING:
-    from ..semantics.overloads import Argument
-    from ..semantics.signatures import Routine
-
-
 Given = Rvalue | Node  # A list in braces stays a node until its parameter is known.
 
 
-def call(code: Emitter, node: Node, wants_place: bool = False) -> Term:
+def call(code: Emitter, node: Node, wants_lvalue: bool = False) -> Term:
+    """Lower `f(...)`, where `f` may be a function, a member, a type, a pointer or an object."""
     callee, span, receiver = node.name, node.coord, None
     found: Entity | None
-    if code.scope.top.compilation.is_c and not span.source.is_library and (term := c_calls.call(code, node)):
+    if code.compilation.is_c and not span.source.is_library and (term := c_calls.call(code, node)):
         return term
     if isinstance(callee, c_ast.StructRef):
         owner = members.owner_in(code, callee)
@@ -55,50 +53,56 @@ def call(code: Emitter, node: Node, wants_place: bool = False) -> Term:
     if found.is_library and intrinsics.is_intrinsic(found.name):
         return intrinsics.call(code, found.name, node.args.exprs, span)
 
-    given = given_by(code, node.args.exprs, _positions_of_places(found, wants_place))
+    given = given_by(code, node.args.exprs, _positions_of_lvalues(found, wants_lvalue))
     arguments = typed(given)
-    is_member = any(hasattr(each, "record") for each in found.homes)
+    is_member = any(home.record for home in found.homes)
     if is_member and not receiver and code.scope.find("this"):
         receiver = lvalues.with_origin(code, members.this_object(code, span))
 
-    def gather(search: overloads.Search) -> None:
-        search.add(found, arguments, receiver, code.scope)
+    def gather(resolution: overloads.Resolution) -> None:
+        resolution.add(found, arguments, receiver, code.scope)
         if not is_member:
             is_bare = isinstance(callee, c_ast.ID) and not isinstance(callee, BracketedName)
             if is_bare and "::" not in callee.name.partition("<")[0]:
-                _add_those_near(search, arguments, found, code)
+                _argument_dependent_lookup(resolution, arguments, found, code)
             if not _hides_librarys(found, callee.name, code):
-                _add_librarys(search, arguments, found, code)
+                _add_librarys(resolution, arguments, found, code)
 
-    search = _searched(code, found.name, gather, span)
-    if not found.homes and not search.candidates:
+    resolution = _resolution_for(code, found.name, gather, span)
+    if not found.homes and not resolution.candidates:
         _refuse_undeclared(code, callee)
-    is_mixed_for_std = found.is_library and found.name in ("min", "max") and not (is_member or search.viable)
-    if is_mixed_for_std and not access.is_asking(code.scope):
+    is_min_or_max = found.is_library and found.name in ("min", "max") and not is_member
+    is_mixed_for_std = is_min_or_max and not resolution.viable
+    if is_mixed_for_std and not access.in_immediate_context(code.scope):
         # `std::max(x, 0)` runs as CUDA's own `max` would.
-        search.add(Functions(found.name, (code.scope.top.library,)), arguments)
-    routine = (search.best() or search.refuse(arguments)).routine
-    if routine.name in ("min", "max", "abs") and (is_mixed_for_std or search.is_ambiguous):
+        resolution.add(Functions(found.name, (code.scope.top.library,)), arguments)
+    routine = (resolution.best() or resolution.refuse(arguments)).routine
+    if routine.name in ("min", "max", "abs") and (is_mixed_for_std or resolution.is_ambiguous):
         nvcc_warnings.check_mixed_arguments(code, callee.name, arguments, span)
-    return invoke(code, routine, receiver, given, span, wants_place)
+    return invoke(code, routine, receiver, given, span, wants_lvalue)
 
 
-def _searched(
-    code: Emitter, name: str, gather: Callable[[overloads.Search], None], span: Span
-) -> overloads.Search:
-    """The device's candidates. In `decltype` or `sizeof` nothing is called, so the host's will also do."""
-    gather(search := overloads.Search(name, span))
-    can_be_called = any(not candidate.routine.is_deleted for candidate in search.viable)
-    if code.is_unevaluated and not (can_be_called or search.obstacles):
-        gather(on_host := overloads.Search(name, span, is_wanted=signatures.runs_only_on_host))
-        on_host.obstacles.clear()  # Host code may be any C++.
+def _resolution_for(
+    code: Emitter, name: str, gather: Callable[[overloads.Resolution], None], span: Span
+) -> overloads.Resolution:
+    """Gather the candidates for a call.
+
+    The device's candidates. In `decltype` or `sizeof` nothing is called, so the host's will also do.
+    """
+    resolution = overloads.Resolution(name, span)
+    gather(resolution)
+    can_be_called = any(not candidate.routine.is_deleted for candidate in resolution.viable)
+    if code.is_unevaluated and not (can_be_called or resolution.unreadable):
+        on_host = overloads.Resolution(name, span, is_wanted=signatures.runs_only_on_host)
+        gather(on_host)
+        on_host.unreadable.clear()  # Host code may be any C++.
         if on_host.viable:
             return on_host
-    return search
+    return resolution
 
 
 def _refuse_undeclared(code: Emitter, callee: Node) -> NoReturn:
-    """Arguments of other classes might have brought the function with them."""
+    """Fail for a function that is not found, as a substitution failure: other arguments might find it."""
     try:
         code.scope.refuse(callee.name, callee.coord)
     except CompileError as error:
@@ -106,7 +110,7 @@ def _refuse_undeclared(code: Emitter, callee: Node) -> NoReturn:
 
 
 def _named(code: Emitter, callee: Node) -> Entity:
-    """A function that is not in sight may yet be found beside its arguments' classes."""
+    """What the callee's name stands for. If nothing, argument-dependent lookup may yet find it."""
     found = code.scope.find(callee.name, span=callee.coord)
     is_plain = callee.name.isidentifier() and not (found or code.scope.obstacle(callee.name))
     return found or (Functions(callee.name, ()) if is_plain else code.scope.refuse(callee.name, callee.coord))
@@ -124,63 +128,67 @@ def positions_of_references(functions: Functions, is_wanted: Callable[[Head], bo
     }
 
 
-def _positions_of_places(functions: Functions, wants_place: bool) -> set[int]:
+def _positions_of_lvalues(functions: Functions, wants_lvalue: bool) -> set[int]:
     """The references of a function that may change an argument, or give one back where that is wanted.
 
     Only there is `c ? a : b` a choice of addresses, which would keep `a` and `b` out of registers.
     """
 
     def minds_addresses(head: Head) -> bool:
-        gives_back = wants_place and is_reference(head.specifiers + head.returns)
+        gives_back = wants_lvalue and is_reference(head.specifiers + head.returns)
         return gives_back or any(map(is_changeable_reference, head.parameter_tokens))
 
     return positions_of_references(functions, minds_addresses)
 
 
-def given_by(code: Emitter, nodes: Sequence[Given], wanted_places: Container[int] = ()) -> list[Given]:
+def given_by(code: Emitter, nodes: Sequence[Given], wanted_lvalues: Container[int] = ()) -> list[Given]:
+    """Evaluate the arguments, but leave each list in braces as it is."""
     return [
         node
         if isinstance(node, c_ast.InitList | Rvalue)
-        else lvalues.unpromoted(code, expressions.value(code, node, position in wanted_places))
+        else lvalues.unpromoted(code, expressions.value(code, node, position in wanted_lvalues))
         for position, node in enumerate(nodes)
     ]
 
 
-def typed(given: Sequence[Given]) -> list[Argument]:
-    return [each if isinstance(each, Rvalue) else None for each in given]
+def typed(given: Sequence[Given]) -> list[overloads.Argument]:
+    """The arguments as overload resolution sees them, with None for a list in braces."""
+    return [argument if isinstance(argument, Rvalue) else None for argument in given]
 
 
 def _hides_librarys(found: Functions, name: str, code: Emitter) -> bool:
-    """A namespace's functions do, for a call from inside it or through its name."""
+    """Whether these hide the library's functions. A namespace's do, from inside it or through its name."""
     path = found.homes[0].top.path if found.homes else ()
     return bool(path) and (len(parts_of(name)) > 1 or code.scope.top.path[: len(path)] == path)
 
 
 def _add_librarys(
-    search: overloads.Search, arguments: Sequence[Argument], found: Functions, code: Emitter
+    resolution: overloads.Resolution, arguments: Sequence[overloads.Argument], found: Functions, code: Emitter
 ) -> None:
-    """The user's overloads join the library's, and hide those that have the same parameters."""
-    if not found.is_library and not any(each.is_exact for each in search.viable) and found.arguments is None:
-        search.add(Functions(found.name, (code.scope.top.library,)), arguments)
+    """Add the library's functions to the user's overloads, which hide those with the same parameters."""
+    may_overload = not found.is_library and found.arguments is None
+    if may_overload and not any(candidate.is_exact for candidate in resolution.viable):
+        resolution.add(Functions(found.name, (code.scope.top.library,)), arguments)
 
 
-def _add_those_near(
-    search: overloads.Search, arguments: Sequence[Argument], found: Functions, code: Emitter
+def _argument_dependent_lookup(
+    resolution: overloads.Resolution, arguments: Sequence[overloads.Argument], found: Functions, code: Emitter
 ) -> None:
-    """C++ also looks in the namespaces of the arguments' classes, and among their friends."""
-    for type in (type for argument in arguments if argument for type in _associated_types(argument.type)):
-        scopes = [each.scope for each in c.lineage(type) if not each.is_library and each.read_scope]
-        search.add(Functions(found.name, tuple(scopes), found.arguments), arguments, None, code.scope, True)
-        homes = [each.top for each in scopes]
-        homes += [type.enumeration.home] if isinstance(type, c.Basic) and type.enumeration else []
-        near = Functions(found.name, tuple(each.at_end() for each in homes), found.arguments)
-        search.add(near, arguments, None, code.scope)
+    """Add the functions beside the arguments' classes, and their friends ([basic.lookup.argdep])."""
+    types = (type for argument in arguments if argument for type in _associated_types(argument.type))
+    for type in types:
+        records = (record for record in c.class_and_bases(type) if not record.is_library)
+        classes = [record.scope for record in records if record.read_scope]
+        resolution.add(replace(found, homes=tuple(classes)), arguments, None, code.scope, are_friends=True)
+        namespaces = [scope.top.at_end() for scope in classes]
+        if isinstance(type, c.Basic) and type.enumeration:
+            namespaces.append(type.enumeration.home.at_end())
+        resolution.add(replace(found, homes=tuple(namespaces)), arguments, None, code.scope)
 
 
 def _associated_types(type: c.CType) -> Iterator[c.CType]:
     """What it is or points to, and the arguments of that if it is an instance of a template."""
-    while isinstance(type, c.PointerTo | c.ReferenceTo):
-        type = type.target
+    type = c.innermost_target(type)
     yield type
     for argument in type.record.arguments if isinstance(type, c.Structure) else ():
         if isinstance(argument, c.CType):
@@ -189,7 +197,8 @@ def _associated_types(type: c.CType) -> Iterator[c.CType]:
 
 def operator(code: Emitter, symbol: str, operands: Sequence[Given], span: Span) -> Term | None:
     """The call of an overloaded operator, if one takes these operands."""
-    if not (routine := operator_for(code, symbol, operands, span)):
+    routine = operator_for(code, symbol, operands, span)
+    if not routine:
         return None
     if routine.receiver:
         return invoke(code, routine, operands[0], operands[1:], span)
@@ -197,25 +206,27 @@ def operator(code: Emitter, symbol: str, operands: Sequence[Given], span: Span) 
 
 
 def operator_for(code: Emitter, symbol: str, operands: Sequence[Given], span: Span) -> Routine | None:
+    """The overloaded operator that the operands choose ([over.match.oper]), or None for the built-in."""
     arguments, first = typed(operands), operands[0]
-    if not any(each and c.is_users(each.type) for each in arguments):
+    if not any(argument and c.is_class_or_enum(argument.type) for argument in arguments):
         return None
-    own = lookup.member_of(first.type, name := f"operator{symbol}")
+    name = f"operator{symbol}"
+    own = lookup.member_of(first.type, name)
 
-    def gather(search: overloads.Search) -> None:
+    def gather(resolution: overloads.Resolution) -> None:
         if isinstance(own, Functions):
-            search.add(own, arguments[1:], first)
+            resolution.add(own, arguments[1:], first)
         if symbol not in ("()", "[]", "->", "="):
             free = code.scope.find_outside_classes(name)
             free = free if isinstance(free, Functions) else Functions(name, ())
-            search.add(free, arguments)
-            _add_those_near(search, arguments, free, code)
+            resolution.add(free, arguments)
+            _argument_dependent_lookup(resolution, arguments, free, code)
 
-    search = _searched(code, name, gather, span)
-    if not (best := search.best()):
-        return search.refuse(arguments[1:]) if symbol == "()" and own else None
-    types = [each.type for each in arguments if each]
-    are_numbers = not any(isinstance(each, c.Structure) or c.is_scoped_enum(each) for each in types)
+    resolution = _resolution_for(code, name, gather, span)
+    if not (best := resolution.best()):
+        return resolution.refuse(arguments[1:]) if symbol == "()" and own else None
+    types = [argument.type for argument in arguments if argument]
+    are_numbers = not any(isinstance(type, c.Structure) or c.is_scoped_enum(type) for type in types)
     return None if are_numbers and not best.is_exact else best.routine  # A plain enum is a number first.
 
 
@@ -225,15 +236,16 @@ def invoke(
     receiver: Rvalue | None,
     given: Sequence[Given],
     span: Span,
-    wants_place: bool = True,
+    wants_lvalue: bool = True,
 ) -> Term:
+    """Call the routine that has been chosen, with its arguments converted and its defaults filled in."""
     if routine.is_kernel:
         fail("type", f"`{routine.title}` is a kernel, so it cannot be called like a function", span)
     if routine.is_deleted:
         fail("type", f"`{routine}` is deleted", span)
     access.check_call(code.scope, routine, receiver, span)
-    nvcc_warnings.check_call(code, routine, receiver, given, span)
-    if not wants_place:
+    nvcc_warnings.check_call(code, routine, receiver, typed(given), span)
+    if not wants_lvalue:
         routine = min_max.by_value(routine)
     operands = []
     if routine.receiver:
@@ -241,9 +253,8 @@ def invoke(
             fail("type", f"`{routine}` must be called on an object", span)
         operands.append(references.base_of(code, lvalues.object_of(receiver), routine.receiver).address)
     for position, type in enumerate(routine.parameters):
-        argument, scope = (
-            (given[position], code.scope) if position < len(given) else routine.defaults[position]
-        )
+        is_given = position < len(given)
+        argument, scope = (given[position], code.scope) if is_given else routine.defaults[position]
         with code.within(scope):
             operands.append(initialisers.converted(code, argument, type).operand)
     code.at(span).callees.setdefault(routine, span)
@@ -252,6 +263,7 @@ def invoke(
 
 
 def emit_call(code: Emitter, name: str, returns: c.CType, operands: Sequence[Operand], span: Span) -> Term:
+    """Emit the `call` operation, and give the result as a term."""
     code.at(span)
     if isinstance(returns, c.Structure):
         declarators.size_of(returns, span)
@@ -263,5 +275,5 @@ def emit_call(code: Emitter, name: str, returns: c.CType, operands: Sequence[Ope
         return nothing(span)
     value = code.value("call", returns.ir, *operands, detail=name)
     if isinstance(returns, c.ReferenceTo):
-        return references.place_at(value, returns, span)
+        return references.lvalue_at(value, returns, span)
     return Rvalue(returns, value, span)

@@ -1,8 +1,12 @@
-"""Constant expressions. They are lowered like any other, and what that does not fold is interpreted."""
+"""Constant expressions ([expr.const]). They are lowered like any other, and what that does not fold is
+interpreted.
 
-from __future__ import annotations
+So there is no second evaluator of C++. `4 * 8` folds to a constant as it is emitted. A call of a `constexpr`
+function leaves operations behind, which are wrapped as a program of one thread, and run by the IR's
+interpreter.
+"""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NoReturn
 
@@ -15,47 +19,45 @@ from ...ir import types as ir
 from ...ir.arithmetic import from_bits
 from ...ir.builder import Builder
 from ...ir.interpreter import interpret
-from ...ir.nodes import (
-    Builtin,
-    Constant,
-    Function,
-    Operand,
-    Program,
-    Region,
-    Value,
-    Variable,
-    defined_by,
-    walk,
-)
-from ...ir.operations import POINTER_STEPS
-from ..errors import MOST_CONSTANT_STEPS, HardError, fail, unsupported
+from ...ir.nodes import Builtin, Constant, Function, Operand, Program, Region, Value, Variable, walk
+from ...ir.pointers import steps_of
+from ..errors import MOST_CONSTANT_STEPS, HardError, Kind, fail, unsupported
 from ..semantics import c_types as c
-from ..semantics import declarators, signatures
+from ..semantics import declarators
 from ..semantics.checks import nvcc_warnings
+from ..semantics.routines import Routine
 from ..semantics.scopes import Scope
 from ..syntax.names import CONSTRUCTOR
 from ..syntax.nodes import Node
 from . import conversions, expressions, functions, initialisers, lvalues, members, objects
-from .emitter import Emitter, Place, Rvalue
+from .emitter import Emitter, Lvalue, Rvalue
 
 Link = tuple[int, Variable | None, int]  # As in `Variable.links`. None stands for the object itself.
+LIMITS = {"steps": f"takes more than {MOST_CONSTANT_STEPS:,} steps", "recursion": "recurses too deeply"}
 
 
 def integer(node: Node, scope: Scope, what: str) -> int:
+    """The value of an integer constant expression. `what` names it in a message, as in "an alignment"."""
     return typed_integer(node, scope, what)[1]
 
 
-def typed_integer(node: Node, scope: Scope, what: str) -> tuple[c.Basic, int]:
-    type, constant = typed(node, scope, what)
+def array_size(node: Node, scope: Scope) -> int:
+    advice = "for a size chosen at launch, use `extern __shared__`"
+    return typed_integer(node, scope, "the size of an array", advice)[1]
+
+
+def typed_integer(node: Node, scope: Scope, what: str, *advice: str) -> tuple[c.Basic, int]:
+    type, constant = typed(node, scope, what, *advice)
     if not c.is_integer(type):
         fail("type", f"{what} must be an integer, not `{type}`", node.coord)
     return type.plain, int(constant.value)
 
 
-def typed(node: Node, scope: Scope, what: str) -> tuple[c.CType, Constant]:
+def typed(node: Node, scope: Scope, what: str, *advice: str) -> tuple[c.CType, Constant]:
+    """The type and the value of a constant expression. `advice` is given if it turns out to be none."""
     code = Emitter(scope, is_unevaluated=True)
     value = objects.as_built_in(code, expressions.value(code, node))
-    constant = _settled(code, value, what)
+    constant = _evaluated(code, value, what, *advice)
     nvcc_warnings.check_warp_size(code, what)
     return value.type, constant
 
@@ -70,44 +72,37 @@ def scalar_with(code: Emitter, node: Node, type: c.CType) -> Constant | None:
     if not isinstance(type, c.Basic | c.PointerTo | c.FunctionPointer):
         return None
     value = initialisers.converted(code, node, type)
-    is_folded = isinstance(value.operand, Constant) and not code.ops
+    if isinstance(value.operand, Constant) and not code.ops:
+        return value.operand
     is_computed = any(value.operand in op.results for op in code.ops)
-    return (
-        _settled(code, value, "")
-        if is_folded or (c.is_number(type) and is_computed and _program_of(code))
-        else None
-    )
+    return _evaluated(code, value, "") if c.is_number(type) and is_computed and _program_of(code) else None
 
 
-def _settled(code: Emitter, value: Rvalue, what: str) -> Constant:
+def _evaluated(code: Emitter, value: Rvalue, what: str, *advice: str) -> Constant:
+    """The constant that a value comes to, once the operations in `code` have run."""
     if isinstance(value.operand, Constant) and not code.ops:
         return value.operand
     if not c.is_number(value.type):
-        _refuse(code, what, value.span)
-    content, _ = run(code, lvalues.write(code, code.temporary(value.type, value.span), value), what)
+        _refuse(code, what, value.span, advice)
+    result = lvalues.write(code, code.temporary(value.type, value.span), value)
+    content, _ = run(code, result, what, *advice)
     return Constant(value.type.ir, from_bits(value.type.ir, int.from_bytes(content, "little")))
 
 
-def run(code: Emitter, result: Place, what: str) -> tuple[bytes, list[Link]]:
+def run(code: Emitter, result: Lvalue, what: str, *advice: str) -> tuple[bytes, list[Link]]:
     """What the operations leave in `result`, by the interpreter: its bytes, and the pointers among them."""
     out, content = Value(result.address.type), np.zeros(result.type.ir.size, np.uint8)
-    lvalues.copy(code, Place(result.type, out, result.span), replace(result, known=None))
+    lvalues.copy(code, Lvalue(result.type, out, result.span), replace(result, known=None))
     has_pointers = ir.holds_pointers(result.type.ir)
-    program = _program_of(code, out, takes_addresses=has_pointers) or _refuse(code, what, result.span)
+    program = _program_of(code, out, takes_addresses=has_pointers) or _refuse(code, what, result.span, advice)
     targets = _report_addresses(program, result.address) if has_pointers else []
     addresses = np.zeros(len(targets), np.uint64)
     arguments = [content, addresses] if has_pointers else [content]
-    for kind, span in interpret(
-        program, (1, 1, 1), (1, 1, 1), arguments, most_steps=MOST_CONSTANT_STEPS
-    ).faults:
-        problems = {
-            "steps": f"takes more than {MOST_CONSTANT_STEPS:,} steps",
-            "recursion": "recurses too deeply",
-        }
-        message = (
-            f"this constant expression {problems.get(kind, 'fails an assertion, or goes outside an array')}"
-        )
-        fail("limit" if kind in problems else "type", message, span or result.span, error=HardError)
+    outcome = interpret(program, (1, 1, 1), (1, 1, 1), arguments, most_steps=MOST_CONSTANT_STEPS)
+    for fault, span in outcome.faults:
+        problem = LIMITS.get(fault, "fails an assertion, or goes outside an array")
+        kind: Kind = "limit" if fault in LIMITS else "type"
+        fail(kind, f"this constant expression {problem}", span or result.span, error=HardError)
     for routine in routines_called(code):
         nvcc_warnings.check_host_function(code.scope, routine, code.callees[routine])
     links = _take_links(content, result, dict(zip(targets, addresses.tolist(), strict=True)))
@@ -128,7 +123,7 @@ def _report_addresses(program: Program, result: Operand) -> list[Variable | None
 
 
 def _take_links(
-    content: NDArray[np.uint8], result: Place, addresses: Mapping[Variable | None, int]
+    content: NDArray[np.uint8], result: Lvalue, addresses: Mapping[Variable | None, int]
 ) -> list[Link]:
     """Replaces the interpreter's addresses in the content with zeros, and says what each pointed to."""
     links = []
@@ -156,28 +151,27 @@ def _pointer_offsets(type: ir.Type, start: int) -> Iterator[int]:
             yield from _pointer_offsets(type.element, start + offset)
 
 
-def routines_called(code: Emitter) -> list[signatures.Routine]:
-    return [each for each in code.callees if isinstance(each, signatures.Routine)]
+def routines_called(code: Emitter) -> list[Routine]:
+    return [callee for callee in code.callees if isinstance(callee, Routine)]
 
 
 def _program_of(code: Emitter, *parameters: Value, takes_addresses: bool = False) -> Program | None:
-    """None if the operations depend on anything that is not known before a launch.
+    """The operations as a program, or None if they depend on anything that is not known before a launch.
 
     If they may take addresses, they may name variables that are not constants.
     """
     body = Region(code.with_locals(code.ops), list(parameters))
-    known = {*parameters, *(each for op in walk(body.ops) for each in op.results)}
-    is_closed = all(each in known for op in walk(body.ops) for each in op.operands if isinstance(each, Value))
-    if not is_closed or not all(
-        each.is_constexpr or each.name == CONSTRUCTOR for each in routines_called(code)
-    ):
+    known = {*parameters, *(result for op in walk(body.ops) for result in op.results)}
+    used = (operand for op in walk(body.ops) for operand in op.operands if isinstance(operand, Value))
+    if not known.issuperset(used):
         return None
-    if any(each.is_being_lowered for each in routines_called(code)):
-        return None
+    for routine in routines_called(code):
+        if routine.is_being_lowered or not (routine.is_constexpr or routine.name == CONSTRUCTOR):
+            return None
     if functions.calls_through_pointers(code.callees):
         return None
     program = Program(Function("", body), functions.reached_from(code.callees))
-    readable = code.scope.top.compilation.constexpr_objects
+    readable = code.compilation.constexpr_objects
 
     def may_name(variable: Variable) -> bool:
         if takes_addresses:
@@ -189,22 +183,20 @@ def _program_of(code: Emitter, *parameters: Value, takes_addresses: bool = False
             return None
         if op.code in ("div", "rem") and op.operands[1] == Constant(op.result.type, 0):
             return None
-        for each in op.operands:
-            if isinstance(each, Builtin) or (isinstance(each, Variable) and not may_name(each)):
+        for operand in op.operands:
+            if isinstance(operand, Builtin) or (isinstance(operand, Variable) and not may_name(operand)):
                 return None
     return program
 
 
-def _refuse(code: Emitter, what: str, span: Span) -> NoReturn:
-    """Explain the operations that a constant expression has left in `code`."""
+def _refuse(code: Emitter, what: str, span: Span, advice: Sequence[str]) -> NoReturn:
+    """Fail with the reason why the operations left in `code` are no constant expression."""
     for op in walk(code.ops):
-        if op.code in ("div", "rem") and all(isinstance(each, Constant) for each in op.operands):
+        if op.code in ("div", "rem") and all(isinstance(operand, Constant) for operand in op.operands):
             fail("type", "this constant expression divides by zero", op.span)
-    notes = [f"`{each.title}` is not `constexpr`" for each in routines_called(code) if not each.is_constexpr][
-        :1
-    ]
-    notes += ["for a size chosen at launch, use `extern __shared__`"] * (what == "the size of an array")
-    fail("type", f"{what} must be a constant", span, *notes, error=HardError)
+    culprits = [routine for routine in routines_called(code) if not routine.is_constexpr]
+    notes = [f"`{culprits[0].title}` is not `constexpr`"] if culprits else []
+    fail("type", f"{what} must be a constant", span, *notes, *advice, error=HardError)
 
 
 def check_assertion(node: Node, scope: Scope) -> None:
@@ -213,17 +205,10 @@ def check_assertion(node: Node, scope: Scope) -> None:
         fail("type", f"static assertion failed{reason}", node.cond.coord)
 
 
-def root_of(address: Operand) -> Operand:
-    """The pointer that an address was derived from."""
-    while step := defined_by(address, *POINTER_STEPS):
-        address = step.operands[0]
-    return address
-
-
 def fixed_address(address: Operand) -> tuple[Variable, int] | None:
     """The variable and the offset into it, if the address is the same for the whole program."""
     offset = 0
-    while step := defined_by(address, *POINTER_STEPS):
+    for step in steps_of(address):
         address, last = step.operands[0], step.operands[-1]
         target = ir.target_of(address.type)
         if step.code == "field" and isinstance(target, ir.Struct):
@@ -236,7 +221,7 @@ def fixed_address(address: Operand) -> tuple[Variable, int] | None:
 
 
 def offset_of(call: Node, scope: Scope) -> int:
-    """`offsetof(T, a.b[2])`"""
+    """The value of `offsetof(T, a.b[2])`."""
     owner, designator = call.args.exprs
 
     def locate(node: Node) -> tuple[c.CType, int]:
@@ -247,6 +232,6 @@ def offset_of(call: Node, scope: Scope) -> int:
         if isinstance(node, c_ast.ArrayRef) or not isinstance(type, c.Structure):
             fail("type", f"`{type}` has no such part", node.coord)
         path = members.path(type, node if is_first else node.field)
-        return path[-1].type, offset + sum(each.offset for each in path)
+        return path[-1].type, offset + sum(member.offset for member in path)
 
     return locate(designator)[1] % 2**64

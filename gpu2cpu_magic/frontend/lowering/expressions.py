@@ -1,6 +1,4 @@
-"""Lowers expressions. Each is checked and turned into operations in one walk of its tree."""
-
-from __future__ import annotations
+"""Lowers expressions ([expr]). Each is checked and turned into operations in one walk of its tree."""
 
 from dataclasses import replace
 
@@ -9,38 +7,30 @@ from pycparser import c_ast
 from ...diagnostics import Span
 from ...ir import types as ir
 from ...ir.nodes import FALSE, TRUE, Constant, Operand, Region, Variable
+from ...ir.pointers import root_of
 from ..c99 import varying_arrays
 from ..errors import fail, unsupported
-from ..semantics import access, declarators, overloads
+from ..semantics import access, declarators, overloads, scopes
 from ..semantics import c_types as c
 from ..semantics.checks import cast_rules, host_constants, nvcc_warnings
-from ..semantics.scopes import WARP_SIZE, Coordinates, Entity, Enumerator, Field, Functions, Object, Scope
+from ..semantics.scopes import Coordinates, DataMember, Entity, Enumerator, Functions, Object, Scope
 from ..syntax import literals
 from ..syntax.names import ASSIGNMENT, parts_of
 from ..syntax.nodes import Arguments, Lambda, NamedCast, Node
-from . import (
-    calls,
-    constants,
-    conversions,
-    initialisers,
-    lambdas,
-    lvalues,
-    members,
-    objects,
-    operators,
-    references,
-)
+from . import calls, constants, conversions, initialisers, lambdas, lvalues, members, objects, operators
 from .callees import function_pointers
-from .emitter import Emitter, Place, Rvalue, Term, nothing
+from .emitter import Emitter, Lvalue, Rvalue, Term, nothing
 
 
-def value(code: Emitter, node: Node, wants_place: bool = False) -> Rvalue:
-    return lvalues.with_origin(code, evaluate(code, node, wants_place))
+def value(code: Emitter, node: Node, wants_lvalue: bool = False) -> Rvalue:
+    """Lower an expression, and read its value."""
+    return lvalues.with_origin(code, evaluate(code, node, wants_lvalue))
 
 
 def condition(code: Emitter, node: Node) -> Operand:
+    """Lower an expression, and convert it to `bool`."""
     nvcc_warnings.check_condition(code, node)
-    return conversions.truth(code, value(code, node))
+    return conversions.to_bool(code, value(code, node))
 
 
 def type_of(node: Node, scope: Scope) -> c.CType:
@@ -50,8 +40,11 @@ def type_of(node: Node, scope: Scope) -> c.CType:
     return scope.types[node]
 
 
-def evaluate(code: Emitter, node: Node, wants_place: bool = False) -> Term:
-    """`wants_place` says that the term is to be changed or have its address taken."""
+def evaluate(code: Emitter, node: Node, wants_lvalue: bool = False) -> Term:
+    """Lower an expression, without reading the object that it may name.
+
+    `wants_lvalue` says that the term is to be changed, or have its address taken.
+    """
     span = node.coord
     match node:
         case c_ast.ID():
@@ -62,9 +55,8 @@ def evaluate(code: Emitter, node: Node, wants_place: bool = False) -> Term:
             return _logical(code, node)
         case c_ast.BinaryOp():
             pair = value(code, node.left), value(code, node.right)
-            return calls.operator(code, node.op, pair, span) or operators.binary(
-                code, node.op, *_built_in(code, pair), span
-            )
+            overloaded = calls.operator(code, node.op, pair, span)
+            return overloaded or operators.binary(code, node.op, *_built_in(code, pair), span)
         case c_ast.ArrayRef():
             pair = value(code, node.name), value(code, node.subscript)
             return calls.operator(code, "[]", pair, span) or _element(code, pair, span)
@@ -79,34 +71,33 @@ def evaluate(code: Emitter, node: Node, wants_place: bool = False) -> Term:
         case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
             return Rvalue(c.UNSIGNED_LONG, Constant(ir.U64, constants.offset_of(node, code.scope)), span)
         case c_ast.FuncCall():
-            return calls.call(code, node, wants_place)
+            return calls.call(code, node, wants_lvalue)
         case c_ast.Cast() | NamedCast():
             return _cast(code, node)
         case c_ast.TernaryOp():
-            return _conditional(code, node, wants_place)
+            return _conditional(code, node, wants_lvalue)
         case c_ast.CompoundLiteral():
             return initialisers.construct(code, declarators.type_of(node.type, code.scope), node.init)
         case c_ast.ExprList():
-            return _comma(code, node, wants_place)
+            return _comma(code, node, wants_lvalue)
     fail("syntax", "a list in braces cannot be used here", span)
 
 
 def _element(code: Emitter, pair: tuple[Rvalue, Rvalue], span: Span) -> Term:
-    """An object in an array that is a temporary, as in `std::move(array)[0]`, is moved from."""
+    """The built-in `a[i]`. An object in a temporary array, as in `std::move(array)[0]`, is moved from."""
     element, array = operators.subscript(code, *_built_in(code, pair), span), pair[0].origin
-    is_moved = array and isinstance(array.type, c.ArrayOf) and array.is_temporary
-    if is_moved and isinstance(element, Place) and c.record_within(element.type):
-        return replace(element, is_temporary=True, is_moved=True)
+    is_xvalue = array and isinstance(array.type, c.ArrayOf) and array.is_temporary
+    if is_xvalue and isinstance(element, Lvalue) and c.record_within(element.type):
+        return replace(element, is_temporary=True, is_xvalue=True)
     return element
 
 
-def _comma(code: Emitter, node: Node, wants_place: bool) -> Term:
+def _comma(code: Emitter, node: Node, wants_lvalue: bool) -> Term:
     left = evaluate(code, node.exprs[0])
-    for each in node.exprs[1:]:
-        right = evaluate(code, each, wants_place and each is node.exprs[-1])
+    for expression in node.exprs[1:]:
+        right = evaluate(code, expression, wants_lvalue and expression is node.exprs[-1])
         if isinstance(left.type, c.Structure):
-            operand = lvalues.with_origin(code, right)
-            right = _overloaded(code, ",", left, [operand], node.coord) or right
+            right = _overloaded(code, ",", left, [lvalues.with_origin(code, right)], node.coord) or right
         left = right
     return left
 
@@ -116,9 +107,10 @@ def _built_in(code: Emitter, pair: tuple[Rvalue, Rvalue]) -> tuple[Rvalue, Rvalu
 
 
 def term_for(code: Emitter, entity: Entity, name: str, span: Span) -> Term:
+    """What a name that stands for this entity comes to, as an expression."""
     match entity:
         case Object(type, address, known, is_value):
-            if known and address in code.scope.top.compilation.from_warp_size:
+            if known and address in code.compilation.from_warp_size:
                 code.warp_size_use = span
             if address is None and not code.is_unevaluated:
                 note = "pass it to the kernel as an argument, or declare it `__device__` or `__constant__`"
@@ -129,12 +121,12 @@ def term_for(code: Emitter, entity: Entity, name: str, span: Span) -> Term:
                 fail("type", f"`{name}` belongs to the function outside", span, "a lambda must capture it")
             if is_value and address:
                 return Rvalue(type, address, span)
-            place = Place(type, address or Constant(ir.pointer_into(type.ir), 0), span, known=known)
-            return lvalues.referent(code, place)
-        case Field():
-            return members.by_itself(code, entity, span)
+            lvalue = Lvalue(type, address or Constant(ir.pointer_into(type.ir), 0), span, known=known)
+            return lvalues.referent(code, lvalue)
+        case DataMember():
+            return members.of_this(code, entity, span)
         case Enumerator(type, number):
-            if entity is WARP_SIZE:
+            if entity is scopes.WARP_SIZE:
                 code.warp_size_use = span
             return Rvalue(type, number, span)
         case Coordinates(type_name, axes):
@@ -154,16 +146,19 @@ def _literal(code: Emitter, node: Node) -> Term:
         return Rvalue(c.NULLPTR, Constant(c.NULLPTR.ir, 0), span)
     if node.type == "word":
         return Rvalue(c.BOOL, TRUE if node.value == "true" else FALSE, span)
-    type, number = (literals.number if node.type == "number" else literals.character)(node.value, span)
+    read = literals.number if node.type == "number" else literals.character
+    spelling, number = read(node.value, span)
+    type = declarators.number_type(spelling)
     return Rvalue(type, Constant(type.ir, number), span)
 
 
-def string(code: Emitter, text: bytes, span: Span) -> Place:
-    compilation, type = code.scope.top.compilation, c.array_of(c.CHAR.qualified(const=True), len(text) + 1)
+def string(code: Emitter, text: bytes, span: Span) -> Lvalue:
+    """A string literal, as a constant array. Equal strings share one."""
+    compilation, type = code.compilation, c.array_of(c.CHAR.qualified(const=True), len(text) + 1)
     if text not in compilation.strings:
         name = compilation.unique("variable", "__string")
         compilation.strings[text] = Variable(name, "constant", type.ir, text, span=span)
-    return Place(type, compilation.strings[text], span)
+    return Lvalue(type, compilation.strings[text], span)
 
 
 def _cast(code: Emitter, node: Node) -> Term:
@@ -172,23 +167,21 @@ def _cast(code: Emitter, node: Node) -> Term:
     if c.is_void(type) and keyword in ("", "static_cast"):
         evaluate(code, node.expr)
         return nothing(node.coord)
-    if (
-        isinstance(type, c.Structure)
-        and declarators.size_of(type, node.coord)
-        and type.record.has_constructors
-    ):
-        return initialisers.construct(code, type, Arguments([node.expr], node.coord))
-    operand = value(code, node.expr, wants_place=isinstance(type, c.ReferenceTo))
+    if isinstance(type, c.Structure):
+        declarators.size_of(type, node.coord)
+        if type.record.has_constructors:
+            return initialisers.construct(code, type, Arguments([node.expr], node.coord))
+    operand = value(code, node.expr, wants_lvalue=isinstance(type, c.ReferenceTo))
     cast_rules.check(code.scope, keyword, operand, type, node.coord)
     if isinstance(type, c.ReferenceTo):
-        return references.cast(code, operand, type, keyword, node.coord)
+        return conversions.to_reference(code, operand, type, keyword, node.coord)
     if keyword and not conversions.may_cast(keyword, operand, type):
         fail("type", f"`{keyword}` cannot convert `{operand.type}` to `{type}`", node.coord)
     if isinstance(type, c.Structure):
-        if isinstance(operand.type, c.Structure) and not conversions.fit(operand, type):
+        if isinstance(operand.type, c.Structure) and not conversions.rank_of(operand, type):
             return conversions.explicit(code, operand, type, node.coord)
         given = initialisers.converted(code, operand, type)
-        return lvalues.write(code, code.temporary(type, node.coord), given) if given.is_named else given
+        return lvalues.write(code, code.temporary(type, node.coord), given) if given.is_lvalue else given
     return conversions.explicit(code, operand, type, node.coord, keyword == "reinterpret_cast")
 
 
@@ -203,89 +196,105 @@ def _member(code: Emitter, node: Node) -> Term:
 
 def _unary(code: Emitter, node: Node) -> Term:
     symbol, span = node.op, node.coord
-    match symbol:
-        case "&":
-            if _names_a_field(node.expr, code.scope):
-                unsupported("pointers to members", span)
-            term = evaluate(code, node.expr, wants_place=True)
-            if isinstance(term, function_pointers.Named):
-                return term
-            is_object = isinstance(term.type, c.Structure) and term.type.record.is_complete
-            if is_object and (found := _overloaded(code, symbol, term, [], span)):
-                return found
-            if isinstance(term.type, varying_arrays.Rows) and term.type.count:
-                unsupported("addresses of whole arrays of varying length", span, "leave out the `&`")
-            if not isinstance(term, Place) or term.is_temporary:
-                fail("type", "this is a value and not an object, so it has no address", term.span)
-            host_constants.check_address(code, term.address, term.span)
-            return lvalues.address_of(code, term, span)
-        case "++" | "--" | "p++" | "p--":
-            term, one = evaluate(code, node.expr, wants_place=True), Rvalue(c.INT, Constant(ir.I32, 1), span)
-            if found := _overloaded(code, symbol[-2:], term, [one] * (symbol[0] == "p"), span):
-                return found
-            old = lvalues.read(code, place := _modifiable(term))
-            if isinstance(old.type, c.Structure) or old.type == c.BOOL:
-                operators.refuse(code, symbol[-2:], span, old)
-            new = operators.binary(code, symbol[-1], old, one, span)
-            stored = lvalues.write(code, place, conversions.implicit(code, new, place.type))
-            return old if symbol[0] == "p" else stored
-        case "+" | "-" | "~" | "!" | "*":
-            operand = value(code, node.expr)
-            if found := calls.operator(code, symbol, [operand], span):
-                return found
-            if symbol == "*" and isinstance(operand.type, varying_arrays.Rows):
-                return varying_arrays.element(code, operand, Rvalue(c.INT, Constant(ir.I32, 0), span), span)
-            operand = operand if symbol == "!" else objects.as_built_in(code, operand)
-            if symbol == "*" and isinstance(operand.type, c.FunctionPointer):
-                return function_pointers.Named(operand.type, operand.operand, span)
-            return (operators.dereference if symbol == "*" else operators.unary)(code, symbol, operand, span)
+    if symbol == "&":
+        return _address(code, node)
+    if symbol.endswith(("++", "--")):
+        return _increment(code, node)
+    if symbol not in ("+", "-", "~", "!", "*"):
+        return _size_or_alignment(code, node)
+    operand = value(code, node.expr)
+    if found := calls.operator(code, symbol, [operand], span):
+        return found
+    if symbol != "!":
+        operand = objects.as_built_in(code, operand)
+    if symbol != "*":
+        return operators.unary(code, symbol, operand, span)
+    if isinstance(operand.type, varying_arrays.VaryingArray):
+        return varying_arrays.element(code, operand, Rvalue(c.INT, Constant(ir.I32, 0), span), span)
+    if isinstance(operand.type, c.FunctionPointer):
+        return function_pointers.FunctionName(operand.type, operand.operand, span)
+    return operators.dereference(code, symbol, operand, span)
+
+
+def _address(code: Emitter, node: Node) -> Term:
+    span = node.coord
+    if _names_a_field(node.expr, code.scope):
+        unsupported("pointers to members", span)
+    term = evaluate(code, node.expr, wants_lvalue=True)
+    if isinstance(term, function_pointers.FunctionName):
+        return term
+    is_object = isinstance(term.type, c.Structure) and term.type.record.is_complete
+    if is_object and (found := _overloaded(code, "&", term, [], span)):
+        return found
+    if isinstance(term.type, varying_arrays.VaryingArray) and term.type.count:
+        unsupported("addresses of whole arrays of varying length", span, "leave out the `&`")
+    if not isinstance(term, Lvalue) or term.is_temporary:
+        fail("type", "this is a value and not an object, so it has no address", term.span)
+    host_constants.check_address(code, term.address, term.span)
+    return lvalues.address_of(code, term, span)
+
+
+def _increment(code: Emitter, node: Node) -> Term:
+    """`++` or `--`. pycparser spells the postfix forms `p++` and `p--`."""
+    symbol, is_postfix, span = node.op[-2:], node.op[0] == "p", node.coord
+    term, one = evaluate(code, node.expr, wants_lvalue=True), Rvalue(c.INT, Constant(ir.I32, 1), span)
+    if found := _overloaded(code, symbol, term, [one] if is_postfix else [], span):
+        return found
+    lvalue = _modifiable(term)
+    old = lvalues.read(code, lvalue)
+    if isinstance(old.type, c.Structure) or old.type == c.BOOL:
+        operators.refuse(symbol, span, old)
+    new = operators.binary(code, symbol[0], old, one, span)
+    stored = lvalues.write(code, lvalue, conversions.implicit(code, new, lvalue.type))
+    return old if is_postfix else stored
+
+
+def _size_or_alignment(code: Emitter, node: Node) -> Term:
+    is_size, span = node.op == "sizeof", node.coord
     if isinstance(node.expr, c_ast.Typename):
         type = varying_arrays.type_of(code, node.expr) or declarators.type_of(node.expr, code.scope)
     else:
         type = type_of(node.expr, code.scope)
-    if isinstance(type, varying_arrays.Rows) and type.count and symbol == "sizeof":
+    if isinstance(type, varying_arrays.VaryingArray) and type.count and is_size:
         return varying_arrays.size_of(code, type, span)
     type = type.target if isinstance(type, c.ReferenceTo) else type
     size = declarators.size_of(type, span)
-    return Rvalue(c.UNSIGNED_LONG, Constant(ir.U64, size if symbol == "sizeof" else type.ir.alignment), span)
+    return Rvalue(c.UNSIGNED_LONG, Constant(ir.U64, size if is_size else type.ir.alignment), span)
 
 
 def _names_a_field(node: Node, scope: Scope) -> bool:
     """Whether it is `S::x`."""
     is_qualified = isinstance(node, c_ast.ID) and len(parts_of(node.name)) > 1
-    return is_qualified and isinstance(scope.find(node.name, span=node.coord), Field)
+    return is_qualified and isinstance(scope.find(node.name, span=node.coord), DataMember)
 
 
-def _overloaded(
-    code: Emitter, symbol: str, target: Term, others: list[calls.Given], span: Span
-) -> Term | None:
-    """For an operator that changes its first operand, which is not read unless that is overloaded."""
-    if not c.is_users(target.type) and not any(
-        each and c.is_users(each.type) for each in calls.typed(others)
-    ):
+def _overloaded(code: Emitter, symbol: str, target: Term, others: list[Rvalue], span: Span) -> Term | None:
+    """The call of an overloaded operator that may change `target`. If there is none, `target` is not read."""
+    if not any(c.is_class_or_enum(operand.type) for operand in (target, *others)):
         return None
     first = lvalues.with_origin(code, target)
     found = calls.operator(code, symbol, [first, *others], span)
     if not found and first.origin:
-        references.unread(code, first)
+        lvalues.unread(code, first)
     return found
 
 
-def _modifiable(term: Term) -> Place:
-    if not isinstance(term, Place) or term.is_temporary:
+def _modifiable(term: Term) -> Lvalue:
+    """The term, after checking that it can be assigned to."""
+    if not isinstance(term, Lvalue) or term.is_temporary:
         fail("type", "this is a value and not a variable, so it cannot be changed", term.span)
     if isinstance(term.type, c.ArrayOf):
         fail("type", "an array cannot be assigned as a whole", term.span)
     if term.type.const:
         fail("type", f"this is a `{term.type}`, so it cannot be changed", term.span)
-    root = constants.root_of(term.address)
+    root = root_of(term.address)
     if isinstance(root, Variable) and root.space == "constant":
         fail("type", f"`{root.name}` is `__constant__`, so only the host can change it", term.span)
     return term
 
 
 def _assignment(code: Emitter, node: Node) -> Term:
-    """C++17 evaluates the right side first."""
+    """Lower `=` or an operator such as `+=`. As in C++17, the right side is evaluated first."""
     if isinstance(node.lvalue, c_ast.BinaryOp):  # With an unknown type, `half *p = ...` reads as a product.
         _modifiable(evaluate(code, node.lvalue))
     if isinstance(node.rvalue, c_ast.InitList):
@@ -296,46 +305,39 @@ def _assignment(code: Emitter, node: Node) -> Term:
         right = lvalues.read(code, initialisers.construct(code, type, node.rvalue))
     else:
         right = value(code, node.rvalue)
-    target = evaluate(code, node.lvalue, wants_place=True)
+    target = evaluate(code, node.lvalue, wants_lvalue=True)
     record = target.type.record if isinstance(target.type, c.Structure) else None
-    is_plain_copy = (
-        record
-        and node.op == "="
-        and right.type.plain == target.type.plain
-        and not (record.has_own_assignment and objects.declares_assignment(record, right))
-    )
-    if is_plain_copy:
+    is_copy = node.op == "=" and right.type.plain == target.type.plain
+    if record and is_copy and not (record.has_own_assignment and objects.declares_assignment(record, right)):
         access.check_copy(code.scope, right, ASSIGNMENT)
-    if not is_plain_copy and (found := _overloaded(code, node.op, target, [right], node.coord)):
+    elif found := _overloaded(code, node.op, target, [right], node.coord):
         return found
-    if record and isinstance(target, Place) and target.is_temporary and access.is_asking(code.scope):
+    if record and isinstance(target, Lvalue) and access.in_immediate_context(code.scope):
         target = replace(target, is_temporary=False)  # `operator=` can be called on a temporary.
-    place = _modifiable(target)
+    lvalue = _modifiable(target)
     if node.op != "=":
         right = objects.as_built_in(code, right)
-        right = operators.binary(code, node.op[:-1], lvalues.read(code, place), right, node.coord)
+        right = operators.binary(code, node.op[:-1], lvalues.read(code, lvalue), right, node.coord)
     elif record and record.has_own_assignment:
-        objects.assign_parts(code, place, lvalues.object_of(conversions.implicit(code, right, place.type)))
-        return place
-    return lvalues.write(code, place, conversions.implicit(code, right, place.type))
+        objects.assign_parts(code, lvalue, lvalues.object_of(conversions.implicit(code, right, lvalue.type)))
+        return lvalue
+    return lvalues.write(code, lvalue, conversions.implicit(code, right, lvalue.type))
 
 
 def _logical(code: Emitter, node: Node) -> Term:
-    span, settled = node.coord, TRUE if node.op == "||" else FALSE
+    """Lower `&&` or `||` to an `if`, which evaluates the right side only when it is needed."""
+    span = node.coord
     first = value(code, node.left)
     with code.region(span) as rest:
         second = value(code, node.right)
     if calls.operator_for(code, node.op, [first, second], span):  # Then both sides are always evaluated.
         code.ops += rest.ops
         return calls.operator(code, node.op, [first, second], span) or nothing(span)
-    left = conversions.truth(code, first)
+    left = conversions.to_bool(code, first)
     with code.inside(rest):
-        right = conversions.truth(code, second)
-    if isinstance(left, Constant):
-        code.ops += rest.ops if left != settled else []
-        return Rvalue(c.BOOL, settled if left == settled else right, span)
-    branches = [(rest, right), (Region(), settled)]
-    return Rvalue(c.BOOL, _choose(code, left, branches[::-1] if node.op == "||" else branches, span), span)
+        right = conversions.to_bool(code, second)
+    branches = [(Region(), TRUE), (rest, right)] if node.op == "||" else [(rest, right), (Region(), FALSE)]
+    return Rvalue(c.BOOL, _choose(code, left, branches, span), span)
 
 
 def _choose(code: Emitter, test: Operand, branches: list[tuple[Region, Operand]], span: Span) -> Operand:
@@ -355,62 +357,62 @@ def _choose(code: Emitter, test: Operand, branches: list[tuple[Region, Operand]]
     return code.value("if", type, test, regions=regions)
 
 
-def _conditional(code: Emitter, node: Node, wants_place: bool) -> Term:
+def _conditional(code: Emitter, node: Node, wants_lvalue: bool) -> Term:
+    """Lower `?:` to an `if` that gives a value or, if an lvalue is wanted, an address ([expr.cond])."""
     span, test = node.coord, condition(code, node.cond)
     with code.region(span) as first:
-        left = evaluate(code, node.iftrue, wants_place)
+        left = evaluate(code, node.iftrue, wants_lvalue)
     with code.region(span) as second:
-        right = evaluate(code, node.iffalse, wants_place)
-    wants_place |= c.keeps_its_address(left.type)  # A copy of it would be noticed.
-    if (
-        wants_place
-        and isinstance(left, Place)
-        and isinstance(right, Place)
-        and _are_alike_objects(left, right)
-    ):
+        right = evaluate(code, node.iffalse, wants_lvalue)
+    wants_lvalue |= c.keeps_its_address(left.type)  # A copy of it would be noticed.
+    if wants_lvalue and isinstance(left, Lvalue) and isinstance(right, Lvalue) and _are_alike(left, right):
         if left.bits or right.bits:
             unsupported("assignments to a choice of bit-fields", span)
         address = _choose(code, test, [(first, left.address), (second, right.address)], span)
         type = left.type.qualified(right.type.const, right.type.volatile)
-        return Place(type, address, span, is_temporary=left.is_moved, is_moved=left.is_moved)
+        return Lvalue(type, address, span, is_temporary=left.is_xvalue, is_xvalue=left.is_xvalue)
     with code.inside(first):
         left = lvalues.with_origin(code, left)
     with code.inside(second):
         right = lvalues.with_origin(code, right)
     shared = _type_of_bit_fields(left, right) or _type_of_choice(left, right)
-    type = shared or operators.refuse(code, "?:", span, left, right)
+    type = shared or operators.refuse("?:", span, left, right)
     result = code.temporary(type, span) if isinstance(type, c.Structure) else None
     branches = []
     for region, branch in ((first, left), (second, right)):
         with code.inside(region):
             if result:
-                lvalues.take_over(code, result, initialisers.converted(code, branch, type))
+                lvalues.elide_copy(code, result, initialisers.converted(code, branch, type))
             given = nothing(span) if result or c.is_void(type) else conversions.implicit(code, branch, type)
         branches.append((region, given.operand))
     chosen = _choose(code, test, branches, span)
     return result or Rvalue(type, chosen, span)
 
 
-def _are_alike_objects(left: Place, right: Place) -> bool:
+def _are_alike(left: Lvalue, right: Lvalue) -> bool:
     """Whether `?:` chooses one of them. With a temporary on either side, it makes a new object."""
-    has_temporary = any(side.is_temporary and not side.is_moved for side in (left, right))
-    return left.type.plain == right.type.plain and left.is_moved == right.is_moved and not has_temporary
+    has_temporary = any(side.is_temporary and not side.is_xvalue for side in (left, right))
+    return left.type.plain == right.type.plain and left.is_xvalue == right.is_xvalue and not has_temporary
 
 
 def _type_of_bit_fields(left: Rvalue, right: Rvalue) -> c.CType | None:
-    """In nvcc and g++, a choice of two that are declared with one type has that type, and not `int`."""
+    """The type of a `?:` between two bit-fields.
+
+    In nvcc and g++, a choice of two that are declared with one type has that type, and not `int`.
+    """
     if not (left.origin and left.origin.bits and right.origin and right.origin.bits):
         return None
     return left.origin.type.plain if left.origin.type.plain == right.origin.type.plain else None
 
 
 def _type_of_choice(left: Rvalue, right: Rvalue) -> c.CType | None:
+    """The type that both sides of a `?:` convert to, if there is one."""
     if left.type.plain == right.type.plain:
         return left.type.plain
     if c.is_number(left.type) and c.is_number(right.type):
         return c.common_type(left.type, right.type)
-    for one, other in ((left, right), (right, left)):
-        has_class = isinstance(one.type, c.Structure) or isinstance(other.type, c.Structure)
-        if has_class and conversions.fit(other, one.type):
-            return one.type.plain
+    if isinstance(left.type, c.Structure) or isinstance(right.type, c.Structure):
+        for source, target in ((right, left), (left, right)):
+            if conversions.rank_of(source, target.type):
+                return target.type.plain
     return function_pointers.common_type(left, right) or operators.common_pointer(left, right)

@@ -1,8 +1,12 @@
-"""Initialisers. One walk matches the items in braces with the parts of an object; its callers then store
-each part at run time, or write it into a variable's first bytes.
-"""
+"""Initialisers ([dcl.init]), and above all lists in braces ([dcl.init.aggr]).
 
-from __future__ import annotations
+One walk matches the items in braces with the parts of an object, even where inner braces are left out:
+
+    struct { int a[2]; float b; } s = {1, 2};      a[0] = 1, a[1] = 2, and b is zero
+
+Its callers then store each part at run time, write it into a variable's first bytes, or only count an array's
+elements.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -22,20 +26,20 @@ from ..semantics.scopes import Scope
 from ..syntax.nodes import Arguments, Node
 from . import constants, conversions, expressions, lvalues, members, objects, static_objects
 from .callees import function_pointers
-from .emitter import Emitter, Place, Rvalue, Term, nothing
+from .emitter import Emitter, Lvalue, Rvalue, Term, nothing
 
 LISTS = (c_ast.InitList, Arguments)
 Path = tuple[int | c.Member, ...]  # The subscripts and members that lead to a part.
 
 
-class _Walk:
-    """Hands `found` each part that is given a value. All the others are zero.
+class _ListMatcher:
+    """Matches an initialiser with an object, and hands `found` each part that is given a value.
 
     A part that has constructors is built where `locate` says that it is, as it may keep its own address.
     """
 
     def __init__(
-        self, code: Emitter, found: Callable[[Path, Rvalue], None], locate: Callable[[Path], Place]
+        self, code: Emitter, found: Callable[[Path, Rvalue], None], locate: Callable[[Path], Lvalue]
     ) -> None:
         self.code, self.found, self.locate = code, found, locate
         self.bytes_built = 0
@@ -43,6 +47,7 @@ class _Walk:
         self.extent = 0  # How many elements the outermost array needs.
 
     def whole(self, type: c.CType, node: Node, path: Path = ()) -> None:
+        """Initialise the part at `path` from one initialiser."""
         if _has_constructors(type) and not isinstance(node, c_ast.NamedInitializer):
             self.bytes_built += type.ir.size
             return initialise(self.code, self.locate(path), node)
@@ -55,7 +60,7 @@ class _Walk:
             return None
         if not isinstance(node, c_ast.InitList) and items and c.library_name(type) != "dim3":
             name = c.library_name(type)
-            notes = [f"write `make_{name}(...)`, or use braces"] * bool(name)
+            notes = [f"write `make_{name}(...)`, or use braces"] if name else []
             if len(items) == 1 and isinstance(items[0], Rvalue) and isinstance(type, c.Structure):
                 conversions.refuse(items[0], type)
             fail("type", f"a `{type.plain}` must be initialised with a list in braces", node.coord, *notes)
@@ -77,13 +82,14 @@ class _Walk:
             for position, byte in enumerate(item.value + b"\0"):
                 character = Constant(type.element.ir, fit(ir.scalar_of(type.element.ir), byte))
                 self.found((*path, position), Rvalue(type.element, character, item.coord))
-            self.extent = self.extent if path else len(item.value) + 1
+            if not path:
+                self.extent = len(item.value) + 1
         elif isinstance(item, (*LISTS, c_ast.NamedInitializer)) or _is_string(item):
             return False
         else:
             if not isinstance(item, Rvalue):
                 item = items[0] = expressions.value(self.code, item, _starts_with_reference(type))
-            if conversions.fit(item, type) is None:
+            if conversions.rank_of(item, type) is None:
                 return False
             self.found(path, converted(self.code, item, type))
         items.popleft()
@@ -108,8 +114,9 @@ class _Walk:
             self._next(part, items, (*path, step))
             given.add(position)
             position += 1
-            self.extent = self.extent if path else position
-        if isinstance(type, c.Structure) and not is_union and access.is_asking(self.code.scope):
+            if not path:
+                self.extent = position
+        if isinstance(type, c.Structure) and not is_union and access.in_immediate_context(self.code.scope):
             self._check_members(type.record, given, span)
         if (record := c.record_within(type)) and record.is_constructed and not (is_union and given):
             for position in range(type.count if isinstance(type, c.ArrayOf) else count):
@@ -125,6 +132,7 @@ class _Walk:
                 access.check_left_out(self.code.scope, member.type, span)
 
     def _next(self, type: c.CType, items: deque[Node], path: Path) -> None:
+        """Initialise one part from the first of `items` or, if its braces are left out, from several."""
         item = items[0]
         narrowing.check_item(self.code.scope, item, type)
         is_literal = isinstance(item, c_ast.CompoundLiteral) and self._is_of_type(item, type)
@@ -138,6 +146,7 @@ class _Walk:
                 fail("type", f"an empty `{type}` must be initialised with `{{}}`", _span_of(item))
 
     def _default(self, type: c.CType, step: int | c.Member, owner: c.Record, path: Path, span: Span) -> None:
+        """Initialise a part that the list leaves out, by its default value or its constructor."""
         self.defaults_given += 1
         if self.defaults_given > MOST_OPERATIONS:
             fail("limit", f"this has more than {MOST_OPERATIONS:,} parts with default values", span)
@@ -150,6 +159,7 @@ class _Walk:
             self._parts(type, deque(), (*path, step), span, is_braced=True)
 
     def _designated(self, type: c.CType, item: Node, earliest: int, count: int) -> int:
+        """The position that a designator such as `.x =` or `[2] =` names."""
         first, *rest = item.name
         if isinstance(first, c_ast.ID) and isinstance(type, c.Structure):
             member, *rest = members.path(type, first) + rest
@@ -166,6 +176,7 @@ class _Walk:
 
 
 def _part(type: c.CType, members: list[c.Member], position: int) -> tuple[c.CType, int | c.Member]:
+    """The type of an array's or a struct's part at that position, and the step that leads to it."""
     if isinstance(type, c.ArrayOf):
         return type.element, position
     return members[position].type, members[position]
@@ -202,21 +213,19 @@ def converted(code: Emitter, node: Node | Rvalue, type: c.CType) -> Rvalue:
         return converted(code, expressions.value(code, node, isinstance(type, c.ReferenceTo)), type)
     if isinstance(type, c.ReferenceTo):
         only = node.exprs[0] if len(node.exprs) == 1 else None
-        is_direct = (
-            only and not isinstance(only, LISTS) and (isinstance(node, Arguments) or not type.target.const)
-        )
-        return converted(
-            code, only if is_direct else lvalues.with_origin(code, construct(code, type.target, node)), type
-        )
+        if only and not isinstance(only, LISTS) and (isinstance(node, Arguments) or not type.target.const):
+            return converted(code, only, type)
+        return converted(code, lvalues.with_origin(code, construct(code, type.target, node)), type)
     if isinstance(type, c.Structure):
         return lvalues.read(code, construct(code, type.plain, node))
     if len(node.exprs) > 1:
         fail("type", f"there are too many initialisers for `{type.plain}`", _span_of(node.exprs[1]))
     if not node.exprs:
         return Rvalue(type.plain, zero(type.ir), node.coord)
+    only = node.exprs[0]
     if isinstance(node, c_ast.InitList):
-        narrowing.check_item(code.scope, node.exprs[0], type)
-    if isinstance(only := node.exprs[0], (*LISTS, c_ast.NamedInitializer, Rvalue)):
+        narrowing.check_item(code.scope, only, type)
+    if isinstance(only, (*LISTS, c_ast.NamedInitializer, Rvalue)):
         return converted(code, only, type)
     value = expressions.value(code, only)  # `int i(object)` and `Colour c{2}` convert as a cast does.
     if isinstance(value.type, c.Structure) or (c.is_scoped_enum(type) and c.is_integer(value.type)):
@@ -225,21 +234,23 @@ def converted(code: Emitter, node: Node | Rvalue, type: c.CType) -> Rvalue:
 
 
 def with_size(type: c.CType, node: Node | None, scope: Scope) -> c.CType:
-    """The type of `int a[] = {1, 2, 3}`."""
+    """The type, with the size that an initialiser gives it, as in `int a[] = {1, 2, 3}`."""
     if not isinstance(type, c.ArrayOf) or type.count or node is None:
         return type
     if node not in scope.types:
         code = Emitter(scope, is_unevaluated=True)
-        walk = _Walk(
-            code, lambda path, value: None, lambda path: code.temporary(_locate(type, path)[0], node.coord)
-        )
-        walk.whole(type, node)
-        scope.types[node] = declarators.array_type(type.element, walk.extent, node.coord)
+
+        def locate(path: Path) -> Lvalue:
+            return code.temporary(_layout_of(type, path)[0], node.coord)
+
+        matcher = _ListMatcher(code, lambda path, value: None, locate)
+        matcher.whole(type, node)
+        scope.types[node] = declarators.array_type(type.element, matcher.extent, node.coord)
     return scope.types[node]
 
 
 def construct(code: Emitter, type: c.CType, node: Node) -> Term:
-    """A temporary, such as `float2{x, y}`."""
+    """Make a temporary, such as `float2{x, y}`."""
     access.check_temporary(code.scope, type, node)
     if c.is_void(type):
         return nothing(node.coord)
@@ -247,15 +258,16 @@ def construct(code: Emitter, type: c.CType, node: Node) -> Term:
         return converted(code, node, type)
     type = with_size(type, node, code.scope)
     declarators.size_of(type, node.coord)
-    place = code.temporary(type, node.coord)
-    initialise(code, place, node)
-    return place
+    lvalue = code.temporary(type, node.coord)
+    initialise(code, lvalue, node)
+    return lvalue
 
 
-def initialise(code: Emitter, place: Place, node: Node) -> None:
-    type, filled = place.type, 0
+def initialise(code: Emitter, lvalue: Lvalue, node: Node) -> None:
+    """Emit the code that gives a new object its initialiser."""
+    type, filled = lvalue.type, 0
     if not isinstance(type, c.Structure | c.ArrayOf):
-        lvalues.write(code, place, converted(code, node, type))
+        lvalues.write(code, lvalue, converted(code, node, type))
         return
     if isinstance(type, c.Structure) and (type.record.is_constructed or type.record.has_destructor):
         node = _without_own_type(node, type, code.scope)
@@ -264,44 +276,46 @@ def initialise(code: Emitter, place: Place, node: Node) -> None:
                 objects.refuse_initializer_lists(type.record, node.coord)
             given = node.exprs if isinstance(node, LISTS) else [node]
             is_implicit, is_braced = not isinstance(node, LISTS), isinstance(node, c_ast.InitList)
-            objects.construct(code, place, given, _span_of(node), True, is_implicit, is_braced)
+            objects.construct(code, lvalue, given, _span_of(node), True, is_implicit, is_braced)
             return
         if isinstance(node, LISTS) and not node.exprs:
-            lvalues.clear(code, place)
-            objects.start_members(code, place, {})
+            lvalues.clear(code, lvalue)
+            objects.initialise_members(code, lvalue, {})
             return
 
-    def locate(path: Path) -> Place:
-        part = place
+    def locate(path: Path) -> Lvalue:
+        part = lvalue
         for step in path:
             if isinstance(step, c.Member):
-                part = lvalues.member(code, part, step, place.span)
+                part = lvalues.member(code, part, step, lvalue.span)
             else:
                 part = lvalues.nth(code, part, step)
         return part
 
     def store(path: Path, value: Rvalue) -> None:
         nonlocal filled
-        lvalues.take_over(code, part := locate(path), value)
+        part = locate(path)
+        lvalues.elide_copy(code, part, value)
         filled += 0 if part.bits else part.type.ir.size
 
-    walk = _Walk(code, store, locate)
+    matcher = _ListMatcher(code, store, locate)
     with code.inside(Region()) as stores:
-        walk.whole(place.type, node)
-    if filled + walk.bytes_built < place.type.ir.size:
-        lvalues.clear(code, place)
+        matcher.whole(lvalue.type, node)
+    if filled + matcher.bytes_built < lvalue.type.ir.size:  # The parts that were left out are zero.
+        lvalues.clear(code, lvalue)
     code.ops += stores.ops
 
 
 def _without_own_type(node: Node, type: c.CType, scope: Scope) -> Node:
-    """`T x = T(a, b)` makes no temporary."""
+    """The initialiser `(a, b)` for the `T(a, b)` of `T x = T(a, b)`, which makes no temporary."""
     if isinstance(node, c_ast.CompoundLiteral) and declarators.type_of(node.type, scope).plain == type.plain:
         return node.init
     is_own = isinstance(node, c_ast.Cast) and declarators.type_of(node.to_type, scope).plain == type.plain
     return Arguments([node.expr], node.coord) if is_own else node
 
 
-def _locate(type: c.CType, path: Path) -> tuple[c.CType, int, c.Bits | None]:
+def _layout_of(type: c.CType, path: Path) -> tuple[c.CType, int, c.Bits | None]:
+    """The type, the offset and the bits of the part at `path`."""
     offset, bits = 0, None
     for step in path:
         if isinstance(step, c.Member):
@@ -319,19 +333,21 @@ def fill(variable: Variable, type: c.CType, node: Node, scope: Scope) -> None:
         _fill_with_constants(variable, type, node, scope)
     except _MustBeRun:
         code = Emitter(scope, is_unevaluated=True)
-        initialise(code, place := code.temporary(type, node.coord), node)
-        static_objects.fill_by_running(variable, code, place)
+        lvalue = code.temporary(type, node.coord)
+        initialise(code, lvalue, node)
+        static_objects.fill_by_running(variable, code, lvalue)
 
 
 class _MustBeRun(Exception):
-    pass
+    """The initialiser is more than a list of constants, so the interpreter must run it."""
 
 
 def _fill_with_constants(variable: Variable, type: c.CType, node: Node, scope: Scope) -> None:
+    """Write each constant straight into the variable's bytes, which is far quicker than interpreting."""
     code, image, links = Emitter(scope, is_unevaluated=True), bytearray(), []
 
     def store(path: Path, value: Rvalue) -> None:
-        part, offset, bits = _locate(type, path)
+        part, offset, bits = _layout_of(type, path)
         end, operand = offset + part.ir.size, value.operand
         if isinstance(part, c.Structure):
             raise _MustBeRun
@@ -345,14 +361,13 @@ def _fill_with_constants(variable: Variable, type: c.CType, node: Node, scope: S
             number = to_bits(part.ir, operand.value)
             image.extend(bytes(max(0, end - len(image))))
             if bits:
-                number = number % (1 << bits.width) << bits.shift | int.from_bytes(
-                    image[offset:end], "little"
-                )
+                number = (number % (1 << bits.width)) << bits.shift
+                number |= int.from_bytes(image[offset:end], "little")
             image[offset:end] = number.to_bytes(part.ir.size, "little")
         code.ops.clear()
 
-    def locate(path: Path) -> Place:
+    def locate(path: Path) -> Lvalue:
         raise _MustBeRun
 
-    _Walk(code, store, locate).whole(type, node)
+    _ListMatcher(code, store, locate).whole(type, node)
     variable.initial, variable.links = bytes(image), tuple(links)

@@ -1,7 +1,9 @@
-"""A lambda is an object of a class of its own: a member for each capture, and its body as `operator()`."""
+"""Lambdas ([expr.prim.lambda]), by closure conversion.
 
-from __future__ import annotations
+A lambda is an object of a class of its own, with a member for each capture, and its body as `operator()`.
+"""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 from pycparser import c_ast
@@ -11,28 +13,30 @@ from ...ir.nodes import Value
 from ..errors import unsupported
 from ..semantics import c_types as c
 from ..semantics import records
-from ..semantics.scopes import Field, Object, Scope
-from ..syntax.names import Tokens, after, is_name, outside_brackets, value_at
+from ..semantics.scopes import DataMember, Object, Scope
+from ..syntax.names import is_name
 from ..syntax.nodes import ClassBody, Lambda, Node
 from ..syntax.parser import parse_expression
-from ..text.tokens import BLANK, Token, tokens_at
+from ..text.tokens import Token, Tokens, after, outside_brackets, tokens_at, value_at, without_blanks
 from . import expressions, initialisers, lvalues, objects
-from .emitter import Emitter, Place
+from .emitter import Emitter, Lvalue
 
 
 class Capture(NamedTuple):
+    """What one member of a closure is initialised from."""
+
     given: Node
     is_reference: bool
     has_initialiser: bool = False  # As in `[copy = x]`.
 
 
-def evaluate(code: Emitter, node: Lambda) -> Place:
+def evaluate(code: Emitter, node: Lambda) -> Lvalue:
+    """Make the closure object, and its class if that is new."""
     captures = _captures(node, code.scope)
     if node not in code.scope.types:
         fields = {name: _type_of(capture, code.scope) for name, capture in captures.items()}
-        code.scope.types[node] = records.closure(
-            ClassBody(False, [], _as_member(node)), fields, code.scope, node.coord
-        )
+        body = ClassBody(False, [], _as_member(node))
+        code.scope.types[node] = records.closure(body, fields, code.scope, node.coord)
     type = code.scope.types[node]
     assert isinstance(type, c.Structure)
     closure = code.temporary(type, node.coord)
@@ -53,54 +57,56 @@ def _type_of(capture: Capture, scope: Scope) -> c.CType:
 
 
 def _captures(node: Lambda, scope: Scope) -> dict[str, Capture]:
-    """`[=]` and `[&]` take each variable of the function that has the name of a word in the body."""
+    """The captures by name. `[=]` and `[&]` take each local variable whose name is a word in the body."""
     found: dict[str, Capture] = {}
     commas = [at for at in outside_brackets(node.captures) if node.captures[at].value == ","]
-    items = [
-        node.captures[a + 1 : b] for a, b in zip([-1, *commas], [*commas, len(node.captures)], strict=True)
-    ]
-    for item in filter(None, items):
-        is_reference = item[0].value == "&"
-        if item[0].value == "*":
-            unsupported("captures of `*this`", item[0].span)
-        if len(item) == 1 and item[0].value in "&=":
-            found |= {
-                name: Capture(c_ast.ID(name, span), is_reference and name != "this")
-                for name, span in _used(node, scope)
-            }
+    items = [node.captures[before + 1 : end] for before, end in pairwise([-1, *commas, len(node.captures)])]
+    for tokens in filter(None, items):
+        is_reference = tokens[0].value == "&"
+        if tokens[0].value == "*":
+            unsupported("captures of `*this`", tokens[0].span)
+        if len(tokens) == 1 and tokens[0].value in ("&", "="):
+            for word, span in _used(node, scope):
+                found[word] = Capture(c_ast.ID(word, span), is_reference and word != "this")
         else:
-            name, given = item[is_reference], item[is_reference + 2 :]
+            name, *rest = tokens[1:] if is_reference else tokens
+            given = rest[1:]  # After an `=`.
             value = parse_expression(given, scope) if given else c_ast.ID(name.value, name.span)
             found[name.value] = Capture(value, is_reference, bool(given))
     return found
 
 
 def _used(node: Lambda, scope: Scope) -> list[tuple[str, Span]]:
+    """The local variables that the body may use, each with its first mention."""
     found = {"this": node.coord} if scope.find("this") else {}
     for at, token in enumerate(node.body):
         if is_name(token) and value_at(node.body, at - 1) not in (".", "->", "::"):
-            around = (each.own(token.value, True) for each in scope.outward() if each.parent)
+            around = (block.own(token.value, True) for block in scope.outward() if block.parent)
             local = next(filter(None, around), None)
             is_automatic = isinstance(local, Object) and isinstance(local.address, Value) and not local.known
-            if is_automatic or (isinstance(local, Field) and local.record.is_closure):
+            if is_automatic or (isinstance(local, DataMember) and local.record.is_closure):
                 found.setdefault(token.value, token.span)
     return list(found.items())
 
 
 def _as_member(node: Lambda) -> Tokens:
-    """`[](auto a) { ... }` is `template <class auto1> auto operator()(auto1 a) const { ... }`."""
+    """The tokens of the closure's `operator()`.
+
+    `[](auto a) { ... }` is `template <class auto1> auto operator()(auto1 a) const { ... }`.
+    """
 
     def words(text: str) -> Tokens:
-        return [each for each in tokens_at(node.coord, text) if each.type not in BLANK]
+        return without_blanks(tokens_at(node.coord, text))
 
-    head = [each for each in node.head if each.value not in ("__device__", "__host__", "constexpr")]
+    head = [token for token in node.head if token.value not in ("__device__", "__host__", "constexpr")]
     end = after(head, 0) if value_at(head, 0) == "(" else 0
     parameters, generic = [], list[str]()
-    for each in head[:end] or words("()"):
-        if each.value == "auto":
+    for token in head[:end] or words("()"):
+        if token.value == "auto":
             generic.append(f"auto{len(generic) + 1}")
-        parameters.append(Token("name", generic[-1], each.span) if each.value == "auto" else each)
-    header = f"template <{', '.join(f'class {each}' for each in generic)}>" * bool(generic)
-    rest = [each for each in head[end:] if each.value != "mutable"]
-    const = words("const") * (len(rest) == len(head[end:]))
+            token = Token("name", generic[-1], token.span)
+        parameters.append(token)
+    header = f"template <class {', class '.join(generic)}>" if generic else ""
+    rest = [token for token in head[end:] if token.value != "mutable"]
+    const = [] if any(token.value == "mutable" for token in head[end:]) else words("const")
     return [*words(f"{header} __device__ constexpr auto operator()"), *parameters, *const, *rest, *node.body]

@@ -6,10 +6,10 @@ from dataclasses import replace
 from ...diagnostics import Span
 from ...ir import types as ir
 from ...ir.arithmetic import fit
-from ...ir.nodes import Constant, Operand, Region, zero
+from ...ir.nodes import Constant, Operand, Region, defined_by, zero
 from ..errors import fail
 from ..semantics import c_types as c
-from .emitter import Emitter, Place, Rvalue, Term
+from .emitter import Emitter, Lvalue, Rvalue, Term
 
 LONGEST_UNROLLED = 64  # Elements of an array that is copied or cleared. A longer one gets a loop.
 
@@ -36,108 +36,109 @@ def read(code: Emitter, term: Term) -> Rvalue:
 
 def with_origin(code: Emitter, term: Term) -> Rvalue:
     """The value, which a reference can still trace to its place."""
-    return replace(read(code, term), origin=term if isinstance(term, Place) else None)
+    return replace(read(code, term), origin=term if isinstance(term, Lvalue) else None)
 
 
 def unpromoted(code: Emitter, value: Rvalue) -> Rvalue:
-    """A bit-field is read as an `int`, for arithmetic. As an argument it has its declared type."""
+    """The value with a bit-field's declared type, as an argument has it. Arithmetic reads one as an `int`."""
     if not (value.origin and value.origin.bits):
         return value
     type = value.origin.type.plain
     return replace(value, type=type, operand=code.convert(value.operand, type.ir))
 
 
-def object_of(value: Rvalue) -> Place:
-    """Of a value that is in memory."""
-    return value.origin or Place(value.type, value.operand, value.span, is_temporary=True)
+def object_of(value: Rvalue) -> Lvalue:
+    """The object that holds a value which is in memory."""
+    return value.origin or Lvalue(value.type, value.operand, value.span, is_temporary=True)
 
 
-def referent(code: Emitter, place: Place) -> Place:
+def referent(code: Emitter, lvalue: Lvalue) -> Lvalue:
     """What a variable or a member stands for, if it is a reference."""
-    if not isinstance(place.type, c.ReferenceTo):
-        return place
-    return Place(place.type.target, code.at(place.span).load(place.address), place.span)
+    if not isinstance(lvalue.type, c.ReferenceTo):
+        return lvalue
+    return Lvalue(lvalue.type.target, code.at(lvalue.span).load(lvalue.address), lvalue.span)
 
 
-def write(code: Emitter, place: Place, value: Rvalue) -> Place:
+def write(code: Emitter, lvalue: Lvalue, value: Rvalue) -> Lvalue:
     """Store a value that has the place's type. Gives the place, which can be read back without a load."""
-    if isinstance(place.type, c.Structure):
-        copy(code, place, Place(value.type, value.operand, value.span))
-        return place
-    code.at(place.span)
+    if isinstance(lvalue.type, c.Structure):
+        copy(code, lvalue, Lvalue(value.type, value.operand, value.span))
+        return lvalue
+    code.at(lvalue.span)
     stored = known = value.operand
-    if place.bits:
-        stored = _insert(code, code.load(place.address, place.type.volatile), stored, place.bits)
-        known = code.convert(_extract(code, stored, place.bits), place.type.ir)
-    code.store(place.address, stored, place.type.volatile)
-    return Place(place.type, place.address, place.span, place.bits, known, place.is_temporary)
+    if lvalue.bits:
+        stored = _insert(code, code.load(lvalue.address, lvalue.type.volatile), stored, lvalue.bits)
+        known = code.convert(_extract(code, stored, lvalue.bits), lvalue.type.ir)
+    code.store(lvalue.address, stored, lvalue.type.volatile)
+    return Lvalue(lvalue.type, lvalue.address, lvalue.span, lvalue.bits, known, lvalue.is_temporary)
 
 
-def take_over(code: Emitter, place: Place, value: Rvalue) -> None:
+def elide_copy(code: Emitter, lvalue: Lvalue, value: Rvalue) -> None:
     """Gives a new object the value of a temporary. One that may know its own address is built in place."""
-    is_in_place = c.keeps_its_address(place.type) and value.is_fresh and code.is_temporary(value.operand)
-    if not (is_in_place and code.relocate(value.operand, place.address)):
-        write(code, place, value)
+    is_in_place = c.keeps_its_address(lvalue.type) and value.is_prvalue and code.is_temporary(value.operand)
+    if not (is_in_place and code.relocate(value.operand, lvalue.address)):
+        write(code, lvalue, value)
 
 
 def _extract(code: Emitter, unit: Operand, bits: c.Bits) -> Operand:
-    """Shift the field to the top and back down, which extends its sign if it has one."""
+    """Read a bit-field, by a shift to the top and one back down, which extends its sign if it has one."""
     type = ir.scalar_of(unit.type)
     top = code.fold("shl", unit, Constant(type, type.bits - bits.shift - bits.width))
     return code.fold("shr", top, Constant(type, type.bits - bits.width))
 
 
 def _insert(code: Emitter, unit: Operand, value: Operand, bits: c.Bits) -> Operand:
+    """The unit, with a bit-field in it replaced by the value."""
     type, mask = ir.scalar_of(unit.type), ((1 << bits.width) - 1) << bits.shift
     shifted = code.fold("shl", code.convert(value, type), Constant(type, bits.shift))
     field = code.fold("and", shifted, Constant(type, fit(type, mask)))
     return code.fold("or", code.fold("and", unit, Constant(type, fit(type, ~mask))), field)
 
 
-def address_of(code: Emitter, place: Place, span: Span) -> Rvalue:
-    if place.bits:
+def address_of(code: Emitter, lvalue: Lvalue, span: Span) -> Rvalue:
+    if lvalue.bits:
         fail("type", "a bit-field has no address", span)
-    type = c.PointerTo(place.type)
-    return Rvalue(type, code.at(span).cast(place.address, type.ir), span)
+    type = c.PointerTo(lvalue.type)
+    return Rvalue(type, code.at(span).cast(lvalue.address, type.ir), span)
 
 
-def member(code: Emitter, owner: Place, part: c.Member, span: Span) -> Place:
-    type, code = (
-        part.type.qualified(owner.type.const and not part.is_mutable, owner.type.volatile),
-        code.at(span),
-    )
-    address = (
-        code.cast(owner.address, ir.Pointer(type.ir))
-        if part.is_empty
-        else code.field(owner.address, part.name)
-    )
-    return Place(type, address, span, part.bits, is_temporary=owner.is_temporary, is_moved=owner.is_temporary)
+def member(code: Emitter, owner: Lvalue, part: c.Member, span: Span) -> Lvalue:
+    type = part.type.qualified(owner.type.const and not part.is_mutable, owner.type.volatile)
+    code.at(span)
+    if part.is_empty:
+        address = code.cast(owner.address, ir.Pointer(type.ir))
+    else:
+        address = code.field(owner.address, part.name)
+    is_moved = owner.is_temporary
+    return Lvalue(type, address, span, part.bits, is_temporary=is_moved, is_xvalue=is_moved)
 
 
-def element(code: Emitter, array: Place, subscript: Operand) -> Place:
+def element(code: Emitter, array: Lvalue, subscript: Operand) -> Lvalue:
     assert isinstance(array.type, c.ArrayOf)
-    address, is_moved = code.at(array.span).index(array.address, subscript), array.is_temporary
-    return Place(array.type.element, address, array.span, is_temporary=is_moved, is_moved=is_moved)
+    address, is_xvalue = code.at(array.span).index(array.address, subscript), array.is_temporary
+    return Lvalue(array.type.element, address, array.span, is_temporary=is_xvalue, is_xvalue=is_xvalue)
 
 
-def nth(code: Emitter, array: Place, position: int) -> Place:
+def nth(code: Emitter, array: Lvalue, position: int) -> Lvalue:
     return element(code, array, Constant(ir.I64 if position >> 31 else ir.I32, position))
 
 
-def copy(code: Emitter, target: Place, source: Place) -> None:
-    for to, of in _scalars(code, [target, source]):
-        value = read(code, of)
+def copy(code: Emitter, target: Lvalue, source: Lvalue) -> None:
+    """Copy an object, scalar by scalar. Each load and store notes the type of the `whole`."""
+    for destination, original in _scalars(code, [target, source]):
+        value = read(code, original)
         code.ops[-1].whole = target.type.ir
-        write(code, to, value)
+        write(code, destination, value)
         code.ops[-1].whole = target.type.ir
 
 
-def clear(code: Emitter, target: Place) -> None:
-    for (place,) in _scalars(code, [target]):
-        write(code, place, Rvalue(place.type, zero(place.type.ir), place.span))
+def clear(code: Emitter, target: Lvalue) -> None:
+    """Set every scalar in an object to zero."""
+    for (lvalue,) in _scalars(code, [target]):
+        write(code, lvalue, Rvalue(lvalue.type, zero(lvalue.type.ir), lvalue.span))
 
 
-def _scalars(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
+def _scalars(code: Emitter, objects: list[Lvalue]) -> Iterator[list[Lvalue]]:
     """Walk through objects of one type together. What the caller emits for a long array lands in a loop."""
     pending = [iter([objects])]
     while pending:
@@ -150,29 +151,30 @@ def _scalars(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
             yield found
 
 
-def parts(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
+def parts(code: Emitter, objects: list[Lvalue]) -> Iterator[list[Lvalue]]:
+    """Walk through the members or the elements of several objects of one type, side by side."""
     match objects[0].type:
         case c.Structure(record) if record.is_union:  # Nothing says which member is alive, so take its bytes.
             word = c.OF_SCALAR[ir.SCALARS[f"u{8 * min(record.ir.alignment, 8)}"]]
             words = c.array_of(word, record.ir.size // word.ir.size)
-            pointer = ir.Pointer(word.ir)
-            yield [
-                Place(
-                    words.qualified(volatile=each.type.volatile), code.cast(each.address, pointer), each.span
-                )
-                for each in objects
-            ]
+
+            def as_words(union: Lvalue) -> Lvalue:
+                address = code.cast(union.address, ir.Pointer(word.ir))
+                return Lvalue(words.qualified(volatile=union.type.volatile), address, union.span)
+
+            yield list(map(as_words, objects))
         case c.Structure(record):
-            for part in {
-                (each.offset, each.storage): each for each in record.members.values() if not each.is_empty
-            }.values():
+            # Bit-fields that share a unit are taken together.
+            fields = (part for part in record.members.values() if not part.is_empty)
+            units = {(part.offset, part.storage): part for part in fields}
+            for part in units.values():
                 whole = replace(part, type=part.storage, bits=None) if part.bits else part
-                yield [member(code, each, whole, each.span) for each in objects]
+                yield [member(code, owner, whole, owner.span) for owner in objects]
         case c.ArrayOf(count=count) as type:
             is_short = count <= LONGEST_UNROLLED and type.ir.size <= 8 * LONGEST_UNROLLED
-            constants = (Constant(ir.I32, each) for each in range(count))
+            constants = (Constant(ir.I32, at) for at in range(count))
             for subscript in constants if is_short else _count_up(code, count, objects[0].span):
-                yield [element(code, each, subscript) for each in objects]
+                yield [element(code, array, subscript) for array in objects]
 
 
 def _count_up(code: Emitter, count: int, span: Span) -> Iterator[Operand]:
@@ -186,3 +188,12 @@ def _count_up(code: Emitter, count: int, span: Span) -> Iterator[Operand]:
     with code.inside(Region()) as step:
         code.store(counter, code.fold("add", code.load(counter), Constant(ir.I64, 1)))
     code.emit("while", regions=[test, body, step])
+
+
+def unread(code: Emitter, value: Rvalue) -> Lvalue:
+    """The object that a value came from. Its load is taken back, as the object may not have a value yet."""
+    lvalue, load = object_of(value), defined_by(value.operand, "load")
+    is_own_load = load and load.operands[0] is lvalue.address and not lvalue.known
+    if is_own_load and not isinstance(lvalue.type, c.Structure | c.ArrayOf):
+        code.retract(load)
+    return lvalue

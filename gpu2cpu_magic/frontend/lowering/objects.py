@@ -1,9 +1,8 @@
-"""The life of an object: its constructors, its copies and its destructors."""
+"""The life of an object: its constructors, its copies and its destructors ([special])."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping, Sequence
 
 from ...diagnostics import Span
 from ...ir.nodes import Constant
@@ -11,15 +10,14 @@ from ..errors import fail, unsupported
 from ..semantics import access, overloads, signatures, special_members
 from ..semantics import c_types as c
 from ..semantics.checks import narrowing
-from ..semantics.conversion_ranks import Match
+from ..semantics.conversion_ranks import Category
+from ..semantics.routines import Routine
 from ..semantics.scopes import Entity, Functions, Object, Scope
 from ..syntax.names import ASSIGNMENT, CONSTRUCTOR, CONVERSION, DESTRUCTOR
 from ..syntax.nodes import Node
+from ..text.tokens import find_token
 from . import calls, conversions, initialisers, lvalues, references
-from .emitter import Emitter, Place, Rvalue
-
-if TYPE_CHECKING:
-    from ..semantics.signatures import Routine
+from .emitter import Emitter, Lvalue, Rvalue
 
 
 def _own(record: c.Record, name: str) -> Functions:
@@ -28,136 +26,141 @@ def _own(record: c.Record, name: str) -> Functions:
 
 def construct(
     code: Emitter,
-    place: Place,
+    lvalue: Lvalue,
     given: Sequence[calls.Given],
     span: Span,
     is_zeroed: bool = False,
     is_implicit: bool = False,
     is_braced: bool = False,
 ) -> None:
-    """By a constructor. `is_zeroed` is for `T()` and `T{}`, and `is_implicit` for `T x = a`."""
-    assert isinstance(place.type, c.Structure)
-    record = place.type.record
+    """Initialise an object by a constructor. `is_zeroed` is for `T()` and `T{}`, and `is_implicit` for `T x =
+    a`.
+    """
+    assert isinstance(lvalue.type, c.Structure)
+    record = lvalue.type.record
     # One that holds a pointer or a reference may keep the address of an argument.
     kept = calls.positions_of_references(_own(record, CONSTRUCTOR)) if record.keeps_its_address else ()
     written, given = given, calls.given_by(code, given, kept)
-    arguments, search = calls.typed(given), overloads.Search(CONSTRUCTOR, span)
+    arguments, resolution = calls.typed(given), overloads.Resolution(CONSTRUCTOR, span)
     only = arguments[0] if len(arguments) == 1 else None
-    if only and only.type.plain == place.type.plain:
-        access.check_copy(code.scope, only, CONSTRUCTOR)
-        if only.is_fresh or not record.has_own_copy:
-            return lvalues.take_over(code, place, only)
-        if moves_by_default(record, CONSTRUCTOR, only):
-            return copy_parts(code, place, lvalues.object_of(only))
-    if access.is_asking(code.scope):  # Nothing is called, so the host's constructors count too.
-        search.is_wanted = signatures.is_callable_anywhere
-    search.add(_own(record, CONSTRUCTOR), arguments)
+    original = only if only and only.type.plain == lvalue.type.plain else None
+    if original:
+        access.check_copy(code.scope, original, CONSTRUCTOR)
+        if original.is_prvalue or not record.has_own_copy:
+            return lvalues.elide_copy(code, lvalue, original)
+        if moves_by_default(record, CONSTRUCTOR, original):
+            return copy_parts(code, lvalue, lvalues.object_of(original))
+    if access.in_immediate_context(code.scope):  # Nothing is called, so the host's constructors count too.
+        resolution.is_wanted = signatures.is_callable_anywhere
+    resolution.add(_own(record, CONSTRUCTOR), arguments)
     if is_implicit:
-        search.drop_explicit()
-    if only and only.type.plain == place.type.plain and not any(map(_beats_implicit_copy, search.viable)):
-        return copy_parts(code, place, lvalues.object_of(only))
-    if best := search.best():
+        resolution.drop_explicit()
+    if original and not any(map(_beats_implicit_copy, resolution.viable)):
+        return copy_parts(code, lvalue, lvalues.object_of(original))
+    if best := resolution.best():
         if is_braced:
             for item, parameter in zip(written, best.routine.parameters, strict=False):
                 narrowing.check_item(code.scope, item, parameter)
-        receiver = Rvalue(place.type.plain, place.address, span)
+        receiver = Rvalue(lvalue.type.plain, lvalue.address, span)
         calls.invoke(code, best.routine, receiver, given, span)
-    elif only and conversions.fit(only, place.type):
-        construct(code, place, [conversions.implicit(code, only, place.type)], span)
+    elif only and conversions.rank_of(only, lvalue.type):
+        construct(code, lvalue, [conversions.implicit(code, only, lvalue.type)], span)
     elif only and is_implicit:
-        conversions.refuse(only, place.type)
+        conversions.refuse(only, lvalue.type)
     elif given or not _has_default(record):
-        search.refuse(arguments, record.name)
+        resolution.refuse(arguments, record.name)
     else:
         if is_zeroed:
-            lvalues.clear(code, place)
-        start_members(code, place, {})
+            lvalues.clear(code, lvalue)
+        initialise_members(code, lvalue, {})
     return None
 
 
 def _beats_implicit_copy(candidate: overloads.Candidate) -> bool:
-    """A template does only by binding a variable that is not `const` to a reference that is not."""
-    if not (candidate.is_exact and candidate.fits and (source := candidate.arguments[0])):
+    """Whether the candidate is a better match than the copy that C++ writes.
+
+    A template does only by binding a variable that is not `const` to a reference that is not.
+    """
+    if not (candidate.is_exact and candidate.ranks and (source := candidate.arguments[0])):
         return False
-    is_changeable = source.is_named and not source.type.const
-    return candidate.routine.patterns is None or (is_changeable and candidate.fits[-1].distance == 0)
+    is_changeable = source.is_lvalue and not source.type.const
+    return candidate.routine.patterns is None or (is_changeable and candidate.ranks[-1].distance == 0)
 
 
 def refuse_initializer_lists(record: c.Record, span: Span) -> None:
-    """Braces would prefer such a constructor to all the others."""
+    """Refuse a class with a constructor from `std::initializer_list`, which braces would prefer."""
     for constructor in filter(signatures.runs_on_device, record.scope.everywhere(CONSTRUCTOR)):
-        parameters = constructor.head.parameter_tokens if constructor.head else []
-        if parameters and any(token.value == "initializer_list" for token in parameters[0]):
+        parameters = constructor.parameter_tokens
+        if parameters and find_token(parameters[0], "initializer_list"):
             unsupported("constructors that take a `std::initializer_list`", span)
 
 
 def _has_default(record: c.Record) -> bool:
-    declared = record.scope.everywhere(CONSTRUCTOR)
-    return not record.has_constructors or any(
-        signatures.has_word(each, "default") and each.head and len(each.head.parameters) <= 3
-        for each in declared
-    )
+    """Whether C++ writes its default constructor."""
+    defaults = special_members.default_constructors(record)
+    return not record.has_constructors or special_members.any_has_suffix(defaults, "default")
 
 
-def start(code: Emitter, place: Place) -> None:
-    """As `T x;` does. A number is left with no value."""
-    record = c.record_within(place.type)
+def default_initialise(code: Emitter, lvalue: Lvalue) -> None:
+    """Initialise an object as `T x;` does. A number is left with no value."""
+    record = c.record_within(lvalue.type)
     if not record or not record.is_constructed:
         return
-    if isinstance(place.type, c.ArrayOf):
-        for (each,) in lvalues.parts(code, [place]):
-            start(code, each)
+    if isinstance(lvalue.type, c.ArrayOf):
+        for (element,) in lvalues.parts(code, [lvalue]):
+            default_initialise(code, element)
     elif record.has_constructors:
-        construct(code, place, [], place.span)
+        construct(code, lvalue, [], lvalue.span)
     else:
-        start_members(code, place, {})
+        initialise_members(code, lvalue, {})
 
 
-def start_members(code: Emitter, place: Place, given: Mapping[c.Member, Node]) -> None:
-    """Bases and members, in their order: from what a constructor gives them, or else their own defaults."""
-    assert isinstance(place.type, c.Structure)
-    record = place.type.record
+def initialise_members(code: Emitter, lvalue: Lvalue, given: Mapping[c.Member, Node]) -> None:
+    """Initialise the bases and members in their order, from what is `given` or else from their defaults."""
+    assert isinstance(lvalue.type, c.Structure)
+    record = lvalue.type.record
+    whole = Lvalue(lvalue.type.plain, lvalue.address, lvalue.span)  # It is not `const` until it is built.
     for member in record.members.values():
         node, is_anonymous = given.get(member), member.is_anonymous and not member.is_base
         if not (node or member.default or is_anonymous or c.record_within(member.type)):
             continue
-        part = lvalues.member(code, Place(place.type.plain, place.address, place.span), member, place.span)
+        part = lvalues.member(code, whole, member, lvalue.span)
         if node:
             initialisers.initialise(code, part, node)
         elif member.default and not (record.is_union and given):
-            with code.within(WithThis(code, record, lambda: place)):
+            with code.within(WithThis(code, record, lambda: lvalue)):
                 initialisers.initialise(code, part, member.default)
         elif is_anonymous:
-            start_members(code, part, given)
+            initialise_members(code, part, given)
         elif not record.is_union:
-            start(code, part)
+            default_initialise(code, part)
 
 
 class WithThis(Scope):
     """Where a member's default value is worked out. `locate` finds the object, if that value needs it."""
 
-    def __init__(self, code: Emitter, record: c.Record, locate: Callable[[], Place]) -> None:
+    def __init__(self, code: Emitter, record: c.Record, locate: Callable[[], Lvalue]) -> None:
         super().__init__(record.scope)
         self._code, self._type, self._locate = code, c.PointerTo(c.Structure(record)), locate
 
-    def own(self, name: str, is_glance: bool = False) -> Entity | None:
+    def own(self, name: str, kind_only: bool = False) -> Entity | None:
         if name != "this":
-            return super().own(name, is_glance)
+            return super().own(name, kind_only)
         return Object(self._type, self._code.adopt(self._locate().address), is_value=True)
 
 
 def copied(code: Emitter, value: Rvalue) -> Rvalue:
-    """What a parameter or a result is to be, byte for byte. A temporary is simply taken over."""
+    """The value for a parameter or a result, after any copy constructor has run. A prvalue needs none."""
     access.check_copy(code.scope, value, CONSTRUCTOR)
     record = c.record_within(value.type)
-    if not record or not (record.has_destructor or (record.keeps_its_address and not value.is_fresh)):
+    if not record or not (record.has_destructor or (record.keeps_its_address and not value.is_prvalue)):
         return value
-    place = code.temporary(value.type.plain, value.span)
-    construct(code, place, [value], value.span)
-    return lvalues.read(code, place)
+    lvalue = code.temporary(value.type.plain, value.span)
+    construct(code, lvalue, [value], value.span)
+    return lvalues.read(code, lvalue)
 
 
-def _as_parameter(source: Place, function: str) -> Place:
+def _as_parameter(source: Lvalue, function: str) -> Lvalue:
     """The source, as the copy or the move that C++ writes for its class sees it."""
     if not isinstance(source.type, c.Structure):
         return source
@@ -165,31 +168,33 @@ def _as_parameter(source: Place, function: str) -> Place:
     if source.is_temporary and not source.type.const and special_members.moves_members(record, function):
         return source
     type = source.type.qualified(const=special_members.copies_from_const(record, function))
-    return Place(type, source.address, source.span)
+    return Lvalue(type, source.address, source.span)
 
 
-def copy_parts(code: Emitter, target: Place, source: Place) -> None:
-    """As the copy constructor that C++ writes for a class does."""
-    for to, of in lvalues.parts(code, [target, _as_parameter(source, CONSTRUCTOR)]):
-        record = c.record_within(to.type)
+def copy_parts(code: Emitter, target: Lvalue, source: Lvalue) -> None:
+    """Copy member by member, as the copy constructor that C++ writes for a class does."""
+    for part, original in lvalues.parts(code, [target, _as_parameter(source, CONSTRUCTOR)]):
+        record = c.record_within(part.type)
         if not record or not record.has_own_copy:
-            lvalues.copy(code, to, of)
-        elif isinstance(to.type, c.ArrayOf):
-            copy_parts(code, to, of)
+            lvalues.copy(code, part, original)
+        elif isinstance(part.type, c.ArrayOf):
+            copy_parts(code, part, original)
         else:
-            construct(code, to, [lvalues.with_origin(code, of)], to.span)
+            construct(code, part, [lvalues.with_origin(code, original)], part.span)
 
 
-def assign_parts(code: Emitter, target: Place, source: Place) -> None:
-    """As the `operator=` that C++ writes for a class does."""
-    for to, of in lvalues.parts(code, [target, _as_parameter(source, ASSIGNMENT)]):
-        record = c.record_within(to.type)
+def assign_parts(code: Emitter, target: Lvalue, source: Lvalue) -> None:
+    """Assign member by member, as the `operator=` that C++ writes for a class does."""
+    for part, original in lvalues.parts(code, [target, _as_parameter(source, ASSIGNMENT)]):
+        record = c.record_within(part.type)
         if not record or not record.has_own_assignment:
-            lvalues.copy(code, to, of)
-        elif isinstance(to.type, c.ArrayOf) or not declares_assignment(record, lvalues.with_origin(code, of)):
-            assign_parts(code, to, of)
-        elif not calls.operator(code, "=", [lvalues.with_origin(code, each) for each in (to, of)], to.span):
-            fail("type", f"no `operator=` of `{record.name}` takes a `{of.type}`", to.span)
+            lvalues.copy(code, part, original)
+            continue
+        value = lvalues.with_origin(code, original)
+        if isinstance(part.type, c.ArrayOf) or not declares_assignment(record, value):
+            assign_parts(code, part, original)
+        elif not calls.operator(code, "=", [lvalues.with_origin(code, part), value], part.span):
+            fail("type", f"no `operator=` of `{record.name}` takes a `{original.type}`", part.span)
 
 
 def moves_by_default(record: c.Record, name: str, source: Rvalue) -> bool:
@@ -204,45 +209,44 @@ def declares_assignment(record: c.Record, source: Rvalue) -> bool:
     functions = list(filter(record.scope.is_for_copies, record.scope.everywhere(ASSIGNMENT)))
     if not functions or not all(function.templates for function in functions):
         return bool(functions)
-    search = overloads.Search(ASSIGNMENT, source.span)
-    search.add(_own(record, ASSIGNMENT), [source])
-    search.check_obstacles(search.viable)
-    return any(map(_beats_implicit_copy, search.viable))
+    resolution = overloads.Resolution(ASSIGNMENT, source.span)
+    resolution.add(_own(record, ASSIGNMENT), [source])
+    resolution.check_unreadable(resolution.viable)
+    return any(map(_beats_implicit_copy, resolution.viable))
 
 
 def assigns_numbers(record: c.Record, span: Span) -> bool:
     """Whether it has an `operator=` that `x = {1}` might mean, in place of the one for copies."""
-    search = overloads.Search(ASSIGNMENT, span)
-    search.add(_own(record, ASSIGNMENT), [])
-    return any(c.is_number(type) for each in search.candidates for type in each.parameters)
+    resolution = overloads.Resolution(ASSIGNMENT, span)
+    resolution.add(_own(record, ASSIGNMENT), [])
+    return any(c.is_number(type) for routine in resolution.candidates for type in routine.parameters)
 
 
-def destroy(code: Emitter, place: Place) -> None:
-    record = c.record_within(place.type)
+def destroy(code: Emitter, lvalue: Lvalue) -> None:
+    """Call an object's destructor, and then those of its parts, last first."""
+    record = c.record_within(lvalue.type)
     if not record or not record.has_destructor:
         return
-    if isinstance(place.type, c.Structure):
-        search, receiver = (
-            overloads.Search(DESTRUCTOR, place.span),
-            Rvalue(place.type.plain, place.address, place.span),
-        )
-        search.add(_own(record, DESTRUCTOR), [], receiver)
-        if best := search.best():
-            calls.invoke(code, best.routine, receiver, [], place.span)
+    if isinstance(lvalue.type, c.Structure):
+        resolution = overloads.Resolution(DESTRUCTOR, lvalue.span)
+        receiver = Rvalue(lvalue.type.plain, lvalue.address, lvalue.span)
+        resolution.add(_own(record, DESTRUCTOR), [], receiver)
+        if best := resolution.best():
+            calls.invoke(code, best.routine, receiver, [], lvalue.span)
         members = () if record.is_union else record.members.values()  # Nothing says which is alive.
-        parts = [lvalues.member(code, place, member, place.span) for member in members]
+        parts = [lvalues.member(code, lvalue, member, lvalue.span) for member in members]
     else:
-        assert isinstance(place.type, c.ArrayOf)
-        parts = [lvalues.nth(code, place, at) for at in range(place.type.count)]
-    for each in reversed(parts):
-        destroy(code, each)
+        assert isinstance(lvalue.type, c.ArrayOf)
+        parts = [lvalues.nth(code, lvalue, at) for at in range(lvalue.type.count)]
+    for part in reversed(parts):
+        destroy(code, part)
 
 
-def leave(code: Emitter, last: Scope | None) -> None:
+def run_cleanups(code: Emitter, last: Scope | None) -> None:
     """Destroys the variables of the current scope, and of those around it out to `last`."""
     for scope in code.scope.outward():
-        for place in reversed(scope.doomed):
-            destroy(code, place)
+        for lvalue in reversed(scope.cleanups):
+            destroy(code, lvalue)
         if scope is last:
             return
 
@@ -250,30 +254,31 @@ def leave(code: Emitter, last: Scope | None) -> None:
 # ---- Conversions that a class defines
 
 
-def converter(value: Rvalue, wanted: c.CType, is_explicit: bool = False) -> Routine | None:
-    """The constructor or the conversion operator that leads from the value to that type."""
+def user_conversion(value: Rvalue, wanted: c.CType, is_explicit: bool = False) -> Routine | None:
+    """The constructor or the conversion operator that converts the value to that type ([over.match.copy])."""
     if isinstance(wanted, c.Structure) and wanted.record.complete() and wanted.record.has_constructors:
-        search = overloads.Search(CONSTRUCTOR, value.span, may_construct=False)
-        search.add(_own(wanted.record, CONSTRUCTOR), [value])
-        search.drop_explicit()
-        if best := search.best():
+        resolution = overloads.Resolution(CONSTRUCTOR, value.span, may_construct=False)
+        resolution.add(_own(wanted.record, CONSTRUCTOR), [value])
+        resolution.drop_explicit()
+        if best := resolution.best():
             return best.routine
-    fits = {
-        each: fit
-        for each in conversion_operators(value)
-        if each.returns and (is_explicit or not each.has_word("explicit"))
-        if (fit := conversions.fit(result_like(each.returns, value), wanted, may_construct=False))
-    }
-    if _has_conversion_template(value.type) and not any(fit.match is Match.EXACT for fit in fits.values()):
+    ranks = {}
+    for operator in conversion_operators(value):
+        if operator.returns and (is_explicit or not operator.has_word("explicit")):
+            rank = conversions.rank_of(result_like(operator.returns, value), wanted, may_construct=False)
+            if rank:
+                ranks[operator] = rank
+    is_exact = any(rank.category is Category.EXACT for rank in ranks.values())
+    if _has_conversion_template(value.type) and not is_exact:
         unsupported("conversion operators that are templates", value.span)
-    best_fits = [each for each, fit in fits.items() if not any(other.beats(fit) for other in fits.values())]
-    if len({result_like(best.returns, value).type.plain for best in best_fits if best.returns}) > 1:
+    winners = [routine for routine in ranks if not any(rank.beats(ranks[routine]) for rank in ranks.values())]
+    if len({result_like(winner.returns, value).type.plain for winner in winners if winner.returns}) > 1:
         fail("type", f"`{value.type}` converts to `{wanted}` in more than one way", value.span)
-    return next(iter(best_fits), None)
+    return next(iter(winners), None)
 
 
 def _has_conversion_template(type: c.CType) -> bool:
-    records = (record for record in c.lineage(type) if record.read_scope)
+    records = (record for record in c.class_and_bases(type) if record.read_scope)
     operators = (function for record in records for function in record.scope.everywhere(CONVERSION))
     return any(function.templates and signatures.runs_on_device(function) for function in operators)
 
@@ -282,8 +287,8 @@ def result_like(type: c.CType, value: Rvalue) -> Rvalue:
     """A stand-in for what a function that returns this type would give."""
     if not isinstance(type, c.ReferenceTo):
         return Rvalue(type, value.operand, value.span)
-    place = references.place_at(value.operand, type, value.span)
-    return Rvalue(type.target.plain, value.operand, value.span, origin=place)
+    lvalue = references.lvalue_at(value.operand, type, value.span)
+    return Rvalue(type.target.plain, value.operand, value.span, origin=lvalue)
 
 
 def as_reference(value: Rvalue, wanted: c.ReferenceTo) -> Rvalue | None:
@@ -296,33 +301,33 @@ def as_reference(value: Rvalue, wanted: c.ReferenceTo) -> Rvalue | None:
     return None
 
 
-def conversion_operators(value: Rvalue) -> Iterator[Routine]:
-    """Those that are not `const` come first."""
-    search = overloads.Search(CONVERSION, value.span)
-    for record in c.lineage(value.type):
+def conversion_operators(value: Rvalue) -> list[Routine]:
+    """The conversion operators of the value's class. Those that are not `const` come first."""
+    resolution = overloads.Resolution(CONVERSION, value.span)
+    for record in c.class_and_bases(value.type):
         if record.read_scope and not record.is_library:
-            search.add(_own(record, CONVERSION), [], value)
-    return (
-        each.routine
-        for each in sorted(
-            search.viable, key=lambda each: bool(each.routine.receiver and each.routine.receiver.const)
-        )
-    )
+            resolution.add(_own(record, CONVERSION), [], value)
+    routines = [candidate.routine for candidate in resolution.viable]
+    return sorted(routines, key=lambda routine: bool(routine.receiver and routine.receiver.const))
 
 
 def convert_with(code: Emitter, routine: Routine, value: Rvalue, wanted: c.CType) -> Rvalue:
+    """Call that constructor or conversion operator, and convert its result the rest of the way."""
     if routine.name == CONVERSION:
         result = lvalues.with_origin(code, calls.invoke(code, routine, value, [], value.span))
         if routine.is_library and result.type == c.FLOAT and c.is_integer(wanted):
             result = _clamped(code, result, wanted)
         return conversions.implicit(code, result, wanted)
-    place = code.temporary(wanted.plain, value.span)
-    calls.invoke(code, routine, lvalues.read(code, place), [value], value.span)
-    return lvalues.read(code, place)
+    lvalue = code.temporary(wanted.plain, value.span)
+    calls.invoke(code, routine, lvalues.read(code, lvalue), [value], value.span)
+    return lvalues.read(code, lvalue)
 
 
 def _clamped(code: Emitter, value: Rvalue, wanted: c.Basic) -> Rvalue:
-    """Unlike a `float`, a `half` or an `nv_bfloat16` stops at the limits of a `char` or a `short`."""
+    """The value, held within the range of a narrow integer.
+
+    Unlike a `float`, a `half` or an `nv_bfloat16` stops at the limits of a `char` or a `short`.
+    """
     if not wanted.ir.is_integer or wanted.ir.size >= c.INT.ir.size:
         return value
     whole = conversions.implicit(code, value, c.INT).operand
@@ -331,14 +336,12 @@ def _clamped(code: Emitter, value: Rvalue, wanted: c.Basic) -> Rvalue:
 
 
 def as_built_in(code: Emitter, value: Rvalue) -> Rvalue:
-    """For an operator that has no overload, an object that converts to just one type is of that type."""
-    found = {
-        c.PointerTo(each.returns.target.plain)
-        if isinstance(each.returns, c.PointerTo)
-        else each.returns: each
-        for each in reversed(list(conversion_operators(value)))
-        if not each.has_word("explicit")
-    }
+    """The value as a built-in operator takes it: an object that converts to just one type is converted."""
+    found = {}
+    for operator in reversed(conversion_operators(value)):
+        if not operator.has_word("explicit"):
+            type = operator.returns
+            found[c.PointerTo(type.target.plain) if isinstance(type, c.PointerTo) else type] = operator
     if len(found) != 1:
         return value
     return lvalues.read(code, calls.invoke(code, next(iter(found.values())), value, [], value.span))

@@ -1,6 +1,10 @@
-"""A range-based `for`, as the plain one that it stands for."""
+"""Rewrites a range-based `for` as the plain one that it stands for ([stmt.ranged]).
 
-from __future__ import annotations
+    for (T x : array)       =>   for (auto at = 0; at < N; ++at) { T x = array[at]; ... }
+    for (T x : object)      =>   for (auto at = object.begin(), end = object.end(); at != end; ++at) ...
+
+An array is counted through, and not walked by a pointer, as the passes can follow a counter.
+"""
 
 from pycparser import c_ast
 
@@ -15,18 +19,19 @@ from .emitter import Emitter
 
 
 def as_plain_loop(code: Emitter, node: RangeFor) -> Node:
-    """It declares the range in the current scope. An array is counted through, which passes can follow."""
+    """The syntax of the plain loop. The range is evaluated now, and declared in the current scope."""
     span, items = node.coord, node.range
     if isinstance(items, c_ast.InitList) and items.exprs:
         element = expressions.type_of(items.exprs[0], code.scope).plain.qualified(const=True)
         term = initialisers.construct(code, c.array_of(element, len(items.exprs)), items)
     else:
-        term = expressions.evaluate(code, items, wants_place=True)
+        term = expressions.evaluate(code, items, wants_lvalue=True)
     if not isinstance(term.type, c.ArrayOf | c.Structure):
-        fail("type", f"a `{term.type}` has no end for this loop to stop at", items.coord)
+        fail("type", f"a range-based `for` needs an array or a class, not a `{term.type}`", items.coord)
     whole, type = lvalues.object_of(lvalues.with_origin(code, term)), c.ReferenceTo(term.type)
     host_constants.check_address(code, whole.address, items.coord)
-    code.store(slot := code.at(span).local(type.ir, "range"), whole.address)
+    slot = code.at(span).local(type.ir, "range")
+    code.store(slot, whole.address)
     code.scope.names["the range"] = Object(type, slot)
 
     def name(text: str) -> Node:
@@ -43,20 +48,14 @@ def as_plain_loop(code: Emitter, node: RangeFor) -> Node:
         return c_ast.Decl(text, [], [], [], [], auto, value, None, span)
 
     if isinstance(term.type, c.ArrayOf):
-        first, last = (c_ast.Constant("number", str(each), span) for each in (0, term.type.count))
-        item, test = (
-            c_ast.ArrayRef(name("the range"), name("$at"), span),
-            c_ast.BinaryOp("<", name("$at"), last, span),
-        )
-        start = [declared("$at", first)]
+        start = [declared("$at", c_ast.Constant("number", "0", span))]
+        test = c_ast.BinaryOp("<", name("$at"), c_ast.Constant("number", str(term.type.count), span), span)
+        current = c_ast.ArrayRef(name("the range"), name("$at"), span)
     else:
-        first, last = limit("begin"), limit("end")
-        item, test = (
-            c_ast.UnaryOp("*", name("$at"), span),
-            c_ast.BinaryOp("!=", name("$at"), name("$end"), span),
-        )
-        start = [declared("$at", first), declared("$end", last)]
-    each = node.variable
-    variable = c_ast.Decl(each.name, each.quals, [], [], [], each.type, item, None, each.coord)
+        start = [declared("$at", limit("begin")), declared("$end", limit("end"))]
+        test = c_ast.BinaryOp("!=", name("$at"), name("$end"), span)
+        current = c_ast.UnaryOp("*", name("$at"), span)
+    written = node.variable
+    variable = c_ast.Decl(written.name, written.quals, [], [], [], written.type, current, None, written.coord)
     body = c_ast.Compound([variable, node.stmt], span)
     return c_ast.For(c_ast.DeclList(start, span), test, c_ast.UnaryOp("++", name("$at"), span), body, span)

@@ -1,14 +1,12 @@
-"""Binds references, and finds the base within an object."""
-
-from __future__ import annotations
+"""Binds references ([dcl.init.ref]), which are pointers in the IR, and finds the base within an object."""
 
 from ...diagnostics import Span
 from ...ir import types as ir
-from ...ir.nodes import Constant, Operand, defined_by
+from ...ir.nodes import Constant, Operand
 from ..semantics import access
 from ..semantics import c_types as c
 from . import conversions, lvalues
-from .emitter import Emitter, Place, Rvalue
+from .emitter import Emitter, Lvalue, Rvalue
 
 
 def binds_directly(value: Rvalue, wanted: c.ReferenceTo) -> bool:
@@ -23,36 +21,27 @@ def _can_be_referred_to(value: Rvalue, wanted: c.ReferenceTo) -> bool:
 
 
 def bind(code: Emitter, value: Rvalue, wanted: c.ReferenceTo) -> Rvalue:
-    if conversions.fit(value, wanted) is None:
+    """A reference to the value's own object or, if it has none of the right type, to a temporary."""
+    if conversions.rank_of(value, wanted) is None:
         conversions.refuse(value, wanted)
     access.check_base(code.scope, value.type, wanted.target, value.span)
     if not _can_be_referred_to(value, wanted):
         value = conversions.implicit(code, value, wanted.target)
         if not _can_be_referred_to(value, wanted):
-            return Rvalue(
-                wanted, lvalues.write(code, code.temporary(value.type, value.span), value).address, value.span
-            )
-    return Rvalue(wanted, base_of(code, unread(code, value), wanted.target).address, value.span)
+            temporary = lvalues.write(code, code.temporary(value.type, value.span), value)
+            return Rvalue(wanted, temporary.address, value.span)
+    return Rvalue(wanted, base_of(code, lvalues.unread(code, value), wanted.target).address, value.span)
 
 
-def unread(code: Emitter, value: Rvalue) -> Place:
-    """The object that a value came from. Its load is taken back, as the object may not have a value yet."""
-    place, load = lvalues.object_of(value), defined_by(value.operand, "load")
-    is_own_load = load and load.operands[0] is place.address and not place.known
-    if is_own_load and not isinstance(place.type, c.Structure | c.ArrayOf):
-        code.retract(load)
-    return place
-
-
-def place_at(address: Operand, type: c.ReferenceTo, span: Span) -> Place:
+def lvalue_at(address: Operand, type: c.ReferenceTo, span: Span) -> Lvalue:
     """What a call or a cast that gives a reference stands for."""
-    return Place(type.target, address, span, is_temporary=type.is_rvalue, is_moved=type.is_rvalue)
+    return Lvalue(type.target, address, span, is_temporary=type.is_rvalue, is_xvalue=type.is_rvalue)
 
 
-def base_of(code: Emitter, place: Place, base: c.CType) -> Place:
-    for part in c.path_to_base(place.type, base):
-        place = lvalues.member(code, place, part, place.span)
-    return place
+def base_of(code: Emitter, lvalue: Lvalue, base: c.CType) -> Lvalue:
+    for part in c.path_to_base(lvalue.type, base):
+        lvalue = lvalues.member(code, lvalue, part, lvalue.span)
+    return lvalue
 
 
 def to_base(code: Emitter, pointer: Rvalue, wanted: c.PointerTo) -> Rvalue:
@@ -62,24 +51,12 @@ def to_base(code: Emitter, pointer: Rvalue, wanted: c.PointerTo) -> Rvalue:
     if isinstance(pointer.operand, Constant):
         return Rvalue(wanted, Constant(wanted.ir, 0), span)
     up, down = c.path_to_base(given, wanted.target), c.path_to_base(wanted.target, given)
-    if up and not any(each.offset for each in up):
-        return Rvalue(wanted, base_of(code, Place(given, pointer.operand, span), wanted.target).address, span)
+    if up and not any(step.offset for step in up):
+        base = base_of(code, Lvalue(given, pointer.operand, span), wanted.target)
+        return Rvalue(wanted, base.address, span)
     moved = code.cast(pointer.operand, wanted.ir)
-    if distance := sum(each.offset for each in up) - sum(each.offset for each in down):
+    if distance := sum(step.offset for step in up) - sum(step.offset for step in down):
         is_null = code.fold("eq", code.address(pointer.operand), Constant(ir.U64, 0))
         steps = code.compute("select", is_null, Constant(ir.I32, 0), Constant(ir.I32, distance))
         moved = code.cast(code.index(code.cast(pointer.operand, ir.Pointer(ir.I8)), steps), wanted.ir)
     return Rvalue(wanted, moved, span)
-
-
-def cast(code: Emitter, value: Rvalue, wanted: c.ReferenceTo, keyword: str, span: Span) -> Place:
-    """As in `reinterpret_cast<float4 &>(x[i])`."""
-    if not value.origin or (keyword == "static_cast" and not _are_related(value.origin.type, wanted.target)):
-        return place_at(bind(code, value, wanted).operand, wanted, span)
-    pointer, type = lvalues.address_of(code, unread(code, value), span), c.PointerTo(wanted.target)
-    moved = conversions.explicit(code, pointer, type, span, keyword == "reinterpret_cast").operand
-    return place_at(code.cast(moved, wanted.ir), wanted, span)
-
-
-def _are_related(one: c.CType, other: c.CType) -> bool:
-    return one.plain == other.plain or bool(c.path_to_base(one, other) or c.path_to_base(other, one))

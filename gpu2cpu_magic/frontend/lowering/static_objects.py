@@ -1,9 +1,7 @@
 """Constructs the `__device__`, `__constant__`, `static` and `constexpr` objects, before any kernel runs.
 
-A GPU runs no constructor for them, so the compiler does, and keeps the bytes.
+A GPU runs no constructor for them, so the compiler does, and keeps the bytes ([basic.start.static]).
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterator
 
@@ -16,22 +14,19 @@ from ..semantics.checks import nvcc_warnings
 from ..semantics.scopes import Scope
 from ..syntax.names import CONSTRUCTOR
 from ..syntax.outline import Declaration
+from ..text.tokens import find_token
 from . import constants, objects
 from .callees import function_pointers
-from .emitter import Emitter, Place
+from .emitter import Emitter, Lvalue
 
 
-def default_constructors(record: c.Record) -> Iterator[Declaration]:
-    """Those of its own constructors that take no arguments and may do something."""
-    for declaration in record.scope.everywhere(CONSTRUCTOR):
-        head = declaration.head
-        if not head or not head.words.isdisjoint(("default", "delete")):
-            continue
-        if not all(any(token.value == "=" for token in parameter) for parameter in head.parameter_tokens):
-            continue
-        is_defined_apart = not declaration.body and signatures.runs_on_device(declaration)
-        if is_defined_apart or declaration.has_work:
-            yield declaration
+def nontrivial_constructors(record: c.Record) -> Iterator[Declaration]:
+    """The class's own constructors that need no arguments and may do something."""
+    for constructor in record.scope.everywhere(CONSTRUCTOR):
+        has_defaults = all(find_token(parameter, "=") for parameter in constructor.parameter_tokens)
+        is_defined_outside = not constructor.body and signatures.runs_on_device(constructor)
+        if constructor.is_user_provided and has_defaults and (is_defined_outside or constructor.has_work):
+            yield constructor
 
 
 def needs_construction(type: c.CType) -> bool:
@@ -41,15 +36,19 @@ def needs_construction(type: c.CType) -> bool:
         return False
     if any(member.default or needs_construction(member.type) for member in record.members.values()):
         return True
-    return any(default_constructors(record))
+    return any(nontrivial_constructors(record))
 
 
 def construct_by_default(variable: Variable, type: c.CType, scope: Scope, span: Span) -> None:
-    """All the elements of an array come out alike, so only the first is constructed."""
+    """Give a variable with no initialiser the bytes that its default constructor leaves.
+
+    All the elements of an array come out alike, so only the first is constructed.
+    """
     record = c.record_within(type)
     assert record
     code = Emitter(scope, is_unevaluated=True)
-    objects.start(code, first := code.temporary(c.Structure(record), span))
+    first = code.temporary(c.Structure(record), span)
+    objects.default_initialise(code, first)
     variable.names_functions = function_pointers.are_within(type)
     fill_by_running(variable, code, first)
     if not (any(variable.initial) or variable.links):
@@ -66,7 +65,7 @@ def construct_by_default(variable: Variable, type: c.CType, scope: Scope, span: 
     )
 
 
-def fill_by_running(variable: Variable, code: Emitter, result: Place) -> None:
+def fill_by_running(variable: Variable, code: Emitter, result: Lvalue) -> None:
     """Gives the variable what the operations leave in `result`."""
     what = f"the initialiser of `{variable.name.partition('.')[0]}`"
     variable.initial, links = constants.run(code, result, what)

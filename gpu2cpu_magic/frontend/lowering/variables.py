@@ -1,7 +1,5 @@
 """Declarations of variables: a thread's own, and those that outlive it."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Literal
 
@@ -18,7 +16,7 @@ from ..semantics.scopes import Object, Scope
 from ..syntax.nodes import Node
 from ..syntax.parser import attributes_of
 from . import constants, expressions, initialisers, lvalues, objects, static_objects
-from .emitter import Emitter, Place, Rvalue
+from .emitter import Emitter, Lvalue, Rvalue
 
 Space = Literal["shared", "device", "constant"]
 SMALLEST_TABLE = 128  # Bytes. A smaller array may end up in registers.
@@ -33,24 +31,27 @@ SPACES: dict[str, Space] = {
 
 
 def _space_of(node: Node) -> Space | None:
+    """The memory that a word such as `__shared__` puts the variable in, if it has one."""
     words, part = set(node.quals), node.type
     while isinstance(part, c_ast.PtrDecl | c_ast.ArrayDecl):  # As in `float * __shared__ p`.
-        words, part = words.union(getattr(part, "quals", ())), part.type
+        words.update(getattr(part, "quals", ()))
+        part = part.type
     return next((space for word, space in SPACES.items() if word in words), None)
 
 
 def _declared_type(node: Node, scope: Scope) -> c.CType:
+    """The variable's type, with an `auto` or an empty `[]` filled in from its initialiser."""
     if not declarators.is_auto(node):
         return initialisers.with_size(declarators.type_of(node, scope), node.init, scope)
     given = node.init.exprs if isinstance(node.init, initialisers.LISTS) else [node.init]
     if len(given) != 1 or given[0] is None or isinstance(given[0], c_ast.NamedInitializer):
         fail("type", f"`auto {node.name}` needs one value to take its type from", node.coord)
-    return declarators.deduced(
-        node, expressions.value(Emitter(scope, is_unevaluated=True), given[0], True), scope
-    )
+    value = expressions.value(Emitter(scope, is_unevaluated=True), given[0], wants_lvalue=True)
+    return declarators.deduced(node, value, scope)
 
 
 def declare_local(code: Emitter, node: Node) -> None:
+    """Lower a declaration inside a function."""
     scope, space = code.scope, _space_of(node)
     if node.name is None:
         type = declarators.type_of(node, scope)
@@ -62,65 +63,70 @@ def declare_local(code: Emitter, node: Node) -> None:
         type = _declared_type(node, scope)
         if space not in (None, "shared") and "static" not in node.storage:
             fail("type", f"a `__{space}__` variable must be declared outside any function", node.coord)
-        _declare_lasting(node, type, space or ("constant" if type.const else "device"), scope)
+        _declare_static(node, type, space or ("constant" if type.const else "device"), scope)
     elif rows := varying_arrays.type_of(code, node):
-        (varying_arrays.declare if rows.count else _declare_automatic)(code, node, rows)
-    elif _is_table(node, type := _declared_type(node, scope)) or _is_constexpr_object(node, type):
-        _declare_lasting(node, type, "constant", scope)
+        declare = varying_arrays.declare if rows.count else _declare_automatic
+        declare(code, node, rows)
     else:
-        _declare_automatic(code, node, type)
+        type = _declared_type(node, scope)
+        if _is_table(node, type) or _is_constexpr_object(node, type):
+            _declare_static(node, type, "constant", scope)
+        else:
+            _declare_automatic(code, node, type)
 
 
 def _is_table(node: Node, type: c.CType) -> bool:
-    """A long `const` array of literals, which every thread need not fill in for itself."""
+    """Whether it is a long `const` array of literals, which every thread need not fill in for itself."""
     if not (isinstance(type, c.ArrayOf) and type.const and node.init and type.ir.size >= SMALLEST_TABLE):
         return False
     if (record := c.record_within(type)) and record.is_constructed:
         return False
     pending = [node.init]
-    for each in pending:
-        if isinstance(each, c_ast.InitList):
-            pending += each.exprs
-        elif isinstance(each, c_ast.UnaryOp) and each.op == "-":
-            pending.append(each.expr)
-        elif not isinstance(each, c_ast.Constant):
+    for part in pending:
+        if isinstance(part, c_ast.InitList):
+            pending += part.exprs
+        elif isinstance(part, c_ast.UnaryOp) and part.op == "-":
+            pending.append(part.expr)
+        elif not isinstance(part, c_ast.Constant):
             return False
     return True
 
 
 def _is_constexpr_object(node: Node, type: c.CType) -> bool:
-    """A later constant expression may read it, and that runs outside the function."""
+    """Whether it is a `constexpr` struct or array.
+
+    A later constant expression may read it, and that runs outside the function.
+    """
     return "constexpr" in node.quals and isinstance(type, c.Structure | c.ArrayOf)
 
 
 def _declare_automatic(code: Emitter, node: Node, type: c.CType) -> None:
+    """Declare a variable that each thread has for itself, until the end of its block."""
     declarators.size_of(type, node.coord)
-    place = Place(
-        type, code.at(node.coord).local(_content(node, type, code.scope), node.name.lstrip("$")), node.coord
-    )
-    code.scope.declare(node.name, Object(type, place.address), node.coord)
+    address = code.at(node.coord).local(_content(node, type, code.scope), node.name.lstrip("$"))
+    lvalue = Lvalue(type, address, node.coord)
+    code.scope.declare(node.name, Object(type, lvalue.address), node.coord)
     record = c.record_within(type)
     if node.init is None:
         if isinstance(type, c.ReferenceTo) or (type.const and not record):
             what = "a reference" if isinstance(type, c.ReferenceTo) else "`const`"
             fail("type", f"`{node.name}` is {what}, so it needs a value", node.coord)
-        objects.start(code, place)
+        objects.default_initialise(code, lvalue)
     elif isinstance(type, c.Structure | c.ArrayOf):
-        initialisers.initialise(code, place, node.init)
+        initialisers.initialise(code, lvalue, node.init)
     else:
         trial = Emitter(code.scope, is_unevaluated=True)
-        known = _known_value(node, type, place.address, trial)
-        value = (
-            Rvalue(type.plain, known, node.init.coord)
-            if known and not trial.has_folded_undefined
-            else initialisers.converted(code, node.init, type)
-        )
+        known = _known_value(node, type, lvalue.address, trial)
+        if known and not trial.has_folded_undefined:
+            value = Rvalue(type.plain, known, node.init.coord)
+        else:
+            value = initialisers.converted(code, node.init, type)
         if isinstance(type, c.ReferenceTo | c.PointerTo):
             host_constants.check_address(code, value.operand, value.span)
-        lvalues.write(code, place, value)
-        code.scope.names[node.name] = Object(type, place.address, known)
+        lvalues.write(code, lvalue, value)
+        code.scope.names[node.name] = Object(type, lvalue.address, known)
     if record and record.has_destructor:
-        code.scope.doomed.append(place)
+        code.scope.cleanups.append(lvalue)
 
 
 def _known_value(node: Node, type: c.CType, address: Operand, code: Emitter) -> Constant | None:
@@ -131,7 +137,7 @@ def _known_value(node: Node, type: c.CType, address: Operand, code: Emitter) -> 
     if known and "constexpr" in node.quals:
         nvcc_warnings.check_warp_size(code, "the value of a `constexpr` variable")
     elif known and code.warp_size_use:
-        code.scope.top.compilation.from_warp_size.add(address)
+        code.compilation.from_warp_size.add(address)
     return known
 
 
@@ -149,29 +155,24 @@ def _content(node: Node, type: c.CType, scope: Scope) -> ir.Type:
 
 
 def declare_global(node: Node, scope: Scope) -> None:
-    """Of the host's variables, device code may use only the constants."""
+    """Declare a variable outside any function. Of the host's, device code may use only the constants."""
     type, space = _declared_type(node, scope), _space_of(node)
-    is_host_constant = (
-        space is None
-        and type.const
-        and not type.volatile
-        and ("constexpr" in node.quals or bool(node.init and constants.scalar(node.init, type, scope)))
-    )
-    if is_host_constant:
-        space = "constant"
-    elif scope.top.compilation.is_c:
-        space = "constant" if type.const else "device"
-    if space:
-        variable = _declare_lasting(node, type, space, scope)
-        if is_host_constant and not scope.top.is_library:
-            scope.top.compilation.host_constants[variable] = any(
-                outer.has_members for outer in scope.outward()
-            )
+    is_hosts_const = space is None and type.const and not type.volatile
+    is_constexpr = "constexpr" in node.quals
+    if is_hosts_const and (is_constexpr or (node.init and constants.scalar(node.init, type, scope))):
+        variable = _declare_static(node, type, "constant", scope)
+        if not scope.top.is_library:
+            scope.compilation.host_constants[variable] = any(outer.has_members for outer in scope.outward())
+    elif scope.compilation.is_c:
+        _declare_static(node, type, "constant" if type.const else "device", scope)
+    elif space:
+        _declare_static(node, type, space, scope)
     else:
         scope.declare(node.name, Object(type, None), node.coord)
 
 
-def _declare_lasting(node: Node, type: c.CType, space: Space, scope: Scope) -> Variable:
+def _declare_static(node: Node, type: c.CType, space: Space, scope: Scope) -> Variable:
+    """Declare a variable that outlives a thread, and work out its first contents."""
     is_dynamic = space == "shared" and isinstance(type, c.ArrayOf) and type.count == 0
     if is_dynamic and "extern" not in node.storage:
         note = "for a size chosen at launch, write `extern __shared__`"
@@ -183,14 +184,13 @@ def _declare_lasting(node: Node, type: c.CType, space: Space, scope: Scope) -> V
         fail("type", "a `__shared__` variable cannot have an initialiser", node.init.coord, note)
     if space != "shared" and "extern" in node.storage and node.init is None:
         unsupported("variables that are defined in another file", node.coord)
-    compilation = scope.top.compilation
+    compilation = scope.compilation
     is_reserved = scope is scope.top and not scope.top.path and node.name in compilation.symbols
     name = node.name if is_reserved else compilation.unique("variable", node.name)
     variable = Variable(name, space, _content(node, type, scope), span=node.coord)
     if compilation.is_program and space != "shared" and variable.content.alignment > HEAP_ALIGNMENT:
-        unsupported(
-            f"a program's device variables that are aligned to more than {HEAP_ALIGNMENT} bytes", node.coord
-        )
+        feature = f"a program's device variables that are aligned to more than {HEAP_ALIGNMENT} bytes"
+        unsupported(feature, node.coord)
     known = _known_value(node, type, variable, Emitter(scope, is_unevaluated=True))
     scope.declare(node.name, Object(type, variable, known), node.coord)
     if "constexpr" in node.quals or known:
@@ -204,9 +204,7 @@ def _declare_lasting(node: Node, type: c.CType, space: Space, scope: Scope) -> V
     elif node.init:
         initialisers.fill(variable, type, node.init, scope)
     elif static_objects.needs_construction(type):
-        if (
-            compilation.is_program and "__managed__" in node.quals
-        ):  # The host's copy of it is the one that is used.
+        if compilation.is_program and "__managed__" in node.quals:  # The host's copy is the one that is used.
             nvcc_warnings.check_managed_object(type, scope, node.coord)
         else:
             static_objects.construct_by_default(variable, type, scope, node.coord)

@@ -1,14 +1,11 @@
-"""Access control and deleted functions, as far as they decide which template C++ chooses.
+"""Access control ([class.access]) and deleted functions, as far as they decide which template C++ chooses.
 
 A trait that asks "does `T` have this member?" or "can it be copied?" relies on a substitution failure.
 Elsewhere these rules could only refuse code, and never change its result, so a breach is at most warned of.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from pycparser import c_ast
 
@@ -20,10 +17,8 @@ from ..syntax.nodes import Node
 from ..syntax.outline import Declaration
 from . import c_types as c
 from . import special_members
+from .routines import Routine
 from .scopes import Compilation, Scope
-
-if TYPE_CHECKING:
-    from .signatures import Routine
 
 
 @contextmanager
@@ -39,22 +34,27 @@ def substituting(compilation: Compilation, is_so: bool = True) -> Iterator[None]
         compilation.is_substituting = outer
 
 
-def is_asking(scope: Scope) -> bool:
-    """Whether a failure here would drop a template. One in a function's body would not."""
-    return scope.top.compilation.is_substituting and not any(block.function for block in scope.outward())
+def in_immediate_context(scope: Scope) -> bool:
+    """Whether a failure here would drop a template, and be no error (SFINAE).
+
+    The standard calls such a place the immediate context of a substitution ([temp.deduct]). A function's body
+    is never part of it.
+    """
+    return scope.compilation.is_substituting and not any(block.function for block in scope.outward())
 
 
 def check_member(scope: Scope, record: c.Record, members: Sequence[Declaration], span: Span | None) -> None:
     """Fails if the scope may not use these members, which share one name in the class."""
-    if is_asking(scope) and record.read_scope and not record.scope.top.is_library:
+    if in_immediate_context(scope) and record.read_scope and not record.scope.top.is_library:
         _check_levels(scope, record, {record.scope.access.get(member, "public") for member in members}, span)
 
 
 def _check_levels(scope: Scope, record: c.Record, levels: set[str], span: Span | None) -> None:
+    """Fails if the scope may use no member that has one of these levels of access."""
     if not levels or "public" in levels:
         return
-    around = [block.record for block in scope.outward() if hasattr(block, "record")]
-    is_derived = any(record in c.lineage(c.Structure(other)) for other in around)
+    around = [block.record for block in scope.outward() if block.record]
+    is_derived = any(record in c.class_and_bases(c.Structure(other)) for other in around)
     if record in around or (is_derived and "protected" in levels):
         return
     friends = [friend for friend in record.scope.outline.declarations if "friend" in friend.words]
@@ -66,19 +66,21 @@ def _check_levels(scope: Scope, record: c.Record, levels: set[str], span: Span |
 
 
 def check_name(scope: Scope, owner: c.CType, name: str, span: Span | None) -> None:
-    """The same for `owner::name`, which a base may declare."""
-    if is_asking(scope) and (record := _declaring_class(scope, owner, name, span)):
+    """Fails if the scope may not use `owner::name`, which a base may declare."""
+    if in_immediate_context(scope) and (record := _declaring_class(scope, owner, name, span)):
         check_member(scope, record, _members_called(record, name), span)
 
 
 def check_call(scope: Scope, routine: Routine, receiver: Rvalue | None, span: Span) -> None:
-    """The same for the member function that a call has chosen."""
-    if not (is_asking(scope) and (home := getattr(routine.home, "record", None))):
+    """Fails if the scope may not use the member function that a call has chosen."""
+    home = routine.home.record
+    if not (home and in_immediate_context(scope)):
         return
-    members = [routine.sightings[0].declaration]
+    members = [routine.redeclarations[0].declaration]
     record = _declaring_class(scope, receiver.type, routine.name, span) if receiver else None
     if record and record is not home:  # A `using` declaration has brought it from a base.
-        home, members = record, [using for using in _members_called(record, routine.name) if using.brings]
+        home = record
+        members = [using for using in _members_called(record, routine.name) if using.using_target]
     check_member(scope, home, members, span)
 
 
@@ -94,9 +96,8 @@ def _declaring_class(scope: Scope, owner: c.CType, name: str, span: Span | None)
     record = owner.record
     if _members_called(record, name):
         return record
-    found = {
-        base: inner for base in record.scope.bases if (inner := _declaring_class(scope, base, name, span))
-    }
+    owners = {base: _declaring_class(scope, base, name, span) for base in record.scope.bases}
+    found = {base: inner for base, inner in owners.items() if inner}
     if len(set(found.values())) > 1 and name != CONVERSION:
         fail("type", f"several bases of `{record.name}` have a `{name}`", span)
     _check_levels(scope, record, {record.scope.base_access[base] for base in found}, span)
@@ -112,18 +113,18 @@ def _steps_to_base(derived: c.CType, base: c.CType) -> Iterator[tuple[c.Record, 
 
 
 def _is_ambiguous_base(derived: c.CType, base: c.CType) -> bool:
-    return isinstance(base, c.Structure) and list(c.lineage(derived)).count(base.record) > 1
+    return isinstance(base, c.Structure) and list(c.class_and_bases(derived)).count(base.record) > 1
 
 
 def is_hidden_base(derived: c.CType, base: c.CType) -> bool:
-    """Whether it is a base that code outside the class cannot convert to."""
+    """Whether it is a base that is not public, or is ambiguous, so that outside code cannot convert to it."""
     levels = {level for _, level in _steps_to_base(derived, base)}
     return bool(levels) and (levels != {"public"} or _is_ambiguous_base(derived, base))
 
 
 def check_base(scope: Scope, derived: c.CType, base: c.CType, span: Span) -> None:
     """Fails if it is a base that the scope may not convert to."""
-    if not (is_asking(scope) and is_hidden_base(derived, base)):
+    if not (in_immediate_context(scope) and is_hidden_base(derived, base)):
         return
     if _is_ambiguous_base(derived, base):
         fail("type", f"`{derived.plain}` has several bases of type `{base.plain}`", span)
@@ -134,7 +135,7 @@ def check_base(scope: Scope, derived: c.CType, base: c.CType, span: Span) -> Non
 def check_copy(scope: Scope, source: Rvalue, function: str) -> None:
     """Fails if the constructor or the `operator=` that would copy the value is deleted or private."""
     record = c.record_within(source.type)
-    if not (record and record.read_scope and is_asking(scope)):
+    if not (record and record.read_scope and in_immediate_context(scope)):
         return
     if is_copy_deleted(source, function):
         fail("type", f"`{source.type.plain}` cannot be copied", source.span)
@@ -143,7 +144,8 @@ def check_copy(scope: Scope, source: Rvalue, function: str) -> None:
 
 
 def _is_elided(source: Rvalue, function: str) -> bool:
-    return source.is_fresh and function == CONSTRUCTOR
+    """Whether no constructor is called at all, as a prvalue initialises its object directly."""
+    return source.is_prvalue and function == CONSTRUCTOR
 
 
 def is_copy_deleted(source: Rvalue, function: str) -> bool:
@@ -155,7 +157,7 @@ def is_copy_deleted(source: Rvalue, function: str) -> bool:
 
 def check_temporary(scope: Scope, type: c.CType, initialiser: Node) -> None:
     """Fails if `T()` or `T{}` has no constructor to call, or if no `T` could be destroyed."""
-    if not is_asking(scope):
+    if not in_immediate_context(scope):
         return
     record, span = c.record_within(type), initialiser.coord
     is_braced = isinstance(initialiser, c_ast.InitList)
@@ -166,7 +168,7 @@ def check_temporary(scope: Scope, type: c.CType, initialiser: Node) -> None:
     if not (record and record.read_scope and record.complete()):
         return
     destructors = record.scope.everywhere(DESTRUCTOR)
-    if special_members.any_has_word(destructors, "delete"):
+    if special_members.any_has_suffix(destructors, "delete"):
         fail("type", f"`{record.name}` cannot be destroyed", span)
     check_member(scope, record, destructors, span)
     if initialiser.exprs:
@@ -180,5 +182,5 @@ def check_temporary(scope: Scope, type: c.CType, initialiser: Node) -> None:
 
 def check_left_out(scope: Scope, type: c.CType, span: Span) -> None:
     """Fails if a list in braces may not leave out a part of this type."""
-    if is_asking(scope) and special_members.needs_initialiser(type):
+    if in_immediate_context(scope) and special_members.needs_initialiser(type):
         fail("type", f"a `{type}` needs an initialiser", span)

@@ -1,4 +1,8 @@
-"""C++'s types. They say more than the IR's: `long` is not `long long`, and anything may be `const`."""
+"""C++'s types, which say more than the IR's: `long` is not `long long`, and anything may be `const`.
+
+Types are immutable and compare by value, but a class is known by its `Record` and an enum by its
+`Enumeration`. Each has the type that stands for it in the IR as `ir`.
+"""
 
 from __future__ import annotations
 
@@ -21,21 +25,29 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class _Qualified:
+    """What all types share: the qualifiers `const` and `volatile`."""
+
     const: bool = False
     volatile: bool = False
 
+    def is_as_qualified_as(self, other: CType) -> bool:
+        """Whether it has each of the other's qualifiers."""
+        return self.const >= other.const and self.volatile >= other.volatile
+
     def qualified(self, const: bool = False, volatile: bool = False) -> Self:
+        """The type with these qualifiers added."""
         if const <= self.const and volatile <= self.volatile:
             return self
         return replace(self, const=self.const or const, volatile=self.volatile or volatile)
 
     @property
     def plain(self) -> Self:
+        """The type with no qualifiers."""
         return replace(self, const=False, volatile=False) if self.const or self.volatile else self
 
     @property
     def qualifiers(self) -> str:
-        return "const " * self.const + "volatile " * self.volatile
+        return ("const " if self.const else "") + ("volatile " if self.volatile else "")
 
     def __str__(self) -> str:
         return spell(self)  # type: ignore[arg-type]
@@ -43,6 +55,8 @@ class _Qualified:
 
 @dataclass(eq=False)
 class Enumeration:
+    """The definition of an enum. `promoted` is the type in which its arithmetic is done."""
+
     is_scoped: bool
     home: FileScope
     promoted: Basic | None = None
@@ -61,6 +75,8 @@ class Basic(_Qualified):
 
 @dataclass(frozen=True)
 class PointerTo(_Qualified):
+    """A pointer to an object, or to `void`."""
+
     target: CType
 
     @property
@@ -70,7 +86,10 @@ class PointerTo(_Qualified):
 
 @dataclass(frozen=True)
 class ReferenceTo(_Qualified):
-    """Only a variable, a member, a parameter or a result has this type. An expression has the `target`."""
+    """`T &`, or `T &&` if it `is_rvalue`.
+
+    Only a variable, a member, a parameter or a result has this type. An expression has the `target`.
+    """
 
     target: CType
     is_rvalue: bool = False
@@ -85,7 +104,7 @@ class ReferenceTo(_Qualified):
 
 @dataclass(frozen=True)
 class ArrayOf(_Qualified):
-    """A `count` of 0 stands for `[]`. Qualifiers belong to the elements, and are repeated here."""
+    """An array. A `count` of 0 stands for `[]`. Qualifiers belong to the elements, and are repeated here."""
 
     element: CType
     count: int
@@ -112,6 +131,8 @@ class Bits:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Member:
+    """A data member or a base, at its `offset` in bytes."""
+
     name: str
     type: CType
     offset: int
@@ -148,15 +169,15 @@ class Record:
     arguments: tuple[Any, ...] = ()  # Of that template.
     first_use: Span | None = None  # Where that template was given them.
     definition: Definition | None = None  # The primary template or the specialisation that it was read from.
-    is_closure: bool = False
+    is_closure: bool = False  # Whether it is the class of a lambda.
     used_bytes: int = 0  # As a base. A derived class may use the padding after those.
-    is_plain: bool = True  # What C++98 calls a POD, whose padding is its own.
+    is_pod: bool = True  # What C++98 calls plain old data, whose padding is its own.
     has_constructors: bool = False
     # Each of these holds if it does for any base or member.
     is_constructed: bool = False  # Whether `T x;` does anything.
-    has_own_copy: bool = False
-    has_own_assignment: bool = False
-    has_destructor: bool = False
+    has_own_copy: bool = False  # Whether the user has written its copy or move constructor,
+    has_own_assignment: bool = False  # or its `operator=`.
+    has_destructor: bool = False  # One that does something.
     holds_pointers: bool = False
     keeps_its_address: bool = False  # Whether a constructor may note where the object is.
     is_trivially_copyable: bool = True
@@ -167,6 +188,7 @@ class Record:
         return self.read_scope()
 
     def complete(self) -> bool:
+        """Lay it out if that is still to do, and say whether it is complete."""
         if lay_out := self.lay_out:
             self.lay_out = None  # A struct that contains itself will find itself incomplete.
             try:
@@ -176,22 +198,32 @@ class Record:
                 self.lay_out = None if self.is_complete else lay_out
         return self.is_complete
 
+    @property
+    def inner_records(self) -> list[Record]:
+        """The classes of its bases and members."""
+        return [inner for member in self.members.values() if (inner := record_within(member.type))]
+
+    @property
+    def bases(self) -> list[Member]:
+        """Its direct bases. It has none while it is incomplete."""
+        return [member for member in self.members.values() if member.is_base] if self.complete() else []
+
     def path_to(self, name: str) -> list[Member]:
         """The member of this name, after the anonymous members that hold it. Empty if there is none."""
         if name in self.members:
             return [self.members[name]]
-        for each in self.members.values():
-            if (
-                each.is_anonymous
-                and isinstance(each.type, Structure)
-                and (rest := each.type.record.path_to(name))
-            ):
-                return [each, *rest]
+        for member in self.members.values():
+            if member.is_anonymous and isinstance(member.type, Structure):
+                rest = member.type.record.path_to(name)
+                if rest:
+                    return [member, *rest]
         return []
 
 
 @dataclass(frozen=True)
 class Structure(_Qualified):
+    """The type of a struct, a class or a union."""
+
     record: Record
 
     @property
@@ -201,7 +233,7 @@ class Structure(_Qualified):
 
 @dataclass(frozen=True)
 class FunctionType(_Qualified):
-    """No object and no expression has this type, as a function's name stands for a pointer to it."""
+    """A function's type. No object and no expression has it, as a function's name stands for a pointer."""
 
     returns: CType
     parameters: tuple[CType, ...]
@@ -216,7 +248,7 @@ class FunctionType(_Qualified):
 
 @dataclass(frozen=True)
 class FunctionPointer(_Qualified):
-    """In the IR it is a number, and no pointer: see `function_pointers.py`."""
+    """A pointer to a function. In the IR it is a number: see `lowering/callees/function_pointers.py`."""
 
     target: FunctionType
 
@@ -246,13 +278,8 @@ WITHOUT_SIGN = {
     LONG: UNSIGNED_LONG,
     LONG_LONG: UNSIGNED_LONG_LONG,
 }
-OF_SCALAR = {
-    each.ir: each
-    for each in (
-        *(VOID, BOOL, SIGNED_CHAR, UNSIGNED_CHAR, SHORT, UNSIGNED_SHORT),
-        *(INT, UNSIGNED, LONG, UNSIGNED_LONG, FLOAT, DOUBLE),
-    )
-}
+_SIGNED, _UNSIGNED = (SIGNED_CHAR, SHORT, INT, LONG), (UNSIGNED_CHAR, UNSIGNED_SHORT, UNSIGNED, UNSIGNED_LONG)
+OF_SCALAR = {type.ir: type for type in (VOID, BOOL, *_SIGNED, *_UNSIGNED, FLOAT, DOUBLE)}
 
 
 def array_of(element: CType, count: int) -> ArrayOf:
@@ -266,6 +293,11 @@ def pointer_to(target: CType) -> PointerTo | FunctionPointer:
 def as_result(type: CType) -> CType:
     """What a function that is declared with this type returns. Only a class stays `const`."""
     return type if isinstance(type, Structure) else type.plain
+
+
+def as_passed(type: CType) -> ir.Type:
+    """The type that a parameter has in the IR, where a struct is passed by its address."""
+    return ir.Pointer(type.ir) if isinstance(type, Structure) else type.ir
 
 
 def is_void(type: CType) -> bool:
@@ -284,11 +316,17 @@ def is_scoped_enum(type: CType) -> bool:
     return isinstance(type, Basic) and type.enumeration is not None and type.enumeration.is_scoped
 
 
-def record_within(type: CType) -> Record | None:
-    """The struct that this is, or is an array of."""
+def element_of(type: CType) -> CType:
+    """The type itself or, for an array of any number of dimensions, that of one element."""
     while isinstance(type, ArrayOf):
         type = type.element
-    return type.record if isinstance(type, Structure) else None
+    return type
+
+
+def record_within(type: CType) -> Record | None:
+    """The struct that this is, or is an array of."""
+    element = element_of(type)
+    return element.record if isinstance(element, Structure) else None
 
 
 def keeps_its_address(type: CType) -> bool:
@@ -297,26 +335,39 @@ def keeps_its_address(type: CType) -> bool:
     return record is not None and record.keeps_its_address
 
 
-def is_users(type: CType) -> bool:
-    """Whether operators can be overloaded for it."""
+def is_class_or_enum(type: CType) -> bool:
+    """Whether it is a class or an enum, for which operators can be overloaded."""
     return isinstance(type, Structure) or (isinstance(type, Basic) and type.enumeration is not None)
 
 
-def lineage(type: CType) -> Iterator[Record]:
+def class_and_bases(type: CType) -> Iterator[Record]:
     """A class and all its bases."""
     if isinstance(type, Structure):
         yield type.record
-        for each in type.record.members.values() if type.record.complete() else ():
-            yield from lineage(each.type) if each.is_base else ()
+        for base in type.record.bases:
+            yield from class_and_bases(base.type)
 
 
 def path_to_base(derived: CType, base: CType) -> list[Member]:
-    """Empty if it is no base of that."""
+    """The bases that lead from a class to one of its bases. Empty if it is no base of that."""
     if isinstance(derived, Structure) and isinstance(base, Structure) and derived.record is not base.record:
-        for each in derived.record.members.values() if derived.record.complete() else ():
-            if each.is_base and (each.type == base.plain or path_to_base(each.type, base)):
-                return [each, *path_to_base(each.type, base)]
+        for step in derived.record.bases:
+            rest = path_to_base(step.type, base)
+            if rest or step.type == base.plain:
+                return [step, *rest]
     return []
+
+
+def are_related(first: CType, second: CType) -> bool:
+    """Whether one is a base of the other."""
+    return bool(path_to_base(first, second) or path_to_base(second, first))
+
+
+def innermost_target(type: CType) -> CType:
+    """The type without any of its pointers and references."""
+    while isinstance(type, PointerTo | ReferenceTo):
+        type = type.target
+    return type
 
 
 def as_word(title: str) -> str:
@@ -325,19 +376,20 @@ def as_word(title: str) -> str:
 
 
 def library_name(type: CType) -> str:
+    """The name of one of CUDA's plain structs, such as `float4`, and "" for any other type."""
     return type.record.name if isinstance(type, Structure) and type.record.is_library else ""
 
 
 def promoted(type: Basic) -> Basic:
-    """Arithmetic is never done in anything narrower than `int`."""
+    """The integral promotion ([conv.prom]): arithmetic is never done in anything narrower than `int`."""
     if type.enumeration and type.enumeration.promoted:
         return type.enumeration.promoted
     return INT if type.rank < INT.rank else type.plain
 
 
 def common_type(left: Basic, right: Basic) -> Basic:
-    """The "usual arithmetic conversions"."""
-    low, high = sorted((promoted(left), promoted(right)), key=lambda each: (each.rank, not each.ir.is_signed))
+    """The type in which two numbers are combined, by the usual arithmetic conversions ([expr])."""
+    low, high = sorted((promoted(left), promoted(right)), key=lambda type: (type.rank, not type.ir.is_signed))
     if high.ir.is_signed and not low.ir.is_signed and low.ir.size == high.ir.size:
         return WITHOUT_SIGN[high]
     return high
@@ -352,7 +404,7 @@ def spell(type: CType, name: str = "") -> str:
         case PointerTo(target):
             return spell(target, name)
         case ReferenceTo(target, is_rvalue):
-            inner = "&" * (1 + is_rvalue) + name
+            inner = f"&&{name}" if is_rvalue else f"&{name}"
             return spell(target, f"({inner})" if isinstance(target, ArrayOf) else inner)
         case ArrayOf(element, count):
             return spell(element, f"{name}[{count or ''}]")

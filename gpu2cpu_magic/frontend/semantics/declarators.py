@@ -1,6 +1,9 @@
-"""From the syntax of a declaration to the type that it gives."""
+"""From the syntax of a declaration to the type that it gives ([dcl.meaning]).
 
-from __future__ import annotations
+pycparser has already turned a declarator inside out, so that `int *a[4]` reads "array of pointer to int":
+
+    ArrayDecl(dim=4) ─ PtrDecl ─ TypeDecl(a) ─ IdentifierType(int)
+"""
 
 from pycparser import c_ast
 
@@ -9,9 +12,11 @@ from ...ir import types as ir
 from ..c99 import varying_arrays
 from ..errors import DEEPEST_TYPE, LARGEST_TYPE, fail, unsupported
 from ..lowering import constants, expressions
-from ..lowering.emitter import Emitter, Place, Rvalue
+from ..lowering.emitter import Emitter, Lvalue, Rvalue
 from ..syntax.nodes import Node
+from ..syntax.parser import parse_type
 from ..syntax.vocabulary import NUMBER_WORDS
+from ..text.tokens import Tokens
 from . import access, records, signatures
 from . import c_types as c
 from .scopes import Functions, Object, Scope, Template
@@ -22,8 +27,8 @@ TAGGED = (c_ast.Struct, c_ast.Union, c_ast.Enum)
 
 
 def _spellings() -> dict[tuple[str, ...], c.Basic]:
-    """The words of a number's type may come in any order, so the keys are sorted."""
-    table = {each.name: each for each in (c.VOID, c.BOOL, c.FLOAT, c.DOUBLE, c.LONG_DOUBLE)}
+    """The type for each way to spell a number's type. Its words may come in any order, so keys are sorted."""
+    table = {type.name: type for type in (c.VOID, c.BOOL, c.FLOAT, c.DOUBLE, c.LONG_DOUBLE)}
     for signed, unsigned in c.WITHOUT_SIGN.items():
         size = signed.name.removesuffix("int")
         for words in (size,) if signed is c.CHAR else (size, f"{size} int"):
@@ -33,6 +38,10 @@ def _spellings() -> dict[tuple[str, ...], c.Basic]:
 
 
 NUMBER_TYPES = _spellings()
+
+
+def number_type(spelling: str) -> c.Basic:
+    return NUMBER_TYPES[tuple(sorted(spelling.split()))]
 
 
 def specifier_of(node: Node) -> Node:
@@ -47,7 +56,7 @@ def is_auto(node: Node) -> bool:
 
 
 def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
-    """`auto` is what that word has been found to stand for."""
+    """The type that a declaration, or a part of one, gives. `auto` is what that word stands for."""
     match node:
         case c_ast.Decl() if "constexpr" in node.quals:
             return type_of(node.type, scope, auto).qualified(const=True)
@@ -61,20 +70,20 @@ def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
                 return c.FunctionPointer(target, const=True)
             if isinstance(target, c.ReferenceTo):
                 return c.ReferenceTo(target.target, target.is_rvalue and is_rvalue)
-            return (
-                c.ReferenceTo(target, is_rvalue)
-                if not c.is_void(target)
-                else fail("type", "nothing can refer to `void`", node.coord)
-            )
+            if c.is_void(target):
+                fail("type", "nothing can refer to `void`", node.coord)
+            return c.ReferenceTo(target, is_rvalue)
         case c_ast.PtrDecl():
-            return _qualified(c.pointer_to(_shallow(type_of(node.type, scope, auto), node.coord)), node.quals)
+            target = _as_element(type_of(node.type, scope, auto), node.coord)
+            return _qualified(c.pointer_to(target), node.quals)
         case c_ast.ArrayDecl():
-            count = 0 if node.dim is None else constants.integer(node.dim, scope, "the size of an array")
-            if count == 0 and node.dim and access.is_asking(scope):
+            count = 0 if node.dim is None else constants.array_size(node.dim, scope)
+            if count == 0 and node.dim and access.in_immediate_context(scope):
                 fail("type", "an array cannot have 0 elements", node.dim.coord)
             return array_type(type_of(node.type, scope), count, (node.dim or node).coord)
         case c_ast.FuncDecl():
-            parameters = (parameter_type(each, scope).plain for each in signatures.parameters_in(node))
+            nodes = signatures.parameters_in(node)
+            parameters = (parameter_type(parameter, scope).plain for parameter in nodes)
             return c.FunctionType(c.as_result(type_of(node.type, scope, auto)), tuple(parameters))
         case c_ast.IdentifierType(names=["auto"]):
             return auto or unsupported("`auto` parameters and members", node.coord)
@@ -85,17 +94,25 @@ def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
     return records.tagged_type(node, scope)
 
 
+def type_in(tokens: Tokens, scope: Scope, auto: c.CType | None = None) -> c.CType:
+    """The type that these tokens spell."""
+    node = parse_type(tokens, scope) or scope.refuse(tokens[-1].value, tokens[-1].span)
+    return type_of(node, scope, auto)
+
+
 def _qualified(type: c.CType, words: list[str] | None) -> c.CType:
     return type.qualified("const" in words, "volatile" in words) if words else type
 
 
-def _shallow(type: c.CType, span: Span) -> c.CType:
+def _as_element(type: c.CType, span: Span) -> c.CType:
+    """The type itself, after checking that a pointer or an array may be made of it."""
     if isinstance(type, c.ReferenceTo):
         fail("type", "there can be no pointer to a reference, nor an array of them", span)
     inner: c.CType = type
     depth = 0
     while isinstance(inner, c.PointerTo | c.ArrayOf):
-        inner, depth = inner.target if isinstance(inner, c.PointerTo) else inner.element, depth + 1
+        inner = inner.target if isinstance(inner, c.PointerTo) else inner.element
+        depth += 1
     if depth >= DEEPEST_TYPE:
         fail("limit", f"a type may have at most {DEEPEST_TYPE} levels of pointers and arrays", span)
     return type
@@ -104,7 +121,7 @@ def _shallow(type: c.CType, span: Span) -> c.CType:
 def array_type(element: c.CType, count: int, span: Span) -> c.ArrayOf:
     if count < 0:
         fail("type", f"an array cannot have {count} elements", span)
-    if size_of(_shallow(element, span), span) * count > LARGEST_TYPE:
+    if size_of(_as_element(element, span), span) * count > LARGEST_TYPE:
         fail("limit", f"this array is larger than {LARGEST_TYPE:,} bytes", span)
     return c.array_of(element, count)
 
@@ -124,30 +141,30 @@ def _named_type(words: list[str], scope: Scope, span: Span) -> c.CType:
         if isinstance(entity, Template) and entity.is_type:
             unsupported("class templates without their arguments", span, f"write `{words[0]}<...>`")
         return entity if isinstance(entity, c.CType) else fail("type", f"`{words[0]}` is not a type", span)
-    return NUMBER_TYPES.get(tuple(sorted(words))) or fail(
-        "syntax", f"`{' '.join(words)}` is not a type", span
-    )
+    type = NUMBER_TYPES.get(tuple(sorted(words)))
+    return type or fail("syntax", f"`{' '.join(words)}` is not a type", span)
 
 
 def _type_of_expression(node: Node, scope: Scope) -> c.CType:
+    """The type of `decltype(x)` ([dcl.type.simple]), or of GCC's `typeof(x)`."""
     if isinstance(node.expr, c_ast.Typename):
         if is_auto(node.expr):
             unsupported("uses of `decltype(auto)`", node.coord)
-        if node.op == "decltype" and access.is_asking(scope):
+        if node.op == "decltype" and access.in_immediate_context(scope):
             fail("type", "`decltype` takes a value, and this is a type", node.coord)
         return type_of(node.expr, scope)
-    term = expressions.evaluate(Emitter(scope, is_unevaluated=True), node.expr, wants_place=True)
+    term = expressions.evaluate(Emitter(scope, is_unevaluated=True), node.expr, wants_lvalue=True)
     named = scope.find(node.expr.name) if isinstance(node.expr, c_ast.ID) else None
     if isinstance(named, Functions) and isinstance(term.type, c.FunctionPointer):
         return term.type.target
-    if node.op != "decltype" or not isinstance(term, Place):
+    if node.op != "decltype" or not isinstance(term, Lvalue):
         return term.type
     text = node.expr.coord.text
     if isinstance(node.expr, c_ast.ID | c_ast.StructRef) and (text[:1], text[-1:]) != ("(", ")"):
         return named.type if isinstance(named, Object) else term.declared_type or term.type
-    if term.is_temporary and not term.is_moved:
+    if term.is_temporary and not term.is_xvalue:
         return term.type
-    return c.ReferenceTo(term.type, is_rvalue=term.is_moved)
+    return c.ReferenceTo(term.type, is_rvalue=term.is_xvalue)
 
 
 def deduced(node: Node, value: Rvalue, scope: Scope) -> c.CType:
@@ -155,13 +172,13 @@ def deduced(node: Node, value: Rvalue, scope: Scope) -> c.CType:
     deducer = deduction.Deducer([], scope, ["auto"])
     deducer.from_value(node, value)
     if not isinstance(found := deducer.found.get("auto"), c.CType):
-        fail("type", f"no `auto` makes this a `{value.type}`", value.span)
+        fail("type", f"this declaration's `auto` cannot be deduced from a `{value.type}`", value.span)
     return type_of(node.type, scope, found).qualified(const="constexpr" in getattr(node, "quals", ()))
 
 
 def parameter_type(node: Node, scope: Scope) -> c.CType:
-    """A function or an array is passed as a pointer, whatever its size is said to be."""
-    if scope.top.compilation.is_c and (flat := varying_arrays.flat_parameter(node, scope)):
+    """A parameter's type. A function or an array is passed as a pointer, whatever its size."""
+    if scope.compilation.is_c and (flat := varying_arrays.flat_parameter(node, scope)):
         return flat
     if isinstance(node.type, c_ast.ArrayDecl):
         return c.PointerTo(type_of(node.type.type, scope))
@@ -185,7 +202,8 @@ def define_tags(node: Node, scope: Scope) -> None:
 
 
 def forward_declare(name: str, scope: Scope) -> c.Structure:
-    struct = ir.Struct(scope.top.compilation.unique("struct", c.as_word(name) or "anonymous"))
+    """A new incomplete struct, as `struct S;` declares."""
+    struct = ir.Struct(scope.compilation.unique("struct", c.as_word(name) or "anonymous"))
     type = c.Structure(c.Record(name or "(anonymous)", False, struct))
     if name:
         scope.tags[name] = type

@@ -1,4 +1,9 @@
-"""What a name can stand for, and the nested scopes in which it is looked up."""
+"""What a name can stand for, and the nested scopes in which it is looked up ([basic.lookup.unqual]).
+
+`Scope.find` goes outward from a block, through any classes, to the namespaces, and takes the first scope that
+has the name. The parser asks with `kind_only`, as it needs to know only whether a name is a type, a template
+or a value. That parses no declaration, so naming something that we cannot read is not yet an error.
+"""
 
 from __future__ import annotations
 
@@ -13,15 +18,16 @@ from ...ir import nodes
 from ...ir.nodes import Builtin, Constant, Operand, Variable
 from ...ir.types import I32, SCALARS
 from ..errors import LookupFailure, fail, unsupported
-from ..syntax.names import Name, Tokens, parts_of
+from ..syntax.names import LongName, parts_of
 from ..syntax.nodes import Node, Using
+from ..text.tokens import Tokens
 from . import c_types as c
 
 if TYPE_CHECKING:
-    from ..lowering.emitter import Place
-    from .declared import Declared
+    from ..lowering.emitter import Lvalue
     from .file_scope import FileScope
-    from .signatures import Routine
+    from .lazy_scope import LazyScope
+    from .routines import Routine
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +65,7 @@ class Functions:
     """The functions of this name in some classes or namespaces, with any template arguments after it."""
 
     name: str
-    homes: tuple[Declared, ...]
+    homes: tuple[LazyScope, ...]
     arguments: Sequence[Tokens] | None = None
 
     @property
@@ -68,7 +74,7 @@ class Functions:
 
 
 @dataclass(frozen=True, slots=True)
-class Field:
+class DataMember:
     """A member of the object that a member function or a lambda is called on."""
 
     record: c.Record
@@ -77,22 +83,26 @@ class Field:
 
 @dataclass(frozen=True, slots=True)
 class Template:
-    """Of a class, an alias or a variable."""
+    """A template of a class, an alias or a variable. Those of functions are among `Functions`."""
 
     name: str
-    home: Declared = field(compare=False)
-    identity: object  # Which `home` is only one view of.
+    home: LazyScope = field(compare=False)
+    identity: object  # The home's table. Two views of one namespace are different scopes, but share this.
     is_type: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Namespace:
+    """What the name of a namespace stands for."""
+
     scope: FileScope
 
 
-Entity = Object | Enumerator | Coordinates | Functions | Field | Template | Namespace | c.CType
+Entity = Object | Enumerator | Coordinates | Functions | DataMember | Template | Namespace | c.CType
+TemplateArgument = c.CType | Enumerator | Template
+LONGEST_NAME = 200  # Of the arguments in an instance's name.
 
-# What a glance finds: it tells a type from a value without reading either's declaration.
+# What a lookup with `kind_only` may find, in place of a type or a value whose declaration is still unread.
 SOME_TYPE, SOME_VALUE = c.VOID, Enumerator(c.INT, Constant(I32, 0))
 WARP_SIZE = Enumerator(c.INT, Constant(I32, nodes.WARP_SIZE))
 
@@ -101,7 +111,7 @@ WARP_SIZE = Enumerator(c.INT, Constant(I32, nodes.WARP_SIZE))
 class Compilation:
     """What all the scopes of one unit share."""
 
-    fuses: bool
+    fuses: bool  # Whether `a * b + c` becomes one `fma`.
     warnings: list[Diagnostic]
     # Sequential C has arrays of varying length, `malloc`, looser conversions, and no overloads of its maths.
     is_c: bool = False
@@ -133,59 +143,66 @@ class Compilation:
             self.warnings.append(warning)
 
     def unique(self, kind: str, name: str) -> str:
-        """C++ lets functions, variables and structs share names, and the IR does not."""
+        """A name that nothing else of this kind has in the IR, where C++ lets several things share one."""
         self._uses[kind, name] += 1
         return name if self._uses[kind, name] == 1 else f"{name}.{self._uses[kind, name] - 1}"
 
 
 class Scope:
-    """A block, or a template's parameters. Classes and namespaces are `Declared` scopes."""
+    """A block, or a template's parameters. Classes and namespaces are `LazyScope`s."""
 
     has_members = False
+    record: c.Record | None = None  # If this is a class.
     function: Routine | None = None  # If this is the outermost block of its body.
 
     def __init__(self, parent: Scope) -> None:
         self.parent: Scope | None = parent
-        self.top: FileScope = parent.top
+        self.top: FileScope = parent.top  # The namespace that it is in.
+        self.compilation: Compilation = parent.compilation
         self.names: dict[str, Entity] = {}
         self.tags: dict[str, c.CType] = {}
         # Types that are worked out only once: in `struct { ... } a, b`, both have the same one.
         self.types: dict[Node, c.CType] = {}
         self.used: list[FileScope] = []  # After `using namespace`.
-        self.doomed: list[Place] = []  # The variables whose destructors run when it ends.
+        self.cleanups: list[Lvalue] = []  # The variables whose destructors run when it ends.
 
     def outward(self) -> Iterator[Scope]:
+        """This scope and those around it, innermost first."""
         scope: Scope | None = self
         while scope:
             yield scope
             scope = scope.parent
 
-    def own(self, name: str, is_glance: bool = False) -> Entity | None:
+    def own(self, name: str, kind_only: bool = False) -> Entity | None:
+        """What the name stands for in this scope, not counting its `parent`."""
         return self.names.get(name) or self.tags.get(name)
 
-    def unqualified(self, name: str, is_glance: bool) -> Entity | None:
+    def unqualified(self, name: str, kind_only: bool) -> Entity | None:
         """What it has of that name for the code inside it."""
-        return self.own(name, is_glance)
+        return self.own(name, kind_only)
 
     def own_tag(self, name: str) -> c.CType | None:
         return self.tags.get(name)
 
-    def find(self, name: str, is_glance: bool = False, span: Span | None = None) -> Entity | None:
-        if isinstance(name, Name):
+    def find(self, name: str, kind_only: bool = False, span: Span | None = None) -> Entity | None:
+        """What the name stands for here, if anything."""
+        if isinstance(name, LongName):
             from .lookup import find_qualified
 
-            return find_qualified(self, name, is_glance, span)
-        return _nearest(self.outward(), name, is_glance)
+            return find_qualified(self, name, kind_only, span)
+        return _nearest(self.outward(), name, kind_only)
 
     def find_outside_classes(self, name: str) -> Entity | None:
-        return _nearest((each for each in self.outward() if not each.has_members), name, False)
+        return _nearest((scope for scope in self.outward() if not scope.has_members), name, False)
 
     def find_tag(self, name: str) -> c.CType | None:
-        if isinstance(name, Name):
+        """The type that `struct name`, `union name` or `enum name` refers to here."""
+        if isinstance(name, LongName):
             return found if isinstance(found := self.find(name), c.CType) else None
         return next(filter(None, (scope.own_tag(name) for scope in self.outward())), None)
 
     def require(self, name: str, span: Span) -> Entity:
+        """As `find`, but a name that is not found is an error."""
         return self.find(name, span=span) or self.refuse(name, span)
 
     def declare(self, name: str, entity: Entity, span: Span) -> None:
@@ -194,7 +211,7 @@ class Scope:
             fail("type", f"`{name}` is already declared in this scope", span)
 
     def use(self, using: Using) -> None:
-        """A namespace that we lack is passed over, as only a name from it is a mistake."""
+        """Obey a `using`. A namespace that we lack is passed over, as only a name from it is a mistake."""
         found = self.find(using.target)
         if using.name and found:
             self.names[using.name] = merged([found, self.names.get(using.name)]) or found
@@ -203,29 +220,29 @@ class Scope:
 
     # ---- What the parser asks
 
-    def _glance(self, name: str) -> Entity | None:
+    def _classify(self, name: str) -> Entity | None:
         with suppress(CompileError):  # It will be raised again where the name is used.
-            return self.find(name, is_glance=True)
+            return self.find(name, kind_only=True)
         return None
 
     def is_type(self, name: str) -> bool:
-        return isinstance(found := self._glance(name), c.CType) or (
-            isinstance(found, Template) and found.is_type
-        )
+        found = self._classify(name)
+        return isinstance(found, c.CType) or (isinstance(found, Template) and found.is_type)
 
     def may_be_template(self, name: str) -> bool:
         return self.top.may_be_template(name)
 
     def is_template(self, name: str) -> bool:
-        """Inside a class template, its own name is a type and a template too."""
+        """Whether a `<` after the name opens arguments. A class template's own name counts inside it."""
         if not self.may_be_template(name):
             return any(isinstance(scope.names.get(name), Template) for scope in self.outward())
-        return isinstance(self._glance(name), Template | Functions | c.Structure)
+        return isinstance(self._classify(name), Template | Functions | c.Structure)
 
     def is_declared(self, name: str) -> bool:
-        return self._glance(name) is not None
+        return self._classify(name) is not None
 
     def with_used(self, used: Using) -> Scope:
+        """A scope inside this one, in which that `using` holds."""
         scope = Scope(self)
         with suppress(CompileError):
             scope.use(used)
@@ -236,53 +253,78 @@ class Scope:
         return self.top.obstacle_of(name, self.is_declared(name))
 
     def refuse(self, name: str, span: Span) -> NoReturn:
+        """Fail with the reason why the name was not found."""
         parts = parts_of(name)
         for length in reversed(range(1, len(parts))):
-            if isinstance(owner := self.find(Name(parts[:length]), span=span), c.CType):
-                if _has_all_its_members(owner, word := parts[length].word):
+            if isinstance(owner := self.find(LongName(parts[:length]), span=span), c.CType):
+                word = parts[length].word
+                if _has_all_its_members(owner, word):
                     fail("undeclared", f"`{owner}` has no member `{word}`", span, error=LookupFailure)
                 unsupported(f"some members of `{owner}`", span, f"`{word}` is one of them")
-        self.top.explain_absence(name, span, [each for scope in self.outward() for each in scope.names])
+        self.top.explain_absence(name, span, [local for scope in self.outward() for local in scope.names])
 
 
-class Borrowed(Scope):
-    """The names of a class, and of the classes around it, with another scope outside those."""
+class OutOfLineScope(Scope):
+    """The scope of a member that is defined outside its class.
+
+    It has the names of the `lender` class and of those around it, and then those of `parent`, where it is
+    written.
+    """
 
     has_members = True
 
     def __init__(self, parent: Scope, lender: Scope) -> None:
         super().__init__(parent)
-        self._lenders = [each for each in lender.outward() if each.parent]
+        self._lenders = [scope for scope in lender.outward() if scope.parent]
 
-    def own(self, name: str, is_glance: bool = False) -> Entity | None:
-        return next(filter(None, (each.unqualified(name, is_glance) for each in self._lenders)), None)
+    def own(self, name: str, kind_only: bool = False) -> Entity | None:
+        return next(filter(None, (lender.unqualified(name, kind_only) for lender in self._lenders)), None)
 
 
 def _has_all_its_members(owner: c.CType, wanted: str) -> bool:
-    """Our classes in `std` and `cooperative_groups` lack some, though never a `type`."""
+    """Whether a member that we do not find is really missing in C++.
+
+    Our classes in `std` and `cooperative_groups` lack some, though never a `type`.
+    """
     if not isinstance(owner, c.Structure) or not owner.record.read_scope or wanted == "type":
         return True
     home = owner.record.scope.top
     return not (home.is_library and home.path)
 
 
-def _nearest(scopes: Iterable[Scope], name: str, is_glance: bool) -> Entity | None:
-    """What a block's `using namespace` brings hides nothing, as it counts as part of a namespace around."""
+def _nearest(scopes: Iterable[Scope], name: str, kind_only: bool) -> Entity | None:
+    """What the name stands for in the first of the scopes that has it.
+
+    What a block's `using namespace` brings hides nothing, as it counts as part of a namespace around.
+    """
     used: list[FileScope] = []
     for scope in scopes:
         if not scope.parent:
-            return scope.top.own(name, is_glance, used)
-        if found := scope.unqualified(name, is_glance):
+            return scope.top.own(name, kind_only, used)
+        if found := scope.unqualified(name, kind_only):
             return found
         used += scope.used
     return None
 
 
 def merged(found: Sequence[Entity | None]) -> Entity | None:
-    """Functions from several namespaces overload each other. Otherwise the first is taken."""
+    """Combine what several scopes have of one name. Functions overload, and otherwise the first is taken."""
     first = next(filter(None, found), None)
     if not isinstance(first, Functions):
         return first
-    return Functions(
-        first.name, tuple(home for each in found if isinstance(each, Functions) for home in each.homes)
-    )
+    homes = (home for entity in found if isinstance(entity, Functions) for home in entity.homes)
+    return Functions(first.name, tuple(homes))
+
+
+def spelled(name: str, arguments: Sequence[TemplateArgument]) -> str:
+    """An instance's name as C++ writes it."""
+    text = ", ".join(map(spelled_argument, arguments))
+    return f"{name}<{text if len(text) <= LONGEST_NAME else '...'}>"
+
+
+def spelled_argument(argument: TemplateArgument) -> str:
+    if not isinstance(argument, Enumerator):
+        return argument.name if isinstance(argument, Template) else str(argument)
+    if argument.type == c.BOOL:
+        return "true" if argument.value.value else "false"
+    return argument.spelling or str(argument.value.value)

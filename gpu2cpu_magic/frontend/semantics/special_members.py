@@ -1,39 +1,33 @@
-"""The special member functions that C++ writes for a class: which it has, and which of those are deleted.
+"""The special member functions that C++ writes for a class ([special]): which it has, and which are deleted.
 
 A `function` here is `CONSTRUCTOR` or `ASSIGNMENT`.
 """
 
-from __future__ import annotations
-
 from ..syntax.heads import is_changeable_reference
 from ..syntax.names import ASSIGNMENT, CONSTRUCTOR, DESTRUCTOR
 from ..syntax.outline import Declaration
+from ..text.tokens import find_token
 from . import c_types as c
-from . import signatures
 
 
 def _copies_and_moves(record: c.Record, function: str) -> tuple[list[Declaration], list[Declaration]]:
-    """Those that the class declares, even as `= default` or `= delete`."""
+    """The copies and the moves that the class declares, even as `= default` or `= delete`."""
     copies, moves = [], []
     for member in record.scope.everywhere(function):
-        if member.head and record.scope.takes_own_class(member):
-            if any(token.value == "&&" for token in member.head.parameter_tokens[0]):
+        if record.scope.takes_own_class(member):
+            if find_token(member.parameter_tokens[0], "&&"):
                 moves.append(member)
             else:
                 copies.append(member)
     return copies, moves
 
 
-def _inner_records(record: c.Record) -> list[c.Record]:
-    return [inner for member in record.members.values() if (inner := c.record_within(member.type))]
-
-
-def any_has_word(functions: list[Declaration], word: str) -> bool:
-    return any(signatures.has_word(function, word) for function in functions)
+def any_has_suffix(functions: list[Declaration], word: str) -> bool:
+    return any(function.has_suffix(word) for function in functions)
 
 
 def has_defaulted_move(record: c.Record, function: str) -> bool:
-    return any_has_word(_copies_and_moves(record, function)[1], "default")
+    return any_has_suffix(_copies_and_moves(record, function)[1], "default")
 
 
 def moves_members(record: c.Record, function: str) -> bool:
@@ -45,8 +39,8 @@ def moves_members(record: c.Record, function: str) -> bool:
 def copies_from_const(record: c.Record, function: str) -> bool:
     """Whether its copy takes `const T &`. One that C++ writes takes `T &` if a member's does."""
     if copies := _copies_and_moves(record, function)[0]:
-        return not all(is_changeable_reference(copy.head.parameter_tokens[0]) for copy in copies if copy.head)
-    return all(copies_from_const(inner, function) for inner in _inner_records(record))
+        return not all(is_changeable_reference(copy.parameter_tokens[0]) for copy in copies)
+    return all(copies_from_const(inner, function) for inner in record.inner_records)
 
 
 def copiers(record: c.Record, function: str, may_move: bool) -> list[Declaration]:
@@ -59,26 +53,21 @@ def is_copy_deleted(record: c.Record, function: str, may_move: bool) -> bool:
     if not record.read_scope or not record.complete():
         return False
     if chosen := copiers(record, function, may_move):
-        if any_has_word(chosen, "delete"):
+        if any_has_suffix(chosen, "delete"):
             return True
-        if not any_has_word(chosen, "default"):
+        if not any_has_suffix(chosen, "default"):
             return False
     elif _copies_and_moves(record, CONSTRUCTOR)[1] or _copies_and_moves(record, ASSIGNMENT)[1]:
         return True  # A class that declares a move gets no copy.
-    if function == ASSIGNMENT and not all(
-        _can_be_assigned(member.type) for member in record.members.values()
-    ):
+    types = (member.type for member in record.members.values())
+    if function == ASSIGNMENT and any(type.const or isinstance(type, c.ReferenceTo) for type in types):
         return True
     may_move = may_move and moves_members(record, function)
-    return any(is_copy_deleted(inner, function, may_move) for inner in _inner_records(record))
-
-
-def _can_be_assigned(member: c.CType) -> bool:
-    return not (member.const or isinstance(member, c.ReferenceTo))
+    return any(is_copy_deleted(inner, function, may_move) for inner in record.inner_records)
 
 
 def default_constructors(record: c.Record) -> list[Declaration]:
-    """Those that the class declares with no parameters."""
+    """The constructors that the class declares with no parameters."""
     constructors = record.scope.everywhere(CONSTRUCTOR)
     return [function for function in constructors if function.head and not function.head.parameter_tokens]
 
@@ -89,9 +78,9 @@ def lacks_default(type: c.CType) -> bool:
     if not record or not record.read_scope or not record.complete():
         return isinstance(type, c.ReferenceTo)
     defaults = default_constructors(record)
-    if any_has_word(defaults, "delete"):
+    if any_has_suffix(defaults, "delete"):
         return True
-    if record.scope.everywhere(CONSTRUCTOR) and not any_has_word(defaults, "default"):
+    if record.scope.everywhere(CONSTRUCTOR) and not any_has_suffix(defaults, "default"):
         return not record.has_constructors
     parts = [member.type for member in record.members.values() if not member.default]
     return any(lacks_default(part) or _is_const_with_no_value(part) for part in parts)
@@ -111,5 +100,6 @@ def needs_initialiser(type: c.CType) -> bool:
 
 
 def is_aggregate(record: c.Record) -> bool:
+    """Whether a list in braces fills it member by member ([dcl.init.aggr])."""
     is_public = all(level == "public" for level in record.scope.base_access.values())
     return is_public and not record.has_constructors and not record.scope.hides_a_field()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import unsupported
 from ..lowering import variables
-from ..syntax.names import Name
+from ..syntax.names import LongName
 from ..syntax.outline import Declaration
 from ..syntax.parser import parse_head
 from . import signatures
@@ -46,11 +46,10 @@ def _scope_of(definition: Declaration, home: ClassScope) -> Scope | None:
     if not definition.member:
         return None
     *outer, owner = definition.member.owners
-    may_be_alias = owner.arguments is None and definition.templates == [[]]
+    may_be_alias = owner.arguments is None and definition.is_explicit_specialisation
     if owner.word != home.word and not may_be_alias:
         return None
     if any(definition.templates) and any(part.arguments is not None for part in outer):
-        unsupported(
-            "members of a template's inner class that are defined outside it", definition.tokens[0].span
-        )
-    return signatures.inside(Name(definition.member.owners), list(definition.templates), definition, home)
+        span = definition.tokens[0].span
+        unsupported("members of a template's inner class that are defined outside it", span)
+    return signatures.inside(LongName([*outer, owner]), list(definition.templates), definition, home)

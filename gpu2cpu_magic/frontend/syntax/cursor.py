@@ -7,8 +7,8 @@ from pycparser import CParser
 
 from ...diagnostics import Span
 from ..errors import fail, unsupported
-from ..text.tokens import BLANK, Token, joined, tokens_at
-from .names import Name, after, parts_of, read_name, starts_with_decltype, value_at
+from ..text.tokens import Token, after, joined, tokens_at, value_at, without_blanks
+from .names import LongName, parts_of, read_name, starts_with_decltype
 from .nodes import Using
 from .vocabulary import KEYWORDS, OPERATOR_WORDS, SYMBOLS, UNSUPPORTED_KEYWORDS
 
@@ -16,11 +16,12 @@ NAMES = ("ID", "TYPEID")
 NAME_STARTS = ("::", "operator", "template")
 LITERALS = {"number": "FLOAT_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 SPELLINGS = {**{type: f"`{text}`" for text, type in SYMBOLS.items()}, "ID": "a name", "WHILE": "`while`"}
+# What was expected, by pycparser's own message.
 EXPECTATIONS = {"Invalid expression": "an expression", "Invalid declarator": "a name"}
 
 
 class OuterNames(Protocol):
-    """What the parser must know about the names that were declared outside its tokens."""
+    """What the parser must know about the names declared outside its tokens. `Scope` explains each."""
 
     def is_type(self, name: str) -> bool: ...
 
@@ -44,9 +45,11 @@ def _starts_long_name(tokens: list[Token], at: int) -> bool:
 
 
 class Cursor(CParser):
-    """pycparser's grammar, reading our tokens instead of its lexer's.
+    """pycparser's parser, reading our tokens instead of its lexer's.
 
-    Each gets its type in the grammar only when it is reached, as what `a <` starts depends on what `a` is.
+    C++ cannot be parsed without knowing its names: `a * b;` declares a pointer if `a` is a type, and `a < b`
+    opens arguments if `a` is a template. So a token gets its type in the grammar only when it is reached, and
+    a name is then looked up to tell TYPEID from ID. This is known as the lexer hack.
     """
 
     _dialect = "c23"  # For `enum E : char`.
@@ -60,11 +63,15 @@ class Cursor(CParser):
         self.clex, self.filename = self, ""  # pycparser passes its lexer's file name to `_parse_error`.
 
     def _typed(self, tokens: list[Token]) -> Iterator[tuple[Token, int]]:
-        """Each with the position of its start. A name with `::` or `<...>` in it becomes one token."""
+        """The tokens as the grammar wants them, each with the position at which it starts in `tokens`.
+
+        A name with `::` or `<...>` in it becomes one token.
+        """
         at = 0
         while at < len(tokens):
             start, token, following = at, tokens[at], value_at(tokens, at + 1)
             value = OPERATOR_WORDS.get(token.value, token.value)
+            type = KEYWORDS.get(value) or SYMBOLS.get(value)
             at += 1
             if token.type in LITERALS:
                 yield Token(LITERALS[token.type], value, token.span), start
@@ -76,18 +83,16 @@ class Cursor(CParser):
                 if value.startswith("pack"):
                     unsupported("packed structs (`#pragma pack`)", token.span)
                 if following in ("for", "while", "do"):
-                    count = [
-                        each for each in tokens_at(token.span, value[6:] + ";") if each.type not in BLANK
-                    ]
+                    count = without_blanks(tokens_at(token.span, value.removeprefix("unroll") + ";"))
                     yield Token("UNROLL", "#pragma unroll", token.span), start
-                    yield from ((each, start) for each, _ in self._typed(count))
+                    yield from ((typed, start) for typed, _ in self._typed(count))
             elif value == following == "[":  # An attribute, such as [[fallthrough]].
                 at = after(tokens, start)
             elif value == "typename" and at < len(tokens):
                 name, at = self._name(tokens, at)
                 self._scope_stack[0][name] = True
                 yield Token("ID", name, joined(token.span, tokens[at - 1].span)), start
-            elif (type := KEYWORDS.get(value) or SYMBOLS.get(value)) and not _starts_long_name(tokens, start):
+            elif type and not _starts_long_name(tokens, start):
                 yield Token(type, value, token.span), start
             elif token.type == "name" or value == "::":
                 name, at = self._name(tokens, start)
@@ -96,6 +101,7 @@ class Cursor(CParser):
                 fail("syntax", f"`{value}` belongs in a directive, which must start its line", token.span)
 
     def _name(self, tokens: list[Token], at: int) -> tuple[str, int]:
+        """The name that starts here, and the position after it."""
         if value_at(tokens, at + 1) not in ("<", "::") and not _starts_long_name(tokens, at):
             return tokens[at].value, at + 1
 
@@ -134,8 +140,11 @@ class Cursor(CParser):
         return token
 
     def _seems_a_type(self, position: int) -> bool:
-        """`A::B` cannot be looked up yet if it depends on a local name, but only a type precedes a name."""
-        if not isinstance(self.tokens[position].value, Name):
+        """Whether a qualified name is followed by another name, and so must be a type.
+
+        `A::B` cannot be looked up yet if it depends on a local name, but only a type precedes a name.
+        """
+        if not isinstance(self.tokens[position].value, LongName):
             return False
         self._read_up_to(position + 1)
         return self.tokens[position + 1].type in NAMES
@@ -152,7 +161,7 @@ class Cursor(CParser):
 
     def _expect(self, type: str) -> Token:
         if self._peek_type() != type:
-            self.expected(SPELLINGS.get(type, "a name"))
+            self.expected(SPELLINGS.get(type, "a name"), is_semicolon=type == "SEMI")
         return self._advance()
 
     def _mark(self) -> int:
@@ -165,6 +174,7 @@ class Cursor(CParser):
         return token.span
 
     def since(self, first: Token) -> Span:
+        """The span from that token to the last one that was read."""
         return joined(first.span, self.tokens[self.at - 1].span)
 
     def skip(self) -> Token:
@@ -198,22 +208,25 @@ class Cursor(CParser):
     def _parse_error(self, message: str, place: Span | str | None) -> NoReturn:
         if message == "Invalid multiple types specified" and isinstance(place, Span):
             fail("syntax", "this declaration has two types", place, "is a `;` missing after the first?")
-        self.expected(EXPECTATIONS.get(message, "a type" if "type" in message else "a name"))
+        if "type" in message:
+            self.expected("a type", is_type=True)
+        self.expected(EXPECTATIONS.get(message, "a name"))
 
-    def expected(self, what: str) -> NoReturn:
-        """It is only a syntax error if neither a missing feature nor an unknown type explains it."""
+    def expected(self, what: str, is_type: bool = False, is_semicolon: bool = False) -> NoReturn:
+        """Report a syntax error here, unless a missing feature or an unknown type explains it."""
         self._blame_a_feature()
-        self._blame_a_name(what)
+        self._blame_a_name(is_type)
         token, last = self._peek(), self.tokens[self.at - 1].span
-        if what == "`;`" and token.span.line != last.line:
+        if is_semicolon and token.span.line != last.line:
             fail("syntax", "expected `;` after this", last)
-        is_from_macro = token.type not in ("END", "UNROLL") and not token.span.text.startswith(token.value)
-        notes = [f"the `{token.value}` comes from this macro; check its `#define`"] * is_from_macro
-        fail(
-            "syntax", f"expected {what}" + f" before `{token.value}`" * bool(token.value), token.span, *notes
-        )
+        message = f"expected {what} before `{token.value}`" if token.value else f"expected {what}"
+        if token.type not in ("END", "UNROLL") and not token.span.text.startswith(token.value):
+            note = f"the `{token.value}` comes from this macro; check its `#define`"
+            fail("syntax", message, token.span, note)
+        fail("syntax", message, token.span)
 
     def _blame_a_feature(self) -> None:
+        """Report a feature that we lack, if the statement so far uses one."""
         self._peek()
         start = self.at
         while start and self.tokens[start - 1].value not in (";", "{", "}"):
@@ -223,9 +236,8 @@ class Cursor(CParser):
             if token.type == "UNSUPPORTED":
                 unsupported(UNSUPPORTED_KEYWORDS[token.value], token.span)
             if (before.value, token.value) == ("<<", "<"):
-                unsupported(
-                    "launches from device code (dynamic parallelism)", joined(before.span, token.span)
-                )
+                chevrons = joined(before.span, token.span)
+                unsupported("launches from device code (dynamic parallelism)", chevrons)
             if at == self.at and (feature := self._feature_ending_here()):
                 unsupported(feature, token.span)
             is_a_use = token.type in NAMES and before.type not in ("INT", "TYPEID", "PERIOD", "ARROW")
@@ -233,6 +245,7 @@ class Cursor(CParser):
                 self.outer.refuse(token.value, token.span)
 
     def _feature_ending_here(self) -> str:
+        """The missing feature that the last three tokens show, if any."""
         first, second, last = (self.tokens[max(self.at - back, 0)] for back in (2, 1, 0))
         if (second.value, last.value) == ("?", ":"):
             return "conditionals with no middle operand"
@@ -244,16 +257,16 @@ class Cursor(CParser):
             return "`case` ranges" if first.value == "case" else "variadic templates"
         return ""
 
-    def _blame_a_name(self, what: str) -> None:
-        """`flaot x` and `(flaot *)p` stop the parser just after the name at fault."""
-        at = self.at - (what != "a type")
-        if what != "a type" and self._peek_type() not in (*NAMES, "RPAREN", "RESTRICT", "CONST", "INT"):
+    def _blame_a_name(self, wants_type: bool) -> None:
+        """Report an undeclared type. `flaot x` and `(flaot *)p` stop the parser just after it."""
+        at = self.at if wants_type else self.at - 1
+        if not wants_type and self._peek_type() not in (*NAMES, "RPAREN", "RESTRICT", "CONST", "INT"):
             return
         while at > 0 and (self.tokens[at].value == "*" or self.tokens[at].type == "RPAREN"):
             at -= 1
         token, before = self.tokens[at], self.tokens[at - 1]
         could_be_a_type = token.type == "ID" and before.value in ("", ";", "{", "}", "(", "const")
-        could_be_a_type |= (what, token.type) == ("a type", "ID") and self._peek_type(2) != "LPAREN"
+        could_be_a_type |= wants_type and token.type == "ID" and self._peek_type(2) != "LPAREN"
         if could_be_a_type and not self._is_local(token.value) and not self.outer.is_declared(token.value):
             self.outer.refuse(token.value, token.span)
 

@@ -1,4 +1,4 @@
-"""The types and values of numbers, characters and strings, as they are written."""
+"""The values of numbers, characters and strings as they are written ([lex.literal])."""
 
 import re
 from fractions import Fraction
@@ -6,9 +6,9 @@ from fractions import Fraction
 from ...diagnostics import Span
 from ...ir.arithmetic import fit, from_bits, to_bits
 from ...ir.nodes import Number
-from ...ir.types import F32
+from ...ir.types import F32, F64, I32, I64
+from ...system import PLAIN_CHAR
 from ..errors import fail, unsupported
-from ..semantics import c_types as c
 
 INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
 DECIMAL = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+)([fl]?)")
@@ -17,11 +17,13 @@ ESCAPE = re.compile(
     rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL
 )
 CONTROL_CHARACTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
-FLOAT_SUFFIXES = {"f": c.FLOAT, "": c.DOUBLE, "l": c.LONG_DOUBLE}
+FLOAT_SUFFIXES = {"f": "float", "": "double", "l": "long double"}
+INTEGER_TYPES = (("int", I32), ("long", I64), ("long long", I64))
 LONGEST_NUMBER = 1000
 
 
-def number(text: str, span: Span) -> tuple[c.Basic, Number]:
+def number(text: str, span: Span) -> tuple[str, Number]:
+    """The name of a number's type, and its value."""
     if len(text) > LONGEST_NUMBER:
         fail("limit", f"a number may have at most {LONGEST_NUMBER:,} digits", span)
     digits = text.replace("'", "").lower()
@@ -29,11 +31,11 @@ def number(text: str, span: Span) -> tuple[c.Basic, Number]:
         return _integer(match[1], match[2], span)
     if match := DECIMAL.fullmatch(digits):
         type, value = FLOAT_SUFFIXES[match[2]], float(match[1])
-        return type, _nearest_float(match[1], value) if type is c.FLOAT else value
+        return type, _nearest_float(match[1], value) if type == "float" else value
     if match := HEXADECIMAL.fullmatch(digits):
         type = FLOAT_SUFFIXES[match[2]]
         try:
-            return type, fit(type.ir, float.fromhex(match[1]))
+            return type, fit(F32 if type == "float" else F64, float.fromhex(match[1]))
         except OverflowError:
             fail("type", f"`{text}` is too large for a `{type}`", span)
     if "_" in text:
@@ -42,19 +44,22 @@ def number(text: str, span: Span) -> tuple[c.Basic, Number]:
     fail("syntax", f"`{text}` is not a number", span, *notes)
 
 
-def _integer(digits: str, suffix: str, span: Span) -> tuple[c.Basic, int]:
-    """It has the first type that can hold it. Only a decimal number skips the unsigned ones."""
+def _integer(digits: str, suffix: str, span: Span) -> tuple[str, int]:
+    """An integer has the first type that can hold it. Only a decimal one skips the unsigned types."""
     value = int(digits, 8 if digits[0] == "0" and digits.isdigit() else 0)
-    for signed in (c.INT, c.LONG, c.LONG_LONG)[suffix.count("l") :]:
-        if "u" not in suffix and value <= signed.ir.highest:
-            return signed, value
-        if ("u" in suffix or digits[0] == "0" or signed is c.LONG_LONG) and value >> signed.ir.bits == 0:
-            return c.WITHOUT_SIGN[signed], value
+    for name, signed in INTEGER_TYPES[suffix.count("l") :]:
+        if "u" not in suffix and value <= signed.highest:
+            return name, value
+        if ("u" in suffix or digits[0] == "0" or name == "long long") and value >> signed.bits == 0:
+            return f"unsigned {name}", value
     fail("type", "this number is too large for any integer type", span)
 
 
 def _nearest_float(digits: str, double: float) -> Number:
-    """Rounding to a double first goes wrong when that lands exactly between two floats."""
+    """The `float` that is nearest to the digits, given the nearest `double`.
+
+    Rounding to a double first goes wrong when that lands exactly between two floats.
+    """
     rounded = fit(F32, double)
     if double == rounded:
         return rounded
@@ -64,14 +69,15 @@ def _nearest_float(digits: str, double: float) -> Number:
     return max(rounded, other) if Fraction(digits) > double else min(rounded, other)
 
 
-def character(text: str, span: Span) -> tuple[c.Basic, Number]:
+def character(text: str, span: Span) -> tuple[str, Number]:
+    """The name of a character constant's type, and its value. One such as `'ab'` is an `int`."""
     content = _content(text, "'", span)
-    type = c.CHAR if len(content) == 1 else c.INT
-    return type, fit(type.ir, int.from_bytes(content, "big"))
+    name, type = ("char", PLAIN_CHAR) if len(content) == 1 else ("int", I32)
+    return name, fit(type, int.from_bytes(content, "big"))
 
 
 def string(text: str, span: Span) -> bytes:
-    """Without the closing zero."""
+    """A string's bytes, without the closing zero."""
     return _content(text, '"', span)
 
 

@@ -5,31 +5,34 @@ A template's arguments stay tokens until the name is looked up, as only then is 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..text.tokens import Token
+from ..text.tokens import CLOSERS, Token, Tokens, after, outside_brackets, value_at
 from .vocabulary import KEYWORDS, NAMED_CASTS
 
-CLOSERS = {"(": ")", "[": "]", "{": "}"}
 CONSTRUCTOR, DESTRUCTOR, CONVERSION = "(constructor)", "(destructor)", "(conversion)"
 ASSIGNMENT = "operator="
 
-Tokens = list[Token]
 IsTemplate = Callable[[str], bool]
 
 
 class Part(NamedTuple):
+    """What stands between two `::`: a word, and the tokens of any template arguments after it."""
+
     word: str
     arguments: Sequence[Tokens] | None = None
 
 
-class Name(str):
-    """It is a string, so that it can stand wherever pycparser has a name. `::x` starts with an empty part."""
+class LongName(str):
+    """A name with `::` or `<...>` in it. That of `::x` starts with an empty part.
+
+    It is a string, so that it can stand wherever pycparser has a name.
+    """
 
     parts: tuple[Part, ...]
 
-    def __new__(cls, parts: Sequence[Part]) -> Name:
+    def __new__(cls, parts: Sequence[Part]) -> LongName:
         name = super().__new__(cls, "::".join(map(_spelled, parts)))
         name.parts = tuple(parts)
         return name
@@ -42,14 +45,17 @@ def _spelled(part: Part) -> str:
 
 
 def spelling(tokens: Sequence[Token]) -> str:
+    """The tokens as text, with a space only between two words."""
     text = ""
-    for each in tokens:
-        text += " " * (text[-1:].isalnum() and each.value[0].isalnum()) + each.value
+    for token in tokens:
+        if text[-1:].isalnum() and token.value[0].isalnum():
+            text += " "
+        text += token.value
     return text
 
 
 def parts_of(name: str) -> tuple[Part, ...]:
-    return name.parts if isinstance(name, Name) else (Part(name),)
+    return name.parts if isinstance(name, LongName) else (Part(name),)
 
 
 def word_in(name: str) -> str:
@@ -61,28 +67,8 @@ def is_name(token: Token) -> bool:
     return token.type == "name" and token.value not in KEYWORDS
 
 
-def value_at(tokens: Sequence[Token], at: int) -> str:
-    return tokens[at].value if 0 <= at < len(tokens) else ""
-
-
-def after(tokens: Sequence[Token], at: int) -> int:
-    """The next position, where an opening bracket stands for all up to its partner."""
-    depth = 0
-    for position in range(at, len(tokens)):
-        depth += (tokens[position].value in CLOSERS) - (tokens[position].value in (")", "]", "}"))
-        if depth <= 0:
-            return position + 1
-    return len(tokens)
-
-
-def outside_brackets(tokens: Sequence[Token], at: int = 0) -> Iterator[int]:
-    while at < len(tokens):
-        yield at
-        at = after(tokens, at)
-
-
 def any_name(word: str) -> bool:
-    """For where no comparison can be, so that every name before a `<` is a template's."""
+    """Take every name before a `<` for a template's. This suits a place where no comparison can be."""
     return True
 
 
@@ -96,26 +82,26 @@ def read_angles(tokens: Sequence[Token], at: int, is_template: IsTemplate) -> tu
             return None
         if token.value in (">", ">>"):
             for _ in token.value:
-                if not (depth := depth - 1):
-                    return [each for each in items if each], position + 1
+                depth -= 1
+                if depth == 0:
+                    return [item for item in items if item], position + 1
                 items[-1].append(Token("symbol", ">", token.span))
         elif token.value == "," and depth == 1:
             items.append([])
         else:
             is_in_std = (value_at(tokens, position - 3), value_at(tokens, position - 2)) == ("std", "::")
-            is_opener = before.value in (*NAMED_CASTS, "template") or (
-                is_name(before) and (is_in_std or is_template(before.value))
-            )
-            depth += token.value == "<" and is_opener
+            is_templates_name = is_name(before) and (is_in_std or is_template(before.value))
+            if token.value == "<" and (is_templates_name or before.value in (*NAMED_CASTS, "template")):
+                depth += 1
             items[-1] += tokens[position : after(tokens, position)]
     return None
 
 
 def split_at_commas(tokens: Tokens) -> list[Tokens]:
-    """For a list of types or of parameters."""
+    """The items of a list of types or of parameters. A comma in `<...>` or brackets splits nothing."""
     if not tokens:
         return []
-    opening, closing = (Token("symbol", each, tokens[0].span) for each in "<>")
+    opening, closing = (Token("symbol", symbol, tokens[0].span) for symbol in "<>")
     found = read_angles([opening, *tokens, closing], 0, any_name)
     return found[0] if found else [tokens]
 
@@ -130,8 +116,9 @@ def read_operator(tokens: Sequence[Token], at: int) -> tuple[str, int]:
         return (f"operator {symbol}[]", at + 4) if is_for_arrays else (f"operator {symbol}", at + 2)
     if at + 1 < len(tokens) and tokens[at + 1].type != "name":
         return f"operator{symbol}", at + 2
-    end = next((each for each in range(at, len(tokens)) if tokens[each].value == "("), len(tokens))
-    return CONVERSION, end
+    while at < len(tokens) and tokens[at].value != "(":
+        at += 1
+    return CONVERSION, at
 
 
 def angles_opened(token: str) -> int:
@@ -160,23 +147,21 @@ def read_name(
             word, at = read_operator(tokens, at)
         else:
             word, at = value_at(tokens, at), at + 1
-        is_foreign = bool(parts) and parts[0].word == "std"
-        may_open = value_at(tokens, at) == "<" and (
-            is_marked or is_foreign or (is_template if parts else is_first)(word)
-        )
-        angles = read_angles(tokens, at, is_template) if may_open else None
+        is_in_std = bool(parts) and parts[0].word == "std"
+        may_open = is_template if parts else is_first
+        opens = value_at(tokens, at) == "<" and (is_marked or is_in_std or may_open(word))
+        angles = read_angles(tokens, at, is_template) if opens else None
         if angles and angles[1] < len(tokens) and tokens[angles[1]].type == "number":
-            angles = None
+            angles = None  # It was `a < b > 1`.
         parts.append(Part(word, angles[0] if angles else None))
         at = angles[1] if angles else at
-        goes_on = at + 1 < len(tokens) and (
-            is_name(tokens[at + 1]) or tokens[at + 1].value in ("template", "operator")
-        )
-        if value_at(tokens, at) != "::" or not goes_on:
+        if value_at(tokens, at) != "::" or at + 1 >= len(tokens):
+            break
+        if not is_name(tokens[at + 1]) and tokens[at + 1].value not in ("template", "operator"):
             break
         at += 1
     is_plain = len(parts) == 1 and parts[0].arguments is None
-    return parts[0].word if is_plain else Name(parts), at
+    return parts[0].word if is_plain else LongName(parts), at
 
 
 def name_in(tokens: Sequence[Token]) -> str:

@@ -11,14 +11,20 @@ from ..text.tokens import Token
 Node = Any  # One of `pycparser.c_ast`'s, or one of these.
 
 
+class DirectiveText(str):
+    """The value of a directive's token, which the preprocessor keeps whatever it does with the token."""
+
+    directive: Any
+
+
 class BracketedName(c_ast.ID):
-    """The `f` of `(f)(x)`, which is not looked for beside its arguments' classes."""
+    """The `f` of `(f)(x)`, for which there is no argument-dependent lookup."""
 
     __slots__ = ()
 
 
 @dataclass(eq=False)
-class Attribute:
+class AttributeSpecifier:
     """`aligned` (however it was spelled) or `launch_bounds`. Attributes that are only hints are dropped."""
 
     name: str
@@ -53,16 +59,19 @@ class Lambda:
 
 
 @dataclass(eq=False)
-class ConstantIf:
+class ConstexprIf:
     """`if constexpr`. The side that is not taken is never parsed."""
 
     cond: Node
-    sides: tuple[list[Token], list[Token]]
+    if_true: list[Token]
+    if_false: list[Token]
     coord: Span
 
 
 @dataclass(eq=False)
 class RangeFor:
+    """`for (variable : range) stmt`"""
+
     variable: Node
     range: Node
     stmt: Node
@@ -99,7 +108,7 @@ class Unrolled:
 
 @dataclass(eq=False)
 class Directed:
-    """A loop after one of `directives.py`'s."""
+    """A loop after a directive of sequential C: see `c99/directives.py`."""
 
     directive: Any
     loop: Node

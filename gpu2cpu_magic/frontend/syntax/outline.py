@@ -1,6 +1,15 @@
 """Splits tokens into top-level declarations and notes the names in each, without parsing any of them.
 
 Only brackets, semicolons and a few keywords matter here. That is why host code may be any C++ at all.
+
+Such a reader is called a fuzzy parser. For example:
+
+    typedef float real;                    types:  real
+    __device__ real a[4], *b;              values: a, b
+    __global__ void k(real *x) { ... }     values: k, and a body
+
+A name is then looked up in `by_name`, and only its declarations are parsed. The members of a class are
+outlined in the same way, and read as lazily.
 """
 
 from collections.abc import Iterator
@@ -9,23 +18,9 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..errors import DEEPEST_BRACKETS, fail
-from ..text.tokens import Token
+from ..text.tokens import CLOSERS, Token, Tokens, after, outside_brackets, value_at
 from .heads import NOT_FUNCTIONS, Head, head_of
-from .names import (
-    CLOSERS,
-    Name,
-    Part,
-    Tokens,
-    after,
-    angles_opened,
-    any_name,
-    is_name,
-    outside_brackets,
-    parts_of,
-    read_angles,
-    read_name,
-    value_at,
-)
+from .names import LongName, Part, angles_opened, any_name, is_name, parts_of, read_angles, read_name, word_in
 from .vocabulary import ACCESS_WORDS, ATTRIBUTES, TYPE_KEYWORDS
 
 TAGS = ("struct", "union", "enum", "class")
@@ -45,23 +40,26 @@ class QualifiedMember(NamedTuple):
 
 @dataclass(eq=False)
 class Declaration:
-    """A function's `tokens` stop before its `body`, so that an overload can be weighed without reading it."""
+    """The tokens of one declaration, and what can be told from them without parsing.
 
-    position: int
+    A function's `tokens` stop before its `body`, so that an overload can be weighed without reading it.
+    """
+
+    position: int  # Among its file's declarations, as it cannot see later ones.
     tokens: Tokens
     body: Tokens = field(default_factory=list)
     words: frozenset[str] = frozenset()  # Those outside all brackets, such as `__global__`.
     namespace: Namespace = ()
     templates: list[list[Tokens]] = field(default_factory=list)  # The parameters of each `template <...>`,
     start: int = 0  # and how many of `tokens` those take.
-    types: Tokens = field(default_factory=list)
-    values: Tokens = field(default_factory=list)
+    types: Tokens = field(default_factory=list)  # The names that it declares as types,
+    values: Tokens = field(default_factory=list)  # and as variables, functions or enumerators.
     head: Head | None = None
-    owner: Name | None = None  # The `a` of `template <> struct a::B<int>`.
+    owner: LongName | None = None  # The `a` of `template <> struct a::B<int>`.
     member: QualifiedMember | None = None
-    brings: Tokens = field(default_factory=list)  # The name in `using a::b;` or in `namespace c = a::b;`.
+    using_target: Tokens = field(default_factory=list)  # Of `using a::b;` or `namespace c = a::b;`.
     is_function: bool = False
-    defines_tag: bool = False
+    defines_tag: bool = False  # Whether it has the body of a named struct, union or enum.
     has_c_linkage: bool = False
     obstacle: str = ""  # A feature that we lack, which the declaration depends on.
     trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
@@ -69,15 +67,42 @@ class Declaration:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"trees": {}}
 
+    @property
+    def name(self) -> Token:
+        """The name of a function, or the last of several variables."""
+        return self.values[-1]
+
+    def has_any(self, *words: str) -> bool:
+        """Whether any of these stands outside all its brackets."""
+        return not self.words.isdisjoint(words)
+
+    def has_suffix(self, word: str) -> bool:
+        """Whether the word follows a function's parameters, as in `f() const` or `f() = delete`."""
+        return self.head is not None and word in self.head.words
+
+    @property
+    def is_user_provided(self) -> bool:
+        """Whether it is a function that is neither `= default` nor `= delete`."""
+        return self.head is not None and self.head.words.isdisjoint(("default", "delete"))
+
+    @property
+    def is_explicit_specialisation(self) -> bool:
+        """Whether it starts with `template <>` alone."""
+        return self.templates == [[]]
+
+    @property
+    def parameter_tokens(self) -> list[Tokens]:
+        return self.head.parameter_tokens if self.head else []
+
     def declares_value(self, name: str) -> bool:
-        return any(each.value == name for each in self.values)
+        return any(token.value == name for token in self.values)
 
     def declares_type(self, name: str) -> bool:
-        return any(each.value == name for each in self.types)
+        return any(token.value == name for token in self.types)
 
     @property
     def is_alias(self) -> bool:
-        return not self.brings and not self.words.isdisjoint(("typedef", "using"))
+        return not self.using_target and not self.words.isdisjoint(("typedef", "using"))
 
     @property
     def has_work(self) -> bool:
@@ -89,9 +114,9 @@ class Declaration:
 
 
 class Outline:
-    """Of a file, or of the inside of the class called `owner`.
+    """The declarations of a file, or of the inside of the class called `owner`.
 
-    `by_name` has what is defined outside its class or namespace under `::` and its name.
+    `by_name` lists what is defined outside its class or namespace under `::` and its name.
     """
 
     def __init__(self, tokens: Tokens, owner: str = "") -> None:
@@ -105,7 +130,11 @@ class Outline:
         self._packed = False
         self._split(0, len(tokens), ())
 
+    def is_managed(self, variable: str) -> bool:
+        return any("__managed__" in declaration.words for declaration in self.by_name[word_in(variable)])
+
     def _split(self, start: int, stop: int, namespace: Namespace) -> None:
+        """Outline the tokens from `start` to `stop`."""
         tokens = self._tokens
         while start < stop:
             first = tokens[start]
@@ -121,15 +150,15 @@ class Outline:
                 start = self._take_declaration(start, stop, namespace)
 
     def _take_linkage(self, start: int, stop: int, namespace: Namespace) -> int:
-        """`extern "C"` before a declaration, or before some in braces."""
+        """Take `extern "C"` and the declaration, or the braces, after it. Gives the position after those."""
         language, first = self._tokens[start + 1].value, len(self.declarations)
         if self._tokens[start + 2].value == "{":
             self._split(start + 3, self._partner[start + 2], namespace)
             end = self._partner[start + 2] + 1
         else:
             end = self._take_declaration(start + 2, stop, namespace)
-        for each in self.declarations[first:]:
-            each.has_c_linkage = language == '"C"'
+        for declaration in self.declarations[first:]:
+            declaration.has_c_linkage = language == '"C"'
         return end
 
     def _outside_brackets(self, start: int, stop: int) -> Iterator[int]:
@@ -139,21 +168,22 @@ class Outline:
             start = self._partner.get(start, start) + 1
 
     def _take_declaration(self, start: int, stop: int, namespace: Namespace) -> int:
-        """It ends at a semicolon, or with a function's body. Gives the position after it."""
-        tokens, level = self._tokens, list[int]()
+        """Take all up to a semicolon, or to the end of a function's body. Gives the position after it."""
+        tokens = self._tokens
+        level: list[int] = []  # The positions of its tokens that are outside all brackets.
         templates, first = _template_headers(tokens, start)
-        declaration = Declaration(
-            len(self.declarations), [], [], frozenset(), namespace, templates, first - start
-        )
-        has_parameters = has_initialiser = has_members_values = False
+        declaration = Declaration(len(self.declarations), [], namespace=namespace, templates=templates)
+        declaration.start = first - start
+        has_parameters = has_initialiser = has_member_initialisers = False
         end, angles_end = stop, 0
         for at in self._outside_brackets(first, stop):
             value, before = tokens[at].value, tokens[at - 1].value if at > first else ""
-            if value == "{" and "namespace" in (tokens[each].value for each in level[:2]):
+            if value == "{" and "namespace" in (tokens[position].value for position in level[:2]):
                 return self._take_namespace(level, at, namespace)
-            is_members_value = has_members_values and before not in (")", "}")
-            if value == "{" and has_parameters and not has_initialiser and not is_members_value:
-                end, declaration.body = at, tokens[at : self._partner[at] + 1]
+            initialises_member = has_member_initialisers and before not in (")", "}")
+            if value == "{" and has_parameters and not has_initialiser and not initialises_member:
+                end = at
+                declaration.body = tokens[at : self._partner[at] + 1]
                 break
             level.append(at)
             if value == ";":
@@ -163,20 +193,22 @@ class Outline:
                 angles_end = _after_angles(tokens, at)
             has_parameters |= value == "(" and before not in NOT_FUNCTIONS and at >= angles_end
             has_initialiser |= value == "=" and before != "operator"
-            has_members_values |= value == ":" and has_parameters
+            has_member_initialisers |= value == ":" and has_parameters
         declaration.tokens = tokens[start:end]
         self._add(declaration, [at for at in level if not self._is_attribute(at)])
         return end + len(declaration.body)
 
     def _take_namespace(self, level: list[int], opening: int, outer: Namespace) -> int:
-        """What is in one that is inline or has no name counts as outside it."""
+        """Take a namespace's body. What is in one that is inline or has no name counts as outside it."""
         tokens = [self._tokens[at] for at in level if not self._is_attribute(at)]
-        path = outer + tuple(each.value for each in tokens if is_name(each) and tokens[0].value != "inline")
+        is_inline = tokens[0].value == "inline"
+        path = outer if is_inline else outer + tuple(token.value for token in tokens if is_name(token))
         self.namespaces.update(path[: depth + 1] for depth in range(len(path)))
         self._split(opening + 1, self._partner[opening], path)
         return self._partner[opening] + 1
 
     def _add(self, declaration: Declaration, level: list[int]) -> None:
+        """Find what the declaration declares, and record it."""
         words = declaration.words = frozenset(self._tokens[at].value for at in level)
         if ("texture" in words or "surface" in words) and "<" in words and not declaration.templates:
             declaration.obstacle = "textures and surfaces"
@@ -200,20 +232,22 @@ class Outline:
         self.record(declaration)
 
     def record(self, declaration: Declaration) -> None:
+        """Append a declaration, and list it under each name that leads to it."""
         self.declarations.append(declaration)
-        names = {each.value for each in declaration.types + declaration.values}
+        names = {token.value for token in declaration.types + declaration.values}
         if declaration.head and declaration.head.qualifier:
             names = {f"::{declaration.head.name.value}"}
         elif declaration.owner:
             names = {f"::{declaration.types[0].value}"}
         elif declaration.member:
             names = {f"::{declaration.member.word}"}
-        elif declaration.brings and not names:
+        elif declaration.using_target and not names:
             names = {DIRECTIVE}
         elif declaration.start and not declaration.templates:
             names = set()  # An explicit instantiation, as in `template void f<int>();`, declares nothing.
-        for name in names if "friend" not in declaration.words or declaration.body else ():
-            self.by_name.setdefault(name, []).append(declaration)
+        if "friend" not in declaration.words or declaration.body:
+            for name in names:
+                self.by_name.setdefault(name, []).append(declaration)
 
     def _is_attribute(self, at: int) -> bool:
         value = self._tokens[at].value
@@ -222,9 +256,9 @@ class Outline:
         return value in ATTRIBUTES or (value == "(" and at > 0 and self._tokens[at - 1].value in ATTRIBUTES)
 
     def _find_names(self, declaration: Declaration, level: list[int]) -> None:
-        """A declared name follows a type, and is followed by one of `( [ { = , ;`."""
+        """Note the names that it declares. Such a name follows a type, and precedes one of `( [ { = , ;`."""
         tokens = [self._tokens[at] for at in level]
-        values = [each.value for each in tokens] + [";"]
+        values = [token.value for token in tokens] + [";"]
         names = declaration.types if "typedef" in declaration.words else declaration.values
         has_type = in_initialiser = in_bases = False
         angles = 0
@@ -238,10 +272,10 @@ class Outline:
                 in_initialiser = True
             elif value == "(" and has_type and (at := self._name_in_brackets(level[position], following)):
                 names.append(self._tokens[at])
-                is_alone = self._tokens[at - 1].value == "("
-                is_function = self._tokens[at + 1 + is_alone].value == "("
+                is_alone = self._tokens[at - 1].value == "("  # As in `(f)`, where we look past the `)`.
+                is_function = self._tokens[at + 2 if is_alone else at + 1].value == "("
                 declaration.is_function |= is_function and names is declaration.values
-            elif value in (":", "{") and not declaration.words.isdisjoint(TAGS):
+            elif value in (":", "{") and declaration.has_any(*TAGS):
                 has_type, in_bases = True, value == ":"
             elif in_bases:
                 continue
@@ -249,20 +283,15 @@ class Outline:
                 has_type = has_type or value in TYPE_KEYWORDS or value == "{"
             elif before in TAGS:
                 has_type = True
-                declaration.defines_tag |= following in ("{", ":", "final") or (
-                    following == "<" and "{" in values
-                )
+                is_specialisation = following == "<" and "{" in values
+                declaration.defines_tag |= following in ("{", ":", "final") or is_specialisation
                 declaration.types.append(token)
             elif has_type and before not in ("::", ":") and following in ("(", "[", "{", "=", ",", ";", "<"):
                 if following == "<" and not (declaration.templates and "=" in values):
                     continue
                 names.append(token)
-                if (
-                    following == "("
-                    and names is declaration.values
-                    and self._holds_parameters(level[position + 1])
-                ):
-                    declaration.is_function = True
+                if following == "(" and names is declaration.values:
+                    declaration.is_function |= self._holds_parameters(level[position + 1])
             else:
                 has_type = True
 
@@ -281,11 +310,12 @@ class Outline:
         if first.type != "name":
             return first.value in (")", "::", "...", "[")
         known = self.by_name.get(first.value, ())
-        return not any(each.declares_value(first.value) for each in known)
+        return not any(declaration.declares_value(first.value) for declaration in known)
 
     def _find_enumerators(self, declaration: Declaration) -> None:
+        """Note the enumerators of an unscoped enum, which belong to the scope around it."""
         tokens = declaration.tokens
-        if not declaration.words >= {"enum", "{"} or not declaration.words.isdisjoint(("class", "struct")):
+        if not declaration.words >= {"enum", "{"} or declaration.has_any("class", "struct"):
             return
         depth = 0
         for before, token in pairwise(tokens):
@@ -308,11 +338,11 @@ def _leading_names(tokens: Tokens) -> Iterator[tuple[tuple[Part, ...], int, int]
         at = end
 
 
-def _qualified_specialisation(tokens: Tokens) -> tuple[Name, Tokens] | None:
+def _qualified_specialisation(tokens: Tokens) -> tuple[LongName, Tokens] | None:
     """The `a` and the `B` of `struct a::B<int> { ... }` or of `constexpr int a::B<int> = 1`."""
     for (*owners, last), start, end in _leading_names(tokens):
         if owners and last.arguments is not None and value_at(tokens, end) in ("=", "{", ":", "final"):
-            return Name(owners), [Token("name", last.word, tokens[start].span)]
+            return LongName(owners), [Token("name", last.word, tokens[start].span)]
     return None
 
 
@@ -328,17 +358,18 @@ def _qualified_member(tokens: Tokens, declaration: Declaration) -> QualifiedMemb
 
 
 def _find_used(declaration: Declaration, tokens: Tokens) -> None:
-    """`using T = int;`, `using a::b;`, `using namespace a;` or `namespace b = a;`"""
+    """Note the names in `using T = int;`, `using a::b;`, `using namespace a;` or `namespace b = a;`."""
     if value_at(tokens, 2) == "=":
         declaration.types = tokens[1:2]
-        declaration.brings = tokens[3:-1] if tokens[0].value == "namespace" else []
+        declaration.using_target = tokens[3:-1] if tokens[0].value == "namespace" else []
     elif tokens[0].value == "using":
-        declaration.brings = [each for each in tokens[1:-1] if each.value not in ("namespace", "typename")]
-        declaration.types = [] if value_at(tokens, 1) == "namespace" else declaration.brings[-1:]
+        keywords = ("namespace", "typename")
+        declaration.using_target = [token for token in tokens[1:-1] if token.value not in keywords]
+        declaration.types = [] if value_at(tokens, 1) == "namespace" else declaration.using_target[-1:]
 
 
 def _template_headers(tokens: Tokens, at: int) -> tuple[list[list[Tokens]], int]:
-    """The parameters of each, and the position after the last."""
+    """The parameters of each `template <...>` that starts here, and the position after the last."""
     headers = []
     at += value_at(tokens, at) == "extern" and value_at(tokens, at + 1) == "template"
     while value_at(tokens, at) == "template":
@@ -357,12 +388,12 @@ def _after_angles(tokens: Tokens, at: int) -> int:
 
 def _qualifiers(tokens: Tokens) -> Iterator[str]:
     """Every word that might be a namespace's name."""
-    return (one.value for one, other in pairwise(tokens) if other.value in ("::", ";"))
+    return (word.value for word, following in pairwise(tokens) if following.value in ("::", ";"))
 
 
 def _template_names(tokens: Tokens) -> Iterator[str]:
     """The name that each `template <...>` declares, and perhaps some more."""
-    for start in (at for at, each in enumerate(tokens) if each.value == "template"):
+    for start in (at for at, token in enumerate(tokens) if token.value == "template"):
         angles_end = 0
         for at in outside_brackets(tokens, _template_headers(tokens, start)[1]):
             if at < angles_end:
@@ -370,20 +401,14 @@ def _template_names(tokens: Tokens) -> Iterator[str]:
             angles_end = _after_angles(tokens, at)
             if tokens[at].value in ("{", ";", "="):
                 break
-            if is_name(tokens[at]) and value_at(tokens, after(tokens, at)) in (
-                "(",
-                "{",
-                ";",
-                "=",
-                ":",
-                "final",
-            ):
+            if is_name(tokens[at]) and value_at(tokens, at + 1) in ("(", "{", ";", "=", ":", "final"):
                 yield tokens[at].value
             if tokens[at].value == "(" and tokens[at - 1].value not in NOT_FUNCTIONS:
                 break
 
 
 def _match_brackets(tokens: list[Token]) -> dict[int, int]:
+    """The position of each opening bracket's partner."""
     partner: dict[int, int] = {}
     unclosed: list[int] = []
     for at, token in enumerate(tokens):
@@ -392,12 +417,10 @@ def _match_brackets(tokens: list[Token]) -> dict[int, int]:
             if len(unclosed) > DEEPEST_BRACKETS:
                 fail("limit", f"brackets are nested more than {DEEPEST_BRACKETS} deep", token.span)
         elif token.value in (")", "]", "}"):
-            if not unclosed:
+            opening = tokens[unclosed[-1]] if unclosed else None
+            if not opening or (opening.value == "{" and token.value != "}"):
                 fail("syntax", f"this `{token.value}` closes nothing", token.span)
-            opening = tokens[unclosed[-1]]
             if CLOSERS[opening.value] != token.value:
-                if opening.value == "{":
-                    fail("syntax", f"this `{token.value}` closes nothing", token.span)
                 note = f"the `{token.value}` on line {token.span.line} comes first"
                 fail("syntax", f"this `{opening.value}` is never closed", opening.span, note)
             partner[unclosed.pop()] = at

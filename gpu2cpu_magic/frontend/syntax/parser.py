@@ -1,30 +1,20 @@
-"""CUDA's grammar, as changes to pycparser's grammar of C. Each method is named for the rule above it."""
+"""The grammar of CUDA C++, as changes to pycparser's recursive-descent parser of C.
+
+Each `_parse_` method stands under its rule. In a rule, "C's" means the alternatives that pycparser already
+has, and `...` is a run of tokens that is skipped or kept for later.
+"""
 
 from collections.abc import Iterable
 from typing import Any
 
 from pycparser import c_ast
 
-from ..c99.directives import DirectiveText
 from ..errors import unsupported
 from ..text.tokens import Token, joined
-from . import literals
+from . import literals, nodes
 from .cursor import NAMES, Cursor, OuterNames
 from .names import parts_of
-from .nodes import (
-    Arguments,
-    Attribute,
-    BracketedName,
-    ClassBody,
-    ConstantIf,
-    Directed,
-    Lambda,
-    NamedCast,
-    Node,
-    RangeFor,
-    Unrolled,
-    Using,
-)
+from .nodes import Arguments, AttributeSpecifier, Node
 from .outline import Declaration
 
 SIMPLE_TYPES = ("INT", "TYPEID")
@@ -34,20 +24,24 @@ LAYOUT_ATTRIBUTES = ("packed", "vector_size", "ext_vector_type", "mode", "cleanu
 
 def parse_head(declaration: Declaration, outer: OuterNames, is_field: bool = False) -> list[Node]:
     """A node for each name that is declared. A function's definition reads as its prototype."""
-    ending = [Token("symbol", ";", each.span) for each in declaration.body[:1]]
-    tokens = (
-        declaration.head.prototype() if declaration.head else declaration.tokens[declaration.start :] + ending
-    )
+    if declaration.head:
+        tokens = declaration.head.prototype()
+    else:
+        tokens = declaration.tokens[declaration.start :]
+        if declaration.body:
+            tokens.append(Token("symbol", ";", declaration.body[0].span))
     parser = Parser(tokens, outer)
     return (parser._parse_struct_declaration() or []) if is_field else parser._parse_declaration()
 
 
 def parse_body(tokens: list[Token], parameters: Iterable[str], outer: OuterNames) -> Node:
+    """Parse one statement, such as a function's body, in which those parameters hide outer names."""
     parser = Parser(tokens, outer)
     parser._scope_stack.append(dict.fromkeys(parameters, False))
     return parser._parse_statement()
 
 
+# member_initialisers : ID (arguments | '{' ... '}') (',' member_initialisers)?
 def parse_member_initialisers(tokens: list[Token], outer: OuterNames) -> list[tuple[Node, Node]]:
     """The name and the value of each, in a constructor's `: a(1), b{2}`."""
     parser, found = Parser(tokens, outer), list[tuple[Node, Node]]()
@@ -59,7 +53,7 @@ def parse_member_initialisers(tokens: list[Token], outer: OuterNames) -> list[tu
 
 
 def parse_type(tokens: list[Token], outer: OuterNames) -> Node | None:
-    """None if they are an expression."""
+    """Parse the tokens as a type. None if they are an expression."""
     parser = Parser(tokens, outer)
     parser._push_scope()
     if not parser._starts_declaration():
@@ -75,17 +69,21 @@ def parse_expression(tokens: list[Token], outer: OuterNames) -> Node:
     return expression if parser._peek_type() == "END" else parser.expected("an operator")
 
 
-def attributes_of(declaration: Node) -> list[Attribute]:
-    """Those among its specifiers, and those that follow any part of its declarator."""
-    found = [each for group in getattr(declaration, "align", None) or () for each in group.alignment]
+def attributes_of(declaration: Node) -> list[AttributeSpecifier]:
+    """The attributes among a declaration's specifiers, and after any part of its declarator."""
+    groups = getattr(declaration, "align", None) or ()
+    found = [attribute for group in groups for attribute in group.alignment]
     part = declaration.type
     while isinstance(part, c_ast.PtrDecl | c_ast.ArrayDecl | c_ast.FuncDecl | c_ast.TypeDecl):
-        found, part = found + list(part.attributes or ()), part.type
+        found += part.attributes or ()
+        part = part.type
     return found
 
 
 class Parser(Cursor):
     # ---- Declarations
+
+    """pycparser's parser, with the rules that C++ and CUDA add or change."""
 
     def _starts_declaration(self, token: Token | None = None) -> bool:
         token = token or self._peek()
@@ -128,45 +126,46 @@ class Parser(Cursor):
         keyword, is_directive = self._advance(), self._accept("NAMESPACE")
         name = self._parse_identifier_or_typeid()
         if not self._accept("EQUALS"):
-            found = Using("" if is_directive else parts_of(name.name)[-1].word, name.name, name.coord)
+            found = nodes.Using("" if is_directive else parts_of(name.name)[-1].word, name.name, name.coord)
             self.outer = self.outer.with_used(found)
         elif keyword.type == "NAMESPACE":
-            found = Using(name.name, self._parse_identifier_or_typeid().name, name.coord)
+            found = nodes.Using(name.name, self._parse_identifier_or_typeid().name, name.coord)
             self.outer = self.outer.with_used(found)
         else:
             found = c_ast.Typedef(name.name, [], [], self._parse_type_name().type, name.coord)
             self._add_typedef_name(name.name, name.coord)
-        self._scope_stack[0] = {each: True for each, is_type in self._scope_stack[0].items() if is_type}
+        self._scope_stack[0] = {word: True for word, is_type in self._scope_stack[0].items() if is_type}
         self._expect("SEMI")
         return [found]
 
-    # Unlike old C, C++ has no default type.
-    def _parse_specifiers(self, *, allow_storage_and_function: bool) -> Any:
-        specifiers, has_type, span = super()._parse_specifiers(
-            allow_storage_and_function=allow_storage_and_function
-        )
+    # specifiers : C's, but at least one must be a type. Unlike old C, C++ has no default type.
+    def _parse_specifiers(self, **options: bool) -> Any:
+        specifiers, has_type, span = super()._parse_specifiers(**options)
         if not has_type:
-            self.expected("a type")
+            self.expected("a type", is_type=True)
         if (self.tokens[self.at - 1].value, self._peek().value) == ("auto", "["):
             unsupported("structured bindings", self._peek().span)
         self._take_references_for_pointers()
         return specifiers, has_type, span
 
-    # pointer : (('*' | '&' | '&&') type_qualifier*)+
-    # Where a declarator starts, an `&` becomes a `*` whose text tells it apart.
     def _take_references_for_pointers(self) -> None:
+        """Where a declarator starts, give each `&` the token type of `*`. Its text still tells it apart."""
         ahead = 1
         while (token := self._peek(ahead)).type in (*POINTER_WORDS, "AND", "LAND", "LPAREN"):
-            token.type, ahead = "TIMES" if token.type in ("AND", "LAND") else token.type, ahead + 1
+            if token.type in ("AND", "LAND"):
+                token.type = "TIMES"
+            ahead += 1
             if token.type == "LPAREN" and self._peek_type(ahead) not in ("AND", "LAND"):
                 break
 
+    # pointer : (('*' | '&' | '&&') type_qualifier*)+
     def _parse_pointer(self) -> Node:
         start, outermost = self._mark(), super()._parse_pointer()
-        symbol = [each.value for each in self.tokens[start : self.at] if each.type == "TIMES"][-1]
+        symbol = [token.value for token in self.tokens[start : self.at] if token.type == "TIMES"][-1]
         outermost.quals = [*outermost.quals, symbol]
         return outermost
 
+    # declarator : pointer? (ID | '(' declarator ')') suffixes
     def _parse_declarator(self) -> Node:
         self._take_references_for_pointers()
         return super()._parse_declarator()
@@ -179,16 +178,18 @@ class Parser(Cursor):
                 unsupported("aligned typedefs", first.coord, "write `struct __align__(16) Name { ... };`")
         return declarations
 
-    # init_declarator : declarator ('=' initializer | '{' ... '}' | '(' arguments ')')?
+    # init_declarator : declarator any_initializer
     def _parse_init_declarator(self, id_only: bool = False) -> dict[str, Node]:
         declarator = self._parse_declarator()
         return {"decl": declarator, "init": self._parse_any_initializer()}
 
+    # any_initializer : ('=' initializer | '{' ... '}' | arguments)?
     def _parse_any_initializer(self) -> Node | None:
         if self._accept("EQUALS") or self._peek_type() == "LBRACE":
             return self._parse_initializer()
         return self._parse_arguments() if self._peek_type() == "LPAREN" else None
 
+    # initializer : assignment_expression | '{' (initializer_item ','?)* '}'
     def _parse_initializer(self) -> Node:
         first = self._peek()
         initialiser = super()._parse_initializer()
@@ -242,9 +243,8 @@ class Parser(Cursor):
         is_unknown = first.type == "ID" and not self._is_local(first.value)
         answer = first.value in (")", "...") or self._starts_declaration()
         self.at -= 1
-        return answer or (
-            is_unknown and len(self._scope_stack) == 1 and not self.outer.is_declared(first.value)
-        )
+        is_at_file_scope = len(self._scope_stack) == 1
+        return answer or (is_unknown and is_at_file_scope and not self.outer.is_declared(first.value))
 
     # function_decl : '(' parameter_type_list? ')' 'noexcept'? attributes
     def _parse_function_decl(self, declarator: Node) -> Node:
@@ -264,14 +264,14 @@ class Parser(Cursor):
 
     # ---- Attributes
 
-    def _parse_attribute_specifier_sequence(self) -> list[Attribute]:
+    # attributes : attribute_specifier*
+    def _parse_attribute_specifier_sequence(self) -> list[AttributeSpecifier]:
         attributes = []
         while self._peek_type() == "_ALIGNAS":
             attributes += self._parse_alignment_specifier().alignment
         return attributes
 
-    # attribute : '__attribute__' '((' (ID ('(' ... ')')? ','?)* '))'
-    #           | ('alignas' | '__align__' | ...) '(' ... ')'
+    # attribute_specifier : '__attribute__' '((' (attribute ','?)* '))' | attribute
     def _parse_alignment_specifier(self) -> Node:
         first = self._advance()
         if first.value != "__attribute__":
@@ -284,20 +284,23 @@ class Parser(Cursor):
         self._expect("RPAREN")
         return c_ast.Alignas(attributes, first.span)
 
-    def _parse_attribute(self, word: Token) -> list[Attribute]:
+    # attribute : ('alignas' | '__align__' | '__launch_bounds__' | ID) ('(' ... ')')?
+    def _parse_attribute(self, word: Token) -> list[AttributeSpecifier]:
         name = word.value.strip("_")
         name = "aligned" if name in ("align", "alignas") else name
         if name in LAYOUT_ATTRIBUTES:
             unsupported(f"`{name}` attributes", word.span)
         if self._peek_type() != "LPAREN":
-            return [Attribute(name, c_ast.Constant("number", "16", word.span))] * (name == "aligned")
+            largest = c_ast.Constant("number", "16", word.span)  # What `aligned` means with no argument.
+            return [AttributeSpecifier(name, largest)] if name == "aligned" else []
         opening, found = self._mark(), []
         if name in ("aligned", "launch_bounds"):
             self._advance()
             if self._starts_declaration():
-                found.append(Attribute(name, c_ast.UnaryOp("alignof", self._parse_type_name(), word.span)))
+                argument = c_ast.UnaryOp("alignof", self._parse_type_name(), word.span)
             else:
-                found.append(Attribute(name, self._parse_constant_expression()))
+                argument = self._parse_constant_expression()
+            found.append(AttributeSpecifier(name, argument))
         self._reset(opening)
         self.skip()
         return found
@@ -310,7 +313,8 @@ class Parser(Cursor):
         keyword = self._advance()
         attributes = self._parse_attribute_specifier_sequence()
         name = self._advance() if self._peek_type() in NAMES else None
-        self.at += self._peek().value == "final" and self._peek(2).value in ("{", ":")
+        if self._peek().value == "final" and self._peek(2).value in ("{", ":"):
+            self._advance()
         if name and self._peek_type() in ("LBRACE", "SEMI", "COLON"):
             self._add_typedef_name(name.value, name.span)
         body, start = None, self._mark()
@@ -318,7 +322,8 @@ class Parser(Cursor):
             while self._peek_type() != "LBRACE":
                 if self.tokens[start].type != "COLON" or self.skip().value == ";":
                     self.expected("`{`")
-            body = ClassBody(keyword.value == "class", self.given_since(start)[1:], self._skipped()[1:-1])
+            bases = self.given_since(start)[1:]
+            body = nodes.ClassBody(keyword.value == "class", bases, self._skipped()[1:-1])
             attributes += self._parse_attribute_specifier_sequence()
         node = c_ast.Union if keyword.value == "union" else c_ast.Struct
         return node(name and name.value, body, (name or keyword).span, attributes=attributes)
@@ -332,8 +337,10 @@ class Parser(Cursor):
     # enum_specifier : 'enum' ('class' | 'struct')? ID? (':' type)? ('{' enumerator_list? '}')?
     def _parse_enum_specifier(self) -> Node:
         keyword = self._advance()
-        is_scoped = self._peek().value in ("class", "struct")
-        self.at += is_scoped
+        attributes = []
+        if self._peek().value in ("class", "struct"):
+            self._advance()
+            attributes.append("scoped")
         name = self._advance() if self._peek_type() in NAMES else None
         base = None
         if self._peek_type() == "COLON" and self._peek_type(2) in SIMPLE_TYPES:
@@ -346,23 +353,23 @@ class Parser(Cursor):
             if name:
                 self._add_typedef_name(name.value, name.span)
         span = (name or keyword).span
-        return c_ast.Enum(name and name.value, enumerators, base, span, attributes=["scoped"] * is_scoped)
+        return c_ast.Enum(name and name.value, enumerators, base, span, attributes=attributes)
 
     # ---- Statements
 
-    # statement : ('#pragma unroll' expression? | directive) statement | declaration | constant_if | C's
+    # statement : ('#pragma unroll' expression? | directive) statement | declaration | constexpr_if | C's
     def _parse_statement(self) -> Node:
         first = self._peek()
         if self._accept("UNROLL"):
             count = self._parse_expression_opt()
             self._expect("SEMI")
-            return Unrolled(count, self._parse_statement(), first.span)
-        if isinstance(first.value, DirectiveText) and self._advance():
-            return Directed(first.value.directive, self._parse_statement(), first.span)
+            return nodes.Unrolled(count, self._parse_statement(), first.span)
+        if isinstance(first.value, nodes.DirectiveText) and self._advance():
+            return nodes.Directed(first.value.directive, self._parse_statement(), first.span)
         if self._starts_declaration():
             return c_ast.Compound(self._parse_declaration(), first.span)
         if first.type == "IF" and self._peek(2).value == "constexpr":
-            return self._parse_constant_if()
+            return self._parse_constexpr_if()
         if first.type in ("IF", "WHILE", "SWITCH", "FOR") and self._peek_type(2) == "LPAREN":
             self.at += 2
             declares = self._starts_declaration()
@@ -374,14 +381,16 @@ class Parser(Cursor):
         return super()._parse_statement()
 
     def _is_before_colon(self) -> bool:
+        """Whether the declaration that starts here ends at the `:` of a range-based `for`."""
         start = self._mark()
         while self._peek().value not in (":", ";", "=", ")"):
             self.skip()
-        found, self.at = self._peek().value, start
+        found = self._peek().value
+        self._reset(start)
         return found == ":"
 
     # range_for : 'for' '(' parameter_declaration ':' initializer ')' statement
-    def _parse_range_for(self, keyword: Token) -> RangeFor:
+    def _parse_range_for(self, keyword: Token) -> nodes.RangeFor:
         self._push_scope()
         variable = self._parse_parameter_declaration()
         self._expect("COLON")
@@ -390,21 +399,21 @@ class Parser(Cursor):
         self._add_identifier(variable.name, variable.coord)
         body = self._parse_statement()
         self._pop_scope()
-        return RangeFor(variable, items, body, keyword.span)
+        return nodes.RangeFor(variable, items, body, keyword.span)
 
-    # constant_if : 'if' 'constexpr' '(' expression ')' statement ('else' statement)?
-    def _parse_constant_if(self) -> ConstantIf:
+    # constexpr_if : 'if' 'constexpr' '(' expression ')' statement ('else' statement)?
+    def _parse_constexpr_if(self) -> nodes.ConstexprIf:
         keyword = self._advance()
         self._advance()
         self._expect("LPAREN")
         condition = self._parse_expression()
         self._expect("RPAREN")
-        taken = self._skip_statement()
-        return ConstantIf(
-            condition, (taken, self._skip_statement() if self._accept("ELSE") else []), keyword.span
-        )
+        if_true = self._skip_statement()
+        if_false = self._skip_statement() if self._accept("ELSE") else []
+        return nodes.ConstexprIf(condition, if_true, if_false, keyword.span)
 
     def _skip_statement(self) -> list[Token]:
+        """Pass one statement without parsing it, and give its tokens."""
         start, first = self._mark(), self._peek()
         if first.type in ("IF", "FOR", "WHILE", "SWITCH"):
             while self.skip().value != ")":
@@ -435,24 +444,20 @@ class Parser(Cursor):
             statement = self._parse_statement()
         return c_ast.Label(name.value, statement, name.span)
 
+    # block_item : declaration | statement
     def _parse_block_item(self) -> list[Node]:
         item = super()._parse_block_item()
         return item if isinstance(item, list) else [item]
 
+    # expression_statement : expression? ';'
     def _parse_expression_statement(self) -> Node:
         if self._peek_type() != "SEMI" and not self._starts_expression():
             self.expected("a statement")
-        ahead = (
-            [self._peek_type(distance) for distance in range(1, 6)]
-            if self._peek_type() in SIMPLE_TYPES
-            else []
-        )
-        if ahead[1:] == ["LPAREN", "ID", "RPAREN", "SEMI"] and self._peek().value != "void":
-            unsupported(
-                "declarations with brackets around the name",
-                self._peek(3).span,
-                "this declares a new variable",
-            )
+        if self._peek_type() in SIMPLE_TYPES and self._peek().value != "void":
+            following = [self._peek_type(ahead) for ahead in range(2, 6)]
+            if following == ["LPAREN", "ID", "RPAREN", "SEMI"]:  # `T(x);` looks like a cast, but is not.
+                note = "this declares a new variable"
+                unsupported("declarations with brackets around the name", self._peek(3).span, note)
         return super()._parse_expression_statement()
 
     # jump_statement : 'return' initializer ';' | C's
@@ -487,6 +492,7 @@ class Parser(Cursor):
         self._expect("COLON")
         return c_ast.TernaryOp(condition, if_true, self._parse_assignment_expression(), self.since(first))
 
+    # binary_expression : cast_expression (binary_op cast_expression)*, grouped by precedence
     def _parse_binary_expression(self, min_prec: int = 0, lhs: Node | None = None) -> Node:
         whole = part = super()._parse_binary_expression(min_prec, lhs)
         while isinstance(part, c_ast.BinaryOp):
@@ -499,15 +505,15 @@ class Parser(Cursor):
         if parenthesised := self._try_parse_paren_type_name():
             if self._peek_type() != "LBRACE":
                 return c_ast.Cast(parenthesised[0], self._parse_cast_expression(), self.since(first))
-            literal = c_ast.CompoundLiteral(
-                parenthesised[0], self._parse_initializer(), [], self.since(first)
-            )
+            initialiser = self._parse_initializer()
+            literal = c_ast.CompoundLiteral(parenthesised[0], initialiser, [], self.since(first))
             return self._parse_postfix_suffixes(literal, first)
         expression = self._parse_unary_expression()
         if first.value != "(" or first.span.text == "(":  # A macro's brackets do not widen its argument.
             expression.coord = self.since(first)
         return expression
 
+    # postfix_expression : primary_expression postfix_suffix*
     def _parse_postfix_expression(self) -> Node:
         first = self._peek()
         return self._parse_postfix_suffixes(self._parse_primary_expression(), first)
@@ -522,12 +528,11 @@ class Parser(Cursor):
                     self._expect("RBRACKET")
                 case "(":
                     if first.value == "(" and isinstance(operand, c_ast.ID):
-                        operand = BracketedName(operand.name, operand.coord)
+                        operand = nodes.BracketedName(operand.name, operand.coord)
                     operand = c_ast.FuncCall(operand, self._parse_arguments())
                 case "." | "->":
-                    operand = c_ast.StructRef(
-                        operand, self._advance().value, self._parse_identifier_or_typeid()
-                    )
+                    symbol = self._advance().value
+                    operand = c_ast.StructRef(operand, symbol, self._parse_identifier_or_typeid())
                 case "++" | "--":
                     operand = c_ast.UnaryOp("p" + self._advance().value, operand)
                 case _:
@@ -544,7 +549,7 @@ class Parser(Cursor):
             self._expect("LPAREN")
             operand = self._parse_expression()
             self._expect("RPAREN")
-            return NamedCast(first.value, type, operand, self.since(first))
+            return nodes.NamedCast(first.value, type, operand, self.since(first))
         if first.type in SIMPLE_TYPES and self._peek_type(2) in ("LPAREN", "LBRACE"):
             return self._parse_functional_cast()
         if first.type == "LBRACKET":
@@ -554,15 +559,15 @@ class Parser(Cursor):
         return super()._parse_primary_expression()
 
     # lambda : '[' captures ']' ('(' parameters ')')? 'mutable'? ('->' type_name)? compound_statement
-    def _parse_lambda(self) -> Lambda:
+    def _parse_lambda(self) -> nodes.Lambda:
         first, captures, start = self._peek(), self._skipped(), self._mark()
         while self._peek_type() != "LBRACE":
             if self.skip().value == ";":
                 self.expected("`{`")
-        return Lambda(captures[1:-1], self.given_since(start), self._skipped(), self.since(first))
+        return nodes.Lambda(captures[1:-1], self.given_since(start), self._skipped(), self.since(first))
 
     def _skipped(self) -> list[Token]:
-        """The bracket here, and all up to its partner."""
+        """Pass the bracket here and all up to its partner, and give those tokens."""
         start = self._mark()
         self.skip()
         return self.given_since(start)
@@ -576,6 +581,7 @@ class Parser(Cursor):
             return c_ast.Cast(type, initialiser.exprs[0], self.since(name))
         return c_ast.CompoundLiteral(type, initialiser, [], self.since(name))
 
+    # constant : number | character | 'true' | 'false' | 'nullptr'
     def _parse_constant(self) -> Node:
         token = self._advance()
         kind = {"FLOAT_CONST": "number", "CHAR_CONST": "character"}.get(token.type, "word")

@@ -5,75 +5,47 @@ import re
 from ...ir.operations import COMPARISONS
 
 SYMBOLS = {
-    **{"(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE"},
-    **{
-        ",": "COMMA",
-        ";": "SEMI",
-        ":": "COLON",
-        "?": "CONDOP",
-        ".": "PERIOD",
-        "->": "ARROW",
-        "...": "ELLIPSIS",
-    },
-    **{"+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT"},
-    **{"&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT"},
-    **{"<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE"},
-    **{"=": "EQUALS", "++": "PLUSPLUS", "--": "MINUSMINUS"},
+    "(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE",
+    ",": "COMMA", ";": "SEMI", ":": "COLON", "?": "CONDOP", ".": "PERIOD", "->": "ARROW", "...": "ELLIPSIS",
+    "+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT",
+    "&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT",
+    "<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE",
+    "=": "EQUALS", "++": "PLUSPLUS", "--": "MINUSMINUS",
     # The parser goes by an assignment's text, so one type serves for them all.
     **dict.fromkeys(("+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="), "PLUSEQUAL"),
-}
+}  # fmt: skip
 OPERATOR_WORDS = {
-    **{"and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~"},
-    **{"not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^="},
-}
+    "and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~",
+    "not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^=",
+}  # fmt: skip
 # The IR's operation for each binary operator.
 ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
 ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
+COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
 # Words for the IR's names of overloaded operators.
 OPERATOR_NAMES = {
-    **{symbol: name for name, symbol in COMPARISONS.items()},
-    **{
-        symbol + end: name + word
-        for symbol, name in (ON_NUMBERS | ON_INTEGERS).items()
-        for end, word in (("", ""), ("=", "_to"))
-    },
-    **{
-        "()": "call",
-        "[]": "at",
-        "->": "arrow",
-        "=": "assign",
-        "++": "next",
-        "--": "previous",
-        "!": "not",
-        "~": "flip",
-    },
-}
-COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
+    **COMPARING, **ON_NUMBERS, **ON_INTEGERS,
+    **{f"{symbol}=": f"{name}_to" for symbol, name in (ON_NUMBERS | ON_INTEGERS).items()},
+    "()": "call", "[]": "at", "->": "arrow", "=": "assign",
+    "++": "next", "--": "previous", "!": "not", "~": "flip",
+}  # fmt: skip
 
 ATTRIBUTES = ("alignas", "__align__", "__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__")
 NUMBER_WORDS = ("void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned")
 TYPEOF_WORDS = ("decltype", "typeof", "__typeof__")
 TYPE_KEYWORDS = frozenset((*NUMBER_WORDS, *TYPEOF_WORDS, "auto"))
 STD = ("std",)  # The namespace, as a path.
+DEVICE_SPACES = ("__device__", "__constant__", "__managed__")  # Of the variables that outlive a launch.
 ACCESS_WORDS = ("public", "private", "protected")
 NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 
 # These may stand wherever `const` may, so the parser takes them for qualifiers.
 SPECIFIERS = (
-    *("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__"),
-    *("__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__"),
-    *(
-        "inline",
-        "__inline__",
-        "__inline",
-        "constexpr",
-        "register",
-        "mutable",
-        "__extension__",
-        "explicit",
-        "friend",
-    ),
-)
+    "__global__", "__host__", "__shared__", *DEVICE_SPACES,
+    "__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__",
+    "inline", "__inline__", "__inline", "__extension__",
+    "constexpr", "register", "mutable", "explicit", "friend",
+)  # fmt: skip
 UNSUPPORTED_KEYWORDS = {
     **dict.fromkeys(("virtual", "dynamic_cast", "typeid"), "virtual functions and run-time types"),
     **dict.fromkeys(("new", "delete"), "`new` and `delete`"),
@@ -82,12 +54,14 @@ UNSUPPORTED_KEYWORDS = {
     **dict.fromkeys(("wchar_t", "char16_t", "char32_t"), "wide characters and strings"),
     **dict.fromkeys(("__int128", "__int128_t", "__uint128_t"), "128-bit integers"),
 }
-_C_KEYWORDS = (
-    *("break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if"),
-    *("offsetof", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "volatile", "while"),
-)
+# The token type of each of these is its own spelling, in capitals.
+_PLAIN_KEYWORDS = (
+    "break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if",
+    "offsetof", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "volatile", "while",
+    "template", "typename", "namespace", "operator", "nullptr", "using", "noexcept",
+)  # fmt: skip
 KEYWORDS = {
-    **{word: word.upper() for word in _C_KEYWORDS},
+    **{word: word.upper() for word in _PLAIN_KEYWORDS},
     **dict.fromkeys((*NUMBER_WORDS, "auto"), "INT"),
     **dict.fromkeys(TYPEOF_WORDS, "TYPEOF"),
     **dict.fromkeys(SPECIFIERS, "RESTRICT"),
@@ -95,10 +69,10 @@ KEYWORDS = {
     **dict.fromkeys(("alignof", "__alignof__", "__alignof"), "_ALIGNOF"),
     **dict.fromkeys(("true", "false"), "BOOL_CONST"),
     **dict.fromkeys(NAMED_CASTS, "NAMED_CAST"),
-    **{word: word.upper() for word in ("template", "typename", "namespace", "operator")},
-    **{"class": "STRUCT", **dict.fromkeys(ACCESS_WORDS, "ACCESS")},
+    **dict.fromkeys(ACCESS_WORDS, "ACCESS"),
     **dict.fromkeys(UNSUPPORTED_KEYWORDS, "UNSUPPORTED"),
-    **{"nullptr": "NULLPTR", "static_assert": "_STATIC_ASSERT", "using": "USING", "noexcept": "NOEXCEPT"},
+    "class": "STRUCT",
+    "static_assert": "_STATIC_ASSERT",
 }
 
 MISSING_LIBRARIES = {
@@ -117,21 +91,10 @@ MISSING_LIBRARIES = {
     r"std::.*": "most parts of the C++ standard library",
 }
 HOST_FUNCTIONS = (
-    *("rand", "srand", "exit", "abort", "time", "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf"),
-    *(
-        "fflush",
-        "stdout",
-        "stderr",
-        "cout",
-        "cerr",
-        "strlen",
-        "strcmp",
-        "strcpy",
-        "memcmp",
-        "calloc",
-        "qsort",
-    ),
-)
+    "rand", "srand", "exit", "abort", "time", "calloc", "qsort", "strlen", "strcmp", "strcpy", "memcmp",
+    "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf", "fflush",
+    "stdout", "stderr", "cout", "cerr",
+)  # fmt: skip
 
 
 def missing_feature(name: str) -> str:

@@ -1,4 +1,4 @@
-"""The arithmetic of `#if`, which is all in 64 bits. pcpp's own uses Python's unbounded integers."""
+"""Evaluates the condition of an `#if` ([cpp.cond]), in 64 bits. pcpp would use unbounded integers."""
 
 from typing import NoReturn
 
@@ -17,6 +17,8 @@ from .tokens import Token, reject_if_stray
 
 
 class _NoNames:
+    """The parser's `OuterNames` for a condition, in which nothing is declared."""
+
     def is_type(self, name: str) -> bool:
         return False
 
@@ -37,7 +39,7 @@ def _refuse(span: Span) -> NoReturn:
 
 
 def holds(tokens: list[Token], span: Span) -> bool:
-    """The tokens have been expanded. Any name that is left stands for 0, except `true`."""
+    """Whether a condition is true. Its macros have been expanded, and any name but `true` stands for 0."""
     numbers = []
     for token in tokens:
         reject_if_stray(token)
@@ -51,7 +53,10 @@ def holds(tokens: list[Token], span: Span) -> bool:
 
 
 def _value(node: Node, is_used: bool) -> tuple[Scalar, int]:
-    """An operand that `&&`, `||` or `?:` passes over still has a type, but it may divide by zero."""
+    """The type and the value of an expression.
+
+    An operand that `&&`, `||` or `?:` passes over still has a type, but it may divide by zero.
+    """
     match node:
         case c_ast.Constant(type="number" | "character"):
             read = literals.number if node.type == "number" else literals.character
@@ -72,15 +77,17 @@ def _value(node: Node, is_used: bool) -> tuple[Scalar, int]:
             return _arithmetic(node, is_used)
         case c_ast.TernaryOp():
             test = bool(_value(node.cond, is_used)[1])
-            first, second = _value(node.iftrue, is_used and test), _value(node.iffalse, is_used and not test)
-            type = U64 if U64 in (first[0], second[0]) else I64
-            return type, int(fit(type, (first if test else second)[1]))
+            true_type, if_true = _value(node.iftrue, is_used and test)
+            false_type, if_false = _value(node.iffalse, is_used and not test)
+            type = U64 if U64 in (true_type, false_type) else I64
+            return type, int(fit(type, if_true if test else if_false))
     _refuse(node.coord)
 
 
 def _arithmetic(node: Node, is_used: bool) -> tuple[Scalar, int]:
-    (type, a), (other, b) = _value(node.left, is_used), _value(node.right, is_used)
-    if other is U64 and node.op not in ("<<", ">>"):
+    type, a = _value(node.left, is_used)
+    right_type, b = _value(node.right, is_used)
+    if right_type is U64 and node.op not in ("<<", ">>"):
         type = U64
     if node.op in ("/", "%") and b == 0 and is_used:
         fail("preprocessor", "this condition divides by zero", node.coord)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Header:
+    """The macros that one header defines, and the headers that it includes."""
+
     guards: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()
     versions: Mapping[str, int] = field(default_factory=dict)

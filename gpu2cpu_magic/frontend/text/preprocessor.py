@@ -1,4 +1,9 @@
-"""Directives: pcpp follows the conditionals, and asks this class for lines, conditions and included files."""
+"""The preprocessor's directives ([cpp]).
+
+pcpp drives the reading, and follows the conditionals. It calls this class for the lines of a file
+(`group_lines`), the value of a condition (`evalexpr`), an `#include`, and any directive that it does not
+know.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +15,7 @@ from ...diagnostics import Diagnostic, Source, Span
 from ..errors import DEEPEST_INCLUDE, MOST_CHARACTERS, MOST_INCLUDES, MOST_TOKENS, fail
 from . import conditions, cuda_headers
 from .macros import COMPUTED, Macro, MacroExpander
-from .tokens import BLANK, Token, joined, reject_if_stray, source_of, tokenise, tokens_at
+from .tokens import Token, joined, reject_if_stray, source_of, tokenise, tokens_at, without_blanks
 
 # Our library stands in for any `<header>` that is not found, and for these even when they are in quotes.
 SYSTEM_HEADER = re.compile(
@@ -20,16 +25,14 @@ SYSTEM_HEADER = re.compile(
       | thrust/.* | [a-z_]+""",
     re.VERBOSE,
 )
-FEATURE_TESTS = (
-    "__has_attribute",
-    "__has_builtin",
-    "__has_cpp_attribute",
-    "__has_feature",
-    "__has_extension",
-)
+FEATURE_TESTS = [
+    f"__has_{what}" for what in ("attribute", "builtin", "cpp_attribute", "feature", "extension")
+]
 
 
 class Preprocessor(MacroExpander):
+    """It keeps its macros from one `run` to the next. `headers` maps names to text, in place of files."""
+
     # pcpp's settings, for what we do without: its own `__FILE__`, tracing, and guessing at include guards.
     expand_filemacro = auto_pragma_once_enabled = False
     debugout = None
@@ -42,7 +45,8 @@ class Preprocessor(MacroExpander):
         headers: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(macros)
-        self.include_dirs, self.headers = [Path(each) for each in include_dirs], headers or {}
+        self.include_dirs = list(map(Path, include_dirs))
+        self.headers = headers or {}
         self.warnings: list[Diagnostic] = []
         self.missing: list[Diagnostic] = []  # A header that only the host's compiler can find is no error.
         self.inclusions: list[tuple[Span, Source | None]] = []
@@ -56,7 +60,7 @@ class Preprocessor(MacroExpander):
     def run(self, source: Source) -> list[Token]:
         """The source's tokens, with its directives obeyed, its macros expanded and its blanks dropped."""
         try:
-            tokens = [each for each in self._read(source, source.name) if each.type not in BLANK]
+            tokens = without_blanks(self._read(source, source.name))
         except IndexError:  # pcpp takes it for granted that a directive has its operands.
             fail("preprocessor", "this directive is incomplete", self.directive)
         for token in tokens:
@@ -80,7 +84,7 @@ class Preprocessor(MacroExpander):
         self.opened.pop()
 
     def group_lines(self, text: str, name: str) -> Iterator[list[Token]]:
-        """The text comes from `opened`, because pcpp would replace trigraphs in it."""
+        """The tokens of each line of the open file. pcpp's `text` is not used, as it replaces trigraphs."""
         line: list[Token] = []
         for token in tokenise(self.opened[-1]):
             self.tokens_read += token.type != "space"
@@ -107,9 +111,9 @@ class Preprocessor(MacroExpander):
     def on_directive_unknown(
         self, name: Token, operands: list[Token], passing: bool, before: list[Token]
     ) -> bool | None:
-        """True drops the line, and None keeps it."""
+        """Obey `#pragma`, `#warning` and `#error`. For pcpp, True drops the line, and None keeps it."""
         span = joined(before[0].span, (operands or [name])[-1].span)
-        text = f"#{name.value} {''.join(each.value for each in operands)}".strip()
+        text = f"#{name.value} {''.join(token.value for token in operands)}".strip()
         if name.value == "pragma":
             pragma = self.pragma(operands, span)
             for token in (*before, name, *operands):
@@ -126,6 +130,7 @@ class Preprocessor(MacroExpander):
         return True
 
     def include(self, operands: list[Token], line: list[Token]) -> Iterator[Token]:
+        """The tokens of an included header. One that is not found is noted, and gives none."""
         span = joined(operands[0].span, operands[-1].span)
         name, quoted = _header_name(operands)
         identity = self._find(name, quoted)
@@ -142,11 +147,12 @@ class Preprocessor(MacroExpander):
         if len(self.include_times) > MOST_INCLUDES:
             fail("limit", f"more than {MOST_INCLUDES:,} files are included", span)
         text = self.headers[identity] if identity in self.headers else _read_file(identity, span)
-        self.inclusions.append((span, header := source_of(identity, text)))
+        header = source_of(identity, text)
+        self.inclusions.append((span, header))
         yield from self._read(header, identity)
 
     def _find(self, name: str, quoted: bool) -> str | None:
-        """A key of `headers`, or a file's full path."""
+        """Where a header is: a key of `headers`, or a file's full path."""
         if name in self.headers:
             return name
         beside = [Path(self.opened[-1].name).parent] if quoted else []
@@ -165,7 +171,7 @@ class Preprocessor(MacroExpander):
 
     def _answer_questions(self, tokens: list[Token]) -> list[Token]:
         """Replace `defined X`, `__has_include(<x>)` and their kin with 0 or 1."""
-        pending, done = [each for each in reversed(tokens) if each.type not in BLANK], []
+        pending, done = without_blanks(reversed(tokens)), []
         while pending:
             token = pending.pop()
             if token.value not in ("defined", "__has_include", *FEATURE_TESTS):
@@ -183,10 +189,10 @@ class Preprocessor(MacroExpander):
 
 
 def _header_name(operands: list[Token]) -> tuple[str, bool]:
-    """The name, and whether it is in quotes."""
+    """The name after an `#include`, and whether it is in quotes."""
     if operands[0].type == "string":
         return operands[0].value[1:-1], True
-    name, closed, _ = "".join(each.value for each in operands[1:]).partition(">")
+    name, closed, _ = "".join(token.value for token in operands[1:]).partition(">")
     if operands[0].value != "<" or not closed:
         reject_if_stray(operands[0])
         fail("preprocessor", 'expected a header, written as "name" or <name>', operands[0].span)

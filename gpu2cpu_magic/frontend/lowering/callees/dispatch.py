@@ -6,6 +6,8 @@ which every pass and translation knows, and a bad pointer leads nowhere.
     op(a, b)     =>     if (op == add) return add(a, b);
                         if (op == mul) return mul(a, b);
                         trap
+
+This is known as defunctionalisation.
 """
 
 from __future__ import annotations
@@ -19,15 +21,15 @@ from ....ir.builder import Builder
 from ....ir.nodes import Constant, Function, Operand, Program, Region, Value, zero
 from ...semantics import c_types as c
 from ...semantics import signatures
+from ...semantics.routines import Routine
+from ...syntax.vocabulary import DEVICE_SPACES
 from .. import functions
 
 if TYPE_CHECKING:
     from ...semantics.file_scope import FileScope
-    from ...semantics.signatures import Routine
 
 NAME = "call_through_pointer"
 LONGEST_QUOTE = 40
-ON_DEVICE = ("__global__", "__device__", "__constant__", "__managed__")
 
 
 class Dispatcher:
@@ -42,34 +44,31 @@ class Dispatcher:
     def lower(self) -> Function:
         _read_all_device_code(self.top)
         type, code = self.pointer.target, Builder(span=self.span)
-        is_in_memory = isinstance(type.returns, c.Structure)
-        returns = ir.VOID if is_in_memory else type.returns.ir
-        result = [Value(ir.Pointer(type.returns.ir), "result")] * is_in_memory
+        returns, result = type.returns.ir, []
+        if isinstance(type.returns, c.Structure):
+            returns, result = ir.VOID, [Value(ir.Pointer(type.returns.ir), "result")]
+        results = [] if returns is ir.VOID else [returns]
         number = Value(ir.U64, "function")
-        arguments = [
-            Value(ir.Pointer(each.ir) if isinstance(each, c.Structure) else each.ir, f"argument{at}")
-            for at, each in enumerate(type.parameters, 1)
-        ]
+        passed = map(c.as_passed, type.parameters)
+        arguments = [Value(ir_type, f"argument{at}") for at, ir_type in enumerate(passed, 1)]
         for constant, routine in self.top.compilation.addressed.items():
-            if (routine.returns, routine.parameters) == (type.returns, type.parameters):
-                self.callees[routine] = self.span
-                with code.inside(Region()) as taken:
-                    # A lambda that captures nothing never looks at its object.
-                    closure: list[Operand] = (
-                        [zero(ir.Pointer(routine.receiver.ir))] if routine.receiver else []
-                    )
-                    results = [returns] * (returns is not ir.VOID)
-                    call = code.emit(
-                        "call", *result, *closure, *arguments, results=results, detail=routine.ir_name
-                    )
-                    code.emit("return", *call.results)
-                code.emit("if", code.compute("eq", number, constant), regions=[taken, Region()])
+            if (routine.returns, routine.parameters) != (type.returns, type.parameters):
+                continue
+            self.callees[routine] = self.span
+            # A lambda that captures nothing never looks at its object.
+            closure = [zero(ir.Pointer(routine.receiver.ir))] if routine.receiver else []
+            with code.inside(Region()) as taken:
+                operands: list[Operand] = [*result, *closure, *arguments]
+                call = code.emit("call", *operands, results=results, detail=routine.ir_name)
+                code.emit("return", *call.results)
+            code.emit("if", code.compute("eq", number, constant), regions=[taken, Region()])
         self._refuse(code, number)
         if returns is not ir.VOID:
             code.emit("return", zero(returns))
         return Function(self.ir_name, Region(code.ops, [*result, number, *arguments]), returns, self.span)
 
     def _refuse(self, code: Builder, number: Value) -> None:
+        """Emit the trap for a pointer that has matched no function."""
         stray = (
             f"leads to no `__device__` function of type `{self.pointer.target}`; "
             "the host can get such a pointer only by reading a `__device__` variable that holds it"
@@ -82,26 +81,31 @@ class Dispatcher:
 
 
 def is_in(program: Program) -> bool:
+    """Whether the program calls through a pointer."""
     return any(name.startswith(NAME) for name in program.functions)
 
 
 def _read_all_device_code(top: FileScope) -> None:
-    """One kernel may store a pointer for another to call. Its mistakes are not this one's, though."""
+    """Lower all the unit's device code, to learn which functions have their addresses taken.
+
+    One kernel may store a pointer for another to call. Its mistakes are not this one's, though.
+    """
     compilation, top = top.compilation, top.at_end()
     pending = list(compilation.kernels)
     for name in list(top.file.all_names()):
-        for each in top.file.declarations(name):
-            if each.start or not (compilation.is_c or not each.words.isdisjoint(ON_DEVICE)):
+        for declaration in top.file.declarations(name):
+            is_device_code = compilation.is_c or declaration.has_any("__global__", *DEVICE_SPACES)
+            if declaration.start or not is_device_code:
                 continue
             with suppress(CompileError):
-                if not each.is_function:
-                    top.at(each).find(name)
-                elif each.body and (compilation.is_c or "__global__" in each.words):
-                    pending.append(signatures.routine_of(each, name, top.at(each)))
+                if not declaration.is_function:
+                    top.at(declaration).find(name)
+                elif declaration.body and (compilation.is_c or "__global__" in declaration.words):
+                    pending.append(signatures.routine_of(declaration, name, top.at(declaration)))
     seen: set[Routine] = set()
-    while pending := pending or [each for each in compilation.addressed.values() if each not in seen]:
+    while pending := pending or [target for target in compilation.addressed.values() if target not in seen]:
         if (routine := pending.pop()) not in seen:
             seen.add(routine)
             with suppress(CompileError):
                 functions.lower(routine, routine.span)
-            pending += [each for each in routine.callees if not isinstance(each, Dispatcher)]
+            pending += [callee for callee in routine.callees if not isinstance(callee, Dispatcher)]

@@ -1,7 +1,5 @@
 """What the library cannot write in CUDA: `printf`, and `__ir_NAME` for the IR's operation NAME."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 from pycparser import c_ast
@@ -35,14 +33,12 @@ def is_intrinsic(name: str) -> bool:
 
 
 def call(code: Emitter, name: str, arguments: list[Node], span: Span) -> Rvalue:
-    """A string that comes first is the operation's word, format or message."""
+    """Lower a call of an intrinsic. A string that comes first is the operation's word, format or message."""
     word = None
     if arguments and isinstance(arguments[0], c_ast.Constant) and arguments[0].type == "string":
-        word, arguments = (
-            arguments[0].value.partition(b"\0")[0].decode(errors="surrogateescape"),
-            arguments[1:],
-        )
-    values = [expressions.value(code, each) for each in arguments]
+        word = arguments[0].value.partition(b"\0")[0].decode(errors="surrogateescape")
+        arguments = arguments[1:]
+    values = [expressions.value(code, argument) for argument in arguments]
     if name == "printf":
         return _printf(code, word, values, span)
     operation = name.removeprefix("__ir_")
@@ -63,17 +59,18 @@ def call(code: Emitter, name: str, arguments: list[Node], span: Span) -> Rvalue:
         return Rvalue(c.BOOL, TRUE if traits.holds(word, types.arguments, span) else FALSE, span)
     if operation == "thread_rank":
         return Rvalue(c.UNSIGNED, THREAD_RANK, span)
-    *parameters, result = _signature(operation, [each.type for each in values])
+    *parameters, result = _signature(operation, [value.type for value in values])
     operands = [conversions.implicit(code, *pair).operand for pair in zip(values, parameters, strict=True)]
     code.at(span)
     if OPERATIONS[operation].compute:
         return Rvalue(result, code.fold(operation, *operands), span)
-    detail = word or "block" * (operation == "barrier")
-    op = code.emit(operation, *operands, results=[result.ir] * (result != c.VOID), detail=detail)
+    detail = word or ("block" if operation == "barrier" else "")
+    op = code.emit(operation, *operands, results=[] if result == c.VOID else [result.ir], detail=detail)
     return Rvalue(result, op.result, span) if op.results else nothing(span)
 
 
 def _signature(operation: str, given: list[c.CType]) -> tuple[c.CType, ...]:
+    """The types of the operation's operands, and then of its result."""
     match operation, given:
         case "shuffle", [_, type, _]:
             return c.UNSIGNED, type, c.UNSIGNED, type
@@ -89,14 +86,13 @@ def _common(types: list[c.CType]) -> c.Basic:
 
 
 def _printf(code: Emitter, format: str | None, values: list[Rvalue], span: Span) -> Rvalue:
-    """On a GPU it gives the number of arguments after the format, and not of characters."""
+    """Lower `printf`. As on a GPU, it gives the number of its values, and not of the characters printed."""
     operands = []
     if format is None:
         if not values:
             fail("type", "`printf` needs a format", span)
-        operands.append(
-            conversions.implicit(code, values.pop(0), c.PointerTo(c.CHAR.qualified(True))).operand
-        )
+        text = conversions.implicit(code, values.pop(0), c.PointerTo(c.CHAR.qualified(const=True)))
+        operands.append(text.operand)
     for value in values:
         if c.is_number(value.type):
             type = c.DOUBLE if value.type.ir.is_float else c.promoted(value.type)

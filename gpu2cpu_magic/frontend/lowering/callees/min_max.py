@@ -4,16 +4,10 @@ A choice of addresses would keep their arguments out of registers. So where only
 the call goes to a twin in `std::__by_value`.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ...semantics import c_types as c
 from ...semantics import overloads, signatures
+from ...semantics.routines import Routine
 from ...syntax.vocabulary import STD
-
-if TYPE_CHECKING:
-    from ...semantics.signatures import Routine
 
 NAMES = ("min", "max", "clamp")
 BY_VALUE = (*STD, "__by_value")

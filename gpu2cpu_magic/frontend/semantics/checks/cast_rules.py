@@ -1,9 +1,7 @@
-"""The casts that C++ forbids though we could do them.
+"""The casts that C++ forbids, though we could do them ([expr.static.cast] and the sections after it).
 
 As in `access.py`, they are refused only where that rules out a template.
 """
-
-from __future__ import annotations
 
 from ....diagnostics import Span
 from ...errors import fail
@@ -17,8 +15,8 @@ POINTERS = (c.PointerTo, c.FunctionPointer)
 
 
 def check(scope: Scope, keyword: str, value: Rvalue, wanted: c.CType, span: Span) -> None:
-    """`keyword` is empty for a cast in brackets."""
-    if not access.is_asking(scope):
+    """Fails if C++ forbids this cast. `keyword` is such as `static_cast`, or empty for one in brackets."""
+    if not access.in_immediate_context(scope):
         return
     targets = _targets(value, wanted)
     if not (_suits_any_cast(value, wanted) and _suits_keyword(keyword, value, wanted, targets)):
@@ -39,7 +37,10 @@ def _targets(value: Rvalue, wanted: c.CType) -> tuple[c.CType, c.CType] | None:
 
 
 def _suits_any_cast(value: Rvalue, wanted: c.CType) -> bool:
-    """An integer must hold a whole pointer, and an `explicit` operator must give the very type."""
+    """Whether it keeps the rules that all casts share.
+
+    An integer must hold a whole pointer, and an `explicit` operator must give the very type.
+    """
     if isinstance(value.type, POINTERS) and c.is_integer(wanted):
         return wanted.plain == c.BOOL or wanted.ir.size >= c.LONG.ir.size
     if isinstance(value.type, c.Structure) and c.is_number(wanted):
@@ -55,17 +56,18 @@ def _suits_any_cast(value: Rvalue, wanted: c.CType) -> bool:
 def _suits_keyword(
     keyword: str, value: Rvalue, wanted: c.CType, targets: tuple[c.CType, c.CType] | None
 ) -> bool:
+    """Whether it keeps the rules of this named cast."""
     if not keyword:
         return True
-    is_for_variable = isinstance(wanted, c.ReferenceTo) and not wanted.is_rvalue
-    if is_for_variable and keyword == "const_cast" and not value.is_named:
+    is_lvalue_reference = isinstance(wanted, c.ReferenceTo) and not wanted.is_rvalue
+    if is_lvalue_reference and keyword == "const_cast" and not value.is_lvalue:
         return False
-    if is_for_variable and keyword == "reinterpret_cast" and value.is_fresh:
+    if is_lvalue_reference and keyword == "reinterpret_cast" and value.is_prvalue:
         return False
     if not targets:
-        is_pointless = c.is_void(wanted) or isinstance(wanted, c.Structure) or wanted.plain == c.NULLPTR
+        is_no_pointer = c.is_void(wanted) or isinstance(wanted, c.Structure) or wanted.plain == c.NULLPTR
         is_test = isinstance(value.type, POINTERS) and wanted.plain == c.BOOL
-        return keyword == "static_cast" or not (is_pointless or is_test)
+        return keyword == "static_cast" or not (is_no_pointer or is_test)
     source, target = targets
     if keyword == "const_cast":
         return _without_qualifiers(source) == _without_qualifiers(target)

@@ -3,21 +3,16 @@
 nvcc gives device code the value of such a constant, but no copy of it in the GPU's memory.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ....diagnostics import Span
 from ....ir.nodes import Builtin, Op, Operand, Value, Variable, defined_by, walk
+from ....ir.pointers import root_of
 from ....ir.types import Struct
-from ...lowering import constants
 from ...lowering.callees import min_max
 from ...lowering.emitter import Emitter, Rvalue
 from .. import c_types as c
-
-if TYPE_CHECKING:
-    from ..signatures import Routine
+from ..routines import Routine
 
 
 def varies(operand: Operand) -> bool:
@@ -36,8 +31,8 @@ def varies(operand: Operand) -> bool:
 
 
 def check_address(code: Emitter, address: Operand, span: Span) -> None:
-    """For an address that is needed while the kernel runs."""
-    root, compilation = constants.root_of(address), code.scope.top.compilation
+    """Warn if an address that is needed while the kernel runs is that of a host's constant."""
+    root, compilation = root_of(address), code.compilation
     if code.is_unevaluated or not code.routine or root not in compilation.host_constants:
         return
     assert isinstance(root, Variable)
@@ -45,54 +40,63 @@ def check_address(code: Emitter, address: Operand, span: Span) -> None:
         return
     name = root.name.partition(".")[0]
     message = f"`{name}` is the host's constant, so nvcc rejects device code that needs it in memory"
-    cure = "declare it `__device__` or `__constant__`, or copy it to a local variable first"
+    advice = "declare it `__device__` or `__constant__`, or copy it to a local variable first"
     if code.routine.is_constexpr and not (code.routine.receiver and code.routine.receiver.record.is_closure):
-        code.routine.run_time_warnings.append((message, span, cure))
+        code.routine.run_time_warnings.append((message, span, advice))
     else:
-        code.warn(message, span, cure)
+        code.warn(message, span, advice)
 
 
 def check_subscript(code: Emitter, array: Rvalue, subscript: Operand, span: Span) -> None:
-    if constants.root_of(array.operand) in code.scope.top.compilation.host_constants and varies(subscript):
+    """Warn if a host's constant array is given a subscript that varies."""
+    if root_of(array.operand) in code.compilation.host_constants and varies(subscript):
         check_address(code, array.operand, span)
 
 
 def check_elements_read(code: Emitter, statement: Sequence[Op]) -> None:
-    """nvcc may work out `weights[1]` in an initialiser, a constant call or a static member, but not here."""
+    """Warn if an expression statement reads an element of a host's constant array.
+
+    nvcc may work out `weights[1]` in an initialiser, a constant call or a static member, but not here.
+    """
     if any(op.code == "call" for op in walk(statement)):
         return
-    are_members = code.scope.top.compilation.host_constants
+    are_members = code.compilation.host_constants
     for op in walk(statement):
         is_element = op.code == "load" and defined_by(op.operands[0], "index") and not op.whole
-        if is_element and op.span and are_members.get(constants.root_of(op.operands[0])) is False:
+        if is_element and op.span and are_members.get(root_of(op.operands[0])) is False:
             check_address(code, op.operands[0], op.span)
 
 
 def check_call(
     code: Emitter, routine: Routine, receiver: Rvalue | None, arguments: Sequence[Rvalue | None]
 ) -> None:
-    """A `constexpr` function that is given only constants is worked out by the compiler."""
+    """Warn if a call binds a host's constant to a reference, or passes a host's array.
+
+    A `constexpr` function that is given only constants is worked out by the compiler.
+    """
     assert code.routine
     if routine.is_constexpr and not any(varies(value.operand) for value in (receiver, *arguments) if value):
         return
     code.routine.run_time_callees.add(routine)
-    if routine.is_library and routine.name in min_max.NAMES and not code.scope.top.compilation.is_program:
+    if routine.is_library and routine.name in min_max.NAMES and not code.compilation.is_program:
         return
     if receiver and routine.receiver:
         check_address(code, receiver.operand, receiver.span)
     for argument, parameter in zip(arguments, routine.parameters, strict=False):
         if argument and argument.origin:
-            is_bound = (
-                isinstance(parameter, c.ReferenceTo) and parameter.target.plain == argument.origin.type.plain
-            )
-            if is_bound or isinstance(argument.origin.type, c.ArrayOf):
+            type = argument.origin.type
+            is_bound = isinstance(parameter, c.ReferenceTo) and parameter.target.plain == type.plain
+            if is_bound or isinstance(type, c.ArrayOf):
                 check_address(code, argument.origin.address, argument.span)
 
 
 def check_constexpr_functions(kernel: Routine) -> None:
-    """A `constexpr` function may use the host's constants freely, until a kernel calls it as it runs."""
-    pending, compilation = [kernel], kernel.home.top.compilation
+    """Give the warnings that were held back in the `constexpr` functions which a kernel runs.
+
+    A `constexpr` function may use the host's constants freely, until a kernel calls it as it runs.
+    """
+    pending, compilation = [kernel], kernel.home.compilation
     for routine in pending:
-        for message, span, cure in routine.run_time_warnings:
-            compilation.warn(message, span, cure)
+        for message, span, advice in routine.run_time_warnings:
+            compilation.warn(message, span, advice)
         pending += [callee for callee in routine.run_time_callees if callee not in pending]

@@ -1,9 +1,7 @@
-"""Narrowing conversions, which C++ forbids in braces.
+"""Narrowing conversions, which C++ forbids in braces ([dcl.init.list]).
 
 As in `access.py`, they are refused only where that rules out a template.
 """
-
-from __future__ import annotations
 
 from pycparser import c_ast
 
@@ -20,7 +18,8 @@ from ..scopes import Scope
 
 def check_item(scope: Scope, item: Node | Rvalue, wanted: c.CType) -> None:
     """Fails if an item in braces needs a narrowing conversion."""
-    if not access.is_asking(scope) or isinstance(item, c_ast.InitList | c_ast.NamedInitializer | Arguments):
+    is_list = isinstance(item, c_ast.InitList | c_ast.NamedInitializer | Arguments)
+    if is_list or not access.in_immediate_context(scope):
         return
     if isinstance(wanted, c.ReferenceTo):
         wanted = wanted.target
@@ -37,6 +36,7 @@ def check_item(scope: Scope, item: Node | Rvalue, wanted: c.CType) -> None:
 
 
 def _narrows(value: Rvalue, wanted: c.Basic) -> bool:
+    """Whether the conversion may lose information. That of a constant does only if its value is lost."""
     given = value.type
     if not c.is_number(given):
         return isinstance(given, c.PointerTo | c.FunctionPointer) and given.plain != c.NULLPTR

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Container, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from pycparser import c_ast
 
 from ....diagnostics import Span
 from ....ir.nodes import Constant, Op, Variable, defined_by, walk
+from ....ir.pointers import root_of
+from ....wording import series
 from ...lowering import constants, static_objects
 from ...lowering.emitter import Emitter, Rvalue
 from ...syntax.names import CONSTRUCTOR
@@ -18,13 +19,10 @@ from ...syntax.nodes import Node
 from ...syntax.outline import Declaration
 from ...syntax.vocabulary import STD
 from .. import c_types as c
-from .. import class_scope
+from .. import class_scope, signatures
+from ..routines import Routine
 from ..scopes import Scope
 from . import host_constants
-
-if TYPE_CHECKING:
-    from ...lowering.calls import Given
-    from ..signatures import Routine
 
 MOST_CONSTANT_BYTES = 64 << 10
 MOST_PARAMETER_BYTES = 32_764
@@ -41,39 +39,43 @@ MATHS_TEMPLATES = re.compile(
 
 
 def check_call(
-    code: Emitter, routine: Routine, receiver: Rvalue | None, given: Sequence[Given], span: Span
+    code: Emitter, routine: Routine, receiver: Rvalue | None, arguments: Sequence[Rvalue | None], span: Span
 ) -> None:
+    """Give all the warnings that concern a call."""
     if code.is_unevaluated or not code.routine or code.routine.is_library:
         return
-    arguments = [argument if isinstance(argument, Rvalue) else None for argument in given]
     check_host_function(code.scope, routine, span)
     if routine.is_library and routine.name.startswith("atomic") and arguments and arguments[0]:
         _check_atomic(code, routine, arguments[0])
     if routine.is_library and MATHS_TEMPLATES.fullmatch(routine.name):
         _check_maths(code, routine, arguments, span)
     if isinstance(routine.home, class_scope.ClassScope):
-        _check_access(code, routine.home, [routine.sightings[0].declaration], span)
+        _check_access(code, routine.home, [routine.redeclarations[0].declaration], span)
     host_constants.check_call(code, routine, receiver, arguments)
 
 
 def check_host_function(scope: Scope, routine: Routine, span: Span) -> None:
-    """nvcc lets device code call a `constexpr` function that is not `__device__` only if a flag says so."""
-    compilation, caller = scope.top.compilation, _function_around(scope)
+    """Warn if device code calls a function that nvcc takes to be the host's.
+
+    nvcc lets device code call a `constexpr` function that is not `__device__` only if a flag says so.
+    """
+    compilation, caller = scope.compilation, _function_around(scope)
     if not compilation.is_program or compilation.relaxes_constexpr:
         return
     if not caller or caller.is_library or _is_hosts(caller) or not _is_hosts(routine):
         return
-    if routine.is_library and not routine.definition(span).node.coord.source.is_library:
+    if routine.is_library and not signatures.definition_of(routine, span).node.coord.source.is_library:
         return  # The user has specialised it.
     if not routine.is_library:
-        name, cure = routine.title, f"mark it `__host__ __device__`, {RELAXED}"
+        name, advice = routine.title, f"mark it `__host__ __device__`, {RELAXED}"
     elif routine.name == "swap":
-        name, cure = "std::swap", "swap the two through a third variable"
-    elif hasattr(routine.home, "record"):
-        name, cure = f"std::{routine.title}", f"take its value in a constant outside the function, {RELAXED}"
+        name, advice = "std::swap", "swap the two through a third variable"
+    elif routine.home.record:
+        name = f"std::{routine.title}"
+        advice = f"take its value in a constant outside the function, {RELAXED}"
     else:
-        name, cure = f"std::{routine.name}", f"use CUDA's own `min` and `max`, {RELAXED}"
-    compilation.warn(f"`{name}` is a host function, so nvcc rejects this call", span, cure)
+        name, advice = f"std::{routine.name}", f"use CUDA's own `min` and `max`, {RELAXED}"
+    compilation.warn(f"`{name}` is a host function, so nvcc rejects this call", span, advice)
 
 
 def _function_around(scope: Scope) -> Routine | None:
@@ -89,7 +91,8 @@ def _is_hosts(routine: Routine) -> bool:
 
 
 def _check_maths(code: Emitter, routine: Routine, arguments: Sequence[Rvalue | None], span: Span) -> None:
-    compilation = code.scope.top.compilation
+    """Warn of a call such as `sqrt(2)`, which nvcc resolves to a template of the host's."""
+    compilation = code.compilation
     types = [argument.type.plain for argument in arguments if argument]
     if not compilation.is_program or compilation.relaxes_constexpr or not all(map(c.is_number, types)):
         return
@@ -100,26 +103,25 @@ def _check_maths(code: Emitter, routine: Routine, arguments: Sequence[Rvalue | N
 
 
 def check_mixed_arguments(code: Emitter, name: str, arguments: Sequence[Rvalue | None], span: Span) -> None:
-    """For a call of `min`, `max` or `abs` that no one overload suits best."""
-    types = " and ".join(f"`{argument.type.plain}`" for argument in arguments if argument)
-    cure = "cast the arguments to one type" if len(arguments) > 1 else "cast the argument to a signed type"
-    code.warn(f"no one form of `{name}` suits {types}, so nvcc rejects this call", span, cure)
+    """Warn of a call of `min`, `max` or `abs` that no one overload suits best."""
+    types = series(f"`{argument.type.plain}`" for argument in arguments if argument)
+    advice = "cast the arguments to one type" if len(arguments) > 1 else "cast the argument to a signed type"
+    code.warn(f"no overload of `{name}` is best for {types}, so nvcc rejects this call", span, advice)
 
 
 def _check_atomic(code: Emitter, routine: Routine, pointer: Rvalue) -> None:
-    if local := defined_by(constants.root_of(pointer.operand), "local"):
-        message = (
-            f"`{local.result.name}` is a thread's own variable, and an atomic on one stops a GPU's kernel"
-        )
-        cure = f"update it without `{routine.name}`, or make it `__shared__` if threads are to share it"
-        code.warn(message, pointer.span, cure)
+    if local := defined_by(root_of(pointer.operand), "local"):
+        name = local.result.name
+        message = f"`{name}` is a thread's own variable, and an atomic on one stops a GPU's kernel"
+        advice = f"update it without `{routine.name}`, or make it `__shared__` if threads are to share it"
+        code.warn(message, pointer.span, advice)
 
 
 # ---- Access
 
 
 def check_field(code: Emitter, record: c.Record, name: str, span: Span) -> None:
-    if not record.is_library and record.read_scope and not record.is_plain:
+    if not record.is_library and record.read_scope and not record.is_pod:
         fields = [field for field in record.scope.fields if field.declares_value(name)]
         _check_access(code, record.scope, fields, span)
 
@@ -127,16 +129,13 @@ def check_field(code: Emitter, record: c.Record, name: str, span: Span) -> None:
 def _check_access(
     code: Emitter, home: class_scope.ClassScope, members: Sequence[Declaration], span: Span
 ) -> None:
-    """Only the plain case: a private member of a class with no friends, used outside every class."""
+    """Warn of a private member's use, but only outside every class, and if its class has no friends."""
     if not any(home.access.get(member) == "private" for member in members) or home.top.is_library:
         return
     classes = (scope for scope in code.scope.outward() if scope.has_members)
-    is_in_class = any(
-        not isinstance(scope, class_scope.ClassScope) or not scope.record.is_closure for scope in classes
-    )
-    if not is_in_class and not any(
-        "friend" in declaration.words for declaration in home.outline.declarations
-    ):
+    is_in_class = any(not (scope.record and scope.record.is_closure) for scope in classes)
+    has_friends = any("friend" in declaration.words for declaration in home.outline.declarations)
+    if not is_in_class and not has_friends:
         message = f"this member of `{home.record.name}` is private, so nvcc rejects its use here"
         code.warn(message, span, "write `public:` before the member")
 
@@ -145,30 +144,34 @@ def _check_access(
 
 
 def check_warp_size(code: Emitter, what: str) -> None:
-    """For the operations of an expression that must be a constant."""
+    """Warn if an expression that must be a constant has used `warpSize`."""
     if span := code.warp_size_use:
         message = f"`warpSize` is not a constant, so nvcc rejects it in {what}"
-        code.scope.top.compilation.warn(message, span, "write `constexpr int WARP_SIZE = 32;`, and use that")
+        code.compilation.warn(message, span, "write `constexpr int WARP_SIZE = 32;`, and use that")
 
 
 def check_dynamic_shared(node: Node, type: c.CType, scope: Scope) -> None:
-    """All `extern __shared__` declarations of a name in one namespace declare one array."""
-    compilation = scope.top.compilation
+    """Warn if an `extern __shared__` array is declared again with another type.
+
+    All `extern __shared__` declarations of a name in one namespace declare one array.
+    """
+    compilation = scope.compilation
     key = node.coord.source, scope.top.path, node.name
     first = compilation.dynamic_shared.setdefault(key, (type, node.coord))
     if first[0] != type:
-        (earlier, earlier_span), (later, span) = sorted(
-            [first, (type, node.coord)], key=lambda pair: pair[1].start
-        )
+        in_order = sorted([first, (type, node.coord)], key=lambda pair: pair[1].start)
+        (earlier, earlier_span), (later, span) = in_order
         where = "in another instance" if earlier_span == span else f"on line {earlier_span.line}"
         message = f"`{node.name}` is `{later}` here but `{earlier}` {where}, which nvcc rejects"
-        cure = "declare it as `extern __shared__ __align__(16) unsigned char bytes[];`, and cast that pointer"
-        compilation.warn(message, span, cure)
+        advice = (
+            "declare it as `extern __shared__ __align__(16) unsigned char bytes[];`, and cast that pointer"
+        )
+        compilation.warn(message, span, advice)
 
 
 def check_constant_memory(variable: Variable, scope: Scope) -> None:
-    """The limit is for a whole file, whichever variables a kernel uses."""
-    compilation, span = scope.top.compilation, variable.span
+    """Warn when a file's `__constant__` variables pass the limit, whichever of them a kernel uses."""
+    compilation, span = scope.compilation, variable.span
     assert span
     before = compilation.constant_bytes[span.source]
     total = compilation.constant_bytes[span.source] = before + variable.content.size
@@ -178,17 +181,19 @@ def check_constant_memory(variable: Variable, scope: Scope) -> None:
 
 
 def check_static_initialiser(code: Emitter, variable: Variable) -> None:
+    """Warn if a device variable's initialiser needs a constructor that is not `constexpr`."""
     assert variable.span
     for routine in constants.routines_called(code):
-        is_users = routine.name == CONSTRUCTOR and not routine.is_library
-        if is_users and not routine.is_constexpr and routine.definition(variable.span).declaration.has_work:
-            return _warn_of_constructor(code.scope, variable.span)
-    return None
+        if routine.name != CONSTRUCTOR or routine.is_library or routine.is_constexpr:
+            continue
+        if signatures.definition_of(routine, variable.span).declaration.has_work:
+            _warn_of_constructor(code.scope, variable.span)
+            return
 
 
 def _warn_of_constructor(scope: Scope, span: Span) -> None:
     message = "a GPU runs no constructor for this variable, so nvcc rejects it"
-    scope.top.compilation.warn(message, span, "make the constructor `constexpr`, or leave it empty")
+    scope.compilation.warn(message, span, "make the constructor `constexpr`, or leave it empty")
 
 
 def check_managed_object(type: c.CType, scope: Scope, span: Span) -> None:
@@ -199,7 +204,7 @@ def check_managed_object(type: c.CType, scope: Scope, span: Span) -> None:
 def check_shared_object(type: c.CType, scope: Scope, span: Span) -> None:
     if _is_constructed_at_run_time(type):
         message = "no constructor is run for a `__shared__` variable"
-        scope.top.compilation.warn(message, span, "leave the constructor empty, and let one thread assign it")
+        scope.compilation.warn(message, span, "leave the constructor empty, and let one thread assign it")
 
 
 def _is_constructed_at_run_time(type: c.CType) -> bool:
@@ -210,7 +215,7 @@ def _is_constructed_at_run_time(type: c.CType) -> bool:
     if not record.has_constructors:
         members = record.members.values()
         return any(not member.default and _is_constructed_at_run_time(member.type) for member in members)
-    constructors = static_objects.default_constructors(record)
+    constructors = static_objects.nontrivial_constructors(record)
     return any(constructor.has_work and "constexpr" not in constructor.words for constructor in constructors)
 
 
@@ -220,22 +225,21 @@ def check_parameter_bytes(kernel: Routine) -> None:
         message = (
             f"this kernel's parameters take {size:,} bytes, and nvcc rejects over {MOST_PARAMETER_BYTES:,}"
         )
-        kernel.home.top.compilation.warn(
-            message, kernel.span, "pass a large struct by a pointer to device memory"
-        )
+        advice = "pass a large struct by a pointer to device memory"
+        kernel.home.compilation.warn(message, kernel.span, advice)
 
 
 # ---- Statements
 
 
 def check_condition(code: Emitter, node: Node) -> None:
-    """nvcc speaks up only if what is assigned is a constant."""
+    """Warn of `if (x = 1)`. nvcc speaks up only if what is assigned is a constant."""
     if isinstance(node, c_ast.Assignment) and node.op == "=" and isinstance(node.rvalue, c_ast.Constant):
         code.warn("this condition assigns, and does not compare", node.coord, "to compare, write `==`")
 
 
 def check_statement(code: Emitter, node: Node, ops: Sequence[Op]) -> None:
-    """`ops` are what the expression came to."""
+    """Give the warnings for an expression statement, which was lowered to `ops`."""
     host_constants.check_elements_read(code, ops)
     is_comparison = isinstance(node, c_ast.BinaryOp) and node.op == "=="
     if is_comparison and not any(op.code in ("call", "store") or op.attributes for op in walk(ops)):
@@ -243,15 +247,16 @@ def check_statement(code: Emitter, node: Node, ops: Sequence[Op]) -> None:
 
 
 def check_returned(code: Emitter, value: Rvalue) -> None:
+    """Warn if a function returns the address of its own variable."""
     if isinstance(value.type, c.PointerTo | c.ReferenceTo):
-        local = defined_by(constants.root_of(value.operand), "local")
+        local = defined_by(root_of(value.operand), "local")
         if local and local.result.name and not host_constants.varies(value.operand):
             message = f"this returns the address of `{local.result.name}`, which ends with the function"
             code.warn(message, value.span, "return its value, or let the caller pass the memory")
 
 
 def check_end_of_function(code: Emitter, ops: Sequence[Op], span: Span) -> None:
-    """For a function that must return a value. `span` is its closing brace."""
+    """Warn if a function that must return a value can reach `span`, its closing brace."""
     assert code.routine
     endless = {
         routine.ir_name
@@ -264,12 +269,15 @@ def check_end_of_function(code: Emitter, ops: Sequence[Op], span: Span) -> None:
 
 
 def _is_marked_noreturn(routine: Routine) -> bool:
-    tokens = (token for sighting in routine.sightings for token in sighting.declaration.tokens)
+    tokens = (token for redeclaration in routine.redeclarations for token in redeclaration.declaration.tokens)
     return any(token.value.strip("_") == "noreturn" for token in tokens)
 
 
 def _reaches_end(ops: Sequence[Op], endless: Container[str]) -> bool:
-    """Whether control plainly can. A `switch`, a label or a loop that must run is taken to stop it."""
+    """Whether control plainly can reach the end. Calls of the `endless` functions never return.
+
+    A `switch`, a label or a loop that must run is taken to stop it.
+    """
     for op in reversed(ops):
         if op.code in ("return", "goto", "trap") or (op.code == "call" and op.detail in endless):
             return False

@@ -3,12 +3,11 @@
 A difference only of sign, or between `long` and `long long`, does no harm and is passed over.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 
 from ....diagnostics import Span
+from ....wording import counted
 from ...lowering import conversions
 from ...lowering.emitter import Emitter, Rvalue
 from .. import c_types as c
@@ -22,6 +21,7 @@ RARE_LETTERS = "nCSm"  # C's library knows them, so nvcc does.
 
 
 def check(code: Emitter, format: str, values: Sequence[Rvalue], span: Span) -> None:
+    """Warn of each value that does not suit its conversion, and of too many values or too few."""
     fields = [field for field in FIELD.finditer(format) if field["letter"] != "%"]
     for field in fields:
         if field["letter"] in f"${RARE_LETTERS}":
@@ -33,15 +33,11 @@ def check(code: Emitter, format: str, values: Sequence[Rvalue], span: Span) -> N
     for (spelling, length, letter), value in zip(wanted, values, strict=False):
         if not _suits(length, letter, value):
             message = f"`{spelling}` does not print a `{value.type}`, so a GPU prints rubbish here"
-            code.warn(message, value.span, _cure(spelling, value.type))
+            code.warn(message, value.span, _advice(spelling, value.type))
     if len(wanted) != len(values):
-        message = f"this format takes {_arguments(len(wanted))}, but is given {len(values)}"
+        message = f"this format takes {counted(len(wanted), 'argument')}, but is given {len(values)}"
         code.warn(message, span, "give one argument for each `%`, and write `%%` for a percent sign")
     return None
-
-
-def _arguments(count: int) -> str:
-    return "1 argument" if count == 1 else f"{count} arguments"
 
 
 def _wanted_by(fields: Sequence[re.Match[str]]) -> Iterator[tuple[str, str, str]]:
@@ -71,7 +67,8 @@ def _is_character(type: c.CType) -> bool:
     return type.plain in (c.CHAR, c.SIGNED_CHAR, c.UNSIGNED_CHAR)
 
 
-def _cure(spelling: str, type: c.CType) -> str:
+def _advice(spelling: str, type: c.CType) -> str:
+    """The advice for a value of this type that was given to the wrong conversion."""
     if spelling == "*":
         return "cast the argument to `int`"
     if isinstance(type, c.PointerTo):

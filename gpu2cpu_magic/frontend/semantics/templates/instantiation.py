@@ -1,37 +1,43 @@
-"""A template is instantiated by reading its tokens again, in a scope where its parameters have arguments.
+"""Template instantiation ([temp.inst]), by parsing the template's tokens again for each instance.
 
-So nothing in a template is checked until it is used, and no type ever depends on a parameter.
+They are parsed in a scope that gives each parameter its argument. In `Vec<float, 4>`, `T` is then a typedef
+of `float`, and `N` a constant. So nothing in a template is checked until it is used, no type ever depends on
+a parameter, and the rest of the front end never sees a template.
+
+Only a substitution failure drops a template from a choice (see `errors.is_substitution_failure`). A feature
+that we lack does not, as C++ might have chosen that very template.
 """
-
-from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ....diagnostics import CompileError, Span
 from ....ir.arithmetic import fit
 from ....ir.nodes import Constant
-from ...errors import DEEPEST_INSTANCE, MOST_INSTANCES, HardError, fail, unsupported
+from ....wording import counted
+from ...errors import DEEPEST_INSTANCE, MOST_INSTANCES, HardError, fail, unsupported, with_note
 from ...lowering import constants, variables
 from ...lowering.callees import function_pointers
 from ...lowering.emitter import Rvalue
-from ...syntax.names import Tokens, any_name, is_name, read_angles
+from ...syntax.names import any_name, is_name, read_angles
 from ...syntax.outline import Declaration
 from ...syntax.parser import parse_expression, parse_head, parse_type
-from .. import access, declarators, records
+from ...text.tokens import Tokens, find_token
+from .. import access, declarators, records, scopes
 from .. import c_types as c
-from ..scopes import SOME_TYPE, SOME_VALUE, Compilation, Entity, Enumerator, Scope, Template
+from ..scopes import Compilation, Entity, Enumerator, Scope, Template, TemplateArgument, spelled_argument
 from . import specialisations
 
-Argument = c.CType | Enumerator | Template
 MOST_NOTES = 4
-LONGEST_NAME = 200
 
 
 @dataclass(frozen=True, slots=True)
 class Parameter:
-    """One that takes a value has the tokens of its `type`. One with no name is called by its position."""
+    """A template's parameter. One that takes a value has the tokens of its `type`.
+
+    One with no name is called by its position.
+    """
 
     name: str
     type: Tokens | None
@@ -40,15 +46,17 @@ class Parameter:
 
 
 def parameters_of(header: Sequence[Tokens]) -> list[Parameter]:
+    """The parameters in a `template <...>`, given the tokens of each."""
     found = []
     for position, tokens in enumerate(header):
-        if dots := next((each for each in tokens if each.value == "..."), None):
+        if dots := find_token(tokens, "..."):
             unsupported("variadic templates", dots.span)
-        if takes_template := tokens[0].value == "template":
-            tokens = tokens[(read_angles(tokens, 1, any_name) or ([], 0))[1] :]
-        end = next((at for at, each in enumerate(tokens) if each.value == "="), len(tokens))
+        takes_template = tokens[0].value == "template"
+        if takes_template and (angles := read_angles(tokens, 1, any_name)):
+            tokens = tokens[angles[1] :]
+        end = next((at for at, token in enumerate(tokens) if token.value == "="), len(tokens))
         has_name = end > 1 and is_name(tokens[end - 1]) and tokens[end - 2].value != "::"
-        is_type = tokens[0].value in ("typename", "class") and end - has_name == 1
+        is_type = tokens[0].value in ("typename", "class") and end == (2 if has_name else 1)
         at = end - 1 if has_name else _name_in_brackets(tokens[:end])
         name = tokens[at].value if at < end else f"parameter {position + 1}"
         type = None if is_type else tokens[:at] + tokens[at + 1 : end]
@@ -58,7 +66,7 @@ def parameters_of(header: Sequence[Tokens]) -> list[Parameter]:
 
 def _name_in_brackets(tokens: Tokens) -> int:
     """The position of `f` in `float (*f)(float)` or in `float f(float)`, or else the end."""
-    values = [each.value for each in tokens]
+    values = [token.value for token in tokens]
     if values[-1] != ")" or not {"decltype", "typeof"}.isdisjoint(values[:1]):
         return len(tokens)
     opening = values.index("(")
@@ -73,16 +81,14 @@ def placeholders(parameters: Sequence[Parameter], outer: Scope) -> Scope:
         if parameter.takes_template:
             scope.names[parameter.name] = Template(parameter.name, outer.top, parameter, is_type=True)
         else:
-            scope.names[parameter.name] = SOME_VALUE if parameter.type else SOME_TYPE
+            scope.names[parameter.name] = scopes.SOME_VALUE if parameter.type else scopes.SOME_TYPE
     return scope
 
 
-def argument_from(tokens: Tokens, scope: Scope) -> Argument:
-    if (
-        len(tokens) == 1
-        and isinstance(found := scope.find(tokens[0].value, True), Template)
-        and found.is_type
-    ):
+def argument_from(tokens: Tokens, scope: Scope) -> TemplateArgument:
+    """The template, the type or the constant that an argument's tokens stand for."""
+    found = scope.find(tokens[0].value, kind_only=True) if len(tokens) == 1 else None
+    if isinstance(found, Template) and found.is_type:
         return found
     if node := parse_type(tokens, scope):
         return declarators.type_of(node, scope)
@@ -90,40 +96,31 @@ def argument_from(tokens: Tokens, scope: Scope) -> Argument:
     return function_pointers.as_argument(type, value, scope)
 
 
-def spelled(name: str, arguments: Sequence[Argument]) -> str:
-    text = ", ".join(map(_spelled, arguments))
-    return f"{name}<{text if len(text) <= LONGEST_NAME else '...'}>"
-
-
-def _spelled(argument: Argument) -> str:
-    if not isinstance(argument, Enumerator):
-        return argument.name if isinstance(argument, Template) else str(argument)
-    number = argument.value.value
-    return ("false", "true")[int(number)] if argument.type == c.BOOL else argument.spelling or str(number)
-
-
-def bound(
-    parameters: Sequence[Parameter], given: Mapping[str, Argument], outer: Scope, span: Span | None
-) -> tuple[Scope, tuple[Argument, ...]]:
+def bind_parameters(
+    parameters: Sequence[Parameter], given: Mapping[str, TemplateArgument], outer: Scope, span: Span | None
+) -> tuple[Scope, tuple[TemplateArgument, ...]]:
     """A scope in which each parameter stands for its argument or its default, and all those in order."""
     scope, arguments = Scope(outer), []
-    for each in parameters:
-        argument = given.get(each.name) or (argument_from(each.default, scope) if each.default else None)
+    for parameter in parameters:
+        name, argument = parameter.name, given.get(parameter.name)
+        if not argument and parameter.default:
+            argument = argument_from(parameter.default, scope)
         if not argument:
-            fail("type", f"nothing says what the template's `{each.name}` is", span, "give it in `<...>`")
-        if isinstance(argument, Enumerator) != bool(each.type):
-            wanted = "a value" if each.type else "a type"
-            fail("type", f"the template's `{each.name}` must be {wanted}, not `{_spelled(argument)}`", span)
-        if isinstance(argument, Enumerator) and each.type:
-            argument = _converted(argument, each.type, scope)
-        scope.names[each.name] = argument
+            fail("type", f"nothing says what the template's `{name}` is", span, "give it in `<...>`")
+        if isinstance(argument, Enumerator) != bool(parameter.type):
+            wanted = "a value" if parameter.type else "a type"
+            message = f"the template's `{name}` must be {wanted}, not `{spelled_argument(argument)}`"
+            fail("type", message, span)
+        if isinstance(argument, Enumerator) and parameter.type:
+            argument = _converted(argument, parameter.type, scope)
+        scope.names[name] = argument
         arguments.append(argument)
     return scope, tuple(arguments)
 
 
 def _converted(argument: Enumerator, tokens: Tokens, scope: Scope) -> Enumerator:
-    node = parse_type(tokens, scope) or scope.refuse(tokens[-1].value, tokens[-1].span)
-    type = declarators.type_of(node, scope, argument.type).plain
+    """A constant, converted to the type that the tokens of its parameter spell."""
+    type = declarators.type_in(tokens, scope, argument.type).plain
     if isinstance(type, c.PointerTo):
         return Enumerator(type, Constant(type.ir, 0))
     if isinstance(type, c.FunctionType | c.FunctionPointer):
@@ -137,15 +134,18 @@ def _converted(argument: Enumerator, tokens: Tokens, scope: Scope) -> Enumerator
     return Enumerator(type, Constant(type.ir, number))
 
 
-def in_order(
-    parameters: Sequence[Parameter], arguments: Sequence[Argument], span: Span | None
-) -> dict[str, Argument]:
+def by_position(
+    parameters: Sequence[Parameter], arguments: Sequence[TemplateArgument], span: Span | None
+) -> dict[str, TemplateArgument]:
+    """The arguments by the names of their parameters."""
     if len(arguments) > len(parameters):
-        fail("type", f"the template takes at most {len(parameters)} arguments, not {len(arguments)}", span)
-    return {each.name: argument for each, argument in zip(parameters, arguments, strict=False)}
+        takes = counted(len(parameters), "argument")
+        fail("type", f"the template takes at most {takes}, not {len(arguments)}", span)
+    return {parameter.name: argument for parameter, argument in zip(parameters, arguments, strict=False)}
 
 
 def count_instance(compilation: Compilation, depth: int, name: str, span: Span | None) -> None:
+    """Count one more instance, and fail if there are too many, or they are nested too deeply."""
     compilation.instances += 1
     note = "does the template have a specialisation or an `if constexpr` that ends its recursion?"
     if depth > DEEPEST_INSTANCE:
@@ -155,19 +155,20 @@ def count_instance(compilation: Compilation, depth: int, name: str, span: Span |
 
 
 def note_instance(error: CompileError, name: str, span: Span | None) -> CompileError:
-    first, *others = error.diagnostics
-    if len(first.notes) >= MOST_NOTES or not span or span.source.is_library:
+    """The error, with a note of where the template that it is in was instantiated."""
+    if len(error.diagnostics[0].notes) >= MOST_NOTES or not span or span.source.is_library:
         return error
-    return type(error)(
-        replace(first, notes=(*first.notes, f"in `{name}`, which is instantiated at {span}")), *others
-    )
+    return with_note(error, f"in `{name}`, which is instantiated at {span}")
 
 
 @contextmanager
 def instantiating(
     compilation: Compilation, name: str, span: Span | None, is_alias: bool = False
 ) -> Iterator[None]:
-    """An alias is only a spelling, so a failure in it is a failure where it is used."""
+    """Marks the time in which an instance is read. An error in it is a hard error, and gets a note.
+
+    An alias is only a spelling, so a failure in it is a failure where it is used.
+    """
     compilation.depth += 1
     try:
         count_instance(compilation, compilation.depth, name, span)
@@ -183,37 +184,40 @@ def instantiating(
 
 
 def primary_of(template: Template) -> tuple[Declaration, list[Parameter]]:
-    """Of the declarations that are no specialisation, the one that has the defaults."""
-    declarations = [each for each in template.home.everywhere(template.name) if each.templates]
-    general = [
-        each for each in declarations if specialisations.written_arguments(each, template.name) is None
-    ]
-    general = general or declarations
-    found = [(each, parameters_of(each.templates[-1])) for each in general]
-    return max(found, key=lambda pair: sum(bool(each.default) for each in pair[1]))
+    """The primary template and its parameters, from the declaration that has the most defaults."""
+    name = template.name
+    declarations = [declaration for declaration in template.home.everywhere(name) if declaration.templates]
+    general = [found for found in declarations if specialisations.written_arguments(found, name) is None]
+    pairs = [(primary, parameters_of(primary.templates[-1])) for primary in general or declarations]
+    return max(pairs, key=lambda pair: sum(bool(parameter.default) for parameter in pair[1]))
 
 
-def with_defaults(template: Template, given: Sequence[Argument], span: Span | None) -> tuple[Argument, ...]:
+def with_defaults(
+    template: Template, given: Sequence[TemplateArgument], span: Span | None
+) -> tuple[TemplateArgument, ...]:
     """All the arguments of an instance."""
     primary, parameters = primary_of(template)
     if len(given) > len(parameters) and template.home.top.is_library:  # Defaults stand in for its `...`.
         unsupported(f"uses of `{template.name}` with more than {len(parameters)} arguments", span)
-    return bound(parameters, in_order(parameters, given, span), template.home.at(primary), span)[1]
+    named = by_position(parameters, given, span)
+    return bind_parameters(parameters, named, template.home.at(primary), span)[1]
 
 
-def instance_of(template: Template, given: Sequence[Argument], span: Span | None) -> Entity:
+def instance_of(template: Template, given: Sequence[TemplateArgument], span: Span | None) -> Entity:
+    """The class, the type or the variable that a template gives for these arguments. Each is made once."""
     home, name, arguments = template.home, template.name, with_defaults(template, given, span)
-    instances, title = home.understood.instances, spelled(name, arguments)
+    instances, title = home.table.instances, scopes.spelled(name, arguments)
     if known := instances.get((name, arguments)):
-        if template.is_type and isinstance(known, c.Structure):  # The parser's glances have no place.
+        if template.is_type and isinstance(known, c.Structure):  # The parser's lookups have no place.
             known.record.first_use = known.record.first_use or span
         return known
     if template.is_type and not primary_of(template)[0].is_alias:
         instances[name, arguments] = type = records.instance(template, arguments, title, span)
         return type
-    with instantiating(home.top.compilation, title, span, is_alias=template.is_type):
+    with instantiating(home.compilation, title, span, is_alias=template.is_type):
         definition, scope = specialisations.choose(template, arguments, span)
         (node,) = parse_head(definition.declaration, scope)
         node.name = name
-        (declarators.declare_typedef if template.is_type else variables.declare_global)(node, scope)
+        declare = declarators.declare_typedef if template.is_type else variables.declare_global
+        declare(node, scope)
     return instances.setdefault((name, arguments), scope.names[name])

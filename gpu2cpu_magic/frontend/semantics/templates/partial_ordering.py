@@ -14,12 +14,13 @@ from dataclasses import dataclass, replace
 from pycparser import c_ast
 
 from ...lowering import constants
-from ...syntax.names import Name, Part, Tokens, parts_of
+from ...syntax.names import LongName, Part, parts_of
 from ...syntax.nodes import Node
 from ...syntax.parser import parse_head, parse_type
+from ...text.tokens import Tokens
 from .. import c_types as c
 from .. import declarators, signatures
-from ..scopes import Enumerator, Scope, Template
+from ..scopes import Enumerator, Scope, Template, TemplateArgument
 from . import instantiation
 
 QUALIFIERS = frozenset(("const", "volatile"))
@@ -27,7 +28,7 @@ REFERENCES = ("&", "&&")
 
 
 @dataclass(frozen=True, slots=True)
-class Unknown:
+class TemplateVariable:
     """A template's parameter."""
 
     position: int
@@ -35,7 +36,9 @@ class Unknown:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
-    """`head` is an `Unknown`, a plain type, a number or a template, or else says how the `parts` combine."""
+    """A node of the tree. `head` is a parameter, a plain type, a number or a template, or else combines
+    `parts`.
+    """
 
     head: object
     parts: tuple[Pattern, ...] = ()
@@ -59,7 +62,7 @@ NON_DEDUCED = Pattern("non-deduced")  # Such as `typename T::type` or `N + 1`.
 
 
 def is_more_specialised(ours: Patterns, theirs: Patterns) -> bool:
-    """For the arguments of two specialisations of a class or a variable."""
+    """Compare the arguments of two specialisations of a class or a variable ([temp.class.order])."""
     return _all_match(theirs, ours, {}) and not _all_match(ours, theirs, {})
 
 
@@ -68,7 +71,7 @@ def are_equivalent(ours: Patterns, theirs: Patterns) -> bool:
 
 
 def is_more_specialised_function(ours: Patterns, theirs: Patterns) -> bool:
-    """For the parameters of two function templates. References and `const` only break a tie."""
+    """Compare the parameters of two function templates. References and `const` only break a tie."""
     our_types, their_types = tuple(map(_as_deduced, ours)), tuple(map(_as_deduced, theirs))
     if not _all_match(their_types, our_types, {}):
         return False
@@ -78,6 +81,7 @@ def is_more_specialised_function(ours: Patterns, theirs: Patterns) -> bool:
 
 
 def _as_deduced(parameter: Pattern) -> Pattern:
+    """A parameter's type without its reference and its qualifiers."""
     return (parameter.parts[0] if parameter.head in REFERENCES else parameter).plain
 
 
@@ -92,14 +96,15 @@ def _is_stricter_reference(ours: Pattern, theirs: Pattern) -> bool:
     return ours.parts[0].qualifiers > theirs.parts[0].qualifiers
 
 
-def _all_match(general: Patterns, special: Patterns, deduced: dict[Unknown, Pattern]) -> bool:
+def _all_match(general: Patterns, special: Patterns, deduced: dict[TemplateVariable, Pattern]) -> bool:
     if len(general) != len(special):
         return False
     return all(_matches(pattern, subject, deduced) for pattern, subject in zip(general, special, strict=True))
 
 
-def _matches(pattern: Pattern, subject: Pattern, deduced: dict[Unknown, Pattern]) -> bool:
-    if isinstance(pattern.head, Unknown):
+def _matches(pattern: Pattern, subject: Pattern, deduced: dict[TemplateVariable, Pattern]) -> bool:
+    """Whether the pattern can be made the subject. `deduced` keeps what each parameter must then be."""
+    if isinstance(pattern.head, TemplateVariable):
         rest = replace(subject, qualifiers=subject.qualifiers - pattern.qualifiers)
         return pattern.qualifiers <= subject.qualifiers and deduced.setdefault(pattern.head, rest) == rest
     if (pattern.head, pattern.qualifiers) != (subject.head, subject.qualifiers):
@@ -112,7 +117,7 @@ def _matches(pattern: Pattern, subject: Pattern, deduced: dict[Unknown, Pattern]
 
 def of_function(head: Node, parameters: Sequence[instantiation.Parameter], outer: Scope) -> Patterns:
     """The types of a function template's parameters."""
-    reader = _Reader(parameters, _unknowns(parameters), outer)
+    reader = _Reader(parameters, _variables(parameters), outer)
     return tuple(reader.of_parameter(node) for node in signatures.parameters_of(head))
 
 
@@ -121,17 +126,17 @@ def of_specialisation(
 ) -> Patterns:
     """The arguments after a class template's name. The primary template has None."""
     parameters = instantiation.parameters_of(header)
-    unknowns = _unknowns(parameters)
+    variables = _variables(parameters)
     if arguments is None:
-        return tuple(unknowns.values())
-    return _Reader(parameters, unknowns, outer).of_arguments(template, arguments)
+        return tuple(variables.values())
+    return _Reader(parameters, variables, outer).of_arguments(template, arguments)
 
 
-def _unknowns(parameters: Sequence[instantiation.Parameter]) -> dict[str, Pattern]:
-    return {parameter.name: Pattern(Unknown(position)) for position, parameter in enumerate(parameters)}
+def _variables(parameters: Sequence[instantiation.Parameter]) -> dict[str, Pattern]:
+    return {parameter.name: Pattern(TemplateVariable(at)) for at, parameter in enumerate(parameters)}
 
 
-def _of_argument(argument: instantiation.Argument) -> Pattern:
+def _of_argument(argument: TemplateArgument) -> Pattern:
     """The pattern that matches only this."""
     if isinstance(argument, Enumerator):
         return Pattern(argument.value.value)
@@ -147,9 +152,8 @@ def _of_plain_type(type: c.CType) -> Pattern:
         case c.ReferenceTo(target, is_rvalue):
             return Pattern("&&" if is_rvalue else "&", (_of_argument(target),))
         case c.ArrayOf(element, count):
-            return Pattern(
-                "[]", (_of_argument(element), Pattern(count)) if count else (_of_argument(element),)
-            )
+            length = [Pattern(count)] if count else []
+            return Pattern("[]", (_of_argument(element), *length))
         case c.FunctionType(returns, parameters):
             return Pattern("()", tuple(map(_of_argument, (returns, *parameters))))
         case c.Structure(record) if record.template:
@@ -167,7 +171,7 @@ class _Reader:
         self.scope = instantiation.placeholders(parameters, outer)
 
     def of_parameter(self, node: Node) -> Pattern:
-        """A function or an array is passed as a pointer."""
+        """The pattern of a function's parameter. A function or an array is passed as a pointer."""
         if isinstance(node.type, c_ast.ArrayDecl):
             return Pattern("*", (self.of_type(node.type.type),))
         pattern = self.of_type(node.type)
@@ -206,6 +210,7 @@ class _Reader:
         return tuple(meanings.values())
 
     def _depends(self, name: str) -> bool:
+        """Whether the name mentions a template parameter."""
         parts = parts_of(name)
         arguments = (tokens for part in parts for tokens in part.arguments or ())
         return parts[0].word in self.meanings or any(map(self._mentions_parameter, arguments))
@@ -215,7 +220,7 @@ class _Reader:
 
     def _of_count(self, node: Node) -> Pattern:
         if isinstance(node, c_ast.Constant) or (isinstance(node, c_ast.ID) and not self._depends(node.name)):
-            return Pattern(constants.integer(node, self.outer, "the size of an array"))
+            return Pattern(constants.array_size(node, self.outer))
         return self.meanings.get(node.name, NON_DEDUCED) if isinstance(node, c_ast.ID) else NON_DEDUCED
 
     def _of_tokens(self, tokens: Tokens) -> Pattern:
@@ -228,13 +233,13 @@ class _Reader:
 
     def _of_dependent_name(self, name: str) -> Pattern:
         *owners, (word, written) = parts_of(name)
-        if owners and self._depends(Name(owners)):
+        if owners and self._depends(LongName(owners)):
             return NON_DEDUCED
         if written is None:
             return self.meanings[word]
         if not owners and word in self.meanings:
             return Pattern("<>", (self.meanings[word], *map(self._of_tokens, written)))
-        found = self.outer.find(Name([*owners, Part(word)]), is_glance=True)
+        found = self.outer.find(LongName([*owners, Part(word)]), kind_only=True)
         template = found.record.template if isinstance(found, c.Structure) else found
         if not isinstance(template, Template):
             return NON_DEDUCED

@@ -1,4 +1,10 @@
-"""Chooses the definition for an instance of a class template or a variable template."""
+"""Chooses the definition for an instance of a class template or a variable template
+([temp.class.spec.match]).
+
+A specialisation matches if its own parameters can be deduced from the arguments, and substituting them gives
+those arguments back. Of those that match, the most specialised is taken, and if none does, the primary
+template.
+"""
 
 from __future__ import annotations
 
@@ -8,12 +14,13 @@ from dataclasses import dataclass
 
 from ....diagnostics import CompileError, Span
 from ...errors import HardError, fail, is_substitution_failure, unsupported
-from ...syntax.names import Name, Part, Tokens, any_name, is_name, parts_of, read_angles, read_name, value_at
+from ...syntax.names import LongName, Part, any_name, is_name, parts_of, read_angles, read_name
 from ...syntax.outline import Declaration
 from ...syntax.vocabulary import UNSUPPORTED_KEYWORDS
+from ...text.tokens import Tokens, find_token, value_at
 from .. import access
 from .. import c_types as c
-from ..scopes import Borrowed, Namespace, Scope, Template
+from ..scopes import Namespace, OutOfLineScope, Scope, Template, TemplateArgument, spelled
 from . import deduction, instantiation, partial_ordering
 
 # Names from headers that we do not read, which may yet stand for a type or a value that we know.
@@ -50,7 +57,7 @@ def written_arguments(declaration: Declaration, name: str) -> list[Tokens] | Non
 
 
 def choose(
-    template: Template, arguments: Sequence[instantiation.Argument], span: Span | None
+    template: Template, arguments: Sequence[TemplateArgument], span: Span | None
 ) -> tuple[Definition, Scope]:
     """The most specialised definition that matches, and the scope in which its parameters have arguments."""
     primaries, matches = [], {}
@@ -60,20 +67,19 @@ def choose(
         elif scope := matching(template, definition.header, written, arguments, definition.outer):
             matches[definition] = scope
     if matches:
-        best = _most_specialised(list(matches), instantiation.spelled(template.name, arguments), span)
+        best = _most_specialised(list(matches), spelled(template.name, arguments), span)
         return best, matches[best]
     if not primaries:
-        fail(
-            "undeclared", f"`{template.name}` has specialisations, but no template that they belong to", span
-        )
+        message = f"`{template.name}` has specialisations, but no template that they belong to"
+        fail("undeclared", message, span)
     primary = max(primaries, key=lambda definition: definition.declaration.defines_tag)
     parameters = instantiation.parameters_of(primary.header)
-    given = instantiation.in_order(parameters, arguments, span)
-    return primary, instantiation.bound(parameters, given, primary.outer, span)[0]
+    given = instantiation.by_position(parameters, arguments, span)
+    return primary, instantiation.bind_parameters(parameters, given, primary.outer, span)[0]
 
 
 def _definitions(template: Template) -> Iterator[Definition]:
-    """Those beside the template, those that the user adds to `std`, and those with a qualified name."""
+    """Every definition: those beside the template, those added to `std`, and those with a qualified name."""
     home, name = template.home, template.name
     for declaration in home.everywhere(name):
         if declaration.templates:
@@ -87,14 +93,13 @@ def _definitions(template: Template) -> Iterator[Definition]:
         if declaration.owner:
             outer = user.at(declaration)
             if len(declaration.templates) > 1:
-                unsupported(
-                    "member templates that are defined outside a class template", declaration.types[0].span
-                )
+                span = declaration.types[0].span
+                unsupported("member templates that are defined outside a class template", span)
             owner = outer.find(declaration.owner)
             if isinstance(owner, Namespace) and home is home.top and owner.scope.path == home.top.path:
                 yield Definition(declaration, outer.inside(home.top.path), template)
-            elif isinstance(owner, c.Structure) and owner.record is getattr(home, "record", None):
-                yield Definition(declaration, Borrowed(outer, home), template)
+            elif isinstance(owner, c.Structure) and owner.record is home.record:
+                yield Definition(declaration, OutOfLineScope(outer, home), template)
 
 
 def _most_specialised(matches: list[Definition], title: str, span: Span | None) -> Definition:
@@ -119,27 +124,25 @@ def matching(
     template: Template,
     header: Sequence[Tokens],
     written: Sequence[Tokens],
-    arguments: Sequence[instantiation.Argument],
+    arguments: Sequence[TemplateArgument],
     outer: Scope,
 ) -> Scope | None:
     """The scope in which a specialisation's written arguments come to these arguments, if there is one.
 
     What we cannot read is an error, unless another of the arguments rules the specialisation out.
     """
-    if any(
-        _cannot_be(tokens, argument, header, outer)
-        for tokens, argument in zip(written, arguments, strict=False)
-    ):
+    pairs = list(zip(written, arguments, strict=False))
+    if any(_cannot_be(tokens, argument, header, outer) for tokens, argument in pairs):
         return None
     parameters = instantiation.parameters_of(header)
     deducer = deduction.Deducer(parameters, outer)
     try:
-        for tokens, argument in zip(written, arguments, strict=False):
+        for tokens, argument in pairs:
             deducer.from_argument(tokens, argument)
-        scope = instantiation.bound(parameters, deducer.found, outer, None)[0]
+        scope = instantiation.bind_parameters(parameters, deducer.found, outer, None)[0]
         substituted = []
-        for tokens, argument in zip(written, arguments, strict=False):
-            with access.substituting(outer.top.compilation):
+        for tokens, argument in pairs:
+            with access.substituting(outer.compilation):
                 substituted.append(instantiation.argument_from(tokens, scope))
             if not deduction.is_same(substituted[-1], argument):
                 return None
@@ -153,9 +156,7 @@ def matching(
     return scope if is_match else None
 
 
-def _cannot_be(
-    tokens: Tokens, argument: instantiation.Argument, header: Sequence[Tokens], outer: Scope
-) -> bool:
+def _cannot_be(tokens: Tokens, argument: TemplateArgument, header: Sequence[Tokens], outer: Scope) -> bool:
     """Whether the tokens are not that argument, though we may be unable to read them."""
     if not isinstance(argument, c.CType):
         return False
@@ -172,17 +173,17 @@ def names_foreign_class(tokens: Tokens, header: Sequence[Tokens], scope: Scope) 
         return start is not None and tokens[start].value in UNSUPPORTED_KEYWORDS
     *owners, (word, _) = parts_of(read_name(tokens, start, any_name, any_name)[0])
     first = owners[0].word if owners else word
-    if any(token.value == first for parameter in header for token in parameter):
+    if any(find_token(parameter, first) for parameter in header):
         return False
-    if any(owner.arguments is not None for owner in owners) or (owners and scope.is_type(Name(owners))):
+    if any(owner.arguments is not None for owner in owners) or (owners and scope.is_type(LongName(owners))):
         return False
-    if not scope.is_declared(Name([*owners, Part(word)])):
+    if not scope.is_declared(LongName([*owners, Part(word)])):
         is_parameter_name = not owners and start > 0 and tokens[start - 1].value in ("signed", "unsigned")
         return not (MAY_BE_ALIAS.fullmatch(word) or is_parameter_name)
     for declaration in scope.top.file.declarations(word)[:1]:
         own_header = declaration.templates[-1] if declaration.templates else []
         if not declaration.is_alias:
-            return any(token.value == "..." for parameter in own_header for token in parameter)
+            return any(find_token(parameter, "...") for parameter in own_header)
         aliased = declaration.tokens[declaration.start :]
         aliased = aliased[3:] if aliased[0].value == "using" else aliased
         is_of_tag = word in (token.value for token in aliased[:-2])  # As in `typedef struct S S;`.

@@ -1,7 +1,5 @@
 """Calls in sequential C, which has no overloads: `sqrt(x)` takes a `double`, whatever `x` is."""
 
-from __future__ import annotations
-
 from pycparser import c_ast
 
 from ...ir import types as ir
@@ -21,15 +19,15 @@ ENDING = ("exit", "abort")  # They end only the call.
 
 
 def call(code: Emitter, node: Node) -> Term | None:
-    """None if it means what it would in C++."""
+    """Lower a call as C means it. None if it means what it would in C++."""
     if not isinstance(node.name, c_ast.ID):
         return None
     name, found = node.name.name, code.scope.find(node.name.name)
     if name in MEMORY and not found:
         return _memory(code, name, node)
     if name in ENDING and not found:
-        for each in node.args.exprs:
-            expressions.value(code, each)
+        for argument in node.args.exprs:
+            expressions.value(code, argument)
         code.at(node.coord).emit("trap", message=f"this calls `{name}`")
         return nothing(node.coord)
     if name == "fprintf" and not found and node.args.exprs and _is_standard_stream(node.args.exprs[0]):
@@ -41,13 +39,14 @@ def call(code: Emitter, node: Node) -> Term | None:
         return _own(code, found, node)
     if name not in OF_INTEGERS and not library.find(f"{name}f"):
         return None
-    given = [expressions.value(code, each) for each in node.args.exprs]
-    for position, each in enumerate(given):
-        if c.is_number(each.type) and (name in OF_INTEGERS or each.type.plain == c.FLOAT):
-            given[position] = conversions.implicit(code, each, OF_INTEGERS.get(name, c.DOUBLE))
-    search = overloads.Search(name, node.coord)
-    search.add(found, given)
-    return calls.invoke(code, (search.best() or search.refuse(given)).routine, None, given, node.coord)
+    given = [expressions.value(code, argument) for argument in node.args.exprs]
+    for position, argument in enumerate(given):
+        if c.is_number(argument.type) and (name in OF_INTEGERS or argument.type.plain == c.FLOAT):
+            given[position] = conversions.implicit(code, argument, OF_INTEGERS.get(name, c.DOUBLE))
+    resolution = overloads.Resolution(name, node.coord)
+    resolution.add(found, given)
+    best = resolution.best() or resolution.refuse(given)
+    return calls.invoke(code, best.routine, None, given, node.coord)
 
 
 def _is_standard_stream(node: Node) -> bool:
@@ -55,18 +54,18 @@ def _is_standard_stream(node: Node) -> bool:
 
 
 def _own(code: Emitter, found: Functions, node: Node) -> Term | None:
-    home = found.homes[0]
-    declarations = [each for each in home.everywhere(found.name) if not each.templates]
-    if not any(each.body for each in declarations):
+    """Call the user's own function with no overload resolution, so that C's looser conversions apply."""
+    home, arguments = found.homes[0], node.args.exprs
+    bodies = [named for named in home.everywhere(found.name) if named.body and not named.templates]
+    routine = signatures.routine_of(bodies[0], found.name, home) if bodies else None
+    if not routine or len(arguments) != len(routine.parameters):
         return None
-    routine = signatures.routine_of(next(each for each in declarations if each.body), found.name, home)
-    if len(node.args.exprs) != len(routine.parameters):
-        return None
-    return calls.invoke(code, routine, None, calls.given_by(code, node.args.exprs), node.coord)
+    return calls.invoke(code, routine, None, calls.given_by(code, arguments), node.coord)
 
 
 def _memory(code: Emitter, name: str, node: Node) -> Term:
-    span, given = node.coord, [expressions.value(code, each) for each in node.args.exprs]
+    """Lower `malloc`, `calloc` or `free`."""
+    span, given = node.coord, [expressions.value(code, argument) for argument in node.args.exprs]
     if len(given) != MEMORY[name]:
         fail("type", f"`{name}` takes {'one argument' if MEMORY[name] == 1 else 'two arguments'}", span)
     if name == "free":
@@ -74,9 +73,9 @@ def _memory(code: Emitter, name: str, node: Node) -> Term:
             conversions.refuse(given[0], ANY_POINTER)
         code.at(span).emit("free", given[0].operand)
         return nothing(span)
-    size, *others = (conversions.implicit(code, each, c.UNSIGNED_LONG) for each in given)
-    size = operators.binary(code, "*", size, others[0], span) if others else size
-    memory = code.at(span).value(
-        "allocate", ir.Pointer(ir.VOID), size.operand, detail="zeroed" * bool(others)
-    )
+    size, *factors = (conversions.implicit(code, argument, c.UNSIGNED_LONG) for argument in given)
+    detail = ""
+    if name == "calloc":
+        size, detail = operators.binary(code, "*", size, factors[0], span), "zeroed"
+    memory = code.at(span).value("allocate", ir.Pointer(ir.VOID), size.operand, detail=detail)
     return Rvalue(ANY_POINTER, memory, span)
