@@ -115,7 +115,7 @@ class TreeBuilder:
         self.add(Statement("assign", value, target), *writes or [target])
 
     def _define(
-        self, value: Value, whole: Expression, parts: list[_Pending], reads: object = None, acts: bool = False
+        self, value: Value, node: Expression, parts: list[_Pending], reads: object = None, acts: bool = False
     ) -> None:
         """Leaves a value's expression pending, if it can be, and else writes it out now.
 
@@ -130,14 +130,14 @@ class TreeBuilder:
         depth = 1 + max((part.depth for part in parts), default=0)
         is_place = bool(defined_by(value, *POINTER_STEPS))
         is_small = depth <= SMALL and MEMORY not in read and value.op is not None and is_pure(value.op)
-        may_repeat = not acts and (is_place or is_small or not isinstance(whole, Node))
+        may_repeat = not acts and (is_place or is_small or not isinstance(node, Node))
         if not self.uses[value]:
-            self.add(Statement("do", whole))
+            self.add(Statement("do", node))
         elif is_temporary(value) and depth < DEEPEST and (self.uses[value] == 1 or may_repeat):
-            self.pending[value] = _Pending(whole, read, acts, depth)
+            self.pending[value] = _Pending(node, read, acts, depth)
         else:
             self._spill_before([])
-            self._assign_variable(value, whole)
+            self._assign_variable(value, node)
 
     # ---- Operations
 

@@ -51,7 +51,7 @@ class SourceForm:
 
 
 def prepare(source: Program, form: SourceForm) -> Program:
-    """A copy of the program with only what the form can express. Raises `CompileError` if there is none."""
+    """A copy of the program with only what the form can express. What cannot be made so is refused."""
     program = source.copy()
     if any(map(waits_for_grid, source.walk())):
         form.refuse("barriers across a grid", source.kernel.span)
@@ -89,7 +89,7 @@ def prepare(source: Program, form: SourceForm) -> Program:
             program = split
     if not form.has_barriers:
         plain_atomics(program, lambda op: getattr(root_of(op.operands[0]), "space", "") == "shared")
-    if form.name != "numba" and not form.is_guarded:
+    if form.name != "numba" and not form.is_guarded:  # Those two access one number at a time.
         copy_whole_structs(program)
     return program
 

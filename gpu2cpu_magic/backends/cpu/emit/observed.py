@@ -60,9 +60,8 @@ class ObservedEmitter(ThreadEmitter):
         self.storing = LONG(0)
         # A stray access has been reported already, and went to the sink.
         is_real = code.icmp_unsigned("!=", address, code.address(code.at(self.worker, Worker.SINK * WORD)))
-        (self.loaded,) = code.either(
-            is_real, lambda: self._notify(access.site, *words), lambda: [LONG(0)], True
-        )
+        notify = partial(self._notify, access.site, *words)
+        (self.loaded,) = code.either(is_real, notify, lambda: [LONG(0)], likely=True)
         return self.as_read(op, results)
 
     emit_store = emit_atomic = emit_load

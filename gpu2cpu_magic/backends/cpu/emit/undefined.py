@@ -1,7 +1,8 @@
 """Writes the checker's test of whether an integer operation is one that C++ leaves undefined.
 
-It must agree with `ir/undefined.py`. A division by zero is *grave*. A signed overflow, or a shift by exactly
-the width, is *mild*: programs that work on a GPU often count on what it gives there.
+It must agree with `ir/undefined.py`. A signed overflow, or a shift by exactly the width, is *mild*: programs
+that work on a GPU often count on what it gives there. The other cases, such as a division by zero, are
+*grave*.
 """
 
 from llvmlite import ir

@@ -47,16 +47,16 @@ class GuardedAccess:
 
     def __init__(self, context: Context, op: Op) -> None:
         self.context, self.code, self.op = context, context.code, op
-        pointer, storage = op.operands[0], context.storage
-        target = target_of(pointer.type)
-        self.pointer, self.lanes = context.pointer(pointer), lane_count(pointer.type)
+        address, storage = op.operands[0], context.storage
+        target = target_of(address.type)
+        self.pointer, self.lanes = context.pointer(address), lane_count(address.type)
         self.mask = context.mask(op)
         self.writes = op.code != "load"
         self.width, self.alignment = target.size, unit_of(op) or 1
         self.type = BYTE if target is BOOL else llvm_type(U64 if is_pointer(target) else target)
         self.operands = [self._as_stored(operand) for operand in op.operands[1:]]
         self.site = LONG(storage.site(KINDS[op.code], op, self.width))
-        self.is_private = storage.is_private(pointer)
+        self.is_private = storage.is_private(address)
         self.is_inside = storage.needs_no_guard(op)
 
     def _as_stored(self, operand: Operand) -> ir.Value:
