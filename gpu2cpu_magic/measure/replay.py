@@ -56,8 +56,8 @@ class _Copy:
     def __init__(self, stretch: Stretch) -> None:
         self.arrays, self.start = stretch.arrays, stretch.start
         self.original = stretch.content()
-        room = np.empty(stretch.size + PAGE, np.uint8)  # What is spare keeps it from touching another.
-        self.content = room[(stretch.start - room.ctypes.data) % PAGE :][: stretch.size]
+        room = np.empty(self.original.size + PAGE, np.uint8)  # What is spare keeps it from touching another.
+        self.content = room[(stretch.start - room.ctypes.data) % PAGE :][: self.original.size]
         self.content[:] = self.original
 
     def part(self, content: Array, array: Array) -> Array:

@@ -55,8 +55,8 @@ def committed_copy(folder):
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(ROOT / name, folder)
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for each in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Copy"]):
-        output(*git, *each)
+    for words in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=Copy"]):
+        output(*git, *words)
     return folder
 
 
@@ -79,9 +79,9 @@ def test_an_installed_copy_runs_a_kernel_and_a_program(kind, tmp_path):
 
     def files(folder):
         found = (
-            each.relative_to(folder) for each in (folder / "gpu2cpu_magic").rglob("[!.]*") if each.is_file()
+            path.relative_to(folder) for path in (folder / "gpu2cpu_magic").rglob("[!.]*") if path.is_file()
         )
-        return {each for each in found if "__pycache__" not in each.parts}
+        return {path for path in found if "__pycache__" not in path.parts}
 
     assert files(packages) == files(source)
     shutil.rmtree(source)

@@ -89,7 +89,7 @@ def test_passes_are_added_in_the_pipelines_order(module):
     speedups = benchmark(module.add[1, 64], 1, zeros(), passes=True)
     names = [row.label.removeprefix("+ ") for row in speedups.rows[1:]]
     assert "vectorise" in names and "fuse_loops" not in names
-    assert names == [each for each in OPTIONAL_PASSES if each in names]
+    assert names == [name for name in OPTIONAL_PASSES if name in names]
     assert "has no row" in str(speedups)
 
 
@@ -229,7 +229,7 @@ def test_a_sweep_flags_a_kernel_that_depends_on_its_shape(module):
         lambda block: (module.mark[64 // block[0], block], x), sweep={"block": [(16,), (32,)]}
     )
     assert "block = (32,): mark gives a different result: x[16] is 16, not 0" in str(speedups)
-    assert [each.get_text() for each in speedups.plot().axes[0].get_xticklabels()] == ["(16,)", "(32,)"]
+    assert [label.get_text() for label in speedups.plot().axes[0].get_xticklabels()] == ["(16,)", "(32,)"]
 
 
 @pytest.mark.parametrize(
@@ -255,9 +255,9 @@ def test_a_notebook_shows_progress_and_then_erases_it(shell, module, run, monkey
     monkeypatch.setattr(shell, "kernel", object(), raising=False)
     monkeypatch.setattr(shell.display_pub, "publish", lambda data, **_: shown.append(data["text/plain"]))
     benchmark(module.add[4, 16], 1, zeros())
-    percents = [int(each.partition("%")[0]) for each in shown[:-1]]
+    percents = [int(line.partition("%")[0]) for line in shown[:-1]]
     assert percents == sorted(percents) and percents[-1] > 90
-    assert any("timing + SIMD lanes" in each for each in shown) and shown[-1] == ""
+    assert any("timing + SIMD lanes" in line for line in shown) and shown[-1] == ""
 
 
 def test_a_kernel_needs_its_shape(module):
@@ -292,7 +292,7 @@ def test_a_wrong_result_does_not_set_the_plots_scale(is_first_right, longest):
     ]
     axes = Speedups("k", rows).plot().axes[0]
     assert longest < axes.get_xlim()[1] < 2 * longest
-    assert "► 10,000x  (100 µs)  differs" in [each.get_text() for each in axes.texts]
+    assert "► 10,000x  (100 µs)  differs" in [text.get_text() for text in axes.texts]
 
 
 @pytest.fixture
@@ -385,5 +385,5 @@ def test_a_bad_line_gets_its_fix(notebook, line, fix):
 def test_a_launch_too_short_for_the_pool_says_so(on_one_core, is_said):
     seconds = {"plain loops on 1 core": 1e-3, "+ SIMD lanes": on_one_core, "+ spread over 2 cores": 30e-6}
     kinds = ["baseline", "kernel", "kernel"]
-    rows = [Timing(label, kinds.pop(0), each, 1e-3 / each, (each,)) for label, each in seconds.items()]
+    rows = [Timing(label, kinds.pop(0), time, 1e-3 / time, (time,)) for label, time in seconds.items()]
     assert ("too short for more cores" in repr(Speedups("k", rows))) == is_said

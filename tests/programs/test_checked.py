@@ -15,7 +15,7 @@ CHECKED = Options(observer="check")
 def test_a_fault_is_reported_once_on_its_line(run_program, path):
     lines = path.read_text().splitlines()
     kind, ran = lines[0].removeprefix("// expect: "), run_program(path.read_text(), CHECKED)
-    assert [each.kind for each in ran.errors + ran.warnings] == [kind] * (kind != "clean")
+    assert [finding.kind for finding in ran.errors + ran.warnings] == ([] if kind == "clean" else [kind])
     assert kind == "clean" or "// <- here" in lines[ran.error.line - 1]
 
 
@@ -38,7 +38,7 @@ def test_what_copies_and_kernels_have_written_is_followed(run_program):
         }""",
         CHECKED,
     )
-    found = [(each.severity, each.line, each.count) for each in ran.errors + ran.warnings]
+    found = [(finding.severity, finding.line, finding.count) for finding in ran.errors + ran.warnings]
     assert found == [("error", 6, 1), ("error", 2, 6), ("warning", 9, 1)]
     assert ran.errors[1].message.endswith("reads from[6], which nothing has written")
 
@@ -73,7 +73,7 @@ def test_the_command_its_status_and_its_json(command, threads, status, kinds):
     words = ["check", "main.cu", "--json", "found.json", "--", *"x" * (threads - 1)]
     ran = command(*words, files={"main.cu": PROGRAM})
     found = json.loads((command.folder / "found.json").read_text())
-    assert (ran.returncode, ran.stdout, [each["kind"] for each in found]) == (status, "done\n", kinds)
-    assert all(f"main.cu:{each['line']}:{each['column']}: {each['severity']}" in ran.stderr for each in found)
-    for leak in (each for each in found if each["kind"] == "leak"):
+    assert (ran.returncode, ran.stdout, [finding["kind"] for finding in found]) == (status, "done\n", kinds)
+    assert all(f"main.cu:{row['line']}:{row['column']}: {row['severity']}" in ran.stderr for row in found)
+    for leak in (finding for finding in found if finding["kind"] == "leak"):
         assert (leak["line"], leak["count"], leak["notes"][0]) == (4, 3, "the same goes for main.cu:5")

@@ -65,7 +65,7 @@ def test_a_copy_past_a_host_array_stops_at_its_end(run_program):
     )
     assert (ran.status, ran.stdout, ran.error.span.line) == (0, "0 0 8\n", 5)
     assert ran.error.message == "cudaMemcpy writes 12 bytes, but the host's array has room for 4"
-    assert [each.message for each in ran.warnings] == [
+    assert [warning.message for warning in ran.warnings] == [
         "cudaMemcpy reads 16 bytes, but the host's array has room for 8"
     ]
 
@@ -126,7 +126,7 @@ def test_a_kernels_output_waits_for_the_host(run_program):
         program('say<<<1, 1>>>(1); puts("host"); cudaDeviceSynchronize(); say<<<1, 1>>>(2);', kernel)
     )
     assert ran.stdout == "host\ndevice 1\ndevice 2\n"
-    assert ["without waiting" in each.message for each in ran.warnings] == [True]
+    assert ["without waiting" in warning.message for warning in ran.warnings] == [True]
 
 
 def test_a_pointer_prints_alike_on_both_sides(run_program):
@@ -144,7 +144,7 @@ def test_removed_names_work_with_a_warning(run_program):
         )
     )
     assert ran.status == 0
-    assert {(each.span.text, each.span.line) for each in ran.warnings} == {
+    assert {(warning.span.text, warning.span.line) for warning in ran.warnings} == {
         ("clockRate", 4),
         ("cudaThreadSynchronize", 4),
     }
@@ -240,7 +240,7 @@ def test_cublas_names_the_argument_that_is_wrong(run_program):
         )
     )
     assert ran.status == 0
-    assert [(each.span.line, each.message) for each in ran.errors] == [
+    assert [(error.span.line, error.message) for error in ran.errors] == [
         (4, "cublasSgemm has 1 as the leading dimension of A, whose columns are 2 long"),
         (5, "cublasSgemm needs 24 bytes for C, but d has 16"),
         (6, "cublasSaxpy needs x to be in device memory"),

@@ -18,7 +18,7 @@ def test_a_program_prints_what_a_gpu_would_and_the_checker_finds_no_error(run_pr
     for ran in plain, checked:
         assert (ran.status, ran.errors) == (0, [])
         assert ran.stdout == path.with_suffix(".out").read_text()
-    assert {each.kind for each in plain.warnings} <= {"removed"}
+    assert {warning.kind for warning in plain.warnings} <= {"removed"}
     assert not any(warning.kind == "unsupported" for warning in checked.warnings)
 
 

@@ -144,7 +144,7 @@ def test_every_kind_of_number_arrives():
     }"""
     numbers, out = [np.True_, -5, 65535, -(2**63), 2**64 - 1, -np.inf, 1e300], np.zeros(7)
     compiled(source)[1, 1](*numbers, out)
-    assert out.tolist() == [float(each) for each in numbers]
+    assert out.tolist() == [float(number) for number in numbers]
 
 
 def test_a_structured_array_changes_in_place():

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ...diagnostics import Diagnostic
 from ...frontend import library
-from ...frontend.text.cuda_headers import HEADERS
+from ...frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS
 from .toolchain import INCLUDE
 
 # Each of these, with `.h`, only leads to one of ours.
@@ -73,6 +73,7 @@ def write_stand_ins(folder: Path) -> None:
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
         **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
+        "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host("half.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),

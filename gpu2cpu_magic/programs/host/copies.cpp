@@ -76,7 +76,7 @@ size_t width_within(Side side, size_t width, bool is_written) {
     return side.room;
 }
 
-// A long copy is shared out: one core cannot use all the memory's speed, nor take page faults as fast as several.
+// Shares a long copy out, as one core cannot use all the memory's speed, nor take page faults as fast.
 void move_bytes(char *to, const char *from, size_t size) {
     constexpr size_t PIECE = 2 << 20;
     if (size < 2 * PIECE || (to < from + size && from < to + size)) return (void)memmove(to, from, size);

@@ -124,5 +124,6 @@ void gpu2cpu::catch_crashes() {
 
     void *frame;
     backtrace(&frame, 1);  // Its first call loads a library.
-    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS}) set_handler(signal, report, 0);
+    for (int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGABRT, SIGSYS})
+        set_handler(signal, report, 0);
 }

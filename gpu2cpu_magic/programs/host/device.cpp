@@ -86,7 +86,8 @@ cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
-    return api([] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
+    return api(
+        [] { refuse(cudaErrorInvalidDevice, nullptr, "needs a second device, and there is only one"); });
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }

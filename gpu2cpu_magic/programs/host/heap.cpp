@@ -5,7 +5,7 @@
 //     shared     managed and pinned memory, which everyone can use.
 //     states     for the checker: whether each of the device's bytes has been written.
 //
-// Addresses are given out in order, and come round again only when a part is used up. So a freed one stays known.
+// Addresses are given out in order, and reused only when a part is used up. So a freed one stays known.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -162,7 +162,8 @@ std::vector<Row> &allocation_table() {
         heap.table.push_back({});
         for (auto &[start, allocation] : heap.live) {
             Word tag = allocation.space == Space::CONSTANT ? -layout::HEAP_TAG : layout::HEAP_TAG;
-            heap.table.push_back({{Word(start), Word(start + allocation.size), 0, Word(allocation.size), tag}});
+            Word size = allocation.size;
+            heap.table.push_back({{Word(start), Word(start) + size, 0, size, tag}});
         }
         bridge.launch[layout::Launch::HIDDEN] = heap.hidden;
         bridge.launch[layout::Launch::HIDDEN_BYTES] = heap.part;

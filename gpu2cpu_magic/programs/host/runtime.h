@@ -1,6 +1,6 @@
 // CUDA's runtime API, for a program in the worker process. Its files are compiled as one, after a header that
-// `toolchain.py` makes from Python's constants. This one has what they share, file by file. Read errors.cpp and
-// heap.cpp first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
+// `toolchain.py` makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
+// first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
 // Globals are written `*new T`, so that they outlive the program's own destructors, which may call us.

@@ -228,7 +228,8 @@ inline cudaMemLocation gpu2cpu_location(int device) {
     return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
 }
 
-inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device, cudaStream_t stream = 0) {
+inline cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, int device,
+                                        cudaStream_t stream = 0) {
     return cudaMemPrefetchAsync(pointer, bytes, gpu2cpu_location(device), 0, stream);
 }
 

@@ -11,15 +11,7 @@
 #include <utility>
 #endif
 
-// The guards of the headers that nvcc includes by itself. `frontend/text/cuda_headers.py` has them for the device.
-#define __CUDA_DEVICE_RUNTIME_API_H__
-#define __DEVICE_ATOMIC_FUNCTIONS_H__
-#define __DEVICE_FUNCTIONS_H__
-#define __DEVICE_LAUNCH_PARAMETERS_H__
-#define __DEVICE_TYPES_H__
-#define __DRIVER_FUNCTIONS_H__
-#define __HOST_DEFINES_H__
-#define __MATH_FUNCTIONS_H__
+#include <gpu2cpu_guards.h>  // Those of the headers that nvcc includes by itself; headers.py writes it.
 
 #include <assert.h>
 #include <ctype.h>

@@ -6,7 +6,7 @@ from functools import partial
 
 from ...backends.cpu.layout import Fault, Manifest, Named
 from ...diagnostics import Diagnostic
-from ...observers.checker.reports.findings import HOW_TO_SET
+from ...observers.checker.reports.unwritten import HOW_TO_SET
 from ...runtime.faults import NULL_PAGE, READS_ZERO, Occurrence, describe, stray_access
 from ...runtime.shapes import Configuration
 from ..protocol import HEAP_TAG

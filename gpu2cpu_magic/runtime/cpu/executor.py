@@ -190,7 +190,7 @@ class _Executor:
         else:
             self.is_clean = True
         if self.output.pieces:
-            outcome.output = self.output.text()
+            outcome.output = self.output.content().decode(errors="replace")
             if self.output.is_cut_short:
                 outcome.diagnostics.append(Diagnostic(CUT_SHORT, None, "launch", "warning"))
         return outcome

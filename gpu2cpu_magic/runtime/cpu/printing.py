@@ -27,9 +27,6 @@ class PrintBuffer:
     def is_cut_short(self) -> bool:
         return self._bytes > MOST_BYTES
 
-    def text(self) -> str:
-        return self.content().decode(errors="replace")
-
     def content(self) -> bytes:
         """All of it, block by block, so that it does not depend on how the cores shared the work."""
         self.pieces.sort(key=lambda piece: piece[0])

@@ -25,7 +25,7 @@ class GpuContext:
         self._handle, self._context = card.handle, None
         self._modules: dict[tuple[bytes, int], Any] = {}
 
-    def compile(self, code: DeviceText, kernel: str = "") -> nvrtc.Compilation:
+    def compile(self, code: DeviceText, kernel: str = "") -> nvrtc.NvrtcOutput:
         """Compiles all of a module's plain kernels into one cubin. `kernel` may add a template's instance."""
         kernels = dict.fromkeys(filter(None, (*code.kernels, kernel)))
         names = (*kernels, *map(describing, kernels), *(f"&{name}" for name in code.variables))

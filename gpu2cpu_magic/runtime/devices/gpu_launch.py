@@ -26,7 +26,7 @@ from . import driver, ptx_facts
 from .device import BuiltKernel, Resident, Staging, printing_into, wait_until
 from .driver import DriverError
 from .gpu_context import GpuContext
-from .nvrtc import Compilation
+from .nvrtc import NvrtcOutput
 from .signatures import describing, differing_parameter
 
 RESTART = "CUDA refuses all work in this process from now on: restart Python, or Jupyter's kernel"
@@ -151,14 +151,14 @@ class GpuKernel(BuiltKernel):
         return float(driver.call("cuEventElapsedTime", start, end)) / 1000
 
 
-def fetch_first_values(gpu: GpuContext, output: Compilation, symbols: Symbols) -> None:
+def fetch_first_values(gpu: GpuContext, output: NvrtcOutput, symbols: Symbols) -> None:
     """Gives a new module's variables the values that NVRTC worked out, as for `int n = __CUDA_ARCH__`."""
     for variable, home in _homes_of_variables(gpu, output, symbols).items():
         if not holds_pointers(variable.content):
             gpu.call("cuMemcpyDtoH", symbols.address(variable), home, variable.content.size)
 
 
-def _homes_of_variables(gpu: GpuContext, output: Compilation, symbols: Symbols) -> dict[Variable, int]:
+def _homes_of_variables(gpu: GpuContext, output: NvrtcOutput, symbols: Symbols) -> dict[Variable, int]:
     """The card's address of each of the module's variables that Python keeps the value of."""
     module = gpu.load(output.cubin, symbols)
     homes = {}

@@ -1,7 +1,5 @@
 """Modules, kernels and launches whose target is a device."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -21,7 +19,7 @@ from . import ptx_facts
 from .gpu import Gpu
 from .gpu_arrays import on_the_gpu
 from .gpu_launch import fetch_first_values
-from .nvrtc import Compilation
+from .nvrtc import NvrtcOutput
 from .signatures import as_bytes, describing, signature_from
 from .staging import built_for, run_on
 from .targets import device_named
@@ -63,7 +61,7 @@ class _GpuModule(Module):
             kernel.program.most_threads = min(ptx_facts.most_threads(ptx) or MOST_THREADS, MOST_THREADS)
         return kernel
 
-    def _compiled_with(self, name: str) -> Compilation | None:
+    def _compiled_with(self, name: str) -> NvrtcOutput | None:
         """What NVRTC makes of the module with that kernel in it. Overloads have no name to ask it for."""
         code, gpu = self._unit.device_text, device_named(self._target)
         assert isinstance(gpu, Gpu)

@@ -54,7 +54,7 @@ def _header_folders() -> list[str]:
 
 
 @dataclass(frozen=True, slots=True)
-class Compilation:
+class NvrtcOutput:
     """What NVRTC has made of some text.
 
     `symbols` has the mangled name of each name that was asked for, and of each managed variable.
@@ -70,7 +70,7 @@ class Compilation:
 @lru_cache(maxsize=64)
 def compile_text(
     code: DeviceText, names: tuple[str, ...], architecture: int, has_lines: bool = False
-) -> Compilation:
+) -> NvrtcOutput:
     """Compiles device code to a cubin, and learns the mangled form of each of the `names`.
 
     A cubin is machine code for one architecture, so the driver need not understand this NVRTC's PTX.
@@ -90,7 +90,7 @@ def compile_text(
         ptx, log = _text(program, "PTX"), _text(program, "ProgramLog")
         symbols = {name: _call("nvrtcGetLoweredName", program, _expression(name)) for name in names}
         symbols |= _managed_symbols(code, ptx)
-        return Compilation(_product(program, "CUBIN"), ptx, symbols, log, perf_counter() - started)
+        return NvrtcOutput(_product(program, "CUBIN"), ptx, symbols, log, perf_counter() - started)
     finally:
         _call("nvrtcDestroyProgram", program)
 

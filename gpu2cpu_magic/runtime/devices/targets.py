@@ -83,7 +83,7 @@ def _targets_of(*kinds: str) -> list[str]:
 
 def present(*kinds: str) -> dict[str, Device]:
     """The devices of these kinds that Python can launch kernels on."""
-    found: dict[str, Device] = {}
+    found = {}
     for target in _targets_of(*kinds):
         with suppress(Unavailable):
             found[target] = device_named(target)

@@ -31,7 +31,7 @@ def python(*words):
 
 
 @pytest.mark.parametrize(
-    "path", [each for each in PROGRAMS if not REMOVED.search(each.read_text())], ids=lambda path: path.stem
+    "path", [path for path in PROGRAMS if not REMOVED.search(path.read_text())], ids=lambda path: path.stem
 )
 def test_a_program_prints_what_it_does_on_the_cpu(path):
     ran = python("-m", "gpu2cpu_magic", "run", "--target", "gpu", path)

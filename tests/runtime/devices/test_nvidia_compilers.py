@@ -98,16 +98,16 @@ def test_host_code_that_stands_close_to_device_code_is_left_out():
             least = std::numeric_limits<float>::lowest();
         }"""
     code = frontend.load(source).device_text
-    output = nvrtc.compile_text(code, (describing("k"), *(f"&{each}" for each in code.variables)), 75)
+    output = nvrtc.compile_text(code, (describing("k"), *(f"&{name}" for name in code.variables)), 75)
     assert output.symbols["&least"] == b"least"
-    assert [each.type.size for each in signature_from(output.symbols[describing("k")])] == [16, 4]
+    assert [parameter.type.size for parameter in signature_from(output.symbols[describing("k")])] == [16, 4]
     assert "0f40100000" in output.ptx and "+28]" in output.ptx  # 2.25, and the eighth float.
 
 
 def test_an_error_is_on_the_users_own_line():
     with pytest.raises(CompileError) as caught:
         compiled(WITH_HOST_CODE, headers={"shapes.h": SHAPES.replace("box.height;", "box.depth;")})
-    places = [(each.span.source.name, each.line, each.kind) for each in caught.value.diagnostics]
+    places = [(error.span.source.name, error.line, error.kind) for error in caught.value.diagnostics]
     assert places == [("shapes.h", 6, "nvrtc"), ("<cell>", 19, "nvrtc")]
 
 
@@ -121,7 +121,7 @@ def test_code_that_our_front_end_refuses_tells_its_parameters():
         }"""
     name = describing("fill<float, 2>")
     signature = signature_from(compiled(source, name).symbols[name])
-    assert [each.spelling.rpartition("argument")[0] for each in signature] == [
+    assert [parameter.spelling.rpartition("argument")[0] for parameter in signature] == [
         *("const f32 *", "void *", "bytes16 ", "u64 ", "bool "),
     ]
     for pair in np.array([1.0, 2.0]), np.array((1.0, 2.0), "f8,f8")[()], struct.pack("dd", 1, 2):
@@ -140,9 +140,9 @@ def test_ptx_has_one_kernel_with_its_lines_and_its_resources():
             x[threadIdx.x] = tile[99 - threadIdx.x];
         }""")
     ptx = ptx_of(module._unit.device_text, "k")
-    lines = {each.text.split()[0]: each.span and each.span.line for each in ptx.lines}
+    lines = {line.text.split()[0]: line.span and line.span.line for line in ptx.lines}
     assert (lines["st.shared.f32"], lines["bar.sync"], lines["st.global.f32"]) == (4, 5, 6)
-    assert not any("atom" in each.text or "gpu2cpu" in each.text for each in ptx.lines)
+    assert not any("atom" in line.text or "gpu2cpu" in line.text for line in ptx.lines)
     assert ptx.resources["bytes of shared memory"] == 400 and 0 < ptx.resources["registers per thread"] < 32
 
 

@@ -8,7 +8,7 @@
 
 namespace gpu2cpu {
 
-// One piece of work: an epoch. Times count all the program's work, and a slot is a stream's place in each clock.
+// One piece of work. Times count all the program's work, and a slot is a stream's place in each clock.
 struct Epoch {
     size_t slot = 0;
     Word time = 0;

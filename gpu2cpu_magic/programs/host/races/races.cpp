@@ -95,7 +95,7 @@ Race race_with_other_streams(const Operation &later, const VectorClock &clock) {
     return race;
 }
 
-// Sorts its ranges, and finds their pages. It drops pageable memory, which a copy is done with when it returns.
+// Sorts its ranges and finds their pages. Pageable memory is dropped, as a copy is done with that at once.
 void prepare(Operation &operation, Action action) {
     std::vector<Range> &ranges = operation.footprint.ranges[action];
     auto is_pageable = [](const Range &range) { return !owner_of((void *)range.start); };

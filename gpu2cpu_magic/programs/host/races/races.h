@@ -47,8 +47,14 @@ inline bool has_launch_written_to_host;  // Of the latest checked one.
 // The host's place in its code, innermost frame first.
 using Frames = std::vector<Address>;
 
+// Pages that are to have one protection.
+struct PageRun {
+    Address start, end;
+    int protection;
+    bool is_shared;  // It is one page, which also holds memory that is not CUDA's.
+};
+
 // These need the `watch_lock`.
-struct PageRun;
 std::vector<PageRun> pages_in_use();
 void forget_all_work();
 bool find_host_race(Address start, Address end, Action action, Address instruction);
@@ -57,12 +63,6 @@ void report_host_races();
 void forget_host_races();  // So that the same places are reported again.
 
 // ---- watch.cpp
-
-struct PageRun {
-    Address start, end;
-    int protection;
-    bool is_shared;  // It is one page, which also holds memory that is not CUDA's.
-};
 
 void add_pages(std::vector<PageRun> &runs, const Range &range, Action action, const Allocation &owner);
 void merge_pages(std::vector<PageRun> &runs);
