@@ -88,7 +88,8 @@ def compile(
     with compiling:  # The imports too are most of a first compile.
         from .frontend import load
         from .observers.checker.kernels import module_of
-        from .passes.pipeline import Options, optional_passes
+        from .passes.options import Options
+        from .passes.pipeline import optional_passes
         from .runtime.devices.targets import settled
 
         target = settled(target, "the checker" if check else "")

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 from .backends.forms import FORMS
 from .diagnostics import Diagnostic, Reported
 from .programs.parent.endings import CheckedLedger
-from .programs.parent.running import Worker, ending, run_in_terminal, show
+from .programs.parent.running import WorkerProcess, ending, run_in_terminal, show
 from .version import __version__
 
 if TYPE_CHECKING:
-    from .passes.pipeline import Options
-    from .runtime.module import Module
+    from .passes.options import Options
+    from .runtime.module import Module, kernels_of
 
 # Each command imports the compiler itself. By then a worker is warming up on another core.
 
@@ -95,7 +95,8 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _options(flags: argparse.Namespace) -> "Options":
-    from .passes.pipeline import Options, optional_passes
+    from .passes.options import Options
+    from .passes.pipeline import optional_passes
 
     try:
         disabled = optional_passes(getattr(flags, "disable", ()))
@@ -108,7 +109,7 @@ def _run(
     flags: argparse.Namespace, files: list[str], arguments: list[str], checks: CheckedLedger | None = None
 ) -> int:
     """Builds a program and runs it, under the checker if there is a ledger for its `checks`."""
-    worker = Worker(is_relayed=False)
+    worker = WorkerProcess(is_relayed=False)
     from .programs.build.building import Input, Settings, builder
 
     inputs = [Input(name) for name in files]
@@ -192,7 +193,7 @@ def _emit_from_c(flags: argparse.Namespace) -> int:
     for warning in unit.warnings:
         show(warning)
     for verdict in library._verdicts:
-        print(f"{verdict._span}: note: {verdict!r}", file=sys.stderr)
+        print(f"{verdict.span}: note: {verdict!r}", file=sys.stderr)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     print(library.source(flags.to), end="")
     return 0
@@ -210,7 +211,7 @@ def _passes(flags: argparse.Namespace) -> int:
     from .display.explorer.steps import Passes
 
     module = _module(flags)
-    for name in module._unit.kernel_names:
+    for name in list(kernels_of(module)):
         try:
             passes = Passes(module[name], flags.block and tuple(map(int, flags.block.split(","))))
         except ValueError as error:
@@ -254,5 +255,5 @@ def _nvcc(words: list[str]) -> int:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
     if "run" in switches and isinstance(built[0], executable.Executable):
         arguments = [str(paths[0]), *command.program_arguments]
-        return run_in_terminal(Worker(is_relayed=False), built[0], arguments)
+        return run_in_terminal(WorkerProcess(is_relayed=False), built[0], arguments)
     return 0

@@ -12,7 +12,8 @@ from gpu2cpu_magic.backends.cpu.machine import vectors
 from gpu2cpu_magic.ir import interpreter
 from gpu2cpu_magic.ir.nodes import Vectors
 from gpu2cpu_magic.ir.verifier import verify
-from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES, Options
+from gpu2cpu_magic.passes.options import Options
+from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES
 from gpu2cpu_magic.runtime.module import Module
 
 ENGINES = {

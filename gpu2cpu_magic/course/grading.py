@@ -46,7 +46,7 @@ def grade(
 
     An offloaded function is graded as a launch is, and one of its loops must run in parallel.
     """
-    if hasattr(type(work), "_as_kernels"):
+    if hasattr(type(work), "as_kernels"):
         from ..ensembles.model import Model  # Most lessons never need it, and it is large.
 
         if isinstance(work, Model):
@@ -99,7 +99,7 @@ def _grade_launch(invocation: Invocation, expect: Mapping[str, Any]) -> Feedback
 def _grade_offloaded(function: Any, arguments: Sequence[Any], expect: Mapping[str, Any]) -> Feedback:
     """Calls the function on copies. Its result must be right, and one of its loops must be parallel."""
     copies = deepcopy(arguments)
-    tasks = function._tasks
+    tasks = function.tasks
     try:
         function(*copies)
     except (TypeError, ValueError, KernelError) as error:

@@ -52,9 +52,9 @@ class Model:
         self.parameters = system.parameters
 
     def __repr__(self) -> str:
-        return f"<model with {self._summary()}>"
+        return f"<model with {self.summary()}>"
 
-    def _summary(self) -> str:
+    def summary(self) -> str:
         drawn = self._system.streams
         samples = f"samples {listed(drawn)}" if drawn else "samples nothing"
         return f"{counted(len(self.variables), 'equation')}, for {listed(self.variables)}; it {samples}"
@@ -169,7 +169,7 @@ class Model:
         launch, arguments, _ = runner.invocation(numbered(0, count), counts=job.zeros(), bins=job.bins)
         return Profile(f"ode_{scheme}[1, {integrator.block}]", Invocation.of(launch, arguments))
 
-    def _as_kernels(self) -> list[Kernel]:
+    def as_kernels(self) -> list[Kernel]:
         """The kernel of each scheme that the model fits, for `%cuda_passes`."""
         schemes = SCHEMES if partition_on("cpu", self._system, "float64") else ["thread"]
         return [self.kernel(scheme) for scheme in schemes]

@@ -206,7 +206,9 @@ class Unit:
         self._list_kernel(name)
         return program
 
-    def template(self, name: str, line: int) -> tuple[list[instantiation.Parameter], list[str | None]]:
+    def template(
+        self, name: str, line: int
+    ) -> tuple[list[instantiation.TemplateParameter], list[str | None]]:
         """The parameters of the kernel template nearest that line, and the names of its function's."""
         defined = [kernel for kernel in self._kernels[name] if kernel.body and any(kernel.templates)]
         found = min(defined, key=lambda kernel: abs(kernel.name.span.line - line))

@@ -66,7 +66,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "variable": Attribute(("recall",), str, "the variable that is read, as the user spelled it"),
     "watched": Attribute(ANY, FLAG, "C++ may leave its result undefined"),
     "in_step": Attribute(("note", *ACCESSES), FLAG, "the warp's lanes must come to it together"),
-    "sets_flag": Attribute(("store",), FLAG, "the host may see it before the launch ends"),
+    "sets_flag": Attribute(("store", "atomic"), FLAG, "the host may see it before the launch ends"),
     # Only in sequential C: see `offloading`.
     "word": Attribute(("while",), ("for", "while"), "how the loop was written"),
     "directive": Attribute(("while",), object, "its `forall` or its pragma"),

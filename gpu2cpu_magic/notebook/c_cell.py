@@ -33,7 +33,7 @@ def run_c_cell(session: Session, flags: Namespace, cell: str) -> None:
     if flags.name in functions:
         raise UsageError(f"--name {flags.name} would hide the function of that name; choose another")
     translation = library.source(flags.emit) if flags.emit else ""
-    kernels = [kernel for function in functions.values() for kernel in function._as_kernels()]
+    kernels = [kernel for function in functions.values() for kernel in function.as_kernels()]
 
     session.shell.push(functions)
     if flags.name:
@@ -41,7 +41,7 @@ def run_c_cell(session: Session, flags: Namespace, cell: str) -> None:
         session.named_cells[flags.name] = text
     for warning in unit.warnings:
         warn(warning)
-    verdicts = [verdict for verdict in library._verdicts if verdict._span.source is unit.source]
+    verdicts = [verdict for verdict in library._verdicts if verdict.span.source is unit.source]
     if verdicts and not flags.quiet:
         plain = sendable("\n".join(map(repr, verdicts)))
         display({"text/html": as_html(unit.source, verdicts), "text/plain": plain}, raw=True)
@@ -52,5 +52,5 @@ def run_c_cell(session: Session, flags: Namespace, cell: str) -> None:
         named = f"; the library is `{flags.name}`" if flags.name else ""
         print(f"{listed(list(functions))}: ready{checked}{named}" if functions else NO_FUNCTION)
     if kernels and (flags.passes or not flags.quiet):
-        hinted = next(name for name, function in functions.items() if function._tasks.whole.nests())
+        hinted = next(name for name, function in functions.items() if function.tasks.whole.nests())
         show_explorer(session.shell, kernels, None, is_open=flags.passes, hinted=hinted)

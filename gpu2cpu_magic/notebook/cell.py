@@ -14,14 +14,15 @@ from ..frontend import Unit
 from ..frontend.syntax.names import word_in
 from ..frontend.text.tokens import tokenise
 from ..observers.checker.kernels import module_of
-from ..passes.pipeline import Options, optional_passes
+from ..passes.options import Options
+from ..passes.pipeline import optional_passes
 from ..programs.build.building import Input, Settings, read_device_code
 from ..programs.build.toolchain import NoCompiler
 from ..programs.parent.exports import HostFunction, callable_exports, host_functions
 from ..programs.parent.on_gpu import target_of_program
 from ..runtime.devices.targets import name_of, settled
 from ..runtime.kernel import Kernel
-from ..runtime.module import Module
+from ..runtime.module import Module, kernels_of
 from ..runtime.shapes import block_shape
 from ..wording import listed
 from .explorer.output import show_explorer
@@ -62,7 +63,7 @@ def run_files(
         modules = list(built.modules.values())
     else:
         modules = _modules_if_readable(unit, options, is_needed=bool(flags.name or flags.emit))
-    kernels = [kernel for module in modules for kernel in module._kernels.values()]
+    kernels = [kernel for module in modules for kernel in kernels_of(module).values()]
     _check_against_kernels(flags, kernels)
     translations = [module.source(flags.emit) for module in modules if flags.emit]
 

@@ -51,7 +51,7 @@ def read_kernels_and_pass(line: str, namespace: Namespace) -> tuple[list[Kernel]
     written, flags = _split_at_flags("%cuda_passes", line)
     tree = _parsed(written)
     named: Any = _evaluated(tree, namespace) if tree and not isinstance(tree, ast.Call) else None
-    kernels = named._as_kernels() if hasattr(type(named), "_as_kernels") else [named]
+    kernels = named.as_kernels() if hasattr(type(named), "as_kernels") else [named]
     if not kernels:
         raise UsageError(f"no loop of {named.name} runs in parallel, so it has no kernel")
     if not isinstance(kernels[0], Kernel):

@@ -19,6 +19,6 @@ def run_model_cell(shell: InteractiveShell, flags: Namespace, cell: str) -> None
     model = Model(read_system(file_called(flags.sbml), own) if flags.sbml else read_system(own))
     shell.push({flags.NAME: model})
     if not flags.quiet:
-        print(f"`{flags.NAME}` has {model._summary()}")
+        print(f"`{flags.NAME}` has {model.summary()}")
     if flags.passes or not flags.quiet:
-        show_explorer(shell, model._as_kernels(), None, is_open=flags.passes, hinted=flags.NAME)
+        show_explorer(shell, model.as_kernels(), None, is_open=flags.passes, hinted=flags.NAME)

@@ -17,12 +17,12 @@ from IPython.display import display
 from ..diagnostics import KernelError
 from ..frontend import Unit
 from ..observers.checker.kernels import module_of
-from ..passes.pipeline import Options
+from ..passes.options import Options
 from ..programs.build.building import Input, Settings, builder
 from ..programs.executable import Executable
 from ..programs.parent.endings import Ledger, ledger_for
 from ..programs.parent.on_gpu import built_by_nvcc
-from ..programs.parent.running import Relay, Worker, show
+from ..programs.parent.running import Relay, WorkerProcess, show
 from ..programs.protocol import Recording
 from ..runtime.kernel import Kernel
 from ..runtime.module import Module
@@ -98,7 +98,7 @@ def _measure(
     from ..display.arguments import labelled
     from ..display.measuring import profile_of, speedups_of
     from ..measure.benchmarks import Benchmark
-    from ..programs.worker.recording import replay
+    from ..programs.parent.recorded import replay
 
     def show_each(flag: str, measure: Callable[[Benchmark], object]) -> None:
         if not recordings:
@@ -120,7 +120,9 @@ def _measure(
         show_each("--profile", profile_of)
 
 
-def _run_once(session: Session, built: BuiltProgram, relay: Relay, recordings: str | None = None) -> Worker:
+def _run_once(
+    session: Session, built: BuiltProgram, relay: Relay, recordings: str | None = None
+) -> WorkerProcess:
     """Runs the program to its end, and returns the closed worker, which knows what was launched."""
     worker = session.take_worker()
     ledger = ledger_for(built.options, warn)

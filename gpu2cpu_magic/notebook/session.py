@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from IPython.core.interactiveshell import InteractiveShell
 
 if TYPE_CHECKING:
-    from ..programs.parent.running import Worker
+    from ..programs.parent.running import WorkerProcess
 
 
 class Session:
@@ -20,18 +20,18 @@ class Session:
         self.shell = shell
         self.named_cells: dict[str, str] = {}
         self.groups: dict[str, dict[str, str]] = {}  # nvcc4jupyter's: the text of each file of each group.
-        self._spare: Worker | None = None
+        self._spare: WorkerProcess | None = None
         self._scripts: TemporaryDirectory[str] | None = None  # The folder of our `nvcc`.
 
-    def warm_up(self) -> Worker:
+    def warm_up(self) -> WorkerProcess:
         """Starts the next program's worker ahead of time, as one takes half a second to start."""
-        from ..programs.parent.running import Worker
+        from ..programs.parent.running import WorkerProcess
 
         if not self._spare or not self._spare.is_alive:
-            self._spare = Worker(is_relayed=True)
+            self._spare = WorkerProcess(is_relayed=True)
         return self._spare
 
-    def take_worker(self) -> Worker:
+    def take_worker(self) -> WorkerProcess:
         """Hands over the spare worker. A worker runs only one program."""
         worker, self._spare = self.warm_up(), None
         return worker

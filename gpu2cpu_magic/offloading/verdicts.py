@@ -21,7 +21,7 @@ class Verdict:
     line: int
     parallel: bool
     reason: str
-    _span: Span
+    span: Span
     is_for: bool  # A `while` and a `memcpy` have verdicts too.
 
     def __repr__(self) -> str:

@@ -1,13 +1,8 @@
 """The passes in order. `PIPELINE` is the only list of them: the explorer and `--disable` read it too."""
 
-import inspect
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
 
-from ..analysis.counts import counts
 from ..ir.nodes import Program
-from ..ir.printer import Line, to_lines
-from ..ir.verifier import verify
 from ..wording import closest
 from .barriers.fuse_loops import fuse_loops
 from .barriers.interchange import interchange
@@ -19,9 +14,7 @@ from .lanes.guess_strides import guess_strides
 from .lanes.jam import jam
 from .lanes.same_row import same_row
 from .lanes.vectorise import vectorise
-from .manager import InternalError as InternalError
-from .manager import Listener, Pass, Repeat, Step, run_steps, steps_in
-from .manager import run_pass as run_pass
+from .manager import Listener, Repeat, Step, run_steps, steps_in
 from .memory.block_guards import block_guards
 from .memory.check_alignment import check_alignment, doubtful_accesses
 from .memory.combine_atomics import combine_atomics
@@ -36,8 +29,8 @@ from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
 from .normalise.specialise import specialise
 from .normalise.ssa import ssa
-from .options import Options as Options
-from .remarks import PassResult, Remark
+from .options import Options
+from .remarks import Remark
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
 from .scalar.simplify import simplify
@@ -182,48 +175,3 @@ def optional_passes(names: str | Iterable[str]) -> frozenset[str]:
             message += f" Did you mean {guess!r}?"
         raise ValueError(message)
     return chosen
-
-
-@dataclass(frozen=True, slots=True, repr=False)
-class Snapshot:
-    """The IR after one pass. `lines` is the same text as `ir`, with the source of each line."""
-
-    name: str
-    explanation: str
-    lines: tuple[Line, ...]
-    remarks: tuple[Remark, ...]
-    seconds: float
-    counts: dict[str, int] = field(default_factory=dict, compare=False)
-
-    @property
-    def ir(self) -> str:
-        return "".join(line.text + "\n" for line in self.lines)
-
-    def __repr__(self) -> str:
-        return f"<Snapshot {self.name}: {len(self.lines)} lines, {len(self.remarks)} remarks>"
-
-
-FRONT_END = """Your kernel, as the front end read it.
-
-A launch is a parallel loop over blocks, around a parallel loop over the threads of one block. Every variable
-is still in memory, and every conversion that C makes silently is written out."""
-
-
-def snapshots(source: Program, options: Options) -> list[Snapshot]:
-    program = source.copy()
-    found = [Snapshot("front_end", FRONT_END, tuple(to_lines(program)), (), 0.0, counts(program))]
-
-    def record(a_pass: Pass, program: Program, result: PassResult, seconds: float) -> None:
-        latest, lines = found[-1], tuple(to_lines(program))
-        if lines != latest.lines:
-            verify(program)
-            latest = replace(latest, lines=lines, counts=counts(program))
-        name, explanation = a_pass.__name__, inspect.getdoc(a_pass) or ""
-        found.append(
-            replace(
-                latest, name=name, explanation=explanation, remarks=tuple(result.remarks), seconds=seconds
-            )
-        )
-
-    run_passes(program, options, record)
-    return found

@@ -164,7 +164,9 @@ def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Co
         message = f"{subject} through a null pointer"
         return Diagnostic(message, fault.site.span, "host-pointer", cause="null-pointer")
     if not tag:
-        message = f"{subject} address {(base + offset) % 2**64:#x}, which is in no array of this launch"
+        message = (
+            f"{subject} address {(base + offset) % 2**64:#x}, which is in none of the arrays that were passed"
+        )
         return Diagnostic(message, fault.site.span, "host-pointer")
     array = named[abs(tag) - 1]
     return replace(_misuse(subject, fault, array, launch), accesses=(_access_of(fault, launch, array),))

@@ -18,7 +18,9 @@ from ..backends.cpu.machine import vectors
 from ..diagnostics import CompileError
 from ..ir.nodes import MOST_BLOCKS, Program
 from ..ir.written import DeviceText
-from ..passes.pipeline import Options, Pipeline, Snapshot, run_passes, snapshots
+from ..passes.options import Options
+from ..passes.pipeline import Pipeline, run_passes
+from ..passes.snapshots import Snapshot, snapshots
 from .arguments.binding import Binder, Bound
 from .cpu.compiled import CompiledKernel, compile_kernel
 from .cpu.executor import Outcome, Plan, execute

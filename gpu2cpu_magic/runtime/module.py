@@ -8,7 +8,7 @@ from ..backends.forms import FORMS
 from ..diagnostics import CompileError, KernelWarning
 from ..frontend.unit import Unit, stand_in
 from ..ir.nodes import Variable
-from ..passes.pipeline import Options
+from ..passes.options import Options
 from ..wording import suggestion
 from .kernel import Kernel
 from .shapes import check_static_shared

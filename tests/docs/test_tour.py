@@ -10,7 +10,8 @@ from docs.pages import DOCS, FENCED, examples_in, run_examples
 from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.ir.verifier import verify
-from gpu2cpu_magic.passes.pipeline import PIPELINE, REQUIRED_PASSES, steps_in
+from gpu2cpu_magic.passes.manager import steps_in
+from gpu2cpu_magic.passes.pipeline import PIPELINE, REQUIRED_PASSES
 
 TOUR = (DOCS / "architecture.md").read_text()
 PACKAGE = DOCS.parent / "gpu2cpu_magic"

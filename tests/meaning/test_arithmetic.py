@@ -8,7 +8,7 @@ from support import ENGINES, run_everywhere
 
 import gpu2cpu_magic
 from gpu2cpu_magic import frontend
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 from gpu2cpu_magic.runtime.module import Module
 
 INTEGERS = {

@@ -164,7 +164,7 @@ def test_a_pointer_kept_from_an_earlier_launch_is_refused():
         __global__ void use() { *kept = 1; }""")
     a = np.zeros(1, np.int32)
     module.keep[1, 1](a)
-    with pytest.raises(KernelError, match="in no array of this launch"):
+    with pytest.raises(KernelError, match="in none of the arrays that were passed"):
         module.use[1, 1]()
     assert a[0] == 0
 

@@ -17,8 +17,9 @@ from gpu2cpu_magic.display.explorer.changes import as_diff
 from gpu2cpu_magic.display.explorer.steps import ExplorerStep, Passes
 from gpu2cpu_magic.ir.printer import Line
 from gpu2cpu_magic.notebook.explorer import output
-from gpu2cpu_magic.passes.pipeline import Snapshot, run_passes
+from gpu2cpu_magic.passes.pipeline import run_passes
 from gpu2cpu_magic.passes.remarks import Remark
+from gpu2cpu_magic.passes.snapshots import Snapshot
 
 SOURCE = r"""
 __global__ void reverse(int *x) {

@@ -3,7 +3,7 @@
 import gpu2cpu_magic
 from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.observers.instrument.pipeline import instrument
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 
 SOURCE = """__global__ void k(int *a) {
     int u = 0, v = 0, w = 0, x = 0, y = 0, z = 0;

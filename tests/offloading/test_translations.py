@@ -61,7 +61,7 @@ def test_nvrtc_compiles_the_files_kernels_and_those_for_the_gpu_target():
     library = offloaded(CONSTRUCTS)
     code = frontend.load(library.source("cuda")).device_text
     assert len(code.kernels) > 20 and nvrtc.compile_text(code, code.kernels, 75).cubin
-    for kernel in (*library.every_reduction._as_kernels(), *library.globals._as_kernels()):
+    for kernel in (*library.every_reduction.as_kernels(), *library.globals.as_kernels()):
         names = (kernel.name, *(f"&{name}" for name in kernel.device_text.variables))
         assert set(nvrtc.compile_text(kernel.device_text, names, 75).symbols) == set(names)
 

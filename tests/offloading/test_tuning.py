@@ -59,7 +59,7 @@ CPU, GPU = Choice("cpu", 0, (256, 1, 1)), Choice("gpu:0", 0, (256, 1, 1))
     ],
 )
 def test_the_placement_has_the_least_run_time_plus_transfers(steps, copy, as_one, expected):
-    tasks = offload(SOURCE).f._tasks
+    tasks = offload(SOURCE).f.tasks
     whole, loop, large, small = tasks.whole.descendants()
     a, b = (MirroredArray.of(name, np.zeros(100, np.uint8)) for name in "ab")
     tallies = {

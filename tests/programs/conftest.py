@@ -11,7 +11,7 @@ import pytest
 
 from gpu2cpu_magic.programs.build.building import Input, Settings, builder
 from gpu2cpu_magic.programs.parent.endings import ledger_for
-from gpu2cpu_magic.programs.parent.running import Relay, Worker
+from gpu2cpu_magic.programs.parent.running import Relay, WorkerProcess
 
 ROOT = Path(__file__).parents[2]
 
@@ -45,7 +45,7 @@ def build():
 @pytest.fixture
 def run_program(build):
     def run_program(source, options=None):
-        worker = Worker(is_relayed=True)
+        worker = WorkerProcess(is_relayed=True)
         executable, (*warnings,) = build(source)
         ledger = ledger_for(options, warnings.append)
         worker.load(executable, ["main"], options)

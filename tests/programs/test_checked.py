@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 
 HERE = Path(__file__).parent
 CHECKED = Options(observer="check")

@@ -1,6 +1,6 @@
 """What the checker finds in a program's launches, beyond a kernel's own accesses."""
 
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 
 CHECKED = Options(observer="check")
 LAUNCHES = """#include <cooperative_groups.h>

@@ -3,7 +3,7 @@
 import pytest
 
 from gpu2cpu_magic.programs.parent.endings import Ledger
-from gpu2cpu_magic.programs.parent.running import Relay, Worker
+from gpu2cpu_magic.programs.parent.running import Relay, WorkerProcess
 
 SOURCE = """#include <cstdio>
 #include <unistd.h>
@@ -37,7 +37,7 @@ class InterruptingRelay(Relay):
     ],
 )
 def test_an_interrupt_names_the_line(build, arguments, words):
-    worker = Worker(is_relayed=True)
+    worker = WorkerProcess(is_relayed=True)
     worker.load(build(SOURCE)[0], ["main", *arguments])
     with pytest.raises(KeyboardInterrupt) as interrupt:
         worker.watch(Ledger(print), InterruptingRelay())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 
 SOURCE = """__global__ void small(double *v, int n) { if (threadIdx.x < n) v[threadIdx.x] = 2; }
 __global__ void unguarded(float *v) { v[threadIdx.x] = 2; }

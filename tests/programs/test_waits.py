@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from gpu2cpu_magic import KernelWarning
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 from gpu2cpu_magic.programs.build.building import Input, Settings, read_device_code
 from gpu2cpu_magic.programs.parent import endings
 from gpu2cpu_magic.programs.parent.exports import host_functions

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from .tree import Name, Routine, Statement, names_in
+from .tree import Name, SourceFunction, Statement, names_in
 
 
 class Names:
@@ -41,7 +41,7 @@ class Names:
         self._taken.add(word)
         return word
 
-    def name_variables(self, routine: Routine, has_block_scope: bool) -> None:
+    def name_variables(self, routine: SourceFunction, has_block_scope: bool) -> None:
         """Renames a routine's variables so that none hides another.
 
         Without block scope, as in Python, two variables share a name only if they have one type.

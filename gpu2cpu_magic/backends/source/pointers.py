@@ -10,7 +10,7 @@ from collections.abc import Mapping
 
 from ...ir.types import Pointer
 from .preparing import SourceForm
-from .tree import Expression, Name, Node, Routine, node_of, nodes_in, parts_in, statements_in
+from .tree import Expression, Name, Node, SourceFunction, node_of, nodes_in, parts_in, statements_in
 
 Source = Name | None  # None is a pointer from memory, from a number or from a call.
 
@@ -42,7 +42,7 @@ class PointerFlow:
     `written` has every source through which something may be stored, and which so cannot be `const`.
     """
 
-    def __init__(self, routines: Mapping[str, Routine]) -> None:
+    def __init__(self, routines: Mapping[str, SourceFunction]) -> None:
         self._flows: dict[Source, list[Source]] = defaultdict(list)
         written: list[Source] = []
         for routine in routines.values():
@@ -84,7 +84,7 @@ def is_pointer_variable(name: Name) -> bool:
     return isinstance(name.type, Pointer) and name.kind in ("local", "value", "slot")
 
 
-def refuse_pointers_in_memory(routine: Routine, form: SourceForm) -> None:
+def refuse_pointers_in_memory(routine: SourceFunction, form: SourceForm) -> None:
     """Refuses a pointer that is kept in memory or made from a number, as we cannot follow it."""
     for part in parts_in(routine.body):
         address = node_of(part, "address_of")

@@ -12,10 +12,21 @@ from collections.abc import Callable
 from ...ir.nodes import TRUE
 from ...ir.types import VOID
 from . import tree
-from .tree import BODY, START, Expression, Name, Routine, Statement, names_in, negation, node_of, parts_of
+from .tree import (
+    BODY,
+    START,
+    Expression,
+    Name,
+    SourceFunction,
+    Statement,
+    names_in,
+    negation,
+    node_of,
+    parts_of,
+)
 
 
-def merge_parameters(routine: Routine, may_assign: bool) -> None:
+def merge_parameters(routine: SourceFunction, may_assign: bool) -> None:
     """Makes one variable of each parameter and the local that the front end copied it to.
 
     Without `may_assign`, threads share the parameter, so this is done only if the local never changes.
@@ -37,7 +48,7 @@ def merge_parameters(routine: Routine, may_assign: bool) -> None:
     tree.replace_names(body, parameters)
 
 
-def shape(routine: Routine, is_header: Callable[[Statement], bool]) -> None:
+def shape(routine: SourceFunction, is_header: Callable[[Statement], bool]) -> None:
     """Tidies each branch and loop. `is_header` is the writer's test of what fits a loop's first line."""
     body = routine.body
     if (
@@ -125,7 +136,7 @@ def _continues(block: list[Statement]) -> list[list[Statement]]:
     return found + [inner for side in sides for inner in _continues(side)]
 
 
-def declare(routine: Routine) -> None:
+def declare(routine: SourceFunction) -> None:
     """Declares each variable in the innermost block that has all its uses and outlasts its value."""
     names = names_in(routine.body)
     lasting = [Statement("declare", target=name, span=name.span) for name in names if name.kind == "slot"]

@@ -96,7 +96,7 @@ START, TEST, BODY, STEP = range(4)
 
 
 @dataclass(eq=False, slots=True)
-class Routine:
+class SourceFunction:
     """A kernel or a function."""
 
     name: str

@@ -23,7 +23,17 @@ from .pointers import PointerFlow
 from .preparing import SourceForm, prepare
 from .purity import purities
 from .shaping import declare, merge_parameters, shape
-from .tree import Name, Routine, Statement, is_string, names_in, nodes_in, parts_in, pointer_to, statements_in
+from .tree import (
+    Name,
+    SourceFunction,
+    Statement,
+    is_string,
+    names_in,
+    nodes_in,
+    parts_in,
+    pointer_to,
+    statements_in,
+)
 
 ATOM = 100  # Binds more tightly than any operator.
 
@@ -47,13 +57,13 @@ class Writer:
     """One file of a translation: its routines, its names, and the lines that have been written so far."""
 
     form: SourceForm
-    routine: Routine  # The one that is being worked on.
+    routine: SourceFunction  # The one that is being worked on.
     has_block_scope = True
 
     def __init__(self, programs: Sequence[Program], names: Names) -> None:
         self.names, self.programs = names, list(map(self.prepared, programs))
         self.variables: dict[Variable, Name] = {}  # Those that the whole module sees.
-        self.functions: dict[str, Routine] = {}  # Each after those that it calls.
+        self.functions: dict[str, SourceFunction] = {}  # Each after those that it calls.
         self.helpers: dict[str, str] = {}  # The text of the small functions that the file turns out to need.
         self.structs: dict[Struct, str] = {}  # Each after those that it contains.
         self.output: list[Line] = []
@@ -78,7 +88,7 @@ class Writer:
     def lines(self) -> list[Line]:
         raise NotImplementedError
 
-    def visiting(self, routines: Iterable[Routine]) -> Iterator[Routine]:
+    def visiting(self, routines: Iterable[SourceFunction]) -> Iterator[SourceFunction]:
         """Iterates over the routines, making each in turn the current `routine`."""
         for routine in routines:
             self.routine = routine
@@ -90,7 +100,7 @@ class Writer:
     def prepared(self, program: Program) -> Program:
         return prepare(program, self.form)
 
-    def adjust(self, routine: Routine) -> None:
+    def adjust(self, routine: SourceFunction) -> None:
         """A form's chance to rewrite the statements, or to refuse them."""
 
     def is_header(self, loop: Statement) -> bool:
@@ -100,11 +110,11 @@ class Writer:
     def _is_own_shared(self, name: Name) -> bool:
         return name.kind == "shared" and name not in self.variables.values()
 
-    def _kernel(self, program: Program, title: str) -> Routine:
+    def _kernel(self, program: Program, title: str) -> SourceFunction:
         """The tree of a kernel. Those of the functions that it reaches are added to `functions`."""
         started = set[str]()
 
-        def add_callees(routine: Routine) -> Routine:
+        def add_callees(routine: SourceFunction) -> SourceFunction:
             for name in (node.detail for node in nodes_in(routine.body, "call")):
                 callee = program.functions[name]
                 is_given = self.form.has_warps and is_library(callee)
@@ -127,7 +137,7 @@ class Writer:
             self.variables[variable] = Name(text, variable.content, variable.space, variable, variable.span)
         return self.variables[variable]
 
-    def _routine(self, program: Program, function: Function, title: str) -> Routine:
+    def _routine(self, program: Program, function: Function, title: str) -> SourceFunction:
         own: dict[Variable, Name] = {}
 
         def name_of(variable: Variable) -> Name:
@@ -146,11 +156,11 @@ class Writer:
             builder.known[value] = pointer_to(name) if isinstance(type, Struct) else name
         body = builder.statements(function.body.ops)
         coalesce(body)
-        routine = Routine(title, parameters, function.returns, body, function.span)
+        routine = SourceFunction(title, parameters, function.returns, body, function.span)
         merge_parameters(routine, may_assign=self.form.has_warps or not is_kernel)
         return routine
 
-    def _note_structs(self, routine: Routine) -> None:
+    def _note_structs(self, routine: SourceFunction) -> None:
         def note(type: Type, seen: set[Struct]) -> None:
             if isinstance(type, Pointer | Array):
                 note(type.target if isinstance(type, Pointer) else type.element, seen)
@@ -179,7 +189,7 @@ class Writer:
         return lines
 
 
-def axes_of(routine: Routine, is_grid: bool) -> str:
+def axes_of(routine: SourceFunction, is_grid: bool) -> str:
     """The axes of the grid or of a block, up to the last that the kernel asks about."""
     used = {part for part in parts_in(routine.body) if isinstance(part, Builtin)}
     rows = (nodes.BLOCK_INDEX, nodes.GRID_SIZE) if is_grid else (nodes.THREAD_INDEX, nodes.BLOCK_SIZE)
@@ -191,23 +201,23 @@ def has_slots(block: list[Statement]) -> bool:
     return any(name.kind == "slot" for name in names_in(block))
 
 
-def has_dynamic_shared(kernel: Routine) -> bool:
+def has_dynamic_shared(kernel: SourceFunction) -> bool:
     return any(name.is_dynamic for name in names_in(kernel.body))
 
 
-def slot_of(kernel: Routine) -> str:
+def slot_of(kernel: SourceFunction) -> str:
     """The subscript of a thread's own slot."""
     return "thread" if len(axes_of(kernel, is_grid=False)) > 1 else "threadIdx_x"
 
 
-def rank_in(kernel: Routine, threads: Statement) -> str:
+def rank_in(kernel: SourceFunction, threads: Statement) -> str:
     """The value of `thread`, or "" if this loop does not need that. C and Python write it alike."""
     axes = axes_of(kernel, is_grid=False)
     row = "(threadIdx_z * blockDim.y + threadIdx_y)" if "z" in axes else "threadIdx_y"
     return f"{row} * blockDim.x + threadIdx_x" if len(axes) > 1 and has_slots(threads.blocks[0]) else ""
 
 
-def _leave_threads(routine: Routine) -> None:
+def _leave_threads(routine: SourceFunction) -> None:
     """Turns `return` in a thread loop into `continue`: a thread that ends lets the next one run."""
     for loop in statements_in(routine.body, "threads"):
         for statement in statements_in(loop.blocks[0], "return"):

@@ -12,7 +12,9 @@ from ...backends.forms import FORMS
 from ...diagnostics import Reported
 from ...ir.nodes import Program
 from ...ir.written import DeviceText
-from ...passes.pipeline import Options, Snapshot, run_passes
+from ...passes.options import Options
+from ...passes.pipeline import run_passes
+from ...passes.snapshots import Snapshot
 
 LLVM, ASSEMBLY = MACHINE_STEPS = ("LLVM IR", "assembly")
 PTX = "PTX"

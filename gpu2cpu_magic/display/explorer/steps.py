@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from ...passes.pipeline import OPTIONAL_PASSES, REQUIRED_PASSES, Snapshot, snapshots
+from ...passes.pipeline import OPTIONAL_PASSES, REQUIRED_PASSES
+from ...passes.snapshots import Snapshot, snapshots
 from ...runtime.kernel import Kernel
 from ...wording import sendable, shape_text
 from .changes import LinePair, as_diff, compared

@@ -8,7 +8,7 @@ from math import ceil
 from ...ir.nodes import WARP_SIZE
 from ...observers.profile.counts import MemoryUse, Request
 from ...observers.profile.records import BANK_BYTES, BANKS, SECTOR
-from ...observers.profile.steps import Step
+from ...observers.profile.steps import ActiveStep
 from ..html import RED, escaped
 
 INK, IDLE, BLUE, TEAL = "#7f8891", "#88888826", "#2f7ed8", "#1a9e8f"
@@ -110,7 +110,7 @@ def _banks(request: Request, must_queue: bool) -> str:
     return _image(shapes, LOWER + 2 * BOX, f"{len(targets)} lanes, which use {len(queues)} banks")
 
 
-def steps_picture(steps: Sequence[Step], threads: int) -> str:
+def steps_picture(steps: Sequence[ActiveStep], threads: int) -> str:
     """A row for each step and a column for each thread. A warp with idle lanes is red."""
     left, row = 2 * LEFT - 10, 14  # In pixels.
     warps = ceil(threads / WARP_SIZE)
@@ -118,7 +118,7 @@ def steps_picture(steps: Sequence[Step], threads: int) -> str:
     lane_width = (pitch - 3) / WARP_SIZE
     shapes = [_heading(0, "warp", left)]
     shapes += [_text(left + (warp + 0.5) * pitch, 0, warp) for warp in range(warps)]
-    shown = [*steps[:MOST_STEPS], Step((), 0)] if len(steps) > MOST_STEPS else steps
+    shown = [*steps[:MOST_STEPS], ActiveStep((), 0)] if len(steps) > MOST_STEPS else steps
     for place, step in enumerate(shown):
         y = BOX + place * row
         shapes.append(_heading(y - 3, _lines_text(step.lines), left))

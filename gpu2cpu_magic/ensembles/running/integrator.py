@@ -15,7 +15,7 @@ from ...diagnostics import Diagnostic, KernelError, Span
 from ...forks import compiling
 from ...frontend import load
 from ...observers.checker.kernels import module_of
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.devices.targets import device_named
 from ...runtime.kernel import Kernel, Launch
 from ...runtime.module import Module

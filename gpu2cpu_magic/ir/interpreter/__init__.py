@@ -3,6 +3,6 @@
 Every pass and back end is tested against it.
 """
 
-from .execution import Outcome, interpret
+from .execution import Interpretation, interpret
 
-__all__ = ["Outcome", "interpret"]
+__all__ = ["Interpretation", "interpret"]

@@ -22,14 +22,14 @@ from ..formatting import LONGEST_STRING, Printed, format_printf
 from ..nodes import Constant, Op, Operand, Program, Region, Shape, Variable
 from ..operations import EXITS, OPERATIONS, Effect, evaluate, is_pure
 from ..types import I8, U8, PerThread, Struct, Type, is_pointer, lane_count, one_lane, scalar_of, target_of
-from .memory import NOWHERE, Memory, Place, bits_of
+from .memory import NOWHERE, Location, Memory, bits_of
 from .scheduling import Stopped, Thread, Waiting, run_threads, warp_result
 
 Steps = Generator[Waiting, Any, list[Any]]
 
 
 @dataclass
-class Outcome:
+class Interpretation:
     """What a launch printed, and its faults: `read`, `write`, or the reason that it stopped."""
 
     output: str = ""
@@ -43,7 +43,7 @@ def interpret(
     arguments: Sequence[Any],
     shared_bytes: int = 0,
     most_steps: float = math.inf,
-) -> Outcome:
+) -> Interpretation:
     """Run a kernel on numbers and NumPy arrays, which change in place. Calls and iterations are steps."""
     launch = _Launch(program, grid, block, shared_bytes, most_steps)
     values: dict[Any, Any] = dict(zip(nodes.GRID_SIZE + nodes.BLOCK_SIZE, grid + block, strict=True))
@@ -68,7 +68,7 @@ class _Launch:
     shared_bytes: int
     steps_left: float
     memory: Memory = field(default_factory=Memory)
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: Interpretation = field(default_factory=Interpretation)
     present: set[int] | None = None  # The threads that came to the block's latest barrier.
 
     def take_step(self, op: Op) -> None:
@@ -93,7 +93,7 @@ def _finish(steps: Steps) -> None:
 
 
 def _zero(type: Type) -> Any:
-    return Place(NOWHERE, 0) if is_pointer(type) else fit(scalar_of(type), 0)
+    return Location(NOWHERE, 0) if is_pointer(type) else fit(scalar_of(type), 0)
 
 
 def _lane(value: Any, lane: int) -> Any:
@@ -251,7 +251,7 @@ class _Runner:
                 return time.monotonic_ns()
         return None
 
-    def _access(self, op: Op, place: Place, operands: list[Any]) -> Any:
+    def _access(self, op: Op, place: Location, operands: list[Any]) -> Any:
         type = target_of(op.operands[0].type)
         if op.code == "store":
             old, is_allowed = None, self.memory.write(place, type, operands[0])
@@ -270,7 +270,7 @@ class _Runner:
         arguments = []
         for operand, value in zip(op.operands, operands, strict=True):
             string = None
-            if isinstance(value, Place) and target_of(operand.type) in (I8, U8) and value.view(1):
+            if isinstance(value, Location) and target_of(operand.type) in (I8, U8) and value.view(1):
                 string = bytes(value.allocation.data[value.offset :][:LONGEST_STRING]).partition(b"\0")[0]
             arguments.append(Printed(bits_of(one_lane(operand.type), value), string))
         if "format" in op.attributes:

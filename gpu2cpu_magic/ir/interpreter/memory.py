@@ -19,14 +19,14 @@ class Allocation:
 
 
 @dataclass(frozen=True, slots=True)
-class Place:
+class Location:
     """A pointer: an allocation, and an offset into it in bytes."""
 
     allocation: Allocation
     offset: int
 
-    def moved(self, distance: int) -> Place:
-        return Place(self.allocation, int(fit(I64, self.offset + distance)))
+    def moved(self, distance: int) -> Location:
+        return Location(self.allocation, int(fit(I64, self.offset + distance)))
 
     @property
     def address(self) -> int:
@@ -46,22 +46,22 @@ class Memory:
 
     def __init__(self) -> None:
         self.allocations: list[Allocation] = []
-        self.variables: dict[Variable, Place] = {}
+        self.variables: dict[Variable, Location] = {}
         self.next_address = 1 << 56  # Past any real address.
         self.changes = 0  # Writes that another thread could notice.
         # A stored pointer that strays outside its allocation still belongs to it.
-        self.stored_pointers: dict[Place, Place] = {}
+        self.stored_pointers: dict[Location, Location] = {}
 
-    def adopt(self, address: int, data: memoryview, is_local: bool = False) -> Place:
+    def adopt(self, address: int, data: memoryview, is_local: bool = False) -> Location:
         self.allocations.append(Allocation(address, data, is_local))
-        return Place(self.allocations[-1], 0)
+        return Location(self.allocations[-1], 0)
 
-    def allocate(self, size: int, is_local: bool = False) -> Place:
+    def allocate(self, size: int, is_local: bool = False) -> Location:
         address = self.next_address
         self.next_address += (size // GAP + 2) * GAP
         return self.adopt(address, memoryview(bytearray(size)), is_local)
 
-    def variable(self, variable: Variable) -> Place:
+    def variable(self, variable: Variable) -> Location:
         if variable not in self.variables:
             place = self.variables[variable] = self.allocate(variable.content.size)
             place.allocation.data[: len(variable.initial)] = variable.initial
@@ -71,15 +71,15 @@ class Memory:
                 place.allocation.data = place.allocation.data.toreadonly()
         return self.variables[variable]
 
-    def find(self, address: int) -> Place:
+    def find(self, address: int) -> Location:
         """The pointer that an address stands for. It may be just past the end of its allocation."""
         for past_the_end in (0, 1):
             for allocation in self.allocations:
                 if 0 <= address - allocation.address < len(allocation.data) + past_the_end:
-                    return Place(allocation, address - allocation.address)
-        return Place(NOWHERE, address)
+                    return Location(allocation, address - allocation.address)
+        return Location(NOWHERE, address)
 
-    def read(self, place: Place, type: Type) -> Number | Place | None:
+    def read(self, place: Location, type: Type) -> Number | Location | None:
         view = place.view(type.size)
         if view is None:
             return None
@@ -89,20 +89,20 @@ class Memory:
         stored = self.stored_pointers.get(place)
         return stored if stored and stored.address == bits else self.find(bits)
 
-    def write(self, place: Place, type: Type, value: Number | Place) -> bool:
+    def write(self, place: Location, type: Type, value: Number | Location) -> bool:
         view = place.view(type.size)
         if view is None or view.readonly:
             return False
         data = bits_of(type, value).to_bytes(type.size, "little")
         self.changes += view != data and not place.allocation.is_local
         view[:] = data
-        if isinstance(value, Place):
+        if isinstance(value, Location):
             self.stored_pointers[place] = value
         return True
 
 
-def bits_of(type: Type, value: Number | Place) -> int:
-    if isinstance(value, Place):
+def bits_of(type: Type, value: Number | Location) -> int:
+    if isinstance(value, Location):
         return value.address
     assert isinstance(type, Scalar)
     return to_bits(type, value)

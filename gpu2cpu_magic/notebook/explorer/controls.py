@@ -18,7 +18,8 @@ from ...display.explorer import prose
 from ...display.explorer.panes import Panes
 from ...display.explorer.products import PRODUCTS, heading_of
 from ...display.explorer.steps import ExplorerStep, Passes
-from ...passes.pipeline import OPTIONAL_PASSES, InternalError
+from ...passes.manager import InternalError
+from ...passes.pipeline import OPTIONAL_PASSES
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import block_shape
 

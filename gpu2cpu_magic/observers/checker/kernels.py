@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from ...backends.cpu.layout import Named
 from ...diagnostics import Diagnostic
 from ...frontend import Unit
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.arguments.binding import Bound
 from ...runtime.cpu.executor import Outcome, Plan, execute
 from ...runtime.cpu.table import named_with
@@ -43,10 +42,8 @@ class CheckedKernel(Kernel):
 class _CheckedLaunch(Launch):
     kernel: CheckedKernel
 
-    def _plan(self, no_alias: bool) -> Plan:
-        if no_alias not in self._plans:
-            self._plans[no_alias] = checked_plan(self.kernel, replace(self.shape, no_alias=no_alias))
-        return self._plans[no_alias]
+    def new_plan(self, shape: Configuration) -> Plan:
+        return checked_plan(self.kernel, shape)
 
     def run(self, arguments: Sequence[Any]) -> Outcome:
         self.kernel.findings = []

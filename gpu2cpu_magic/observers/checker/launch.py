@@ -8,7 +8,7 @@ import numpy as np
 
 from ...backends.cpu.layout import Launch, Manifest, Site
 from ...diagnostics import Diagnostic
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import memory_bytes
 from ...runtime.cpu.executor import Plan

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 from ...ir.nodes import Program
 from ...passes.barriers.resumable_threads import resumable_threads
+from ...passes.manager import run_pass
 from ...passes.normalise.fuse_operators import fuse_operators
 from ...passes.normalise.inline import inline
 from ...passes.normalise.lower_exits import lower_exits
 from ...passes.normalise.ssa import ssa
-from ...passes.pipeline import Options, run_pass
+from ...passes.options import Options
 from ...passes.remarks import Remark
 from ...passes.thread_loops import thread_loops
 from .arithmetic import spare_safe_arithmetic, watch_arithmetic

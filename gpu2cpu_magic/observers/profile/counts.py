@@ -12,7 +12,7 @@ from ...runtime.arguments.memory import Array
 from ...runtime.faults import position
 from ...runtime.shapes import Configuration
 from .records import MemorySpace, TallyKind
-from .steps import Step
+from .steps import ActiveStep
 
 Counted = list[tuple[Site, Any]]  # Each with a `TALLY`.
 
@@ -71,7 +71,7 @@ class Counts:
     """What a profile found. `is_cut_short` if a block was stopped; `is_in_order` if the first were run."""
 
     lines: tuple[LineUse, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[ActiveStep, ...]
     blocks_run: int
     is_cut_short: bool
     is_in_order: bool

@@ -13,7 +13,7 @@ from ...backends.cpu.layout import Event, Site
 from ...ir.nodes import MOST_THREADS, WARP_SIZE
 from ...ir.types import Struct
 from ...measure.replay import Invocation, Replay
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.arguments.memory import Array
 from ...runtime.cpu.executor import Plan, execute
 from ...runtime.cpu.native import from_numba

@@ -16,7 +16,7 @@ START = (-1, -1, -1)
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class ActiveStep:
     """Lines that run one after another in the same `threads`, which has a bit for each.
 
     A step with no lines stands for all that was not recorded.
@@ -26,7 +26,7 @@ class Step:
     threads: int
 
 
-def steps_from(sites: Sequence[Site], warps: Sequence[Array]) -> tuple[Step, ...]:
+def steps_from(sites: Sequence[Site], warps: Sequence[Array]) -> tuple[ActiveStep, ...]:
     """Merges the warps' records into one list of steps, which keeps the order of each warp.
 
     Warps run apart between barriers, so equal moments are matched up. `following` is a linked list. A
@@ -51,10 +51,12 @@ def steps_from(sites: Sequence[Site], warps: Sequence[Array]) -> tuple[Step, ...
         latest = after
     merged.sort(key=lambda moment: moment[0])  # By barrier.
     found = [
-        Step(tuple(dict.fromkeys(span.line for _, site, _ in alike if (span := sites[site].span))), active)
+        ActiveStep(
+            tuple(dict.fromkeys(span.line for _, site, _ in alike if (span := sites[site].span))), active
+        )
         for active, alike in groupby(merged, threads.__getitem__)
     ]
-    return (*found, Step((), 0)) if unfinished else tuple(found)
+    return (*found, ActiveStep((), 0)) if unfinished else tuple(found)
 
 
 def _moments(steps: Array) -> Iterator[tuple[Moment, int]]:

@@ -44,7 +44,7 @@ class OffloadedFunction:
         is_checked: bool,
         reporter: Reporter,
     ) -> None:
-        self.name, self._tasks, self._target, self._is_checked = tasks.name, tasks, target, is_checked
+        self.name, self.tasks, self._target, self._is_checked = tasks.name, tasks, target, is_checked
         program, parameters = tasks.program, tasks.program.kernel.body.parameters
         self._variables = variables_of(program, symbols)
         self._compiled, self._reporter = CompiledFunction(tasks), reporter
@@ -59,19 +59,19 @@ class OffloadedFunction:
         self.is_callable = isinstance(program.kernel.returns, Scalar) and not returns_struct
 
     def __repr__(self) -> str:
-        parameters = ", ".join(parameter.spelling for parameter in self._tasks.program.signature)
+        parameters = ", ".join(parameter.spelling for parameter in self.tasks.program.signature)
         return f"<function {self.name}({parameters})>"
 
     @property
     def report(self) -> Any:
         """The latest call's tasks, timings, placement and transfers."""
-        return self._reporter(self._tasks, self._latest)
+        return self._reporter(self.tasks, self._latest)
 
     def planned(self) -> Planned:
         """The choices for its CUDA file, from the largest size class that has been tuned."""
-        return planned(self._tasks, self._tunings[max(self._tunings)] if self._tunings else None)
+        return planned(self.tasks, self._tunings[max(self._tunings)] if self._tunings else None)
 
-    def _as_kernels(self) -> list[Kernel]:
+    def as_kernels(self) -> list[Kernel]:
         """Its kernels for the explorer, each with the block shape that it has in the CUDA file."""
         kernels = []
         for task, choice in self.planned().choices.items():
@@ -89,13 +89,13 @@ class OffloadedFunction:
         target = HOST if self._is_checked else setting.target or self._target
         done = bound.no_alias and not setting.kept and self._shortcut.call(target, bound, started)
         result, self._latest = done or self._run(target, bound, setting.kept, started)
-        return bool(result) if self._tasks.program.kernel.returns is BOOL else result
+        return bool(result) if self.tasks.program.kernel.returns is BOOL else result
 
     def _run(
         self, target: str, bound: Bound, kept: list[MirroredArray], started: float
     ) -> tuple[Any, CallRecord]:
         """Makes the call. The first of each size class is profiled, and run again on copies for trials."""
-        memory, arguments, sizes = memory_for(self._tasks.program.signature, bound, self._variables, kept)
+        memory, arguments, sizes = memory_for(self.tasks.program.signature, bound, self._variables, kept)
         lasting = memory.allocations[len(kept) :]  # These must be on the host when the call returns.
         run = FunctionRun(self._compiled, memory, arguments, target)
         survey = self._surveyor.survey(run, sizes)

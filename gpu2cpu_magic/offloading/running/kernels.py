@@ -10,7 +10,8 @@ from ...analysis.points_to import PointsTo, Unknown
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import Operand, Shape, Variable
 from ...ir.written import DeviceText
-from ...passes.pipeline import Options, in_ssa_form
+from ...passes.options import Options
+from ...passes.pipeline import in_ssa_form
 from ...runtime.arguments.binding import Bound
 from ...runtime.cpu.executor import Outcome, Plan, execute, execute_within
 from ...runtime.devices.staging import built_for, run_on

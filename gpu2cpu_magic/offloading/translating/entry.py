@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from ...backends.source.c.cuda import CudaWriter
-from ...backends.source.tree import Routine
+from ...backends.source.tree import SourceFunction
 from ...ir.nodes import Operand, Variable
 from ...ir.types import VOID, Array, Pointer, element_of, target_of
 from ..analysis.formulas import ALWAYS, all_of, conjuncts, negated
@@ -58,7 +58,7 @@ class EntryPoint:
         qualifier = "const" if parameter.spelling.startswith("const") else ""
         return self._writer.declared(parameter.type, name, qualifier)
 
-    def _call(self, routine: Routine, arguments: dict[Operand, str]) -> str:
+    def _call(self, routine: SourceFunction, arguments: dict[Operand, str]) -> str:
         """A call of one version. What is not in `arguments` is passed on, with a cast if it needs one."""
         texts, declared = [], self._writer.declared
         for operand, taken in zip(self._parameters, routine.parameters, strict=True):
@@ -73,7 +73,7 @@ class EntryPoint:
         start = f'extern "C" {self._writer.declared(self._host.tasks.program.kernel.returns, self._name)}'
         return self._writer.head(start, list(map(self._declaration, self._parameters)))
 
-    def body(self, sequential: Routine, on_device: Routine | None) -> Iterator[str]:
+    def body(self, sequential: SourceFunction, on_device: SourceFunction | None) -> Iterator[str]:
         has_result, plainly = sequential.returns is not VOID, self._call(sequential, {})
         if not on_device or not self._host.sizes:
             if on_device:

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from ...backends.source.c.cuda import CudaWriter
 from ...backends.source.c.expressions import OPERATORS, POSTFIX, PREFIX
-from ...backends.source.tree import Name, Node, Routine, Statement, names_in, node_of, place_at
+from ...backends.source.tree import Name, Node, SourceFunction, Statement, names_in, node_of, place_at
 from ...backends.source.writer import Text
 from ...ir.nodes import Program
 from ...ir.printer import Line
@@ -68,7 +68,7 @@ class FileWriter(CudaWriter):
     def write_variable(self, name: Name) -> None:
         self.definition(name, "__managed__")
 
-    def write_kernel(self, kernel: Routine, program: Program) -> None:
+    def write_kernel(self, kernel: SourceFunction, program: Program) -> None:
         """Writes a kernel, or one of the host's versions. The entry point follows the last of those."""
         source = next(original for original, routine in self._routines.items() if routine is kernel)
         host = self._host_of[source]

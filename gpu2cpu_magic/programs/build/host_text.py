@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ...frontend.syntax.names import CLOSERS
-from ...frontend.text.tokens import BLANK, TOKEN
+from ...frontend.text.tokens import BLANK, CLOSERS, TOKEN
 
 LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"(.*)\n', re.MULTILINE)
 ENTERS_SYSTEM_HEADER = {"1", "3"}

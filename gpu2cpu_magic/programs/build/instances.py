@@ -133,7 +133,7 @@ def address_of(name: str | None) -> str:
     return f"(const void *)__builtin_addressof({name})" if name else "nullptr"
 
 
-def _argument(parameter: instantiation.Parameter) -> str:
+def _argument(parameter: instantiation.TemplateParameter) -> str:
     """C++ for a type whose name spells out what the parameter stands for."""
     if not parameter.type:
         return parameter.name

@@ -11,7 +11,7 @@ from ...diagnostics import CompileError, Diagnostic, KernelError, KernelWarning
 from ...frontend import Unit
 from ...ir.nodes import Parameter
 from ...ir.types import VOID, Array, Pointer, Scalar, Struct, Type
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.arguments.binding import Binder, with_values
 from ...runtime.arguments.dtypes import dtype_of
 from ...runtime.arguments.memory import Stretch, bytes_of, merge_overlapping
@@ -19,7 +19,7 @@ from ...runtime.arguments.tensors import mark_changed
 from ..executable import Executable
 from ..protocol import CallResult, HostCall
 from .endings import ledger_for
-from .running import Relay, Worker
+from .running import Relay, WorkerProcess
 
 
 def _is_plain_data(type: Type) -> bool:
@@ -54,12 +54,12 @@ class _Library:
     def __init__(self, executable: Executable, options: Options) -> None:
         self._executable, self._options = executable, options
         self._turn = threading.Lock()
-        self._worker: Worker | None = None
+        self._worker: WorkerProcess | None = None
 
     def call(self, call: HostCall) -> tuple[CallResult | None, list[Diagnostic]]:
         with self._turn:
             if not self._worker or not self._worker.is_alive:
-                self._worker = Worker(is_relayed=True)
+                self._worker = WorkerProcess(is_relayed=True)
                 self._worker.load(self._executable, None, self._options)
             ledger = ledger_for(self._options, lambda found: warnings.warn(str(found), KernelWarning, 1))
             self._worker.send(call)

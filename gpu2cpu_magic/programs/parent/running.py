@@ -61,7 +61,7 @@ class Relay:
         self._is_line_open = False
 
 
-class Worker:
+class WorkerProcess:
     """The parent's handle on a worker process. Making one starts the process, which warms up by itself.
 
     A `relayed` one has pipes for output, no input, and a process group that ends with it. Any other
@@ -222,7 +222,7 @@ def _end(owner: int, process: "subprocess.Popen[bytes]", has_group: bool, held: 
 
 
 def run_in_terminal(
-    worker: Worker,
+    worker: WorkerProcess,
     executable: Executable,
     arguments: Sequence[str],
     options: Any = None,

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from ...diagnostics import CompileError
 from .. import executable
-from .running import Worker, run_in_terminal
+from .running import WorkerProcess, run_in_terminal
 
 if __name__ == "__main__":
     try:
-        sys.exit(run_in_terminal(Worker(is_relayed=False), executable.load(Path(sys.argv[1])), sys.argv[1:]))
+        sys.exit(
+            run_in_terminal(WorkerProcess(is_relayed=False), executable.load(Path(sys.argv[1])), sys.argv[1:])
+        )
     except CompileError as error:
         sys.exit(str(error))

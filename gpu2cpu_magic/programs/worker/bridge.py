@@ -17,7 +17,7 @@ from ...backends.cpu.layout import WORD, Launch, Manifest, Named, Stop
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.types import Scalar
 from ...observers.checker.launch import Checker, checked_plan
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ...runtime.arguments.binding import with_values
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import device_name, memory_bytes, usable_cores

@@ -14,7 +14,6 @@ from ...runtime.arguments.memory import bytes_at
 from ...runtime.cpu.executor import PAGE, Plan
 from ...runtime.cpu.native import native
 from ...runtime.kernel import Kernel
-from ..parent.recorded import replay as replay  # The notebook imports it from here.
 from ..protocol import HEAP_TAG, Launched, Recording, Saved
 from .device_memory import Heap
 

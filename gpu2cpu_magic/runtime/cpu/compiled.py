@@ -15,7 +15,8 @@ from ...diagnostics import CompileError, Diagnostic, Span
 from ...forks import compiling
 from ...ir.nodes import Program
 from ...ir.printer import to_text
-from ...passes.pipeline import Options, Pipeline
+from ...passes.options import Options
+from ...passes.pipeline import Pipeline
 from .. import disk_cache
 from .native import native
 

@@ -8,7 +8,7 @@ from ...diagnostics import CompileError
 from ...frontend import Unit
 from ...ir.nodes import MOST_THREADS, Function, Program, Region, Variable
 from ...ir.types import Pointer
-from ...passes.pipeline import Options
+from ...passes.options import Options
 from ..arguments import tensors
 from ..arguments.binding import Binder, first_words
 from ..cpu.executor import Outcome

@@ -5,7 +5,7 @@ import re
 from ....ir.nodes import MOST_THREADS, Program
 from ....ir.types import Array, Struct, Type
 from ..preparing import SourceForm
-from ..tree import Name, Node, Routine
+from ..tree import Name, Node, SourceFunction
 from ..writer import Text
 from .writer import CWriter
 
@@ -55,7 +55,7 @@ class CudaWriter(CWriter):
     def write_variable(self, name: Name) -> None:
         self.definition(name, _space(name))
 
-    def write_kernel(self, kernel: Routine, program: Program) -> None:
+    def write_kernel(self, kernel: SourceFunction, program: Program) -> None:
         bounds = f"__launch_bounds__({program.most_threads}) " if program.most_threads < MOST_THREADS else ""
         parameters = list(map(self.declaration, kernel.parameters))
         self.braced(self.head(f"__global__ void {bounds}{kernel.name}", parameters), kernel.body, kernel)

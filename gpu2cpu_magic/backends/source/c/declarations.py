@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ....ir.nodes import Constant
 from ....ir.types import BOOL, Array, Field, Pointer, Struct, Type
-from ..tree import Name, Routine
+from ..tree import Name, SourceFunction
 from ..writer import first_value
 from .expressions import CExpressions
 
@@ -36,7 +36,7 @@ class CDeclarations(CExpressions):
             rows[-1] += f" {parameter}"
         return "\n".join(rows) + ")"
 
-    def function_head(self, routine: Routine) -> str:
+    def function_head(self, routine: SourceFunction) -> str:
         parameters = list(map(self.declaration, routine.parameters)) or ["void"]
         before, _, after = self.declared(routine.returns, "@").partition("@")
         return self.head(f"{self.function_prefix}{before}{routine.name}", parameters) + after

@@ -18,7 +18,7 @@ from ....ir.types import I32, VOID, Array, Pointer, Type, scalar_of
 from ...cpu.layout import Fault, Named, Site, SiteKind, Worker
 from .. import tree
 from ..pointers import holders_of
-from ..tree import Expression, Name, Node, Routine, Statement, node_of, pointer_to
+from ..tree import Expression, Name, Node, SourceFunction, Statement, node_of, pointer_to
 from ..writer import Text, counts_of
 from .expressions import PREFIX
 from .opencl import OpenCLWriter
@@ -55,7 +55,7 @@ class GuardedWriter(OpenCLWriter):
         self._target: Expression | None = None  # The place that is being assigned to.
         super().__init__([program])
 
-    def adjust(self, routine: Routine) -> None:
+    def adjust(self, routine: SourceFunction) -> None:
         super().adjust(routine)
 
         def total(part: Expression) -> Expression:
@@ -79,10 +79,10 @@ class GuardedWriter(OpenCLWriter):
     def write_variable(self, name: Name) -> None:
         pass
 
-    def arrays(self, kernel: Routine) -> list[Name]:
+    def arrays(self, kernel: SourceFunction) -> list[Name]:
         return [name for name in kernel.parameters if isinstance(name.type, Pointer)] + self.extras(kernel)
 
-    def parameters(self, kernel: Routine) -> list[str]:
+    def parameters(self, kernel: SourceFunction) -> list[str]:
         """The numbers and structs, then three for each array, then what every kernel has."""
         plain = [self.declaration(name) for name in kernel.parameters if not isinstance(name.type, Pointer)]
         arrays = [

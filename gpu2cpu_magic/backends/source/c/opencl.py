@@ -14,7 +14,7 @@ from ....ir.types import F32, F64, I8, U8, U32, VOID, Array, Pointer, Scalar, ho
 from .. import tree
 from ..pointers import Source, refuse_pointers_in_memory, sources_of
 from ..preparing import SourceForm
-from ..tree import BODY, Expression, Name, Node, Routine, Statement, node_of, nodes_in, string_in
+from ..tree import BODY, Expression, Name, Node, SourceFunction, Statement, node_of, nodes_in, string_in
 from ..writer import Text, has_dynamic_shared
 from .expressions import C_TYPES, loosened
 from .writer import MATHS, REVERSE_BITS, UPDATES, CWriter
@@ -81,7 +81,7 @@ class OpenCLWriter(CWriter):
         pragmas = "".join(f"\n#pragma OPENCL EXTENSION cl_khr_{name} : enable" for name in extensions)
         return f"{text}\n{pragmas}" if pragmas else text
 
-    def adjust(self, routine: Routine) -> None:
+    def adjust(self, routine: SourceFunction) -> None:
         refuse_pointers_in_memory(routine, self.form)
         order = list(self.functions.values())
         for call in nodes_in(routine.body, "call") if routine in order else ():
@@ -100,7 +100,7 @@ class OpenCLWriter(CWriter):
         is_given = name.kind == "constant" and name.variable is not None and any(name.variable.initial)
         return is_given or string_in(name) is not None
 
-    def extras(self, kernel: Routine) -> list[Name]:
+    def extras(self, kernel: SourceFunction) -> list[Name]:
         """The module's variables that the kernel takes as parameters, as OpenCL 1.2 has no global ones."""
         return list(filter(self._is_passed, tree.names_in(kernel.body)))
 
@@ -148,7 +148,7 @@ class OpenCLWriter(CWriter):
 
     # ---- Kernels
 
-    def parameters(self, kernel: Routine) -> list[str]:
+    def parameters(self, kernel: SourceFunction) -> list[str]:
         parameters = list(map(self.declaration, kernel.parameters))
         for extra in self.extras(kernel):
             parameters.append(self.declared(Pointer(extra.unit), extra.text, self.space_of_root(extra)))
@@ -156,7 +156,7 @@ class OpenCLWriter(CWriter):
             parameters.append("__local uint4 *dynamic_shared")
         return parameters
 
-    def write_kernel(self, kernel: Routine, program: Program) -> None:
+    def write_kernel(self, kernel: SourceFunction, program: Program) -> None:
         self.braced(self.head(f"__kernel void {kernel.name}", self.parameters(kernel)), kernel.body, kernel)
 
     def block(self, block: list[Statement]) -> None:

@@ -4,7 +4,7 @@ from ....ir.arithmetic import integer_for_nan, saturating_type
 from ....ir.nodes import Builtin, Constant, Program
 from ....ir.types import U32, Array, Pointer, Scalar, scalar_of
 from ..preparing import SourceForm
-from ..tree import Expression, Name, Node, Routine, Statement, node_of, place_at
+from ..tree import Expression, Name, Node, SourceFunction, Statement, node_of, place_at
 from ..writer import Text, axes_of, has_dynamic_shared, has_slots, rank_in, slot_of
 from .writer import REVERSE_BITS, UPDATES, CWriter
 
@@ -70,7 +70,7 @@ class OpenMPWriter(CWriter):
     def write_variable(self, name: Name) -> None:
         self.definition(name, "")
 
-    def write_kernel(self, kernel: Routine, program: Program) -> None:
+    def write_kernel(self, kernel: SourceFunction, program: Program) -> None:
         grid, block = axes_of(kernel, is_grid=True), axes_of(kernel, is_grid=False)
         parameters, dynamic = ["dim3 gridDim", "dim3 blockDim"], ""
         if has_dynamic_shared(kernel):

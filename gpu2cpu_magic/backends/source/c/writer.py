@@ -10,7 +10,7 @@ from ....ir.types import BOOL, Type, scalar_of
 from .. import tree
 from ..naming import Names
 from ..preparing import C_MATHS
-from ..tree import BODY, START, STEP, Expression, Name, Node, Routine, Statement, node_of, nodes_in
+from ..tree import BODY, START, STEP, Expression, Name, Node, SourceFunction, Statement, node_of, nodes_in
 from ..writer import Text
 from .declarations import WIDEST_LINE, CDeclarations
 from .expressions import BITS, FLOAT_FUNCTIONS, OPERATORS, PREFIX, SHIFT, loosened, unpromoted
@@ -54,7 +54,7 @@ class CWriter(CDeclarations):
         """The file's first lines. It is asked for last, when all that the file needs is known."""
         raise NotImplementedError
 
-    def write_kernel(self, kernel: Routine, program: Program) -> None:
+    def write_kernel(self, kernel: SourceFunction, program: Program) -> None:
         raise NotImplementedError
 
     def write_variable(self, name: Name) -> None:
@@ -84,7 +84,7 @@ class CWriter(CDeclarations):
     def uses(self, *codes: str) -> bool:
         return any(nodes_in(routine.body, *codes) for routine in self.routines)
 
-    def _called_early(self) -> Iterator[Routine]:
+    def _called_early(self) -> Iterator[SourceFunction]:
         """The functions that are called before they are defined, and so need a prototype."""
         called = set[str]()
         for name, routine in self.functions.items():
@@ -117,7 +117,9 @@ class CWriter(CDeclarations):
     def needs_own_line(self, statement: Statement) -> bool:
         return bool(statement.blocks or statement.code == "declare" or node_of(statement.value, "barrier"))
 
-    def braced(self, head: str, block: list[Statement], owner: Statement | Routine, tail: str = "}") -> None:
+    def braced(
+        self, head: str, block: list[Statement], owner: Statement | SourceFunction, tail: str = "}"
+    ) -> None:
         self.put(f"{head} {{", owner.span)
         with self.indented():
             self.block(block)

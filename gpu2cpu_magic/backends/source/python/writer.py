@@ -15,7 +15,7 @@ from ..idioms import plain_atomics
 from ..naming import Names
 from ..pointers import refuse_pointers_in_memory
 from ..preparing import SourceForm, prepare
-from ..tree import Expression, Name, Routine, names_in, node_of, nodes_in, statements_in
+from ..tree import Expression, Name, SourceFunction, names_in, node_of, nodes_in, statements_in
 from ..writer import Text, axes_of, counts_of, first_value, has_dynamic_shared, has_slots
 from .effects import needs_order
 from .expressions import type_name
@@ -50,7 +50,7 @@ class NumbaWriter(PythonStatements):
             plain_atomics(program, lambda _: True)
         return program
 
-    def adjust(self, routine: Routine) -> None:
+    def adjust(self, routine: SourceFunction) -> None:
         refuse_pointers_in_memory(routine, self.form)
         assignments = statements_in(routine.body, "assign")
         parts = tree.parts_of(*(assignment.value for assignment in assignments if assignment.value))
@@ -61,7 +61,7 @@ class NumbaWriter(PythonStatements):
         self.address_taken |= {name for name in taken if not isinstance(name.type, Pointer)}
         self._split_structs(routine)
 
-    def _split_structs(self, routine: Routine) -> None:
+    def _split_structs(self, routine: SourceFunction) -> None:
         """Scalar replacement: a struct that is only used member by member becomes a variable for each."""
         members: dict[tuple[Name, str], Name] = {}
         own = {name for name in names_in(routine.body) if name.kind == "local"} - self.address_taken
@@ -143,7 +143,7 @@ class NumbaWriter(PythonStatements):
         head = _wrapped(f"def {name}({', '.join(parameters)}):")
         self.put("\n\n" + (f"{decorator}\n{head}" if decorator else head), self.routine.span)
 
-    def _write_function(self, routine: Routine) -> None:
+    def _write_function(self, routine: SourceFunction) -> None:
         calls = [self.functions[node.detail] for node in nodes_in(routine.body, "call")]
         order, decorator = list(self.functions.values()), "@compiled"
         if any(order.index(callee) > order.index(routine) for callee in calls):
@@ -154,7 +154,7 @@ class NumbaWriter(PythonStatements):
         self._define(decorator, routine.name, (parameter.text for parameter in routine.parameters))
         self._write_body(routine)
 
-    def _write_kernel(self, kernel: Routine, is_in_order: bool) -> None:
+    def _write_kernel(self, kernel: SourceFunction, is_in_order: bool) -> None:
         axes, has_dynamic = axes_of(kernel, is_grid=False), has_dynamic_shared(kernel)
         title = self.names.take(f"{kernel.name}_block")
         own = [parameter.text for parameter in kernel.parameters]
@@ -188,7 +188,7 @@ class NumbaWriter(PythonStatements):
             return f"np.array([{parameter.text}], {self.dtype(parameter.type)})"
         return f"np.{_held_as(parameter.type).replace('boolean', 'bool_')}({parameter.text})"
 
-    def _write_body(self, routine: Routine) -> None:
+    def _write_body(self, routine: SourceFunction) -> None:
         """Writes a routine's arrays, and then its statements. A block's threads use one array in turn."""
         body = routine.body
         self.assigned = Counter(statement.target for statement in statements_in(body) if statement.value)

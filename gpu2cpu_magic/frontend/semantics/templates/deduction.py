@@ -28,7 +28,7 @@ from ..scopes import Enumerator, Scope, Template, TemplateArgument
 from . import instantiation
 
 if TYPE_CHECKING:
-    from .instantiation import Parameter
+    from .instantiation import TemplateParameter
 
 
 class Mismatch(Exception):
@@ -45,7 +45,9 @@ class Deducer:
     `scope` serves to parse the declaration, as it knows which of the parameters are types.
     """
 
-    def __init__(self, parameters: Sequence[Parameter], outer: Scope, names: Sequence[str] = ()) -> None:
+    def __init__(
+        self, parameters: Sequence[TemplateParameter], outer: Scope, names: Sequence[str] = ()
+    ) -> None:
         self.scope = instantiation.placeholders(parameters, outer)
         self.found: dict[str, TemplateArgument] = {}
         self.open = {*self.scope.names, *names}

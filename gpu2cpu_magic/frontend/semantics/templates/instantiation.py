@@ -33,7 +33,7 @@ MOST_NOTES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Parameter:
+class TemplateParameter:
     """A template's parameter. One that takes a value has the tokens of its `type`.
 
     One with no name is called by its position.
@@ -45,7 +45,7 @@ class Parameter:
     takes_template: bool = False
 
 
-def parameters_of(header: Sequence[Tokens]) -> list[Parameter]:
+def parameters_of(header: Sequence[Tokens]) -> list[TemplateParameter]:
     """The parameters in a `template <...>`, given the tokens of each."""
     found = []
     for position, tokens in enumerate(header):
@@ -60,7 +60,7 @@ def parameters_of(header: Sequence[Tokens]) -> list[Parameter]:
         at = end - 1 if has_name else _name_in_brackets(tokens[:end])
         name = tokens[at].value if at < end else f"parameter {position + 1}"
         type = None if is_type else tokens[:at] + tokens[at + 1 : end]
-        found.append(Parameter(name, type, tokens[end + 1 :], takes_template))
+        found.append(TemplateParameter(name, type, tokens[end + 1 :], takes_template))
     return found
 
 
@@ -74,7 +74,7 @@ def _name_in_brackets(tokens: Tokens) -> int:
     return at if at and is_name(tokens[at]) else len(tokens)
 
 
-def placeholders(parameters: Sequence[Parameter], outer: Scope) -> Scope:
+def placeholders(parameters: Sequence[TemplateParameter], outer: Scope) -> Scope:
     """A scope for parsing a template: it tells only which parameters are types, values and templates."""
     scope = Scope(outer)
     for parameter in parameters:
@@ -97,7 +97,10 @@ def argument_from(tokens: Tokens, scope: Scope) -> TemplateArgument:
 
 
 def bind_parameters(
-    parameters: Sequence[Parameter], given: Mapping[str, TemplateArgument], outer: Scope, span: Span | None
+    parameters: Sequence[TemplateParameter],
+    given: Mapping[str, TemplateArgument],
+    outer: Scope,
+    span: Span | None,
 ) -> tuple[Scope, tuple[TemplateArgument, ...]]:
     """A scope in which each parameter stands for its argument or its default, and all those in order."""
     scope, arguments = Scope(outer), []
@@ -135,7 +138,7 @@ def _converted(argument: Enumerator, tokens: Tokens, scope: Scope) -> Enumerator
 
 
 def by_position(
-    parameters: Sequence[Parameter], arguments: Sequence[TemplateArgument], span: Span | None
+    parameters: Sequence[TemplateParameter], arguments: Sequence[TemplateArgument], span: Span | None
 ) -> dict[str, TemplateArgument]:
     """The arguments by the names of their parameters."""
     if len(arguments) > len(parameters):
@@ -183,7 +186,7 @@ def instantiating(
 # ---- Classes, aliases and variables
 
 
-def primary_of(template: Template) -> tuple[Declaration, list[Parameter]]:
+def primary_of(template: Template) -> tuple[Declaration, list[TemplateParameter]]:
     """The primary template and its parameters, from the declaration that has the most defaults."""
     name = template.name
     declarations = [declaration for declaration in template.home.everywhere(name) if declaration.templates]

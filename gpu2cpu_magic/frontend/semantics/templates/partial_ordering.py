@@ -115,7 +115,7 @@ def _matches(pattern: Pattern, subject: Pattern, deduced: dict[TemplateVariable,
 # ---- Making patterns
 
 
-def of_function(head: Node, parameters: Sequence[instantiation.Parameter], outer: Scope) -> Patterns:
+def of_function(head: Node, parameters: Sequence[instantiation.TemplateParameter], outer: Scope) -> Patterns:
     """The types of a function template's parameters."""
     reader = _Reader(parameters, _variables(parameters), outer)
     return tuple(reader.of_parameter(node) for node in signatures.parameters_of(head))
@@ -132,7 +132,7 @@ def of_specialisation(
     return _Reader(parameters, variables, outer).of_arguments(template, arguments)
 
 
-def _variables(parameters: Sequence[instantiation.Parameter]) -> dict[str, Pattern]:
+def _variables(parameters: Sequence[instantiation.TemplateParameter]) -> dict[str, Pattern]:
     return {parameter.name: Pattern(TemplateVariable(at)) for at, parameter in enumerate(parameters)}
 
 
@@ -165,7 +165,10 @@ class _Reader:
     """Turns syntax into patterns. `meanings` has a pattern for each template parameter that is in scope."""
 
     def __init__(
-        self, parameters: Sequence[instantiation.Parameter], meanings: Mapping[str, Pattern], outer: Scope
+        self,
+        parameters: Sequence[instantiation.TemplateParameter],
+        meanings: Mapping[str, Pattern],
+        outer: Scope,
     ) -> None:
         self.meanings, self.outer = meanings, outer
         self.scope = instantiation.placeholders(parameters, outer)

@@ -12,9 +12,7 @@ from .launches import flat_launch_reports, stuck_reports
 from .masks import mask_reports
 from .memory import extern_reports, local_reports
 from .races import MILD_RACES, RACES, race_reports
-from .unwritten import HOW_TO_SET, unwritten_reads, unwritten_reports
-
-__all__ = ["HOW_TO_SET", "reports"]
+from .unwritten import unwritten_reads, unwritten_reports
 
 MOST_REPORTS = 10
 

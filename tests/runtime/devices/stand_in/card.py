@@ -19,7 +19,7 @@ import pytest
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.ir.operations import waits_for_grid
 from gpu2cpu_magic.ir.types import U8, Pointer, Scalar
-from gpu2cpu_magic.passes.pipeline import Options
+from gpu2cpu_magic.passes.options import Options
 from gpu2cpu_magic.runtime.arguments.binding import Bound, Passed
 from gpu2cpu_magic.runtime.arguments.dtypes import dtype_of
 from gpu2cpu_magic.runtime.arguments.memory import bytes_at
