@@ -8,5 +8,6 @@
     memory/           makes loads, stores and their guards fewer or cheaper
 
 A pass is a function that changes a `Program` in place, and returns a `PassResult` (see `remarks.py`). Its
-docstring is what the explorer shows. `thread_loops.py` has small tools that many passes share.
+docstring is what the explorer shows. `thread_loops.py` has small tools that many passes share, `manager.py`
+runs the list, and `options.py` says what a kernel is compiled for.
 """

@@ -195,7 +195,7 @@ class RandomKernel:
         at, k = replace(at, together=False), self.counter()
         limit = f"({self.number(at, 1)} & 3)"
 
-        def round():
+        def body():
             return self.body(at, loop="apart", counters=(*at.counters, k))
 
         def case(label):
@@ -204,9 +204,9 @@ class RandomKernel:
         return self.pick(
             lambda: f"if ({self.condition(at)}) {self.body(at)}",
             lambda: f"if ({self.condition(at)}) {self.body(at)} else {self.body(at)}",
-            lambda: f"for (int {k} = 0; {k} < 3 && {k} < {limit}; {k}++) {round()}",
-            lambda: f"for (int {k} = t; {k} < THREADS + n; {k} += 1 + THREADS / 2) {round()}",
-            lambda: f"int {k} = {limit}; do {round()} while (--{k} > 0);",
+            lambda: f"for (int {k} = 0; {k} < 3 && {k} < {limit}; {k}++) {body()}",
+            lambda: f"for (int {k} = t; {k} < THREADS + n; {k} += 1 + THREADS / 2) {body()}",
+            lambda: f"int {k} = {limit}; do {body()} while (--{k} > 0);",
             lambda: f"switch ({limit}) {{ {''.join(map(case, ['case 0', 'default', 'case 2']))}}}",
         )
 
@@ -217,16 +217,16 @@ class RandomKernel:
         )
         strides += f"{k} {self.pick('<', '<=')} blockDim.x + n; {k} += {self.pick('blockDim.x', '70')}"
 
-        def round():
+        def body():
             counters = {"counters": (*at.counters, k), "shared_counters": (*at.shared_counters, f"({k} & 3)")}
             return self.body(at, loop="together", **counters)
 
         return self.pick(
             lambda: f"if ({self.uniform(at)} > 1) {self.body(at)}",
             lambda: f"if ({self.uniform(at)} & 1) {self.body(at)} else {self.body(at)}",
-            lambda: f"for (int {k} = 0; {k} < min(3, (int){self.uniform(at)}); {k}++) {round()}",
-            lambda: f"for (int {k} = 4; {k} > 0; {k} >>= 1) {round()}",
-            lambda: f"int {k} = 0; while (__syncthreads_or({k}++ < (a & 3))) {round()}",
-            lambda: f"int {k} = 0; do {round()} while (++{k} < 2);",
+            lambda: f"for (int {k} = 0; {k} < min(3, (int){self.uniform(at)}); {k}++) {body()}",
+            lambda: f"for (int {k} = 4; {k} > 0; {k} >>= 1) {body()}",
+            lambda: f"int {k} = 0; while (__syncthreads_or({k}++ < (a & 3))) {body()}",
+            lambda: f"int {k} = 0; do {body()} while (++{k} < 2);",
             lambda: f"for ({strides}) {self.body(apart, counters=(*at.counters, k))}",
         )

@@ -27,7 +27,7 @@ class RandomStencil(RandomKernel):
 }}"""
 
     def index(self, counters):
-        near = [f"x + {each}" for each in counters] + [f"y - {each}" for each in counters]
+        near = [f"x + {name}" for name in counters] + [f"y - {name}" for name in counters]
         return self.pick(
             "x", "x", "y", "x - 1", "x + 1", "2 * x + 1", "n - x", "x + y", "x + 2147483600", *near
         )

@@ -24,8 +24,10 @@ BECOMES, UNCHANGED = "\n# ---- becomes ----\n", "# (no change)\n"
 
 def executed(program):
     arguments = [
-        (np.arange(128) * 7 % 11).astype(dtype_of(target_of(each.type))) if is_pointer(each.type) else 5
-        for each in program.kernel.body.parameters
+        (np.arange(128) * 7 % 11).astype(dtype_of(target_of(parameter.type)))
+        if is_pointer(parameter.type)
+        else 5
+        for parameter in program.kernel.body.parameters
     ]
     assert not interpret(program, (2, 1, 1), program.block or (8, 1, 1), arguments).faults
     return arguments
@@ -43,7 +45,7 @@ def test_case(path):
     assert_same(executed(program), results, name)
     assert result.changed == (to_text(program) != before or list(program.walk()) != operations)
     after = UNCHANGED if to_text(program) == before else to_text(program)
-    after += "".join(f"# {each.message}\n" for each in result.remarks)
+    after += "".join(f"# {remark.message}\n" for remark in result.remarks)
     if os.environ.get("REWRITE"):
         path.write_text(given + BECOMES + after)
     else:

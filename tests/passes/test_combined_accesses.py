@@ -57,7 +57,7 @@ def test_the_last_member_of_a_run_of_stores_may_be_outside(type, dtype, stride):
     assert whole.tolist() == expected.tolist()
 
 
-def test_four_rounds_at_once_see_each_others_stores():
+def test_four_iterations_at_once_see_each_others_stores():
     kernel = compiled("""__global__ void k(int n, const int *a, int *out) {
         for (int k = 0; k < n - 1; k++) out[threadIdx.x * n + k] = 2 * a[threadIdx.x * n + k];
     }""")
@@ -180,7 +180,7 @@ def test_an_array_within_a_struct_is_checked_ahead_to_its_last_element(body, rem
             {body}
             out[threadIdx.x] = sum;
         }}""")
-    assert remark in [each.message for step in kernel.passes(block=256) for each in step.remarks]
+    assert remark in [said.message for step in kernel.passes(block=256) for said in step.remarks]
     whole, out = np.ones((257, 3), np.int32), np.zeros(256, np.int32)
     kernel[1, 256](256, whole[:256], 0, out)
     assert out[-1] == 2

@@ -83,14 +83,14 @@ def test_a_pointer_that_is_null_in_some_lanes():
 
 
 @pytest.mark.parametrize(
-    ("head", "rounds"),
+    ("head", "iterations"),
     [
         ("unsigned char i = t; i < 250; i += 5", lambda t: (254 - t) // 5),
         ("int i = INT_MAX - 64 + t; i < INT_MAX; i++", lambda t: 64 - t),
     ],
 )
-def test_a_thread_that_has_left_a_loop_does_not_wrap_back_into_it(head, rounds):
-    assert result(f"for ({head}) out[t]++;", 64) == [rounds(t) for t in range(64)]
+def test_a_thread_that_has_left_a_loop_does_not_wrap_back_into_it(head, iterations):
+    assert result(f"for ({head}) out[t]++;", 64) == [iterations(t) for t in range(64)]
 
 
 @pytest.mark.parametrize("start", [0, 3, 16])
@@ -164,7 +164,7 @@ def test_a_kernel_that_does_nothing():
 )
 def test_remarks_are_on_the_users_lines(body, remark):
     snapshots = compiled(f"__global__ void k(int *a) {{\n{body}\n}}").passes(block=32)
-    assert any(str(each).startswith(remark) for snapshot in snapshots for each in snapshot.remarks)
+    assert any(str(said).startswith(remark) for snapshot in snapshots for said in snapshot.remarks)
 
 
 def test_a_compare_and_swap_loop_needs_no_resumable_threads():
@@ -180,7 +180,7 @@ def test_a_compare_and_swap_loop_needs_no_resumable_threads():
 def test_only_optional_passes_can_be_disabled():
     with pytest.raises(ValueError, match=r"cannot disable 'vectorize'.*Did you mean 'vectorise'"):
         compiled("__global__ void k() {}", disable="vectorize")
-    names = [each.name for each in compiled("__global__ void k() {}", disable=["vectorise"]).passes(block=8)]
+    names = [step.name for step in compiled("__global__ void k() {}", disable=["vectorise"]).passes(block=8)]
     assert "specialise" in names and "vectorise" not in names
 
 

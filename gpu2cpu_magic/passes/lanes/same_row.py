@@ -61,7 +61,7 @@ SHORTEST_ROW = 24  # In rows of a constant width below this, too few groups woul
 
 
 def same_row(program: Program) -> PassResult:
-    """Gives the groups of lanes that lie within one row their own copy of the code (speculative uniformity).
+    """Gives a group of lanes that lies within one row a faster copy of the code (versioning for uniformity).
 
     Many kernels cut a flat index into a row and a column. In most groups of lanes the row is then the same,
     and the column goes up by one, so what they select needs no gather. One division finds out.
@@ -77,7 +77,7 @@ def same_row(program: Program) -> PassResult:
     """
     result = PassResult()
     width = program.block[0] if program.block else 1
-    if width % LANES != 0 and width != LANES // 2:
+    if width % LANES != 0 and width != LANES // 2:  # A block that is 8 wide gets groups of 8.
         return result
     grouping = Grouping(min(width, LANES), "x")
     ranges = Ranges(program, counters=False)
@@ -107,7 +107,7 @@ def _is_candidate(loop: Op) -> bool:
 
 
 def _may_be_cut(op: Op) -> bool:
-    """Whether it has the form of a cut. Shifts and masks by constants need no guess, so they do not."""
+    """Whether it has the form of a cut. A shift or a mask by a constant is not one, as it needs no guess."""
     if op.code not in ("div", "rem", "shr", "and", "xor") or op.result.type not in (I32, U32, I64, U64):
         return False
     divisor = op.operands[1]

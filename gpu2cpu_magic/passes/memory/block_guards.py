@@ -21,7 +21,7 @@ FEWEST_GROUPS = 8
 
 
 def block_guards(program: Program) -> PassResult:
-    """Checks only the lowest and highest element that a thread loop will reach (bounds-check elimination).
+    """Checks only the lowest and highest element that a thread loop will reach (bounds-check hoisting).
 
     If a subscript moves evenly with `threadIdx`, those are at two corners of the block. What is left of the
     subscript is then one addition for each group of lanes. If a check fails, the loop runs with its guards.

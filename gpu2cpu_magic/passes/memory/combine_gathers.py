@@ -19,7 +19,7 @@ LARGEST_BODY = 60  # Operations, in a loop that is to be unrolled.
 
 
 def combine_gathers(program: Program) -> PassResult:
-    """Has each lane load up to four neighbouring elements at once (interleaved access groups).
+    """Has each lane load up to four neighbouring elements at once (load and store coalescing).
 
     A gather takes one load for each lane, however small the element. One wider load for each lane, sorted
     afterwards into four vectors, does the work of four gathers. Where each thread walks along a row of its

@@ -23,7 +23,7 @@ MOST_ITERATIONS = 1 << 21  # So that the copy need look for an interrupt only be
 
 
 def hoist_guards(program: Program) -> PassResult:
-    """Checks only the first and the last element that a loop will reach (bounds-check elimination).
+    """Checks only the first and the last element that a loop will reach (bounds-check hoisting).
 
     If a subscript moves by the same amount in each iteration, and both its ends are inside the array, so is
     all between them. If the check fails, the loop runs as it was, and its own guards say where it went wrong.

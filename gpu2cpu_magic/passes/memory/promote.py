@@ -19,7 +19,7 @@ MOST_ACCESSES = 200
 
 
 def promote(program: Program) -> PassResult:
-    """Loads before a loop, and stores after it, what stays at one address throughout (register promotion).
+    """Loads before a loop, and stores after it, what stays at one address throughout (scalar promotion).
 
         for (k = 0; k < n; k++)               total = out[i];
             out[i] += a[k] * x[k];      =>    for (k = 0; k < n; k++) total += a[k] * x[k];

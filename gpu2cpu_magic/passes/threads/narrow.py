@@ -46,7 +46,7 @@ def _only_branch(loop: Op) -> Op | None:
 
 
 def _comparisons(condition: Operand) -> Iterator[tuple[Operand, str, Operand]]:
-    """The comparisons that must all hold for the condition to, each written both ways round."""
+    """The comparisons that hold whenever the condition does, each written both ways round."""
     if conjunction := defined_by(condition, "and"):
         for part in conjunction.operands:
             yield from _comparisons(part)

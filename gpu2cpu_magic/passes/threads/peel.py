@@ -22,10 +22,10 @@ SHORTEST_ROW = 4 * LANES  # A shorter one has too little middle.
 
 
 def peel(program: Program) -> PassResult:
-    """Runs the middle of a row of threads without the tests for its ends (loop peeling).
+    """Runs the middle of a row of threads without the tests for its ends (index-set splitting).
 
     A test such as `t >= step` has one answer in nearly every group of lanes. Those groups need no masks, so
-    they get a copy of the thread loop to themselves. This is also known as index-set splitting.
+    they get a copy of the thread loop to themselves. The ends are said to be *peeled* off.
 
         for each thread {                 for each thread with threadIdx.x < 16 { as it was }
             if (t >= 4)              =>   for each thread with threadIdx.x >= 16 {

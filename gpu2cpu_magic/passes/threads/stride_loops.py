@@ -18,7 +18,7 @@ from ..thread_loops import thread_loops
 
 
 def stride_loops(program: Program) -> PassResult:
-    """Takes a block's threads through a grid-stride loop together, one iteration at a time (interchange).
+    """Takes a block's threads through each iteration of a grid-stride loop together (loop interchange).
 
     One thread's iterations are far apart in memory, which is hard on a CPU's caches. One iteration of all the
     threads reads neighbouring elements, as it does on a GPU.
