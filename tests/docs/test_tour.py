@@ -34,7 +34,7 @@ def test_the_table_has_the_pipelines_passes_in_order():
 def test_the_files_that_it_names_exist():
     known = [path.as_posix() for folder in (PACKAGE, DOCS.parent / "tests") for path in folder.glob("**/*")]
     for name in re.findall(r"`([\w/]+(?:/|\.py))`", TOUR):
-        if "shift_divisions" not in name and name != "gpu2cpu_magic/":
+        if "shift_divisions" not in name and name not in ("gpu2cpu_magic/", "tests/"):
             assert any(path.endswith("/" + name.rstrip("/")) for path in known), name
 
 
