@@ -142,7 +142,7 @@ class Invariance(Uniformity):
         self._shapes[value] = VARYING
 
 
-class Partition(NamedTuple):
+class UniformSplit(NamedTuple):
     """Statements that can run once for all threads, and the `others`. `varying` is what stays per thread."""
 
     uniform: list[Op]
@@ -157,13 +157,13 @@ def partition_uniform(
     ops: Iterable[Op],
     sources: Iterable[Operand] = ACROSS_BLOCK,
     may_move: Callable[[Op], bool] = lambda op: not effects([op]),
-) -> Partition:
+) -> UniformSplit:
     """Picks the statements that can move out of a parallel loop: those that may, and whose inputs all can.
 
     An `if` or a loop moves whole or not at all. What one that stays gives counts as varying, even if it is
     the same in every thread, because it is not known outside.
     """
-    partition = Partition([], [], set(sources))
+    partition = UniformSplit([], [], set(sources))
     for op in ops:
         if may_move(op) and partition.varying.isdisjoint(free_inputs([op])):
             partition.uniform.append(op)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from .nodes import Op, Operand, Value, defined_by, walk
 from .operations import COMPARISONS
+from .types import I32, U32
 
 STEPS = {"add": "+=", "sub": "-=", "mul": "*=", "div": "/=", "shl": "<<=", "shr": ">>="}
 
@@ -24,6 +25,11 @@ class Counter:
     @property
     def amount(self) -> Operand:
         return self.step.operands[1]
+
+    @property
+    def counts_up(self) -> bool:
+        """Whether it has 32 bits, and the form `variable < limit; variable += amount`."""
+        return self.variable.type in (I32, U32) and (self.test.code, self.step.code) == ("lt", "add")
 
 
 def counter_of(loop: Op) -> Counter | None:

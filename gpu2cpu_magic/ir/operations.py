@@ -109,7 +109,9 @@ OPERATIONS: dict[str, Row] = {
         ">", "other blocks see earlier writes first; a `grid` one waits for one in every block", Effect.OTHER
     ),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
-    "barrier": Row(">", "wait for the live threads of the `block`; `round` is only a hint", Effect.BLOCK),
+    "barrier": Row(
+        ">", "wait for the live threads of the `block`; `barrier round` orders nothing", Effect.BLOCK
+    ),
     "barrier_count": Row("b>w", "a barrier that counts the threads for which a is true", Effect.BLOCK),
     "warp_barrier": Row("w>", "wait for the lanes in a", Effect.WARP),
     "shuffle": Row(

@@ -18,7 +18,8 @@ from gpu2cpu_magic.ir.interpreter import interpret
 from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.ir.verifier import verify
-from gpu2cpu_magic.passes.pipeline import Options, run_passes
+from gpu2cpu_magic.passes.options import Options
+from gpu2cpu_magic.passes.pipeline import run_passes
 
 KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "6")))

@@ -6,7 +6,8 @@ from support import compiled, program_of, run_everywhere
 
 from gpu2cpu_magic.ir.interpreter import execution, interpret, memory
 from gpu2cpu_magic.ir.operations import OPERATIONS, Effect, accesses_memory, strings_read
-from gpu2cpu_magic.passes.pipeline import Options, run_passes
+from gpu2cpu_magic.passes.options import Options
+from gpu2cpu_magic.passes.pipeline import run_passes
 
 LETTERS = "".join(chr(ord("A") + thread % 26) for thread in range(64))
 
@@ -35,7 +36,7 @@ def test_an_operation_touches_memory_only_as_its_row_says(options, monkeypatch):
 
     for name in ("_act", "_pure", "_together"):
         spy_on(execution._Runner, name, lambda _, op, *__: running.append(op))
-    spy_on(memory.Place, "view", lambda *_: touched.add((running[-1], "reaches")))
+    spy_on(memory.Location, "view", lambda *_: touched.add((running[-1], "reaches")))
     spy_on(memory.Memory, "write", lambda *_: touched.add((running[-1], "writes")))
 
     program = program_of(EVERY_KIND_OF_OPERATION)

@@ -13,6 +13,7 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, defined_by, regions_within, walk, zero
 from ...ir.operations import EXITS, is_pure
 from ...ir.pointers import steps_of
+from ...ir.rewriting import rewrite
 from ...ir.types import Array, Struct, Type, target_of
 from ...passes.thread_loops import block_regions
 
@@ -75,16 +76,12 @@ def return_directly(body: Region) -> None:
             body.ops = [op for op in body.ops if op not in (load, *stores)]
 
 
-def _all_regions(program: Program) -> list[Region]:
-    return [region for function in program.all_functions for region in regions_within(function.body)]
-
-
 def copy_whole_structs(program: Program) -> None:
     """Turns the member-by-member copy of a struct into one load and one store, for `a = b;`.
 
     The IR has no such load, so only the writers may see the result.
     """
-    for region in _all_regions(program):
+    for region in program.regions():
         acting = [op for op in region.ops if not is_pure(op) and not (op.code == "load" and op.whole)]
         for ends, run in groupby(acting, _ends_of_copy):
             stores = list(run)
@@ -156,16 +153,11 @@ def _is_all_under(mask: Operand, region: Region) -> bool:
 
 def plain_atomics(program: Program, is_alone: Callable[[Op], bool]) -> None:
     """Turns each atomic into a load and a store, where `is_alone` says that no other core can interfere."""
-    for region in _all_regions(program):
-        builder = Builder()
-        for op in region.ops:
-            if op.code != "atomic" or not is_alone(op):
-                builder.ops.append(op)
-                continue
-            builder.span = op.span
-            builder.ops.append(Op("load", op.operands[:1], op.results, span=op.span))
-            builder.store(op.operands[0], _updated(builder, op.detail, op.result, *op.operands[1:]))
-        region.ops = builder.ops
+    for op, rewriter in rewrite(program.regions()):
+        if op.code == "atomic" and is_alone(op):
+            rewriter.erase()
+            rewriter.ops.append(Op("load", op.operands[:1], op.results, span=op.span))
+            rewriter.store(op.operands[0], _updated(rewriter, op.detail, op.result, *op.operands[1:]))
 
 
 def _updated(builder: Builder, kind: str, old: Operand, *given: Operand) -> Operand:

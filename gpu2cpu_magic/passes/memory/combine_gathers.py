@@ -10,7 +10,6 @@ from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, walk
 from ...ir.rewriting import rewrite
-from ...ir.types import I32, U32
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_regions
@@ -79,9 +78,8 @@ def _gathering_counter(loop: Op, aliasing: Aliasing) -> Counter | None:
     if not counter or contains(body.ops, "while") or len(list(walk(body.ops))) > LARGEST_BODY:
         return None
     type = counter.variable.type
-    counts_up = type in (I32, U32) and (counter.test.code, counter.step.code) == ("lt", "add")
     gathers = any(may_be_in_a_run(op, aliasing) for op in body.ops)
-    return counter if counts_up and gathers and counter.amount == Constant(type, 1) else None
+    return counter if counter.counts_up and gathers and counter.amount == Constant(type, 1) else None
 
 
 def _unroll_by_four(loop: Op, counter: Counter, before: Builder, aliasing: Aliasing) -> bool:

@@ -11,7 +11,7 @@ from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Value, clone, walk
 from ...ir.rewriting import rewrite
-from ...ir.types import I32, I64, U32, scalar_of
+from ...ir.types import I64, scalar_of
 from ...ir.versioning import emit_versions, fits_budget
 from ...wording import counted
 from ..remarks import PassResult
@@ -51,7 +51,7 @@ def _is_worth_it(loop: Op, counter: Counter) -> bool:
     """Whether it is a small innermost `for (k = ...; k < n; k += constant)` that may run for long."""
     if "rare" in loop.attributes or contains(loop.regions[1].ops, "while") or not fits_budget(loop):
         return False
-    if counter.variable.type not in (I32, U32) or (counter.test.code, counter.step.code) != ("lt", "add"):
+    if not counter.counts_up:
         return False
     match counter.start, counter.limit, counter.amount:
         case Constant(value=start), Constant(value=limit), Constant(value=amount):

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ...ir.builder import Builder
 from ...ir.nodes import Op, Operand, Program
+from ...ir.rewriting import rewrite
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 
@@ -23,18 +24,15 @@ def fuse_operators(program: Program) -> PassResult:
     result = PassResult(changed=has_fusable(program))  # Each such mark is taken off.
     uses = Counter(operand for op in program.walk() for operand in op.inputs)
     for region in program.regions():
-        builder, products = Builder(), dict[Operand, Op]()
-        for op in region.ops:
-            builder.span = op.span
+        products: dict[Operand, Op] = {}
+        for op, rewriter in rewrite([region]):
             is_fusable = op.attributes.pop("fusable", 0)
             if is_fusable and op.code == "mul":
                 if uses[op.result] == 1:
                     products[op.result] = op
             elif is_fusable and (product := next(filter(None, map(products.get, op.operands)), None)):
-                op.code, op.operands = "fma", _operands(op, product, builder)
+                op.code, op.operands = "fma", _operands(op, product, rewriter)
                 result.did("fused this sum with another operator's product", op.span)
-            builder.ops.append(op)
-        region.ops = builder.ops
     return swept(program, result.without_repeats())
 
 

@@ -2,6 +2,7 @@
 
 from ...ir.nodes import Op, Operand, Program, regions_within
 from ...ir.operations import Effect, effects, is_pure
+from ...ir.rewriting import rewrite
 from ...wording import counted
 from ..remarks import PassResult
 
@@ -19,14 +20,11 @@ def hoist(program: Program) -> PassResult:
     """
     result = PassResult()
     for function in program.all_functions:
-        for region in reversed(regions_within(function.body)):
-            ops: list[Op] = []
-            for op in region.ops:
-                if op.code == "while" and (moved := _take_invariants(op)):
-                    ops += moved
-                    result.did(f"moved {counted(len(moved), 'operation')} out of this loop", op.span)
-                ops.append(op)
-            region.ops = ops
+        innermost_first = reversed(regions_within(function.body))  # So code can leave several loops.
+        for op, rewriter in rewrite(innermost_first):
+            if op.code == "while" and (moved := _take_invariants(op)):
+                rewriter.ops += moved
+                result.did(f"moved {counted(len(moved), 'operation')} out of this loop", op.span)
     result.remarks.reverse()  # Into the order of the source.
     return result
 

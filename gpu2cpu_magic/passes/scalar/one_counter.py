@@ -7,7 +7,7 @@ from ...analysis.slices import arithmetic_from
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Value, defined_by, substitute, walk
-from ...ir.types import I32, I64, U32, Scalar
+from ...ir.types import I64, U32, Scalar
 from ..remarks import PassResult, describe
 from .dead_code import swept
 
@@ -26,14 +26,10 @@ def one_counter(program: Program) -> PassResult:
     result = PassResult()
     for loop in [op for op in program.walk() if op.code == "while"]:
         counter = counter_of(loop)
-        if counter and _counts_up(counter):
+        if counter and counter.counts_up:
             for value in _follow(loop, counter):
                 result.did(f"{describe(value)} follows from the counter", loop.span)
     return swept(program, result)
-
-
-def _counts_up(counter: Counter) -> bool:
-    return counter.variable.type in (I32, U32) and (counter.test.code, counter.step.code) == ("lt", "add")
 
 
 def _follow(loop: Op, counter: Counter) -> list[Value]:

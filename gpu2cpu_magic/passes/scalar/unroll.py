@@ -19,6 +19,7 @@ from ...ir.nodes import (
 )
 from ...ir.operations import Effect, effects, evaluate, is_pure
 from ...ir.pointers import root_of
+from ...ir.rewriting import rewrite
 from ...ir.types import Scalar, scalar_of
 from ..remarks import PassResult
 from ..thread_loops import thread_loops
@@ -80,18 +81,15 @@ def _unroll_in(body: Region, iterations_of: Callable[[Op], int], result: PassRes
     unrolled: list[tuple[Op, int]] = []
     results: dict[Any, Operand] = {}
     for region in reversed(regions_within(body)):
-        ops: list[Op] = []
-        for op in region.ops:
+        for op, rewriter in rewrite([region]):
             op.substitute(results)
             if op.code == "while" and (iterations := iterations_of(op)):
-                ops += _written_out(op, iterations, results)
+                rewriter.ops += _written_out(op, iterations, results)
+                rewriter.erase()
                 unrolled.append((op, iterations))
-            else:
-                ops.append(op)
-        substitute(ops, results)
-        region.ops = ops
+        substitute(region.ops, results)
     for loop, iterations in reversed(unrolled):
-        result.did(f"wrote out the {iterations} rounds of this loop", loop.span)
+        result.did(f"wrote out the {iterations} iterations of this loop", loop.span)
 
 
 def _iterations_to_unroll(loop: Op) -> int:
