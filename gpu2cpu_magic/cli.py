@@ -17,7 +17,7 @@ from .version import __version__
 
 if TYPE_CHECKING:
     from .passes.options import Options
-    from .runtime.module import Module, kernels_of
+    from .runtime.module import Module
 
 # Each command imports the compiler itself. By then a worker is warming up on another core.
 
@@ -209,6 +209,7 @@ def _devices(_: argparse.Namespace) -> int:
 
 def _passes(flags: argparse.Namespace) -> int:
     from .display.explorer.steps import Passes
+    from .runtime.module import kernels_of
 
     module = _module(flags)
     for name in list(kernels_of(module)):

@@ -52,7 +52,9 @@ def load(
     Each of `defines` is `NAME` or `NAME=VALUE`, as after `-D`. `headers` maps names that can be included
     to their text. `forced_includes` are read first, as after `-include`.
 
-    In a program, a header that is not found is left to the host's compiler. None means: if there is a `main`.
+    In a whole program, a header that is not found is left to the host's compiler. If `is_in_program` is
+    None, the source is a program if it has a `main`.
+
     A program is warned of its calls to the host's `constexpr` functions, unless it `relaxes_constexpr`.
     """
     source = source_of(name, text)

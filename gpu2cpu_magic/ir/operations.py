@@ -2,6 +2,15 @@
 
 Operands of arithmetic have one type, which is the result's: the front end writes out every conversion.
 Where some operands have lanes, the others stand for the same value in every lane.
+
+A row starts with its types: a letter for each operand, `>`, and one for the result. So `"nn>n"` takes two
+numbers of one type and gives a third, and `"pt>"` takes a pointer and its target, and gives nothing.
+
+    n  a number      i  an integer   l  an integer or a bool   s  a number or a bool   f  a float   b  a bool
+    p  a pointer     t  its target   v  a number or a pointer  w  a u32                a  a u64
+
+A capital is another type of the same kind. `*` repeats the letter before it, or alone stands for any list.
+In a row's meaning, a, b and c are its operands.
 """
 
 import math
@@ -30,7 +39,7 @@ class Effect(Flag):
 
 @dataclass(frozen=True, slots=True)
 class Row:
-    """What is known of one operation. `verifier.py` explains `typing`. `cost` is in rough cycles."""
+    """What is known of one operation. `cost` is in rough cycles."""
 
     typing: str
     meaning: str
@@ -106,7 +115,9 @@ OPERATIONS: dict[str, Row] = {
     "inside": Row("p>b", "whether an access through a would be allowed, in every lane"),
     "prefetch": Row("p>", "a hint that *a will be wanted soon", Effect.OTHER),
     "fence": Row(
-        ">", "other blocks see earlier writes first; a `grid` one waits for one in every block", Effect.OTHER
+        ">",
+        "other blocks see earlier writes before later ones; `fence grid` also waits for all",
+        Effect.OTHER,
     ),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
     "barrier": Row(

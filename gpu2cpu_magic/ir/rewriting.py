@@ -1,11 +1,16 @@
 """The one way for a pass to rebuild a region: go through its operations, and emit new ones beside them.
 
-    for op, rewriter in rewrite(regions):
-        if op.code == "while":
-            rewriter.emit(...)        # This goes before the loop.
-            rewriter.erase()          # With this too, it replaces the loop.
+    replacements = {}
+    for op, rewriter in rewrite(program.regions()):
+        if op.code == "neg":
+            replacements[op.result] = rewriter.compute("sub", zero(op.result.type), op.operands[0])
+            rewriter.erase()
+    for function in program.all_functions:
+        substitute(function.body.ops, replacements)
 
-A region gets its new list only after its last operation, so a pass must not leave that `for` early.
+What is emitted goes before the current operation. Erasing that does not change the code which uses its
+results: `substitute` does. A region gets its new list only after its last operation, so a pass must not leave
+the `for` early.
 """
 
 from collections.abc import Iterable, Iterator

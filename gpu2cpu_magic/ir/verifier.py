@@ -1,7 +1,7 @@
 """Checks that IR is well formed, so that a faulty pass is caught where it goes wrong.
 
-A row's `typing` is a letter per operand, `>`, and a letter for the result. Uses of one letter have one type.
-`*` repeats the letter before it, or alone stands for any list, which `_check_shape` then looks at.
+Each value must be defined once, before its uses. Each operation must have the types of its row in
+`operations.py`, and only attributes that `attributes.py` allows. `_check_shape` has what a row cannot say.
 """
 
 from collections.abc import Callable, Sequence

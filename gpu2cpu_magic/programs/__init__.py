@@ -13,4 +13,5 @@ run in one process. Read them in this order:
     worker/    the worker     The Python that the runtime calls, to compile a kernel or to explain a fault.
 
 Both processes use `protocol`, for the messages between them, and `places`. `defaults` is for `%%cuda`.
+`starting` is what a saved executable runs: its name is written into that file, so it must not move.
 """

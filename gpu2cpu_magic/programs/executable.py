@@ -12,7 +12,7 @@ from ..version import __version__
 
 PROGRAM_FILE, RUNTIME_FILE = "gpu2cpu-program.so", "libgpu2cpu.so"
 MARK = b"# Built by gpu2cpu "
-STARTER = "gpu2cpu_magic.programs.parent.starting"
+STARTER = "gpu2cpu_magic.programs.starting"
 
 
 @dataclass(slots=True)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import pytest
 from docs.pages import DOCS, FENCED, examples_in, run_examples
 
 from gpu2cpu_magic.ir.printer import to_text
@@ -38,21 +39,31 @@ def test_the_files_that_it_names_exist():
             assert any(path.endswith("/" + name.rstrip("/")) for path in known), name
 
 
-def test_the_example_pass_works():
-    blocks = dict(FENCED.findall(section("Adding a pass")))
+@pytest.mark.parametrize(
+    ("name", "given", "wanted"),
+    [
+        ("shift_divisions", "div threadIdx.x, 8u", "%q: u32 = shr threadIdx.x, 3u"),
+        ("triple", "mul threadIdx.x, 3u", "%2: u32 = add %1, threadIdx.x"),
+    ],
+)
+def test_an_example_pass_works(name, given, wanted):
+    blocks = FENCED.findall(section("Adding a pass"))
     module = {"__package__": "gpu2cpu_magic.passes.scalar"}
-    exec(blocks["py"], module)
-    program = read(blocks["ir"])
-    assert module["shift_divisions"](program).changed
+    exec(next(code for _, code in blocks if f"def {name}(" in code), module)
+    program = read(dict(blocks)["ir"].replace("div threadIdx.x, 8u", given))
+    assert module[name](program).changed
     verify(program)
-    assert "%q: u32 = shr threadIdx.x, 3u" in to_text(program)
-    assert not module["shift_divisions"](program).changed
+    assert wanted in to_text(program)
+    assert not module[name](program).changed
 
 
 def test_the_example_library_function_works(tmp_path):
     copy = shutil.copytree(PACKAGE, tmp_path / "gpu2cpu_magic")
-    with open(copy / "frontend/include/integer.cuh", "a") as header:
-        header.write(dict(FENCED.findall(section("Adding a library function")))["cuda"] + "\n")
+    header = copy / "frontend/include/integer.cuh"
+    function = dict(FENCED.findall(section("Adding a library function")))["cuda"]
+    header.write_text(
+        header.read_text().replace(function, "") + function + "\n"
+    )  # A reader may have added it.
     script = """if True:
         import numpy, gpu2cpu_magic
         source = "__global__ void k(int *x) { int t = threadIdx.x; x[t] = __parity(t); }"

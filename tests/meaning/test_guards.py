@@ -141,7 +141,10 @@ def test_a_lane_that_is_masked_off_does_not_fault(engine):
         ("int v[4] = {}; v[t] = 1; __syncthreads(); a[0] = v[t & 3];", r"thread \(4,0,0\).* writes v\[4\]"),
         ("int v[2]; int *p = t % 2 ? v : a; p[n] = 1;", r"thread \(1,0,0\).* writes v\[4\]"),
         ("int *p = n > 9 ? a : nullptr; p[t] = 1;", r"writes through a null pointer \[host-pointer\]"),
-        ("a[t] = *(int *)(0x123400000ull * n);", r"reads address 0x48d000000, which is in no array"),
+        (
+            "a[t] = *(int *)(0x123400000ull * n);",
+            r"reads address 0x48d000000, which is in none of the arrays",
+        ),
         ("int *p = (int *)table; p[t & 1] = 1;", r"writes table\[0\], but table is read-only"),
         ("int *p = t % 2 ? (int *)table : a; p[0] = 1;", r"thread \(1,0,0\).* table is read-only"),
         ("atomicAdd((int *)((char *)a + 1), 1);", r"updates byte 1 of a, .*\[misaligned\]"),

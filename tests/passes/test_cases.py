@@ -15,10 +15,12 @@ from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
 from gpu2cpu_magic.ir.types import is_pointer, target_of
 from gpu2cpu_magic.ir.verifier import verify
-from gpu2cpu_magic.passes import pipeline
+from gpu2cpu_magic.passes.manager import steps_in
+from gpu2cpu_magic.passes.pipeline import PIPELINE
 from gpu2cpu_magic.runtime.arguments.dtypes import dtype_of
 
 CASES = sorted((Path(__file__).parent / "cases").glob("*/*.ir"))
+PASSES = {step.run.__name__: step.run for step in steps_in(PIPELINE)}
 BECOMES, UNCHANGED = "\n# ---- becomes ----\n", "# (no change)\n"
 
 
@@ -40,7 +42,8 @@ def test_case(path):
     before, results = to_text(program), executed(program)
 
     operations = list(program.walk())  # The text does not show where a subscript is computed.
-    result = getattr(pipeline, name)(program)
+    assert name in PASSES, f"add {name} to PIPELINE"
+    result = PASSES[name](program)
     verify(program)
     assert_same(executed(program), results, name)
     assert result.changed == (to_text(program) != before or list(program.walk()) != operations)

@@ -1,4 +1,8 @@
-"""From a program that has been through the passes to an LLVM module."""
+"""From a program that has been through the passes to an LLVM module.
+
+This only chooses an emitter and frames its code. Read on in `emit/emitter.py`, which has a method for each
+operation, and `emit/thread_loops.py`, which writes the loops over threads.
+"""
 
 from llvmlite import ir
 

@@ -65,7 +65,7 @@ class Mark(IntEnum):
     EXCHANGE = 1 << 12
     COMPARE_EXCHANGE = 1 << 13
     COUNTED = 1 << 14  # A barrier that threads could come to in different iterations.
-    RESULT_TESTED = 1 << 15  # An atomic whose result is compared or waited on, as a ticket's or a lock's is.
+    RESULT_TESTED = 1 << 15  # An atomic whose result is tested by == or !=, or waited on, as a lock's is.
     INDIRECT = 1 << 16  # Through a pointer that may have come from another thread.
     PASSED_ON = 1 << 17  # A value that is passed to a recursive function, or returned from one.
     BENIGN = 1 << 18  # Tests or sets a flag, as in `if (!seen[v]) seen[v] = 1`.

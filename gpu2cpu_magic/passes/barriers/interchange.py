@@ -102,7 +102,21 @@ class _Interchange:
             self.block.emit("if", _anyone(self.block, mask), regions=[taken, Region()])
 
     def _loop(self) -> None:
-        """The new loop carries the uniform values. The others live in slots, which the threads update."""
+        """Moves a `while` out. The new loop carries the uniform values, and the others live in slots.
+
+        Here `s` is uniform and `sum` is not:
+
+            threads {                                  threads { put sums, 0 }
+                while carry (s = 128, sum = 0) {       while carry (s = 128) {
+                    test                         =>        threads { sum = get sums; test }
+                } do {                                 } do {
+                    body                                   threads { body; put sums, next_sum }
+                    yield s / 2, next_sum                  yield s / 2
+            }   }                                      }
+
+        If the condition varies, each thread puts its own in the slots `looping`. Those mask both thread
+        loops, and the new loop goes on while any of them is true.
+        """
         test, body = self.op.regions
         varying = varying_in_loop(self.op, self.varying)
         uniform_test, test_ops, _ = partition_uniform(test.statements, varying)
@@ -118,19 +132,19 @@ class _Interchange:
                 slots[value] = self.result_slots[result]
             elif result in self.result_slots:
                 self._put(test_ops, self.result_slots[result], value)
-        parameters, starts, followers = [], [], []
-        for parameter, start, following in zip(test.parameters, self.op.operands, body.yielded, strict=True):
+        parameters, starts, next_values = [], [], []
+        for parameter, start, next_value in zip(test.parameters, self.op.operands, body.yielded, strict=True):
             if parameter not in varying:
                 parameters.append(parameter)
                 starts.append(start)
-                followers.append(following)
+                next_values.append(next_value)
                 continue
             self.result.remark(f"kept {describe(parameter)} per thread: the loop carries it", self.op.span)
             if parameter not in slots:
                 slots[parameter] = emit_slots(self.block, parameter.type, parameter.name)
             self._put(self.prefix, slots[parameter], start)
             test_ops.insert(0, Op("get", [slots[parameter]], [parameter], span=self.op.span))
-            self._put(body_ops, slots[parameter], following)
+            self._put(body_ops, slots[parameter], next_value)
 
         looping = emit_slots(self.block, BOOL, "looping", FALSE) if condition in varying else None
         if looping:
@@ -142,7 +156,7 @@ class _Interchange:
         if looping:
             condition = _anyone(new_test, looping)
         test_region = Region(parameters=parameters).set(new_test.ops, [condition])
-        self.block.emit("while", *starts, regions=[test_region, Region().set(new_body.ops, followers)])
+        self.block.emit("while", *starts, regions=[test_region, Region().set(new_body.ops, next_values)])
 
 
 def _anyone(builder: Builder, mask: Operand) -> Operand:

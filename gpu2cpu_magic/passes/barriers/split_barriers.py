@@ -26,9 +26,10 @@ def split_barriers(program: Program) -> PassResult:
             out[t] = s[255 - t] + x;
         }
 
-    A value that crosses the cut is kept for each thread, or computed again; a minimum cut chooses, so that
-    the fewest bytes are kept. What is the same for the whole block is computed once, outside. A loop or an
-    `if` with a barrier inside gets a thread loop to itself, ready for `interchange`.
+    A value that crosses the barrier is kept for each thread, or computed again. The choice that keeps the
+    fewest bytes is a minimum cut: the cheapest set of values that separates what cannot be computed again
+    from what the second loop needs. What is the same for the whole block is computed once, outside. A loop or
+    an `if` with a barrier inside gets a thread loop to itself, ready for `interchange`.
     """
     result = PassResult()
     points_to = PointsTo(program)
@@ -52,7 +53,7 @@ def _split(loop: Op, block: Builder, points_to: PointsTo, result: PassResult) ->
             stretches[-1].append(op)
         elif op.regions:
             stretches += [[op], []]
-            cuts += [op, op]
+            cuts += [op, op]  # It ends the stretch before it, and then its own.
         else:
             if op.code == "barrier_count":
                 votes[op] = emit_slots(block, BOOL, "vote", FALSE)

@@ -28,7 +28,8 @@ a uniform value plus the lane's number, so its own analysis finds those shapes.
 
 The cuts
 --------
-`i` must go up by one from lane to lane, and the other operand must be uniform. `first` is `i` in lane 0.
+The left operand, `i`, must go up by one from lane to lane, and the right one must be uniform. So `w ^ i` is
+not a cut. `first` is `i` in lane 0.
 
     cut            each lane has                provided that
     i / w          first / w                    first % w + 15 < w
@@ -39,6 +40,9 @@ The cuts
     i ^ w          (first ^ w) + lane           16 divides first and w
 
 Each also needs `first` to be neither negative nor so large that a lane could wrap around.
+
+Which `&` is meant is guessed from how the mask is written: see `_is_strided`. A parameter that holds 63 is
+taken for `w`, so its check always fails, and the original code runs.
 """
 
 from typing import Any

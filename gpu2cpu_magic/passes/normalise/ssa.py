@@ -2,7 +2,7 @@
 
 `_promotable` is scalar replacement of aggregates: it cuts each variable into *cells*, one for each scalar.
 `_Renamer` then walks the code once, and keeps each cell's current value. Control flow is structured, so paths
-meet only at the end of an `if` and at the head of a loop, and no dominance frontiers are needed.
+meet only at the end of an `if` and at the head of a loop, and there is no need to search for where they do.
 """
 
 from __future__ import annotations
@@ -76,7 +76,9 @@ def _promotable(function: Function) -> dict[Op, _Cell]:
     places: dict[Operand, tuple[Op, int]] = {}
     accesses: dict[Op, dict[int, list[Op]]] = defaultdict(lambda: defaultdict(list))
     escaped: set[Op] = set()
-    outlived: dict[Op, bool] = {}  # For the checker: see `observers/instrument/lifetimes.py`.
+    # Only for the checker, whose `note`s mark where a variable's life ends. One that is used after its last
+    # note stays in memory, where that mistake can be seen.
+    outlived: dict[Op, bool] = {}
     for op in walk(function.body.ops):
         if op.code == "local":
             places[op.result] = (op, 0)

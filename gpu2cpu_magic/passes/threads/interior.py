@@ -51,9 +51,10 @@ def _version(loop: Op, ranges: Ranges, builder: Builder) -> list[EdgeTest]:
         offsets = indices.offsets(test.index)
         if not offsets or not _moves_with_the_block(ranges.of(test.index), offsets):
             continue
+        # Most threads are on the inside, which is above a limit such as 0, and below one such as `n`.
         is_lower_edge = isinstance(test.limit, Constant) and test.limit.value <= LOW_EDGE
         if test.code in CLAMPS and test.is_above != is_lower_edge:
-            continue
+            continue  # This `min` or `max` gives its limit on the inside.
         test.is_above = is_lower_edge
         decided.append(test)
         builder.span = test.op.span
@@ -62,7 +63,7 @@ def _version(loop: Op, ranges: Ranges, builder: Builder) -> list[EdgeTest]:
         builder.span = loop.span
         fast = specialised([loop], {test.op.result: test.answer for test in decided})
         branch = emit_versions(checks, fast, [loop], builder)
-        branch.attributes["alike"] = loop.attributes["edge"] = 1
+        branch.attributes["alike"] = loop.attributes["edge"] = 1  # `block_guards` looks for these.
         assert isinstance(branch.operands[0], Value)
         branch.operands[0].name = "interior"
     return decided

@@ -20,7 +20,12 @@ NO_RACE, IN_WARP = Problem.NONE.value, Problem.RACE_IN_WARP.value
 IN_BLOCK, IN_GRID = Problem.RACE_IN_BLOCK.value, Problem.RACE_IN_GRID.value
 EXPECTS_CHANGE = Mark.VOLATILE | Mark.PEEK
 ANY_BENIGN = Mark.BENIGN | Mark.BENIGN_IN_BLOCK
-EXEMPTING = EXPECTS_CHANGE | ANY_BENIGN  # The marks for which a read's race may be forgiven.
+
+
+@compiled
+def leniency(marks: int) -> int:
+    """A rough rank of how easily a read's races are forgiven. It is 0 for a read with no excuse."""
+    return marks & (EXPECTS_CHANGE | ANY_BENIGN)
 
 
 @compiled

@@ -33,9 +33,16 @@ Invariants:
   unordered reads that are farthest apart in it. A barrier that orders both of those before a later write
   takes in the whole subtree that holds them, and so every read that was dropped. The same goes for atomics.
   A partial mask or a fence does not follow the tree, and then a race with a third reader can be missed.
-- Blocks use the same scratch memory one after another. An epoch there from before the running turn is
-  *stale*, and counts as an empty cell.
+- A block's shared and local variables are in *scratch memory*, which blocks use one after another. An epoch
+  there from before this block began to run is *stale*, and counts as an empty cell.
 - A word has one history, or else it is `SPLIT` and each of its bytes has one. It is never joined again.
+
+One rule does depend on the order of this run. A thread that tests an atomic's result with `==` or `!=`, as in
+`if (atomicAdd(&done, 1) == blocks - 1)`, has drawn a *ticket*. It counts as coming after the atomics that ran
+before it on that word, so that it may then reset the counter. If its test does not really show that it came
+last, a race with those atomics is missed.
+
+Numba compiles each `@compiled` function, so they use only integers and records.
 
 Epochs are FastTrack's (Flanagan and Freund, PLDI 2009), but that falls back on a whole vector clock for a
 word with several readers. Keeping two is the way of detectors for nested fork-join programs (Mellor-Crummey,
@@ -47,7 +54,7 @@ forgiven, `shadow_memory.py` for where the cells are, and `../records.py` for an
 
 from ....backends.cpu.support.native_calls import Words, compiled
 from ..records import TIME_SHIFT, Kind, Mark
-from .exemptions import ANY_BENIGN, EXEMPTING, NO_RACE, classify, distance, is_atomic
+from .exemptions import ANY_BENIGN, NO_RACE, classify, distance, is_atomic, leniency
 from .fences import acquire, is_fenced_before, release
 from .happens_before import happens_before
 from .shadow_memory import ATOMICS, BYTE_HISTORY, CELLS, LAST_WRITE, READS, WORD_HISTORY, get, page_of, put
@@ -62,7 +69,8 @@ def _find_race(
 ) -> tuple[int, int]:
     """Compares an access with one history. Gives the worst race, and the earlier epoch that it is with.
 
-    `history` is the plane of its first cell. An epoch that is less than `oldest` is stale, or is no epoch.
+    `page` is the shadow memory around `address`, and `history` numbers the history's first cell there.
+    An epoch that is less than `oldest` is stale, or is no epoch.
     """
     site, rank = site_of(state, epoch), rank_of(epoch)
     worst, rival = NO_RACE, 0
@@ -77,7 +85,7 @@ def _find_race(
         may_be_fenced = race and state.acquired[rank] and not finding(state, race, epoch, earlier).count
         if may_be_fenced and is_fenced_before(state, earlier, rank):
             race = NO_RACE
-        # Two stores of one constant are no mistake, so what came between them makes the better report.
+        # On a tie, `flag = 1` is blamed on the read that it races with, and not on an earlier store.
         if race > worst or (race == worst and has(site, Mark.CONSTANT)):
             worst, rival = race, earlier
     return worst, rival
@@ -95,7 +103,7 @@ def _add_to_pair(state: CheckerState, page: Words, pair: int, address: int, epoc
         earlier = get(page, plane, address)
         if earlier < oldest or (
             happens_before(state, earlier, rank_of(epoch))
-            and marks & EXEMPTING <= site_of(state, earlier).marks & EXEMPTING
+            and leniency(marks) <= leniency(site_of(state, earlier).marks)
         ):
             put(state, page, plane, address, epoch)
             return
@@ -117,8 +125,8 @@ def _record(
 ) -> None:
     """Puts an access in one history.
 
-    A thread that looks at what atomics have made of a word counts as coming after them, so they are dropped.
-    That lets the block that draws the last *ticket* from a counter reset it with a plain store.
+    A thread that draws a ticket, or reads a flag, counts as coming after the word's atomics.
+    So those are dropped.
     """
     site, rank = site_of(state, epoch), rank_of(epoch)
     is_ticket = has(site, Mark.RESULT_TESTED) or (has(site, Mark.RESULT_USED) and state.releasable[rank] != 0)
@@ -130,7 +138,9 @@ def _record(
         pair = READS if site.kind == Kind.READ else ATOMICS
         _add_to_pair(state, page, history + pair, address, epoch, oldest)
         return
-    if not has_changed:  # It may have been forgiven for repeating a write, which must then not be forgotten.
+    # If threads 0 and 1 both store 7, the second is forgiven. Thread 1 may then read the word, and only the
+    # first store shows that to be a race. So a store that changes nothing leaves an unordered one in place.
+    if not has_changed:
         last_write = get(page, history + LAST_WRITE, address)
         if last_write >= oldest and not happens_before(state, last_write, rank):
             return

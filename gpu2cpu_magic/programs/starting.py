@@ -3,9 +3,9 @@
 import sys
 from pathlib import Path
 
-from ...diagnostics import CompileError
-from .. import executable
-from .running import WorkerProcess, run_in_terminal
+from ..diagnostics import CompileError
+from . import executable
+from .parent.running import WorkerProcess, run_in_terminal
 
 if __name__ == "__main__":
     try:
