@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from ..ir.arithmetic import fit
 from ..ir.builder import Builder
 from ..ir.nodes import Constant, Op, Operand, defined_by, walk
-from ..ir.types import BOOL, I32, I64, U32, lane_count, with_lanes
+from ..ir.types import BOOL, I32, I64, U32, lane_count, scalar_of, with_lanes
 from .affine import AffineAnalysis
 from .points_to import PointsTo, size_of
 from .uniformity import Invariance
@@ -29,21 +29,36 @@ class Subscripted:
     ramp: Op | None
     path: list[str | Constant]
 
+    @property
+    def _stride(self) -> int:
+        assert self.ramp and isinstance(self.ramp.operands[1], Constant)
+        return int(fit(I32, self.ramp.operands[1].value))
+
     def pointer(self, array: Operand, subscript: Operand, builder: Builder) -> Operand:
         """Builds the address of the same access at a 64-bit subscript."""
         if self.ramp:
-            assert isinstance(self.ramp.operands[1], Constant)
-            stride = Constant(I64, fit(I32, self.ramp.operands[1].value))
             type = with_lanes(I64, lane_count(self.ramp.result.type))
-            subscript = builder.value("ramp", type, subscript, stride)
+            subscript = builder.value("ramp", type, subscript, Constant(I64, self._stride))
         pointer = builder.index(array, subscript)
         for step in self.path:
             pointer = builder.field(pointer, step) if isinstance(step, str) else builder.index(pointer, step)
         return pointer
 
-    def checks_at(self, array: Operand, ends: list[Operand], builder: Builder) -> list[Operand]:
-        """Builds the checks that the access is inside its array at each of these 64-bit subscripts."""
-        return [builder.value("inside", BOOL, self.pointer(array, end, builder)) for end in ends]
+    def checks_between(
+        self, array: Operand, lowest: Operand, highest: Operand, builder: Builder
+    ) -> list[Operand]:
+        """Builds the checks that the access is inside its array at all 64-bit subscripts between these.
+
+        They also show that the user's own subscript, which has 32 bits, wraps around in no lane.
+        """
+        type = scalar_of(self.subscript.type)
+        span = self._stride * (lane_count(self.ramp.result.type) - 1) if self.ramp else 0
+        return [
+            builder.value("inside", BOOL, self.pointer(array, lowest, builder)),
+            builder.value("inside", BOOL, self.pointer(array, highest, builder)),
+            builder.compute("ge", lowest, Constant(I64, type.lowest - min(span, 0))),
+            builder.compute("le", highest, Constant(I64, type.highest - max(span, 0))),
+        ]
 
 
 def guarded_accesses(ops: list[Op], points_to: PointsTo) -> Iterator[Subscripted]:

@@ -252,9 +252,11 @@ class Unit:
     def _name(self, text: str) -> str:
         tokens = without_blanks(tokenise(source_of(f"<{text}>", text)))
         name, end = read_name(tokens, 0, any_name, any_name)
-        return (
-            name if end >= len(tokens) else fail("syntax", "expected the name to end here", tokens[end].span)
-        )
+        if end < len(tokens):
+            fail(
+                "syntax", "expected a name, with any template arguments between `<` and `>`", tokens[end].span
+            )
+        return name
 
     @cached_property
     def device_text(self) -> DeviceText:

@@ -29,7 +29,9 @@ from .trials import TrialRun, copied
 
 Reporter = Callable[[Tasks, CallRecord | None], Any]
 SMALL = "no kernel would have had enough to do"
-OVERWRITES_CONSTANTS = "an array that it writes overlaps one from which it reads subscripts or loop limits"
+OVERWRITES_CONSTANTS = (
+    "an array that it writes overlaps another whose integers it reads, and which may be subscripts"
+)
 
 
 class OffloadedFunction:

@@ -10,7 +10,7 @@ from ...analysis.uniformity import ACROSS_BLOCK, Invariance
 from ...ir.builder import Builder
 from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Shape, clone
 from ...ir.rewriting import rewrite
-from ...ir.types import I64, U32, scalar_of
+from ...ir.types import I64, U32
 from ...ir.versioning import all_of, emit_versions, fits_budget
 from ...wording import counted
 from ..remarks import PassResult
@@ -143,9 +143,6 @@ class _Corners:
             access.op.operands[0] = access.pointer(array, subscript, top)
             if access.op.code != "prefetch":
                 access.op.attributes = access.op.attributes | {"guarded": 0}
-                checks += access.checks_at(array, [lowest, highest], before)
-                type = scalar_of(origin.type)  # The user's own subscript must not wrap.
-                checks.append(before.compute("ge", lowest, Constant(I64, type.lowest)))
-                checks.append(before.compute("le", highest, Constant(I64, type.highest)))
+                checks += access.checks_between(array, lowest, highest, before)
         self.body.ops[:0] = top.ops
         return checks

@@ -103,9 +103,8 @@ def _version(loop: Op, counter: Counter, accesses: list[Subscripted], before: Bu
         step = step_between(first, computed_outside(access.subscript, inside, before, in_second), before)
         first = before.convert(first, I64)
         last = before.compute("add", first, before.compute("mul", step, last_iteration))
-        checks += access.checks_at(access.array, [first, last], before)
-        as_written = before.convert(before.convert(last, access.subscript.type), I64)
-        checks.append(before.compute("eq", last, as_written))  # The user's own subscript does not wrap.
+        lowest, highest = before.compute("min", first, last), before.compute("max", first, last)
+        checks += access.checks_between(access.array, lowest, highest, before)
         subscript = top.compute("add", first, top.compute("mul", step, iteration))
         copy_of[access.op].operands[0] = access.pointer(access.array, subscript, top)
         copy_of[access.op].attributes["guarded"] = 0

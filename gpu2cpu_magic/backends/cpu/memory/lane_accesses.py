@@ -15,6 +15,7 @@ scratch memory. It never writes through one where another core could see it.
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple
 
 from llvmlite import ir
@@ -62,9 +63,10 @@ class LaneAccess(GuardedAccess):
         """An access whose lanes' offsets are `first`, `first + stride` and so on."""
         code, allocation, last = self.code, self.pointer.allocation, self.lanes - 1
         lowest = first if stride >= 0 else code.add(first, LONG(stride * last))
-        tests = self.bounds_tests(self.pointer, lowest, abs(stride) * last + self.width)
+        tests = self.ramp_tests(lowest, abs(stride) * last + self.width)
         if tests and self.mask is not None and self._may_overhang(stride):
-            first, is_inside = code.either(tests[0], lambda: [first, BIT(1)], lambda: self._by_ends(stride))
+            all_inside = reduce(code.and_, tests)
+            first, is_inside = code.either(all_inside, lambda: [first, BIT(1)], lambda: self._by_ends(stride))
             tests = [is_inside]
         distance = stride * allocation.row + allocation.pitch
         elements, odd_bytes = divmod(distance, self.width)
@@ -86,6 +88,11 @@ class LaneAccess(GuardedAccess):
 
         return self.guarded(self.pointer, tests, fast, self.stray_lanes)
 
+    def ramp_tests(self, lowest: ir.Value, reach: int, beyond: int = 0) -> list[ir.Value]:
+        """The tests that evenly spaced lanes really are so, and lie inside; or none, if that is proved."""
+        tests = self.bounds_tests(self.pointer, lowest, reach)
+        return tests + self.pointer.wrap_tests(self.code, beyond) if tests else []
+
     def _may_overhang(self, stride: int) -> bool:
         """Whether inactive lanes can be outside the array, and yet within the margins of scratch memory."""
         is_shared = self.is_private and self.pointer.allocation.has_one_start
@@ -100,7 +107,9 @@ class LaneAccess(GuardedAccess):
         low = self.pointer.in_lane(code, lane).offset
         zeroth = code.sub(low, code.mul(code.zext(lane, LONG), LONG(stride)))
         high = code.add(zeroth, code.mul(code.zext(self.last_lane(), LONG), LONG(stride)))
-        return [zeroth, code.and_(*(self.has_room(self.pointer, end, self.width) for end in (low, high)))]
+        does_not_wrap = code.icmp_signed("==", high, self.pointer.in_lane(code, self.last_lane()).offset)
+        are_inside = code.and_(*(self.has_room(self.pointer, end, self.width) for end in (low, high)))
+        return [zeroth, code.and_(does_not_wrap, are_inside)]
 
     def _side_by_side(self, start: ir.Value, stride: int) -> Values:
         """One wide access, which takes in any gaps between the lanes' elements."""

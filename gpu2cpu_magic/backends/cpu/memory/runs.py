@@ -33,7 +33,7 @@ class RunAccess(LaneAccess):
             return self._separately()
         if ramp := self.pointer.as_ramp(code):
             first, stride = ramp
-            tests = self.bounds_tests(self.pointer, first, stride * (self.lanes - 1) + reach)
+            tests = self.ramp_tests(first, stride * (self.lanes - 1) + reach, beyond=self.length - 1)
             start = code.at(self.pointer.allocation.base, first, self.type)
             return self.guarded(self.pointer, tests, lambda: self._spaced(start, stride), self._separately)
         positions = self.positions(reach)

@@ -20,6 +20,7 @@ from dataclasses import dataclass, replace
 
 from llvmlite import ir
 
+from ....ir.types import I32, U32
 from ..llvm.builder import INT, LONG, CodeBuilder, element_of, lanes_in, like, steps
 
 
@@ -131,7 +132,7 @@ class FatPointer:
     def as_ramp(self, code: CodeBuilder) -> tuple[ir.Value, int] | None:
         """The first lane's offset and the step to the next, if the offsets are evenly spaced.
 
-        A subscript that wraps around between lanes puts the first lane gigabytes away, where its guard fails.
+        They are so only while no subscript wraps around between lanes, which `wrap_tests` finds out.
         """
         first, stride = FatPointer(self.allocation, self.offset), 0
         for term in self.terms:
@@ -140,6 +141,23 @@ class FatPointer:
             first = first.moved(code, term.subscript.first, term.is_signed, term.scale)
             stride += term.subscript.stride * term.scale
         return first.offset, stride
+
+    def wrap_tests(self, code: CodeBuilder, beyond: int = 0) -> list[ir.Value]:
+        """Tests that no 32-bit ramp wraps around, in its lanes or in so many elements `beyond` them.
+
+        An unsigned `1 - t` is 1, 0, 4294967295, and so its third lane is not just below its second.
+        """
+        tests = []
+        for term in self.terms:
+            if isinstance(ramp := term.subscript, Ramp) and ramp.first.type == INT:
+                type = I32 if term.is_signed else U32
+                span = ramp.stride * (ramp.lanes - 1)
+                compare = code.icmp_signed if term.is_signed else code.icmp_unsigned
+                if span < 0:
+                    tests.append(compare(">=", ramp.first, INT(type.lowest - span)))
+                if span > 0 or beyond:
+                    tests.append(compare("<=", ramp.first, INT(type.highest - max(span, 0) - beyond)))
+        return tests
 
     def as_one_term(self, code: CodeBuilder) -> Term | None:
         """The terms as a single one of 32 bits, if they can be: `(a + i)[j]` is `a[i + j]`.
