@@ -90,8 +90,11 @@ class LaneAccess(GuardedAccess):
 
     def ramp_tests(self, lowest: ir.Value, reach: int, beyond: int = 0) -> list[ir.Value]:
         """The tests that evenly spaced lanes really are so, and lie inside; or none, if that is proved."""
-        tests = self.bounds_tests(self.pointer, lowest, reach)
-        return tests + self.pointer.wrap_tests(self.code, beyond) if tests else []
+        if self.is_inside:
+            return []
+        if cut := self.pointer.cut_before_wrapping(self.code, beyond):
+            return [self.has_room(cut, lowest, reach)]
+        return [self.has_room(self.pointer, lowest, reach), *self.pointer.wrap_tests(self.code, beyond)]
 
     def _may_overhang(self, stride: int) -> bool:
         """Whether inactive lanes can be outside the array, and yet within the margins of scratch memory."""

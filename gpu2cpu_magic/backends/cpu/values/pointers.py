@@ -142,6 +142,20 @@ class FatPointer:
             stride += term.subscript.stride * term.scale
         return first.offset, stride
 
+    def cut_before_wrapping(self, code: CodeBuilder, beyond: int = 0) -> "FatPointer | None":
+        """`a[t]`, with `a` cut short where `t` would wrap around. Its guard then stands for `wrap_tests` too.
+
+        The cut is made once, outside every loop, and so costs nothing. Only a rising ramp can be cut for.
+        """
+        is_from_start = isinstance(self.offset, ir.Constant) and self.offset.constant >= 0
+        match self.terms:
+            case [Term(Ramp(first, stride), is_signed, scale)] if is_from_start and min(stride, scale) > 0:
+                if first.type == INT and scale < 1 << 31:
+                    reachable = ((I32 if is_signed else U32).highest + 1 - beyond) * scale
+                    size = code.smaller(self.allocation.size, LONG(reachable))
+                    return replace(self, allocation=replace(self.allocation, size=size))
+        return None
+
     def wrap_tests(self, code: CodeBuilder, beyond: int = 0) -> list[ir.Value]:
         """Tests that no 32-bit ramp wraps around, in its lanes or in so many elements `beyond` them.
 
