@@ -41,10 +41,12 @@ def respelled(cuda: str, kernel: str) -> str:
 
 def runtimes() -> dict[str, object]:
     """A context and a queue for each, by its name. There are none without pyopencl."""
-    queues = {}
-    with suppress(ImportError):
+    try:
         import pyopencl
-
+    except ImportError:
+        return {}
+    queues = {}
+    with suppress(pyopencl.LogicError):  # It raises this when no runtime is installed.
         for platform in pyopencl.get_platforms():
             name = NAMES.get(re.match(r"\w*", platform.name)[0])
             devices = platform.get_devices(pyopencl.device_type.CPU)
