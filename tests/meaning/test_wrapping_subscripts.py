@@ -58,15 +58,33 @@ def test_those_kernels_reach_the_passes_that_check_ahead(name, a_pass):
     assert next(snapshot.remarks for snapshot in snapshots if snapshot.name == a_pass)
 
 
-@pytest.mark.parametrize("access", ["x[n + t]", "x[n + 2 * t] + x[n + 2 * t + 1]"])
-def test_a_subscript_that_passes_its_limit_starts_again_from_zero(access, engine):
-    x = np.frombuffer(mmap.mmap(-1, 2**32 + 4096, mmap.MAP_PRIVATE), np.uint8)  # Only two pages are touched.
+def assert_wraps_as_the_interpreter_does(access, n, engine):
+    x = np.frombuffer(mmap.mmap(-1, 2**32 + 4096, mmap.MAP_PRIVATE), np.uint8)  # Few pages are touched.
     x[:600], x[2**32 - 16 : 2**32], x[2**32 :] = 1, 2, 3
-    source = f"""__global__ void k(const unsigned char *x, int *y, unsigned n) {{
+    source = f"""#define WORD(bytes, i) *(const int *)&(bytes)[i]
+    __global__ void k(const unsigned char *x, int *y, unsigned n) {{
         unsigned t = threadIdx.x;
         y[t] = {access};
     }}"""
     ours, expected = np.zeros(256, np.int32), np.zeros(256, np.int32)
-    assert not interpret(source, x, expected, 2**32 - 5, block=256).faults
-    on_engine(source, engine)[1, 256](x, ours, 2**32 - 5)
+    assert not interpret(source, x, expected, n, block=256).faults
+    on_engine(source, engine)[1, 256](x, ours, n)
     np.testing.assert_array_equal(ours, expected)
+
+
+@pytest.mark.parametrize("access", ["x[n + t]", "x[n + 2 * t] + x[n + 2 * t + 1]", "x[n + min(t, 200u)]"])
+def test_a_subscript_that_passes_its_limit_starts_again_from_zero(access, engine):
+    assert_wraps_as_the_interpreter_does(access, 2**32 - 5, engine)
+
+
+@pytest.mark.parametrize(
+    "access",
+    [
+        "WORD(x + 8 * t, n) + WORD(x + 8 * t, n + 4)",
+        "WORD(x + t * t % 7 * 4, n) + WORD(x + t * t % 7 * 4, n + 4)",
+        "WORD(x + n % 8, n - 2040 + 8 * t) + WORD(x + n % 8, n - 2036 + 8 * t)",
+        "WORD(x + 4 * t, n - t * t % 7 * 4) + WORD(x + 4 * t, n - t * t % 7 * 4 + 4)",
+    ],
+)
+def test_neighbouring_elements_are_far_apart_where_their_subscript_wraps_between_them(access, engine):
+    assert_wraps_as_the_interpreter_does(access, 2**32 - 4, engine)

@@ -203,9 +203,11 @@ class LaneAccess(GuardedAccess):
         code, pointer = self.code, self.pointer
         starts = code.sub(term.subscript, steps(element_of(term.subscript), stride, self.lanes))
         start = code.lane(starts, INT(self.lanes // 2))
-        offset = replace(pointer, terms=()).moved(code, start, term.is_signed, term.scale).offset
+        guess = replace(pointer, terms=(replace(term, subscript=Ramp(start, stride, self.lanes)),))
+        offset = guess.in_lane(code, INT(0)).offset
         reach = (stride * (self.lanes - 1) + 1) * self.width
         tests = [code.equal(starts, code.splat(start, self.lanes)), self.has_room(pointer, offset, reach)]
+        tests += guess.wrap_tests(code)
 
         def fast() -> Values:
             first = code.at(pointer.allocation.base, offset, self.type)
@@ -251,9 +253,9 @@ class LaneAccess(GuardedAccess):
         """Points the inactive lanes at the array's start, so that they can load too, with no branch."""
         return numbers if self.mask is None else self.code.select(self.mask, numbers, like(numbers, 0))
 
-    def guarded_in_all_lanes(self, positions: Positions, fast: Side, slow: Side) -> Values:
+    def guarded_in_all_lanes(self, positions: Positions, fast: Side, slow: Side, *tests: ir.Value) -> Values:
         """Like `guarded`, but the inactive lanes must be inside too, as a gather loads through them."""
-        return self.guarded(self.pointer, list(map(self.code.all, positions.tests)), fast, slow)
+        return self.guarded(self.pointer, [*map(self.code.all, positions.tests), *tests], fast, slow)
 
     def _anywhere(self) -> Values:
         """A gather or a scatter within one array."""

@@ -10,10 +10,10 @@ vector for each access:
 from llvmlite import ir
 
 from ....ir.nodes import Op
-from ..llvm.builder import LONG, Values, steps, vector
+from ..llvm.builder import LONG, Values, like, steps, vector
 from ..values.context import Context
 from .gathers import joined, load_runs, store_runs
-from .lane_accesses import LaneAccess, Positions
+from .lane_accesses import FARTHEST, LaneAccess, Positions
 
 
 class RunAccess(LaneAccess):
@@ -33,11 +33,34 @@ class RunAccess(LaneAccess):
             return self._separately()
         if ramp := self.pointer.as_ramp(code):
             first, stride = ramp
-            tests = self.ramp_tests(first, stride * (self.lanes - 1) + reach, beyond=self.length - 1)
+            # A subscript may count bytes, so the last member's can be that much beyond the first's.
+            tests = self.ramp_tests(first, stride * (self.lanes - 1) + reach, beyond=reach - self.width)
+            tests += self._uniform_wrap_tests()
             start = code.at(self.pointer.allocation.base, first, self.type)
             return self.guarded(self.pointer, tests, lambda: self._spaced(start, stride), self._separately)
         positions = self.positions(reach)
-        return self.guarded_in_all_lanes(positions, lambda: self._by_lanes(positions), self._separately)
+        wrap_tests = [*self._uniform_wrap_tests(), *self._varying_wrap_tests()]
+        return self.guarded_in_all_lanes(
+            positions, lambda: self._by_lanes(positions), self._separately, *wrap_tests
+        )
+
+    def _uniform_wrap_tests(self) -> list[ir.Value]:
+        """Tests that no subscript which the lanes share wraps around between the first member and the last.
+
+        An unsigned `n + 1` may be 0, and `a[n + 1]` is then gigabytes below `a[n]`.
+        """
+        first, last = self.pointer.offset, self.members[-1].pointer.offset
+        if self.is_inside or first is last:
+            return []
+        return [self.code.icmp_signed(">", self.code.sub(last, first), LONG(-FARTHEST))]
+
+    def _varying_wrap_tests(self) -> list[ir.Value]:
+        """The same for the lanes' own subscripts. `positions` keeps a single one far from its limit."""
+        code, first, last = self.code, self.pointer, self.members[-1].pointer
+        if self.is_inside or len(first.terms) == 1 or all(term.is_signed for term in first.terms):
+            return []
+        gaps = code.sub(last.offsets(code, self.lanes), first.offsets(code, self.lanes))
+        return [code.icmp_signed("==", gaps, like(gaps, (self.length - 1) * self.width))]
 
     def _separately(self) -> Values:
         """The slow path, which makes each access on its own.
