@@ -10,6 +10,7 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 import timeit
@@ -23,6 +24,16 @@ from IPython.core.interactiveshell import InteractiveShell
 from .cases import cases
 
 WARM_UP = "__global__ void scale(int n, float a, float *x) { if (threadIdx.x < n) x[threadIdx.x] *= a; }"
+RECURSIVE = """
+__device__ int steps(int n) { return n < 2 ? 0 : 1 + steps(n % 2 ? 3 * n + 1 : n / 2); }
+__global__ void collatz(float *x) { x[threadIdx.x] = steps(threadIdx.x); }"""
+FIRST_USES = {
+    "a launch": f"g.compile({WARM_UP!r}).scale[1, 256](256, 1.0, x)",
+    "a checked launch": f"g.compile({WARM_UP!r}, check=True).scale[1, 256](256, 1.0, x)",
+    "a profile": f"g.profile(g.compile({WARM_UP!r}).scale[1, 256], 256, 1.0, x)",
+    "resumable threads": f"g.compile({RECURSIVE!r}).collatz[1, 256](x)",
+}
+REPEATS = 3
 
 
 def seconds(run: Callable[[], object]) -> float:
@@ -50,6 +61,21 @@ def nvcc_seconds(source: str, folder: Path) -> float:
     return seconds(partial(subprocess.run, ["nvcc", "-c", "kernel.cu"], cwd=folder, check=True))
 
 
+def first_use_seconds(use: str, folder: Path) -> float:
+    """The time of a new process with an empty cache, from its first import to its first result."""
+    script = f"import numpy, gpu2cpu_magic as g; x = numpy.zeros(256, numpy.float32); {use}"
+    environment = os.environ | {"GPU2CPU_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
+    return seconds(partial(subprocess.run, [sys.executable, "-c", script], env=environment, check=True))
+
+
+def print_first_uses(folder: Path) -> None:
+    theirs = statistics.median(nvcc_seconds("__global__ void empty() {}", folder) for _ in range(REPEATS))
+    print(f"\n{'a new process':24}{'ours, s':>10}{'nvcc -c, s':>12}{'ratio':>8}")
+    for name, use in FIRST_USES.items():
+        ours = statistics.median(first_use_seconds(use, folder) for _ in range(REPEATS))
+        print(f"{name:24}{ours:10.2f}{theirs:12.2f}{ours / theirs:8.2f}", flush=True)
+
+
 def main(folder: Path) -> None:
     os.environ["GPU2CPU_CACHE_DIR"] = str(folder)
     shell = InteractiveShell.instance()
@@ -64,6 +90,7 @@ def main(folder: Path) -> None:
             f"scale[{grid}, 256](256, 1.0, x)", globals=shell.user_ns, number=2000, repeat=9
         )
         print(f"a repeated launch of {grid} x 256 threads: {statistics.median(times) / 2000 * 1e6:.1f} µs")
+    print_first_uses(folder)
 
     print(f"\n{'cell to result':16}{'ours, s':>10}{'nvcc -c, s':>12}{'ratio':>8}")
     rows = []

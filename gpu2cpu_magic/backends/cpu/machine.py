@@ -5,7 +5,6 @@ linear, a very long kernel gets fewer optimisations, and one with many loops is 
 """
 
 import os
-from collections.abc import Sequence
 from functools import cache
 
 from llvmlite import binding, ir
@@ -48,10 +47,8 @@ def _new_machine() -> binding.TargetMachine:
     )
 
 
-def optimised(
-    module: ir.Module, machine: binding.TargetMachine | None = None, libraries: Sequence[str] = ()
-) -> binding.ModuleRef:
-    """The module after LLVM's optimisations. `libraries` are LLVM text, whose functions are linked into it.
+def optimised(module: ir.Module, machine: binding.TargetMachine | None = None) -> binding.ModuleRef:
+    """The module after LLVM's optimisations.
 
     LLVM's vectorisers stay off. Our passes make the lanes, and a kernel that they left alone should stay
     plain loops, so that a user can measure what they gain.
@@ -60,12 +57,6 @@ def optimised(
     module.triple, module.data_layout = binding.get_process_triple(), str(machine.target_data)
     context = binding.create_context()
     parsed = binding.parse_assembly(str(module), context)
-    for library in libraries:
-        parsed.link_in(binding.parse_assembly(library, context))
-    for function in parsed.functions if libraries else ():  # Only the module's own functions stay public.
-        own = module.globals.get(function.name)
-        if not function.is_declaration and not (own and own.blocks):
-            function.linkage = binding.Linkage.internal
     parsed.verify()
     length = sum(len(block.instructions) for function in module.functions for block in function.blocks)
     options = binding.create_pipeline_tuning_options(speed_level=1 if length > MOST_INSTRUCTIONS else 2)
@@ -110,9 +101,9 @@ def _loops_in(function: binding.ValueRef) -> int:
     return sum(block.name.rstrip(".0123456789") in ("while", "counting") for block in function.blocks)
 
 
-def object_code(module: ir.Module, libraries: Sequence[str] = ()) -> bytes:
+def object_code(module: ir.Module) -> bytes:
     machine = _new_machine()
-    return machine.emit_object(optimised(module, machine, libraries))
+    return machine.emit_object(optimised(module, machine))
 
 
 def llvm_and_assembly(module: ir.Module) -> tuple[str, str]:

@@ -12,7 +12,7 @@ from ...passes.options import Options
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import memory_bytes
 from ...runtime.cpu.executor import Plan
-from ...runtime.cpu.native import from_numba, native
+from ...runtime.cpu.native import from_python, native
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..instrument.pipeline import instrument
@@ -51,7 +51,7 @@ class Checker:
         self._arrays: dict[str, Array] = {}
         self._state = state = zeros(records.CHECKER_STATE, 1)[0]
         self.address = state.base.ctypes.data
-        entries = from_numba("observers.checker.native.entry", "on_site", "on_event", "list_ranges")
+        entries = from_python("observers.checker.native.entry", "on_site", "on_event", "list_ranges")
         state["on_site"], state["on_event"], self._list_ranges = entries
         state["keeps_footprint"] = keeps_footprint
         describe_launch(state, manifest, shape)

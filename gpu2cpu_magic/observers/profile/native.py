@@ -1,4 +1,4 @@
-"""The two functions that a profiled launch calls: see `layout.Observer`. Numba compiles them.
+"""The two functions that a profiled launch calls: see `layout.Observer`.
 
 Every site that is counted follows a pause. So between two of the scheduler's events, one group of lanes makes
 one request.
@@ -7,17 +7,17 @@ one request.
 from typing import Annotated, Any
 
 from ...backends.cpu.layout import Event, Launch, Stop
-from ...backends.cpu.support.native_calls import compiled, record_viewer, words_at
+from ...backends.cpu.support.subset.language import Viewer, compiled, words_at
 from ...ir.nodes import WARP_SIZE
 from .records import MOST_STEPS, PROFILER_STATE, REGION, REQUEST, STEP, TALLY, MemorySpace, TallyKind
-from .rules import OpenRequest, popcount, price_constant, price_global, price_shared
+from .rules import OpenRequest, price_constant, price_global, price_shared
 
 ProfilerState = Annotated[Any, PROFILER_STATE]
 Tally = Annotated[Any, TALLY]
-_state_at, _request_at, _tally_at = map(record_viewer, (PROFILER_STATE, REQUEST, TALLY))
-_region_at, _step_at = map(record_viewer, (REGION, STEP))
+_state_at, _request_at, _tally_at = map(Viewer, (PROFILER_STATE, REQUEST, TALLY))
+_region_at, _step_at = map(Viewer, (REGION, STEP))
 TALLY_BYTES, REGION_BYTES, STEP_BYTES = TALLY.itemsize, REGION.itemsize, STEP.itemsize
-GLOBAL, SHARED, CONSTANT, OWN = (space.value for space in MemorySpace)
+GLOBAL, SHARED, CONSTANT, OWN = MemorySpace
 ARRAYS_APART = 1 << 20  # In shared memory, where each array is taken to start at the first bank.
 
 
@@ -29,7 +29,7 @@ def _tally(state: ProfilerState, site: int, space: int) -> Tally:
 @compiled
 def _on_a_gpu(state: ProfilerState, address: int, base: int) -> tuple[int, int]:
     """The space that this would be in on a GPU, and an address with its alignment there."""
-    place = base - words_at(state.launch)[Launch.SCRATCH.value]
+    place = base - words_at(state.launch)[Launch.SCRATCH]
     if 0 <= place < state.scratch_bytes:
         is_own = state.shared_end <= place < state.dynamic_start
         return OWN if is_own else SHARED, place * ARRAYS_APART + address - base
@@ -46,7 +46,7 @@ def _on_a_gpu(state: ProfilerState, address: int, base: int) -> tuple[int, int]:
 def _keep_if_worst(state: ProfilerState, tally: Tally, request: OpenRequest, lanes: int) -> None:
     """Keeps the request that costs most against its ideal, for the picture. A tie goes to more lanes."""
     excess = request.cost * tally.worst_ideal - tally.worst_cost * request.ideal
-    if excess > 0 or (excess == 0 and popcount(lanes) > popcount(tally.worst_lanes)):
+    if excess > 0 or (excess == 0 and lanes.bit_count() > tally.worst_lanes.bit_count()):
         tally.worst_cost, tally.worst_ideal = request.cost, request.ideal
         tally.worst_lanes, tally.worst_together = lanes, request.together
         tally.worst_warp, tally.worst_block = request.warp, state.block
@@ -79,7 +79,7 @@ def _count(state: ProfilerState, request: OpenRequest, space: int, lanes: int) -
     else:
         price_global(request, lanes, tally.unit)
     tally.requests += 1
-    tally.lanes += popcount(lanes)
+    tally.lanes += lanes.bit_count()
     tally.cost += request.cost
     tally.ideal += request.ideal
     if tally.kind <= TallyKind.ATOMIC:
@@ -119,5 +119,5 @@ def on_event(observer: int, event: int, first: int, second: int) -> int:
     state.work += 1
     if state.work > state.most_work:
         launch = words_at(state.launch)
-        launch[Launch.STOP.value] = max(launch[Launch.STOP.value], Stop.FAULT.value)
+        launch[Launch.STOP] = max(launch[Launch.STOP], Stop.FAULT)
     return 0

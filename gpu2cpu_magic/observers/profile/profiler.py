@@ -16,7 +16,7 @@ from ...measure.replay import Invocation, Replay
 from ...passes.options import Options
 from ...runtime.arguments.memory import Array
 from ...runtime.cpu.executor import Plan, execute
-from ...runtime.cpu.native import from_numba
+from ...runtime.cpu.native import from_python
 from ...runtime.reporting import report
 from ..instrument.pipeline import instrument
 from ..records import describe_launch
@@ -94,7 +94,7 @@ class _Profiler:
 
         self._state = state = np.zeros(1, records.PROFILER_STATE)[0]
         self.address = state.base.ctypes.data
-        state["on_site"], state["on_event"] = from_numba("observers.profile.native", "on_site", "on_event")
+        state["on_site"], state["on_event"] = from_python("observers.profile.native", "on_site", "on_event")
         describe_launch(state, manifest, plan.shape)
         state["tallies"], state["steps"] = self._tallies.ctypes.data, self._steps.ctypes.data
         state["request"], state["most_work"] = self._request.ctypes.data, MOST_WORK

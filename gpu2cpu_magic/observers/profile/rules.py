@@ -7,20 +7,11 @@ takes 2 turns, where 1 would do. A set of lanes is an integer with a bit for eac
 
 from typing import Annotated, Any
 
-from ...backends.cpu.support.native_calls import compiled
+from ...backends.cpu.support.subset.language import compiled
 from ...ir.nodes import WARP_SIZE
 from .records import BANK_BYTES, BANKS, REQUEST, SECTOR, TallyKind
 
 OpenRequest = Annotated[Any, REQUEST]
-
-
-@compiled
-def popcount(lanes: int) -> int:
-    total = 0
-    while lanes:
-        lanes &= lanes - 1
-        total += 1
-    return total
 
 
 @compiled
@@ -37,14 +28,14 @@ def _distinct(request: OpenRequest, lanes: int, size: int) -> int:
 @compiled
 def price_global(request: OpenRequest, lanes: int, unit: int) -> None:
     """Counts sectors. Memory moves whole ones, however few of their bytes are wanted."""
-    request.cost = popcount(_distinct(request, lanes, SECTOR))
-    request.ideal = -(-popcount(_distinct(request, lanes, 1)) * unit // SECTOR)
+    request.cost = _distinct(request, lanes, SECTOR).bit_count()
+    request.ideal = -(-_distinct(request, lanes, 1).bit_count() * unit // SECTOR)
 
 
 @compiled
 def price_constant(request: OpenRequest, lanes: int) -> None:
     """Counts turns, of which each address takes one."""
-    request.cost, request.ideal = popcount(_distinct(request, lanes, 1)), 1
+    request.cost, request.ideal = _distinct(request, lanes, 1).bit_count(), 1
 
 
 @compiled

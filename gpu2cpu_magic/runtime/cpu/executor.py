@@ -41,7 +41,7 @@ from ..faults import describe, occurrences, running_loops
 from ..shapes import Configuration
 from ..symbols import Symbols
 from .compiled import CompiledKernel
-from .native import from_numba, native
+from .native import from_python, native
 from .printing import CUT_SHORT, PrintBuffer
 from .table import allocation_table, named_with
 
@@ -79,7 +79,7 @@ class Plan:
         self.scratch_bytes = round_up(manifest.scratch_bytes + shape.shared_bytes + layout.MARGIN, PAGE)
         self.scheduler = 0
         if manifest.is_resumable:
-            self.scheduler = from_numba("backends.cpu.support.scheduler", "run_block")[0]
+            self.scheduler = from_python("backends.cpu.support.scheduler", "run_block")[0]
         header = [compiled.address, self.scheduler, self.worker_bytes, self.scratch_bytes, shape.shared_bytes]
         header += [self.blocks, *shape.grid, *shape.block]
         self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")

@@ -1,4 +1,4 @@
-"""The support routines, the launch record and Numba's functions, loaded once into this process."""
+"""The support routines, the launch record and the `@compiled` functions, loaded once into this process."""
 
 import ctypes
 from importlib import import_module
@@ -9,7 +9,6 @@ from ...backends.cpu import machine
 from ...backends.cpu.layout import MOST_ARGUMENT_WORDS, WORD, Launch
 from ...backends.cpu.support.routines import support_module
 from ...forks import compiling, hold_across_forks
-from ...interrupts import interrupts_deferred
 from .. import disk_cache
 
 CALLED_BY_KERNELS = ("fail", "notice", "find", "stray", "stray_lanes", "clock", "meet")
@@ -52,27 +51,23 @@ def native() -> Native:
     return _loaded[0]
 
 
-_from_numba: dict[str, machine.Loaded] = {}
+_from_python: dict[str, machine.Loaded] = {}
 
 
-def from_numba(module: str, *names: str) -> list[int]:
-    """The addresses of a module's compiled functions.
-
-    Our disk cache keeps them. Numba's own would miss a change to another file, and need Numba imported.
-    """
-    if module not in _from_numba:
+def from_python(module: str, *names: str) -> list[int]:
+    """The addresses of a module's `@compiled` functions. It is imported only if the disk cache lacks them."""
+    if module not in _from_python:
         with compiling:
-            _from_numba.setdefault(module, machine.Loaded(_object_code(module, names)))
-    return list(map(_from_numba[module].address, names))
+            _from_python.setdefault(module, machine.Loaded(_object_code(module, names)))
+    return list(map(_from_python[module].address, names))
 
 
 def _object_code(module: str, names: tuple[str, ...]) -> bytes:
     code = disk_cache.fetch(module)
     if code is None:
-        with interrupts_deferred():
-            from ...backends.cpu.support.native_calls import object_code_of
+        from ...backends.cpu.support.subset.functions import module_of
 
-            functions = [getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names]
-        code = object_code_of(functions)
+        entries = [getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names]
+        code = machine.object_code(module_of(entries))
         disk_cache.keep(module, code)
     return code

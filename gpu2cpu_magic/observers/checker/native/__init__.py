@@ -1,4 +1,4 @@
-"""The checker's half that runs during a launch. Numba compiles it, so it has only numbers and records.
+"""The checker's half that runs during a launch. It is compiled, so it has only numbers and records.
 
     entry.py           the functions that the kernel and the scheduler call; they lead to all the rest
     state.py           epochs, sites, and the table of findings
@@ -16,6 +16,6 @@
     extern_names.py    `extern __shared__` arrays that overlap
     footprint.py       the ranges of global memory that a launch touches
 
-`@compiled` compiles a function where it is defined, so each stands below those that it calls. A file is best
-read from its docstring, and then from the bottom up.
+`backends/cpu/support/subset/language.py` says what a `@compiled` function may use. Each stands below those
+that it calls, so a file is best read from its docstring, and then from the bottom up.
 """

@@ -8,7 +8,7 @@ which is the likelier cause.
 
 from ....backends.cpu.emit.undefined import GRAVE
 from ....backends.cpu.layout import WORD
-from ....backends.cpu.support.native_calls import compiled, words_at
+from ....backends.cpu.support.subset.language import compiled, words_at
 from ....ir.nodes import MOST_THREADS
 from ..records import SITE_AND_RANK, SITE_BITS, TIME_SHIFT, UNWRITTEN_BIT, Mark, Problem
 from .shadow_memory import allocate

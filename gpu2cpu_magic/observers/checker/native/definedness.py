@@ -14,7 +14,7 @@ them up. Of any other memory we cannot tell, so it counts as written.
 """
 
 from ....backends.cpu.layout import Launch
-from ....backends.cpu.support.native_calls import compiled, octets_at, words_at
+from ....backends.cpu.support.subset.language import compiled, octets_at, words_at
 from ..records import OFFSET_BITS, SITE_AND_RANK, TIME_SHIFT, UNWRITTEN_BIT, Kind, Mark, Problem
 from .arithmetic import is_poison, report_use
 from .shadow_memory import SHADOW_VALUES, get, page_of, put
@@ -30,7 +30,7 @@ def _validity_at(state: CheckerState, address: int) -> int:
     if is_in_scratch(state, address):
         return state.validity + address - state.scratch
     launch = words_at(state.launch)
-    hidden, size = launch[Launch.HIDDEN.value], launch[Launch.HIDDEN_BYTES.value]
+    hidden, size = launch[Launch.HIDDEN], launch[Launch.HIDDEN_BYTES]
     return address + 2 * size if 0 <= address - hidden - size < size else 0
 
 

@@ -6,7 +6,7 @@ The scheduler calls `check_barrier` before a block passes a barrier (see `instru
 """
 
 from ....backends.cpu.layout import State
-from ....backends.cpu.support.native_calls import compiled
+from ....backends.cpu.support.subset.language import compiled, set_bits
 from ....ir.nodes import WARP_SIZE
 from ..records import TIME_SHIFT, Mark, Problem
 from .happens_before import WHOLE_WARP, synchronise_lanes
@@ -47,15 +47,14 @@ def _check_masks(state: CheckerState, first: int, group: int, is_syncwarp: bool)
 def _check_progress(state: CheckerState, first: int, group: int) -> None:
     """Stops the launch if its threads have done nothing but wait for a long time."""
     state.idle_spins += 1
-    for lane in range(WARP_SIZE):
-        if group >> lane & 1:
-            here = waiting_at(state, first + lane)
-            if not has(site_of(state, here), Mark.WAITS):
-                state.idle_spins = 0
-            if state.idle_spins == MOST_IDLE_SPINS:
-                report(state, Problem.STUCK, here, here, 0)
-                stop(state)
-                return
+    for lane in set_bits(group):
+        here = waiting_at(state, first + lane)
+        if not has(site_of(state, here), Mark.WAITS):
+            state.idle_spins = 0
+        if state.idle_spins == MOST_IDLE_SPINS:
+            report(state, Problem.STUCK, here, here, 0)
+            stop(state)
+            return
 
 
 @compiled

@@ -1,7 +1,7 @@
 """The two functions that a checked launch calls (see `layout.Observer`), and one for afterwards."""
 
 from ....backends.cpu.layout import Event, Launch, State
-from ....backends.cpu.support.native_calls import compiled, words_at
+from ....backends.cpu.support.subset.language import compiled, words_at
 from ...instrument.flat_launches import NextRow
 from ..records import Kind, Mark, Problem
 from .arithmetic import poison_shadow, report_use
@@ -85,7 +85,7 @@ def _enter_block(observer: int, threads: int, count: int) -> None:
     state.threads, state.thread_count = threads, count
     state.idle_spins = 0
     launch = words_at(state.launch)
-    all_scratch, pitch = launch[Launch.SCRATCH.value], launch[Launch.SCRATCH_BYTES.value]
+    all_scratch, pitch = launch[Launch.SCRATCH], launch[Launch.SCRATCH_BYTES]
     place = (threads - all_scratch) // pitch
     state.scratch = all_scratch + place * pitch
     state.validity = state.all_validity + place * state.scratch_bytes

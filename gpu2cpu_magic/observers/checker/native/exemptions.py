@@ -11,13 +11,13 @@ decides. The compiler has recognised the patterns, and left them as marks: see `
     anything else                                                          an error
 """
 
-from ....backends.cpu.support.native_calls import compiled
+from ....backends.cpu.support.subset.language import compiled
 from ....ir.nodes import WARP_SIZE
 from ..records import TIME_SHIFT, Kind, Mark, Problem
 from .state import CheckerState, Site, has, rank_of, site_of
 
-NO_RACE, IN_WARP = Problem.NONE.value, Problem.RACE_IN_WARP.value
-IN_BLOCK, IN_GRID = Problem.RACE_IN_BLOCK.value, Problem.RACE_IN_GRID.value
+NO_RACE, IN_WARP = Problem.NONE, Problem.RACE_IN_WARP
+IN_BLOCK, IN_GRID = Problem.RACE_IN_BLOCK, Problem.RACE_IN_GRID
 EXPECTS_CHANGE = Mark.VOLATILE | Mark.PEEK
 ANY_BENIGN = Mark.BENIGN | Mark.BENIGN_IN_BLOCK
 
@@ -57,10 +57,10 @@ def classify(state: CheckerState, older: int, newer: int, has_changed: bool) -> 
     if _tolerates(first, second) or _tolerates(second, first):
         return race if race == IN_GRID and marks_of_either & Mark.BLOCK_ONLY else NO_RACE
     if first.kind == second.kind == Kind.WRITE and not has_changed:
-        return NO_RACE if marks_of_both & Mark.CONSTANT else Problem.SAME_VALUE.value
-    benign = Mark.BENIGN.value if race == IN_GRID else ANY_BENIGN
+        return NO_RACE if marks_of_both & Mark.CONSTANT else Problem.SAME_VALUE
+    benign = Mark.BENIGN if race == IN_GRID else ANY_BENIGN
     if first.kind != second.kind and marks_of_both & benign:
-        return Problem.BENIGN.value
+        return Problem.BENIGN
     if race == IN_WARP and marks_of_either & Mark.VOLATILE:
-        return Problem.LOCK_STEP.value
+        return Problem.LOCK_STEP
     return race

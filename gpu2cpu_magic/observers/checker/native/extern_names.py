@@ -5,7 +5,7 @@ through the first. Using the memory in phases never does that. Nor does handing 
 reads through its own array what its caller wrote, and leaves its result there.
 """
 
-from ....backends.cpu.support.native_calls import compiled
+from ....backends.cpu.support.subset.language import compiled
 from ..records import TIME_SHIFT, Kind, Problem
 from .shadow_memory import LOST_NAME, WRITTEN_NAME, get, page_of, put
 from .state import CheckerState, report, site_of

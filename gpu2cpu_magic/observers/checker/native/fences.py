@@ -20,14 +20,14 @@ Invariants: node 0 is the empty set. A node points only to older ones. Nodes are
 
 from typing import Annotated, Any
 
-from ....backends.cpu.support.native_calls import Words, compiled, record_viewer
+from ....backends.cpu.support.subset.language import Viewer, Words, compiled
 from ....ir.nodes import WARP_SIZE
 from ..records import FENCE_NODE, FOR_WRITES, TIME_SHIFT, Growing, Kind, Mark
 from .shadow_memory import RELEASED, get, put
 from .state import CheckerState, has, is_in_scratch, make_room, rank_of, site_of
 
 Node = Annotated[Any, FENCE_NODE]
-_node_at, NODE_BYTES = record_viewer(FENCE_NODE), FENCE_NODE.itemsize
+_node_at, NODE_BYTES = Viewer(FENCE_NODE), FENCE_NODE.itemsize
 NEAR = 4  # Steps from a thread's own node, within which the last holder of a lock is.
 
 

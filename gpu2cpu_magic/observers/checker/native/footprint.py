@@ -5,13 +5,13 @@ such accesses are listed, so a kernel that walks through an array in order adds 
 """
 
 from ....backends.cpu.layout import Launch
-from ....backends.cpu.support.native_calls import compiled, record_viewer, words_at
+from ....backends.cpu.support.subset.language import Viewer, compiled, words_at
 from ..records import TOUCHED_RANGE
 from .shadow_memory import PAGE, TOUCHED, allocate, child, page_of
 from .state import CheckerState, site_number, site_of, state_at
 
 BITS = 64  # In a word of the bitmap.
-_range_at, RANGE_BYTES = record_viewer(TOUCHED_RANGE), TOUCHED_RANGE.itemsize
+_range_at, RANGE_BYTES = Viewer(TOUCHED_RANGE), TOUCHED_RANGE.itemsize
 
 
 @compiled
@@ -38,7 +38,7 @@ def add_to_footprint(state: CheckerState, epoch: int, address: int) -> None:
     knows: see `published` in `backends/cpu/support`.
     """
     site, launch = site_of(state, epoch), words_at(state.launch)
-    hidden, size = launch[Launch.HIDDEN.value], launch[Launch.HIDDEN_BYTES.value]
+    hidden, size = launch[Launch.HIDDEN], launch[Launch.HIDDEN_BYTES]
     start = address - size if 0 <= address - size - hidden < size else address
     if not _bits_from(state, site.kind, start) & 1 and not _bits_from(state, site.kind, start - 1) & 1:
         place = allocate(state, RANGE_BYTES)

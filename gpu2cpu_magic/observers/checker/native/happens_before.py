@@ -28,7 +28,7 @@ Invariants:
 """
 
 from ....backends.cpu.layout import Launch
-from ....backends.cpu.support.native_calls import compiled, words_at
+from ....backends.cpu.support.subset.language import compiled, set_bits, words_at
 from ....ir.nodes import WARP_SIZE
 from ..records import FOR_READS, FOR_WRITES, TIME_SHIFT, Growing, Kind
 from .fences import share_fences
@@ -58,7 +58,7 @@ def start_turn(state: CheckerState) -> bool:
 
     `turn_starts` keeps the time at which each turn began, which is how a report finds an epoch's block.
     """
-    grid_barriers, block = divmod(state.turns, words_at(state.launch)[Launch.BLOCKS.value])
+    grid_barriers, block = divmod(state.turns, words_at(state.launch)[Launch.BLOCKS])
     turn_starts = words_at(state.turn_starts)
     state.time += 1
     state.block_start = state.barrier = turn_starts[state.turns] = state.time
@@ -92,14 +92,12 @@ def _join_clocks(state: CheckerState, clock: int, first: int, lanes: int) -> Non
         return
     for entry in range(WARP_SIZE):
         state.joined[entry] = state.time if lanes >> entry & 1 else 0
-    for lane in range(WARP_SIZE):
-        if lanes >> lane & 1:
-            for entry in range(WARP_SIZE):
-                state.joined[entry] = max(state.joined[entry], state.lane_clocks[clock, first + lane, entry])
-    for lane in range(WARP_SIZE):
-        if lanes >> lane & 1:
-            for entry in range(WARP_SIZE):
-                state.lane_clocks[clock, first + lane, entry] = state.joined[entry]
+    for lane in set_bits(lanes):
+        for entry in range(WARP_SIZE):
+            state.joined[entry] = max(state.joined[entry], state.lane_clocks[clock, first + lane, entry])
+    for lane in set_bits(lanes):
+        for entry in range(WARP_SIZE):
+            state.lane_clocks[clock, first + lane, entry] = state.joined[entry]
 
 
 @compiled
@@ -111,6 +109,5 @@ def synchronise_lanes(state: CheckerState, first: int, lanes: int, is_syncwarp: 
     if state.node_count:
         share_fences(state, first, WARP_SIZE, lanes)
     if is_syncwarp and lanes != WHOLE_WARP:
-        for lane in range(WARP_SIZE):
-            if lanes >> lane & 1:
-                state.synced_at[first + lane], state.synced_with[first + lane] = state.time, lanes
+        for lane in set_bits(lanes):
+            state.synced_at[first + lane], state.synced_with[first + lane] = state.time, lanes

@@ -4,13 +4,13 @@ There, each thread has a local memory of its own at the same addresses, and atom
 all the threads' variables lie side by side, so a pointer to another's would work unless it was checked.
 """
 
-from ....backends.cpu.support.native_calls import compiled, octets_at, record_viewer
+from ....backends.cpu.support.subset.language import Viewer, compiled, octets_at
 from ....ir.nodes import MOST_THREADS
 from ..records import LOCAL_ARRAY, Kind, Mark, Problem
 from .definedness import EXPIRED
 from .state import CheckerState, has, rank_of, report, site_of
 
-_array_at, ARRAY_BYTES = record_viewer(LOCAL_ARRAY), LOCAL_ARRAY.itemsize
+_array_at, ARRAY_BYTES = Viewer(LOCAL_ARRAY), LOCAL_ARRAY.itemsize
 
 
 @compiled

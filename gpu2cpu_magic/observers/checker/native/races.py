@@ -42,7 +42,7 @@ One rule does depend on the order of this run. A thread that tests an atomic's r
 before it on that word, so that it may then reset the counter. If its test does not really show that it came
 last, a race with those atomics is missed.
 
-Numba compiles each `@compiled` function, so they use only integers and records.
+Each `@compiled` function becomes machine code, so they use only integers and records.
 
 Epochs are FastTrack's (Flanagan and Freund, PLDI 2009), but that falls back on a whole vector clock for a
 word with several readers. Keeping two is the way of detectors for nested fork-join programs (Mellor-Crummey,
@@ -52,7 +52,7 @@ Read on in `happens_before.py` and `fences.py` for the order, `exemptions.py` fo
 forgiven, `shadow_memory.py` for where the cells are, and `../records.py` for an epoch's bits.
 """
 
-from ....backends.cpu.support.native_calls import Words, compiled
+from ....backends.cpu.support.subset.language import Words, compiled
 from ..records import TIME_SHIFT, Kind, Mark
 from .exemptions import ANY_BENIGN, NO_RACE, classify, distance, is_atomic, leniency
 from .fences import acquire, is_fenced_before, release

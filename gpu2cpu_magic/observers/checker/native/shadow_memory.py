@@ -14,7 +14,7 @@ stored to costs twice its size.
 """
 
 from ....backends.cpu.layout import WORD
-from ....backends.cpu.support.native_calls import Words, compiled, words_at
+from ....backends.cpu.support.subset.language import Words, compiled, words_at
 from ..records import RADIX_BITS, Growing
 from .state import CheckerState, make_room
 

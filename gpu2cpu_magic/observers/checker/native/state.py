@@ -3,15 +3,16 @@
 from typing import Annotated, Any
 
 from ....backends.cpu.layout import WORD, Launch, Stop, Thread
-from ....backends.cpu.support.native_calls import Words, call_address, compiled, record_viewer, words_at
+from ....backends.cpu.support.subset.language import Viewer, Words, call_address, compiled, words_at
 from .. import records
 from ..records import MOST_FINDINGS, RANK_BITS, SITE_BITS, TIME_SHIFT, UNWRITTEN_BIT, Growing, Mark, Problem
 
 CheckerState = Annotated[Any, records.CHECKER_STATE]
 Site = Annotated[Any, records.SITE]
-state_at, _site_at, _finding_at = map(record_viewer, (records.CHECKER_STATE, records.SITE, records.FINDING))
+Finding = Annotated[Any, records.FINDING]
+state_at, _site_at, _finding_at = map(Viewer, (records.CHECKER_STATE, records.SITE, records.FINDING))
 SITE_BYTES, FINDING_BYTES, THREAD_BYTES = records.SITE.itemsize, records.FINDING.itemsize, Thread.WORDS * WORD
-STATUS, SITE_NUMBER, MASK = Thread.STATE.value, Thread.SITE.value, Thread.OPERANDS.value
+STATUS, SITE_NUMBER, MASK = Thread.STATE, Thread.SITE, Thread.OPERANDS
 
 
 @compiled
@@ -63,19 +64,19 @@ def stop(state: CheckerState) -> None:
     """Ends the launch. The threads run on until they next poll, but nothing more is checked."""
     state.is_stopped = 1
     launch = words_at(state.launch)
-    launch[Launch.STOP.value] = max(launch[Launch.STOP.value], Stop.FAULT.value)
+    launch[Launch.STOP] = max(launch[Launch.STOP], Stop.FAULT)
 
 
 @compiled
 def make_room(state: CheckerState, part: Growing) -> None:
     """Asks Python for more memory, or else stops. Each part has room past its limit for this one access."""
-    if not state.is_full and not call_address(state.enlarge, (part,)):
+    if not state.is_full and not call_address(state.enlarge, part):
         state.is_full = 1
         stop(state)
 
 
 @compiled
-def finding(state: CheckerState, problem: Problem, epoch: int, other: int) -> Any:
+def finding(state: CheckerState, problem: Problem, epoch: int, other: int) -> Finding:
     """The entry for this problem at these two sites, in a hash table with linear probing. It may be empty."""
     site, other_site = site_number(epoch), site_number(other)
     slot = (site * 1021 + other_site) * 29 + problem
