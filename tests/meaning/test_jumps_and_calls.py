@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from support import interpret, on_engine, run_everywhere
+from support import compiled, interpret, on_engine, program_of, run_everywhere
 
 import gpu2cpu_magic
 from gpu2cpu_magic import KernelError
+from gpu2cpu_magic.passes.normalise import inline
+from gpu2cpu_magic.passes.pipeline import in_ssa_form
 
 JUMPS = """
 __global__ void k(int *x) {
@@ -111,3 +113,28 @@ def test_python_passes_on_a_pointer_that_a_variable_or_any_kernel_gives():
         apply(pointer[0], x)
     module["fixed<plus<100>>"][1, 1](x)
     assert x[0] == 123
+
+
+def chain_of(length, call):
+    """A kernel that calls the last of so many functions, each of which makes `call` of the one before."""
+    functions = [
+        f"__device__ int f{n + 1}(int v) {{ return {call.format(f'f{n}')}; }}" for n in range(length)
+    ]
+    kernel = f"__global__ void k(int *out) {{ *out = f{length}(*out); }}"
+    return "\n".join(["__device__ int f0(int v) { return v; }", *functions, kernel])
+
+
+def test_a_long_chain_of_calls_is_inlined_whole():
+    source = chain_of(200, "{}(v + 2) + 1")
+    assert not in_ssa_form(program_of(source)).functions
+    compiled(source)[1, 1](out := np.array([5], np.int32))
+    assert out[0] == 605
+
+
+def test_calls_that_double_at_every_level_stop_being_inlined(monkeypatch):
+    monkeypatch.setattr(inline, "MOST_COPIED", 500)
+    source = chain_of(12, "{0}(v) + {0}(v + 1)")
+    program = in_ssa_form(program_of(source))
+    assert program.functions and len(list(program.walk())) < 500
+    compiled(source)[1, 1](out := np.array([0], np.int32))
+    assert out[0] == 12 << 11

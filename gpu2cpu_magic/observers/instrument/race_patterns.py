@@ -72,9 +72,8 @@ def inline_with_calls(program: Program) -> None:
             calls.append(f"call {number} {op.span.line}")
         elif (op.code, op.detail) == ("note", "called"):
             calls.pop()
-        elif accesses_memory(op):
-            for call in calls:
-                add_mark(op, call)
+        elif accesses_memory(op) and calls:
+            op.attributes["marks"] = (*op.attributes.get("marks", ()), *calls)
     replace_ops(program, lambda op: [] if op.code == "note" and op.detail in ("call", "called") else [op])
 
 

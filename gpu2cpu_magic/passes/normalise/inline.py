@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ...ir.nodes import Function, Op, Operand, Program, Region, clone, regions_within, substitute, walk
+from ...ir.nodes import Function, Op, Operand, Program, Region, clone, substitute, walk
 from ..remarks import PassResult
 
 MOST_COPIED = 60_000  # Operations. Past this, calls stay calls, as code could double at every level.
@@ -21,76 +21,111 @@ def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: Fal
     A recursive function cannot be copied into itself, so its calls stay.
     """
     inliner = _Inliner(program, is_kept)
-    inliner.expand(program.kernel, program.block_body.ops[-1].regions[0])
-    reached: set[str] = set()
-    pending = [program.kernel]
-    for function in pending:
-        for name in _callees(function) - reached:
-            reached.add(name)
-            pending.append(program.functions[name])
-    program.functions = {name: function for name, function in program.functions.items() if name in reached}
+    inliner.expand(program.block_body.ops[-1].regions[0])
+    for function in inliner.still_called:  # The list grows as they are expanded.
+        inliner.expand(function.body)
+    names = {function.name for function in inliner.still_called}
+    program.functions = {name: function for name, function in program.functions.items() if name in names}
     return inliner.result
-
-
-def _callees(function: Function) -> set[str]:
-    return {op.detail for op in walk(function.body.ops) if op.code == "call"}
 
 
 def is_library(item: Op | Function) -> bool:
     return item.span is not None and item.span.source.is_library
 
 
-class _Inliner:
-    """Inlines bottom-up: a callee's own calls are expanded before it is copied.
+def _callees_first(program: Program) -> tuple[dict[Function, list[Function]], set[Function]]:
+    """What each function calls, with callees before their callers, and a function from each cycle of calls.
 
-    A function that is `started` but has no size yet is still being expanded, so a call of it is recursive.
+    This is a depth-first search of the call graph. A call of a function that is on its path is recursive.
+    """
+
+    def callees(function: Function) -> list[Function]:
+        return [program.functions[op.detail] for op in walk(function.body.ops) if op.code == "call"]
+
+    finished: dict[Function, list[Function]] = {}
+    recursive: set[Function] = set()
+    path = {program.kernel: iter(callees(program.kernel))}
+    while path:
+        caller = next(reversed(path))
+        callee = next(path[caller], None)
+        if callee is None:
+            del path[caller]
+            finished[caller] = callees(caller)
+        elif callee in path:
+            recursive.add(callee)
+        elif callee not in finished:
+            path[callee] = iter(callees(callee))
+    return finished, recursive
+
+
+class _Inliner:
+    """Inlines top-down: a callee is copied as it was written, and then the calls in the copy are expanded.
+
+    Bottom-up, a chain of n calls would copy its last function n times.
     """
 
     def __init__(self, program: Program, is_kept: Callable[[Function], bool]) -> None:
-        self.program, self.is_kept = program, is_kept
-        self.result = PassResult()
+        self.program, self.result = program, PassResult()
         self.allowance = MOST_COPIED
-        self.started: set[Function] = set()
-        self.sizes: dict[Function, int] = {}  # Of the functions that are ready to be copied.
+        self.still_called: list[Function] = []
+        self._is_still_called: set[Function] = set()
+        self._in_library: set[Op] = set()  # The calls that a library function makes, at any depth.
+        self._full_sizes: dict[Function, int] = {}  # Of those that may be copied, with their calls expanded.
+        callees, recursive = _callees_first(program)
+        for function in callees:
+            if function is not program.kernel and function not in recursive and not is_kept(function):
+                inner = sum(self._full_sizes.get(callee, 0) for callee in callees[function])
+                self._full_sizes[function] = sum(1 for _ in walk(function.body.ops)) + inner
 
-    def expand(self, function: Function, body: Region) -> None:
-        self.started.add(function)
-        size = sum(1 for _ in walk(body.ops))
+    def expand(self, body: Region) -> None:
         returned: dict[Any, Operand] = {}
         variables: list[Op] = []
-        for region in regions_within(body):
-            ops, region.ops = region.ops, []
-            for op in ops:
-                callee = self.program.functions[op.detail] if op.code == "call" else None
-                if callee and callee not in self.started:
-                    self.expand(callee, callee.body)
-                if callee and callee in self.sizes and self.sizes[callee] <= self.allowance:
-                    self.result.changed = True
-                    self.allowance -= self.sizes[callee]
-                    size += self.sizes[callee]
-                    for copy in self._copy(op, callee, returned):
-                        (variables if copy.code == "local" else region.ops).append(copy)
-                    continue
-                region.ops.append(op)
-                if callee:
-                    reason = "the code would grow too large" if callee in self.sizes else "it is recursive"
-                    self.result.remark(f"kept the call of `{callee.name}`: {reason}", op.span)
+        regions = [body]
+        for region in regions:
+            pending, region.ops = region.ops[::-1], []
+            while pending:
+                op = pending.pop()
+                if op.code == "call" and self._may_copy(op):
+                    copies = self._copy(op, returned)
+                    variables += [copy for copy in copies if copy.code == "local"]
+                    pending += [copy for copy in reversed(copies) if copy.code != "local"]
+                else:
+                    region.ops.append(op)
+                    regions += op.regions
         body.ops[:0] = variables
+        for result in reversed(returned):  # One call may return the result of another.
+            while returned[result] in returned:
+                returned[result] = returned[returned[result]]
         substitute(body.ops, returned)
-        if function.name not in _callees(function) and not self.is_kept(function):
-            self.sizes[function] = size
 
-    def _copy(self, call: Op, callee: Function, returned: dict[Any, Operand]) -> list[Op]:
+    def _may_copy(self, call: Op) -> bool:
+        callee = self.program.functions[call.detail]
+        size = self._full_sizes.get(callee)
+        if size is not None and size <= self.allowance:
+            return True
+        reason = "it is recursive" if size is None else "the code would grow too large"
+        self.result.remark(f"kept the call of `{callee.name}`: {reason}", call.span)
+        if callee not in self._is_still_called:
+            self._is_still_called.add(callee)
+            self.still_called.append(callee)
+        return False
+
+    def _copy(self, call: Op, returned: dict[Any, Operand]) -> list[Op]:
         """The callee's body, with the arguments in it. `returned` learns what replaces the call's result."""
+        callee = self.program.functions[call.detail]
         renamed: dict[Any, Operand] = dict(zip(callee.body.parameters, call.operands, strict=True))
         ops = [clone(op, renamed) for op in callee.body.ops]
+        self.result.changed = True
+        self.allowance -= sum(1 for _ in walk(ops))
         if call.results:
             returned[call.result] = ops.pop().operands[0]
-        if is_library(callee):
+        if not is_library(callee):
+            self.result.remark(f"inlined `{callee.name}`", call.span)
+        if is_library(callee) or call in self._in_library:
             for op in walk(ops):
                 op.span = call.span
+                if op.code == "call":
+                    self._in_library.add(op)
                 for result in op.results:  # Its variables' names would mean nothing to the user.
                     result.name = ""
-        else:
-            self.result.remark(f"inlined `{callee.name}`", call.span)
         return ops

@@ -34,12 +34,13 @@ def ssa(program: Program, shows_unset: bool = False) -> PassResult:
     A variable stays in memory if its subscripts are not constant, or its address is used as a value.
     """
     result = PassResult()
-    for function in program.all_functions:
-        # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
-        while cells := _promotable(function):
+    functions = program.all_functions
+    # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
+    while promotable := {function: cells for function in functions if (cells := _promotable(function))}:
+        for function, cells in promotable.items():
             _Renamer(cells, shows_unset).function(function.body)
-            remove_dead_code(program)
-            result.changed = True
+        remove_dead_code(program)
+        functions, result.changed = list(promotable), True
     reason = "its subscripts vary, or its address is used"
     for op in program.walk():
         if op.code == "local" and not is_temporary(op.result):
