@@ -10,7 +10,7 @@ import gpu2cpu_magic
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.backends.cpu.machine import vectors
 from gpu2cpu_magic.ir import interpreter
-from gpu2cpu_magic.ir.nodes import Vectors
+from gpu2cpu_magic.ir.vectors import AVX2, AVX512
 from gpu2cpu_magic.ir.verifier import verify
 from gpu2cpu_magic.passes.options import Options
 from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES
@@ -18,7 +18,7 @@ from gpu2cpu_magic.runtime.module import Module
 
 ENGINES = {
     "lanes": Options(),
-    "other vectors": Options(vectors=Vectors(512, False, False) if vectors().has_masks else Vectors()),
+    "other vectors": Options(vectors=AVX2 if vectors().has_masks else AVX512),
     "any shape": Options(disabled=frozenset({"specialise"})),
     "plain loops": Options(disabled=frozenset(OPTIONAL_PASSES)),
     "resumable": Options(resumable=True),

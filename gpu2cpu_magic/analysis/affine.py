@@ -29,7 +29,7 @@ from typing import NamedTuple
 
 from ..ir.nodes import Builtin, Constant, Operand, Value, defined_by
 from ..ir.operations import POINTER_STEPS
-from ..ir.pointers import steps_of
+from ..ir.pointers import root_of, steps_of
 from ..ir.types import I64, Scalar, lane_count, one_lane, target_of
 from .alignment import field_offset
 from .ranges import Range, range_of_type
@@ -134,6 +134,8 @@ def _summands(value: Value) -> Summands:
             return [(source, 1)]
         case "ramp", [first, Constant(value=stride)]:
             return [(first, 1), (LANE, int(stride))]
+        case "spread", [first]:
+            return [(first, 1), (Builtin(str(op.attributes["offsets"])), 1)]
         case "index", [pointer, subscript]:
             return [(pointer, 1), (subscript, target_of(pointer.type).size)]
         case "field", [pointer]:
@@ -192,4 +194,6 @@ def lane_stride(pointer: Operand) -> int | None:
 
 def is_gather(pointer: Operand) -> bool:
     """Whether each lane of the pointer must be loaded or stored on its own."""
-    return lane_stride(pointer) is None
+    subscripts = [step.operands[1] for step in steps_of(pointer) if step.code == "index"]
+    varying = [operand for operand in (root_of(pointer), *subscripts) if lane_count(operand.type)]
+    return not all(defined_by(operand, "ramp", "spread", "local", "own") for operand in varying)

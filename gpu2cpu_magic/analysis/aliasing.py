@@ -50,7 +50,8 @@ class Aliasing:
         self._representatives: dict[Operand, Operand] = {}
         first_computed: dict[object, Value] = {}
         for op in filter(is_pure, walk(program.kernel.body.ops)):
-            expression = (op.code, op.detail, op.result.type, *map(self.representative, op.operands))
+            operands = map(self.representative, op.operands)
+            expression = (op.code, op.detail, op.result.type, op.attributes.get("offsets"), *operands)
             self._representatives[op.result] = first_computed.setdefault(expression, op.result)
 
     def representative(self, operand: Operand) -> Operand:

@@ -31,10 +31,14 @@ def _product(left: Range, right: Range) -> Range:
 
 
 class Ranges:
-    """The range of every value in a program. Without `counters`, nothing is assumed of a loop's counter."""
+    """The range of every value in a program.
 
-    def __init__(self, program: Program, counters: bool = True) -> None:
-        self._counters = counters
+    A lane that has left a divergent loop goes on counting. So ranges that must hold `in_all_lanes` trust
+    only the counters of loops that all lanes leave together.
+    """
+
+    def __init__(self, program: Program, in_all_lanes: bool = False) -> None:
+        self._in_all_lanes = in_all_lanes
         self._known: dict[Operand, Range] = {}
         block = program.block or (nodes.MOST_THREADS,) * 3
         for axis in range(3):
@@ -53,12 +57,22 @@ class Ranges:
             return 0, 0
         return self._known.get(operand) or range_of_type(operand)
 
+    def including(self, ops: list[Op]) -> "Ranges":
+        """Learns the ranges of some new operations too."""
+        self._visit(ops)
+        return self
+
+    def is_inside(self, pointer: Operand, size: int | None) -> bool:
+        """Whether an access through the pointer stays within its allocation, which has this `size`."""
+        low, high = self.of(pointer)
+        return size is not None and low >= 0 and high + target_of(pointer.type).size <= size
+
     def _visit(self, ops: list[Op]) -> None:
         for op in ops:
             outer_ranges: dict[Operand, Range] = {}
-            if op.code == "while" and self._counters and (counter := counter_of(op)):
+            if op.code == "while" and (counter := counter_of(op)) and self._trusts(op, counter):
                 self._learn(counter.variable, self._counter(counter))
-            elif "lanes" in op.attributes or "grain" in op.attributes:
+            elif op.detail == "threads" and ("lanes" in op.attributes or "grain" in op.attributes):
                 outer_ranges = self._narrow_builtins(op)
             for region in op.regions:
                 self._visit(region.ops)
@@ -71,6 +85,10 @@ class Ranges:
                     self._learn(result, self._offset(op))
                 elif isinstance(type, Scalar) and type.is_integer:
                     self._learn(result, self._integer(op, type))
+
+    def _trusts(self, loop: Op, counter: Counter) -> bool:
+        is_fixed = all(isinstance(part, Constant) for part in (counter.start, counter.limit, counter.amount))
+        return not self._in_all_lanes or is_fixed or "full_rounds" in loop.attributes
 
     def _narrow_builtins(self, loop: Op) -> dict[Operand, Range]:
         """Narrows the builtins' ranges for one thread loop, and gives the old ones.
@@ -148,6 +166,9 @@ class Ranges:
             return self._either(*op.operands[1:])
         if op.code in ("count_ones", "leading_zeros"):
             return 0, type.bits
+        if op.code == "spread":
+            (low, high), offsets = self.of(op.operands[0]), op.attributes["offsets"]
+            return low + min(offsets), high + max(offsets)
         if len(op.operands) != 2:
             return None
         # The left operand is from a to b, and the right one from c to d.

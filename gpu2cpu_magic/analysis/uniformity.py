@@ -25,8 +25,8 @@ from typing import Literal, NamedTuple
 
 from ..ir import nodes
 from ..ir.nodes import THREAD_INDEX, THREAD_RANK, Constant, Op, Operand, Program, Shape, Value, defined_by
-from ..ir.operations import OPERATIONS, POINTER_STEPS, Effect, effects, is_pure
-from ..ir.types import Scalar, target_of
+from ..ir.operations import OPERATIONS, Effect, effects, is_pure
+from ..ir.types import Scalar
 from .alignment import power_of_two_in
 from .flow import condition_of, free_inputs, phi_operands
 from .ranges import Ranges
@@ -186,10 +186,10 @@ def varying_in_loop(loop: Op, sources: set[Operand]) -> set[Operand]:
 
 @dataclass(frozen=True, slots=True)
 class Grouping:
-    """`lanes` threads at a time: from one row of the block, or by rank whatever their rows."""
+    """`lanes` threads at a time: from one row, by rank whatever their rows, or each from another block."""
 
     lanes: int
-    along: Literal["x", "rank"]
+    along: Literal["x", "rank", "blocks"]
 
 
 def warps_of(block: Shape | None) -> Grouping:
@@ -205,15 +205,18 @@ class LaneUniformity(Uniformity):
     lanes, `threadIdx.x` has stride 1 and alignment 16, and so `threadIdx.x / 32` is uniform. Lanes run in
     step, so a load from a uniform address is uniform too.
 
-    `ranges` must not trust loop counters, because a lane that has left a divergent loop goes on counting.
+    `ranges` must hold `in_all_lanes`.
     """
 
     def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
-        self._lanes = grouping.lanes
-        self._ranges = ranges
+        self.lanes = grouping.lanes
+        self.ranges = ranges
         aligned = VectorShape(1, grouping.lanes)
-        sources: Sources
-        if grouping.along == "rank":
+        sources: dict[Operand, VectorShape]
+        if grouping.along == "blocks":
+            sources = {**across_grid(program), nodes.BLOCK_INDEX[0]: aligned}
+            sources |= dict.fromkeys(nodes.BLOCK_INDEX[1:], UNIFORM)
+        elif grouping.along == "rank":
             sources = {**ACROSS_BLOCK, THREAD_RANK: aligned}
         else:
             has_whole_groups = program.block and program.block[0] % grouping.lanes == 0
@@ -257,7 +260,7 @@ class LaneUniformity(Uniformity):
         """A power of two such that all lanes lie between one multiple of it and the next; 0 if unknown."""
         if not shape.stride or shape.stride < 0:
             return 0
-        window = 1 << (shape.stride * (self._lanes - 1)).bit_length()
+        window = 1 << (shape.stride * (self.lanes - 1)).bit_length()
         return window if window <= shape.alignment else 0
 
     def _integer_shape(self, op: Op, type: Scalar, shapes: list[VectorShape]) -> VectorShape | None:
@@ -279,7 +282,7 @@ class LaneUniformity(Uniformity):
             case "shl" if constant is not None and 0 <= constant < type.bits:
                 return _aligned(left.stride << constant, left.alignment << constant)
             case "convert" if isinstance(result := op.result.type, Scalar) and result.is_integer:
-                low, high = self._ranges.of(last)
+                low, high = self.ranges.of(last)
                 cannot_wrap = window or high - low + abs(left.stride) < 1 << type.bits
                 return left if left.is_uniform or result.bits <= type.bits or cannot_wrap else None
             case "select" if left.is_uniform:
@@ -289,7 +292,7 @@ class LaneUniformity(Uniformity):
         # The lanes differ only in their bits below `window`.
         low_bits_clear = right.alignment >= window
         low_bits_set = constant is not None and (constant + 1) % window == 0
-        never_negative = self._ranges.of(op.operands[0])[0] >= 0
+        never_negative = self.ranges.of(op.operands[0])[0] >= 0
         match op.code:
             case "lt" | "ge" if low_bits_clear:
                 return UNIFORM
@@ -306,19 +309,6 @@ class LaneUniformity(Uniformity):
             case "rem" if low_bits_clear and never_negative:
                 return VectorShape(left.stride, window)
         return None
-
-    def scatters(self, pointer: Operand) -> bool:
-        """Whether the lanes of a pointer are neither all in one place nor side by side."""
-        size = target_of(pointer.type).size
-        distance = 0
-        while not self.is_uniform(pointer):
-            step = defined_by(pointer, *POINTER_STEPS)
-            stride = self.of(step.operands[1]).stride if step and step.code == "index" else 0
-            if step is None or stride is None:
-                return True
-            pointer = step.operands[0]
-            distance += stride * target_of(pointer.type).size
-        return distance not in (0, size)
 
 
 def _aligned(stride: int, factor: int) -> VectorShape:

@@ -113,7 +113,7 @@ def matched_across_branches(program: Program, loop: Op) -> Op | None:
     points = list(_sync_points(loop.regions[0].ops))
     if not any(point.around and needs_lock_step(point.op) for point in points):
         return None
-    uniformity = LaneUniformity(program, loop, warps_of(program.block), Ranges(program, counters=False))
+    uniformity = LaneUniformity(program, loop, warps_of(program.block), Ranges(program, in_all_lanes=True))
     for position, point in enumerate(points):
         if not needs_lock_step(point.op) or defined_by(point.op.operands[0], "active_mask"):
             continue

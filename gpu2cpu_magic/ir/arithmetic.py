@@ -11,9 +11,11 @@ from collections.abc import Callable
 from functools import cache
 
 from .nodes import Number
-from .types import BOOL, F32, F64, I32, U32, Scalar
+from .types import BOOL, F32, F64, I8, I32, U8, U32, Scalar
 
 LARGEST_FLOAT = 3.4028234663852886e38
+HALF_OVERFLOW = 65520.0  # The least number that rounds to a 16-bit infinity.
+HALF_NAN = 0x7FFF
 
 
 def fit(type: Scalar, exact: Number) -> Number:
@@ -147,3 +149,24 @@ def atomic_update(kind: str, type: Scalar, old: Number, *operands: Number) -> Nu
         case "decrement":
             return value if old == 0 or old > value else old - 1
     raise ValueError(f"there is no atomic {kind}")
+
+
+def dot_bytes(type: Scalar, left: int, right: int, total: int) -> int:
+    """The bytes are signed if the type is."""
+    byte = I8 if type.is_signed else U8
+    return total + sum(int(fit(byte, left >> shift) * fit(byte, right >> shift)) for shift in (0, 8, 16, 24))
+
+
+def from_half(bits: int) -> Number:
+    """A NaN keeps its payload, which `struct` would drop."""
+    if bits & 0x7FFF > 0x7C00:
+        return from_bits(F32, (bits & 0x8000) << 16 | 0x7FC00000 | (bits & 0x3FF) << 13)
+    return float(struct.unpack("e", struct.pack("H", bits & 0xFFFF))[0])
+
+
+def to_half(number: Number) -> int:
+    """Every NaN becomes the one that a GPU makes."""
+    if math.isnan(number):
+        return HALF_NAN
+    rounded = math.copysign(math.inf, number) if abs(number) >= HALF_OVERFLOW else number
+    return int(struct.unpack("H", struct.pack("e", rounded))[0])

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from ..diagnostics import Diagnostic, Span
 from .types import BOOL, U32, VOID, Pointer, Type, pointer_into
+from .vectors import AVX512, Vectors
 
 Number = int | float
 Shape = tuple[int, int, int]
@@ -188,15 +189,6 @@ class Function:
     span: Span | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Vectors:
-    """What a CPU's vector unit is like. It changes no result. The defaults describe Intel's AVX-512."""
-
-    register_bytes: int = 2048  # Of all the registers together.
-    has_masks: bool = True  # Registers with a bit for each lane.
-    has_gathers: bool = True  # Instructions that beat taking the lanes one by one.
-
-
 @dataclass(eq=False, slots=True)
 class Program:
     """One kernel, whose body is `parallel blocks { parallel threads { ... } }`, and all that it calls."""
@@ -207,8 +199,9 @@ class Program:
     most_threads: int = MOST_THREADS  # From `__launch_bounds__`.
     block: Shape | None = None  # Known once `specialise` has run.
     most_blocks: Shape = MOST_BLOCKS
+    has_many_blocks: bool = True  # Along x: enough to fill the lanes of every core.
     no_alias: bool = False  # Whether no argument that it writes through overlaps another.
-    vectors: Vectors = field(default_factory=Vectors)
+    vectors: Vectors = AVX512
     obstacle: Diagnostic | None = None  # What we lack to run it. It is then empty, and a launch is refused.
 
     @property

@@ -89,6 +89,11 @@ OPERATIONS: dict[str, Row] = {
     "trunc": _pure("f>f", "round toward zero", through_libm("trunc")),
     "rint": _pure("f>f", "round to the nearest, ties to even", through_libm("rint")),
     "copysign": _pure("ff>f", "a's magnitude with b's sign", lambda _, a, b: math.copysign(a, b)),
+    "dot_bytes": _pure(
+        "iii>i", "c plus the products of a's four bytes with b's", arithmetic.dot_bytes, cost=2
+    ),
+    "from_half": Row("w>f", "the 16-bit float whose bits are a"),
+    "to_half": Row("f>I", "the bits of the nearest 16-bit float"),
     "libm": Row("f*>f", "call the C maths function that is named", cost=40),
     "eq": _pure("ss>b", "a == b", lambda _, a, b: a == b, commutes=True),
     "ne": _pure("ss>b", "a != b", lambda _, a, b: a != b, commutes=True),
@@ -174,6 +179,7 @@ OPERATIONS: dict[str, Row] = {
     "launch": Row("*>", "run the kernel that is named, with these trip counts and arguments", Effect.OTHER),
     # Lanes.
     "ramp": Row("*>*", "a, a + b, a + 2b, ... in successive lanes"),
+    "spread": Row("*>*", "a plus the constant `offsets`, one in each lane"),
     "any": Row("*>*", "whether any lane of a is true"),
 }
 
@@ -229,6 +235,10 @@ def evaluate(
             return arithmetic.convert(source, result, operands[0])
         case "bitcast":
             return arithmetic.from_bits(result, to_bits(source, operands[0]))
+        case "from_half":
+            return arithmetic.from_half(int(operands[0]))
+        case "to_half":
+            return arithmetic.to_half(operands[0])
         case "libm":
             return arithmetic.c_function(detail, result, len(operands))(*operands)
     compute = OPERATIONS[code].compute

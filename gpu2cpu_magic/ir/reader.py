@@ -251,10 +251,17 @@ class _Reader:
         while self.peek(1) == "=":
             key = self.take()
             self.expect("=")
-            value: Any = self.type() if key == "content" else json.loads(self.take())
-            op.attributes[key] = value
+            op.attributes[key] = self.type() if key == "content" else self.literal()
         if self.accept("when"):
             op.mask = self.operand()
+
+    def literal(self) -> Any:
+        """A number, a string, or a list of those in round brackets."""
+        if not self.accept("("):
+            return json.loads(self.take())
+        items = self.separated(self.literal)
+        self.expect(")")
+        return tuple(items)
 
     def carried(self) -> tuple[Value, Operand]:
         return self.definition(), self.after("=", self.operand)

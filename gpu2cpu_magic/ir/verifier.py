@@ -173,8 +173,8 @@ class _Verifier:
             case "get" | "put":
                 held = op.result if op.code == "get" else op.operands[1]
                 holds = first == PerThread(one_lane(held.type))
-            case "ramp" | "any":
-                holds = isinstance(op.result.type if op.code == "ramp" else first, Lanes)
+            case "ramp" | "spread" | "any":
+                holds = isinstance(first if op.code == "any" else op.result.type, Lanes)
             case _:
                 holds = True
         self.require(holds, op, "its operands, regions and results do not agree")

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..ir.nodes import MOST_BLOCKS, Shape, Vectors
+from ..ir.nodes import MOST_BLOCKS, Shape
+from ..ir.vectors import Vectors
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +13,7 @@ class Options:
 
     block: Shape | None = None  # With None, the code works for any block shape.
     most_blocks: Shape = MOST_BLOCKS
+    has_many_blocks: bool = True  # Along x: enough to fill the lanes of every core.
     no_alias: bool = False  # No array that the kernel writes overlaps another argument.
     disabled: frozenset[str] = frozenset()  # The names of optional passes.
     resumable: bool = False  # Asks for resumable threads, even where thread loops would do.

@@ -10,6 +10,7 @@ from .barriers.order_threads import order_threads
 from .barriers.remove_barriers import remove_barriers
 from .barriers.resumable_threads import resumable_threads, why_resumable
 from .barriers.split_barriers import split_barriers
+from .lanes.full_rounds import full_rounds
 from .lanes.guess_strides import guess_strides
 from .lanes.jam import jam
 from .lanes.same_row import same_row
@@ -27,9 +28,12 @@ from .memory.promote import promote
 from .normalise.fuse_operators import fuse_operators, has_fusable
 from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
+from .normalise.native_forms import native_forms
 from .normalise.specialise import specialise
 from .normalise.ssa import ssa
 from .options import Options
+from .planning.across_blocks import across_blocks, is_across_blocks
+from .planning.choose_lanes import choose_lanes
 from .remarks import Remark
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
@@ -57,6 +61,14 @@ def _has_lanes(program: Program, options: Options) -> bool:
     return "vectorise" not in options.disabled
 
 
+def _threads_are_lanes(program: Program, options: Options) -> bool:
+    return not is_across_blocks(program)
+
+
+def _may_group_threads(program: Program, options: Options) -> bool:
+    return _has_lanes(program, options) and not is_across_blocks(program)
+
+
 def _why_resumable(program: Program, options: Options) -> Remark | None:
     asked_for = Remark("they were asked for") if options.resumable else None
     return why_resumable(program, _has_lanes(program, options)) or asked_for
@@ -74,6 +86,7 @@ SPLIT_AT_EVERY_BARRIER = Repeat(
 
 PIPELINE: list[Step | Repeat] = [
     # Normalise the front end's IR.
+    Step(native_forms),
     *TO_SSA_FORM,
     Step(fuse_operators, required=True, only_if=lambda program, _: has_fusable(program)),
     Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),
@@ -115,18 +128,21 @@ PIPELINE: list[Step | Repeat] = [
     # Give each thread loop less to do.
     Step(promote),
     Step(simplify, if_changed_by=promote),
-    Step(interior),
+    Step(across_blocks, only_if=_has_lanes),
+    Step(interior, only_if=_threads_are_lanes),
     Step(narrow),
     Step(simplify),
     Step(unroll_filters),
     Step(simplify, if_changed_by=unroll_filters),
-    Step(peel),
+    Step(peel, only_if=_threads_are_lanes),
     Step(simplify, if_changed_by=peel),
     Step(forward, if_changed_by=interior),
     Step(hoist_parallel),
     # Run neighbouring threads as the lanes of vectors.
-    Step(same_row, only_if=_has_lanes),
+    Step(choose_lanes, only_if=_may_group_threads),
+    Step(same_row, only_if=_may_group_threads),
     Step(simplify, if_changed_by=same_row),
+    Step(full_rounds, only_if=_may_group_threads),
     Step(vectorise),
     Step(simplify),
     Step(guess_strides),

@@ -29,6 +29,7 @@ from .shapes import Configuration, block_shape, dynamic_shared_limit, grid_bound
 from .symbols import Symbols
 
 MOST_REMEMBERED_SHAPES = 256
+MANY_BLOCKS = 128  # Along x. With fewer, making them the lanes of vectors would leave cores idle.
 NO_TEXT = DeviceText()
 
 
@@ -131,7 +132,13 @@ class KernelCore:
         if "specialise" in options.disabled:
             return replace(options, block=None, most_blocks=MOST_BLOCKS)
         most_blocks = grid_bounds(shape.grid, shape.block)
+        if shape.grid[0] < MANY_BLOCKS and self._has_shared_memory:  # No other kernel's code depends on this.
+            options = replace(options, has_many_blocks=False)
         return replace(options, block=shape.block, most_blocks=most_blocks, no_alias=shape.no_alias)
+
+    @property
+    def _has_shared_memory(self) -> bool:
+        return any(variable.space == "shared" for variable in self.program.variables())
 
 
 class Kernel(KernelCore):

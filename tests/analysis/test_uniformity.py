@@ -54,7 +54,7 @@ VALUES = {value.name: value for value in defined_in(OPS)}
 def test_each_set_of_threads_has_its_own_answer(name, stride, in_block, in_grid, is_invariant):
     value = VALUES[name]
     lanes = uniformity.LaneUniformity(
-        PROGRAM, LOOP, uniformity.Grouping(16, "x"), Ranges(PROGRAM, counters=False)
+        PROGRAM, LOOP, uniformity.Grouping(16, "x"), Ranges(PROGRAM, in_all_lanes=True)
     )
     assert lanes.of(value).stride == stride
     assert uniformity.Uniformity(OPS, uniformity.ACROSS_BLOCK).is_uniform(value) == in_block

@@ -39,7 +39,10 @@ def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Modu
     guard_arguments(block)
     if isinstance(block, LoopEmitter):
         block.start(code.sub(end, first))
-    with code.for_range(first, end) as x:
+    step = max(block.block_lanes, 1)
+    if step > 1:  # A group of blocks is run by the call that is given its first.
+        first = code.and_(code.add(first, INT(step - 1)), INT(-step))
+    with code.if_then(code.below(first, end)), code.for_range(first, end, step) as x:
         block.poll()
         block.enter_block([x, y, z])
         block.run_block()

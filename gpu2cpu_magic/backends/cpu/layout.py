@@ -94,6 +94,11 @@ class Fault(IntEnum):
     WORDS = 9
 
 
+# Generated code names the thread of a fault by its rank. Where the lanes are blocks, it gives this plus
+# `rank * MOST_LANES + lane`. Either way, adding 1 names the next lane's thread.
+LANE_IS_A_BLOCK = 1 << 32
+
+
 class Entry(IntEnum):
     """A row of the table of allocations, which is sorted by address.
 

@@ -5,11 +5,13 @@ linear, a very long kernel gets fewer optimisations, and one with many loops is 
 """
 
 import os
+import platform
+from dataclasses import replace
 from functools import cache
 
 from llvmlite import binding, ir
 
-from ...ir.nodes import Vectors
+from ...ir.vectors import AVX2, AVX512, NEON, Vectors
 
 MOST_LOOPS = 80  # In one function.
 DEEPEST_OUTLINE = 5
@@ -27,15 +29,11 @@ def processor() -> tuple[str, str]:
 
 
 def vectors() -> Vectors:
-    """Describes this CPU's vector unit to the passes.
-
-    AVX-512 has 32 registers of 64 bytes, and AVX2 and Arm's Neon a quarter of that. AMD's gather instruction
-    is slower than single loads.
-    """
+    """Describes this CPU's vector unit. AMD's gather instruction is slower than single loads."""
     name, features = processor()
-    if "+avx512f" not in features:
-        return Vectors(512, has_masks=False, has_gathers=False)
-    return Vectors(has_gathers=not name.startswith("znver"))
+    if "+avx512f" in features:
+        return replace(AVX512, has_gathers=not name.startswith("znver"), features=features)
+    return replace(NEON if platform.machine() in ("arm64", "aarch64") else AVX2, features=features)
 
 
 def _new_machine() -> binding.TargetMachine:

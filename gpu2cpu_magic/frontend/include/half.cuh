@@ -4,7 +4,8 @@
 __device__ float __half_bits_to_float(unsigned bits) {
     unsigned rest = (bits & 0x7fff) << 13;
     float tiny = __uint_as_float(rest + 0x38800000) - 0x1p-14f;
-    unsigned size = rest >= 0x0f800000 ? rest | 0x7f800000 : rest >= 0x00800000 ? rest + 0x38000000 : __float_as_uint(tiny);
+    unsigned not_finite = rest | (rest > 0x0f800000 ? 0x7fc00000 : 0x7f800000);  // A NaN comes out quiet.
+    unsigned size = rest >= 0x0f800000 ? not_finite : rest >= 0x00800000 ? rest + 0x38000000 : __float_as_uint(tiny);
     return __uint_as_float(size | (bits & 0x8000) << 16);
 }
 

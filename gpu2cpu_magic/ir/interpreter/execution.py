@@ -145,6 +145,9 @@ class _Runner:
         if op.code == "ramp":
             start, stride = operands
             return [tuple(fit(scalar_of(op.result.type), start + lane * stride) for lane in range(lanes))]
+        if op.code == "spread":
+            type = scalar_of(op.result.type)
+            return [tuple(fit(type, operands[0] + offset) for offset in op.attributes["offsets"])]
         if lanes:
             return [tuple(self._compute(op, _in_lane(operands, lane)) for lane in range(lanes))]
         return [self._compute(op, operands)]
@@ -335,14 +338,15 @@ class _Runner:
 
     def _blocks(self, op: Op) -> None:
         shared = [variable for variable in self.launch.program.variables() if variable.space == "shared"]
-        for index in product(*map(range, reversed(self.launch.grid))):
+        lanes, (width, height, depth) = op.attributes.get("lanes", 0), self.launch.grid
+        for index in product(range(depth), range(height), range(0, width, lanes or 1)):
             dynamic = self.memory.allocate(self.launch.shared_bytes)
             for variable in shared:
                 place = dynamic if variable.is_dynamic else self.memory.allocate(variable.content.size)
                 self.memory.variables[variable] = place
             self.launch.present = None
             values = self.values | dict(zip(nodes.BLOCK_INDEX, reversed(index), strict=True))
-            _finish(_Runner(self.launch, values).region(op.regions[0]))
+            _finish(_Runner(self.launch, values, lanes).region(op.regions[0]))
 
     def _ranks(self, op: Op) -> list[int]:
         """The threads that a thread loop or a barrier check is for."""
@@ -357,12 +361,13 @@ class _Runner:
         def start(rank: int) -> Thread:
             place = (rank % width, rank // width % height, rank // (width * height), rank)
             values = self.values | dict(zip((*nodes.THREAD_INDEX, nodes.THREAD_RANK), place, strict=True))
-            runner = _Runner(self.launch, values, lanes)
+            runner = _Runner(self.launch, values, lanes or self.lanes)
             return runner._until("return", runner.region(op.regions[0]))
 
         direction = -1 if op.attributes.get("order") == "downward" else 1
+        groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         if not lanes:
-            ranks = [rank for rank in self._ranks(op) if rank % width in columns]
+            ranks = [rank for rank in self._ranks(op) if rank % width in columns and rank % groups == 0]
             if "order" in op.attributes:
                 for rank in ranks[::direction]:
                     _finish(start(rank))
@@ -370,7 +375,6 @@ class _Runner:
             run_threads({rank: start(rank) for rank in ranks}, lambda: self.memory.changes)
             return
         stretch = width if op.attributes["along"] == "x" else self.launch.threads
-        groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         for first in range(0, self.launch.threads, stretch * (groups if across == "y" else 1)):
             for rank in range(first, first + stretch, lanes * (groups if across == "x" else 1))[::direction]:
                 if stretch > width or any(rank % width + lane in columns for lane in range(lanes)):

@@ -35,7 +35,7 @@ def jam(program: Program) -> PassResult:
     result = PassResult()
     if not program.block or contains(program.kernel.body.ops, "local", "own"):
         return result
-    room = min(MOST_TOTAL_BYTES, program.vectors.register_bytes // 2)
+    room = min(MOST_TOTAL_BYTES, program.vectors.width * program.vectors.registers // 2)
     for loop in filter(_may_jam, thread_loops(program)):
         _Jam(loop, program.block).run(room, result)
     return swept(program, result)

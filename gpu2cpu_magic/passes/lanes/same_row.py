@@ -56,10 +56,10 @@ from ...ir.builder import Builder
 from ...ir.nodes import THREAD_INDEX, Constant, Op, Operand, Program, Value, defined_by, walk
 from ...ir.types import I32, I64, U32, U64, Scalar
 from ...ir.versioning import emit_versions, fits_budget, specialised
+from ..planning.choose_lanes import LANES, grouping_of
 from ..remarks import PassResult, quoted
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
-from .lane_choice import LANES
 
 SHORTEST_ROW = 24  # In rows of a constant width below this, too few groups would pass the check.
 
@@ -80,12 +80,12 @@ def same_row(program: Program) -> PassResult:
     The pass needs the barriers to be gone, and a block whose width is a whole number of groups.
     """
     result = PassResult()
-    width = program.block[0] if program.block else 1
-    if width % LANES != 0 and width != LANES // 2:  # A block that is 8 wide gets groups of 8.
-        return result
-    grouping = Grouping(min(width, LANES), "x")
-    ranges = Ranges(program, counters=False)
+    ranges = Ranges(program, in_all_lanes=True)
     for loop in filter(_is_candidate, thread_loops(program)):
+        grouping = grouping_of(program, loop)
+        has_whole_groups = program.block and program.block[0] % grouping.lanes == 0
+        if not has_whole_groups or grouping.along != "x" or grouping.lanes < LANES // 2:
+            continue
         proven = LaneUniformity(program, loop, grouping, ranges)
         guessed = _SpeculativeUniformity(program, loop, grouping, ranges)
         subscripts = [op.operands[1] for op in walk([loop]) if op.code == "index"]
@@ -98,13 +98,12 @@ def same_row(program: Program) -> PassResult:
 
 
 def _is_candidate(loop: Op) -> bool:
-    """Whether the thread loop may hold a cut, will be run in full groups, and is worth a copy.
+    """Whether the thread loop may hold a cut, and is worth a copy.
 
-    The loop for the blocks at an `edge` runs too seldom, and one with an `order` must keep to it. A loop with
-    a smaller `grain` gets fewer lanes. One with warp operations gets 32, which a branch must not part.
+    The loop for the blocks at an `edge` runs too seldom, and one with an `order` must keep to it. One with
+    warp operations gets 32 lanes, which a branch must not part.
     """
-    has_full_groups = loop.attributes.get("grain", LANES) == LANES
-    if "edge" in loop.attributes or "order" in loop.attributes or not has_full_groups:
+    if "edge" in loop.attributes or "order" in loop.attributes:
         return False
     ops = list(walk([loop]))
     return any(map(_may_be_cut, ops)) and not any(map(needs_lock_step, ops)) and fits_budget(loop)

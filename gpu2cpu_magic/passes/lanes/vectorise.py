@@ -15,21 +15,24 @@ from functools import partial, reduce
 from math import prod
 from typing import Any
 
+from ...analysis.aliasing import writes
+from ...analysis.lane_patterns import LanePatterns
+from ...analysis.points_to import size_of
 from ...analysis.ranges import Ranges
-from ...analysis.uniformity import Grouping, LaneUniformity, warps_of
-from ...analysis.waiting import needs_lock_step
+from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
 from ...ir.arithmetic import fit
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, substitute, walk, zero
+from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, zero
 from ...ir.operations import COMPARISONS, OPERATIONS, is_pure, waits_for_grid
-from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, with_lanes
+from ...ir.pointers import root_of
+from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, target_of, with_lanes
+from ..planning.across_blocks import is_across_blocks, keep_in_own_arrays
+from ..planning.choose_lanes import derive_thread_index, first_span, grouping_of
+from ..planning.costs import GATHER, MISPREDICTION, access_cycles
 from ..remarks import LONGEST_QUOTE, PassResult, Remark
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
-from .lane_choice import choose_grouping
-
-MISPREDICTION = 16  # The cycles that a branch costs when the CPU guesses it wrongly.
 
 
 def vectorise(program: Program) -> PassResult:
@@ -49,15 +52,18 @@ def vectorise(program: Program) -> PassResult:
     It needs the barriers to be gone.
     """
     result = PassResult()
-    ranges = Ranges(program, counters=False)
-    for loop in thread_loops(program):
-        if any(map(needs_lock_step, walk([loop]))):
-            grouping: Grouping | Remark = warps_of(program.block)
-        else:
-            grouping = choose_grouping(program, loop, ranges)
-        if isinstance(grouping, Remark):
-            result.remarks.append(grouping)
-        else:
+    if is_across_blocks(program):
+        blocks = program.kernel.body.ops[-1]
+        keep_in_own_arrays(program)
+        plans = {blocks: Grouping(blocks.attributes["plan"], "blocks")}
+    else:
+        plans = {loop: grouping_of(program, loop) for loop in thread_loops(program)}
+
+    ranges = Ranges(program, in_all_lanes=True)
+    for loop, grouping in plans.items():
+        result.changed |= loop.attributes.pop("plan", None) is not None
+        loop.attributes.pop("along", None)
+        if grouping.lanes > 1:
             result.changed = True
             result.remarks += _Vectoriser(program, loop, grouping, ranges).run()
     return swept(program, result)
@@ -70,20 +76,25 @@ class _Vectoriser:
         self.loop = loop
         self.grouping = grouping
         self.block = program.block
+        self.vectors = program.vectors
         self.sizes = [Constant(U32, size) for size in self.block] if self.block else nodes.BLOCK_SIZE
         if grouping.along == "rank":
-            self._derive_thread_index()
+            derive_thread_index(program, loop)
+            ranges = ranges.including([loop])
         self.uniformity = LaneUniformity(program, loop, grouping, ranges)
+        self.patterns = LanePatterns(self.uniformity)
         self.new: dict[Any, Operand] = {}
         self.builder = Builder(span=loop.span)
         self.remarks: list[Remark] = []
+        self.existing: Operand | None = None  # The mask of the lanes that have a thread.
 
     def run(self) -> list[Remark]:
         loop = self.loop
         ops = loop.regions[0].ops
-        first = next((op.span for op in ops if not is_pure(op)), loop.span)
-        self.remarks.append(Remark(f"{self.grouping.lanes} threads at a time from here", first))
-        mask = self._existing_lanes()
+        self.remarks.append(
+            Remark(f"{self.grouping.lanes} {loop.detail} at a time from here", first_span(loop))
+        )
+        mask = self.existing = self._existing_lanes()
         if loop.mask:
             mask = self._both(mask, self.builder.value("get", self._lanes_of(BOOL), loop.mask))
             self._when_any(mask, Region(ops), [])
@@ -94,18 +105,10 @@ class _Vectoriser:
         loop.attributes.update(lanes=self.grouping.lanes, along=self.grouping.along)
         return list(dict.fromkeys(self.remarks))
 
-    def _derive_thread_index(self) -> None:
-        """Computes `threadIdx` from the thread's rank, for groups that run on from one row into the next."""
-        builder = Builder(span=self.loop.span)
-        row = builder.compute("div", nodes.THREAD_RANK, self.sizes[0])
-        x = builder.compute("rem", nodes.THREAD_RANK, self.sizes[0])
-        y = builder.compute("rem", row, self.sizes[1])
-        z = builder.compute("div", row, self.sizes[1])
-        substitute([self.loop], dict(zip(nodes.THREAD_INDEX, (x, y, z), strict=True)))
-        self.loop.regions[0].ops[:0] = builder.ops
-
     def _existing_lanes(self) -> Operand | None:
         """The mask of the lanes that have a thread. The last group of a row or a block may be short."""
+        if self.grouping.along == "blocks":
+            return self.builder.compute("lt", self._widened(nodes.BLOCK_INDEX[0]), nodes.GRID_SIZE[0])
         counter, axes = (nodes.THREAD_INDEX[0], 1) if self.grouping.along == "x" else (nodes.THREAD_RANK, 3)
         limit: Operand
         if self.block:
@@ -153,6 +156,8 @@ class _Vectoriser:
             self.builder.span = op.span
             if op.code == "while":
                 self._loop(op, mask)
+            elif op.code == "parallel":
+                self._thread_loop(op, mask)
             elif op.code != "if":
                 self._plain(op, mask)
             elif self.uniformity.is_divergent(op):
@@ -160,20 +165,85 @@ class _Vectoriser:
             else:
                 self._uniform_if(op, mask)
 
+    def _thread_loop(self, op: Op, mask: Operand | None) -> None:
+        """Blocks that are lanes run their threads in turn. A range that differs among them is dropped."""
+        is_one_range = all(map(self.uniformity.is_uniform, op.operands))
+        bounds = list(map(self._widened, op.operands)) if is_one_range else []
+        body = self._region(op.regions[0], mask, [])
+        self.builder.ops.append(Op("parallel", bounds, [], [body], op.detail, op.attributes, span=op.span))
+
+    def _is_harmless(self, op: Op, mask: Operand | None) -> bool:
+        """Whether lanes that are masked off may do it too. One with no thread may write in its own arrays."""
+        may_be_spare = op.code == "store" and mask is self.existing and self.grouping.along == "blocks"
+        if may_be_spare and (array := defined_by(root_of(op.operands[0]), "local")):
+            return self.uniformity.ranges.is_inside(op.operands[0], size_of(array.result))
+        return op.code in ("get", "own", "local", "fence", "clock", "roll_call") and not waits_for_grid(op)
+
     def _plain(self, op: Op, mask: Operand | None) -> None:
         """Emits an operation that has no regions. One that cannot harm an inactive lane needs no mask."""
-        if is_pure(op):
+        if op.code in ("index", "shuffle") and (
+            spread := self._as_spread(op.operands[-1], op.code == "shuffle")
+        ):
+            operands = [*map(self._widened, op.operands[:-1]), spread]
+        elif self._is_column(op):
+            self._column(op)
+            return
+        elif is_pure(op):
             operands = [self._held_as(op.result, operand) for operand in op.operands]
         else:
             operands = list(map(self._widened, op.operands))
-        if is_pure(op) or (op.code in ("get", "own", "local", "fence", "clock") and not waits_for_grid(op)):
+        if is_pure(op) or self._is_harmless(op, mask):
             mask = None
         results = list(map(self._define, op.results))
         self.builder.ops.append(Op(op.code, operands, results, [], op.detail, op.attributes, mask, op.span))
-        if op.code in ("load", "store") and op.span and self.uniformity.scatters(op.operands[0]):
+        if op.code in ("load", "store") and op.span and self._takes_lanes_one_by_one(op):
             how = "gathers" if op.code == "load" else "scatters"
             access = op.span.text[:LONGEST_QUOTE]
             self.remarks.append(Remark(f"`{access}` {how}: its lanes are not side by side", op.span))
+
+    def _takes_lanes_one_by_one(self, access: Op) -> bool:
+        pointer, lanes = access.operands[0], self.grouping.lanes
+        distances, size = self.patterns.distances_of(pointer), target_of(pointer.type).size
+        return access_cycles(distances, size, writes(access), lanes, self.vectors) >= GATHER * lanes / 2
+
+    def _is_column(self, op: Op) -> bool:
+        """Whether it is like `t % 32`: strided, and the remainder by a power of two."""
+        if op.code not in ("and", "rem") or not self.uniformity.of(op.result).stride:
+            return False
+        constant = op.operands[1]
+        return isinstance(constant, Constant) and (op.code == "and" or int(constant.value).bit_count() == 1)
+
+    def _column(self, op: Op) -> None:
+        """Emits its first lane, in a form which shows the range analysis that the low bits are clear."""
+        whole, constant = op.operands
+        assert isinstance(constant, Constant)
+        kept = int(constant.value) - 1 if op.code == "rem" else int(constant.value)
+        kept &= -self.uniformity.of(op.result).alignment
+        operands = [self.new.get(whole, whole), Constant(constant.type, kept)]
+        self.builder.ops.append(Op("and", operands, [self._define(op.result)], span=op.span))
+
+    def _as_spread(self, operand: Operand, must_be_constant: bool) -> Operand | None:
+        """A varying integer as its first lane plus constants, if it has such a pattern."""
+        pattern = self.patterns.of(operand) if self._is_varying(operand) else None
+        offsets = self.patterns.offsets_of(operand) if pattern else None
+        if not pattern or not offsets or (must_be_constant and not pattern.is_constant):
+            return None
+        return self.builder.value(
+            "spread", self._lanes_of(operand.type), self._first_lane(operand, {}), offsets=offsets
+        )
+
+    def _first_lane(self, operand: Operand, copies: dict[Any, Operand]) -> Operand:
+        """Computes the first lane of a value that has a pattern."""
+        if not self._is_varying(operand):
+            return self.new.get(operand, operand)
+        pattern = self.patterns.of(operand)
+        assert pattern and isinstance(operand, Value) and operand.op
+        if pattern.is_constant:
+            return Constant(operand.type, pattern.offsets[0])
+        if operand not in copies:
+            parts = [self._first_lane(part, copies) for part in operand.op.operands]
+            copies[operand] = self.builder.value(operand.op.code, operand.type, *parts)
+        return copies[operand]
 
     def _region(self, old: Region, mask: Operand | None, targets: list[Value]) -> Region:
         """The new form of a region. It yields each value in the form in which its target is held."""
@@ -223,11 +293,10 @@ class _Vectoriser:
 
     def _is_side_by_side(self, pointer: Operand) -> bool:
         """Whether its lanes are neighbours. So is `v[k]` of the threads' own arrays, which interleave."""
-        step = defined_by(pointer, "index")
-        is_one_element = not step or self.uniformity.is_uniform(step.operands[1])
-        if is_one_element and defined_by(step.operands[0] if step else pointer, "local"):
-            return True
-        return not self.uniformity.is_uniform(pointer) and not self.uniformity.scatters(pointer)
+        distances = self.patterns.distances_of(pointer)
+        if distances and not any(distances):
+            return bool(defined_by(root_of(pointer), "local", "own"))
+        return distances == [lane * target_of(pointer.type).size for lane in range(self.grouping.lanes)]
 
     def _divergent_if(self, op: Op, mask: Operand | None) -> None:
         """Emits both sides, each under its own mask, and selects each lane's results from its own side."""

@@ -9,7 +9,6 @@ from ...analysis.ranges import Ranges
 from ...ir.nodes import Op, Operand, Program, Variable, regions_within, walk
 from ...ir.operations import Effect, effect, strings_read
 from ...ir.rewriting import rewrite
-from ...ir.types import target_of
 from ..remarks import PassResult, describe
 from ..scalar.dead_code import remove_dead_code, swept
 
@@ -106,8 +105,8 @@ def _drop_unread_arrays(program: Program, points_to: PointsTo, result: PassResul
     read = points_to.escaped.union(*map(points_to.of, readers))
     for op, rewriter in rewrite(regions_within(program.block_body)):
         array = points_to.only(op.operands[0]) if op.code == "store" else None
-        if isinstance(array, Variable) and array.space == "shared" and array not in read:
-            low, high = ranges.of(op.operands[0])
-            if low >= 0 and high + target_of(op.operands[0].type).size <= (size_of(array) or 0):
-                rewriter.erase()
-                result.did(f"nothing reads {describe(array)} now, so nothing need write it", array.span)
+        if not isinstance(array, Variable) or array.space != "shared" or array in read:
+            continue
+        if ranges.is_inside(op.operands[0], size_of(array)):
+            rewriter.erase()
+            result.did(f"nothing reads {describe(array)} now, so nothing need write it", array.span)

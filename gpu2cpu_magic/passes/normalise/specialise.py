@@ -31,6 +31,7 @@ def specialise(program: Program, options: Options) -> PassResult:
     for op in program.walk():
         op.substitute(known)
     program.block, program.most_blocks, program.no_alias = block, options.most_blocks, options.no_alias
+    program.has_many_blocks = options.has_many_blocks
     result = PassResult()
     result.did(f"blockDim is {block}")
     if not options.no_alias:

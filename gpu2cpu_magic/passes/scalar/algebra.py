@@ -4,9 +4,9 @@ import math
 
 from ...ir.arithmetic import fit
 from ...ir.builder import Builder
-from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, defined_by, zero
+from ...ir.nodes import FALSE, TRUE, Constant, Number, Op, Operand, defined_by, zero
 from ...ir.operations import evaluate
-from ...ir.types import BOOL, Scalar, lane_count, one_lane, scalar_of
+from ...ir.types import BOOL, Array, Scalar, lane_count, one_lane, scalar_of, target_of
 
 OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 
@@ -18,7 +18,7 @@ def simpler(op: Op, builder: Builder) -> Operand | None:
             return _pointer(op, builder)
         case "select":
             return _select(op, builder)
-        case "field" | "address" | "pointer" | "inside" | "ramp" | "any":
+        case "field" | "address" | "pointer" | "inside" | "ramp" | "spread" | "any":
             return None
     if (folded := _fold(op)) is not None:
         return folded
@@ -40,6 +40,8 @@ def _fold(op: Op) -> Constant | None:
 
 def _pointer(op: Op, builder: Builder) -> Operand | None:
     pointer = op.operands[0]
+    if op.code == "index" and (flat := _flat_subscript(op)):
+        return builder.index(builder.value("cast", op.result.type, flat[0]), flat[1])
     if op.code == "index" and op.operands[1] != zero(op.operands[1].type):
         return None
     if pointer.type == op.result.type:
@@ -47,6 +49,30 @@ def _pointer(op: Op, builder: Builder) -> Operand | None:
     if op.code == "cast" and (inner := defined_by(pointer, "cast")):
         return builder.value("cast", op.result.type, inner.operands[0])
     return None
+
+
+def _flat_subscript(op: Op) -> tuple[Operand, Operand] | None:
+    """The `tile` and the `i` of `tile[i / w][i % w]`, if its rows have `w` elements."""
+    row = defined_by(op.operands[0], "index")
+    rows = target_of(row.operands[0].type) if row else None
+    if (
+        not row
+        or not isinstance(rows, Array)
+        or isinstance(rows.element, Array)
+        or lane_count(op.result.type)
+    ):
+        return None
+    whole = _put_together(row.operands[1], rows.count, op.operands[1])
+    return (row.operands[0], whole) if whole else None
+
+
+def _put_together(quotient: Operand, factor: Number, remainder: Operand) -> Operand | None:
+    """The `i` that `quotient * factor + remainder` is, if those are `i / factor` and `i % factor`."""
+    division, rest = defined_by(quotient, "div"), defined_by(remainder, "rem")
+    if not division or not rest or division.operands != rest.operands:
+        return None
+    whole, divisor = division.operands
+    return whole if isinstance(divisor, Constant) and divisor.value == factor > 0 else None
 
 
 def _select(op: Op, builder: Builder) -> Operand | None:
@@ -122,6 +148,14 @@ def _integer(op: Op, type: Scalar, builder: Builder) -> Operand | None:
                 return left
             case "sub" | "xor" | "ne" | "lt" | "gt":
                 return zero(one_lane(op.result.type))
+    product = defined_by(left, "mul") if op.code == "add" else None
+    factor = product.operands[1] if product else None
+    if (
+        product
+        and isinstance(factor, Constant)
+        and (whole := _put_together(product.operands[0], factor.value, right))
+    ):
+        return whole
     if not isinstance(right, Constant):
         return None
     all_ones = fit(type, -1)

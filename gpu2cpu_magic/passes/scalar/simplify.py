@@ -103,7 +103,7 @@ class _Simplifier:
                 self.visit(new, ops)
             self.replace(op.result, self.current(found))
             return
-        key = (op.code, op.detail, op.result.type, *op.operands)
+        key = (op.code, op.detail, op.result.type, op.attributes.get("offsets"), *op.operands)
         if key in self.available:
             self.replace(op.result, self.available[key])
         else:

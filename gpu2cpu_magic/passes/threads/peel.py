@@ -11,7 +11,7 @@ from ...ir.nodes import Constant, Op, Operand, Program, walk
 from ...ir.rewriting import rewrite
 from ...ir.types import I64
 from ...ir.versioning import fits_budget, specialised
-from ..lanes.lane_choice import LANES, NARROWEST_ROW
+from ..planning.choose_lanes import LANES, NARROWEST_ROW
 from ..remarks import PassResult, quoted
 from ..scalar.dead_code import remove_dead_code
 from ..thread_loops import block_regions, is_thread_loop

@@ -19,7 +19,7 @@ from ....ir.operations import waits_for_grid
 from ....ir.types import BOOL, I8, I32, I64, U8, Lanes, Struct, is_pointer, lane_count, scalar_of, target_of
 from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
-from ..llvm.builder import INT, LONG, VOID, Values
+from ..llvm.builder import INT, LONG, VOID, Values, llvm_type
 from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
@@ -72,6 +72,19 @@ class OpEmitter(Context):
         assert isinstance(stride, Constant)
         signed = fit(I64 if stride.type.size == 8 else I32, stride.value)
         return Ramp(self.number(first), int(signed), lane_count(op.result.type))
+
+    def emit_spread(self, op: Op) -> Lowered:
+        code, first, offsets = self.code, self.number(op.operands[0]), op.attributes["offsets"]
+        lanes = code.add(code.splat(first, len(offsets)), llvm_type(op.result.type)(list(offsets)))
+        code.spreads[lanes] = first, offsets
+        return lanes
+
+    def emit_min(self, op: Op) -> Lowered:
+        left, right = (self.number(operand, lane_count(op.result.type)) for operand in op.operands)
+        may_be_nan = op.operands[0] not in self.storage.never_nan
+        return arithmetic.extreme(self.code, op.code, scalar_of(op.result.type), left, right, may_be_nan)
+
+    emit_max = emit_min
 
     def emit_any(self, op: Op) -> Lowered:
         return self.code.any(self.number(op.operands[0]))

@@ -20,13 +20,15 @@ from llvmlite import ir
 
 from ....analysis.affine import lane_stride
 from ....ir import nodes
-from ....ir.nodes import WARP_SIZE, Op, Operand, Value
+from ....ir.nodes import WARP_SIZE, Op, Operand, Value, defined_by
 from ....ir.operations import accesses_memory
 from ....ir.types import PerThread, Pointer, Scalar, lane_count, one_lane, target_of
 from ..layout import CACHE_LINE, MOST_LANES, WORD
+from ..llvm import native
 from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, element_of, lanes_in, like, llvm_type, vector
 from ..llvm.masks import WideMasks
 from ..memory.accesses import is_one_lane
+from ..memory.gathers import load_each, one_by_one
 from ..values.context import Lowered
 from ..values.histograms import ASSUMED_ITERATIONS, MOST_BYTES, PrivateHistogram
 from ..values.pointers import scaled
@@ -55,9 +57,8 @@ class LoopEmitter(OpEmitter):
     def start(self, blocks: ir.Value) -> None:
         """Writes what runs once, before a row of this many blocks."""
         code = self.code
-        self.values[nodes.THREAD_RANK] = INT(
-            0
-        )  # Outside a thread loop, a fault is blamed on the first thread.
+        # Outside a thread loop, a fault is blamed on the first thread.
+        self.values[nodes.THREAD_RANK] = INT(0)
         has_loop = any(op.code == "while" for op in self.program.walk())
         per_block = self.storage.threads * (ASSUMED_ITERATIONS if has_loop else 1)
         updates = code.mul(code.zext(blocks, LONG), LONG(per_block))
@@ -85,17 +86,22 @@ class LoopEmitter(OpEmitter):
         if self._checks_barriers:
             for flags in (self._everyone, self._present):
                 self._set_flags(flags, BIT(1))
+        self._enter(self.program.kernel.body.ops[-1])
         self.emit(self.program.block_body.ops)
 
+    def _enter(self, loop: Op) -> None:
+        """Starts on the body of a parallel loop, which may have lanes."""
+        self.lanes = loop.attributes.get("lanes", self.block_lanes)
+        if "lanes" in loop.attributes and not self.program.vectors.has_masks:
+            self.wide_masks = WideMasks(self.code, loop)
+
     def emit_parallel(self, op: Op) -> None:
-        self.lanes = op.attributes.get("lanes", 0)
-        if not self.program.vectors.has_masks:
-            self.wide_masks = WideMasks(self.code, op)
-        with self._each_thread(op, max(self.lanes, 1)):
+        self._enter(op)
+        with self._each_thread(op, op.attributes.get("lanes", 1)):
             is_alive = self._read_slots(op.mask, 0)[0] if op.mask else None
             with self.code.if_then(is_alive) if is_alive else nullcontext():
                 self.emit(op.regions[0].ops)
-        self.lanes = 0
+        self.lanes = self.block_lanes
         self.values[nodes.THREAD_RANK] = INT(0)
 
     @contextmanager
@@ -132,7 +138,7 @@ class LoopEmitter(OpEmitter):
         ops, block = loop.regions[0].ops, self.program.block
         is_fixed = all(isinstance(bound, nodes.Constant) for bound in loop.operands)
         is_straight = not any(op.regions or op.mask for op in ops)
-        if not (block and self.lanes and is_fixed and is_straight) or self.storage.is_long:
+        if not (block and "lanes" in loop.attributes and is_fixed and is_straight) or self.storage.is_long:
             return False
         accesses = [op for op in ops if accesses_memory(op)]
         work = len(accesses) + sum(op.code in ("get", "put") for op in ops)
@@ -234,16 +240,27 @@ class LoopEmitter(OpEmitter):
 
     def emit_shuffle(self, op: Op) -> Lowered:
         """Each lane takes the value of its source lane, or 0 if that one is not taking part."""
-        code, values = self.code, self.number(op.operands[1], WARP_SIZE)
-        named, source = self.number(op.operands[0]), self.number(op.operands[2])
+        code, named = self.code, self.number(op.operands[0])
+        source = self.number(op.operands[2])
         source = code.and_(source, like(source, WARP_SIZE - 1))
-        if lanes_in(source):
-            moved = values
-            for lane in map(INT, range(WARP_SIZE)):
-                moved = code.insert_element(moved, code.lane(values, code.lane(source, lane)), lane)
-        else:
-            moved = code.splat(code.lane(values, source), WARP_SIZE)
+        moved = self._shuffled(self.number(op.operands[1], WARP_SIZE), source, op.operands[2])
         lanes = lanes_in(named, source)
         taking_part = code.and_(code.splat(named, lanes), code.splat(self.active_bits(op), lanes))
         is_there = code.trunc(code.lshr(taking_part, code.splat(source, lanes)), vector(BIT, lanes))
         return code.select(is_there, moved, moved.type(None))
+
+    def _shuffled(self, values: ir.Value, source: ir.Value, written: Operand) -> ir.Value:
+        """`values[source]` in each lane. The source, as `written`, is often the same in every warp."""
+        code, spread = self.code, defined_by(written, "spread")
+        if not lanes_in(source):
+            return code.splat(code.lane(values, source), WARP_SIZE)
+        if spread and isinstance(first := spread.operands[0], nodes.Constant):
+            sources = [int(first.value + offset) % WARP_SIZE for offset in spread.attributes["offsets"]]
+            return code.permute(values, sources)
+        if (picked := native.look_up(code, values, source)) is not None:
+            return picked
+        copy = code.buffer(values.type, "shuffled")
+        code.store(values, copy)
+        return load_each(
+            code, (code.lane_pointer(copy, lane) for lane in one_by_one(code, source)), WARP_SIZE
+        )

@@ -11,6 +11,7 @@ from ....ir.arithmetic import c_function, integer_for_nan, saturating_type, to_b
 from ....ir.nodes import Constant, Op
 from ....ir.operations import COMPARISONS
 from ....ir.types import BOOL, U32, Scalar, scalar_of
+from . import native
 from .builder import BIT, INT, CodeBuilder, element_of, lanes_in, like, llvm_type, vector
 
 # The operations that are one method of the builder, and the intrinsics that LLVM names otherwise than we do.
@@ -42,8 +43,12 @@ def compute(code: CodeBuilder, op: Op, operands: list[ir.Value]) -> ir.Value:
             return code.bitcast(first, llvm_type(op.result.type))
         case "libm":
             return _libm(code, op.detail, type, operands)
-        case "min" | "max":
-            return extreme(code, op.code, type, *operands)
+        case "dot_bytes":
+            return native.dot_bytes(code, type.is_signed, *operands)
+        case "from_half":
+            return native.from_half(code, first)
+        case "to_half":
+            return native.to_half(code, first)
         case "div" | "rem":
             return _divide(code, op, type, *operands)
         case "shl" | "shr":
@@ -66,12 +71,17 @@ def compare(code: CodeBuilder, sign: str, type: Scalar, left: ir.Value, right: i
     return (code.icmp_signed if type.is_signed else code.icmp_unsigned)(sign, left, right)
 
 
-def extreme(code: CodeBuilder, which: str, type: Scalar, left: ir.Value, right: ir.Value) -> ir.Value:
-    """The "min" or the "max". If just one of the two is NaN, it is the other."""
-    takes_right = compare(code, "<" if which == "min" else ">", type, right, left)
-    if type.is_float:
-        takes_right = code.or_(takes_right, code.fcmp_unordered("!=", left, left))
-    return code.select(takes_right, right, left)
+def extreme(
+    code: CodeBuilder, which: str, type: Scalar, left: ir.Value, right: ir.Value, may_be_nan: bool = True
+) -> ir.Value:
+    """The "min" or the "max". If just one of the two is NaN, it is the other.
+
+    That is one instruction, unless `left` `may_be_nan`.
+    """
+    chosen = code.select(compare(code, "<" if which == "min" else ">", type, right, left), right, left)
+    if not (type.is_float and may_be_nan):
+        return chosen
+    return code.select(code.fcmp_unordered("!=", left, left), right, chosen)
 
 
 def convert(code: CodeBuilder, value: ir.Value, source: Scalar, target: Scalar) -> ir.Value:

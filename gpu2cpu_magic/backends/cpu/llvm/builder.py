@@ -12,13 +12,14 @@ means a plain scalar, and most methods take either. A *mask* is a vector of bool
 active. `bits` makes an integer of one, to test or to loop over.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from llvmlite import ir
 
 from ....diagnostics import Span
 from ....ir import types
+from ....ir.vectors import AVX512
 from ..layout import WORD
 from .debug_info import MarkedModule
 
@@ -89,7 +90,8 @@ class CodeBuilder(ir.IRBuilder):
         super().__init__(block)
         self.wide_masks: dict[ir.Value, ir.Value] = {}  # See `masks.py`.
         self._buffers: dict[tuple[ir.Type, str], ir.Value] = {}
-        self.has_masks = True  # Whether the CPU has mask registers.
+        self.vectors = AVX512
+        self.spreads: dict[ir.Value, tuple[ir.Value, Sequence[int]]] = {}  # See `FatPointer.as_spread`.
         self.span: Span | None = None
         self.comes_from(None)
 
@@ -145,6 +147,21 @@ class CodeBuilder(ir.IRBuilder):
         if order == list(range(lanes_in(value))):
             return value
         return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
+
+    def shuffle(self, left: ir.Value, right: ir.Value, order: Iterable[int]) -> ir.Value:
+        """Picks lanes out of two vectors. Those of `right` are numbered after those of `left`."""
+        picks = list(order)
+        return self.shuffle_vector(left, right, vector(INT, len(picks))(picks))
+
+    def slice(self, value: ir.Value, start: int, count: int) -> ir.Value:
+        return self.permute(value, list(range(start, start + count)))
+
+    def joined(self, vectors: Values) -> ir.Value:
+        """The vectors end to end, as one. Their number is a power of two."""
+        while len(vectors) > 1:
+            both = range(2 * lanes_in(vectors[0]))
+            vectors = [self.shuffle(*pair, both) for pair in zip(vectors[::2], vectors[1::2], strict=True)]
+        return vectors[0]
 
     def xor_lanes(self, value: ir.Value, flips: ir.Value) -> ir.Value:
         """A vector whose lane `k` is lane `k ^ flips` of the value: one conditional swap for each bit."""
@@ -216,7 +233,7 @@ class CodeBuilder(ir.IRBuilder):
         if (wide := self.wide_masks.get(mask)) is not None:
             while lanes_in(wide) * element_of(wide).width > 256:
                 half = lanes_in(wide) // 2
-                wide = combine(*(self.permute(wide, list(range(low, low + half))) for low in (0, half)))
+                wide = combine(*(self.slice(wide, low, half) for low in (0, half)))
             mask = self.icmp_signed("<", wide, wide.type(None))
         return self.bitcast(mask, ir.IntType(lanes_in(mask)))
 
@@ -268,6 +285,16 @@ class CodeBuilder(ir.IRBuilder):
         """A pointer to one lane of a vector that is in memory."""
         return self.gep(self.bitcast(variable, variable.type.pointee.element.as_pointer()), [lane])
 
+    def load_lanes(
+        self, pointer: ir.Value, mask: ir.Value | None, others: ir.Value | None = None
+    ) -> ir.Value:
+        """Loads the active lanes from side by side. The rest touch no memory, and get `others`, or 0."""
+        if mask is None:
+            return self.load(pointer, align=1)
+        type = pointer.type.pointee
+        arguments = [pointer, INT(1), mask, type(None) if others is None else others]
+        return self.intrinsic("masked.load", type, arguments, type, pointer.type)
+
     def store_lanes(
         self, lanes: ir.Value, pointer: ir.Value, mask: ir.Value | None, may_rewrite: bool
     ) -> None:
@@ -280,7 +307,9 @@ class CodeBuilder(ir.IRBuilder):
             self.store(lanes, pointer, align=1)
         elif may_rewrite:
             old = self.load(pointer, align=1)
-            old = old if self.has_masks else self.opaque(old)  # Or LLVM would make a masked store of it.
+            old = (
+                old if self.vectors.has_masks else self.opaque(old)
+            )  # Or LLVM would make a masked store of it.
             self.store(self.select(mask, lanes, old), pointer, align=1)
         else:
             self.intrinsic("masked.store", VOID, [lanes, pointer, INT(1), mask], lanes.type, pointer.type)

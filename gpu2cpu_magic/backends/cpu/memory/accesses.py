@@ -133,7 +133,7 @@ class GuardedAccess:
             tests.append(self._is_aligned(raw))
 
         def stray() -> Values:
-            rank = code.zext(code.add(self.context.rank, lane()), LONG)
+            rank = self.context.culprit(self.op, lane())
             arguments = [*self.stray_arguments(allocation, rank), pointer.offset]
             instead = self.context.call_slow_path("stray", *arguments, result=LONG)
             return self.perform(code.inttoptr(instead, raw.type), operands, is_stray=True)

@@ -30,7 +30,7 @@ def guard_alignment(context: Context, access: Op) -> None:
 
     with code.if_then(code.nonzero(failing), likely=False):
         lane = code.first_lane(failing)
-        _report(context, access, width, start.in_lane(code, lane), code.add(context.rank, lane))
+        _report(context, access, width, start.in_lane(code, lane), context.culprit(access, lane))
 
 
 def guard_arguments(context: Context) -> None:
@@ -43,7 +43,7 @@ def guard_arguments(context: Context) -> None:
         assert isinstance(argument, Value)
         code, pointer, width = context.code, context.pointer(argument), access.attributes["aligned_argument"]
         with code.if_then(code.nonzero(code.and_(pointer.addresses(code, 0), LONG(width - 1))), likely=False):
-            _report(context, access, width, pointer, INT(0))
+            _report(context, access, width, pointer, LONG(0))
 
 
 def _report(context: Context, access: Op, width: int, pointer: FatPointer, rank: ir.Value) -> None:
@@ -51,7 +51,7 @@ def _report(context: Context, access: Op, width: int, pointer: FatPointer, rank:
     action = "read" if access.code == "load" else "write"
     site = LONG(context.storage.site("misaligned", access, width, action))
     array = [code.address(pointer.allocation.base), pointer.allocation.size, pointer.allocation.tag]
-    context.call_slow_path("notice", site, code.zext(rank, LONG), *array, pointer.offset)
+    context.call_slow_path("notice", site, rank, *array, pointer.offset)
 
 
 def _step(term: Term) -> int:

@@ -5,8 +5,10 @@ With `t` for the thread's number:
     a[k]                 uniform          one scalar access
     a[t], a[2 * t]       side by side     one vector access, which takes in any gaps
     a[t * 100]           evenly spaced    one access for each lane, with one guard on the whole range
+    a[t / 4], a[t % 4]   in a pattern     a vector access or two, and a fixed shuffle
     a[t ^ j]             a butterfly      one vector access, and a shuffle
     a[min(t, n)]         guessed          one vector access, if a test finds the lanes side by side after all
+    a[t / 18 * n + t % 18]   in rows      one masked vector access for each row, after such a test
     a[b[t]]              anywhere         a gather or a scatter, guarded by one vector comparison
 
 A fast path may load through inactive lanes, but only where that cannot leave the allocation or the margins of
@@ -20,13 +22,16 @@ from typing import NamedTuple
 
 from llvmlite import ir
 
-from ....ir.nodes import defined_by
+from ....analysis.lane_patterns import stretches, windows
+from ....analysis.slices import arithmetic_from
+from ....ir.nodes import BLOCK_INDEX, defined_by
 from ....ir.types import lane_count
 from ..layout import MARGIN, MOST_LANES, Worker
 from ..llvm.builder import BIT, BYTE, BYTES, INT, LONG, Side, Values, element_of, like, steps, vector
 from ..values.pointers import Ramp, Term, scaled
 from .accesses import GuardedAccess, is_one_lane
 from .gathers import gather, gather_out_of_line, load_each, one_by_one, scatter, store_each
+from .shuffling import load_windows, store_stretches
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 FARTHEST = 1 << 30  # Elements from a pointer to the start of its array, for a gather to stay in 32 bits.
@@ -55,6 +60,9 @@ class LaneAccess(GuardedAccess):
         self.operands = [code.splat(operand, self.lanes) for operand in self.operands]
         if not allocation.differs_by_lane and (ramp := self.pointer.as_ramp(code)):
             return self._evenly_spaced(*ramp)
+        spread = self.pointer.as_spread(code) if allocation.has_one_start else None
+        if spread and self._suits_vectors(spread[1]):
+            return self._in_a_pattern(*spread)
         if allocation.has_one_start and (pair := self._as_butterfly()):
             return self._butterfly(*pair)
         return self._scattered()
@@ -64,7 +72,8 @@ class LaneAccess(GuardedAccess):
         code, allocation, last = self.code, self.pointer.allocation, self.lanes - 1
         lowest = first if stride >= 0 else code.add(first, LONG(stride * last))
         tests = self.ramp_tests(lowest, abs(stride) * last + self.width)
-        if tests and self.mask is not None and self._may_overhang(stride):
+        is_often_at_an_end = tests and self.mask is not None and self._is_reread(stride)
+        if is_often_at_an_end or (tests and self.mask is not None and self._may_overhang(stride)):
             all_inside = reduce(code.and_, tests)
             first, is_inside = code.either(all_inside, lambda: [first, BIT(1)], lambda: self._by_ends(stride))
             tests = [is_inside]
@@ -74,7 +83,7 @@ class LaneAccess(GuardedAccess):
         def fast() -> Values:
             start = code.at(allocation.base, scaled(code, first, True, allocation.row))
             if not odd_bytes and (elements == -1 or 0 < elements <= WIDEST_STRIDE):
-                return self._side_by_side(start, elements)
+                return self._side_by_side(start, elements, is_masked=bool(is_often_at_an_end))
             distances = steps(LONG, distance, self.lanes)
             if self.writes and self.mask is not None:
                 return self._gather_or_scatter(code.at_each(start, distances))
@@ -101,6 +110,13 @@ class LaneAccess(GuardedAccess):
         is_shared = self.is_private and self.pointer.allocation.has_one_start
         return is_shared and abs(stride) * (MOST_LANES + 1) <= MARGIN
 
+    def _is_reread(self, stride: int) -> bool:
+        """Whether every block reads these same elements, side by side. Such an array is often a short one."""
+        is_one_load = abs(stride) == self.width and self.width >= 4 and self.code.vectors.has_masked_loads
+        if self.writes or self.is_private or not is_one_load:
+            return False
+        return not any(arithmetic_from(axis, self.op.operands[0]) for axis in BLOCK_INDEX)
+
     def _by_ends(self, stride: int) -> Values:
         """Lane 0's offset, and whether the first and the last of the active lanes are inside.
 
@@ -114,8 +130,8 @@ class LaneAccess(GuardedAccess):
         are_inside = code.and_(*(self.has_room(self.pointer, end, self.width) for end in (low, high)))
         return [zeroth, code.and_(does_not_wrap, are_inside)]
 
-    def _side_by_side(self, start: ir.Value, stride: int) -> Values:
-        """One wide access, which takes in any gaps between the lanes' elements."""
+    def _side_by_side(self, start: ir.Value, stride: int, is_masked: bool = False) -> Values:
+        """One wide access, gaps and all. A load reads inactive lanes too, unless it `is_masked`."""
         code = self.code
         before = self.lanes - 1 if stride < 0 else 0  # How many elements lie below lane 0's.
         positions = {before + lane * stride: lane for lane in range(self.lanes)}
@@ -126,7 +142,36 @@ class LaneAccess(GuardedAccess):
         if self.writes:
             self.store_lanes(code.permute(self.operands[0], lanes_at), raw, mask, self.is_private)
             return []
-        return [code.permute(code.load(raw, align=1), list(positions))]
+        return [code.permute(code.load_lanes(raw, mask if is_masked else None), list(positions))]
+
+    def _suits_vectors(self, distances: list[int]) -> bool:
+        """Whether lanes that are so many bytes from the first can be reached by a few vector accesses."""
+        if any(distance % self.width for distance in distances):
+            return False
+        positions = [distance // self.width for distance in distances]
+        if not self.writes:
+            return len(windows(positions, self.code.vectors.width // self.width)) <= self.lanes // 2
+        return len(set(positions)) == self.lanes and (
+            self.mask is None or len(stretches(positions)) <= self.lanes // 4
+        )
+
+    def _in_a_pattern(self, first: ir.Value, distances: list[int]) -> Values:
+        """An access whose lanes are at constant distances from the offset `first`."""
+        code, positions = self.code, [distance // self.width for distance in distances]
+
+        def fast() -> Values:
+            start = code.at(self.pointer.allocation.base, first, self.type)
+            if not self.writes:
+                return [load_windows(code, start, positions, code.vectors.width // self.width)]
+            store_stretches(code, start, positions, self.operands[0], self.mask, self.is_private)
+            return []
+
+        tests = self.ramp_tests(
+            code.add(first, LONG(min(distances))), max(distances) - min(distances) + self.width
+        )
+        return self.guarded(
+            self.pointer, tests, fast, self.stray_lanes if self.mask is None else self._anywhere
+        )
 
     def store_lanes(self, values: ir.Value, raw: ir.Value, mask: ir.Value | None, may_rewrite: bool) -> None:
         """Stores the active lanes side by side.
@@ -139,7 +184,7 @@ class LaneAccess(GuardedAccess):
             self.code.store_lanes(values, raw, mask, may_rewrite)
             return []
 
-        if mask is None or self.mask is None or may_rewrite or self.code.has_masks:
+        if mask is None or self.mask is None or may_rewrite or self.code.vectors.has_masks:
             store(mask)
         else:
             self.code.either(self.code.all(mask), lambda: store(None), lambda: store(mask))
@@ -188,6 +233,11 @@ class LaneAccess(GuardedAccess):
             pointers = code.inttoptr(pointer.addresses(code, self.lanes), vector(BYTES, self.lanes))
             tests = self.bounds_tests(pointer, pointer.offsets(code, self.lanes), self.width)
             return self.guarded(pointer, tests, lambda: self._gather_or_scatter(pointers), self.stray_lanes)
+        if (
+            "row" in self.op.attributes
+            and (positions := self.positions(self.width, False)).scale == self.width
+        ):
+            return self._in_rows(positions, self.op.attributes["row"])
         if "likely" in self.op.attributes and len(pointer.terms) == 1 and self._is_wide(pointer.terms[0]):
             return self._as_guessed(pointer.terms[0], self.op.attributes["likely"])
         return self._anywhere()
@@ -217,7 +267,37 @@ class LaneAccess(GuardedAccess):
 
         return self.guarded(pointer, tests, fast, self._anywhere, likely=False)
 
-    def positions(self, reach: int) -> Positions:
+    def _in_rows(self, positions: Positions, row: int) -> Values:
+        """Tests whether the lanes are side by side within rows of this length, and else gathers.
+
+        Each row that the group meets has its first lane, its last, or one whose number is a multiple of the
+        length. So those lanes say where each row starts, and the lanes that agree take part in its access.
+        """
+        code, lanes = self.code, self.lanes
+        starts = code.sub(positions.subscripts, steps(element_of(positions.subscripts), 1, lanes))
+        active = code.splat(BIT(1), lanes) if self.mask is None else self.mask
+        samples = [*range(0, lanes, row), *([lanes - 1] if lanes % row else [])]
+        rows = {
+            start: code.equal(starts, code.splat(start, lanes))
+            for start in (code.lane(starts, INT(lane)) for lane in samples)
+        }
+
+        def fast() -> Values:
+            loaded = None
+            for start, agrees in rows.items():
+                raw = code.at(
+                    positions.start, scaled(code, start, True, self.width), vector(self.type, lanes)
+                )
+                if self.writes:
+                    code.store_lanes(self.operands[0], raw, code.and_(active, agrees), may_rewrite=False)
+                else:
+                    loaded = code.load_lanes(raw, code.and_(active, agrees), loaded)
+            return [] if self.writes else [loaded]
+
+        tests = [reduce(code.or_, rows.values()), *positions.tests]
+        return self.guarded(self.pointer, tests, fast, self._anywhere, likely=False)
+
+    def positions(self, reach: int, moves_inactive: bool = True) -> Positions:
         """Where the lanes are, and which are inside, for accesses of `reach` bytes.
 
         A register holds twice as many 32-bit subscripts as 64-bit offsets, so `p[i]` keeps `i` in 32 bits
@@ -225,10 +305,10 @@ class LaneAccess(GuardedAccess):
         `(unsigned)(i + before) < count`. All but that sum and comparison is the same for every lane.
         """
         code, pointer, allocation = self.code, self.pointer, self.pointer.allocation
-        term = pointer.as_one_term(code)
+        term = pointer.as_one_term(code, self.is_inside and self.context.storage.is_fixed(self.op))
         if not term or not term.scale:
             offsets = pointer.offsets(code, self.lanes)
-            if not self.is_inside:
+            if moves_inactive and not self.is_inside:
                 offsets = self._where_active(offsets)
             return Positions(allocation.base, offsets, 1, self.bounds_tests(pointer, offsets, reach))
         if self.is_inside and term.is_signed:
@@ -245,7 +325,7 @@ class LaneAccess(GuardedAccess):
         unwrapped = code.add(code.elementwise("smin", before, LONG(0)), LONG((1 << 31) - 1))
         count = code.trunc(code.smaller(count, unwrapped), INT)
         subscripts = code.add(term.subscript, code.splat(code.trunc(before, INT), self.lanes))
-        subscripts = self._where_active(subscripts)
+        subscripts = self._where_active(subscripts) if moves_inactive else subscripts
         tests = [code.below(subscripts, code.splat(count, self.lanes))]
         return Positions(code.at(allocation.base, lowest), subscripts, term.scale, tests)
 
@@ -304,6 +384,6 @@ class LaneAccess(GuardedAccess):
         code.write(worker, Worker.OFFSETS, self.pointer.offsets(code, self.lanes))
         for operand in self.operands:
             code.write(worker, Worker.DATA, operand)
-        arguments = self.stray_arguments(allocation, code.zext(self.context.rank, LONG))
+        arguments = self.stray_arguments(allocation, self.context.culprit(self.op))
         self.context.call_slow_path("stray_lanes", *arguments, self.context.active_bits(self.op))
         return [] if self.writes else [code.read(worker, Worker.DATA, vector(self.type, self.lanes))]

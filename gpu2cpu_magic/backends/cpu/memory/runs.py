@@ -1,19 +1,21 @@
 """Makes the loads or the stores of a *run* together. LLVM calls this an interleaved access group.
 
-A run is two to four accesses to neighbouring elements, which the pass `combine_gathers` has marked, such as
+A run is a few accesses to neighbouring elements, which the pass `combine_gathers` has marked, such as
 `p[i].x`, `p[i].y` and `p[i].z`. Each lane loads its neighbours at once, and shuffles then sort them into one
 vector for each access:
 
     x0 y0 z0  x1 y1 z1  ...     =>     x0 x1 ...     y0 y1 ...     z0 z1 ...
 """
 
+from collections.abc import Iterable
+
 from llvmlite import ir
 
 from ....ir.nodes import Op
-from ..llvm.builder import LONG, Values, like, steps, vector
+from ..llvm.builder import LONG, Values, like, vector
 from ..values.context import Context
-from .gathers import joined, load_runs, store_runs
 from .lane_accesses import FARTHEST, LaneAccess, Positions
+from .shuffling import dealt, interleaved, load_runs, load_short_runs, store_runs
 
 
 class RunAccess(LaneAccess):
@@ -31,13 +33,16 @@ class RunAccess(LaneAccess):
         code, reach = self.code, self.length * self.width
         if not self.pointer.allocation.has_one_start:
             return self._separately()
-        if ramp := self.pointer.as_ramp(code):
-            first, stride = ramp
+        if spread := self.pointer.as_spread(code):
+            first, distances = spread
+            lowest = code.add(first, LONG(min(distances))) if min(distances) else first
             # A subscript may count bytes, so the last member's can be that much beyond the first's.
-            tests = self.ramp_tests(first, stride * (self.lanes - 1) + reach, beyond=reach - self.width)
+            tests = self.ramp_tests(
+                lowest, max(distances) - min(distances) + reach, beyond=reach - self.width
+            )
             tests += self._uniform_wrap_tests()
             start = code.at(self.pointer.allocation.base, first, self.type)
-            return self.guarded(self.pointer, tests, lambda: self._spaced(start, stride), self._separately)
+            return self.guarded(self.pointer, tests, lambda: self._spaced(start, distances), self._separately)
         positions = self.positions(reach)
         wrap_tests = [*self._uniform_wrap_tests(), *self._varying_wrap_tests()]
         return self.guarded_in_all_lanes(
@@ -71,43 +76,52 @@ class RunAccess(LaneAccess):
         access = LaneAccess.emit if has_edges else LaneAccess.stray_lanes
         return [result for member in self.members for result in access(member)]
 
-    def _spaced(self, start: ir.Value, stride: int) -> Values:
-        """The lanes' runs start `stride` bytes apart.
+    def _spaced(self, start: ir.Value, distances: list[int]) -> Values:
+        """The lanes' runs start at these many bytes from `start`.
 
-        Runs of four words are quicker to transpose than to load as one vector, even if they have no gaps.
+        Runs of four words or more are quicker to transpose than to load as one vector, unless the CPU can
+        pick any elements out of two registers.
         """
-        code = self.code
-        if stride == self.length * self.width and (self.length < 4 or self.width < 4):
+        code, mask, reach = self.code, self.mask, self.length * self.width
+        has_no_gaps = distances == [lane * reach for lane in range(self.lanes)]
+        if has_no_gaps and (self.length < 4 or self.width < 4 or code.vectors.has_permutes):
             return self._without_gaps(start)
-        if self.writes and self.mask is not None:
-            return self._by_lanes(Positions(start, steps(LONG, stride, self.lanes), 1, []))
-        pointers = (code.at(start, lane * stride, self.type) for lane in range(self.lanes))
-        if not self.writes:
-            return load_runs(code, pointers, self.length)
-        store_runs(code, pointers, [member.operands[0] for member in self.members])
-        return []
+
+        def in_all_lanes() -> Values:
+            return self._transposing(code.at(start, distance, self.type) for distance in distances)
+
+        if not self.writes or mask is None:
+            return in_all_lanes()
+        positions = Positions(start, vector(LONG, self.lanes)(distances), 1, [])
+        return code.either(code.all(mask), in_all_lanes, lambda: self._by_lanes(positions))
 
     def _without_gaps(self, start: ir.Value) -> Values:
         """One long vector access covers every lane's run."""
-        code, length, count = self.code, self.length, self.length * self.lanes
+        code, count, mask = self.code, self.length * self.lanes, self.mask
         raw = code.at(start, 0, vector(self.type, count))
         if not self.writes:
-            whole = code.load(raw, align=1)
-            return [code.permute(whole, list(range(first, count, length))) for first in range(length)]
-        vectors = [member.operands[0] for member in self.members]
-        whole = joined(code, [*vectors, vectors[-1]] if length == 3 else vectors)
-        order = [member * self.lanes + lane for lane in range(self.lanes) for member in range(length)]
-        values, mask = code.permute(whole, order), self.mask
+            return dealt(code, code.load(raw, align=1), self.length)
         if mask is not None:
-            mask = code.permute(mask, [position // length for position in range(count)])
-        self.store_lanes(values, raw, mask, self.is_private)
+            mask = code.permute(mask, [position // self.length for position in range(count)])
+        self.store_lanes(interleaved(code, self._stored()), raw, mask, self.is_private)
         return []
+
+    def _stored(self) -> list[ir.Value]:
+        return [member.operands[0] for member in self.members]
+
+    def _transposing(self, pointers: Iterable[ir.Value], vectors: Values = ()) -> Values:
+        """One access at each lane's pointer. A store is of the members' values, unless it is given others."""
+        if self.writes:
+            store_runs(self.code, pointers, list(vectors) or self._stored())
+            return []
+        if self.length * self.width <= 4:
+            return load_short_runs(self.code, pointers, self.type, self.length, self.lanes)
+        return load_runs(self.code, pointers, self.length)
 
     def _by_lanes(self, positions: Positions) -> Values:
         """One access for each lane's run, wherever that is."""
         if not self.writes:
-            return load_runs(self.code, self.each_pointer(positions), self.length)
-        vectors = [self.as_the_last_active(member.operands[0]) for member in self.members]
+            return self._transposing(self.each_pointer(positions))
+        vectors = list(map(self.as_the_last_active, self._stored()))
         positions = positions._replace(subscripts=self.as_the_last_active(positions.subscripts))
-        store_runs(self.code, self.each_pointer(positions), vectors)
-        return []
+        return self._transposing(self.each_pointer(positions), vectors)

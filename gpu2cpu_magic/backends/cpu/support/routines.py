@@ -11,7 +11,19 @@ from signal import SIGINT
 
 from llvmlite import ir
 
-from ..layout import CACHE_LINE, MOST_ARGUMENT_WORDS, MOST_FAULTS, WORD, Entry, Fault, Launch, Stop, Worker
+from ..layout import (
+    CACHE_LINE,
+    LANE_IS_A_BLOCK,
+    MOST_ARGUMENT_WORDS,
+    MOST_FAULTS,
+    MOST_LANES,
+    WORD,
+    Entry,
+    Fault,
+    Launch,
+    Stop,
+    Worker,
+)
 from ..llvm.builder import BIT, BYTES, INT, LONG, VOID, CodeBuilder, Values, define, lanes_in
 
 FOUND = ir.LiteralStructType([LONG] * 3)
@@ -230,6 +242,14 @@ def notice(code: CodeBuilder, _: ir.Value, worker: ir.Value, site: ir.Value, *de
     """
     record = _row(code, code.at(worker, Worker.FAULTS * WORD), site, Fault.WORDS)
     index = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)]
+    culprit, *others = details
+    is_a_block = code.icmp_unsigned(">=", culprit, LONG(LANE_IS_A_BLOCK))
+    place = code.select(
+        is_a_block, code.sub(culprit, LONG(LANE_IS_A_BLOCK)), code.mul(culprit, LONG(MOST_LANES))
+    )
+    index[0] = code.add(index[0], code.urem(place, LONG(MOST_LANES)))
+    details = code.udiv(place, LONG(MOST_LANES)), *others
+
     is_lower = BIT(0)
     for axis, here in enumerate(index):
         kept = code.read(record, Fault.BLOCK_INDEX + axis)

@@ -16,7 +16,7 @@ from ....analysis.points_to import Origin, Unknown
 from ....ir import nodes
 from ....ir.nodes import Builtin, Constant, Op, Operand, Value, Variable
 from ....ir.types import PerThread, is_pointer, lane_count
-from ..layout import CACHE_LINE, WORD, Launch, SiteKind, Worker
+from ..layout import CACHE_LINE, LANE_IS_A_BLOCK, MOST_LANES, WORD, Launch, SiteKind, Worker
 from ..llvm import arithmetic
 from ..llvm.builder import BYTE, BYTES, INT, LONG, VOID, CodeBuilder, Values, lanes_in, llvm_type, vector
 from ..llvm.masks import WideMasks
@@ -38,8 +38,11 @@ class Context:
         self.launch, self.worker, self.scratch = code.function.args[:3]
         if not (storage.manifest.needs_table or storage.manifest.is_resumable):
             self.scratch.add_attribute("noalias")
-        code.has_masks = self.program.vectors.has_masks
-        self.lanes = 0  # Of the thread loop that is being written.
+        code.vectors = self.program.vectors
+        self.block_lanes: int = self.program.kernel.body.ops[-1].attributes.get(
+            "lanes", 0
+        )  # If lanes are blocks.
+        self.lanes = 0  # Of the code that is being written.
         self.ahead = 0  # That attribute of the operation that is being written.
         self.wide_masks: WideMasks | None = None
         self.histograms: dict[Origin, PrivateHistogram] = {}
@@ -105,6 +108,14 @@ class Context:
         """The number in its block of the current thread, or of the first of the current lanes."""
         first = self.number(nodes.THREAD_RANK)
         return self.code.add(first, INT(self.ahead)) if self.ahead else first
+
+    def culprit(self, op: Op, lane: ir.Value | None = None) -> ir.Value:
+        """The word that names the thread in a lane, the first by default, for the report of a fault."""
+        code = self.code
+        first = code.zext(code.add(self.number(nodes.THREAD_RANK), INT(op.attributes.get("ahead", 0))), LONG)
+        if self.block_lanes:
+            first = code.add(code.mul(first, LONG(MOST_LANES)), LONG(LANE_IS_A_BLOCK))
+        return first if lane is None else code.add(first, code.zext(lane, LONG))
 
     def read_input(self, operand: Value | Builtin) -> Lowered:
         """Reads an argument or a built-in variable that stays the same throughout this function."""

@@ -16,7 +16,10 @@ For `a[threadIdx.x]` the access can then see that its lanes are side by side, an
 once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from math import gcd
 
 from llvmlite import ir
 
@@ -39,6 +42,14 @@ def materialised(code: CodeBuilder, number: ir.Value | Ramp) -> ir.Value:
         return number
     first, lanes = number.first, number.lanes
     return code.add(code.splat(first, lanes), steps(first.type, number.stride, lanes))
+
+
+def _as_spread(code: CodeBuilder, subscript: ir.Value | Ramp) -> tuple[ir.Value, Sequence[int]] | None:
+    """The first lane, and how far each is from it. A subscript of under 32 bits would wrap too soon."""
+    if not isinstance(subscript, Ramp):
+        return code.spreads.get(subscript)
+    offsets = [lane * subscript.stride for lane in range(subscript.lanes)]
+    return (subscript.first, offsets) if subscript.first.type.width >= 32 else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +153,19 @@ class FatPointer:
             stride += term.subscript.stride * term.scale
         return first.offset, stride
 
+    def as_spread(self, code: CodeBuilder) -> tuple[ir.Value, list[int]] | None:
+        """The first lane's offset and the bytes from it to each lane's, if those are constants.
+
+        They are so if each subscript is a ramp or comes from a `spread`, and `wrap_tests` hold.
+        """
+        first, rows = FatPointer(self.allocation, self.offset), []
+        for term in self.terms:
+            if not (spread := _as_spread(code, term.subscript)):
+                return None
+            first = first.moved(code, spread[0], term.is_signed, term.scale)
+            rows.append([offset * term.scale for offset in spread[1]])
+        return (first.offset, [sum(column) for column in zip(*rows, strict=True)]) if rows else None
+
     def cut_before_wrapping(self, code: CodeBuilder, beyond: int = 0) -> "FatPointer | None":
         """`a[t]`, with `a` cut short where `t` would wrap around. Its guard then stands for `wrap_tests` too.
 
@@ -157,26 +181,27 @@ class FatPointer:
         return None
 
     def wrap_tests(self, code: CodeBuilder, beyond: int = 0) -> list[ir.Value]:
-        """Tests that no 32-bit ramp wraps around, in its lanes or in so many elements `beyond` them.
+        """Tests that no 32-bit ramp or spread wraps around, in its lanes or so many elements `beyond` them.
 
         An unsigned `1 - t` is 1, 0, 4294967295, and so its third lane is not just below its second.
         """
         tests = []
         for term in self.terms:
-            if isinstance(ramp := term.subscript, Ramp) and ramp.first.type == INT:
+            if (spread := _as_spread(code, term.subscript)) and spread[0].type == INT:
+                first, offsets = spread
                 type = I32 if term.is_signed else U32
-                span = ramp.stride * (ramp.lanes - 1)
                 compare = code.icmp_signed if term.is_signed else code.icmp_unsigned
-                if span < 0:
-                    tests.append(compare(">=", ramp.first, INT(type.lowest - span)))
-                if span > 0 or beyond:
-                    tests.append(compare("<=", ramp.first, INT(type.highest - max(span, 0) - beyond)))
+                if min(offsets) < 0:
+                    tests.append(compare(">=", first, INT(type.lowest - min(offsets))))
+                if max(offsets) > 0 or beyond:
+                    tests.append(compare("<=", first, INT(type.highest - max(offsets) - beyond)))
         return tests
 
-    def as_one_term(self, code: CodeBuilder) -> Term | None:
+    def as_one_term(self, code: CodeBuilder, is_inside: bool = False) -> Term | None:
         """The terms as a single one of 32 bits, if they can be: `(a + i)[j]` is `a[i + j]`.
 
-        The sum saturates, so that one that overflows cannot wrap back into the array.
+        The sum saturates, so that one that overflows cannot wrap back into the array. A pointer that
+        `is_inside` a fixed-size array has no such risk, and its terms may have different scales.
         """
         subscripts = [materialised(code, term.subscript) for term in self.terms]
         if any(element_of(subscript) != INT for subscript in subscripts):
@@ -186,6 +211,9 @@ class FatPointer:
                 return replace(only, subscript=subscripts[0])
             case [left, right] if left.is_signed and right.is_signed and left.scale == right.scale:
                 return replace(left, subscript=code.elementwise("sadd.sat", *subscripts))
+            case [_, _, *_] if is_inside and (scale := gcd(*(term.scale for term in self.terms))):
+                factors = [like(subscripts[0], term.scale // scale) for term in self.terms]
+                return Term(reduce(code.add, map(code.mul, subscripts, factors)), True, scale)
         return None
 
     def in_lane(self, code: CodeBuilder, lane: ir.Value) -> "FatPointer":

@@ -8,17 +8,18 @@ stack. All else is in the *scratch* memory that each core has, and that its bloc
 The margins let inactive lanes overhang a shared array, so that a tile's edge needs no masked access.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
+from ....analysis.interleaving import Interleaving, canonical
+from ....analysis.not_nan import never_nan
 from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
 from ....analysis.ranges import Ranges
 from ....analysis.short_loops import short_loops
 from ....diagnostics import CompileError, Diagnostic
 from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, regions_within
-from ....ir.operations import POINTER_STEPS, accesses_memory, waits_for_grid
+from ....ir.operations import waits_for_grid
 from ....ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
 from .. import layout
 from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space, round_up
@@ -54,14 +55,6 @@ def unit_of(op: Op) -> int:
     return int(op.attributes.get("unit", target_of(op.operands[0].type).size if op.code == "atomic" else 0))
 
 
-def _canonical(origin: Origin) -> Origin:
-    """One name for an allocation. Each thread loop has its own `own` operation for the same slots."""
-    if isinstance(origin, Value) and origin.op and origin.op.code == "own":
-        assert isinstance(origin.op.operands[0], Value)
-        return origin.op.operands[0]
-    return origin
-
-
 class Storage:
     """The analyses of one kernel, and the memory that it has been given so far."""
 
@@ -80,9 +73,10 @@ class Storage:
         self.shared_offsets: dict[Variable, int] = {}
         self._tags: dict[Origin, int] = {}
         self._reserved: dict[Origin, Reserved] = {}
-        self._escaped = set(map(_canonical, self.points_to.escaped))
-        self._widths, self._distances = self._access_patterns()
+        self._escaped = set(map(canonical, self.points_to.escaped))
+        self.interleaving = Interleaving(program, self.points_to).width_of
         self.runs = _runs(program)
+        self.never_nan = never_nan(program)
         self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL
         # Dynamic shared memory starts wherever the last allocation ends.
         dynamic = [variable.content.alignment for variable in program.variables() if variable.is_dynamic]
@@ -125,7 +119,7 @@ class Storage:
             raise CompileError(Diagnostic(message, self.program.kernel.span, "limit"))
 
     def _check_local_memory(self) -> None:
-        variables = {_canonical(op.result): op for op in self.program.walk() if op.code in ("local", "own")}
+        variables = {canonical(op.result): op for op in self.program.walk() if op.code in ("local", "own")}
         sizes = {op: size_of(op.result) or 0 for op in variables.values()}
         total = sum(sizes.values())
         if total > MOST_LOCAL_BYTES:
@@ -161,10 +155,13 @@ class Storage:
 
     def tag(self, origin: Value | Variable) -> int:
         """The number by which generated code knows an allocation. It is negative if that is read-only."""
-        key = _canonical(origin)
+        key = canonical(origin)
         if key not in self._tags:
             if isinstance(origin, Value):
-                self._tags[key] = self._new_tag(origin.name, content_of(origin), "local")
+                is_shared = origin.op and origin.op.detail == "shared"
+                self._tags[key] = self._new_tag(
+                    origin.name, content_of(origin), "shared" if is_shared else "local"
+                )
             else:
                 space: Space = "shared" if origin.space == "shared" else "global"
                 tag = self._new_tag(origin.name, origin.content, space)
@@ -179,7 +176,7 @@ class Storage:
 
     def private(self, origin: Value, copies: int) -> Reserved:
         """Where the `copies` of a thread's own variable are. They are interleaved, if they can be."""
-        key = _canonical(origin)
+        key = canonical(origin)
         if key not in self._reserved:
             if width := self.interleaving(origin):
                 self._reserved[key] = Reserved(self.reserve(content_of(origin).size * copies), width, copies)
@@ -193,45 +190,9 @@ class Storage:
         alignment = max(content.alignment, 16)
         pitch = round_up(content.size + 1, alignment)
         offset = self.reserve(pitch * copies, alignment)
-        if _canonical(origin) in self._escaped:
+        if canonical(origin) in self._escaped:
             self.manifest.reachable.append(Reachable(offset, copies, pitch, content.size, tag))
         return Reserved(offset, pitch)
-
-    def interleaving(self, origin: Value) -> int:
-        """The width of a private array's elements if they can be interleaved with other threads', else 0.
-
-        They can if every access has that one width, and every pointer moves by whole elements.
-        """
-        widths, distances = self._widths[_canonical(origin)], self._distances[_canonical(origin)]
-        width = min(widths) if len(widths) == 1 else 0
-        return width if width and all(distance % width == 0 for distance in distances) else 0
-
-    def _access_patterns(self) -> tuple[dict[Origin, set[int]], dict[Origin, set[int]]]:
-        """How wide each allocation's accesses are, and how far its pointers step.
-
-        A width of 0 says that the code looks at an address, or mixes it with those of other allocations.
-        """
-        widths, distances = defaultdict[Origin, set[int]](set), defaultdict[Origin, set[int]](set)
-        for op in self.program.walk():
-            parameters = [parameter for region in op.regions for parameter in region.parameters]
-            for origins in map(self.points_to.of, (*op.results, *parameters)):
-                if len(origins) > 1:
-                    for origin in origins:
-                        widths[_canonical(origin)].add(0)
-            for position, pointer in enumerate(op.operands):
-                if not is_pointer(pointer.type):
-                    continue
-                target = target_of(pointer.type)
-                for origin in map(_canonical, self.points_to.of(pointer)):
-                    if accesses_memory(op) and position == 0:
-                        widths[origin].add(target.size)
-                    elif op.code == "field" and isinstance(target, Struct):
-                        distances[origin].add(target.fields[op.detail].offset)
-                    elif op.code == "index":
-                        distances[origin].add(target.size)
-                    elif op.code not in (*POINTER_STEPS, "yield", "while", "select", "put"):
-                        widths[origin].add(0)
-        return widths, distances
 
     def home(self, pointer: Operand) -> Origin:
         """The one allocation that a pointer is always in, or else `Unknown.ANYWHERE`.
@@ -250,6 +211,10 @@ class Storage:
         """Whether no other core can reach what it points to."""
         return all(map(is_private, self.points_to.of(pointer)))
 
+    def is_fixed(self, access: Op) -> bool:
+        """Whether its array has a size that is known now."""
+        return size_of(self.points_to.only(access.operands[0])) is not None
+
     def needs_no_guard(self, access: Op) -> bool:
         """Whether a pass has checked the access's bounds ahead, or ranges prove it inside a fixed-size array.
 
@@ -258,9 +223,7 @@ class Storage:
         if access.attributes.get("guarded") == 0:
             return True
         pointer = access.operands[0]
-        size = size_of(self.points_to.only(pointer))
-        low, high = self.ranges.of(pointer)
-        return size is not None and low >= 0 and high + target_of(pointer.type).size <= size
+        return self.ranges.is_inside(pointer, size_of(self.points_to.only(pointer)))
 
 
 def _runs(program: Program) -> dict[Op, list[Op]]:
