@@ -1,4 +1,4 @@
-"""The text that a device `printf` makes."""
+"""The text that a device `printf` makes, for the interpreters. Machine code has a routine of its own."""
 
 import ctypes
 import re
@@ -11,7 +11,10 @@ from .arithmetic import fit, from_bits
 from .types import F64, I32
 
 LONGEST_STRING = 4096  # Of a `%s` argument, and of a field's width or precision.
-CONVERSION = re.compile(rb"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L|)([diouxXcfFeEgGaAsp%])")
+LONGEST_FIELD = 2 * LONGEST_STRING
+FLAGS, LENGTHS, FLOAT_LETTERS = b"-+ #0", b"hlzjtL", b"fFeEgGaA"
+LETTERS = b"diouxXcsp" + FLOAT_LETTERS
+CONVERSION = re.compile(rb"%%([%b]*)(\*|\d*)(?:\.(\*|\d*))?(hh|ll|[%b]|)([%b%%])" % (FLAGS, LENGTHS, LETTERS))
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +54,12 @@ def format_printf(template: bytes, arguments: Iterable[Printed]) -> bytes:
         value: Any
         if letter == b"s":
             length, value = b"", b"(null)" if argument.string is None else argument.string
-        elif letter in b"fFeEgGaA":
+        elif letter in FLOAT_LETTERS:
             length, value = b"", ctypes.c_double(from_bits(F64, argument.bits))
         else:
             length, value = b"" if letter in b"cp" else length, ctypes.c_uint64(argument.bits)
-        text = ctypes.create_string_buffer(2 * LONGEST_STRING)
+        text = ctypes.create_string_buffer(LONGEST_FIELD)
         written = _snprintf()(text, len(text), specification + length + letter, value)
         return text[: max(written, 0)]  # type: ignore[return-value]
 
-    return CONVERSION.sub(field, template)
+    return CONVERSION.sub(field, template.partition(b"\0")[0])

@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backends.cpu import layout
+from ..backends.cpu.layout import PAGE
 from ..ir.types import VOID, element_of
 from ..runtime.arguments.binding import Bound
 from ..runtime.arguments.dtypes import dtype_of
 from ..runtime.arguments.memory import Array, Moves, Stretch, may_hold_addresses, merge_overlapping
-from ..runtime.cpu.executor import PAGE, Outcome, Plan, execute
+from ..runtime.cpu.executor import Outcome, Plan, execute
 from ..runtime.kernel import Kernel, Launch
 from ..runtime.shapes import Configuration
 from ..runtime.symbols import Symbols

@@ -13,17 +13,13 @@ HEAP_TAG = 1 << 40  # Of every allocation in a program's table; see `layout.Name
 class Prepared(IntEnum):
     """A kernel's code for one block shape, as `launch.cpp` reads it."""
 
-    CODE = 0
-    SCHEDULER = 1
-    WORKER_BYTES = 2
-    SCRATCH_BYTES = 3
-    VARIABLES = 4  # How many addresses follow.
-    REACHABLE = 5  # How many of `layout.Reachable` follow those.
-    IS_CHECKED = 6
-    NARROWEST_STORE = 7  # This and the next two are of `stores.StoreSummary`.
-    MAY_SIGNAL = 8
-    FLAG_PARAMETERS = 9
-    WORDS = 10
+    CODE = 0  # The address of its `layout.Code`.
+    IS_CHECKED = 1
+    NARROWEST_STORE = 2  # This and the next two are of `stores.StoreSummary`.
+    MAY_SIGNAL = 3
+    FLAG_PARAMETERS = 4
+    VARIABLES = 5  # How many addresses follow.
+    WORDS = 6
 
 
 # ---- To the worker

@@ -4,7 +4,6 @@ import math
 import os
 import platform
 import re
-import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -12,8 +11,6 @@ from pathlib import Path
 from ..wording import counted
 
 _importer = os.getpid()
-# A child of `multiprocessing` may import us after its parent has started Numba's pool.
-_pool_came_first = getattr(sys.modules.get("numba.np.ufunc.parallel"), "_is_initialized", False)
 
 
 def quota(cgroup: Path = Path("/sys/fs/cgroup")) -> float:
@@ -33,16 +30,9 @@ def _granted() -> int:
     return max(1, math.ceil(min(quota(), int(asked) if asked.isdigit() else shown)))
 
 
-def _is_forked() -> bool:
-    multiprocessing = sys.modules.get("multiprocessing")
-    return os.getpid() != _importer or bool(
-        _pool_came_first and multiprocessing and multiprocessing.parent_process()
-    )
-
-
 def usable_cores() -> int:
-    """How many cores a launch may use. After a fork it is one, as GNU OpenMP would abort the process."""
-    return 1 if _is_forked() else _granted()
+    """How many cores a launch may use. A forked child gets one, as its siblings usually have the others."""
+    return _granted() if os.getpid() == _importer else 1
 
 
 @cache

@@ -34,9 +34,9 @@ def works():
 """
 
 
-def run(script, prelude=PRELUDE, **environment):
-    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", prelude + textwrap.dedent(script)]
-    environment = os.environ | {"NUMBA_NUM_THREADS": "2"} | environment
+def run(script):
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + textwrap.dedent(script)]
+    environment = os.environ | {"NUMBA_NUM_THREADS": "2"}
     done = subprocess.run(command, capture_output=True, text=True, timeout=200, env=environment)
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout.split()
@@ -52,7 +52,7 @@ def test_an_interrupt_stops_any_endless_kernel():
     signal.signal(signal.SIGINT, signal.default_int_handler)
     names = "forever counts meets spins recurses".split()
     launches = [module[name][grid, 40] for name in names for grid in (1, 9)]
-    for launch in [*launches, module.prints[1, 32], module.many[(2**31 - 1, 65535), 32]]:
+    for launch in [*launches, module.prints[1, 1024], module.many[(2**31 - 1, 65535), 32]]:
         a = np.zeros(3, np.int32)
         threading.Thread(target=interrupt_when_started, args=[a]).start()
         try:
@@ -93,8 +93,7 @@ def test_an_interrupt_says_which_loops_were_running():
     assert run(script) == ["`k`", "<source>:4:9:", "<source>:5:13:"] * 2
 
 
-@pytest.mark.parametrize("layer", ["default", "workqueue"])
-def test_launches_from_several_threads_and_after_a_fork(layer):
+def test_launches_from_several_threads_and_after_a_fork():
     script = """
     results = []
     threads = [threading.Thread(target=lambda: results.append(works())) for _ in range(4)]
@@ -108,7 +107,7 @@ def test_launches_from_several_threads_and_after_a_fork(layer):
     with multiprocessing.get_context("fork").Pool(2) as pool:
         print(*pool.map(works_too, range(2)), works())
     """
-    assert run(script, NUMBA_THREADING_LAYER=layer) == ["True"] * 7
+    assert run(script) == ["True"] * 7
 
 
 def test_a_fork_while_another_thread_compiles():
@@ -138,21 +137,30 @@ def test_a_fork_while_another_thread_compiles():
     assert run(script) == ["0"] * 6
 
 
-def test_a_fork_that_imports_us_after_numba_has_started_its_pool():
+def test_a_launch_on_all_cores_needs_no_numba():
+    assert run('import sys; print(works(), "numba" in sys.modules)') == ["True", "False"]
+
+
+def test_a_forked_child_has_threads_of_its_own_for_a_cooperative_launch():
+    source = """#include <cooperative_groups.h>
+    __global__ void k(int *a) {
+        a[blockIdx.x] = blockIdx.x;
+        cooperative_groups::this_grid().sync();
+        a[4 + blockIdx.x] = a[3 - blockIdx.x];
+    }"""
     script = f"""
-    import multiprocessing, numba
-    numba.get_num_threads()
+    kernel = gpu2cpu_magic.compile({source!r}).k
 
-    def child():
-        exec({PRELUDE!r}, globals())
-        print(works())
+    def reverses():
+        kernel[4, 1](a := np.zeros(8, np.int32))
+        return a[4:].tolist() == [3, 2, 1, 0]
 
-    process = multiprocessing.get_context("fork").Process(target=child)
-    process.start()
-    process.join()
-    print(process.exitcode)
+    print(works(), reverses(), flush=True)
+    if not (child := os.fork()):
+        os._exit(0 if reverses() else 1)
+    print(os.waitpid(child, 0)[1], works(), reverses())
     """
-    assert run(script, prelude="") == ["True", "0"]
+    assert run(script) == ["True", "True", "0", "True", "True"]
 
 
 @pytest.mark.parametrize(

@@ -381,7 +381,7 @@ def test_a_bad_line_gets_its_fix(notebook, line, fix):
     assert fix in notebook(f"%cuda_bench {line}", fails=True).stderr
 
 
-@pytest.mark.parametrize(("on_one_core", "is_said"), [(30e-6, True), (300e-6, False)])
+@pytest.mark.parametrize(("on_one_core", "is_said"), [(10e-6, True), (300e-6, False)])
 def test_a_launch_too_short_for_the_pool_says_so(on_one_core, is_said):
     seconds = {"plain loops on 1 core": 1e-3, "+ SIMD lanes": on_one_core, "+ spread over 2 cores": 30e-6}
     kinds = ["baseline", "kernel", "kernel"]

@@ -1,9 +1,12 @@
+import random
+
 import numpy as np
 import pytest
 from support import compiled, run_everywhere
 
 from gpu2cpu_magic import KernelError, KernelWarning
-from gpu2cpu_magic.runtime.cpu import printing
+from gpu2cpu_magic.backends.cpu.layout import MOST_PRINTED_BYTES
+from gpu2cpu_magic.ir.formatting import Printed, format_printf
 
 
 def test_a_warp_prints_in_lock_step_and_blocks_in_order():
@@ -39,8 +42,24 @@ def test_output_survives_an_error(capsys):
     assert capsys.readouterr().out == "before"
 
 
-def test_endless_output_is_cut_short(capsys, monkeypatch):
-    monkeypatch.setattr(printing, "MOST_BYTES", 1000)
+def test_endless_output_is_cut_short(capsys):
     with pytest.warns(KernelWarning, match="the rest was dropped"):
-        compiled('__global__ void k() { printf("0123456789"); }')[1, 1000]()
-    assert len(capsys.readouterr().out) == 1010
+        compiled('__global__ void k() { for (int i = 0; i < 10; i++) printf("%1024d", i); }')[1, 1000]()
+    assert len(capsys.readouterr().out) == MOST_PRINTED_BYTES + 1024
+
+
+def test_random_formats_agree_with_the_interpreter(capsys):
+    """The formats are not literals, lack their final zero, and seldom suit their arguments."""
+    kernel = compiled("""__global__ void k(const char *format, long a, double b, const char *c, int d) {
+        printf(format, a, b, c, d);
+    }""")
+    pieces = [*"%%%%%%%%%-+ #0*.*.hlzjtL17diouxXcfFeEgGaAsspnq", "hh", "ll", "12345678901", "---0000", "é"]
+    rng, word = random.Random(0), np.frombuffer(b"word", np.int8)
+    for _ in range(3000):
+        template = "".join(rng.choices(pieces, k=rng.randint(1, 12))).encode()
+        a, b, d = rng.choice([0, -7, 65, 1 << 40]), rng.choice([0.0, -2.5, 1e300]), rng.randint(-9, 9)
+        kernel[1, 1](np.frombuffer(template, np.int8), a, b, word, d)
+        bits = [a % 2**64, int(np.float64(b).view(np.uint64)), d % 2**32]
+        arguments = [Printed(bits[0]), Printed(bits[1]), Printed(word.ctypes.data, b"word"), Printed(bits[2])]
+        expected = format_printf(template, arguments).decode(errors="replace")
+        assert capsys.readouterr().out == expected, template

@@ -15,18 +15,22 @@ from .llvm.builder import BYTES, INT, LONG, VOID, CodeBuilder, define
 from .memory.alignment import guard_arguments
 from .values.storage import Storage
 
-ENTRY = "run_blocks"
+ENTRY, START_WORKER, FINISH_WORKER = "run_blocks", "start_worker", "finish_worker"
 
 
 def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Module, Manifest]:
     """Writes the kernel as LLVM IR, and says what the runtime must know to launch it.
 
-    The module's one public function runs some neighbouring blocks of one row of the grid:
+    The module's main function runs some neighbouring blocks of one row of the grid:
 
         run_blocks(launch, worker, scratch, first, end, y, z):
             for x in range(first, end):
                 if the launch has been stopped: return
                 run the block (x, y, z)
+
+    A module may also have `start_worker` and `finish_worker`, which take just the first three arguments. In
+    each launch, a worker that takes any block calls the one before its first block, and the other after its
+    last, even if the launch has been stopped. Several workers may be in them at once.
 
     `layout.py` describes the first three arguments. Pass a `MarkedModule` to keep the source's lines.
     """
@@ -39,7 +43,7 @@ def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Modu
     guard_arguments(block)
     if isinstance(block, LoopEmitter):
         block.start(code.sub(end, first))
-    step = max(block.block_lanes, 1)
+    step = storage.manifest.block_grain = max(block.block_lanes, 1)
     if step > 1:  # A group of blocks is run by the call that is given its first.
         first = code.and_(code.add(first, INT(step - 1)), INT(-step))
     with code.if_then(code.below(first, end)), code.for_range(first, end, step) as x:

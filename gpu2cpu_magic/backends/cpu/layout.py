@@ -18,45 +18,80 @@ from ...ir.nodes import Program
 
 WORD = 8
 CACHE_LINE = 64
+PAGE = 4096
 MOST_LANES = 32
 MARGIN = 256 * (MOST_LANES + 1)  # Unused bytes at each end of scratch memory, which inactive lanes may touch.
 MOST_PRINTED = 64  # Arguments of one printf.
+MOST_PRINTED_BYTES = 8 << 20  # By one launch. A GPU keeps 1 MB unless it is asked for more.
 MOST_ARGUMENT_WORDS = 8192
 MOST_FAULTS = 1 << 24  # On one core. A loop that has run off its array ends here.
 MOST_RESIDENT = 4096  # Blocks in a cooperative launch. The largest GPUs hold about as many.
 DEEPEST_RECURSION = 1024
-WORTH_SHARING = 50e-6  # Seconds. Waking the pool costs about this much.
-CHUNKS_PER_CORE = 16
+LAUNCH_SYMBOL = "gpu2cpu.launch"  # The name of the launch record, in the module that holds it.
+WORTH_SHARING = 20e-6  # Seconds on one core. A shorter launch would gain less than waking the pool costs.
 
 
 class Launch(IntEnum):
     """The record of the running launch. There is only one in the process, as launches take turns."""
 
-    SHARES = 0  # The blocks are cut into this many equal parts; see `routines.work`.
-    STOP = 1
-    PATIENCE = 2  # If not 0, a worker takes no more blocks after this many nanoseconds.
-    CHUNK = 3  # How many blocks a worker takes at a time.
-    WORKERS = 4  # The address of the first core's `Worker`. Each next one is `WORKER_BYTES` on.
-    SCRATCH = 5
-    TABLE = 6  # The address of the first `Entry`.
-    TABLE_LENGTH = 7
-    PRINT = 8  # The function that formats a printf.
-    HIDDEN = 9  # Where the addresses that `cudaMalloc` gives start; see `routines.readable`.
-    HIDDEN_BYTES = 10  # 0 for a launch from Python.
-    OBSERVER = 11  # 0 unless the launch is checked or profiled.
-    RESIDENT = 12  # How many blocks of a cooperative launch are still running; see `routines.run_grid`.
-    ARRIVED = 13  # How many times one of those has come to a grid's barrier.
+    # `support/launching.py` fills in the first words.
+    WORKERS = 0  # The address of the first core's `Worker`. Each next one is `WORKER_BYTES` on.
+    WORKER_BYTES = 1
+    SCRATCH = 2
+    SCRATCH_BYTES = 3
+    WORKER_COUNT = 4  # How many there is memory for. Some may never run a block.
+    SCHEDULER = 5
+    SMALLEST_CHUNK = 6  # These two are in grains; see `support/sharing.py`.
+    LARGEST_CHUNK = 7
+    # The next ones change as it runs, so they have a cache line to themselves.
+    RESIDENT = 8  # How many blocks of a cooperative launch are still running.
+    ARRIVED = 9  # How many times one of those has come to a grid's barrier.
+    PRINTED_BYTES = 10  # Past `MOST_PRINTED_BYTES`, lines are dropped.
+    OUTPUT = 11  # The address of what it printed, once it has ended with `Ending.OUTPUT`.
+    OUTPUT_BYTES = 12
+    NANOSECONDS = 13  # How long it took.
+    # The caller fills in the rest.
+    STOP = 16
+    TABLE = 17  # The address of the first `Entry`.
+    TABLE_LENGTH = 18
+    HIDDEN = 19  # Where the addresses that `cudaMalloc` gives start; see `routines.readable`.
+    HIDDEN_BYTES = 20  # 0 for a launch from Python.
+    OBSERVER = 21  # 0 unless the launch is checked or profiled.
     # From here on, the words depend only on the kernel, the launch's shape and its arguments.
-    CODE = 14  # The kernel's `run_blocks`.
-    SCHEDULER = 15
-    WORKER_BYTES = 16
-    SCRATCH_BYTES = 17
-    SHARED_BYTES = 18
-    BLOCKS = 19
-    GRID = 20  # Three words, for x, y and z, as `BLOCK` is.
-    BLOCK = 23
+    CODE = 22  # The address of the kernel's `Code`.
+    IS_COOPERATIVE = 23
+    SHARED_BYTES = 24
+    BLOCKS = 25
+    GRID = 26  # Three words, for x, y and z, as `BLOCK` is.
+    BLOCK = 29
     # A word for each number, two for each pointer (address, size), then the address of each variable.
-    ARGUMENTS = 26
+    ARGUMENTS = 32
+
+
+class Code(IntEnum):
+    """A kernel's machine code, and what a launch must know of its `Manifest`. A missing function is 0."""
+
+    RUN_BLOCKS = 0  # `generate.py` describes this function and the next two.
+    START_WORKER = 1
+    FINISH_WORKER = 2
+    SCHEDULER = 3
+    GATHER_OUTPUT = 4
+    WORKER_BYTES = 5
+    SCRATCH_BYTES = 6  # Without dynamic shared memory.
+    BLOCK_GRAIN = 7
+    IS_ORDERED = 8  # Whether a block may wait for an earlier one.
+    BRIEF_GRAINS = 9  # How many grains one core runs in `WORTH_SHARING`, going by the latest launch.
+    TABLE_LENGTH = 10
+    TABLE = 11  # From here on, an `Entry` for each `Reachable`, with offsets in place of addresses.
+
+
+class Ending(IntEnum):
+    """What a launch leaves for its caller to report. Each is one bit."""
+
+    FAULTS = 1  # It was stopped, or a worker's record has a fault.
+    OUTPUT = 2
+    NO_MEMORY = 4  # For its workers, so it did not run.
+    NO_THREADS = 8  # Not enough for a cooperative launch.
 
 
 class Stop(IntEnum):
@@ -73,12 +108,17 @@ class Worker(IntEnum):
     BLOCK_INDEX = 0
     FAULT_COUNT = 3
     SINK = 4  # An access that is out of bounds goes here instead.
-    TAKEN = 5  # How many blocks have been taken from the share of the same number, by any core.
-    THREAD = 6  # The operating system's thread, in a cooperative launch.
+    NEXT = 5  # Its share of the grains, from the first that no core has taken; see `support/sharing.py`.
+    END = 6
+    BUSY = 7  # The nanoseconds for which it has run blocks.
     OFFSETS = 8  # These and `DATA` are the arguments of `routines.stray_lanes`, one for each lane.
     DATA = OFFSETS + MOST_LANES
     PRINTED = DATA + MOST_LANES  # For each argument, its bits and the room that a string has there.
-    FAULTS = PRINTED + 2 * MOST_PRINTED  # A `Fault` for each site.
+    TEXT = PRINTED + 2 * MOST_PRINTED  # The address of the lines that it has printed.
+    TEXT_BYTES = TEXT + 1
+    TEXT_ROOM = TEXT + 2
+    HAS_STARTED = TEXT + 3  # Whether it is between `Code.START_WORKER` and `Code.FINISH_WORKER`.
+    FAULTS = TEXT + 4  # A `Fault` for each site.
 
 
 class Fault(IntEnum):
@@ -103,7 +143,7 @@ class Entry(IntEnum):
     """A row of the table of allocations, which is sorted by address.
 
     If `PITCH` is not 0, the row stands for many copies of `SIZE` bytes, such as one for each thread, which
-    start every `PITCH` bytes from `START` to `END`.
+    start every `PITCH` bytes from `START` to `END`. A `SIZE` of -1 is that of dynamic shared memory.
     """
 
     START = 0
@@ -167,20 +207,20 @@ class Event(IntEnum):
 
 Space = Literal["global", "shared", "local"]
 SiteKind = Literal[
-    "read", "write", "atomic", "trap", "assert", "barrier", "recursion", "print", "note", "misaligned", "loop"
+    "read", "write", "atomic", "trap", "assert", "barrier", "recursion", "note", "misaligned", "loop"
 ]
 
 
 @dataclass(frozen=True, slots=True)
 class Site:
-    """An operation that can report back. `text` is a trap's message, a printf's format, or a name.
+    """An operation that can report back. `text` is a trap's message, or a name.
 
     `observers/instrument` explains `marks` and the notes. A `loop` reports that a launch stopped in it.
     """
 
     kind: SiteKind
     span: Span | None
-    width: int = 0  # In bytes for an access, and in arguments for a printf.
+    width: int = 0  # In bytes, for an access.
     text: str | None = None
     unit: int = 0  # The bytes that a GPU moves at once, which the address must be a multiple of.
     marks: Sequence[str] = ()
@@ -226,6 +266,9 @@ class Manifest:
     is_resumable: bool = False
     is_cooperative: bool = False  # Whether it has a barrier across the grid.
     may_run_long: bool = False  # Whether one block may.
+    prints: bool = False
+    # `run_blocks` is given whole runs of this many blocks along x, but for what is left at the end of a row.
+    block_grain: int = 1
     sites: list[Site] = field(default_factory=list)
     named: list[Named] = field(default_factory=list)  # The parameters come first.
     reachable: list[Reachable] = field(default_factory=list)

@@ -16,7 +16,6 @@ from ...backends.cpu import layout
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
 from ...runtime import disk_cache, shapes
-from ...runtime.cpu import printing
 from ...system import IS_MAC
 from ..executable import PROGRAM_FILE, RUNTIME_FILE
 from ..protocol import HEAP_TAG, Prepared
@@ -101,16 +100,12 @@ def shared_library_flags(name: str) -> list[str]:
 
 def _layout_header() -> str:
     """The constants that the runtime shares with Python, so that each is written once."""
-    records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Worker, layout.Entry, Prepared]
+    records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Ending, layout.Entry, Prepared]
     numbers = {
-        "WORD": layout.WORD,
-        "MARGIN": layout.MARGIN,
-        "WORTH_SHARING": round(layout.WORTH_SHARING * 1e9),
-        "CHUNKS_PER_CORE": layout.CHUNKS_PER_CORE,
         "MOST_THREADS": MOST_THREADS,
         "MOST_RESIDENT": layout.MOST_RESIDENT,
         "MOST_SHARED_BYTES": shapes.MOST_SHARED_BYTES,
-        "MOST_PRINTED_BYTES": printing.MOST_BYTES,
+        "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
         "HEAP_TAG": HEAP_TAG,
         "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
         "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),

@@ -151,7 +151,7 @@ void multiply(cublasHandle_t handle, Scalar alpha, Matrices a, Matrices b, Scala
                     operands[at] = slice(operands[at], &Matrices::rows, &Matrices::row_step, part, parts);
             bridge.multiply(operands);
         };
-        parts > 1 ? run_on_cores(parts, work) : work(0);
+        share_out(parts, work);
         note_product({alpha.place, a, b, beta.place}, c);
     });
 }

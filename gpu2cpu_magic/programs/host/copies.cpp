@@ -81,10 +81,9 @@ void move_bytes(char *to, const char *from, size_t size) {
     constexpr size_t PIECE = 2 << 20;
     if (size < 2 * PIECE || (to < from + size && from < to + size)) return (void)memmove(to, from, size);
     to[0] = from[0], to[size - 1] = from[size - 1];  // Too short an array fails on the caller's thread.
-    std::atomic<size_t> taken{0};
-    run_on_cores(std::min<size_t>(bridge.cores, size / PIECE), [&](Word) {
-        for (size_t at; (at = taken.fetch_add(PIECE)) < size;)
-            memcpy(to + at, from + at, std::min(PIECE, size - at));
+    share_out((size + PIECE - 1) / PIECE, [&](Word piece) {
+        size_t at = piece * PIECE;
+        memcpy(to + at, from + at, std::min(PIECE, size - at));
     });
 }
 

@@ -157,7 +157,7 @@ std::vector<const Allocation *> live_allocations() {
     return found;
 }
 
-std::vector<Row> &allocation_table() {
+const std::vector<Row> &allocation_table() {
     if (heap.table.empty()) {
         heap.table.push_back({});
         for (auto &[start, allocation] : heap.live) {

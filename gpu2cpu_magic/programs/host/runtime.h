@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <condition_variable>
 #include <cstdarg>
 #include <cstdint>
 #include <cstdio>
@@ -35,13 +34,12 @@ struct Race;
 // What Python provides. `bridge.py` has the same fields in the same order.
 struct Bridge {
     Word *launch;
-    Word (*work)(Word worker);
-    Word (*run_grid)();
-    void (*print)(const Word *plan, Word *worker, Word site);
+    Word (*run)(Word cores);  // This and the next are in backends/cpu/support.
+    void (*share)(void (*work)(void *argument, Word thread), void *argument, Word threads);
+    bool (*must_be_apart)(const char *kernel, int first, int second);
     const Word *(*prepare)(const char *kernel, const Configuration *shape, int no_alias);
     void (*record)(const char *kernel, const Word *plan, const Configuration *shape, int no_alias);
-    int (*review)(const Word *plan, const Site *site, const Configuration *shape, const Word *records,
-                  Word workers);
+    int (*review)(const Word *plan, const Site *site, const Configuration *shape);
     Word (*observe)(const Word *plan, const Configuration *shape);
     Address (*variable)(const char *key, const void *shadow);
     void (*reset)();
@@ -143,7 +141,7 @@ bool is_hidden(const void *pointer);
 char *readable(const void *pointer);  // Where the bytes behind an address really are.
 char *states_of(const char *bytes);  // Whether each has been written, or null if that is not kept.
 std::vector<const Allocation *> live_allocations();
-std::vector<Row> &allocation_table();
+const std::vector<Row> &allocation_table();
 inline size_t bytes_in_use;
 inline bool has_host_memory;  // Whether there has been any that both the host and kernels can use.
 
@@ -162,19 +160,15 @@ void warn_of_leaks();
 
 // ---- launch.cpp
 
-// A kernel's code for one block shape.
-struct Plan {
-    const Word *words;  // Python's: a `Prepared`, then the variables' addresses, then the reachable scratch.
-    double nanoseconds_per_block;
-};
-
 // What is remembered of a kernel between its launches.
 struct KernelState {
     size_t most_dynamic_bytes;
     double recorded_threads = 0;
     int carveout = cudaSharedmemCarveoutDefault;
-    // By the block's shape, whether an index in the grid overflows an int, and whether no arrays alias.
-    std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, Plan> plans;
+    // Each `Prepared`, by the block's shape, whether an index in the grid overflows an int, and whether no
+    // arrays alias.
+    std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, const Word *> plans;
+    std::vector<char> pair_rules;  // For each pair of parameters, what Python has said of their sharing memory.
 };
 
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);
@@ -210,7 +204,20 @@ inline std::atomic<bool> is_kernel_running;
 void check_device(int device);
 const char *variable_shadowed_at(const void *pointer);  // Its name, which is empty if there is none.
 void wait_for_device();
-void run_on_cores(int workers, const std::function<void(Word)> &work);
+
+// Does each piece once, on this thread or on one of the pool that launches use.
+template <class Work> void share_out(Word pieces, const Work &work) {
+    struct Job {
+        const Work &work;
+        Word pieces;
+        std::atomic<Word> taken;
+    } job = {work, pieces, {0}};
+    auto take_pieces = [](void *given, Word) {
+        Job &job = *(Job *)given;
+        for (Word piece; (piece = job.taken++) < job.pieces;) job.work(piece);
+    };
+    bridge.share(take_pieces, &job, std::min(bridge.cores, pieces));
+}
 
 inline std::atomic<bool> is_copying;  // For a crash's last words.
 

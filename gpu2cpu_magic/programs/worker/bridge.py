@@ -5,7 +5,7 @@ import os
 import pickle
 import traceback
 from collections.abc import Callable
-from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_uint64, c_void_p
+from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_int64, c_size_t, c_uint, c_void_p
 from dataclasses import astuple, replace
 from functools import wraps
 from pathlib import Path
@@ -13,18 +13,18 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ...backends.cpu.layout import WORD, Launch, Manifest, Named, Stop
+from ...backends.cpu.layout import Launch, Manifest, Named, Stop
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.types import Scalar
 from ...observers.checker.launch import Checker, checked_plan
 from ...passes.options import Options
-from ...runtime.arguments.binding import with_values
+from ...runtime.arguments.binding import must_be_apart, with_values
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import device_name, memory_bytes, usable_cores
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import native
-from ...runtime.cpu.printing import CUT_SHORT, PrintBuffer
-from ...runtime.faults import interruption, occurrences, running_loops
+from ...runtime.cpu.results import CUT_SHORT, faults_of, is_cut_short
+from ...runtime.faults import interruption, running_loops
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..protocol import Fetched, Launched, Mistake, ProgramJob
@@ -34,7 +34,7 @@ from .device_memory import DeviceSymbols, Heap
 from .recording import argument_values, record
 from .sites import CallSite
 from .size_cures import SizeCures
-from .stores import StoreSummary, stores_of
+from .stores import StoreSummary, stores_of, written_parameters
 from .waits import Race, Races
 
 
@@ -48,10 +48,10 @@ class LaunchShape(ctypes.Structure):
 
 
 CALLBACKS: dict[str, Any] = {
-    "print": CFUNCTYPE(None, c_void_p, POINTER(c_uint64), c_int64),
+    "must_be_apart": CFUNCTYPE(c_bool, c_char_p, c_int, c_int),
     "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(LaunchShape), c_int),
     "record": CFUNCTYPE(None, c_char_p, c_void_p, POINTER(LaunchShape), c_int),
-    "review": CFUNCTYPE(c_int, c_void_p, POINTER(CallSite), POINTER(LaunchShape), POINTER(c_int64), c_int64),
+    "review": CFUNCTYPE(c_int, c_void_p, POINTER(CallSite), POINTER(LaunchShape)),
     "observe": CFUNCTYPE(c_void_p, c_void_p, POINTER(LaunchShape)),
     "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
     "reset": CFUNCTYPE(None),
@@ -66,7 +66,7 @@ class BridgeFields(ctypes.Structure):
     """`Bridge` in runtime.h."""
 
     _fields_: ClassVar[Any] = [
-        *((name, c_void_p) for name in ("launch", "work", "run_grid")),
+        *((name, c_void_p) for name in ("launch", "run", "share")),
         *CALLBACKS.items(),
         ("device_name", c_char_p),
         *((name, c_int64) for name in ("cores", "memory_bytes", "crash_file", "records", "checks")),
@@ -89,7 +89,7 @@ class Bridge:
         self, runtime: ctypes.CDLL, job: ProgramJob, send: Callable[[object], None], crash_file: int
     ) -> None:
         self.heap = Heap(runtime)
-        self._runtime, self._send, self._sources = runtime, send, job.sources
+        self._send, self._sources = send, job.sources
         self._recordings = job.recordings
         options = job.options or Options()
         self._checks = options.observer == "check"
@@ -104,11 +104,11 @@ class Bridge:
         self._prepared: dict[int, _Prepared] = {}  # By the address of its words.
         self._addresses: dict[int, int] = {}  # Of those words, by the address of the code.
         self._races = Races(runtime, self.heap, job.sources)
-        self._output = PrintBuffer()
+        self._written: dict[bytes, list[int]] = {}  # Positions of parameters, by the kernel's key.
         self._fields = BridgeFields(
             np.frombuffer(native().launch).ctypes.data,
-            native().work_address,
-            native().run_grid_address,
+            native().run.address,
+            native().share.address,
             *(type(self._guarded(getattr(self, name))) for name, type in CALLBACKS.items()),
             device_name().encode(),
             usable_cores(),
@@ -138,19 +138,23 @@ class Bridge:
 
     # ---- Kernels
 
+    def must_be_apart(self, key: bytes, first: int, second: int) -> bool:
+        """Whether a launch aliases if the pointers at these positions share an allocation."""
+        if key not in self._written:
+            self._written[key] = written_parameters(self._kernels[key.decode()].program)
+        return must_be_apart(first, second, self._written[key])
+
     def prepare(self, key: bytes, shape: Any, no_alias: int) -> int:
         """Compiles a kernel for this block shape if need be, and returns the address of a `Prepared`."""
         name, launch = key.decode(), shape.contents.configuration(no_alias)
         self._send(Launched(name, *astuple(launch)))
         kernel = self._kernels[name]
         plan = checked_plan(kernel, launch) if self._checks else kernel.plan(launch)
-        code, manifest = plan.compiled.address, plan.compiled.manifest
+        code = plan.compiled.record.ctypes.data
         if code not in self._addresses:
-            words = [code, plan.scheduler, plan.worker_bytes, manifest.scratch_bytes]
-            words += [len(plan.variables), len(manifest.reachable), self._checks]
             stores = stores_of(kernel.program, self._symbols[name.partition(":")[0]].is_managed)
-            words += [stores.narrowest, stores.may_signal, stores.flag_parameters, *plan.variables]
-            words += [word for local in manifest.reachable for word in astuple(local)]
+            words = [code, self._checks, stores.narrowest, stores.may_signal, stores.flag_parameters]
+            words += [len(plan.variables), *plan.variables]
             array = np.array(words, np.int64)
             self._addresses[code] = array.ctypes.data
             self._prepared[array.ctypes.data] = _Prepared(array, kernel, plan, stores)
@@ -169,23 +173,15 @@ class Bridge:
         self._checker = Checker(manifest, shape.contents.configuration(), self._races.needs_footprint())
         return self._checker.address
 
-    def print(self, prepared: int, worker: Any, site: int) -> None:
-        self._output.sites = self._prepared[prepared].plan.compiled.manifest.sites
-        self._output.print(worker, site)
-
-    def review(self, prepared: int, site: Any, shape: Any, records: Any, workers: int) -> int:
-        """Reports on a launch that printed, went wrong or was checked. Returns the device's sticky error."""
+    def review(self, prepared: int, site: Any, shape: Any) -> int:
+        """Reports on a launch that went wrong, printed too much or was checked. Returns the sticky error."""
         _, kernel, plan, stores = self._prepared[prepared]
         launch_span = site.contents.span(self._sources)
-        if text := self._output.content():
-            self._runtime.gpu2cpu_queue_output(text, c_size_t(len(text)))
-        if self._output.is_cut_short:
+        if is_cut_short():
             self._send(Mistake(0, Diagnostic(CUT_SHORT, launch_span, "launch", "warning")))
-        self._output.start([])
 
         manifest = plan.compiled.manifest
-        rows = np.ctypeslib.as_array(records, (workers, plan.worker_bytes // WORD))
-        faults = occurrences(manifest.sites, rows)
+        faults = faults_of(manifest)
         if native().launch[Launch.STOP] == Stop.INTERRUPT:
             words = f"interrupted kernel\n{interruption(kernel.name, running_loops(faults))}"
             os.write(self._fields.crash_file, words.encode(errors="replace"))

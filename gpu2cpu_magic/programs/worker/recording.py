@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.cpu.layout import WORD, Entry, Launch, round_up
+from ...backends.cpu.layout import PAGE, WORD, Entry, Launch, round_up
 from ...ir.types import Pointer, Struct
 from ...runtime.arguments.binding import with_values
 from ...runtime.arguments.memory import bytes_at
-from ...runtime.cpu.executor import PAGE, Plan
+from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import native
 from ...runtime.kernel import Kernel
 from ..protocol import HEAP_TAG, Launched, Recording, Saved

@@ -1,4 +1,4 @@
-"""What the runtime must know of a kernel's stores, to find a missing wait.
+"""What the runtime must know of a kernel's stores, to find a missing wait and to tell if arrays alias.
 
 A kernel may tell the host that it has finished, by setting a flag that the host polls. That counts as a wait.
 A flag is set by a `volatile` store, by a `_system` atomic, or by any write of a kernel that calls
@@ -52,6 +52,13 @@ def stores_of(program: Program, is_managed: Callable[[Variable], bool]) -> Store
         any(map(is_managed, variables)),
         frozenset(str(op.span) for op in flags if Unknown.ANYWHERE in points_to.of(op.operands[0])),
     )
+
+
+def written_parameters(source: Program) -> list[int]:
+    """The positions of the parameters that the kernel may write through."""
+    program = in_ssa_form(source)
+    written = PointsTo(program).written
+    return [at for at, parameter in enumerate(program.kernel.body.parameters) if parameter in written]
 
 
 def _with_flags_marked(source: Program) -> Program:

@@ -11,7 +11,7 @@ refused, with the cure.
 
 import operator
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from ctypes import PYFUNCTYPE, addressof, c_char, c_char_p, c_uint64, c_void_p, py_object, pythonapi
 from dataclasses import KW_ONLY, dataclass, field, replace
@@ -321,6 +321,11 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
     return record
 
 
+def must_be_apart(first: int, second: int, written: Collection[int]) -> bool:
+    """Whether `no_alias` forbids the pointers at these positions to overlap. Two that are only read may."""
+    return first in written or second in written
+
+
 class Binder:
     """Converts the arguments of one kernel's launches, and finds whether they alias.
 
@@ -343,8 +348,9 @@ class Binder:
         )
         words = first_words(signature)
         pointers = [at for at, parameter in enumerate(signature) if isinstance(parameter.type, Pointer)]
-        # What must not overlap, by the words that hold the addresses. Two arrays that are only read may.
-        self._pairs = [(words[a], words[b]) for a, b in combinations(pointers, 2) if {a, b} & {*written}]
+        # What must not overlap, by the words that hold the addresses.
+        pairs = combinations(pointers, 2)
+        self._pairs = [(words[a], words[b]) for a, b in pairs if must_be_apart(a, b, written)]
         self._variables = [(words[at], *variable) for at in pointers for variable in variables]
 
     def bind(self, arguments: Sequence[Any]) -> Bound:

@@ -8,9 +8,11 @@ from dataclasses import asdict, dataclass, replace
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from ...backends.cpu import machine
-from ...backends.cpu.generate import ENTRY, generate
-from ...backends.cpu.layout import Manifest, Named, Reachable, Site
+from ...backends.cpu.generate import ENTRY, FINISH_WORKER, START_WORKER, generate
+from ...backends.cpu.layout import PAGE, WORD, Code, Fault, Manifest, Named, Reachable, Site, Worker, round_up
 from ...diagnostics import CompileError, Diagnostic, Span
 from ...forks import compiling
 from ...ir.nodes import Program
@@ -18,7 +20,11 @@ from ...ir.printer import to_text
 from ...passes.options import Options
 from ...passes.pipeline import Pipeline
 from .. import disk_cache
-from .native import native
+from ..arguments.memory import Array
+from .native import from_python, load_printf, native
+from .table import scratch_table
+
+MANY_GRAINS = 1 << 16
 
 
 @dataclass(slots=True)
@@ -26,11 +32,10 @@ class CompiledKernel:
     """Machine code that is loaded into this process, and the manifest that says how to launch it."""
 
     manifest: Manifest
-    address: int
+    record: Array  # Its `layout.Code`.
     loaded: machine.Loaded
     fingerprint: int  # Of the machine code.
     compile_seconds: float  # When it was made, even if it has come from the cache since.
-    seconds_per_block: float = 0.0  # In its latest launch.
 
 
 def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> CompiledKernel:
@@ -57,11 +62,32 @@ def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Com
                 entry = _build(source, options, pipeline, numbers)
             disk_cache.keep(key, entry)
         description, _, code = entry.partition(b"\n")
-        native()  # The code calls the support routines.
-        loaded = machine.Loaded(code)
-    seconds, fields = json.loads(description)
-    manifest = _read_manifest(fields, spans, source)
-    return CompiledKernel(manifest, loaded.address(ENTRY), loaded, hash(code), seconds)
+        seconds, fields = json.loads(description)
+        manifest = _read_manifest(fields, spans, source)
+        loaded, record = _load(code, manifest)
+    return CompiledKernel(manifest, record, loaded, hash(code), seconds)
+
+
+def _load(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
+    """Loads machine code after the routines that it calls, and describes it for the routine that launches."""
+    native()
+    gather_output = load_printf() if manifest.prints else 0
+    scheduler = from_python("backends.cpu.support.scheduler", "run_block")[0] if manifest.is_resumable else 0
+    loaded, table = machine.Loaded(code), scratch_table(manifest)
+    fields = {
+        Code.RUN_BLOCKS: loaded.address(ENTRY),
+        Code.START_WORKER: loaded.address(START_WORKER),
+        Code.FINISH_WORKER: loaded.address(FINISH_WORKER),
+        Code.SCHEDULER: scheduler,
+        Code.GATHER_OUTPUT: gather_output,
+        Code.WORKER_BYTES: round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE),
+        Code.SCRATCH_BYTES: manifest.scratch_bytes,
+        Code.BLOCK_GRAIN: manifest.block_grain,
+        Code.IS_ORDERED: manifest.is_resumable,
+        Code.BRIEF_GRAINS: 0 if manifest.may_run_long else MANY_GRAINS,  # A guess, for its first launch.
+        Code.TABLE_LENGTH: len(table),
+    }
+    return loaded, np.array([*(fields[field] for field in sorted(fields)), *table.flat], np.int64)
 
 
 @contextmanager

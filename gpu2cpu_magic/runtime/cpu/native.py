@@ -1,43 +1,69 @@
 """The support routines, the launch record and the `@compiled` functions, loaded once into this process."""
 
 import ctypes
+from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from typing import NamedTuple
 
+from llvmlite import ir
 from llvmlite.binding import ffi
 
 from ...backends.cpu import machine
-from ...backends.cpu.layout import MOST_ARGUMENT_WORDS, WORD, Launch
-from ...backends.cpu.support.routines import support_module
+from ...backends.cpu.layout import LAUNCH_SYMBOL, MOST_ARGUMENT_WORDS, WORD, Launch
 from ...forks import compiling, hold_across_forks
 from .. import disk_cache
 
-CALLED_BY_KERNELS = ("fail", "notice", "find", "stray", "stray_lanes", "clock", "meet")
+SLOW_PATHS = ("fail", "notice", "find", "stray", "stray_lanes")
 
 # Any thread may be in LLVM, as it is while it frees a kernel's code.
 hold_across_forks(ffi.lib._lock)
+
+
+def _load(key: str, write_module: Callable[[], ir.Module]) -> machine.Loaded:
+    """Loads a module's machine code for good. It is written only if the disk cache lacks it."""
+    code = disk_cache.fetch(key)
+    if code is None:
+        code = machine.object_code(write_module())
+        disk_cache.keep(key, code)
+    loaded = machine.Loaded(code)
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(loaded))  # The pool's threads run it even as Python exits.
+    return loaded
+
+
+def _launch_module() -> ir.Module:
+    from ...backends.cpu.support.modules import launch_module
+
+    return launch_module()
+
+
+class Routine(NamedTuple):
+    """A native function of words. Other Python threads may run during a call."""
+
+    address: int
+    call: Callable[..., int]
 
 
 class Native:
     """The support routines, as Python calls them. `launch` is the process's one launch record, as words."""
 
     def __init__(self) -> None:
-        code = disk_cache.fetch("support")
-        if code is None:
-            code = machine.object_code(support_module())
-            disk_cache.keep("support", code)
         machine.provide("PyOS_setsig", ctypes.cast(ctypes.pythonapi.PyOS_setsig, ctypes.c_void_p).value or 0)
-        self._loaded = loaded = machine.Loaded(code)
-        for name in CALLED_BY_KERNELS:
+        loaded = _load("launch", _launch_module)
+        for name in SLOW_PATHS:
             machine.provide(f"gpu2cpu.{name}", loaded.address(f"gpu2cpu.{name}"))
+        machine.provide("gpu2cpu.clock", loaded.address("now"))
+        machine.provide("gpu2cpu.meet", loaded.address("meet"))
         record = ctypes.c_char * (WORD * (Launch.ARGUMENTS + MOST_ARGUMENT_WORDS))
-        self.launch = memoryview(record.from_address(loaded.address("gpu2cpu.launch"))).cast("B").cast("q")
-        self.work_address = loaded.address("gpu2cpu.work")
-        self.work = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self.work_address)
-        self.run_grid_address = loaded.address("gpu2cpu.run_grid")
-        self.run_grid = ctypes.CFUNCTYPE(ctypes.c_int64)(self.run_grid_address)
-        self.run_chunk = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(loaded.address("gpu2cpu.run_chunk"))
-        self.catch_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.catch_interrupts"))
-        self.release_interrupts = ctypes.PYFUNCTYPE(None)(loaded.address("gpu2cpu.release_interrupts"))
+        self.launch = memoryview(record.from_address(loaded.address(LAUNCH_SYMBOL))).cast("B").cast("q")
+
+        def routine(name: str, arity: int) -> Routine:
+            address = loaded.address(name)
+            return Routine(address, ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arity))(address))
+
+        self.run, self.interruptibly = routine("run", 1), routine("interruptibly", 3)
+        self.begin, self.run_alone = routine("begin", 1), routine("run_alone", 2)
+        self.conclude, self.share = routine("conclude", 0), routine("share", 3)
 
 
 _loaded: list[Native] = []
@@ -58,16 +84,18 @@ def from_python(module: str, *names: str) -> list[int]:
     """The addresses of a module's `@compiled` functions. It is imported only if the disk cache lacks them."""
     if module not in _from_python:
         with compiling:
-            _from_python.setdefault(module, machine.Loaded(_object_code(module, names)))
+            _from_python.setdefault(module, _load(module, partial(_module_of, module, names)))
     return list(map(_from_python[module].address, names))
 
 
-def _object_code(module: str, names: tuple[str, ...]) -> bytes:
-    code = disk_cache.fetch(module)
-    if code is None:
-        from ...backends.cpu.support.subset.functions import module_of
+def _module_of(module: str, names: tuple[str, ...]) -> ir.Module:
+    from ...backends.cpu.support.subset.functions import module_of
 
-        entries = [getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names]
-        code = machine.object_code(module_of(entries))
-        disk_cache.keep(module, code)
-    return code
+    return module_of([getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names])
+
+
+def load_printf() -> int:
+    """Lets kernels call `print_line`, and gives the address of `gather_output`."""
+    print_line, gather_output = from_python("backends.cpu.support.printing", "print_line", "gather_output")
+    machine.provide("gpu2cpu.print_line", print_line)
+    return gather_output

@@ -1,4 +1,4 @@
-"""The table through which generated code finds the allocation that an address is in."""
+"""The tables through which generated code finds the allocation that an address is in."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,8 @@ from ...backends.cpu.layout import Manifest, Named
 from ...ir.types import element_of
 from ..arguments.binding import Passed
 from ..arguments.memory import Array, Stretch, merge_overlapping
+
+NOTHING = (0, 0, 0, 0, 0)  # Every search finds a row, as a table starts with this one.
 
 
 def named_with(manifest: Manifest, memory: Sequence[Passed]) -> list[Named]:
@@ -20,26 +22,27 @@ def _is_as_writable(stretch: Stretch, neighbour: Passed) -> bool:
     return stretch.is_writable == neighbour.is_writable
 
 
-def allocation_table(
-    manifest: Manifest, memory: Sequence[Passed], scratches: range, shared_bytes: int
-) -> Array:
-    """Rows of `layout.Entry`, sorted by address: the arguments, and what is in each worker's scratch memory.
+def allocation_table(manifest: Manifest, memory: Sequence[Passed]) -> Array:
+    """Rows of `layout.Entry` for a launch's arguments, sorted by address.
 
     Arrays that touch, as views of one array may, become one allocation. It has the tag of the first of them
     that is writable. A tag is negative for memory that is read-only.
     """
     tags = {id(passed): tag for tag, passed in enumerate(memory, len(manifest.named) + 1)}
-    rows = [(0, 0, 0, 0, 0)]
+    rows = [NOTHING]
     for stretch in merge_overlapping(memory, _is_as_writable):
         for named in stretch.arrays:
             if named.is_writable:
                 break
         tag = tags[id(named)] if named.is_writable else -tags[id(named)]
         rows.append((stretch.start, stretch.end, 0, stretch.end - stretch.start, tag))
-    for scratch in scratches:
-        for local in manifest.reachable:
-            start = scratch + local.offset
-            size = shared_bytes if local.size < 0 else local.size
-            end = start + (local.copies * local.pitch - 1 if local.pitch else size)
-            rows.append((start, end, local.pitch, size, local.tag))
+    return np.array(sorted(rows), np.int64)
+
+
+def scratch_table(manifest: Manifest) -> Array:
+    """Rows of `layout.Entry` for what is in any worker's scratch memory, sorted by offset."""
+    rows = [NOTHING]
+    for local in manifest.reachable:
+        reach = local.copies * local.pitch - 1 if local.pitch else max(local.size, 0)
+        rows.append((local.offset, local.offset + reach, local.pitch, local.size, local.tag))
     return np.array(sorted(rows), np.int64)

@@ -14,13 +14,13 @@ from tempfile import TemporaryFile
 from typing import Any, NamedTuple, Protocol
 
 from ...analysis.points_to import PointsTo, Unknown
+from ...backends.cpu.layout import MOST_PRINTED_BYTES
 from ...diagnostics import Diagnostic, KernelError
 from ...ir.nodes import Parameter, Program, Variable
 from ...passes.pipeline import in_ssa_form
 from ..arguments.binding import Passed, address_of
 from ..arguments.memory import Array
 from ..cpu.executor import Outcome
-from ..cpu.printing import MOST_BYTES
 from ..kernel import Kernel
 from ..shapes import Configuration
 
@@ -140,4 +140,4 @@ def printing_into(outcome: Outcome, is_wanted: bool) -> Iterator[None]:
             os.dup2(original, 1)
             os.close(original)
             file.seek(0)
-            outcome.output = file.read(MOST_BYTES).decode(errors="replace")
+            outcome.output = file.read(MOST_PRINTED_BYTES).decode(errors="replace")

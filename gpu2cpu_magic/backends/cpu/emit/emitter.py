@@ -24,6 +24,7 @@ from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
 from ..memory.runs import RunAccess
+from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
 from ..values.pointers import FatPointer, Ramp
 
@@ -178,17 +179,20 @@ class OpEmitter(Context):
         self.stop_if(self.code.nonzero(bits), kind, op, rank, op.attributes["message"])
 
     def emit_printf(self, op: Op) -> None:
-        """Has Python format and print it, through the worker's record, once for each active lane."""
+        """Calls `support/printing.py` for each active lane, with the arguments in the worker's record."""
         code = self.code
         if len(op.operands) > MOST_PRINTED:
             raise CompileError(Diagnostic(f"printf takes at most {MOST_PRINTED} arguments", op.span, "limit"))
-        site = LONG(self.storage.site("print", op, len(op.operands), op.attributes.get("format")))
+        self.storage.manifest.prints = True
+        text = op.attributes.get("format")
+        literal = LONG(0) if text is None else c_string(code, text.encode(errors="surrogateescape"))
         with code.for_each_lane(self.active_bits(op)) as lane:
             words = [word for operand in op.operands for word in self._printed(operand, lane)]
             for position, word in enumerate(words):
                 code.write(self.worker, Worker.PRINTED + position, word)
-            code.call_address(code.read(self.launch, Launch.PRINT), VOID, [self.worker, site])
-        self.poll()  # Python is slow, so even a short loop of these may need interrupting.
+            arguments = [self.launch, self.worker, literal, LONG(len(op.operands))]
+            code.call_named("gpu2cpu.print_line", VOID, arguments, "nounwind")
+        self.poll()  # A wide field is slow, so even a short loop of these may need interrupting.
 
     def _printed(self, operand: Operand, lane: ir.Value) -> Values:
         """Two words for an argument: its bits and, for a string, how many bytes may be read there."""

@@ -1,30 +1,17 @@
-"""The native routines that all kernels share: sharing out the blocks, and the slow paths of guards.
+"""The slow paths of guards: reporting a fault, and finding the allocation that an address is in.
 
-They are written in LLVM IR, so that a launch needs neither a C compiler nor Numba. Each function marked
-`@_routine` writes the routine of its name: `work` writes `gpu2cpu.work`. Its docstring describes that
-routine. It is given a builder, the launch record and the routine's arguments, and returns its result.
+Each function marked `@_routine` writes the routine of its name: `find` writes `gpu2cpu.find`. Its docstring
+describes that routine. It is given a builder, the launch record and the routine's arguments, and returns its
+result.
 """
 
-import time
 from collections.abc import Callable
-from signal import SIGINT
 
 from llvmlite import ir
 
-from ..layout import (
-    CACHE_LINE,
-    LANE_IS_A_BLOCK,
-    MOST_ARGUMENT_WORDS,
-    MOST_FAULTS,
-    MOST_LANES,
-    WORD,
-    Entry,
-    Fault,
-    Launch,
-    Stop,
-    Worker,
-)
+from ..layout import LANE_IS_A_BLOCK, MOST_FAULTS, MOST_LANES, WORD, Code, Entry, Fault, Launch, Stop, Worker
 from ..llvm.builder import BIT, BYTES, INT, LONG, VOID, CodeBuilder, Values, define, lanes_in
+from .records import the_launch
 
 FOUND = ir.LiteralStructType([LONG] * 3)
 STRAY = (BYTES, *[LONG] * 7)  # worker, site, rank, base, size, tag, width (negative to write), alignment
@@ -37,21 +24,14 @@ def _routine(result: ir.Type, *parameters: ir.Type) -> Callable[[Callable[..., i
     return lambda write: _ROUTINES.append((write, result, parameters))
 
 
-def support_module() -> ir.Module:
-    """The module that holds every routine, and the process's one launch record."""
-    module = ir.Module()
-    words = ir.ArrayType(LONG, Launch.ARGUMENTS + MOST_ARGUMENT_WORDS)
-    launch = ir.GlobalVariable(module, words, "gpu2cpu.launch")
-    launch.initializer, launch.align = words(None), CACHE_LINE
-    ir.GlobalVariable(module, LONG, "gpu2cpu.python_handler").initializer = LONG(-1)
+def write_slow_paths(module: ir.Module) -> None:
     for write, result, parameters in _ROUTINES:
         code = define(module, f"gpu2cpu.{write.__name__}", result, *parameters)
-        value = write(code, code.bitcast(launch, BYTES), *code.function.args)
+        value = write(code, the_launch.write(code).pointer, *code.function.args)
         if value is None:
             code.ret_void()
         else:
             code.ret(value)
-    return module
 
 
 def readable(code: CodeBuilder, launch: ir.Value, addresses: ir.Value) -> ir.Value:
@@ -99,139 +79,6 @@ def _increment(code: CodeBuilder, record: ir.Value, word: int) -> ir.Value:
 
 def _stop(code: CodeBuilder, launch: ir.Value, reason: Stop) -> None:
     code.atomic_rmw("max", code.word_at(launch, Launch.STOP), LONG(reason.value), "monotonic")
-
-
-@_routine(LONG)
-def clock(code: CodeBuilder, _: ir.Value) -> ir.Value:
-    """The time in nanoseconds."""
-    now = code.variable(ir.ArrayType(LONG, 2)(None))
-    code.call_named("clock_gettime", INT, [INT(time.CLOCK_MONOTONIC), code.bitcast(now, BYTES)])
-    return code.add(code.mul(code.read(now, 0), LONG(10**9)), code.read(now, 1))
-
-
-def _of_worker(
-    code: CodeBuilder, launch: ir.Value, index: ir.Value, start: Launch, pitch: Launch
-) -> ir.Value:
-    """The record, or the scratch memory, of the worker with this number."""
-    return code.at(code.read(launch, start), code.mul(index, code.read(launch, pitch)))
-
-
-@_routine(VOID, LONG, LONG, LONG)
-def run_chunk(code: CodeBuilder, launch: ir.Value, index: ir.Value, first: ir.Value, end: ir.Value) -> None:
-    """Runs consecutive blocks as a worker, one row of the grid at a time."""
-    worker = _of_worker(code, launch, index, Launch.WORKERS, Launch.WORKER_BYTES)
-    scratch = _of_worker(code, launch, index, Launch.SCRATCH, Launch.SCRATCH_BYTES)
-    width, height = code.read(launch, Launch.GRID), code.read(launch, Launch.GRID + 1)
-    block = code.variable(first)
-    with code.loop_while(lambda: code.and_(code.below(code.load(block), end), _is_running(code, launch))):
-        row, x = code.udiv(code.load(block), width), code.urem(code.load(block), width)
-        count = code.smaller(code.sub(width, x), code.sub(end, code.load(block)))
-        numbers = x, code.add(x, count), code.urem(row, height), code.udiv(row, height)
-        span = [code.trunc(number, INT) for number in numbers]
-        code.call_address(code.read(launch, Launch.CODE), VOID, [launch, worker, scratch, *span])
-        code.store(code.add(code.load(block), count), block)
-
-
-def _is_running(code: CodeBuilder, launch: ir.Value) -> ir.Value:
-    return code.is_zero(code.volatile(code.word_at(launch, Launch.STOP)))
-
-
-@_routine(LONG, LONG)
-def work(code: CodeBuilder, launch: ir.Value, index: ir.Value) -> ir.Value:
-    """One core's part in a launch. Gives 1 if `Launch.PATIENCE` ran out, and 0 if no block is
-    left.
-
-    This is a simple form of work stealing. A core takes chunks from its own share of the blocks, in
-    increasing order, and then helps with the other shares. So from one launch to the next it runs much the
-    same blocks, and finds their data in its caches.
-    """
-    blocks, chunk, shares = (code.read(launch, word) for word in (Launch.BLOCKS, Launch.CHUNK, Launch.SHARES))
-    size = code.add(code.udiv(code.sub(blocks, LONG(1)), shares), LONG(1))
-    patience, started = code.read(launch, Launch.PATIENCE), _call(code, "clock")
-    finished = code.variable(LONG(0))  # How many shares it has found to be used up.
-    with code.loop_while(
-        lambda: code.and_(code.below(code.load(finished), shares), _is_running(code, launch))
-    ):
-        share = code.urem(code.add(index, code.load(finished)), shares)
-        owner = _of_worker(code, launch, share, Launch.WORKERS, Launch.WORKER_BYTES)
-        taken = code.atomic_rmw("add", code.word_at(owner, Worker.TAKEN), chunk, "monotonic")
-        start = code.mul(share, size)
-        first, end = code.add(start, taken), code.smaller(code.add(start, size), blocks)
-        following = code.add(first, chunk)
-        _call(code, "run_chunk", index, first, code.smaller(following, end))
-        is_used_up = code.icmp_unsigned(">=", following, end)
-        code.store(code.add(code.load(finished), code.zext(is_used_up, LONG)), finished)
-        with code.if_then(code.and_(code.nonzero(patience), code.below(following, blocks))):
-            waited = code.sub(_call(code, "clock"), started)
-            with code.if_then(code.icmp_signed(">", waited, patience)):
-                code.ret(LONG(1))
-    return LONG(0)
-
-
-def _add(code: CodeBuilder, launch: ir.Value, word: Launch, amount: int) -> ir.Value:
-    return code.atomic_rmw("add", code.word_at(launch, word), LONG(amount), "seq_cst")
-
-
-@_routine(LONG, LONG)
-def run_resident(code: CodeBuilder, launch: ir.Value, block: ir.Value) -> ir.Value:
-    """Runs one block of a cooperative launch, and counts it out."""
-    _call(code, "run_chunk", block, block, code.add(block, LONG(1)))
-    return _add(code, launch, Launch.RESIDENT, -1)
-
-
-@_routine(LONG)
-def run_grid(code: CodeBuilder, launch: ir.Value) -> ir.Value:
-    """Runs a cooperative launch, with a system thread for each block. Gives 1 if threads ran out."""
-    blocks, started = code.read(launch, Launch.BLOCKS), code.variable(LONG(1))
-    code.write(launch, Launch.RESIDENT, blocks)
-    code.write(launch, Launch.ARRIVED, LONG(0))
-
-    def worker(block: ir.Value) -> ir.Value:
-        return _of_worker(code, launch, block, Launch.WORKERS, Launch.WORKER_BYTES)
-
-    def start(block: ir.Value) -> ir.Value:
-        thread = code.at(worker(block), Worker.THREAD * WORD)
-        body = code.module.globals["gpu2cpu.run_resident"]
-        return code.is_zero(code.call_named("pthread_create", INT, [thread, LONG(0), body, block]))
-
-    def starts_another() -> ir.Value:
-        block = code.load(started)
-        is_wanted = code.below(block, blocks)
-        return code.either(is_wanted, lambda: [start(block)], lambda: [BIT(0)], likely=True)[0]
-
-    with code.loop_while(starts_another):
-        code.store(code.add(code.load(started), LONG(1)), started)
-    has_failed = code.below(code.load(started), blocks)
-    with code.if_then(has_failed):
-        _stop(code, launch, Stop.FAULT)
-    _call(code, "run_resident", LONG(0))
-    threads = code.load(started)
-    with code.if_then(code.icmp_unsigned(">", threads, LONG(1))), code.for_range(LONG(1), threads) as block:
-        code.call_named("pthread_join", INT, [code.read(worker(block), Worker.THREAD), LONG(0)])
-    code.write(launch, Launch.RESIDENT, LONG(0))
-    return code.zext(has_failed, LONG)
-
-
-@_routine(LONG)
-def meet(code: CodeBuilder, launch: ir.Value) -> ir.Value:
-    """The grid's barrier: waits until every block has called it as often. Gives 1 if one never will.
-
-    Each arrival takes a ticket from one counter, and waits for that to reach the next multiple of the number
-    of blocks.
-    """
-    blocks, ticket = code.read(launch, Launch.BLOCKS), _add(code, launch, Launch.ARRIVED, 1)
-    wanted = code.add(code.sub(ticket, code.urem(ticket, blocks)), blocks)
-    with code.loop_while(lambda: _is_running(code, launch)):
-        # In this order, as a block that has passed the barrier may end at any time.
-        resident, arrived = (
-            code.load_atomic(code.word_at(launch, word), "seq_cst", WORD)
-            for word in (Launch.RESIDENT, Launch.ARRIVED)
-        )
-        is_short = code.below(arrived, wanted)
-        with code.if_then(code.or_(code.not_(is_short), code.below(resident, blocks))):
-            code.ret(code.zext(is_short, LONG))
-        code.call_named("sched_yield", INT, [])
-    return LONG(1)
 
 
 @_routine(VOID, BYTES, *[LONG] * 6)
@@ -282,28 +129,40 @@ def fail(code: CodeBuilder, launch: ir.Value, *worker_site_and_rank: ir.Value) -
 def find(code: CodeBuilder, launch: ir.Value, address: ir.Value) -> ir.Value:
     """The base, size and tag of the allocation that an address is in or just past, or else zeros.
 
-    This is a binary search of the sorted table, like the object table of Jones and Kelly's bounds checker.
+    This is a binary search of a sorted table, like the object table of Jones and Kelly's bounds checker. All
+    the workers' scratch memory is laid out alike, so that has one table of its own, which is of offsets.
     """
-    table = code.read(launch, Launch.TABLE)
-    low, high = code.variable(LONG(0)), code.variable(LONG(0))
-    code.store(code.sub(code.read(launch, Launch.TABLE_LENGTH), LONG(1)), high)
+    kernel, scratch_bytes = code.read(launch, Launch.CODE), code.read(launch, Launch.SCRATCH_BYTES)
+    into_scratch = code.sub(address, code.read(launch, Launch.SCRATCH))
+    is_scratch = code.below(into_scratch, code.mul(code.read(launch, Launch.WORKER_COUNT), scratch_bytes))
+    table, length, key = code.either(
+        is_scratch,
+        lambda: [
+            code.address(code.word_at(kernel, Code.TABLE)),
+            code.read(kernel, Code.TABLE_LENGTH),
+            code.urem(into_scratch, scratch_bytes),
+        ],
+        lambda: [code.read(launch, Launch.TABLE), code.read(launch, Launch.TABLE_LENGTH), address],
+    )
+    low, high = code.variable(LONG(0)), code.variable(code.sub(length, LONG(1)))
     # The table starts with an empty row for address 0.
     with code.loop_while(lambda: code.icmp_signed("<", code.load(low), code.load(high))):
         middle = code.lshr(code.add(code.add(code.load(low), code.load(high)), LONG(1)), LONG(1))
-        is_before = code.below(address, code.read(_row(code, table, middle, Entry.WORDS), Entry.START))
+        is_before = code.below(key, code.read(_row(code, table, middle, Entry.WORDS), Entry.START))
         code.store(code.select(is_before, code.load(low), middle), low)
         code.store(code.select(is_before, code.sub(middle, LONG(1)), code.load(high)), high)
     entry = _row(code, table, code.load(low), Entry.WORDS)
     start, end, pitch, size, tag = (code.read(entry, word) for word in range(Entry.WORDS))
-
-    def start_of_copy() -> Values:
-        return [code.sub(address, code.urem(code.sub(address, start), pitch))]
-
-    (base,) = code.either(code.nonzero(pitch), start_of_copy, lambda: [start])
+    is_dynamic = code.icmp_signed("<", size, LONG(0))
+    size = code.select(is_dynamic, code.read(launch, Launch.SHARED_BYTES), size)
+    end = code.select(is_dynamic, code.add(start, size), end)
+    into_row = code.sub(key, start)
+    (offset,) = code.either(code.nonzero(pitch), lambda: [code.urem(into_row, pitch)], lambda: [into_row])
+    base = code.sub(address, offset)
     found = FOUND(None)
     for position, part in enumerate((base, size, tag)):
         found = code.insert_value(found, part, position)
-    return code.select(code.icmp_unsigned("<=", address, end), found, FOUND(None))
+    return code.select(code.icmp_unsigned("<=", key, end), found, FOUND(None))
 
 
 @_routine(LONG, *STRAY, LONG)
@@ -361,28 +220,3 @@ def stray_lanes(
             with code.if_then(code.equal(width, LONG(bytes))):
                 type = ir.IntType(8 * bytes)
                 code.store(code.load(code.at(source, 0, type), align=1), code.at(target, 0, type), align=1)
-
-
-# Python's own handler only sets a flag for the interpreter, which is not running during a launch.
-
-
-@_routine(VOID, INT)
-def interrupt(code: CodeBuilder, launch: ir.Value, _: ir.Value) -> None:
-    """The handler of Ctrl-C during a launch."""
-    _stop(code, launch, Stop.INTERRUPT)
-
-
-@_routine(VOID)
-def catch_interrupts(code: CodeBuilder, _: ir.Value) -> None:
-    """Installs that handler, and keeps Python's for `release_interrupts` to put back."""
-    ours = code.address(code.module.globals["gpu2cpu.interrupt"])
-    theirs = code.call_named("PyOS_setsig", LONG, [INT(SIGINT.value), ours])
-    code.store(theirs, code.module.globals["gpu2cpu.python_handler"])
-
-
-@_routine(VOID)
-def release_interrupts(code: CodeBuilder, _: ir.Value) -> None:
-    saved = code.module.globals["gpu2cpu.python_handler"]
-    with code.if_then(code.icmp_signed("!=", code.load(saved), LONG(-1))):
-        code.call_named("PyOS_setsig", LONG, [INT(SIGINT.value), code.load(saved)])
-        code.store(LONG(-1), saved)

@@ -1,4 +1,4 @@
-"""A compiler for a small subset of Python, in which the scheduler and the observers are written.
+"""A compiler for a small subset of Python, in which the support routines and the observers are written.
 
 They run between a kernel's accesses, so they must be machine code. Numba would take a tenth of a second over
 each of their eighty functions, mostly to infer types. Here there is nothing to infer, so one walk over a

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 
 from ...llvm.builder import BIT, BYTES, LONG, CodeBuilder
-from .language import Compiled, Viewer, call_address
+from .language import Compiled, Intrinsic, Viewer, call_address
 from .values import Refusal, Value, View, as_word, divide, magnitude, operate
 
 COMPARISONS = {ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
@@ -17,10 +17,16 @@ Call = Callable[[CodeBuilder, Compiled, list[Value]], Value | None]
 
 
 class Expressions:
-    """The expressions of one function. `call` writes a call of another."""
+    """The expressions of one function. `call` writes a call of another, and `function_for` finds that one."""
 
-    def __init__(self, code: CodeBuilder, function: Callable[..., Any], call: Call) -> None:
-        self.code, self._call = code, call
+    def __init__(
+        self,
+        code: CodeBuilder,
+        function: Callable[..., Any],
+        call: Call,
+        function_for: Callable[[Compiled], ir.Function],
+    ) -> None:
+        self.code, self._call, self._function_for = code, call, function_for
         self._globals = vars(builtins) | function.__globals__
         self._local_names = function.__code__.co_varnames
         # Each variable's place on the stack, which LLVM turns into a register, and its dtype if it is a view.
@@ -57,6 +63,8 @@ class Expressions:
         code = self.code
         if isinstance(constant := self.global_named(node), int):
             return LONG(int(constant))
+        if isinstance(constant, Compiled):
+            return code.address(self._function_for(constant))
         match node:
             case ast.Constant(int(number)):
                 return LONG(int(number))
@@ -146,6 +154,8 @@ class Expressions:
             raise Refusal("arguments must be given by position")
         if isinstance(callee, Compiled):
             return self._call(code, callee, list(map(self.value, node.args)))
+        if isinstance(callee, Intrinsic):
+            return callee.write(code, *map(self.value, node.args))
         match node.func, list(map(self.word, node.args)):
             case _, [address] if isinstance(callee, Viewer):
                 return View(code.inttoptr(address, BYTES), callee.dtype)

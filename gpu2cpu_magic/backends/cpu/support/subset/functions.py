@@ -81,9 +81,8 @@ class _ModuleWriter:
             code = define(self.module, name, _llvm_type(result), *map(_llvm_type, parameters.values()))
             code.function.linkage = "" if is_public else "internal"
             self._written[callee] = code.function
-            _FunctionWriter(code, function, Expressions(code, function, self._call)).write(
-                self._tree(function)
-            )
+            expressions = Expressions(code, function, self._call, self.function_for)
+            _FunctionWriter(code, function, expressions).write(self._tree(function))
         return self._written[callee]
 
     def _tree(self, function: Callable[..., Any]) -> ast.FunctionDef:

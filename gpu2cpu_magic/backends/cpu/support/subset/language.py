@@ -7,6 +7,7 @@
     statements   assignments, `if`, `while`, `for` over `range` or `set_bits`, `break`, `continue`, `return`
     operators    `+ - * // % << >> & | ^ ~`, comparisons, `in (a, b)`, `and`, `or`, `not`, `a if c else b`
     built in     `min`, `max`, `divmod`, `int`, and the methods `bit_count` and `bit_length`
+    intrinsics   An `Intrinsic` adds an operation. A compiled function's bare name gives its address.
 
 They mean what they do in Python, as long as no divisor is 0, every range rises, and no shift is by over 63.
 """
@@ -32,6 +33,16 @@ class Compiled:
 def compiled(function: Callable[..., Any]) -> Compiled:
     """Marks a function as one that compiled code may call."""
     return Compiled(function)
+
+
+@dataclass(frozen=True)
+class Intrinsic:
+    """An operation that is written in LLVM IR. `write` takes a builder and the arguments' values."""
+
+    write: Callable[..., Any]
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise NotImplementedError("only compiled code has intrinsics")
 
 
 @dataclass(frozen=True)
