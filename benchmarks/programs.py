@@ -8,7 +8,9 @@ import os
 import shutil
 import subprocess
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -100,27 +102,52 @@ def run_cell(shell: InteractiveShell, flags: str, cell: str) -> tuple[float, str
         return time.perf_counter() - started, output.getvalue()
 
 
-def nvcc_seconds(folder: Path, define: str) -> float:
+def nvcc_seconds(folder: Path, source: str, flag: str) -> float:
     time.sleep(THINKING_TIME)
-    (folder / "small.cu").write_text(SMALL)
+    (folder / "small.cu").write_text(source)
     started = time.perf_counter()
-    subprocess.run(["nvcc", define, "small.cu", "-o", "small"], cwd=folder, check=True)
+    subprocess.run(["nvcc", flag, "small.cu", "-o", "small"], cwd=folder, check=True)
     return time.perf_counter() - started
 
 
-def main() -> None:
+def new_shell(cache: str) -> InteractiveShell:
+    os.environ["GPU2CPU_CACHE_DIR"] = cache
+    shell = InteractiveShell.instance()
+    shell.run_line_magic("load_ext", "gpu2cpu_magic")
+    return shell
+
+
+def seconds_with_an_empty_cache() -> float:
     with TemporaryDirectory() as folder:
-        os.environ["GPU2CPU_CACHE_DIR"] = folder
-        shell = InteractiveShell.instance()
-        shell.run_line_magic("load_ext", "gpu2cpu_magic")
-        print(f"first program, with an empty cache: {run_cell(shell, '-DNUMBER=1', SMALL)[0]:.2f} s")
+        return run_cell(new_shell(folder), "-DNUMBER=1", SMALL)[0]
+
+
+def first_program() -> None:
+    """Each round has a new process, which has imported nothing of the compiler."""
+    ours, theirs = [], []
+    for _ in range(ROUNDS):
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            ours.append(process.submit(seconds_with_an_empty_cache).result())
+        if shutil.which("nvcc"):
+            with TemporaryDirectory() as folder:
+                theirs.append(nvcc_seconds(Path(folder), "__global__ void k() {}", "-c"))
+    print(f"first program, with an empty cache: {median(ours):.2f} s")
+    if theirs:
+        ratio = median(ours) / median(theirs)
+        print(f"nvcc -c on an empty kernel: {median(theirs):.2f} s; we take {ratio:.2f} times that")
+
+
+def later_programs() -> None:
+    with TemporaryDirectory() as folder:
+        shell = new_shell(folder)
+        run_cell(shell, "-DNUMBER=1", SMALL)
         ours, theirs = [], []
         for number in range(2, 2 + ROUNDS):
             seconds, output = run_cell(shell, f"-DNUMBER={number}", SMALL)
             assert float(output) == 999 * (1 + number)
             ours.append(seconds)
             if shutil.which("nvcc"):
-                theirs.append(nvcc_seconds(Path(folder), f"-DNUMBER={number}"))
+                theirs.append(nvcc_seconds(Path(folder), SMALL, f"-DNUMBER={number}"))
         print(f"from cell to output: {median(ours):.2f} s")
         if theirs:
             ratio = median(ours) / median(theirs)
@@ -133,4 +160,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    first_program()
+    later_programs()

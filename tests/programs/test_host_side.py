@@ -9,7 +9,9 @@ from gpu2cpu_magic.frontend import library
 from gpu2cpu_magic.frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS, macros_of
 from gpu2cpu_magic.frontend.text.preprocessor import Preprocessor
 from gpu2cpu_magic.frontend.text.tokens import source_of
-from gpu2cpu_magic.programs.build import headers, toolchain
+from gpu2cpu_magic.programs.build import headers, runtime_library, toolchain
+from gpu2cpu_magic.programs.parent.endings import Ledger
+from gpu2cpu_magic.programs.parent.running import Relay, WorkerProcess
 from gpu2cpu_magic.system import predefined_macros
 
 GUARDS = {*RUNTIME_GUARDS, *(guard for header in HEADERS.values() for guard in header.guards)}
@@ -106,3 +108,25 @@ def test_a_file_in_utf_16_is_called_that(command, culprit, encoding, main):
     ran = command("run", main, files=files | {culprit: files[culprit].encode(encoding)})
     assert ran.returncode == 1
     assert f"{culprit}` is saved as UTF-16" in ran.stderr and "save it as UTF-8" in ran.stderr
+
+
+def test_each_file_of_the_runtime_is_in_one_part():
+    listed = [f"{name}.cpp" for part in runtime_library.PARTS.values() for name in part.split()]
+    assert sorted(listed) == sorted(
+        str(file.relative_to(toolchain.HOST)) for file in toolchain.HOST.rglob("*.cpp")
+    )
+
+
+@pytest.mark.parametrize(("arguments", "no_alias"), [("a, a + 1, b", True), ("a, b, b + 1", False)])
+def test_pointers_into_one_allocation_alias_only_if_one_is_written(build, arguments, no_alias):
+    source = f"""
+    __global__ void add(const int *x, const int *y, int *sum) {{ *sum = *x + *y; }}
+    int main() {{
+        int *a, *b;
+        cudaMalloc(&a, 8), cudaMalloc(&b, 8);
+        add<<<1, 1>>>({arguments});
+    }}"""
+    worker = WorkerProcess(is_relayed=True)
+    worker.load(build(source)[0], ["main"])
+    assert worker.watch(Ledger(print), Relay()) == 0
+    assert [launch.no_alias for launch in worker.latest_launches.values()] == [no_alias]

@@ -6,4 +6,6 @@
 2. `rewriting` makes that plain C++. Kernels become `stubs`, and templates' `instances` are listed.
 3. Meanwhile `host_uses` looks for a mistake that C++ allows, and `polling` for an idiom that needs care.
 4. The host's compiler and linker make a library, and `host_messages` puts what they say into our format.
+
+The program is linked with `runtime_library`, which is built beside it the first time.
 """

@@ -3,7 +3,7 @@
 import os
 import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -23,6 +23,7 @@ from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
 from .instances import Instances
 from .rewriting import removed_names, rewrite
+from .runtime_library import RuntimeLibrary
 from .stubs import Stubs
 
 LANGUAGES = {".cu": "cu", ".c": "c", **dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")}
@@ -101,8 +102,8 @@ def read_device_code(file: Input, settings: Settings, is_in_program: bool | None
 
 @contextmanager
 def builder(settings: Settings, warn: Callable[[Diagnostic], None]) -> Iterator["ProgramBuilder"]:
-    with TemporaryDirectory(prefix="gpu2cpu-") as folder:
-        yield ProgramBuilder(settings, warn, Path(folder))
+    with TemporaryDirectory(prefix="gpu2cpu-") as folder, ExitStack() as held:
+        yield ProgramBuilder(settings, warn, Path(folder), RuntimeLibrary(Path(folder), held))
 
 
 class ProgramBuilder:
@@ -111,9 +112,11 @@ class ProgramBuilder:
     `units` has the device code of each .cu file that has been compiled, by its key.
     """
 
-    def __init__(self, settings: Settings, warn: Callable[[Diagnostic], None], folder: Path) -> None:
+    def __init__(
+        self, settings: Settings, warn: Callable[[Diagnostic], None], folder: Path, runtime: RuntimeLibrary
+    ) -> None:
         self.units: dict[str, frontend.Unit] = {}
-        self._settings, self._warn, self._folder = settings, warn, folder
+        self._settings, self._warn, self._folder, self._runtime = settings, warn, folder, runtime
         self._device_code: dict[Input, frontend.Unit] = {}
         self._linked: frontend.Unit | None = None
         self._compiler = toolchain.compiler()
@@ -126,6 +129,7 @@ class ProgramBuilder:
         self, files: Sequence[Input], needs_main: bool = True, first: frontend.Unit | None = None
     ) -> Executable:
         """Compiles and links them all. `first` is the first file's device code, if that has been read."""
+        self._runtime.start()
         self._device_code = {files[0]: first} if first else {}
         in_cuda = [file for file in files if self._language(file) == "cu"]
         if len(in_cuda) > 1:
@@ -258,7 +262,7 @@ class ProgramBuilder:
 
     def link(self, parts: Sequence[ObjectFile | Path], needs_main: bool = True) -> Executable:
         """Links the parts and our runtime into a shared library, and gathers their device code."""
-        built = Executable(b"", toolchain.runtime_library(self._folder), {}, {})
+        built = Executable(b"", self._runtime.finish(any(map(_may_call_blas, parts))), {}, {})
         paths = []
         for number, part in enumerate(parts):
             if isinstance(part, Path):
@@ -281,6 +285,11 @@ class ProgramBuilder:
             raise CompileError(*errors or [Diagnostic(said[:2000].strip(), None, "link")])
         built.library = output.read_bytes()
         return built
+
+
+def _may_call_blas(part: ObjectFile | Path) -> bool:
+    """An object file has the names of all that it calls. Another compiler's may be compressed."""
+    return isinstance(part, Path) or b"cublas" in part.machine_code
 
 
 def _pickled(unit: frontend.Unit) -> bytes:

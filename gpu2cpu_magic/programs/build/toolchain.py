@@ -1,4 +1,4 @@
-"""The system's C++ compiler, and the CUDA runtime that it builds once and the disk cache keeps."""
+"""The system's C++ compiler, and how it is run."""
 
 import os
 import platform
@@ -9,16 +9,10 @@ import signal
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from enum import IntEnum
 from pathlib import Path
 
-from ...backends.cpu import layout
 from ...diagnostics import CompileError, Diagnostic
-from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
-from ...runtime import disk_cache, shapes
 from ...system import IS_MAC
-from ..executable import PROGRAM_FILE, RUNTIME_FILE
-from ..protocol import HEAP_TAG, Prepared
 
 INCLUDE, HOST = Path(__file__).parents[1] / "include", Path(__file__).parents[1] / "host"
 REQUIRE_MAIN = "-Wl,-u,_main" if IS_MAC else "-Wl,--require-defined=main"
@@ -63,28 +57,43 @@ def compiler() -> list[str]:
     raise NoCompiler(Diagnostic(message, None, "compiler", notes=notes))
 
 
-def run_tool(command: Sequence[str | Path], folder: Path) -> tuple[bool, str]:
-    """Runs a compiler or a linker, and returns whether it succeeded and what it said.
+class Tool:
+    """A compiler or a linker, which runs from when this is made, and at most until its `with` ends.
 
     Its temporary files go in `folder`, in case it is killed.
     """
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=os.environ | {"LC_ALL": "C", "TMPDIR": str(folder)},
-        process_group=0,
-    ) as process:
+
+    def __init__(self, command: Sequence[str | Path], folder: Path) -> None:
+        self._process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=os.environ | {"LC_ALL": "C", "TMPDIR": str(folder)},
+            process_group=0,
+        )
+
+    def __enter__(self) -> "Tool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._process as process:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def wait(self) -> tuple[bool, str]:
+        """Returns whether it succeeded, and what it said."""
         try:
-            said = process.communicate(timeout=LONGEST_COMPILE)[0]
+            said = self._process.communicate(timeout=LONGEST_COMPILE)[0]
         except subprocess.TimeoutExpired:
             message = f"the C++ compiler took more than {LONGEST_COMPILE} s"
             raise CompileError(Diagnostic(message, None, "limit")) from None
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
-    return process.returncode == 0, said.decode(errors="replace")
+        return self._process.returncode == 0, said.decode(errors="replace")
+
+
+def run_tool(command: Sequence[str | Path], folder: Path) -> tuple[bool, str]:
+    with Tool(command, folder) as tool:
+        return tool.wait()
 
 
 def is_system_header(path: str) -> bool:
@@ -96,45 +105,3 @@ def shared_library_flags(name: str) -> list[str]:
     if IS_MAC:
         return ["-dynamiclib", "-pthread", "-install_name", f"@loader_path/{name}"]
     return ["-shared", "-pthread", f"-Wl,-soname,{name},-Bsymbolic,--no-undefined"]
-
-
-def _layout_header() -> str:
-    """The constants that the runtime shares with Python, so that each is written once."""
-    records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Ending, layout.Entry, Prepared]
-    numbers = {
-        "MOST_THREADS": MOST_THREADS,
-        "MOST_RESIDENT": layout.MOST_RESIDENT,
-        "MOST_SHARED_BYTES": shapes.MOST_SHARED_BYTES,
-        "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
-        "HEAP_TAG": HEAP_TAG,
-        "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
-        "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),
-    }
-    lines = [f"constexpr int64_t {name} = {value};" for name, value in numbers.items()]
-    for record in records:
-        words = ", ".join(f"{name} = {member.value}" for name, member in record.__members__.items())
-        lines.append(f"struct {record.__name__} {{ static constexpr int {words}; }};")
-    lines.append(f'constexpr char PROGRAM_FILE[] = "{PROGRAM_FILE}";')
-    lines.append(f'constexpr char RUNTIME_FILE[] = "{RUNTIME_FILE}";')
-    return "#include <cstdint>\nnamespace layout {\n" + "\n".join(lines) + "\n}\n"
-
-
-def runtime_library(folder: Path) -> bytes:
-    """The CUDA runtime in `host/`, as a shared library. All its files are compiled as one."""
-    command = compiler()
-    sources = [file.relative_to(HOST) for file in sorted(HOST.rglob("*.cpp"))]
-    text = _layout_header() + "".join(f'#include "{name}"\n' for name in sources)
-    files = [Path(command[0]), *sorted(HOST.rglob("*.*")), *sorted(INCLUDE.iterdir())]
-    key = repr((text, command, [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]))
-    if library := disk_cache.fetch(key):
-        return library
-    source, output = folder / "runtime.cpp", folder / RUNTIME_FILE
-    source.write_text(text)
-    flags = ["-std=gnu++17", "-O1", "-fPIC", f"-I{HOST}", f"-I{INCLUDE}", *shared_library_flags(RUNTIME_FILE)]
-    succeeded, said = run_tool([*command, *flags, source, "-o", output, "-ldl"], folder)
-    if not succeeded:
-        message = f"{command[0]} could not build the CUDA runtime, which needs C++17"
-        raise CompileError(Diagnostic(message, None, "compiler", notes=(said[:2000].strip(),)))
-    library = output.read_bytes()
-    disk_cache.keep(key, library)
-    return library

@@ -23,10 +23,10 @@ namespace blas {
 constexpr double WORTH_SHARING = 4e6;  // Multiplications.
 constexpr Matrices NOTHING = {};
 
-auto &handles = *new Handles<cublasContext>{"a cuBLAS handle"};
+auto &handles = *new Handles<cublasContext>{{"a cuBLAS handle"}};
 
 // cuBLAS's own failures do not show in cudaGetLastError.
-cublasStatus_t call(const std::function<void()> &body) {
+cublasStatus_t call(Body body) {
     cudaError_t earlier = last_error, code = api(body);
     if (sticky_error) return CUBLAS_STATUS_EXECUTION_FAILED;
     last_error = earlier;

@@ -190,7 +190,7 @@ void fill(Side to, int byte, cudaExtent box, cudaStream_t stream, Form form) {
 
 // A copy that blocks also waits for the kernels before it, whose output then appears.
 cudaError_t blocking(cudaError_t result) {
-    query(flush_device_output);
+    query([] { flush_device_output(); });
     return result;
 }
 

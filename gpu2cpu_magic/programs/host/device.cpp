@@ -129,7 +129,7 @@ cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig *banks) {
 }
 
 // These do nothing, but like any call they show a kernel's failure.
-static void nothing() {}
+static const auto nothing = [] {};
 cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig) { return api(nothing); }
 cudaError_t cudaCtxResetPersistingL2Cache() { return api(nothing); }
 cudaError_t cudaProfilerStart() { return api(nothing); }
@@ -142,7 +142,7 @@ void gpu2cpu::wait_for_device() {
     host_waits_for_device();
 }
 
-cudaError_t cudaDeviceSynchronize() { return api(wait_for_device); }
+cudaError_t cudaDeviceSynchronize() { return api([] { wait_for_device(); }); }
 
 cudaError_t cudaDeviceReset() {
     return query([] {

@@ -30,25 +30,35 @@ std::string format(const char *pattern, ...) {
     return text;
 }
 
-void refuse(cudaError_t code, const char *kind, std::string message, std::string note) {
-    throw Refusal{code, kind, message, note};
+void refuse(cudaError_t code, const char *kind, Text message, Text note) {
+    throw Refusal{code, kind, message.characters, note.characters};
 }
 
-void invalid(const char *kind, std::string message, std::string note) {
+void invalid(const char *kind, Text message, Text note) {
     refuse(cudaErrorInvalidValue, kind, message, note);
 }
 
-void warn(const char *kind, const std::string &message, const std::string &note) {
-    bridge.mistake(cudaSuccess, false, kind, message.c_str(), note.c_str(), &current_site());
+void warn(const char *kind, Text message, Text note) {
+    bridge.mistake(cudaSuccess, false, kind, message.characters, note.characters, &current_site());
 }
 
 bool is_first_time_at_site() {
-    static auto &seen = *new std::set<std::pair<const char *, int>>;
-    return seen.insert({current_site().file, current_site().line}).second;
+    constexpr int ADDRESS_BITS = 47;
+    static auto &seen = *new std::set<Address>;
+    return seen.insert(Address(current_site().file) + (Address(current_site().line) << ADDRESS_BITS)).second;
 }
 
-void blame(const char *kind, const std::string &message, const std::string &note) {
-    bridge.mistake(cudaSuccess, true, kind, message.c_str(), note.c_str(), &current_site());
+void blame(const char *kind, Text message, Text note) {
+    bridge.mistake(cudaSuccess, true, kind, message.characters, note.characters, &current_site());
+}
+
+void LiveHandles::add(const void *handle) { live.insert(Address(handle)); }
+void LiveHandles::remove(const void *handle) { live.erase(Address(handle)); }
+
+void LiveHandles::check(const void *handle) const {
+    if (!live.count(Address(handle)))
+        refuse(cudaErrorInvalidResourceHandle, strstr(current_site().word, "Destroy") ? nullptr : "use-after-free",
+               format("was given %s that was never created, or has been destroyed", noun));
 }
 
 // Tells Python that the program has seen an error, unless the call's result is thrown away.
@@ -58,7 +68,7 @@ static cudaError_t handed_over(cudaError_t code) {
 }
 
 // The caller holds the lock.
-static cudaError_t attempt(const std::function<void()> &body) {
+static cudaError_t attempt(Body body) {
     InsideRuntime inside;
     try {
         body();
@@ -70,13 +80,13 @@ static cudaError_t attempt(const std::function<void()> &body) {
     }
 }
 
-cudaError_t query(const std::function<void()> &body) {
+cudaError_t query(Body body) {
     std::lock_guard locked(the_lock);
     return attempt(body);
 }
 
 // A kernel's failure shows at the next call that uses the device, as a GPU would not have started it before.
-cudaError_t api(const std::function<void()> &body) {
+cudaError_t api(Body body) {
     std::lock_guard locked(the_lock);
     is_sticky_error_known = sticky_error;
     if (!sticky_error) return attempt(body);

@@ -9,8 +9,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <deque>
-
 #include "races/races.h"
 
 namespace gpu2cpu {
@@ -23,7 +21,8 @@ struct Heap {
     Address hidden = 0, next[2] = {};
     size_t part = LARGEST_PART, page = getpagesize();
     std::map<Address, Allocation> live, freed;  // By readable address.
-    std::deque<Address> freed_in_order;
+    Address latest_freed[MOST_REMEMBERED] = {};  // A ring.
+    size_t free_count = 0;
     std::vector<Row> table;  // Empty when it is out of date.
 
     Heap() {
@@ -114,11 +113,8 @@ void release(Allocation &allocation) {
         allocation.is_freed = true;
         allocation.freed = current_site();
         heap.freed[entry->first] = allocation;
-        heap.freed_in_order.push_back(entry->first);
-    }
-    if (heap.freed_in_order.size() > MOST_REMEMBERED) {
-        heap.freed.erase(heap.freed_in_order.front());
-        heap.freed_in_order.pop_front();
+        Address &oldest = heap.latest_freed[heap.free_count++ % MOST_REMEMBERED];
+        heap.freed.erase(std::exchange(oldest, entry->first));
     }
     heap.live.erase(entry);
     heap.table.clear();

@@ -4,7 +4,6 @@
 namespace gpu2cpu {
 
 static thread_local const Chevrons *innermost_launch;
-static auto &kernels_by_stub = *new std::map<const void *, Kernel *>;
 
 Chevrons::Chevrons(Site site, dim3 grid, dim3 block, size_t shared_bytes, cudaStream_t stream)
     : At(site), configuration{grid, block, shared_bytes, stream}, outer_launch(innermost_launch) {
@@ -14,7 +13,7 @@ Chevrons::Chevrons(Site site, dim3 grid, dim3 block, size_t shared_bytes, cudaSt
 Chevrons::~Chevrons() { innermost_launch = outer_launch; }
 
 void register_kernel(const void *stub, Kernel &kernel) {
-    kernels_by_stub[stub] = &kernel;
+    kernels_by_stub[Address(stub)] = &kernel;
     kernel.state = new KernelState{size_t(layout::MOST_SHARED_BYTES - kernel.shared_bytes)};
 }
 
@@ -31,7 +30,7 @@ Kernel &register_instance(const char *const *table, const char *name, const void
 }
 
 static Kernel &kernel_of(const void *stub) {
-    auto found = kernels_by_stub.find(stub);
+    auto found = kernels_by_stub.find(Address(stub));
     if (found == kernels_by_stub.end())
         refuse(cudaErrorInvalidDeviceFunction, "launch", "needs a __global__ function");
     return *found->second;
@@ -69,14 +68,19 @@ static void check_shape(const Kernel &kernel, const Configuration &shape) {
 
 // Adds a launch to a graph. The arguments are copied, as they are gone by the time that the graph runs.
 static void capture(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    auto copies = std::make_shared<std::vector<std::vector<char>>>();
-    std::vector<const void *> addresses;
+    auto room_for = [&kernel](int i) { return round_up(kernel.parameters[i].size, alignof(max_align_t)); };
+    std::vector<char> copies;
     for (int i = 0; i < kernel.parameter_count; i++) {
-        auto &copy = copies->emplace_back(kernel.parameters[i].size);
-        if (arguments[i]) memcpy(copy.data(), arguments[i], copy.size());
-        addresses.push_back(copy.data());
+        size_t start = copies.size();
+        copies.resize(start + room_for(i));
+        if (arguments[i]) memcpy(&copies[start], arguments[i], kernel.parameters[i].size);
     }
-    submit(shape.stream, [&kernel, shape, copies, addresses] { run(kernel, shape, addresses.data()); });
+    submit(shape.stream, [&kernel, shape, room_for, copies]() mutable {
+        std::vector<Address> addresses(kernel.parameter_count);
+        for (int i = 0, start = 0; i < kernel.parameter_count; start += room_for(i++))
+            addresses[i] = Address(&copies[start]);
+        run(kernel, shape, (const void *const *)addresses.data());
+    });
 }
 
 static void start(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
@@ -91,13 +95,12 @@ void launch(Kernel &kernel, const void *const *arguments) {
     site.is_ignored = true;
     site.label = kernel.name;
     At here(site);
-    auto body = [&] {
+    api([&] {
         if (!chevrons)
             refuse(cudaErrorMissingConfiguration, "launch",
                    "did not run: it was called without <<<grid, block>>>");
         start(kernel, chevrons->configuration, arguments);
-    };
-    api(std::ref(body));
+    });
 }
 
 }

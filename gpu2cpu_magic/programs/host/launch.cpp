@@ -8,7 +8,6 @@ using namespace layout;
 
 static const Word *running_plan;
 static std::string &device_output = *new std::string;
-static auto &latest_launches = *new std::map<Kernel *, std::pair<Configuration, bool>>;
 
 void *pointer_argument(const Kernel &kernel, const void *const *arguments, int position) {
     bool is_pointer = arguments[position] && kernel.parameters[position].kind == Parameter::Pointer;
@@ -42,12 +41,21 @@ static bool has_no_alias(Kernel &kernel, const void *const *arguments) {
 }
 
 static const Word *plan_for(Kernel &kernel, const Configuration &shape, bool no_alias) {
+    KernelState &state = *kernel.state;
+    state.latest_shape = shape;
+    state.latest_no_alias = no_alias;
+    state.has_unreported_launch = true;
+
     dim3 block = shape.block;
     bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x;
-    const Word *&plan = kernel.state->plans[{block.x, block.y, block.z, is_huge, no_alias}];
-    if (!plan) untimed([&] { plan = bridge.prepare(kernel.key, &shape, no_alias); });
-    latest_launches[&kernel] = {shape, no_alias};
-    return plan;
+    for (const Plan *plan = state.newest_plan; plan; plan = plan->older) {
+        bool has_same_block = plan->block.x == block.x && plan->block.y == block.y && plan->block.z == block.z;
+        if (has_same_block && plan->is_huge == is_huge && plan->no_alias == no_alias) return plan->prepared;
+    }
+    const Word *prepared;
+    untimed([&] { prepared = bridge.prepare(kernel.key, &shape, no_alias); });
+    state.newest_plan = new Plan{block, is_huge, no_alias, prepared, state.newest_plan};
+    return prepared;
 }
 
 // A pointer comes with the bytes from there to the end of its allocation. One into no allocation has none.
@@ -154,8 +162,9 @@ void flush_device_output() {
 
 // For the pass explorer, which learns of a shape when it is prepared.
 static void report_latest_shapes() {
-    for (auto &[kernel, latest] : std::exchange(latest_launches, {}))
-        bridge.prepare(kernel->key, &latest.first, latest.second);
+    for (auto &[stub, kernel] : kernels_by_stub)
+        if (std::exchange(kernel->state->has_unreported_launch, false))
+            bridge.prepare(kernel->key, &kernel->state->latest_shape, kernel->state->latest_no_alias);
 }
 
 static void finish() {
@@ -187,7 +196,7 @@ extern "C" void gpu2cpu_connect(const Bridge *given) {
 
 // What ends a call from Python. Gives the error that the device is stuck with, if any.
 extern "C" int gpu2cpu_settle() {
-    query(wait_for_device);
+    query([] { wait_for_device(); });
     forget_host_races();
     report_latest_shapes();
     fflush(nullptr);

@@ -1,5 +1,5 @@
-// CUDA's runtime API, for a program in the worker process. Its files are compiled as one, after a header that
-// `toolchain.py` makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
+// CUDA's runtime API, for a program in the worker process. `runtime_library.py` compiles its files, after
+// a header that it makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
 // first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
@@ -14,11 +14,9 @@
 #include <cstring>
 #include <functional>
 #include <map>
-#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -30,6 +28,19 @@ using Word = int64_t;
 using Address = uintptr_t;
 struct Matrices;
 struct Race;
+
+// A reference to a lambda, like C++26's `std::function_ref`. A `std::function` for each of the API's many lambdas
+// would add a third to the time that this library takes to compile.
+class Body {
+  public:
+    template <class Lambda>
+    Body(const Lambda &lambda) : lambda(&lambda), call([](const void *given) { (*(const Lambda *)given)(); }) {}
+    void operator()() const { call(lambda); }
+
+  private:
+    const void *lambda;
+    void (*call)(const void *lambda);
+};
 
 // What Python provides. `bridge.py` has the same fields in the same order.
 struct Bridge {
@@ -62,20 +73,27 @@ struct Refusal {
     std::string message, note;
 };
 
+// Text that is lent to a call. Unlike a `std::string`, it leaves the caller nothing to clean up.
+struct Text {
+    Text(const char *characters) : characters(characters) {}
+    Text(const std::string &string) : characters(string.c_str()) {}
+    const char *characters;
+};
+
 std::string format(const char *pattern, ...) __attribute__((format(printf, 1, 2)));
-[[noreturn]] void refuse(cudaError_t code, const char *kind, std::string message, std::string note = "");
-[[noreturn]] void invalid(const char *kind, std::string message, std::string note = "");  // The usual code.
-void warn(const char *kind, const std::string &message, const std::string &note = "");
+[[noreturn]] void refuse(cudaError_t code, const char *kind, Text message, Text note = "");
+[[noreturn]] void invalid(const char *kind, Text message, Text note = "");  // The usual code.
+void warn(const char *kind, Text message, Text note = "");
 bool is_first_time_at_site();  // For a warning that a loop may well repeat a million times.
 // Reports an error of which CUDA tells the program nothing.
-void blame(const char *kind, const std::string &message, const std::string &note = "");
+void blame(const char *kind, Text message, Text note = "");
 const Site &current_site();
 std::string place_of(const Site &site);
 
 // Runs the body of an API function, under the one lock, and gives its error code.
-cudaError_t api(const std::function<void()> &body);
+cudaError_t api(Body body);
 // The same for those that still work after a kernel has failed.
-cudaError_t query(const std::function<void()> &body);
+cudaError_t query(Body body);
 
 inline cudaError_t sticky_error;
 inline thread_local cudaError_t last_error;
@@ -88,21 +106,29 @@ template <class T> T &out(T *pointer) {
 }
 
 // The live handles of one kind. A destroyed one's memory is not reused, so it is never taken for a newer one.
-template <class T> struct Handles {
+struct LiveHandles {
     const char *noun;
-    std::set<T *> live;
+    std::set<Address> live;
 
-    T *make(T value) { return *live.insert(new T(value)).first; }
+    void add(const void *handle);
+    void check(const void *handle) const;
+    void remove(const void *handle);
+};
+
+template <class T> struct Handles : LiveHandles {
+    T *make(T value) {
+        T *handle = new T(std::move(value));
+        add(handle);
+        return handle;
+    }
+
     void destroy(T *handle) {
         (*this)[handle] = {};
-        live.erase(handle);
+        remove(handle);
     }
 
     T &operator[](T *handle) {
-        if (!live.count(handle))
-            refuse(cudaErrorInvalidResourceHandle,
-                   strstr(current_site().word, "Destroy") ? nullptr : "use-after-free",
-                   format("was given %s that was never created, or has been destroyed", noun));
+        check(handle);
         return *handle;
     }
 };
@@ -160,16 +186,27 @@ void warn_of_leaks();
 
 // ---- launch.cpp
 
+// A kernel's code for one block shape.
+struct Plan {
+    dim3 block;
+    bool is_huge;  // Whether an index in the grid overflows an int.
+    bool no_alias;
+    const Word *prepared;  // Python's: a `Prepared`, and then the variables' addresses.
+    const Plan *older;
+};
+
 // What is remembered of a kernel between its launches.
 struct KernelState {
     size_t most_dynamic_bytes;
     double recorded_threads = 0;
     int carveout = cudaSharedmemCarveoutDefault;
-    // Each `Prepared`, by the block's shape, whether an index in the grid overflows an int, and whether no
-    // arrays alias.
-    std::map<std::tuple<unsigned, unsigned, unsigned, bool, bool>, const Word *> plans;
+    const Plan *newest_plan = nullptr;
     std::vector<char> pair_rules;  // For each pair of parameters, what Python has said of their sharing memory.
+    Configuration latest_shape;
+    bool latest_no_alias = false, has_unreported_launch = false;
 };
+
+inline auto &kernels_by_stub = *new std::map<Address, Kernel *>;
 
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);
 void flush_device_output();
@@ -187,7 +224,7 @@ Word nanoseconds();
 inline Word nanoseconds_untimed;
 
 // Runs work of our own that a GPU would not have, such as compiling. Events leave its time out.
-template <class Body> void untimed(Body body) {
+inline void untimed(Body body) {
     Word started = nanoseconds();
     body();
     nanoseconds_untimed += nanoseconds() - started;

@@ -15,8 +15,8 @@ struct CUgraph_st {
 };
 
 struct CUgraphExec_st : CUgraph_st {
-    std::map<size_t, size_t> slots;  // By branch.
-    VectorClock finished;                  // Of its latest launch, which the next one waits for.
+    size_t slots[MOST_SLOTS] = {};  // By branch.
+    VectorClock finished;           // Of its latest launch, which the next one waits for.
 };
 
 struct Capture {
@@ -43,10 +43,10 @@ struct CUevent_st {
 
 namespace {
 
-auto &streams = *new Handles<CUstream_st>{"a stream"};
-auto &events = *new Handles<CUevent_st>{"an event"};
-auto &graphs = *new Handles<CUgraph_st>{"a graph"};
-auto &instances = *new Handles<CUgraphExec_st>{"an executable graph"};
+auto &streams = *new Handles<CUstream_st>{{"a stream"}};
+auto &events = *new Handles<CUevent_st>{{"an event"}};
+auto &graphs = *new Handles<CUgraph_st>{{"a graph"}};
+auto &instances = *new Handles<CUgraphExec_st>{{"an executable graph"}};
 
 auto &legacy_stream = *new CUstream_st;
 
@@ -316,8 +316,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph) {
         };
         finish(&stream_of(cudaStreamPerThread));
         finish(&stream_of(cudaStreamLegacy));
-        std::for_each(streams.live.begin(), streams.live.end(), finish);
-        std::for_each(events.live.begin(), events.live.end(), finish);
+        for (Address handle : streams.live) finish(cudaStream_t(handle));
+        for (Address handle : events.live) finish(cudaEvent_t(handle));
     });
 }
 

@@ -3,9 +3,6 @@
 
 namespace gpu2cpu {
 
-// Streams beyond this number share slots. That can make work seem ordered, but never unordered.
-constexpr size_t MOST_SLOTS = 256;
-
 static Word latest_time, time_of_device_wait;
 static VectorClock &host_clock = *new VectorClock;
 static Timeline &legacy = *new Timeline;

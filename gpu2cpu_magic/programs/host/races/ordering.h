@@ -8,6 +8,9 @@
 
 namespace gpu2cpu {
 
+// Streams beyond this number share slots. That can make work seem ordered, but never unordered.
+constexpr size_t MOST_SLOTS = 256;
+
 // One piece of work. Times count all the program's work, and a slot is a stream's place in each clock.
 struct Epoch {
     size_t slot = 0;

@@ -44,8 +44,14 @@ struct Operation {
 };
 
 auto &pending = *new std::map<size_t, std::vector<Operation>>;  // By slot, oldest first.
-auto &unreported = *new std::vector<std::pair<Race, Frames>>;
-auto &known_frames = *new std::vector<Frames>;
+
+// The host's races, of which each is at another place in its code.
+struct HostRace {
+    Race race;
+    Frames frames;
+};
+HostRace *const host_races = new HostRace[MOST_HOST_RACES];
+size_t found_count, reported_count;
 
 bool conflicts(int first, int second) { return first != second || first == WRITE; }
 
@@ -204,7 +210,7 @@ std::vector<PageRun> pages_in_use() {
         for (const races::Operation &operation : operations)
             runs.insert(runs.end(), operation.pages.begin(), operation.pages.end());
     merge_pages(runs);
-    is_watching = !runs.empty() || !races::unreported.empty();
+    is_watching = !runs.empty() || races::reported_count < races::found_count;
     return runs;
 }
 
@@ -225,28 +231,31 @@ bool find_host_race(Address start, Address end, Action action, Address instructi
     if (!race.address) return false;
 
     Frames frames = program_frames(instruction);
-    auto &known = races::known_frames;
-    if (known.size() < races::MOST_HOST_RACES && std::find(known.begin(), known.end(), frames) == known.end()) {
-        known.push_back(frames);
-        races::unreported.emplace_back(race, frames);
-    }
+    for (size_t known = 0; known < races::found_count; known++)
+        if (races::host_races[known].frames == frames) return true;
+    if (races::found_count < races::MOST_HOST_RACES) races::host_races[races::found_count++] = {race, std::move(frames)};
     return true;
 }
 
 void report_host_races() {
-    std::vector<std::pair<Race, Frames>> found;
+    size_t first, end;
     {
         std::lock_guard locked(watch_lock);
-        found.swap(races::unreported);
+        end = races::found_count;
+        first = std::exchange(races::reported_count, end);
     }
-    for (auto &[race, frames] : found) {
+    for (size_t position = first; position < end; position++) {
+        auto &[race, frames] = races::host_races[position];
         race.frames = frames.data();
         race.frame_count = frames.size();
         bridge.race(&race);
     }
 }
 
-void forget_host_races() { races::known_frames.clear(); }
+void forget_host_races() {
+    report_host_races();
+    races::found_count = races::reported_count = 0;
+}
 
 }
 

@@ -99,7 +99,7 @@ struct InsideRuntime {
     }
 };
 
-void run_host_function(const std::function<void()> &function);
+void run_host_function(Body function);
 
 // Gives true if the signal came from the watch, and the program can go on.
 bool handle_watch_signal(int signal, const siginfo_t &details, void *context);

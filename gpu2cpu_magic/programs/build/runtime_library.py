@@ -1,0 +1,114 @@
+"""The CUDA runtime in `host/`, as a shared library. It is built once, and kept in the disk cache.
+
+That is most of the first program's wait. So its parts are compiled side by side, while the program itself is,
+and cuBLAS only once a program calls it. The parts are few, as each must read the C++ library's headers anew.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from enum import IntEnum
+from pathlib import Path
+
+from ...backends.cpu import layout
+from ...diagnostics import CompileError, Diagnostic
+from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
+from ...runtime import disk_cache, shapes
+from ..executable import PROGRAM_FILE, RUNTIME_FILE
+from ..protocol import HEAP_TAG, Prepared
+from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
+
+# On two cores, the first part has one to itself, and the second shares the other with Python.
+PARTS = {
+    "api": "allocation copies errors heap kernels launch streams races/ordering",
+    "watch": """checks crashes device start
+        races/imports races/races races/sampling races/system_calls races/watch""",
+    "blas": "blas",
+}
+USUAL_PARTS = ("api", "watch")
+# -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
+FLAGS = ["-c", "-std=gnu++17", "-Og", "-fPIC", "-pipe", "-pthread", f"-I{HOST}", f"-I{INCLUDE}"]
+
+
+def _layout_header() -> str:
+    """The constants that the runtime shares with Python, so that each is written once."""
+    records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Ending, layout.Entry, Prepared]
+    numbers = {
+        "MOST_THREADS": MOST_THREADS,
+        "MOST_RESIDENT": layout.MOST_RESIDENT,
+        "MOST_SHARED_BYTES": shapes.MOST_SHARED_BYTES,
+        "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
+        "HEAP_TAG": HEAP_TAG,
+        "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
+        "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),
+    }
+    lines = [f"constexpr int64_t {name} = {value};" for name, value in numbers.items()]
+    for record in records:
+        words = ", ".join(f"{name} = {member.value}" for name, member in record.__members__.items())
+        lines.append(f"struct {record.__name__} {{ static constexpr int {words}; }};")
+    lines.append(f'constexpr char PROGRAM_FILE[] = "{PROGRAM_FILE}";')
+    lines.append(f'constexpr char RUNTIME_FILE[] = "{RUNTIME_FILE}";')
+    return "#include <cstdint>\nnamespace layout {\n" + "\n".join(lines) + "\n}\n"
+
+
+class RuntimeLibrary:
+    """Builds it in `folder`. Any compiler that is still running is killed when `held` closes."""
+
+    def __init__(self, folder: Path, held: ExitStack) -> None:
+        self._folder, self._held, self._compiler = folder, held, compiler()
+        self._header = _layout_header()
+        files = [Path(self._compiler[0]), *sorted(HOST.rglob("*.*")), *sorted(INCLUDE.iterdir())]
+        stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        self._version = repr((self._header, self._compiler, stamps))
+        self._objects: dict[str, bytes | Tool] = {}  # Each part's machine code, or else its compiler.
+
+    def start(self, parts: Sequence[str] = USUAL_PARTS) -> None:
+        """Starts to compile those of the parts that the disk cache lacks, and does not wait."""
+        for part in parts:
+            if part not in self._objects:
+                self._objects[part] = disk_cache.fetch(self._version + part) or self._start_compiler(part)
+
+    def _start_compiler(self, part: str) -> Tool:
+        source = self._folder / f"runtime-{part}.cpp"
+        source.write_text(self._header + "".join(f'#include "{name}.cpp"\n' for name in PARTS[part].split()))
+        command: list[str | Path] = [*self._compiler, *FLAGS, source, "-o", self._object_path(part)]
+        return self._held.enter_context(Tool(command, self._folder))
+
+    def _object_path(self, part: str) -> Path:
+        return self._folder / f"runtime-{part}.o"
+
+    def finish(self, needs_blas: bool) -> bytes:
+        """Waits for the parts, and gives the library that they make."""
+        parts = list(PARTS if needs_blas else USUAL_PARTS)
+        key = self._version + repr(parts)
+        if library := disk_cache.fetch(key):
+            return library
+        self.start(parts)
+        paths, output = list(map(self._object_file, parts)), self._folder / RUNTIME_FILE
+        command: list[str | Path] = [
+            *self._compiler,
+            *shared_library_flags(RUNTIME_FILE),
+            *paths,
+            "-o",
+            output,
+            "-ldl",
+        ]
+        self._wait_for(self._held.enter_context(Tool(command, self._folder)))
+        library = output.read_bytes()
+        disk_cache.keep(key, library)
+        return library
+
+    def _object_file(self, part: str) -> Path:
+        found, path = self._objects[part], self._object_path(part)
+        if isinstance(found, Tool):
+            self._wait_for(found)
+            self._objects[part] = path.read_bytes()
+            disk_cache.keep(self._version + part, path.read_bytes())
+        else:
+            path.write_bytes(found)
+        return path
+
+    def _wait_for(self, tool: Tool) -> None:
+        succeeded, said = tool.wait()
+        if not succeeded:
+            message = f"{self._compiler[0]} could not build the CUDA runtime, which needs C++17"
+            raise CompileError(Diagnostic(message, None, "compiler", notes=(said[:2000].strip(),)))
