@@ -166,6 +166,12 @@ class Ranges:
             return self._either(*op.operands[1:])
         if op.code in ("count_ones", "leading_zeros"):
             return 0, type.bits
+        if op.code == "abs":
+            low, high = self.of(op.operands[0])
+            return 0, max(-low, high)
+        if op.code == "neg":
+            low, high = self.of(op.operands[0])
+            return -high, -low
         if op.code == "spread":
             (low, high), offsets = self.of(op.operands[0]), op.attributes["offsets"]
             return low + min(offsets), high + max(offsets)
@@ -196,6 +202,8 @@ class Ranges:
                 return _product((a, b), (1 << c, 1 << d))
             case "shr" if a >= 0:
                 return 0, b >> c if 0 <= c <= d <= U32.highest else b  # Only a count's low 32 bits are read.
+            case "shr" if 0 <= c == d < type.bits:
+                return a >> c, b >> c
             case "div" if a >= 0 and c > 0:
                 return a // d, b // c
             case "rem" if a >= 0 and c > 0:

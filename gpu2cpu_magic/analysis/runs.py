@@ -14,15 +14,20 @@ from ..ir.nodes import Op
 from ..ir.operations import Effect
 from ..ir.pointers import root_of
 from ..ir.types import BOOL, Scalar, lane_count, target_of
+from ..ir.vectors import Vectors
 from .affine import displacement, lane_stride
 from .aliasing import Aliasing, accesses_in, only_loads_and_stores, writes
 from .points_to import Unknown, is_local
 
-LONGEST_RUN = 4  # Elements.
 MOST_GROUPS = 16  # That wait for more members.
 
 
-def runs_in(ops: list[Op], aliasing: Aliasing) -> Iterator[list[Op]]:
+def longest_run(vectors: Vectors, size: int) -> int:
+    """The most elements of this size that a run should have. A CPU with free permutes transposes whole registers."""
+    return max(vectors.width // max(size, 4), 4) if vectors.has_permutes and size >= 4 else 4
+
+
+def runs_in(ops: list[Op], aliasing: Aliasing, vectors: Vectors) -> Iterator[list[Op]]:
     """The runs among these statements, each in order of address.
 
     The loads of a run can all be made with the earliest of them, and its stores with the latest.
@@ -40,13 +45,13 @@ def runs_in(ops: list[Op], aliasing: Aliasing) -> Iterator[list[Op]]:
         if not may_be_in_a_run(op, aliasing):
             continue
         anchor, offset = displacement(op.operands[0], aliasing.affine)
-        key = (anchor, op.code, target_of(op.operands[0].type), op.mask, op.attributes.get("ahead"))
+        key = (anchor, op.code, target_of(op.operands[0].type), op.mask)
         if key in groups and groups[key].is_overwritten(offset):
             yield from groups.pop(key).runs()
         if key not in groups:
             # The stores of the other groups may yet move down past this access.
             waiting = [member for group in groups.values() for member in group.members.values()]
-            groups[key] = _Group(op, anchor, aliasing)
+            groups[key] = _Group(op, anchor, aliasing, vectors)
             groups[key].note_stores(waiting)
         groups[key].members.setdefault(offset, op)
         if len(groups) > MOST_GROUPS:
@@ -67,7 +72,7 @@ def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
     if lane_count(root_of(pointer).type) and (is_local(array) or array is Unknown.ANYWHERE):
         return False
     stride = lane_stride(pointer)
-    return element.size >= 4 if stride is None else stride > element.size
+    return (element.size >= 4 or op.code == "load") if stride is None else stride > element.size
 
 
 @dataclass(slots=True)
@@ -81,6 +86,7 @@ class _Group:
     first: Op
     anchor: Hashable
     aliasing: Aliasing
+    vectors: Vectors
     members: dict[int, Op] = field(default_factory=dict)
     overwritten: list[range] = field(default_factory=list)
 
@@ -110,14 +116,20 @@ class _Group:
         return range(start - self.width + 1, end) if anchor == self.anchor else None
 
     def runs(self) -> Iterator[list[Op]]:
-        """Cuts the group into runs. Small elements pay only if they leave no gaps, as a pixel's colours."""
-        stride = lane_stride(self.first.operands[0])
-        longest = min(LONGEST_RUN, stride // self.width) if stride else LONGEST_RUN
+        """Cuts the group into runs. Small elements pay only as one word, or with no gaps, as pixels have."""
+        pointer = self.first.operands[0]
+        stride = lane_stride(pointer)
+        longest = min(longest_run(self.vectors, self.width), max(lane_count(pointer.type), 4))
+        if stride:
+            longest = min(longest, stride // self.width)
+        elif self.width < 4:
+            longest = 4 // self.width
         while self.members:
-            offset = min(self.members)
-            run: list[Op] = []
-            while len(run) < longest and offset in self.members:
-                run.append(self.members.pop(offset))
-                offset += self.width
-            if len(run) > 1 and (self.width >= 4 or stride == len(run) * self.width):
+            start = min(self.members)
+            length = 1
+            while length < longest and start + length * self.width in self.members:
+                length += 1
+            length = length if length <= 4 else 1 << length.bit_length() - 1
+            run = [self.members.pop(start + place * self.width) for place in range(length)]
+            if length > 1 and (self.width >= 4 or stride in (None, length * self.width)):
                 yield run

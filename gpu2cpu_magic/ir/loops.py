@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from .nodes import Op, Operand, Value, defined_by, walk
+from .builder import Builder
+from .nodes import Constant, Op, Operand, Region, Value, defined_by, walk
 from .operations import COMPARISONS
 from .types import I32, U32
 
@@ -49,3 +50,29 @@ def counter_of(loop: Op) -> Counter | None:
     if isinstance(amount, Value) and any(op is amount.op for op in walk(body.ops)):
         return None
     return Counter(variable, loop.operands[position], comparison, step)
+
+
+def whole_groups(loop: Op, counter: Counter, size: int, before: Builder) -> Op:
+    """Emits a loop with no body yet, to do this one's iterations `size` at a time. This one then does the rest.
+
+    The counter must count up by one, and `size` must be a power of two.
+    """
+    type = counter.variable.type
+    iterations = before.compute("sub", counter.limit, counter.start)
+    left_over = before.compute("and", iterations, Constant(type, size - 1))
+    is_entered = before.compute("lt", counter.start, counter.limit)
+    end = before.compute("select", is_entered, before.compute("sub", counter.limit, left_over), counter.start)
+
+    parameters = [Value(value.type, value.name) for value in loop.regions[0].parameters]
+    test = Builder(span=loop.span)
+    goes_on = test.compute("lt", parameters[loop.regions[0].parameters.index(counter.variable)], end)
+    regions = [Region(parameters=parameters).set(test.ops, [goes_on, *parameters]), Region()]
+    groups = before.emit("while", *loop.operands, regions=regions, **loop.attributes)
+    loop.operands = [groups.add_result(value.type, value.name) for value in parameters]
+    loop.attributes = loop.attributes | {"rare": 1}
+
+    if isinstance(counter.start, Constant) and isinstance(counter.limit, Constant):
+        done = max(int(counter.limit.value - counter.start.value), 0) // size * size
+        position = loop.regions[0].parameters.index(counter.variable)
+        loop.operands[position] = test.ops[0].operands[1] = Constant(type, counter.start.value + done)
+    return groups

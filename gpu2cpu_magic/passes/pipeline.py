@@ -13,6 +13,7 @@ from .barriers.split_barriers import split_barriers
 from .lanes.full_rounds import full_rounds
 from .lanes.guess_strides import guess_strides
 from .lanes.jam import jam
+from .lanes.narrow_types import narrow_types
 from .lanes.same_row import same_row
 from .lanes.vectorise import vectorise
 from .manager import Listener, Repeat, Step, run_steps, steps_in
@@ -45,6 +46,9 @@ from .threads.interior import interior
 from .threads.narrow import narrow
 from .threads.peel import peel
 from .threads.stride_loops import stride_loops
+from .tiles.pack import pack
+from .tiles.split_totals import split_totals
+from .tiles.unroll_outer import unroll_outer
 
 LONG_ENOUGH = 2000  # Operations. A kernel of this length is unrolled no further.
 
@@ -138,6 +142,10 @@ PIPELINE: list[Step | Repeat] = [
     Step(simplify, if_changed_by=peel),
     Step(forward, if_changed_by=interior),
     Step(hoist_parallel),
+    Step(pack, only_if=_may_group_threads),
+    Step(unroll_outer),
+    Step(simplify, if_changed_by=unroll_outer),
+    Step(forward, if_changed_by=unroll_outer),
     # Run neighbouring threads as the lanes of vectors.
     Step(choose_lanes, only_if=_may_group_threads),
     Step(same_row, only_if=_may_group_threads),
@@ -146,12 +154,14 @@ PIPELINE: list[Step | Repeat] = [
     Step(vectorise),
     Step(simplify),
     Step(guess_strides),
+    Step(narrow_types),
     Step(jam),
     # Make the accesses and their guards cheaper.
     Step(combine_gathers),
     Step(combine_atomics),
     Step(prefetch),
     Step(hoist_guards),
+    Step(split_totals),
     Step(block_guards),
     Step(simplify),
 ]

@@ -367,7 +367,9 @@ class _Runner:
         direction = -1 if op.attributes.get("order") == "downward" else 1
         groups, across = op.attributes.get("groups", 1), op.attributes.get("across")
         if not lanes:
-            ranks = [rank for rank in self._ranks(op) if rank % width in columns and rank % groups == 0]
+            ranks = [
+                rank for rank in self._ranks(op) if rank % width in columns and rank % width % groups == 0
+            ]
             if "order" in op.attributes:
                 for rank in ranks[::direction]:
                     _finish(start(rank))

@@ -1,12 +1,17 @@
 """The pass that finds the gathers whose lanes are usually side by side."""
 
+from itertools import pairwise
+
 from ...analysis.affine import LANE, AffineAnalysis, is_gather, is_integer
+from ...analysis.slices import leading_to, sources_in
 from ...analysis.uniformity import UNIFORM, VARYING, Uniformity, VectorShape
 from ...ir.nodes import Constant, Op, Operand, Program, Value, defined_by
 from ...ir.operations import COMPARISONS, is_pure
-from ...ir.types import lane_count
+from ...ir.types import lane_count, target_of
+from ...ir.vectors import Vectors
 from ..remarks import PassResult
 
+MOST_ROWS = 4  # That a group of lanes may be cut into.
 SHORTEST_ROW = 16  # A group of lanes seldom lies within a shorter one.
 
 
@@ -23,16 +28,51 @@ def guess_strides(program: Program) -> PassResult:
     """
     result = PassResult()
     likely = _LikelyShapes(program)
+    sources = sources_in(program.block_body.ops)
     for op in program.walk():
         step = defined_by(op.operands[0], "index") if op.code in ("load", "store") else None
         if not step or lane_count(step.operands[0].type) or op.detail or not is_gather(step.result):
             continue
         stride = likely.of(step.operands[1]).stride
-        if stride == 1 or (stride == 0 and op.code == "load"):
+        row = _shortest_row(step.operands[1], sources) if stride is not None else 0
+        if row and stride == 1 and _has_masked_form(op, program.vectors):
+            op.attributes = op.attributes | {"likely": 1, "row": row}
+            result.did(
+                f"these lanes lie in rows of {row}, so one masked {op.code} for each is tried first", op.span
+            )
+        elif not 0 < row < SHORTEST_ROW and (stride == 1 or (stride == 0 and op.code == "load")):
             op.attributes = op.attributes | {"likely": stride}
             how = "side by side" if stride else "in one place"
             result.did(f"these lanes are usually {how}, so one plain {op.code} is tried first", op.span)
     return result.without_repeats()
+
+
+def _shortest_row(subscript: Operand, sources: dict[Operand, list[Operand]]) -> int:
+    """The length of the rows that the lanes are cut into, if a group of them often meets several. Else 0."""
+    cuts = [op for value in leading_to([subscript], sources) if lane_count(value.type) and (op := value.op)]
+    rows = [row for op in cuts if 0 < (row := _row_of(op)) < 3 * lane_count(subscript.type)]
+    return min(rows, default=0)
+
+
+def _row_of(op: Op) -> int:
+    """The length of a row, if the operation takes a row's number or a column from an index. Else 0."""
+    if op.code == "spread":
+        offsets = op.attributes["offsets"]
+        steps = [later - earlier for earlier, later in pairwise(offsets)]
+        return next((lane for lane, step in enumerate(steps, 1) if step != steps[0]), 0)
+    if (
+        op.code not in ("div", "rem", "shr", "and")
+        or not isinstance(op.operands[1], Constant)
+        or not is_integer(op.result)
+    ):
+        return 0
+    constant = int(op.operands[1].value)
+    return {"shr": 1 << constant % 64, "and": constant + 1}.get(op.code, constant)
+
+
+def _has_masked_form(access: Op, vectors: Vectors) -> bool:
+    is_quick = vectors.has_masked_loads if access.code == "load" else vectors.has_masks
+    return is_quick and target_of(access.operands[0].type).size >= 4
 
 
 class _LikelyShapes(Uniformity):
@@ -57,6 +97,8 @@ class _LikelyShapes(Uniformity):
             self._join(op.operands[0], self.of(op.operands[1]))
         elif op.code == "get":
             self._shapes[op.result] = self._shapes.get(op.operands[0], VARYING)
+        elif op.code == "spread":
+            self._shapes[op.result] = VectorShape(op.attributes["offsets"][1])
         elif op.results and lane_count(op.result.type):
             self._shapes[op.result] = VectorShape(self._stride(op))
 
@@ -72,13 +114,13 @@ class _LikelyShapes(Uniformity):
         if op.result not in terms:
             return terms.get(LANE, 0) + sum(terms[term] * (self.of(term).stride or 0) for term in terms)
         divisor = op.operands[-1]
-        is_short = isinstance(divisor, Constant) and divisor.value < SHORTEST_ROW - 1
+        is_short = isinstance(divisor, Constant) and _row_of(op) < lane_count(op.result.type) // MOST_ROWS
         is_long_row = strides[-1] == 0 and not is_short
         match op.code:
             case "convert" | "min" | "max" | "select":
                 return max(strides, key=abs)
             case "rem" | "and" if is_long_row:
                 return strides[0]
-            case "div" if is_long_row:
+            case "div" | "shr" if is_long_row:
                 return 0
         return None

@@ -1,16 +1,22 @@
 """The pass that takes several groups of lanes through a loop at once."""
 
 from functools import partial, reduce
+from math import gcd
 from typing import Any
 
-from ...analysis.affine import is_gather
+from ...analysis.affine import AffineAnalysis, is_gather
 from ...analysis.flow import condition_of, contains
+from ...analysis.points_to import PointsTo, is_private
+from ...analysis.runs import longest_run
 from ...analysis.uniformity import UNIFORM, VARYING, Uniformity, VectorShape
 from ...ir import nodes
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Shape, Value, clone, defined_by, walk
 from ...ir.operations import Effect, effect, effects
 from ...ir.types import BOOL, U32, lane_count, one_lane
+from ...ir.versioning import GROWTH_BUDGET
+from ..planning.across_blocks import is_across_blocks
+from ..planning.choose_lanes import first_span
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
@@ -33,11 +39,44 @@ def jam(program: Program) -> PassResult:
     The totals must fit in the CPU's vector registers. It needs lanes, and a block shape that is known.
     """
     result = PassResult()
+    if program.block and is_across_blocks(program):
+        return _jam_for_runs(program, program.block)
     if not program.block or contains(program.kernel.body.ops, "local", "own"):
         return result
     room = min(MOST_TOTAL_BYTES, program.vectors.width * program.vectors.registers // 2)
     for loop in filter(_may_jam, thread_loops(program)):
         _Jam(loop, program.block).run(room, result)
+    return swept(program, result)
+
+
+def _jam_for_runs(program: Program, block: Shape) -> PassResult:
+    """Where the lanes are blocks, neighbouring threads that run together can share each gather or scatter."""
+    result = PassResult()
+    points_to, affine = PointsTo(program), AffineAnalysis(bits=32)
+    for loop in thread_loops(program):
+        ops = loop.regions[0].ops
+        pointers = [
+            op.operands[0] for op in ops if op.code in ("load", "store") and lane_count(op.operands[0].type)
+        ]
+        steps = [
+            affine.of(pointer).terms.get(nodes.THREAD_INDEX[0], 0)
+            for pointer in pointers
+            if not is_private(points_to.only(pointer))
+        ]
+        step = max((step for step in steps if step in (4, 8)), default=0)
+        groups = gcd(longest_run(program.vectors, 4) * 4 // step, block[0]) if step else 1
+        while groups > 1 and groups * len(list(walk(ops))) > GROWTH_BUDGET // 2:
+            groups //= 2
+        if (
+            groups > 1
+            and not loop.operands
+            and "order" not in loop.attributes
+            and not contains(ops, "local", "while")
+        ):
+            _Jam(loop, (block[0], 1, 1)).jam(groups)
+            result.did(
+                f"{groups} threads run together, to reach global memory in longer stretches", first_span(loop)
+            )
     return swept(program, result)
 
 
@@ -79,7 +118,7 @@ class _Jam:
 
     def __init__(self, loop: Op, block: Shape) -> None:
         self.loop = loop
-        lanes = int(loop.attributes["lanes"])
+        lanes = int(loop.attributes.get("lanes", 1))
         self.across = "y" if block[1] > 1 else "x"
         self.steps: dict[Operand, int]
         if self.across == "y":
@@ -100,6 +139,13 @@ class _Jam:
         groups = next(fitting, 0)
         if not (groups and most and self.available):
             return
+        self.jam(groups)
+        for op in totals:
+            if totals[op]:
+                result.did(f"{groups} groups of lanes go through this loop together", op.span)
+
+    def jam(self, groups: int) -> None:
+        body = self.loop.regions[0]
         builder = Builder(span=self.loop.span)
         self.copies = [{} for _ in range(groups)]
         for group in range(1, groups):
@@ -107,9 +153,6 @@ class _Jam:
                 self.copies[group][builtin] = builder.compute("add", builtin, Constant(U32, group * step))
         body.ops = builder.ops + self._jammed(body.ops)
         self.loop.attributes.update(groups=groups, across=self.across)
-        for op in totals:
-            if totals[op]:
-                result.did(f"{groups} groups of lanes go through this loop together", op.span)
 
     def _shared_loops(self, ops: list[Op]) -> list[Op]:
         """The inner loops that all the groups would go through together."""

@@ -1,19 +1,23 @@
 """The pass that gathers several neighbouring elements for the price of one."""
 
+import os
 from itertools import count
 from typing import Any
 
 from ...analysis.aliasing import Aliasing, writes
 from ...analysis.flow import contains
-from ...analysis.runs import LONGEST_RUN, may_be_in_a_run, runs_in
+from ...analysis.runs import longest_run, may_be_in_a_run, runs_in
 from ...ir.builder import Builder
-from ...ir.loops import Counter, counter_of
-from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, clone, walk
+from ...ir.loops import Counter, counter_of, whole_groups
+from ...ir.nodes import Constant, Op, Operand, Program, Value, clone, substitute, walk
 from ...ir.rewriting import rewrite
+from ...ir.vectors import Vectors
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_regions
 
+GUESS = int(os.environ.get("G", 16))
+LARGEST_UNROLLED = int(os.environ.get("LU", 400))
 LARGEST_BODY = 60  # Operations, in a loop that is to be unrolled.
 
 
@@ -35,10 +39,12 @@ def combine_gathers(program: Program) -> PassResult:
     aliasing = Aliasing(program)
     for loop, before in rewrite(thread_regions(program)):
         if loop.code == "while" and (counter := _gathering_counter(loop, aliasing)):
-            result.changed |= _unroll_by_four(loop, counter, before, aliasing)
+            result.changed |= _unroll(
+                loop, counter, _iterations_together(loop, program.vectors), before, aliasing, program.vectors
+            )
     numbers = count(1)
     for region in thread_regions(program):
-        runs = list(runs_in(region.ops, aliasing))
+        runs = list(runs_in(region.ops, aliasing, program.vectors))
         region.ops = _brought_together(region.ops, runs)
         for run, number in zip(runs, numbers, strict=False):
             for place, op in enumerate(run):
@@ -82,33 +88,34 @@ def _gathering_counter(loop: Op, aliasing: Aliasing) -> Counter | None:
     return counter if counter.counts_up and gathers and counter.amount == Constant(type, 1) else None
 
 
-def _unroll_by_four(loop: Op, counter: Counter, before: Builder, aliasing: Aliasing) -> bool:
-    """Puts a loop of whole fours before this one, if copies of one gather then make a run. Says if it did."""
+def _iterations_together(loop: Op, vectors: Vectors) -> int:
+    """As many as make the longest run, if the loop is small and has that many."""
+    counter = counter_of(loop)
+    together = longest_run(vectors, 4)
+    is_fixed = counter and isinstance(counter.start, Constant) and isinstance(counter.limit, Constant)
+    iterations = counter.limit.value - counter.start.value if is_fixed else GUESS
+    while together > 4 and (together > iterations or together * len(loop.regions[1].ops) > LARGEST_UNROLLED):
+        together //= 2
+    return together
+
+
+def _unroll(
+    loop: Op, counter: Counter, together: int, before: Builder, aliasing: Aliasing, vectors: Vectors
+) -> bool:
+    """Puts a loop of several iterations at a time before this one, if their gathers make runs. Says if it did."""
     test, body = loop.regions
-    type = counter.variable.type
     position = test.parameters.index(counter.variable)
-    fours = clone(loop, {})
-    parameters = fours.regions[0].parameters
     unrolled = Builder(span=loop.span)
-    carried: list[Operand] = [*parameters]
-    for iterations_done in range(1, LONGEST_RUN + 1):
+    carried: list[Operand] = [*test.parameters]
+    for done in range(1, together + 1):
         copies: dict[Any, Operand] = dict(zip(test.parameters, carried, strict=True))
         unrolled.ops += [clone(op, copies) for op in test.statements + body.statements]
         carried = [copies.get(value, value) for value in body.yielded]
-        carried[position] = unrolled.compute("add", parameters[position], Constant(type, iterations_done))
-    if not any(len({op.span for op in run}) < len(run) for run in runs_in(unrolled.ops, aliasing)):
+        carried[position] = unrolled.compute("add", counter.variable, Constant(counter.variable.type, done))
+    if not any(len({op.span for op in run}) < len(run) for run in runs_in(unrolled.ops, aliasing, vectors)):
         return False
 
-    iterations = before.compute("sub", counter.limit, counter.start)
-    left_over = before.compute("and", iterations, Constant(type, LONGEST_RUN - 1))
-    is_entered = before.compute("lt", counter.start, counter.limit)
-    end = before.compute("select", is_entered, before.compute("sub", counter.limit, left_over), counter.start)
-    (comparison,) = fours.regions[0].statements
-    comparison.operands[1] = end
-    fours.regions[0].set([comparison], [comparison.result, *parameters])
-    fours.regions[1] = Region().set(unrolled.ops, carried)
-    fours.results = [Value(parameter.type, parameter.name, fours) for parameter in parameters]
-    before.ops.append(fours)
-    loop.operands = [*fours.results]
-    loop.attributes = loop.attributes | {"rare": 1}
+    groups = whole_groups(loop, counter, together, before)
+    groups.regions[1].set(unrolled.ops, carried)
+    substitute(groups.regions[1].ops, dict(zip(test.parameters, groups.regions[0].parameters, strict=True)))
     return True

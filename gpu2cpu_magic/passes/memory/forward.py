@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ...analysis.aliasing import Conflicts, accesses_in, writes
-from ...analysis.points_to import PointsTo, size_of
+from ...analysis.aliasing import Aliasing, Conflicts, accesses_in, writes
+from ...analysis.points_to import PointsTo, is_local, size_of
 from ...analysis.ranges import Ranges
 from ...ir.nodes import Op, Operand, Program, Variable, regions_within, walk
-from ...ir.operations import Effect, effect, strings_read
+from ...ir.operations import Effect, effect, is_pure, strings_read
 from ...ir.rewriting import rewrite
 from ..remarks import PassResult, describe
 from ..scalar.dead_code import remove_dead_code, swept
@@ -43,6 +43,7 @@ def forward(program: Program) -> PassResult:
     for value in forwarder.loaded:
         result.did("removed this load: the thread already has the value", value.op.span)
     result.changed |= remove_dead_code(program)  # A dead load must not count as a read of its array.
+    _drop_overwritten(program, forwarder.conflicts, result)
     _drop_unread_arrays(program, forwarder.conflicts.points_to, result)
     return swept(program, result.without_repeats())
 
@@ -92,6 +93,30 @@ class _Forwarder:
         must stay, so a load is cheaper than a second copy.
         """
         return content.is_stored and not any(self.conflicts.may_meet(place, other) for other in self.reached)
+
+
+def _drop_overwritten(program: Program, aliasing: Aliasing, result: PassResult) -> None:
+    """Deletes a store to a thread's own array, if the thread stores there again before it reads that array."""
+    for region in regions_within(program.block_body):
+        unread: dict[Operand, Op] = {}  # By the representative of its pointer.
+        dead: set[Op] = set()
+        for op in region.ops:
+            if op.code == "store" and not op.detail and is_local(aliasing.points_to.only(op.operands[0])):
+                earlier = unread.get(place := aliasing.representative(op.operands[0]))
+                if earlier and earlier.span == op.span:  # So a stray store is still reported on its line.
+                    dead.add(earlier)
+                unread[place] = op
+            elif op.code == "load":
+                unread = {
+                    place: store
+                    for place, store in unread.items()
+                    if not aliasing.may_overlap(place, op.operands[0])
+                }
+            elif not is_pure(op):
+                unread.clear()
+        for op in [op for op in region.ops if op in dead]:
+            result.did("removed this store: the thread stores there again before it looks", op.span)
+        region.ops = [op for op in region.ops if op not in dead]
 
 
 def _drop_unread_arrays(program: Program, points_to: PointsTo, result: PassResult) -> None:

@@ -12,7 +12,7 @@ from ...diagnostics import Span
 from ...ir.builder import Builder
 from ...ir.loops import counter_of
 from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, walk
-from ...ir.operations import Effect, effects
+from ...ir.operations import OPERATIONS, Effect, effects
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
 from ...ir.types import U32, lane_count, scalar_of
@@ -22,7 +22,7 @@ from ..thread_loops import emit_thread_loop, is_thread_loop
 ITERATIONS_AHEAD = 6  # In a thread's own loop.
 LONG_ITERATIONS_AHEAD = 2  # In a loop that has thread loops inside it.
 SHORT_RANGE = 64  # A counter that covers less than this leaves no room to look ahead.
-LONGEST_PATH = 12  # Operations from a counter to an address.
+LONGEST_PATH = 12  # Cycles from a counter to an address.
 MOST_PREFETCHES = 32
 MANY_STEPS = 8  # Thread loops in a row.
 CACHE_LINE = 64  # Bytes.
@@ -120,13 +120,24 @@ class _Prefetcher:
         """What moves the addresses on inside a loop. In a thread's loop of unknown kind, nothing does."""
         counter = counter_of(loop)
         if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
-            return [] if in_thread else outer
+            return (
+                [
+                    ahead
+                    for ahead in outer
+                    if ahead.steps == LONG_ITERATIONS_AHEAD and ahead is not LATER_GROUP
+                ]
+                if in_thread
+                else outer
+            )
         stores = effects([loop]) & Effect.WRITES
         low, high = self.ranges.of(counter.variable)
         if high - low < SHORT_RANGE:
             # One that only reads, as a filter's does, meets the same lines again and again.
             return outer if stores or not in_thread else []
-        if lane_count(counter.variable.type):
+        is_nested = in_thread and any(ahead.steps == ITERATIONS_AHEAD for ahead in outer)
+        if lane_count(counter.variable.type) or (
+            is_nested and counter.amount == Constant(counter.amount.type, 1)
+        ):
             return []
         steps = ITERATIONS_AHEAD if in_thread else LONG_ITERATIONS_AHEAD
         own = _Lookahead(counter.variable, counter.amount, steps, "iteration")
@@ -137,13 +148,14 @@ class _Prefetcher:
         pointer = access.operands[0]
         if access.attributes.get("place") or any(map(is_private, self.points_to.of(pointer))):
             return False
-        return 0 < abs(lane_stride(pointer) or 0) <= CACHE_LINE
+        return "row" in access.attributes or 0 < abs(lane_stride(pointer) or 0) <= CACHE_LINE
 
     def _prefetch(self, access: Op, ahead: _Lookahead, builder: Builder) -> None:
         """Emits the access's address for a later value of the counter, and a prefetch of that."""
         pointer = access.operands[0]
         path = arithmetic_from(ahead.counter, pointer)
-        if not 0 < len(path) <= LONGEST_PATH or len(self.result.remarks) >= MOST_PREFETCHES:
+        cost = sum(1 if isinstance(op.operands[-1], Constant) else OPERATIONS[op.code].cost for op in path)
+        if not 0 < cost <= LONGEST_PATH or len(self.result.remarks) >= MOST_PREFETCHES:
             return
         is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
         distance = builder.compute("mul", ahead.step, Constant(ahead.counter.type, ahead.steps))

@@ -3,6 +3,7 @@
 from math import prod
 from typing import NamedTuple
 
+from ...analysis.affine import is_integer
 from ...analysis.flow import contains
 from ...analysis.points_to import size_of
 from ...analysis.ranges import Ranges
@@ -22,7 +23,7 @@ from .costs import FROM_SECOND_LEVEL, SCALAR, Facts, Pricing
 LANES = 16  # The usual number: one AVX-512 register of floats, or two of AVX2, which hides their latency.
 NARROWEST_ROW = 4
 MOST_OWN_BYTES = 16 << 10  # Of a group's own arrays: half of a first-level cache.
-CLEAR_GAIN = 1.15  # The model is rough, so another plan must be this much cheaper than the usual one.
+CLEAR_GAIN = 1.03  # The model is rough, so another plan must be this much cheaper than the usual one.
 NO_LANES = Grouping(1, "x")
 
 
@@ -107,13 +108,20 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
     usual = min(grain, LANES, 1 << (width - 1).bit_length())
     found = [Grouping(usual, "x")]
     is_whole = not loop.operands  # The parts that `peel` makes meet at multiples of `LANES`.
-    if is_whole and width % (2 * LANES) == 0 and "edge" not in loop.attributes:
+    may_be_wide = is_whole and "edge" not in loop.attributes and not _may_have_short_rows(loop)
+    if may_be_wide and width % (2 * LANES) == 0:
         found.append(Grouping(2 * LANES, "x"))
     if usual < LANES and width == usual < prod(program.block) and is_whole and "order" not in loop.attributes:
         found.append(Grouping(LANES, "rank"))
     if contains([loop], "while"):
         found += [Grouping(LANES // 2, "x"), NO_LANES] if usual == LANES else [NO_LANES]
     return found
+
+
+def _may_have_short_rows(loop: Op) -> bool:
+    """Whether it divides by a width that the launch gives. A wide group would more often straddle two rows."""
+    divisions = (op for op in walk([loop]) if op.code in ("div", "rem") and is_integer(op.result))
+    return any(not isinstance(op.operands[1], Constant) for op in divisions)
 
 
 def _priced(facts: Facts, loop: Op, grouping: Grouping) -> Plan:

@@ -22,19 +22,19 @@ from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
 from ...ir.loops import counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, walk
-from ...ir.operations import COMPARISONS, OPERATIONS, POINTER_STEPS, accesses_memory
+from ...ir.operations import COMPARISONS, OPERATIONS, POINTER_STEPS, accesses_memory, is_pure
 from ...ir.types import BOOL, is_pointer, scalar_of, target_of
 from ...ir.vectors import Vectors
 
 SCALAR, VECTOR = 0.25, 0.4  # Cycles to issue one simple instruction of each kind.
 LOAD, STORE = 0.5, 1.0  # The same for an access, with its guard.
-GATHER, SCATTER = 0.9, 1.3  # For each lane.
-IN_A_RUN = 0.35  # The share of a gather's cost that is left where each lane takes several neighbours at once.
+GATHER, SCATTER = 1.4, 1.8  # For each lane.
+IN_A_RUN = 0.22  # The share of a gather's cost that is left where each lane takes several neighbours at once.
 MISPREDICTION = 16  # The cycles that a branch costs when the CPU guesses it wrongly.
 FLOAT_LATENCY = 4
 FROM_SECOND_LEVEL = 1.4  # How much slower code runs once its arrays outgrow the first-level cache.
 USUAL_ITERATIONS, TREE_ITERATIONS, MOST_ITERATIONS = 16, 6, 64  # Guesses at a loop's, and a cap on them.
-RAGGED_ITERATIONS = 6  # A guess for a loop whose end depends on the data, as a sparse row's does.
+SEARCH_ITERATIONS = 4  # A guess for a loop that looks for something, as in a hash table.
 SPARE_REGISTERS = 2  # For constants and addresses.
 
 
@@ -195,7 +195,10 @@ class Pricing:
         chances = [chance, 1 - chance]
         is_random = condition in self.facts.data
         if self.lanes == 1 or not self.uniformity.is_divergent(op):
-            overhead = MISPREDICTION / 4 if is_random else SCALAR
+            is_a_branch = not all(
+                map(is_pure, walk(region_op for region in op.regions for region_op in region.statements))
+            )
+            overhead = MISPREDICTION / 8 if is_random and is_a_branch else SCALAR
         else:
             overhead = VECTOR * (2 + sum(map(self._registers, op.results)))
             test = defined_by(condition, *COMPARISONS)
@@ -210,17 +213,21 @@ class Pricing:
         """A divergent loop runs until its last lane is done, and more lanes have a later last."""
         test, body = op.regions
         counter = counter_of(op)
-        issue = self.cycles(test.ops + body.ops, counter.variable if counter else None) + SCALAR
+        is_in_step = counter and not self.uniformity.is_divergent(op)
+        issue = (
+            self.cycles(test.ops + body.ops, counter.variable if counter and is_in_step else None) + SCALAR
+        )
         carried = sum(map(self._registers, test.parameters))
         issue += max(carried + SPARE_REGISTERS - self.vectors.registers, 0) * STORE
         iteration = max(issue, self.latency(op))
 
         if condition_of(op) not in self.facts.data:
             return iterations_of(op, self.facts.ranges) * iteration
+        iterations = USUAL_ITERATIONS if counter else SEARCH_ITERATIONS
         if self.lanes == 1 or not self.uniformity.is_divergent(op):
-            return RAGGED_ITERATIONS * iteration + MISPREDICTION
+            return iterations * iteration + MISPREDICTION
         masking = VECTOR * (2 + sum(map(self._registers, op.results)))
-        return RAGGED_ITERATIONS * (1 + math.log2(self.lanes) / 3) * (iteration + masking) + MISPREDICTION
+        return iterations * (1 + math.log2(self.lanes) / 3) * (iteration + masking) + MISPREDICTION
 
     def latency(self, loop: Op) -> float:
         """The longest chain of operations from what one iteration is given to what it hands on."""

@@ -5,9 +5,10 @@ from typing import Any
 
 from ...analysis.flow import defined_in
 from ...ir.builder import Builder
+from ...ir.loops import counter_of
 from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value
-from ...ir.operations import OPERATIONS, Effect, effects, is_pure
-from ...ir.types import BOOL
+from ...ir.operations import OPERATIONS, Effect, effects, evaluate, is_pure
+from ...ir.types import BOOL, scalar_of
 from ...wording import counted
 from ..remarks import PassResult, is_temporary
 from .algebra import simpler
@@ -42,6 +43,19 @@ def simplify(program: Program) -> PassResult:
     if removed > 0:
         result.did(f"removed {counted(removed, 'operation')} of {before}")
     return result
+
+
+def _never_runs(loop: Op) -> bool:
+    """Whether its test fails at once, as that of a loop for the iterations that are left over may."""
+    counter = counter_of(loop)
+    if not counter or not isinstance(counter.start, Constant) or not isinstance(counter.limit, Constant):
+        return False
+    are_alike = all(
+        value.type == start.type
+        for value, start in zip(loop.regions[0].parameters, loop.operands, strict=True)
+    )
+    numbers = [counter.start.value, counter.limit.value]
+    return are_alike and not evaluate(counter.test.code, BOOL, scalar_of(counter.limit.type), numbers)
 
 
 class _Simplifier:
@@ -190,6 +204,9 @@ class _Simplifier:
         for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):
             is_fixed = self.current(following) in (parameter, start) or test.yielded[0] == FALSE
             if is_fixed and start.type == parameter.type:
+                self.replace(parameter, start)
+        if _never_runs(op):
+            for parameter, start in zip(test.parameters, op.operands, strict=True):
                 self.replace(parameter, start)
         self.region(test, body)
         for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):

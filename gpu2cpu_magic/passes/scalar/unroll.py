@@ -27,6 +27,7 @@ from ..thread_loops import thread_loops
 MOST_ITERATIONS = 16
 MOST_OPERATIONS = 1000  # In all the iterations of a loop.
 WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Iterations of one loop, and operations of the whole thread loop.
+MOST_TOTALS = 12  # That a filter carries.
 INNER_ITERATIONS = 3  # A guess, for a loop whose iterations are not known yet.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
 
@@ -66,7 +67,9 @@ def unroll_filters(program: Program) -> PassResult:
 
 
 def _filter_iterations(loop: Op) -> int:
-    return _trip_count(loop, WIDEST_FILTER) if any(op.code == "load" for op in walk([loop])) else 0
+    is_a_tile = len(loop.operands) > MOST_TOTALS  # That of a matrix product is best left to `split_totals`.
+    has_loads = any(op.code == "load" for op in walk([loop]))
+    return _trip_count(loop, WIDEST_FILTER) if has_loads and not is_a_tile else 0
 
 
 def _operations_if_unrolled(ops: list[Op]) -> int:

@@ -1,5 +1,6 @@
 """The pass that decides `i < n` once for a whole block."""
 
+from ...analysis.flow import used_in
 from ...analysis.ranges import Range, Ranges
 from ...analysis.thread_indices import ThreadIndices
 from ...ir.arithmetic import fit
@@ -44,12 +45,35 @@ def interior(program: Program) -> PassResult:
 
 def _version(loop: Op, ranges: Ranges, builder: Builder) -> list[EdgeTest]:
     """Emits the checks and both versions of the loop, if any test can be decided. Gives those tests."""
-    indices = ThreadIndices(loop, ranges)
-    decided: list[EdgeTest] = []
     checks: list[Operand] = []
+    decided = latest = _decide(loop, ranges, builder, checks)
+    fast = loop
+    while latest:
+        (fast,) = specialised([fast], {test.op.result: test.answer for test in latest})
+        has_clamps = any(test.code in CLAMPS for test in latest)  # One may have hidden another's index.
+        latest = _decide(fast, ranges.including([fast]), builder, checks) if has_clamps else []
+        decided = decided + latest
+    if decided:
+        builder.span = loop.span
+        branch = emit_versions(checks, [fast], [loop], builder)
+        branch.attributes["alike"] = loop.attributes["edge"] = 1  # `block_guards` looks for these.
+        assert isinstance(branch.operands[0], Value)
+        branch.operands[0].name = "interior"
+    return decided
+
+
+def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -> list[EdgeTest]:
+    """The tests that have one answer away from the edges. Builds the checks for that, and adds them."""
+    indices = ThreadIndices(loop, ranges)
+    used = used_in([loop])
+    decided: list[EdgeTest] = []
     for test in edge_tests(loop, indices.is_uniform):
         offsets = indices.offsets(test.index)
-        if not offsets or not _moves_with_the_block(ranges.of(test.index), offsets):
+        if (
+            test.op.result not in used
+            or not offsets
+            or not _moves_with_the_block(ranges.of(test.index), offsets)
+        ):
             continue
         # Most threads are on the inside, which is above a limit such as 0, and below one such as `n`.
         is_lower_edge = isinstance(test.limit, Constant) and test.limit.value <= LOW_EDGE
@@ -59,13 +83,6 @@ def _version(loop: Op, ranges: Ranges, builder: Builder) -> list[EdgeTest]:
         decided.append(test)
         builder.span = test.op.span
         checks += _all_inside(test, offsets, indices, builder)
-    if decided:
-        builder.span = loop.span
-        fast = specialised([loop], {test.op.result: test.answer for test in decided})
-        branch = emit_versions(checks, fast, [loop], builder)
-        branch.attributes["alike"] = loop.attributes["edge"] = 1  # `block_guards` looks for these.
-        assert isinstance(branch.operands[0], Value)
-        branch.operands[0].name = "interior"
     return decided
 
 

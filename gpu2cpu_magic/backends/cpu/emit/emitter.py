@@ -72,7 +72,9 @@ class OpEmitter(Context):
         first, stride = op.operands
         assert isinstance(stride, Constant)
         signed = fit(I64 if stride.type.size == 8 else I32, stride.value)
-        return Ramp(self.number(first), int(signed), lane_count(op.result.type))
+        low, high = self.storage.ranges.of(op.result)
+        may_wrap = low < 0 or high > I32.highest * 3 // 4
+        return Ramp(self.number(first), int(signed), lane_count(op.result.type), may_wrap)
 
     def emit_spread(self, op: Op) -> Lowered:
         code, first, offsets = self.code, self.number(op.operands[0]), op.attributes["offsets"]

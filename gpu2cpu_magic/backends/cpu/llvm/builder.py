@@ -199,13 +199,17 @@ class CodeBuilder(ir.IRBuilder):
     def opaque(self, value: ir.Value) -> ir.Value:
         """The same lanes, behind an optimisation barrier that costs no instruction.
 
-        LLVM has such a barrier only for floats, so integers narrower than those are left alone.
+        LLVM has such a barrier only for floats, so bytes and shorts that do not fill some are left alone.
         """
-        element = element_of(value)
-        element = {"i32": ir.FloatType(), "i64": ir.DoubleType()}.get(str(element), element)
+        element, lanes = element_of(value), lanes_in(value)
         if isinstance(element, ir.IntType):
-            return value
-        floats = self.bitcast(value, vector(element, lanes_in(value)))
+            bits = element.width * max(lanes, 1)
+            if bits % 32 or element == BIT:
+                return value
+            element, lanes = (
+                (ir.DoubleType(), lanes) if element == LONG else (ir.FloatType(), lanes and bits // 32)
+            )
+        floats = self.bitcast(value, vector(element, lanes))
         return self.bitcast(self.elementwise("arithmetic.fence", floats), value.type)
 
     def equal(self, left: ir.Value, right: ir.Value) -> ir.Value:

@@ -99,11 +99,16 @@ class RunAccess(LaneAccess):
         """One long vector access covers every lane's run."""
         code, count, mask = self.code, self.length * self.lanes, self.mask
         raw = code.at(start, 0, vector(self.type, count))
+
+        def hidden(whole: ir.Value) -> ir.Value:
+            """LLVM has its own recipe for interleaved bytes, which is slower than permuting them freely."""
+            return code.opaque(whole) if self.width == 1 and code.vectors.has("avx512vbmi") else whole
+
         if not self.writes:
-            return dealt(code, code.load(raw, align=1), self.length)
+            return dealt(code, hidden(code.load(raw, align=1)), self.length)
         if mask is not None:
             mask = code.permute(mask, [position // self.length for position in range(count)])
-        self.store_lanes(interleaved(code, self._stored()), raw, mask, self.is_private)
+        self.store_lanes(hidden(interleaved(code, self._stored())), raw, mask, self.is_private)
         return []
 
     def _stored(self) -> list[ir.Value]:

@@ -34,6 +34,7 @@ class Ramp:
     first: ir.Value
     stride: int
     lanes: int
+    may_wrap: bool = True  # False if its range is known to keep well clear of both ends of its type.
 
 
 def materialised(code: CodeBuilder, number: ir.Value | Ramp) -> ir.Value:
@@ -187,7 +188,8 @@ class FatPointer:
         """
         tests = []
         for term in self.terms:
-            if (spread := _as_spread(code, term.subscript)) and spread[0].type == INT:
+            is_safe = isinstance(term.subscript, Ramp) and not term.subscript.may_wrap
+            if not is_safe and (spread := _as_spread(code, term.subscript)) and spread[0].type == INT:
                 first, offsets = spread
                 type = I32 if term.is_signed else U32
                 compare = code.icmp_signed if term.is_signed else code.icmp_unsigned

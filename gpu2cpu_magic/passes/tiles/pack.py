@@ -1,0 +1,239 @@
+"""The pass that copies an operand into the order in which the lanes will read it."""
+
+from collections import defaultdict
+from functools import cached_property
+from itertools import count
+from math import lcm, prod
+from typing import Any
+
+from ...analysis.aliasing import Aliasing, accesses_in, writes
+from ...analysis.flow import contains, defined_in
+from ...analysis.lane_patterns import LanePatterns
+from ...analysis.ranges import Ranges
+from ...analysis.slices import computed_outside, is_arithmetic
+from ...analysis.thread_indices import SMALL_INDEX
+from ...analysis.uniformity import Grouping, LaneUniformity
+from ...analysis.waiting import needs_lock_step
+from ...ir import nodes
+from ...ir.builder import Builder
+from ...ir.loops import Counter, counter_of
+from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, defined_by, walk
+from ...ir.pointers import root_of
+from ...ir.rewriting import rewrite
+from ...ir.types import I32, I64, U32, Array, Scalar, Type
+from ..planning.choose_lanes import LANES, NARROWEST_ROW
+from ..planning.costs import LOAD, access_cycles
+from ..remarks import PassResult, quoted
+from ..scalar.dead_code import swept
+from ..thread_loops import block_regions, emit_thread_loop, is_thread_loop
+
+FEWEST_READERS = 4  # Of each packed element.
+MOST_BYTES = 32 << 10  # In one thread loop.
+
+
+def pack(program: Program) -> PassResult:
+    """Gathers once what every row of threads would gather again (packing, or copy optimisation).
+
+    In a tiled matrix product, each row of threads reads the same elements of one tile, and often down a column
+    or eight apart. The first row now copies them side by side, and all rows then read the copy with plain
+    vector loads.
+
+        for each thread (x, y):              for each thread (x, 0):
+            for (k ...)                          for (k ...) packed[k][x] = b[x][k];
+                sum += a[y][k] * b[x][k];    =>  for each thread (x, y):
+                                                 for (k ...) sum += a[y][k] * packed[k][x];
+
+    A block of one row may have such rows too, as `threadIdx.x % 16` makes. The thread loop must not write the
+    array, and a loop around the load must have a fixed number of iterations.
+    """
+    result = PassResult()
+    if not program.block or program.block[2] > 1 or not contains(program.block_body.ops, "roll_call"):
+        return result
+    ranges = Ranges(program, in_all_lanes=True)
+    aliasing = Aliasing(program)
+    for threads, before in rewrite(block_regions(program)):
+        if not is_thread_loop(threads) or threads.mask or threads.operands or "edge" in threads.attributes:
+            continue
+        if "order" not in threads.attributes and not any(map(needs_lock_step, walk([threads]))):
+            _Packer(program, threads, ranges, aliasing).run(before, result)
+    return swept(program, result.without_repeats())
+
+
+class _Packer:
+    """Packs for one thread loop. The addresses of a load repeat after its *period*, which is a row of threads."""
+
+    def __init__(self, program: Program, threads: Op, ranges: Ranges, aliasing: Aliasing) -> None:
+        assert program.block
+        self.program, self.block, self.threads = program, program.block, threads
+        self.ranges, self.aliasing = ranges, aliasing
+        self.inside = defined_in([threads])
+        self.written = [op.operands[0] for op in accesses_in([threads]) if writes(op)]
+        self.room = MOST_BYTES
+        self.periods: dict[Operand, int] = {}
+
+    @cached_property
+    def patterns(self) -> LanePatterns:
+        return LanePatterns(LaneUniformity(self.program, self.threads, Grouping(LANES, "x"), self.ranges))
+
+    def run(self, before: Builder, result: PassResult) -> None:
+        body = self.threads.regions[0]
+        for loop in [None, *(op for op in body.ops if op.code == "while")]:
+            counter = counter_of(loop) if loop else None
+            if loop and not (counter and _iterations(counter)):
+                continue
+            region = loop.regions[1] if loop else body
+            by_kind: dict[tuple[int, Type], list[Op]] = defaultdict(list)
+            for load in region.ops:
+                if period := self._period_of(load, counter):
+                    by_kind[period, load.result.type].append(load)
+            for (period, type), loads in by_kind.items():
+                content = Array(type, (_iterations(counter) if counter else 1) * len(loads) * period)
+                if content.size <= self.room and content.count >= FEWEST_READERS * period:
+                    self.room -= content.size
+                    self._pack(loads, region, counter, period, content, before)
+                    for load in loads:
+                        result.did(
+                            f"{quoted(load, 'this')} is gathered once, for all rows of threads", load.span
+                        )
+
+    def _period_of(self, load: Op, counter: Counter | None) -> int:
+        """The period of a load that is worth packing, or else 0."""
+        if load.code != "load" or load.detail or not isinstance(load.result.type, Scalar):
+            return 0
+        pointer, size = load.operands[0], load.result.type.size
+        if not isinstance(root_of(pointer), Variable) or any(
+            self.aliasing.may_overlap(pointer, other) for other in self.written
+        ):
+            return 0
+        if not is_arithmetic(pointer, self.inside - {counter.variable} if counter else self.inside):
+            return 0
+        cycles = access_cycles(self.patterns.distances_of(pointer), size, False, LANES, self.program.vectors)
+        if cycles < 3 * LOAD * self.program.vectors.registers_for(LANES, size):
+            return 0
+        period = self._period(pointer)
+        return period if period % NARROWEST_ROW == 0 and period * FEWEST_READERS <= prod(self.block) else 0
+
+    def _period(self, value: Operand) -> int:
+        """After how many threads a value is sure to repeat. That is 1 for a uniform one."""
+        width, height, _ = self.block
+        if value == nodes.THREAD_INDEX[0]:
+            return width
+        if value in nodes.THREAD_BUILTINS:
+            return width * height
+        if not isinstance(value, Value) or not value.op or value not in self.inside:
+            return 1
+        if value not in self.periods:
+            self.periods[value] = self._period_of_column(value.op) or lcm(
+                *map(self._period, value.op.operands)
+            )
+        return self.periods[value]
+
+    def _period_of_column(self, op: Op) -> int:
+        """The period of `threadIdx.x % 16` or the like, in a block of one row. For anything else, 0."""
+        if op.code not in ("rem", "and") or self.block[1] > 1 or not isinstance(op.operands[1], Constant):
+            return 0
+        thread = (
+            conversion.operands[0]
+            if (conversion := defined_by(op.operands[0], "convert"))
+            else op.operands[0]
+        )
+        period = int(op.operands[1].value) + (op.code == "and")
+        is_column = (
+            thread == nodes.THREAD_INDEX[0]
+            and op.result.type.size >= 4
+            and period > 0
+            and period.bit_count() == 1
+        )
+        return max(period, LANES) if is_column else 0
+
+    def _pack(
+        self,
+        loads: list[Op],
+        region: Region,
+        counter: Counter | None,
+        period: int,
+        content: Array,
+        before: Builder,
+    ) -> None:
+        """Emits the thread loop that fills the copy, and points the loads at that."""
+        taken = {variable.name for variable in self.program.variables()}
+        name = next(name for number in count() if (name := f"packed.{number}") not in taken)
+        packed = Variable(name, "shared", content, span=loads[0].span)
+
+        def places(builder: Builder, iteration: Operand | None) -> list[Operand]:
+            """Builds the address of each load's element of the copy."""
+            column: Operand = nodes.THREAD_INDEX[0]
+            if period < self.block[0]:
+                column = builder.compute("and", column, Constant(U32, period - 1))
+            first = builder.convert(column, I32)
+            if iteration:
+                first = builder.compute(
+                    "add", builder.compute("mul", iteration, Constant(I32, len(loads) * period)), first
+                )
+            starts = [Constant(I32, place * period) for place in range(len(loads))]
+            return [builder.index(packed, builder.compute("add", first, start)) for start in starts]
+
+        filling = Builder(span=loads[0].span)
+        iteration = Value(I32, "k") if counter else None
+        copies: dict[Any, Operand] = {}
+        if counter and iteration:
+            copies[counter.variable] = _counter_in(counter, iteration, filling)
+        for load, place in zip(loads, places(filling, iteration), strict=True):
+            computed_outside(load.operands[0], self.inside, filling, copies)
+            filling.ops.append(clone(load, copies))
+            filling.store(place, filling.ops[-1].result)
+        ops = (
+            [_counted_loop(iteration, _iterations(counter), filling)]
+            if counter and iteration
+            else filling.ops
+        )
+        self._for_first_row(ops, period, before)
+
+        top = Builder(span=loads[0].span)
+        for load, place in zip(
+            loads, places(top, _iteration_of(counter, top) if counter else None), strict=True
+        ):
+            load.operands, load.attributes = [place], {}
+        region.ops[:0] = top.ops
+
+    def _for_first_row(self, ops: list[Op], period: int, before: Builder) -> None:
+        if self.block[1] > 1:
+            row = Builder(span=before.span)
+            row.emit(
+                "if",
+                row.compute("eq", nodes.THREAD_INDEX[1], Constant(U32, 0)),
+                regions=[Region(ops), Region()],
+            )
+            emit_thread_loop(before, row.ops, None)
+        else:
+            emit_thread_loop(before, ops, None)
+            before.ops[-1].operands = [Constant(I64, 0), Constant(I64, period)]
+            before.ops[-1].attributes["grain"] = LANES
+
+
+def _iterations(counter: Counter) -> int:
+    """How many iterations a loop makes, if it counts up between small constants, and else 0."""
+    match counter.start, counter.limit, counter.amount:
+        case Constant(value=int(start)), Constant(value=int(limit)), Constant(value=int(amount)):
+            is_small = counter.counts_up and 0 <= start and limit < SMALL_INDEX and 0 < amount < SMALL_INDEX
+            return len(range(start, limit, amount)) if is_small else 0
+    return 0
+
+
+def _counter_in(counter: Counter, iteration: Operand, builder: Builder) -> Operand:
+    steps = builder.compute("mul", builder.convert(iteration, counter.variable.type), counter.amount)
+    return builder.compute("add", steps, counter.start)
+
+
+def _iteration_of(counter: Counter, builder: Builder) -> Operand:
+    counted = builder.compute("sub", counter.variable, counter.start)
+    return builder.convert(builder.compute("div", counted, counter.amount), I32)
+
+
+def _counted_loop(counter: Value, iterations: int, body: Builder) -> Op:
+    """Makes `for (counter = 0; counter < iterations; counter++)` around what has been built."""
+    test = Builder(span=body.span)
+    goes_on = test.compute("lt", counter, Constant(I32, iterations))
+    following = body.compute("add", counter, Constant(I32, 1))
+    regions = [Region(parameters=[counter]).set(test.ops, [goes_on]), Region().set(body.ops, [following])]
+    return Op("while", [Constant(I32, 0)], [], regions, span=body.span)
