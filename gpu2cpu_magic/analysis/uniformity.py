@@ -153,10 +153,15 @@ class UniformSplit(NamedTuple):
         return operand not in self.varying
 
 
+def _is_timeless(op: Op) -> bool:
+    """Whether it gives the same whenever it runs, and does nothing else."""
+    return "read_only" in op.attributes or not effects([op])
+
+
 def partition_uniform(
     ops: Iterable[Op],
     sources: Iterable[Operand] = ACROSS_BLOCK,
-    may_move: Callable[[Op], bool] = lambda op: not effects([op]),
+    may_move: Callable[[Op], bool] = _is_timeless,
 ) -> UniformSplit:
     """Picks the statements that can move out of a parallel loop: those that may, and whose inputs all can.
 

@@ -54,6 +54,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "rare": Attribute(("while",), FLAG, "the remainder loop, which is not worth more code"),
     "full_rounds": Attribute(("while",), FLAG, "all the lanes of a group take each of its iterations"),
     "short": Attribute(("while",), FLAG, "it ends soon, and need not poll for an interrupt"),
+    "read_only": Attribute(("load",), FLAG, "nothing writes its array while the kernel runs"),
     "guarded": Attribute(ACCESSES, (0,), "its bounds were checked before its loop began"),
     "aligned": Attribute(ACCESSES, int, "the address is tested to be a multiple of this"),
     "phase": Attribute(ACCESSES, int, "the bytes to take from the address before that test"),

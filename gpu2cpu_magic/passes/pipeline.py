@@ -26,6 +26,7 @@ from .memory.hoist_guards import hoist_guards
 from .memory.join_stores import join_stores
 from .memory.prefetch import prefetch
 from .memory.promote import promote
+from .memory.read_only import read_only
 from .normalise.fuse_operators import fuse_operators, has_fusable
 from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
@@ -123,6 +124,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(simplify, if_changed_by=join_stores),
     Step(remove_barriers),
     Step(forward, if_changed_by=remove_barriers),
+    Step(read_only),
     # Turn the threads between two barriers into a loop. `stride_loops` adds barriers of its own.
     SPLIT_AT_EVERY_BARRIER,
     Step(stride_loops),

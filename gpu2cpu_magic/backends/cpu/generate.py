@@ -10,6 +10,7 @@ from ...ir.nodes import Program
 from .emit.observed_grid import ObservedBlock
 from .emit.resumable import ResumableBlock
 from .emit.thread_loops import LoopEmitter
+from .emit.workers import finish_worker, start_worker
 from .layout import Manifest
 from .llvm.builder import BYTES, INT, LONG, VOID, CodeBuilder, define
 from .memory.alignment import guard_arguments
@@ -42,7 +43,7 @@ def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Modu
     block.enter_block([first, y, z])
     guard_arguments(block)
     if isinstance(block, LoopEmitter):
-        block.start(code.sub(end, first))
+        block.start()
     step = storage.manifest.block_grain = max(block.block_lanes, 1)
     if step > 1:  # A group of blocks is run by the call that is given its first.
         first = code.and_(code.add(first, INT(step - 1)), INT(-step))
@@ -50,9 +51,10 @@ def generate(program: Program, module: ir.Module | None = None) -> tuple[ir.Modu
         block.poll()
         block.enter_block([x, y, z])
         block.run_block()
-    if isinstance(block, LoopEmitter):
-        block.finish()
     code.ret_void()
+    if storage.private_copies:
+        start_worker(define(module, START_WORKER, VOID, BYTES, BYTES, BYTES), storage)
+        finish_worker(define(module, FINISH_WORKER, VOID, BYTES, BYTES, BYTES), storage)
     if size := module.globals.get("scratch_bytes"):  # Only now is it known: see `Context._scratch_bytes`.
         size.initializer = LONG(storage.manifest.scratch_bytes)
         size.global_constant, size.linkage = True, "internal"

@@ -3,46 +3,50 @@
 from collections import defaultdict
 
 from ...analysis.aliasing import Aliasing, accesses_in
-from ...analysis.flow import used_in
+from ...analysis.flow import contains, used_in
 from ...analysis.points_to import Origin, is_private
 from ...ir.nodes import Op, Program, Value, Variable
 from ...ir.operations import strings_read
-from ...ir.types import scalar_of
+from ...ir.types import Scalar, scalar_of
 from ..remarks import PassResult
 
 MOST_ARRAYS = 4
 
 
 def combine_atomics(program: Program) -> PassResult:
-    """Has each core count in its own copy of a small array, and add that in at the end (privatisation).
+    """Has each core update its own copy of an array, and merge that in at the end (privatisation).
 
-    Cores that update one cache line must pass it to and fro, which takes as long as a hundred additions.
+    A true atomic takes as long as twenty additions, and a hundred if cores must pass its cache line to and fro.
 
         atomicAdd(&bins[x[i]], 1);      =>   mine[x[i]] += 1;
-                                             after a row of blocks: atomicAdd(&bins[b], mine[b]) for each b
+                                             after the core's last block: bins[b] += mine[b] for each b
 
-    Nothing can tell, as long as the kernel only adds integers of one width to that array, and ignores what
-    `atomicAdd` gives. Floats are left alone, as their sum would be rounded differently.
+    The kernel must do nothing else with that array, use one kind of atomic on it, and ignore what that gives.
+    Then only a sum of floats can tell, by its rounding, which on a GPU depends on the threads' order too.
     """
     result = PassResult()
-    aliasing = Aliasing(program)
     ops = program.kernel.body.ops
+    if not contains(ops, "atomic"):
+        return result
+    aliasing = Aliasing(program)
     used = used_in(ops)
-    counts: dict[Origin, list[Op]] = defaultdict(list)
-    other_pointers = strings_read(ops)
+    updates: dict[tuple[Origin, str, Scalar], list[Op]] = defaultdict(list)
     for op in accesses_in(ops):
         array = aliasing.points_to.only(op.operands[0])
-        adds_integer = op.code == "atomic" and op.detail == "add" and scalar_of(op.result.type).is_integer
         is_global = isinstance(array, Value | Variable) and not is_private(array)
-        if adds_integer and is_global and op.result not in used:
-            counts[array].append(op)
-        else:
-            other_pointers.append(op.operands[0])
-    widths = {op: scalar_of(op.result.type).size for atomics in counts.values() for op in atomics}
-    for atomics in list(counts.values())[:MOST_ARRAYS]:
-        rivals = other_pointers + [op.operands[0] for op in widths if widths[op] != widths[atomics[0]]]
+        if op.code == "atomic" and _may_be_merged(op) and is_global and op.result not in used:
+            updates[array, op.detail, scalar_of(op.result.type)].append(op)
+
+    for atomics in list(updates.values())[:MOST_ARRAYS]:
+        rivals = strings_read(ops) + [op.operands[0] for op in accesses_in(ops) if op not in atomics]
         if not any(aliasing.may_overlap(atomics[0].operands[0], rival) for rival in rivals):
             for op in atomics:
                 op.attributes = op.attributes | {"combined": 1}
-                result.did("each core counts in its own copy of this array, if the array is small", op.span)
+                result.did("each core updates its own copy of this array, unless the array is huge", op.span)
     return result.without_repeats()
+
+
+def _may_be_merged(atomic: Op) -> bool:
+    """Whether updates of its kind may be grouped in any way."""
+    kinds = ("add",) if scalar_of(atomic.result.type).is_float else ("add", "min", "max", "and", "or", "xor")
+    return atomic.detail in kinds

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 from ...analysis.affine import AffineAnalysis, displacement, lane_stride
+from ...analysis.aliasing import accesses_in
 from ...analysis.flow import contains, defined_in
 from ...analysis.points_to import PointsTo, is_private
 from ...analysis.ranges import Ranges
@@ -11,7 +12,7 @@ from ...analysis.slices import arithmetic_from, computed_outside, is_arithmetic
 from ...diagnostics import Span
 from ...ir.builder import Builder
 from ...ir.loops import counter_of
-from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, Constant, Op, Operand, Program, Region, walk
+from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, WARP_SIZE, Constant, Op, Operand, Program, Region, walk
 from ...ir.operations import OPERATIONS, Effect, effects
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
@@ -35,10 +36,11 @@ class _Lookahead(NamedTuple):
     step: Operand
     steps: int
     who: str
+    is_the_threads: bool = False  # Whether it is for a loop inside the thread loop.
 
 
 LATER_BLOCK = _Lookahead(BLOCK_INDEX[0], Constant(U32, 1), 3, "block")
-LATER_GROUP = _Lookahead(THREAD_INDEX[0], Constant(U32, 16), 2, "group of lanes")
+LATER_GROUP = _Lookahead(THREAD_INDEX[0], Constant(U32, 16), 2, "group of lanes", True)
 
 
 def prefetch(program: Program) -> PassResult:
@@ -108,40 +110,43 @@ class _Prefetcher:
             if op.code in ("load", "store") and self._is_stream(op):
                 anchor, offset = displacement(op.operands[0], self.affine)
                 line = (anchor, round(offset / CACHE_LINE))
-                if line not in asked:
+                if line not in asked and (op.code, root_of(op.operands[0])) not in asked:
                     asked.add(line)
                     for ahead in aheads:
                         self._prefetch(op, ahead, before)
             inside = self._lookaheads_in(op, aheads, in_thread) if op.code == "while" else aheads
             for inner in op.regions:
                 self.visit(inner, inside, in_thread or op.code == "parallel", set(asked))
+            if op.code == "while" and self._shares_out_a_row(op):
+                asked.update(("load", root_of(access.operands[0])) for access in accesses_in([op]))
 
     def _lookaheads_in(self, loop: Op, outer: list[_Lookahead], in_thread: bool) -> list[_Lookahead]:
-        """What moves the addresses on inside a loop. In a thread's loop of unknown kind, nothing does."""
+        """What moves the addresses on inside a loop. One with no counter has only those around it."""
         counter = counter_of(loop)
         if not counter or counter.step.code != "add" or not scalar_of(counter.variable.type).is_integer:
-            return (
-                [
-                    ahead
-                    for ahead in outer
-                    if ahead.steps == LONG_ITERATIONS_AHEAD and ahead is not LATER_GROUP
-                ]
-                if in_thread
-                else outer
-            )
+            return [
+                ahead
+                for ahead in outer
+                if not in_thread or not (ahead.is_the_threads or ahead is LATER_BLOCK)
+            ]
         stores = effects([loop]) & Effect.WRITES
         low, high = self.ranges.of(counter.variable)
         if high - low < SHORT_RANGE:
             # One that only reads, as a filter's does, meets the same lines again and again.
             return outer if stores or not in_thread else []
-        is_nested = in_thread and any(ahead.steps == ITERATIONS_AHEAD for ahead in outer)
+        is_nested = in_thread and any(ahead.is_the_threads for ahead in outer)
         if lane_count(counter.variable.type) or (
             is_nested and counter.amount == Constant(counter.amount.type, 1)
         ):
             return []
         steps = ITERATIONS_AHEAD if in_thread else LONG_ITERATIONS_AHEAD
-        own = _Lookahead(counter.variable, counter.amount, steps, "iteration")
+        own = _Lookahead(counter.variable, counter.amount, steps, "iteration", in_thread)
         return [own, LATER_GROUP] if in_thread and (self.is_one_row or stores) else [own]
+
+    def _shares_out_a_row(self, loop: Op) -> bool:
+        """Whether its threads go along one row. A later loop over the same array will find that in the cache."""
+        counter = counter_of(loop)
+        return bool(counter and isinstance(counter.amount, Constant) and counter.amount.value >= WARP_SIZE)
 
     def _is_stream(self, access: Op) -> bool:
         """Whether its lanes are close together in global memory. Of a run, only the first member counts."""

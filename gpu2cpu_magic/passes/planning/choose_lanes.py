@@ -23,7 +23,8 @@ from .costs import FROM_SECOND_LEVEL, SCALAR, Facts, Pricing
 LANES = 16  # The usual number: one AVX-512 register of floats, or two of AVX2, which hides their latency.
 NARROWEST_ROW = 4
 MOST_OWN_BYTES = 16 << 10  # Of a group's own arrays: half of a first-level cache.
-CLEAR_GAIN = 1.03  # The model is rough, so another plan must be this much cheaper than the usual one.
+# The model is rough, so another plan must be this much cheaper than the usual one.
+FOR_NARROWER, FOR_OTHERS = 1.2, 1.03
 NO_LANES = Grouping(1, "x")
 
 
@@ -89,7 +90,12 @@ def plans_for(program: Program, loop: Op, ranges: Ranges) -> list[Plan]:
     facts = Facts(program, [loop], ranges)
     plans = [_priced(facts, loop, grouping) for grouping in _candidates(program, loop)]
     usual = plans[0]
-    return sorted(plans, key=lambda plan: plan.cycles / (CLEAR_GAIN if plan is usual else 1))
+
+    def weighted(plan: Plan) -> float:
+        is_narrower = 1 < plan.grouping.lanes < usual.grouping.lanes
+        return plan.cycles * (1 if plan is usual else FOR_NARROWER if is_narrower else FOR_OTHERS)
+
+    return sorted(plans, key=weighted)
 
 
 def _candidates(program: Program, loop: Op) -> list[Grouping]:

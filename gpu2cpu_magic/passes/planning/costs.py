@@ -242,6 +242,8 @@ class Pricing:
                 for region in op.regions:
                     visit(region.ops)
                 inputs = [*op.operands, *(source for _, source in phi_operands(op))]
+                if self.lanes == 1:  # The CPU guesses a branch, and does not wait for its condition.
+                    inputs = [operand for operand in inputs if operand.type is not BOOL]
                 if times := [ready[operand] for operand in inputs if operand in ready]:
                     ready.update(dict.fromkeys(op.results, max(times) + _latency_of(op)))
 

@@ -23,6 +23,7 @@ from ..llvm.builder import INT, LONG, VOID, Values, llvm_type
 from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
+from ..memory.lane_atomics import LaneAtomic
 from ..memory.runs import RunAccess
 from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
@@ -125,7 +126,10 @@ class OpEmitter(Context):
                 self.define(member.result, result)
         return None
 
-    emit_store = emit_atomic = emit_load
+    emit_store = emit_load
+
+    def emit_atomic(self, op: Op) -> Lowered | None:
+        return self.as_read(op, LaneAtomic(self, op).emit())
 
     def as_read(self, op: Op, results: Values) -> Lowered | None:
         """The result of an access, from what memory held: an address for a pointer, and a byte for a bool."""

@@ -22,15 +22,13 @@ from ....analysis.affine import lane_stride
 from ....ir import nodes
 from ....ir.nodes import WARP_SIZE, Op, Operand, Value, defined_by
 from ....ir.operations import accesses_memory
-from ....ir.types import PerThread, Pointer, Scalar, lane_count, one_lane, target_of
-from ..layout import CACHE_LINE, MOST_LANES, WORD
+from ....ir.types import PerThread, Pointer, Scalar, lane_count, target_of
+from ..layout import MOST_LANES, WORD
 from ..llvm import native
-from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, element_of, lanes_in, like, llvm_type, vector
+from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, element_of, lanes_in, like, vector
 from ..llvm.masks import WideMasks
-from ..memory.accesses import is_one_lane
 from ..memory.gathers import load_each, one_by_one
 from ..values.context import Lowered
-from ..values.histograms import ASSUMED_ITERATIONS, MOST_BYTES, PrivateHistogram
 from ..values.pointers import scaled
 from ..values.storage import Storage
 from .emitter import OpEmitter
@@ -49,38 +47,14 @@ class LoopEmitter(OpEmitter):
     def __init__(self, code: CodeBuilder, storage: Storage) -> None:
         super().__init__(code, storage)
         self._slots: dict[Operand, list[tuple[int, ir.Type]]] = {}  # The offset and the type of each part.
-        self._exit = code.append_basic_block("exit")
         self._checks_barriers = any(op.code == "roll_call" and op.mask for op in self.program.walk())
         if self._checks_barriers:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
 
-    def start(self, blocks: ir.Value) -> None:
-        """Writes what runs once, before a row of this many blocks."""
-        code = self.code
-        # Outside a thread loop, a fault is blamed on the first thread.
+    def start(self) -> None:
+        """Writes what runs once, before a row of blocks. There, a fault is blamed on the first thread."""
         self.values[nodes.THREAD_RANK] = INT(0)
-        has_loop = any(op.code == "while" for op in self.program.walk())
-        per_block = self.storage.threads * (ASSUMED_ITERATIONS if has_loop else 1)
-        updates = code.mul(code.zext(blocks, LONG), LONG(per_block))
-        for op in self.program.walk():
-            if "combined" not in op.attributes or not lane_count(op.result.type) or is_one_lane(op.mask):
-                continue
-            origin, type = self.storage.home(op.operands[0]), llvm_type(one_lane(op.result.type))
-            if isinstance(origin, Value | nodes.Variable) and origin not in self.histograms:
-                copy = code.at(self.scratch, self.storage.reserve(MOST_BYTES + CACHE_LINE))
-                array = self.allocation(origin)
-                self.histograms[origin] = PrivateHistogram.cleared(code, array, copy, type, updates)
         self.emit(self.program.kernel.body.ops[:-1])
-
-    def leave(self) -> None:
-        self.code.branch(self._exit)
-
-    def finish(self) -> None:
-        """Writes the function's exit, which merges the histograms, even after an interrupt or a fault."""
-        self.leave()
-        self.code.position_at_end(self._exit)
-        for histogram in self.histograms.values():
-            histogram.merge(self.code)
 
     def run_block(self) -> None:
         if self._checks_barriers:
@@ -236,6 +210,7 @@ class LoopEmitter(OpEmitter):
     def emit_ballot(self, op: Op) -> Lowered:
         code, lanes = self.code, lane_count(op.result.type)
         votes = code.and_(code.bits(self.number(op.operands[1], WARP_SIZE)), self.active_bits(op))
+        votes = code.opaque(votes)  # Or LLVM copies them to all lanes through the mask registers.
         return code.and_(code.splat(votes, lanes), self.number(op.operands[0], lanes))
 
     def emit_shuffle(self, op: Op) -> Lowered:

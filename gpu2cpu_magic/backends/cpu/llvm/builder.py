@@ -273,7 +273,12 @@ class CodeBuilder(ir.IRBuilder):
         return self._from_text(type, f"load volatile {type}, {{}}, align 1", pointer)
 
     def prefetch(self, pointer: ir.Value) -> None:
-        self.intrinsic("prefetch", VOID, [pointer, INT(0), INT(3), INT(1)], BYTES)
+        self.intrinsic(
+            "prefetch",
+            VOID,
+            [pointer, INT(0), INT(3), INT(1)],
+            BYTES,
+        )
 
     def lane_reader(self, value: ir.Value) -> Callable[[ir.Value], ir.Value]:
         """A function that reads one lane of the value, for a loop over the lanes.
@@ -428,6 +433,9 @@ def define(module: ir.Module, name: str, result: ir.Type, *parameters: ir.Type) 
     function.attributes.add("nounwind")
     # Or LLVM calls `memcpy` for a thread loop that copies. llvmlite does not list this attribute.
     set.add(function.attributes, '"no-builtins"')
+    set.add(
+        function.attributes, '"frame-pointer"="all"'
+    )  # Without one, it spills vectors to unaligned places.
     code = CodeBuilder(function.append_basic_block("entry"))
     code.continue_in("start")
     return code

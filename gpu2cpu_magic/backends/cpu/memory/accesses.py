@@ -13,16 +13,16 @@ adds little to each access.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from llvmlite import ir
 
-from ....ir.nodes import Op, Operand, defined_by
+from ....ir.nodes import Op, Operand, Value, Variable, defined_by
 from ....ir.types import BOOL, U64, is_pointer, lane_count, scalar_of, target_of
 from ..layout import SiteKind
 from ..llvm.builder import BIT, BYTE, INT, LONG, Side, Values, element_of, lanes_in, like, llvm_type, vector
 from ..values.context import Context
 from ..values.pointers import Allocation, FatPointer, scaled, unscaled
+from ..values.private_copies import Word
 from ..values.storage import unit_of
 from .atomics import AtomicUpdater
 
@@ -58,6 +58,8 @@ class GuardedAccess:
         self.site = LONG(storage.site(KINDS[op.code], op, self.width))
         self.is_private = storage.is_private(address)
         self.is_inside = storage.needs_no_guard(op)
+        home = storage.home(address) if "combined" in op.attributes else None
+        self.copy = storage.private_copies.get(home) if isinstance(home, Value | Variable) else None
 
     def _as_stored(self, operand: Operand) -> ir.Value:
         """A value as memory holds it: a pointer as its address, and a bool as a byte."""
@@ -127,10 +129,10 @@ class GuardedAccess:
     def single(self, pointer: FatPointer, operands: Values, lane: Callable[[], ir.Value]) -> Values:
         """Guards and makes an access of one element. `lane` is asked for only on the slow path."""
         code, allocation = self.code, pointer.allocation
-        raw = code.at(allocation.base, scaled(code, pointer.offset, True, allocation.row), self.type)
+        raw = code.at(self.target(allocation), scaled(code, pointer.offset, True, allocation.row), self.type)
         tests = self.bounds_tests(pointer, pointer.offset, self.width)
         if self.alignment > 1:
-            tests.append(self._is_aligned(raw))
+            tests.append(self.is_aligned(raw))
 
         def stray() -> Values:
             rank = self.context.culprit(self.op, lane())
@@ -140,7 +142,7 @@ class GuardedAccess:
 
         return self.guarded(pointer, tests, lambda: self.perform(raw, operands), stray)
 
-    def _is_aligned(self, raw: ir.Value) -> ir.Value:
+    def is_aligned(self, raw: ir.Value) -> ir.Value:
         return self.code.is_zero(self.code.and_(self.code.address(raw), LONG(self.alignment - 1)))
 
     def stray_arguments(self, allocation: Allocation, rank: ir.Value) -> list[ir.Value]:
@@ -153,7 +155,7 @@ class GuardedAccess:
         """The instruction itself, for one element, with no guard."""
         code = self.code
         if self.op.code == "atomic":
-            return [self._updater(self.is_private).update(raw, operands)]
+            return self.updating(lambda updater: updater.update(raw, operands))
         # A stray access is volatile too, or LLVM would merge it with the fast one, and slow that down.
         if is_stray or self.op.detail == "volatile":
             done = code.volatile(raw, *operands)
@@ -172,39 +174,19 @@ class GuardedAccess:
 
     # Atomics.
 
-    def _updater(self, is_private: bool) -> AtomicUpdater:
-        return AtomicUpdater(self.code, self.op.detail, scalar_of(self.op.result.type), is_private)
+    def target(self, allocation: Allocation) -> ir.Value:
+        """The address of the array that the access goes to, which for an atomic may be this core's copy."""
+        return self.copy.read(self.code, self.context.scratch, Word.TARGET) if self.copy else allocation.base
 
-    def atomics(self) -> Values:
-        """The atomic updates of a group of lanes, under one guard if they are all in one array."""
-        code, pointer, allocation = self.code, self.pointer, self.pointer.allocation
-        if is_one_lane(self.op.mask) and self.lanes:
-            return self.in_one_lane()
-        if not allocation.has_one_start or any(term.scale % self.width for term in pointer.terms):
-            return self.lane_by_lane()
-        start = code.at(allocation.base, pointer.offset, self.type)
-        bits = self.context.active_bits(self.op)
-        tests = [self._is_aligned(start), self._is_aligned(allocation.base)]
-        tests += self.bounds_tests(pointer, pointer.offsets(code, self.lanes), self.width)
+    def updating(self, update: Callable[[AtomicUpdater], ir.Value]) -> Values:
+        """Makes an atomic's update. Whether an array that may have copies is private is known only at run time."""
 
-        def update(base: ir.Value, is_private: bool) -> Values:
-            updater = self._updater(is_private)
-            if self.lanes:
-                return [updater.in_turn(code.at(base, 0, self.type), self._subscripts(), self.operands, bits)]
-            raw = code.at(base, pointer.offset, self.type)
-            return [updater.all_in_one_place(raw, self.operands, bits, self.context.lanes)]
+        def made(is_private: bool) -> Values:
+            return [
+                update(AtomicUpdater(self.code, self.op.detail, scalar_of(self.op.result.type), is_private))
+            ]
 
-        def fast() -> Values:
-            histogram = self.context.histograms.get(self.context.storage.home(self.op.operands[0]))
-            if not histogram or "combined" not in self.op.attributes:
-                return update(allocation.base, self.is_private)
-            has_copy, copy = code.nonzero(histogram.size), histogram.copy
-            return code.either(has_copy, lambda: update(copy, True), lambda: update(allocation.base, False))
-
-        return self.guarded(pointer, tests, fast, self.lane_by_lane)
-
-    def _subscripts(self) -> ir.Value:
-        """How many elements each lane is from the start of the allocation."""
-        terms = tuple(replace(term, scale=term.scale // self.width) for term in self.pointer.terms)
-        shared = self.code.sdiv(self.pointer.offset, LONG(self.width))
-        return FatPointer(self.pointer.allocation, shared, terms).offsets(self.code, self.lanes)
+        if not self.copy:
+            return made(self.is_private)
+        is_private = self.code.nonzero(self.copy.read(self.code, self.context.scratch, Word.IS_PRIVATE))
+        return self.code.either(is_private, lambda: made(True), lambda: made(False))

@@ -12,22 +12,25 @@ from llvmlite import ir
 
 from ....ir.types import Scalar
 from ..llvm.arithmetic import extreme
-from ..llvm.builder import BIT, INT, LONG, CodeBuilder, Values, lanes_in, llvm_type, vector
+from ..llvm.builder import BIT, INT, LONG, CodeBuilder, Values, element_of, lanes_in, like, llvm_type, vector
 
 INSTRUCTIONS = {"add": "add", "and": "and", "or": "or", "xor": "xor", "exchange": "xchg"}
 
 
-def _as_shorts(code: CodeBuilder, subscripts: ir.Value) -> Iterator[ir.Value]:
-    """Each lane's subscript, which must be under 2¹⁶, taken out of the vector four at a time.
+def _in_pairs(code: CodeBuilder, subscripts: ir.Value) -> Iterator[ir.Value]:
+    """Each lane's subscript, taken out of the vector two at a time if they have 32 bits.
 
     Loads from a buffer would have to wait for the updates between them.
     """
-    count = lanes_in(subscripts) // 4
-    words = code.opaque(code.bitcast(code.resize(subscripts, ir.IntType(16)), vector(LONG, count)))
+    if element_of(subscripts) == LONG:
+        yield from (code.lane(subscripts, INT(lane)) for lane in range(lanes_in(subscripts)))
+        return
+    count = lanes_in(subscripts) // 2
+    words = code.opaque(code.bitcast(subscripts, vector(LONG, count)))
     for position in range(count):
         word = code.extract_element(words, INT(position))
-        for shift in range(0, 64, 16):
-            yield code.and_(code.lshr(word, LONG(shift)), LONG(0xFFFF))
+        yield code.sext(code.trunc(word, INT), LONG)
+        yield code.ashr(word, LONG(32))
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,20 +49,26 @@ class AtomicUpdater:
         """One thread's update."""
         if self.kind in INSTRUCTIONS and not (self.is_private or self.type.is_float):
             return self.code.atomic_rmw(INSTRUCTIONS[self.kind], pointer, operands[0], "monotonic")
-        return self._indivisibly(pointer, lambda old: self._updated(old, operands))
+        return self._indivisibly(pointer, lambda old: self.updated(old, operands))
 
     def in_turn(self, start: ir.Value, subscripts: ir.Value, operands: Values, bits: ir.Value) -> ir.Value:
-        """Updates `start[subscript]` for each active lane in turn, as lanes may share an element."""
+        """Updates `start[subscript]` for each active lane in turn, as lanes may share an element.
+
+        `start` may point to something larger than an element, such as a struct that begins with one.
+        """
         code, lanes = self.code, lanes_in(subscripts)
         subscript_of, *readers = map(code.lane_reader, (subscripts, *operands))
         olds = code.variable(vector(llvm_type(self.type), lanes)(None))
 
         def update_lane(lane: ir.Value, subscript: ir.Value) -> None:
-            old = self.update(code.gep(start, [subscript]), [read(lane) for read in readers])
+            old = self.update(
+                code.at(code.gep(start, [subscript]), 0, llvm_type(self.type)),
+                [read(lane) for read in readers],
+            )
             code.store(old, code.lane_pointer(olds, lane))
 
         def unrolled() -> Values:
-            for lane, subscript in enumerate(_as_shorts(code, subscripts)):
+            for lane, subscript in enumerate(_in_pairs(code, subscripts)):
                 update_lane(INT(lane), subscript)
             return []
 
@@ -68,12 +77,18 @@ class AtomicUpdater:
                 update_lane(lane, subscript_of(lane))
             return []
 
-        # A private update is so short that the loop would be most of the work. Its array has < 2¹⁶ words.
-        if self.is_private and self.type.size >= 4:
+        # A private update is so short that the loop would be most of the work.
+        if self.is_private:
             code.either(code.equal(bits, INT((1 << lanes) - 1)), unrolled, in_a_loop)
         else:
             in_a_loop()
         return code.load(olds)
+
+    def side_by_side(self, pointer: ir.Value, operands: Values, mask: ir.Value | None) -> ir.Value:
+        """Updates a private element for each active lane, all at once."""
+        olds = self.code.load_lanes(pointer, mask)
+        self.code.store_lanes(self.updated(olds, operands), pointer, mask, may_rewrite=False)
+        return olds
 
     def all_in_one_place(self, pointer: ir.Value, operands: Values, bits: ir.Value, lanes: int) -> ir.Value:
         """Updates one element for all active lanes. They take turns in a register, and it is stored once."""
@@ -85,7 +100,7 @@ class AtomicUpdater:
             current = code.variable(old)
             with code.for_each_lane(bits) as lane:
                 code.store(code.load(current), code.lane_pointer(olds, lane))
-                code.store(self._updated(code.load(current), [read(lane) for read in readers]), current)
+                code.store(self.updated(code.load(current), [read(lane) for read in readers]), current)
             return code.load(current)
 
         self._indivisibly(pointer, after_all)
@@ -111,7 +126,7 @@ class AtomicUpdater:
                 code.store(code.not_(code.extract_value(outcome, 1)), must_try)
         return code.bitcast(code.load(seen), number)
 
-    def _updated(self, old: ir.Value, operands: Values) -> ir.Value:
+    def updated(self, old: ir.Value, operands: Values) -> ir.Value:
         """The value that the element gets, if it held `old`."""
         code, value = self.code, operands[-1]
         match self.kind:
@@ -125,8 +140,8 @@ class AtomicUpdater:
                 return code.select(code.equal(old, operands[0]), value, old)
             case "increment":
                 wraps = code.icmp_unsigned(">=", old, value)
-                return code.select(wraps, old.type(0), code.add(old, old.type(1)))
+                return code.select(wraps, like(old, 0), code.add(old, like(old, 1)))
             case "decrement":
-                less = code.sub(old, old.type(1))
+                less = code.sub(old, like(old, 1))
                 return code.select(code.icmp_unsigned(">=", less, value), value, less)
         return {"and": code.and_, "or": code.or_, "xor": code.xor}[self.kind](old, value)

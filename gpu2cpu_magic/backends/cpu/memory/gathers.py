@@ -47,12 +47,19 @@ def _prepared(
 def one_by_one(code: CodeBuilder, values: ir.Value, purpose: str = "places") -> Iterator[ir.Value]:
     """The number in each lane, in turn. Going through memory is quicker than extracting them.
 
-    Each is read only when it is asked for, as a CPU has too few registers to hold them all.
+    They are read four at a time and only when asked for, as a CPU has too few registers to hold them all.
     """
     copy = code.buffer(values.type, purpose)
     code.volatile(copy, values)
-    for lane in range(lanes_in(values)):
-        yield code.volatile(code.lane_pointer(copy, INT(lane)))
+    element = element_of(values)
+    if str(element) not in ("i32", "float") or lanes_in(values) % 4:
+        yield from (code.volatile(code.lane_pointer(copy, INT(lane))) for lane in range(lanes_in(values)))
+        return
+    for first in range(0, lanes_in(values), 4):
+        pairs = [code.volatile(code.at(copy, 4 * lane, LONG)) for lane in (first, first + 2)]
+        for pair in pairs:
+            yield code.bitcast(code.trunc(pair, INT), element)
+            yield code.bitcast(code.trunc(code.lshr(pair, LONG(32)), INT), element)
 
 
 def load_each(code: CodeBuilder, pointers: Iterable[ir.Value], lanes: int) -> ir.Value:

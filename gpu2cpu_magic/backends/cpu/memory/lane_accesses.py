@@ -51,8 +51,6 @@ class LaneAccess(GuardedAccess):
 
     def emit(self) -> Values:
         code, allocation = self.code, self.pointer.allocation
-        if self.op.code == "atomic" and self.context.lanes:
-            return self.atomics()
         if not self.lanes:
             return self.uniform()
         if is_one_lane(self.op.mask):
@@ -176,15 +174,15 @@ class LaneAccess(GuardedAccess):
     def store_lanes(self, values: ir.Value, raw: ir.Value, mask: ir.Value | None, may_rewrite: bool) -> None:
         """Stores the active lanes side by side.
 
-        Without mask registers, a masked store takes ten times as long as a plain one, so there we first test
-        whether every lane is active.
+        A masked store is much slower than a plain one on AMD's CPUs, above all if it misses the cache. So we
+        first test whether every lane is active.
         """
 
         def store(mask: ir.Value | None) -> Values:
             self.code.store_lanes(values, raw, mask, may_rewrite)
             return []
 
-        if mask is None or self.mask is None or may_rewrite or self.code.vectors.has_masks:
+        if mask is None or self.mask is None or may_rewrite:
             store(mask)
         else:
             self.code.either(self.code.all(mask), lambda: store(None), lambda: store(mask))
@@ -357,8 +355,9 @@ class LaneAccess(GuardedAccess):
 
     def each_pointer(self, positions: Positions) -> Iterator[ir.Value]:
         code = self.code
+        start = code.opaque(code.address(positions.start))  # Or LLVM adds its parts up again for each lane.
         for subscript in one_by_one(code, positions.subscripts):
-            yield code.at(positions.start, scaled(code, subscript, True, positions.scale), self.type)
+            yield code.at(start, scaled(code, subscript, True, positions.scale), self.type)
 
     def as_the_last_active(self, numbers: ir.Value) -> ir.Value:
         """Gives the inactive lanes the last active lane's number.

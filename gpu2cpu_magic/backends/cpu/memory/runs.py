@@ -12,10 +12,13 @@ from collections.abc import Iterable
 from llvmlite import ir
 
 from ....ir.nodes import Op
+from ..layout import CACHE_LINE
 from ..llvm.builder import LONG, Values, like, vector
 from ..values.context import Context
 from .lane_accesses import FARTHEST, LaneAccess, Positions
 from .shuffling import dealt, interleaved, load_runs, load_short_runs, store_runs
+
+LINES_AHEAD = 3
 
 
 class RunAccess(LaneAccess):
@@ -116,12 +119,19 @@ class RunAccess(LaneAccess):
 
     def _transposing(self, pointers: Iterable[ir.Value], vectors: Values = ()) -> Values:
         """One access at each lane's pointer. A store is of the members' values, unless it is given others."""
+        if self.length * self.width >= CACHE_LINE // 2 and not self.is_private:
+            pointers = map(self._looking_ahead, pointers)
         if self.writes:
             store_runs(self.code, pointers, list(vectors) or self._stored())
             return []
         if self.length * self.width <= 4:
             return load_short_runs(self.code, pointers, self.type, self.length, self.lanes)
         return load_runs(self.code, pointers, self.length)
+
+    def _looking_ahead(self, pointer: ir.Value) -> ir.Value:
+        """Lanes with long runs are walking along rows, and those are too many for the CPU to follow."""
+        self.code.prefetch(self.code.at(pointer, LINES_AHEAD * CACHE_LINE))
+        return pointer
 
     def _by_lanes(self, positions: Positions) -> Values:
         """One access for each lane's run, wherever that is."""

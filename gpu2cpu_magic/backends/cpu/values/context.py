@@ -21,7 +21,6 @@ from ..llvm import arithmetic
 from ..llvm.builder import BYTE, BYTES, INT, LONG, VOID, CodeBuilder, Values, lanes_in, llvm_type, vector
 from ..llvm.masks import WideMasks
 from ..support.routines import find_allocation, published, readable
-from .histograms import PrivateHistogram
 from .pointers import NOWHERE, Allocation, FatPointer, Ramp, materialised
 from .storage import Storage, content_of
 
@@ -45,7 +44,6 @@ class Context:
         self.lanes = 0  # Of the code that is being written.
         self.ahead = 0  # That attribute of the operation that is being written.
         self.wide_masks: WideMasks | None = None
-        self.histograms: dict[Origin, PrivateHistogram] = {}
         self.values: dict[Any, Any] = {}
         self._allocations: dict[Origin, Allocation] = {}
         self._stack_bytes = 0

@@ -20,9 +20,10 @@ from ....analysis.short_loops import short_loops
 from ....diagnostics import CompileError, Diagnostic
 from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, regions_within
 from ....ir.operations import waits_for_grid
-from ....ir.types import Array, PerThread, Struct, Type, is_pointer, target_of
+from ....ir.types import Array, PerThread, Struct, Type, is_pointer, scalar_of, target_of
 from .. import layout
 from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space, round_up
+from .private_copies import PrivateCopy, Word
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
 LONG_KERNEL = 1500  # Operations. Past this, shorter code is chosen over quicker, to keep compile time linear.
@@ -85,6 +86,8 @@ class Storage:
         self._place_arguments()
         self.manifest.shared_end = self.manifest.scratch_bytes
         self._check_local_memory()
+        self.private_copies = self._place_private_copies()
+        self.lock_note = self.reserve(layout.WORD) if self.private_copies else 0
 
     @cached_property
     def local_alignment(self) -> int:
@@ -117,6 +120,17 @@ class Storage:
             most = layout.MOST_ARGUMENT_WORDS // 2
             message = f"this kernel uses more than {most:,} parameters, variables and strings"
             raise CompileError(Diagnostic(message, self.program.kernel.span, "limit"))
+
+    def _place_private_copies(self) -> dict[Value | Variable, PrivateCopy]:
+        """The arrays that each core may have to itself."""
+        copies = {}
+        for op in self.program.walk():
+            array = self.home(op.operands[0]) if "combined" in op.attributes else None
+            if isinstance(array, Value | Variable) and array not in copies:
+                copies[array] = PrivateCopy(
+                    op.detail, scalar_of(op.result.type), self.reserve(Word.COUNT * layout.WORD)
+                )
+        return copies
 
     def _check_local_memory(self) -> None:
         variables = {canonical(op.result): op for op in self.program.walk() if op.code in ("local", "own")}
