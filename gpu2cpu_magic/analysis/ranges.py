@@ -12,7 +12,7 @@ the one that it has in the body.
 
 from ..ir import nodes
 from ..ir.loops import Counter, counter_of
-from ..ir.nodes import Constant, Op, Operand, Program, Variable
+from ..ir.nodes import Constant, Op, Operand, Program, Variable, defined_by
 from ..ir.types import I64, U32, Lanes, Scalar, is_pointer, one_lane, scalar_of, target_of
 from .alignment import field_offset
 
@@ -74,6 +74,8 @@ class Ranges:
                 self._learn(counter.variable, self._counter(counter))
             elif op.detail == "threads" and ("lanes" in op.attributes or "grain" in op.attributes):
                 outer_ranges = self._narrow_builtins(op)
+            if op.code == "while":
+                self._learn_toggles(op)
             for region in op.regions:
                 self._visit(region.ops)
             self._known.update(outer_ranges)
@@ -85,6 +87,17 @@ class Ranges:
                     self._learn(result, self._offset(op))
                 elif isinstance(type, Scalar) and type.is_integer:
                     self._learn(result, self._integer(op, type))
+
+    def _learn_toggles(self, loop: Op) -> None:
+        """Finds what a loop flips between 0 and 1, such as the number of one of two buffers."""
+        test, body = loop.regions[:2]
+        for value, start, following in zip(test.parameters, loop.operands, body.yielded, strict=False):
+            flip = defined_by(following, "xor", "sub")
+            if not flip or not isinstance(start, Constant) or start.value not in (0, 1):
+                continue
+            one = Constant(start.type, 1)
+            if flip.operands == ([value, one] if flip.code == "xor" else [one, value]):
+                self._learn(value, (0, 1))
 
     def _trusts(self, loop: Op, counter: Counter) -> bool:
         is_fixed = all(isinstance(part, Constant) for part in (counter.start, counter.limit, counter.amount))

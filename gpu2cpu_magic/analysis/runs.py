@@ -23,8 +23,10 @@ MOST_GROUPS = 16  # That wait for more members.
 
 
 def longest_run(vectors: Vectors, size: int) -> int:
-    """The most elements of this size that a run should have. A CPU with free permutes transposes whole registers."""
-    return max(vectors.width // max(size, 4), 4) if vectors.has_permutes and size >= 4 else 4
+    """The most elements of this size that a run should have. With free permutes, that is a register of words."""
+    if size < 4:
+        return 16 // size
+    return max(vectors.width // size, 4) if vectors.has_permutes else 4
 
 
 def runs_in(ops: list[Op], aliasing: Aliasing, vectors: Vectors) -> Iterator[list[Op]]:
@@ -72,7 +74,7 @@ def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
     if lane_count(root_of(pointer).type) and (is_local(array) or array is Unknown.ANYWHERE):
         return False
     stride = lane_stride(pointer)
-    return (element.size >= 4 or op.code == "load") if stride is None else stride > element.size
+    return stride is None or stride > element.size
 
 
 @dataclass(slots=True)
@@ -116,14 +118,14 @@ class _Group:
         return range(start - self.width + 1, end) if anchor == self.anchor else None
 
     def runs(self) -> Iterator[list[Op]]:
-        """Cuts the group into runs. Small elements pay only as one word, or with no gaps, as pixels have."""
+        """Cuts the group into runs. Small elements pay only as words, or with no gaps, as pixels have."""
         pointer = self.first.operands[0]
         stride = lane_stride(pointer)
-        longest = min(longest_run(self.vectors, self.width), max(lane_count(pointer.type), 4))
+        longest = min(
+            longest_run(self.vectors, self.width), max(lane_count(pointer.type), 4) * max(4 // self.width, 1)
+        )
         if stride:
             longest = min(longest, stride // self.width)
-        elif self.width < 4:
-            longest = 4 // self.width
         while self.members:
             start = min(self.members)
             length = 1
@@ -131,5 +133,5 @@ class _Group:
                 length += 1
             length = length if length <= 4 else 1 << length.bit_length() - 1
             run = [self.members.pop(start + place * self.width) for place in range(length)]
-            if length > 1 and (self.width >= 4 or stride in (None, length * self.width)):
+            if length > 1 and (length * self.width % 4 == 0 or stride == length * self.width):
                 yield run

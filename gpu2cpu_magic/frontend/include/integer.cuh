@@ -58,27 +58,27 @@ __device__ unsigned __fns(unsigned mask, unsigned base, int offset) {
 __device__ unsigned long __join(unsigned high, unsigned low) { return (unsigned long)high << 32 | low; }
 
 // Shift the 64 bits high:low, and keep the half that they move towards. The count wraps, or is clamped (c).
-__device__ unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) {
-    return __join(high, low) << __ir_min(count, 32u) >> 32;
-}
-__device__ unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) {
-    return __join(high, low) >> __ir_min(count, 32u);
-}
+// The second shift is made in two steps, so that neither is by 32. Lanes of 32 bits are twice as quick as 64.
 __device__ unsigned __funnelshift_l(unsigned low, unsigned high, unsigned count) {
-    return __join(high, low) << (count & 31) >> 32;
+    return high << (count & 31) | low >> 1 >> (~count & 31);
 }
 __device__ unsigned __funnelshift_r(unsigned low, unsigned high, unsigned count) {
-    return __join(high, low) >> (count & 31);
+    return low >> (count & 31) | high << 1 << (~count & 31);
+}
+__device__ unsigned __funnelshift_lc(unsigned low, unsigned high, unsigned count) {
+    return __ir_select(count < 32, __funnelshift_l(low, high, count), low);
+}
+__device__ unsigned __funnelshift_rc(unsigned low, unsigned high, unsigned count) {
+    return __ir_select(count < 32, __funnelshift_r(low, high, count), high);
 }
 
 // Each hexadecimal digit of `selector` picks one of the eight bytes of y:x.
-__device__ unsigned __pick_byte(unsigned long bytes, unsigned digit) {
-    return bytes >> 8 * (digit & 7) & 255;
+__device__ unsigned __pick_byte(unsigned x, unsigned y, unsigned digit) {
+    return __ir_select((digit & 4) != 0, y, x) >> 8 * (digit & 3) & 255;
 }
 __device__ unsigned __byte_perm(unsigned x, unsigned y, unsigned selector) {
-    unsigned long bytes = __join(y, x);
-    return __pick_byte(bytes, selector) | __pick_byte(bytes, selector >> 4) << 8 |
-           __pick_byte(bytes, selector >> 8) << 16 | __pick_byte(bytes, selector >> 12) << 24;
+    return __pick_byte(x, y, selector) | __pick_byte(x, y, selector >> 4) << 8 |
+           __pick_byte(x, y, selector >> 8) << 16 | __pick_byte(x, y, selector >> 12) << 24;
 }
 
 // ---- Arithmetic

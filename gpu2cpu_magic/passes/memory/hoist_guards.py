@@ -2,16 +2,19 @@
 
 from typing import Any
 
+from ...analysis.affine import AffineAnalysis, is_gather
 from ...analysis.flow import contains, defined_in
-from ...analysis.points_to import PointsTo
-from ...analysis.slices import computed_outside
+from ...analysis.points_to import PointsTo, size_of
+from ...analysis.ranges import Ranges
+from ...analysis.slices import arithmetic_from, computed_outside, is_arithmetic
 from ...analysis.subscripts import Subscripted, guarded_accesses, moves_evenly, step_between
 from ...analysis.uniformity import Invariance
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, Value, clone, walk
+from ...ir.pointers import steps_of
 from ...ir.rewriting import rewrite
-from ...ir.types import I64, scalar_of
+from ...ir.types import BOOL, I64, one_lane, scalar_of
 from ...ir.versioning import emit_versions, fits_budget
 from ...wording import counted
 from ..remarks import PassResult
@@ -19,6 +22,7 @@ from ..scalar.dead_code import swept
 from ..thread_loops import thread_regions
 
 FEWEST_ITERATIONS = 8
+LARGEST_TILE, LARGEST_STEP = 1 << 20, 1 << 9  # In bytes, and in elements for each iteration.
 MOST_ITERATIONS = 1 << 21  # So that the copy need look for an interrupt only before it starts.
 
 
@@ -35,15 +39,19 @@ def hoist_guards(program: Program) -> PassResult:
     It needs an innermost loop that counts upward by a constant.
     """
     result = PassResult()
-    points_to = PointsTo(program)
+    points_to, ranges = PointsTo(program), Ranges(program)
     for loop, rewriter in rewrite(thread_regions(program)):
         counter = counter_of(loop) if loop.code == "while" else None
         if not counter or not _is_worth_it(loop, counter):
             continue
-        if accesses := _affine_accesses(loop, counter, points_to):
-            _version(loop, counter, accesses, rewriter)
+        in_tiles = _unproved_in_tiles(loop, counter, points_to, ranges)
+        accesses = [
+            access for access in _affine_accesses(loop, counter, points_to) if access.op not in in_tiles
+        ]
+        if accesses or in_tiles:
+            _version(loop, counter, accesses, in_tiles, rewriter)
             rewriter.erase()
-            result.did(f"moved {counted(len(accesses), 'guard')} out of this loop", loop.span)
+            result.did(f"moved {counted(len(accesses) + len(in_tiles), 'guard')} out of this loop", loop.span)
     return swept(program, result.without_repeats())
 
 
@@ -71,6 +79,42 @@ def _affine_accesses(loop: Op, counter: Counter, points_to: PointsTo) -> list[Su
     ]
 
 
+def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: Ranges) -> list[Op]:
+    """The accesses to fixed-size arrays that need a guard, and have one subscript that moves by a constant.
+
+    Such an array is so small that a subscript which wrapped around would leave one of its ends far outside.
+    """
+    inside = defined_in([loop])
+    affine = AffineAnalysis(lambda value: value not in inside, bits=32)
+    found = []
+    for op in loop.regions[1].ops:
+        size = size_of(points_to.only(op.operands[0])) if op.code in ("load", "store") else None
+        if not size or op.mask or ranges.is_inside(op.operands[0], size) or is_gather(op.operands[0]):
+            continue
+        subscripts = [step.operands[1] for step in steps_of(op.operands[0]) if step.code == "index"]
+        moving = [
+            subscript
+            for subscript in subscripts
+            if arithmetic_from(counter.variable, subscript) or subscript is counter.variable
+        ]
+        if (
+            len(moving) > 1
+            or not is_arithmetic(op.operands[0], inside - {counter.variable})
+            or size > LARGEST_TILE
+        ):
+            continue
+        forms = [affine.of(subscript).terms for subscript in moving]
+        are_affine = all(term is counter.variable or term not in inside for terms in forms for term in terms)
+        steps = [terms.get(counter.variable, 0) * ranges.of(counter.amount)[1] for terms in forms]
+        if (
+            are_affine
+            and all(abs(step) <= LARGEST_STEP for step in steps)
+            and all(one_lane(subscript.type).size >= 4 for subscript in moving)
+        ):
+            found.append(op)
+    return found
+
+
 def _count_iterations(counter: Counter, before: Builder) -> tuple[Operand, list[Operand]]:
     """Builds the number of the last iteration, and the checks that it is right and is not too large."""
     amount = before.convert(counter.amount, I64)
@@ -83,7 +127,9 @@ def _count_iterations(counter: Counter, before: Builder) -> tuple[Operand, list[
     return last, [stops, before.compute("lt", last, Constant(I64, MOST_ITERATIONS))]
 
 
-def _version(loop: Op, counter: Counter, accesses: list[Subscripted], before: Builder) -> None:
+def _version(
+    loop: Op, counter: Counter, accesses: list[Subscripted], in_tiles: list[Op], before: Builder
+) -> None:
     """Emits the checks, and the choice between the loop and a copy in which these accesses have no guards.
 
     The copy counts its iterations in 64 bits, and works its subscripts out from that count. So what it
@@ -108,6 +154,13 @@ def _version(loop: Op, counter: Counter, accesses: list[Subscripted], before: Bu
         subscript = top.compute("add", first, top.compute("mul", step, iteration))
         copy_of[access.op].operands[0] = access.pointer(access.array, subscript, top)
         copy_of[access.op].attributes["guarded"] = 0
+
+    steps = before.compute("mul", before.convert(last_iteration, counter.amount.type), counter.amount)
+    in_last: dict[Any, Operand] = {counter.variable: before.compute("add", counter.start, steps)}
+    for op in in_tiles:
+        for end in (in_first, in_last):
+            checks.append(before.value("inside", BOOL, computed_outside(op.operands[0], inside, before, end)))
+        copy_of[op].attributes["guarded"] = 0
 
     test, body = fast.regions
     fast.operands.append(Constant(I64, 0))

@@ -9,15 +9,15 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, walk, zero
-from ...ir.types import BOOL, U64, Array, Pointer, Struct, Type, target_of
+from ...ir.types import BOOL, U8, U16, U32, U64, Array, Pointer, Struct, Type, is_pointer, target_of
 from ..remarks import PassResult, describe, is_temporary
 from ..scalar.dead_code import remove_dead_code
 
+UNSIGNED = {type.size: type for type in (U8, U16, U32, U64)}
 AS_ONE_WORD = str.maketrans(".[", "__", "]")
 
 
@@ -36,7 +36,9 @@ def ssa(program: Program, shows_unset: bool = False) -> PassResult:
     result = PassResult()
     functions = program.all_functions
     # Promoting a pointer shows which variable it points to, which may then be promoted in turn.
-    while promotable := {function: cells for function in functions if (cells := _promotable(function))}:
+    while promotable := {
+        function: cells for function in functions if (cells := _promotable(function, shows_unset))
+    }:
         for function, cells in promotable.items():
             _Renamer(cells, shows_unset).function(function.body)
         remove_dead_code(program)
@@ -54,6 +56,7 @@ class _Cell:
 
     type: Type
     spelling: str  # As in C: `p.at[2]`.
+    parts: dict[Op, int]  # The accesses to only some of its bytes, each with the first of those.
 
     @property
     def name(self) -> str:
@@ -72,7 +75,7 @@ def _spelling(name: str, content: Type, offset: int) -> str:
     return name
 
 
-def _promotable(function: Function) -> dict[Op, _Cell]:
+def _promotable(function: Function, is_for_checker: bool) -> dict[Op, _Cell]:
     """The cell of each load and store of a variable that is only ever accessed at fixed places."""
     places: dict[Operand, tuple[Op, int]] = {}
     accesses: dict[Op, dict[int, list[Op]]] = defaultdict(lambda: defaultdict(list))
@@ -100,21 +103,63 @@ def _promotable(function: Function) -> dict[Op, _Cell]:
     cells: dict[Op, _Cell] = {}
     for variable, by_offset in accesses.items():
         content = variable.attributes["content"]
-        types = {offset: [target_of(op.operands[0].type) for op in ops] for offset, ops in by_offset.items()}
-        if _is_cut_cleanly(content, types) and variable not in escaped and not outlived.get(variable):
-            for offset, ops in by_offset.items():
-                spelling = _spelling(variable.result.name.partition(".")[0], content, offset)
-                cells.update(dict.fromkeys(ops, _Cell(types[offset][0], spelling)))
+        if variable in escaped or outlived.get(variable):
+            continue
+        types = {op: target_of(op.operands[0].type) for ops in by_offset.values() for op in ops}
+        pieces = _pieces(content, by_offset, types)
+        is_punned = any(
+            types[op].size < types[widest].size for widest, inside in pieces.items() for op in inside
+        )
+        if is_punned and is_for_checker:  # It must see which bytes have been given a value.
+            continue
+        for widest, inside in pieces.items():
+            start = inside[widest]
+            spelling = _spelling(variable.result.name.partition(".")[0], content, start)
+            parts = {
+                op: offset - start for op, offset in inside.items() if types[op].size < types[widest].size
+            }
+            cells.update(dict.fromkeys(inside, _Cell(types[widest], spelling, parts)))
     return cells
 
 
-def _is_cut_cleanly(content: Type, types: dict[int, list[Type]]) -> bool:
-    """Whether accesses of these types, at these offsets, reach pieces of the variable that never overlap."""
-    edges = [edge for start in sorted(types) for edge in (start, start + types[start][0].size)]
-    are_disjoint = all(left <= right for left, right in pairwise([0, *edges, content.size]))
-    return are_disjoint and all(
-        len({(type.size, type is BOOL) for type in group}) == 1 for group in types.values()
-    )
+def _pieces(content: Type, by_offset: dict[int, list[Op]], types: dict[Op, Type]) -> dict[Op, dict[Op, int]]:
+    """Cuts a variable into pieces that never overlap. There are none if that cannot be done.
+
+    A piece is known by its widest access, and has the offset of each access that lies within that. Code that
+    reads a `uint4` as `half`s has such narrower ones.
+    """
+    pieces: dict[Op, dict[Op, int]] = {}
+    end = 0
+    if min(by_offset) < 0:
+        return {}
+    for offset in sorted(by_offset):
+        for op in sorted(by_offset[offset], key=lambda op: -types[op].size):
+            if offset >= end:
+                widest, end = op, offset + types[op].size
+                pieces[widest] = {}
+            pair = types[op], types[widest]
+            if offset + pair[0].size > min(end, content.size) or pair.count(BOOL) == 1:
+                return {}
+            if pair[0].size < pair[1].size and any(map(is_pointer, pair)):
+                return {}
+            pieces[widest][op] = offset
+    return pieces
+
+
+def _part_of(builder: Builder, whole: Operand, offset: int, type: Type) -> Operand:
+    """Some of a number's bytes, as a number of this type."""
+    bits = UNSIGNED[whole.type.size]
+    shifted = builder.compute("shr", _reinterpret(builder, whole, bits), Constant(bits, 8 * offset))
+    return _reinterpret(builder, builder.convert(shifted, UNSIGNED[type.size]), type)
+
+
+def _with_part(builder: Builder, whole: Operand, offset: int, part: Operand) -> Operand:
+    """A number with some of its bytes replaced."""
+    bits, part_bits = UNSIGNED[whole.type.size], UNSIGNED[part.type.size]
+    others = Constant(bits, bits.highest ^ part_bits.highest << 8 * offset)
+    kept = builder.compute("and", _reinterpret(builder, whole, bits), others)
+    widened = builder.convert(_reinterpret(builder, part, part_bits), bits)
+    return builder.compute("or", kept, builder.compute("shl", widened, Constant(bits, 8 * offset)))
 
 
 def _fixed_step(op: Op) -> int | None:
@@ -188,9 +233,14 @@ class _Renamer:
             (held,) = self.read([cell])
             if held in self.perhaps_unset:
                 held = builder.value("recall", cell.type, held, variable=cell.spelling, **op.attributes)
+            if op in cell.parts:
+                held = _part_of(builder, held, cell.parts[op], op.result.type)
             self.loaded[op.result] = _reinterpret(builder, held, op.result.type)
             return
-        value = self.current[cell] = _reinterpret(builder, op.operands[1], cell.type)
+        value = op.operands[1]
+        if op in cell.parts:
+            value = _with_part(builder, self.read([cell])[0], cell.parts[op], value)
+        value = self.current[cell] = _reinterpret(builder, value, cell.type)
         if isinstance(value, Value) and is_temporary(value) and cell.name:
             value.name = cell.name
 

@@ -20,7 +20,7 @@ from ...analysis.slices import following, sources_in
 from ...analysis.thread_indices import SMALL_INDEX
 from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
-from ...ir.loops import counter_of
+from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, walk
 from ...ir.operations import COMPARISONS, OPERATIONS, POINTER_STEPS, accesses_memory, is_pure
 from ...ir.types import BOOL, is_pointer, scalar_of, target_of
@@ -45,6 +45,8 @@ def iterations_of(loop: Op, ranges: Ranges) -> float:
         return USUAL_ITERATIONS
     if counter.step.code not in ("add", "sub"):
         return TREE_ITERATIONS
+    if length := _fixed_length(counter):
+        return min(length, MOST_ITERATIONS)
     if not isinstance(counter.limit, Constant) or not isinstance(counter.amount, Constant):
         return USUAL_ITERATIONS
     low, high = ranges.of(counter.start)
@@ -52,6 +54,15 @@ def iterations_of(loop: Op, ranges: Ranges) -> float:
         return USUAL_ITERATIONS
     distance = abs(counter.limit.value - (low + high) / 2)
     return min(max(distance / max(abs(counter.amount.value), 1), 1), MOST_ITERATIONS)
+
+
+def _fixed_length(counter: Counter) -> int:
+    """The iterations of a loop such as `for (k = first; k < first + 4; k++)`. For any other, 0."""
+    end = defined_by(counter.limit, "add")
+    if not end or end.operands[0] != counter.start or not isinstance(counter.amount, Constant):
+        return 0
+    length = end.operands[1]
+    return max(int(length.value // max(counter.amount.value, 1)), 0) if isinstance(length, Constant) else 0
 
 
 def access_cycles(
@@ -221,11 +232,15 @@ class Pricing:
         issue += max(carried + SPARE_REGISTERS - self.vectors.registers, 0) * STORE
         iteration = max(issue, self.latency(op))
 
-        if condition_of(op) not in self.facts.data:
+        if condition_of(op) not in self.facts.data or (counter and _fixed_length(counter)):
             return iterations_of(op, self.facts.ranges) * iteration
-        iterations = USUAL_ITERATIONS if counter else SEARCH_ITERATIONS
+        iterations = iterations_of(op, self.facts.ranges) if counter else SEARCH_ITERATIONS
         if self.lanes == 1 or not self.uniformity.is_divergent(op):
             return iterations * iteration + MISPREDICTION
+        if counter and not any(
+            self.uniformity.of(end).is_varying for end in (counter.variable, counter.limit)
+        ):
+            return iterations * (iteration + VECTOR) + MISPREDICTION  # Its lanes share out one row.
         masking = VECTOR * (2 + sum(map(self._registers, op.results)))
         return iterations * (1 + math.log2(self.lanes) / 3) * (iteration + masking) + MISPREDICTION
 

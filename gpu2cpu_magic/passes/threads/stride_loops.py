@@ -2,19 +2,38 @@
 
 from typing import Any
 
+from ...analysis.affine import AffineAnalysis
+from ...analysis.aliasing import only_loads_and_stores
 from ...analysis.flow import contains, defined_in
 from ...analysis.ranges import Ranges
-from ...analysis.slices import computed_outside
+from ...analysis.slices import arithmetic_from, computed_outside
 from ...analysis.thread_indices import is_x_plus_uniform
-from ...analysis.uniformity import partition_uniform
+from ...analysis.uniformity import ACROSS_BLOCK, Invariance, partition_uniform
 from ...ir.builder import Builder
-from ...ir.nodes import THREAD_INDEX, Op, Operand, Program, Region, Value, clone, defined_by, substitute, zero
+from ...ir.loops import Counter, counter_of
+from ...ir.nodes import (
+    THREAD_INDEX,
+    Op,
+    Operand,
+    Program,
+    Region,
+    Value,
+    Variable,
+    clone,
+    defined_by,
+    substitute,
+    walk,
+    zero,
+)
 from ...ir.operations import Effect, effects
+from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
-from ...ir.types import U32
+from ...ir.types import U32, target_of
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
+
+MOST_CARRIED = 12  # Each value that a loop carries will need a slot.
 
 
 def stride_loops(program: Program) -> PassResult:
@@ -30,7 +49,8 @@ def stride_loops(program: Program) -> PassResult:
 
     `barrier round` orders nothing. It asks `split_barriers` and `interchange` to move the loop outside.
 
-    The loop must start at `threadIdx.x` plus something uniform, and have a uniform limit and step.
+    The loop must start at `threadIdx.x` plus something uniform, and have a uniform limit and step. The
+    same is done for a loop that takes a tile of threads through the planes of a volume.
     """
     result = PassResult()
     if contains(program.kernel.body.ops, "printf"):  # Its output would come in another order.
@@ -43,7 +63,48 @@ def stride_loops(program: Program) -> PassResult:
             if loop.code == "while" and (found := _grid_stride(loop, varying, ranges)):
                 _take_in_step(loop, *found, varying, before)
                 result.did("the block's threads take each iteration of this loop together", loop.span)
+
+    for loop in _marching_loops(program):
+        body = loop.regions[1]
+        end = Builder(body.statements, loop.span)
+        end.emit("barrier", detail="round")
+        body.set(end.ops, body.yielded)
+        result.did("the block's threads take each iteration of this loop together", loop.span)
     return swept(program, result)
+
+
+def _marching_loops(program: Program) -> list[Op]:
+    """The loops in which each thread of a tile walks through the planes of a volume, and writes as it goes."""
+    if not program.block or program.block[1] == 1:
+        return []
+    found = []
+    for threads in thread_loops(program):
+        loops = [op for op in walk([threads]) if op.code == "while"]
+        counter = counter_of(loops[0]) if len(loops) == 1 else None
+        if (
+            not counter
+            or not only_loads_and_stores(loops)
+            or effects([threads]) & (Effect.WARP | Effect.BLOCK)
+        ):
+            continue
+        is_uniform = Invariance([threads], ACROSS_BLOCK).is_uniform
+        is_alike = all(map(is_uniform, (counter.start, counter.limit, counter.amount)))
+        stores = [op.operands[0] for op in walk(loops) if op.code == "store"]
+        if (
+            is_alike
+            and len(loops[0].operands) <= MOST_CARRIED
+            and any(_marches(pointer, counter) for pointer in stores)
+        ):
+            found += loops
+    return found
+
+
+def _marches(pointer: Operand, counter: Counter) -> bool:
+    """Whether neighbouring threads are side by side in global memory, and each iteration takes them far on."""
+    terms = AffineAnalysis(bits=32).of(pointer).terms
+    is_coalesced = terms.get(THREAD_INDEX[0]) == target_of(pointer.type).size
+    jumps = counter.variable not in terms and bool(arithmetic_from(counter.variable, pointer))
+    return is_coalesced and jumps and not isinstance(root_of(pointer), Variable)
 
 
 def _grid_stride(loop: Op, varying: set[Operand], ranges: Ranges) -> tuple[Value, Operand] | None:

@@ -6,6 +6,7 @@ from itertools import count
 from math import lcm, prod
 from typing import Any
 
+from ...analysis.affine import AffineAnalysis
 from ...analysis.aliasing import Aliasing, accesses_in, writes
 from ...analysis.flow import contains, defined_in
 from ...analysis.lane_patterns import LanePatterns
@@ -17,7 +18,7 @@ from ...analysis.waiting import needs_lock_step
 from ...ir import nodes
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
-from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, defined_by, walk
+from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, walk
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
 from ...ir.types import I32, I64, U32, Array, Scalar, Type
@@ -132,18 +133,12 @@ class _Packer:
         """The period of `threadIdx.x % 16` or the like, in a block of one row. For anything else, 0."""
         if op.code not in ("rem", "and") or self.block[1] > 1 or not isinstance(op.operands[1], Constant):
             return 0
-        thread = (
-            conversion.operands[0]
-            if (conversion := defined_by(op.operands[0], "convert"))
-            else op.operands[0]
-        )
-        period = int(op.operands[1].value) + (op.code == "and")
-        is_column = (
-            thread == nodes.THREAD_INDEX[0]
-            and op.result.type.size >= 4
-            and period > 0
-            and period.bit_count() == 1
-        )
+        index, period = op.operands[0], int(op.operands[1].value) + (op.code == "and")
+        if op.result.type.size < 4 or period <= 0 or period.bit_count() != 1:
+            return 0
+        terms = AffineAnalysis(lambda value: value not in self.inside, bits=32).of(index).terms
+        is_linear = all(term not in self.inside for term in terms)
+        is_column = is_linear and (op.code == "and" or self.ranges.of(index)[0] >= 0)
         return max(period, LANES) if is_column else 0
 
     def _pack(

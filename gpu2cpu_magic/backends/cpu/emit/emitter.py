@@ -8,6 +8,8 @@ The passes have turned branches on which lanes may differ into masks. So each `i
 has one condition for all the lanes, and becomes an ordinary branch, with phis for the values that it yields.
 """
 
+from functools import reduce
+
 from llvmlite import ir
 
 from ....analysis.affine import lane_stride
@@ -19,7 +21,7 @@ from ....ir.operations import waits_for_grid
 from ....ir.types import BOOL, I8, I32, I64, U8, Lanes, Struct, is_pointer, lane_count, scalar_of, target_of
 from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
-from ..llvm.builder import INT, LONG, VOID, Values, llvm_type
+from ..llvm.builder import BIT, INT, LONG, VOID, Values, llvm_type
 from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
@@ -140,14 +142,15 @@ class OpEmitter(Context):
         return self.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
 
     def emit_inside(self, op: Op) -> Lowered:
-        """Whether the first lane and the last are inside an array that may be written, and so all are."""
+        """Whether the lowest lane and the highest are inside an array that may be written, and so all are."""
         code, pointer, type = self.code, self.pointer(op.operands[0]), op.operands[0].type
-        allocation, ramp = pointer.allocation, pointer.as_ramp(code)
-        assert ramp and not allocation.differs_by_lane
-        first, stride = ramp
+        allocation = pointer.allocation
+        first, distances = pointer.as_spread(code) or (pointer.offset, [0])
+        if allocation.differs_by_lane or (pointer.terms and len(distances) == 1):
+            return BIT(0)
         room = code.elementwise("usub.sat", allocation.size, LONG(target_of(type).size - 1))
-        last = code.add(first, LONG(stride * max(lane_count(type) - 1, 0)))
-        is_inside = code.and_(code.below(first, room), code.below(last, room))
+        ends = [code.below(code.add(first, LONG(end(distances))), room) for end in (min, max)]
+        is_inside = reduce(code.and_, ends + pointer.wrap_tests(code))
         return code.and_(is_inside, code.icmp_signed(">", allocation.tag, LONG(0)))
 
     def emit_prefetch(self, op: Op) -> None:

@@ -227,6 +227,8 @@ class LaneAccess(GuardedAccess):
     def _scattered(self) -> Values:
         """An access whose lanes have no pattern that is known for certain."""
         code, pointer = self.code, self.pointer
+        if pointer.allocation.pitch and pointer.as_one_term(code):
+            return self._anywhere()
         if not pointer.allocation.has_one_start:
             pointers = code.inttoptr(pointer.addresses(code, self.lanes), vector(BYTES, self.lanes))
             tests = self.bounds_tests(pointer, pointer.offsets(code, self.lanes), self.width)
@@ -338,6 +340,8 @@ class LaneAccess(GuardedAccess):
     def _anywhere(self) -> Values:
         """A gather or a scatter within one array."""
         code, positions = self.code, self.positions(self.width)
+        if self.pointer.allocation.pitch:
+            positions = self._in_own_copies(positions)
 
         def fast() -> Values:
             start = code.at(positions.start, 0, ir.ArrayType(BYTE, positions.scale))
@@ -352,6 +356,15 @@ class LaneAccess(GuardedAccess):
             return []
 
         return self.guarded_in_all_lanes(positions, fast, self.stray_lanes)
+
+    def _in_own_copies(self, positions: Positions) -> Positions:
+        """Turns positions within an array into bytes, where each lane has a copy of that array."""
+        code, allocation = self.code, self.pointer.allocation
+        offset = code.sub(code.address(positions.start), code.address(allocation.base))
+        start = code.at(allocation.base, code.mul(offset, LONG(allocation.row)))
+        within = code.mul(positions.subscripts, like(positions.subscripts, positions.scale * allocation.row))
+        subscripts = code.add(within, steps(element_of(within), allocation.pitch, self.lanes))
+        return Positions(start, subscripts, 1, positions.tests)
 
     def each_pointer(self, positions: Positions) -> Iterator[ir.Value]:
         code = self.code

@@ -13,10 +13,11 @@ from llvmlite import ir
 
 from ....ir.nodes import Op
 from ..layout import CACHE_LINE
-from ..llvm.builder import LONG, Values, like, vector
+from ..llvm.builder import BYTE, INT, LONG, Values, like, vector
 from ..values.context import Context
+from .gathers import load_each, store_each
 from .lane_accesses import FARTHEST, LaneAccess, Positions
-from .shuffling import dealt, interleaved, load_runs, load_short_runs, store_runs
+from .shuffling import cut_up, dealt, interleaved, load_runs, packed, store_runs
 
 LINES_AHEAD = 3
 
@@ -27,13 +28,18 @@ class RunAccess(LaneAccess):
     def __init__(self, context: Context, ops: list[Op]) -> None:
         super().__init__(context, ops[0])
         self.members = [self, *(LaneAccess(context, op) for op in ops[1:])]
-        self.length = len(ops)
+        self.reach = len(ops) * self.width  # In bytes.
+        self.is_in_words = (
+            self.width < 4 and self.reach % 4 == 0
+        )  # Bytes and shorts are moved a word at a time.
+        self.unit = INT if self.is_in_words else self.type
+        self.length = self.reach // 4 if self.is_in_words else len(ops)  # In those units.
         self.is_inside = all(member.is_inside for member in self.members)
         for member in self.members:
             member.operands = [self.code.splat(operand, self.lanes) for operand in member.operands]
 
     def emit(self) -> Values:
-        code, reach = self.code, self.length * self.width
+        code, reach = self.code, self.reach
         if not self.pointer.allocation.has_one_start:
             return self._separately()
         if spread := self.pointer.as_spread(code):
@@ -68,7 +74,7 @@ class RunAccess(LaneAccess):
         if self.is_inside or len(first.terms) == 1 or all(term.is_signed for term in first.terms):
             return []
         gaps = code.sub(last.offsets(code, self.lanes), first.offsets(code, self.lanes))
-        return [code.icmp_signed("==", gaps, like(gaps, (self.length - 1) * self.width))]
+        return [code.icmp_signed("==", gaps, like(gaps, self.reach - self.width))]
 
     def _separately(self) -> Values:
         """The slow path, which makes each access on its own.
@@ -85,9 +91,9 @@ class RunAccess(LaneAccess):
         Runs of four words or more are quicker to transpose than to load as one vector, unless the CPU can
         pick any elements out of two registers.
         """
-        code, mask, reach = self.code, self.mask, self.length * self.width
+        code, mask, reach = self.code, self.mask, self.reach
         has_no_gaps = distances == [lane * reach for lane in range(self.lanes)]
-        if has_no_gaps and (self.length < 4 or self.width < 4 or code.vectors.has_permutes):
+        if has_no_gaps and (self.length < 4 or code.vectors.has_permutes):
             return self._without_gaps(start)
 
         def in_all_lanes() -> Values:
@@ -101,32 +107,41 @@ class RunAccess(LaneAccess):
     def _without_gaps(self, start: ir.Value) -> Values:
         """One long vector access covers every lane's run."""
         code, count, mask = self.code, self.length * self.lanes, self.mask
-        raw = code.at(start, 0, vector(self.type, count))
+        raw = code.at(start, 0, vector(self.unit, count))
 
         def hidden(whole: ir.Value) -> ir.Value:
             """LLVM has its own recipe for interleaved bytes, which is slower than permuting them freely."""
-            return code.opaque(whole) if self.width == 1 and code.vectors.has("avx512vbmi") else whole
+            return code.opaque(whole) if self.unit == BYTE and code.vectors.has("avx512vbmi") else whole
 
         if not self.writes:
-            return dealt(code, hidden(code.load(raw, align=1)), self.length)
+            return self._loaded(dealt(code, hidden(code.load(raw, align=1)), self.length))
         if mask is not None:
             mask = code.permute(mask, [position // self.length for position in range(count)])
         self.store_lanes(hidden(interleaved(code, self._stored())), raw, mask, self.is_private)
         return []
 
     def _stored(self) -> list[ir.Value]:
-        return [member.operands[0] for member in self.members]
+        """The members' values, in the units that are moved."""
+        values = [member.operands[0] for member in self.members]
+        return packed(self.code, values) if self.is_in_words else values
+
+    def _loaded(self, units: list[ir.Value]) -> list[ir.Value]:
+        return cut_up(self.code, units, self.type) if self.is_in_words else units
 
     def _transposing(self, pointers: Iterable[ir.Value], vectors: Values = ()) -> Values:
         """One access at each lane's pointer. A store is of the members' values, unless it is given others."""
-        if self.length * self.width >= CACHE_LINE // 2 and not self.is_private:
+        pointers = (self.code.at(pointer, 0, self.unit) for pointer in pointers)
+        if self.reach >= CACHE_LINE // 2 and not self.is_private:
             pointers = map(self._looking_ahead, pointers)
+        if self.writes and self.length == 1:
+            store_each(self.code, pointers, (vectors or self._stored())[0])
+            return []
         if self.writes:
             store_runs(self.code, pointers, list(vectors) or self._stored())
             return []
-        if self.length * self.width <= 4:
-            return load_short_runs(self.code, pointers, self.type, self.length, self.lanes)
-        return load_runs(self.code, pointers, self.length)
+        if self.length == 1:
+            return self._loaded([load_each(self.code, pointers, self.lanes)])
+        return self._loaded(load_runs(self.code, pointers, self.length))
 
     def _looking_ahead(self, pointer: ir.Value) -> ir.Value:
         """Lanes with long runs are walking along rows, and those are too many for the CPU to follow."""

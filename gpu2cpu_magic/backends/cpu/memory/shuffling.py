@@ -4,11 +4,12 @@ The caller has guarded them. A `start` is an LLVM pointer to an element, and pos
 """
 
 from collections.abc import Iterable, Sequence
+from functools import reduce
 
 from llvmlite import ir
 
 from ....analysis.lane_patterns import stretches, windows
-from ..llvm.builder import INT, LONG, CodeBuilder, lanes_in, like, vector
+from ..llvm.builder import INT, LONG, CodeBuilder, element_of, lanes_in, like, vector
 
 
 def load_windows(code: CodeBuilder, start: ir.Value, positions: Sequence[int], length: int) -> ir.Value:
@@ -52,17 +53,19 @@ def load_runs(code: CodeBuilder, pointers: Iterable[ir.Value], length: int) -> l
     return _transposed(code, [code.joined(runs[row::side]) for row in range(side)])[:length]
 
 
-def load_short_runs(
-    code: CodeBuilder, pointers: Iterable[ir.Value], element: ir.IntType, length: int, lanes: int
-) -> list[ir.Value]:
-    """The same for runs of bytes or shorts that fit in a word, which each lane loads whole and cuts up."""
-    word = ir.IntType(element.width * length)
-    runs = (code.resize(code.load(code.at(start, 0, word), align=1), INT) for start in pointers)
-    words = vector(INT, lanes)(None)
-    for lane, run in enumerate(runs):
-        words = code.insert_element(words, run, INT(lane))
+def cut_up(code: CodeBuilder, words: list[ir.Value], element: ir.IntType) -> list[ir.Value]:
+    """The bytes or shorts of each word, lowest first."""
+    shifts = range(0, 32, element.width)
+    return [code.resize(code.lshr(word, like(word, shift)), element) for word in words for shift in shifts]
+
+
+def packed(code: CodeBuilder, parts: list[ir.Value]) -> list[ir.Value]:
+    """The inverse of `cut_up`."""
+    width = element_of(parts[0]).width
+    wide = [code.resize(part, INT) for part in parts]
+    placed = [code.shl(part, like(part, place * width % 32)) for place, part in enumerate(wide)]
     return [
-        code.resize(code.lshr(words, like(words, place * element.width)), element) for place in range(length)
+        reduce(code.or_, placed[first : first + 32 // width]) for first in range(0, len(parts), 32 // width)
     ]
 
 
