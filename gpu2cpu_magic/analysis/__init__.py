@@ -18,6 +18,11 @@ Each of the others answers one narrower question, mostly by asking those:
     alignment        what power of two an address is a multiple of
     short_loops      which loops surely end soon
     waiting          where threads wait for each other in ways that loops cannot express
+    attempts         what a loop does when its compare-and-swap succeeds, and when it fails
+    locks            which loops take a lock, where it is released, and what else could free it
+    assuming         what follows from assumed values (conditional constant propagation)
+    nesting          which regions are around an operation, and which barriers
+    value_numbering  which values the user wrote twice
     bounds_tests     which comparisons were meant to keep an access inside its array
     counts           a few numbers that sum a program up
 """

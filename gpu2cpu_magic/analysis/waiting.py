@@ -5,16 +5,18 @@ A thread loop runs one thread, or one group of lanes, to its end before it start
 - a *spin loop*, which waits for a write that a later thread has yet to make, and
 - a `_sync` call that some lanes reach at one place or time, and the rest of their warp at another.
 
-A kernel with either needs resumable threads. Both tests err toward "yes", which costs only speed.
+A kernel with either needs resumable threads, unless `safe_spins` finds its loops harmless. Both tests err
+toward "yes", which costs only speed.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from ..ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, walk
+from ..ir.nodes import TRUE, Constant, Op, Operand, Program, Value, defined_by, walk
 from ..ir.operations import OPERATIONS, Effect, effects
 from ..ir.pointers import root_of
+from .attempts import Attempt, attempts_in
 from .flow import condition_of
+from .nesting import Around, conditions_to_reach, nested
 from .ranges import Ranges
 from .slices import leading_to, sources_in
 from .uniformity import LaneUniformity, warps_of
@@ -26,45 +28,48 @@ def needs_lock_step(op: Op) -> bool:
     return is_asked or bool(OPERATIONS[op.code].effect & Effect.WARP)
 
 
-def _without_casts(operand: Operand) -> Operand:
-    while cast := defined_by(operand, "convert", "bitcast", "not"):
-        operand = cast.operands[0]
-    return operand
-
-
-def _is_retry(loop: Op) -> bool:
-    """Whether it is `do { guess = old; old = atomicCAS(p, guess, ...); } while (old != guess)`.
-
-    One lane succeeds in every iteration of such a loop, so nobody waits.
-    """
-    comparison = defined_by(_without_casts(condition_of(loop)), "ne", "eq")
-    if not comparison:
-        return False
-    sides = [_without_casts(side) for side in comparison.operands]
-    for old, guess in (sides, sides[::-1]):
-        exchange = defined_by(old, "atomic")
-        is_swap = exchange and exchange.detail == "compare_exchange"
-        if exchange and is_swap and _without_casts(exchange.operands[1]) is guess:
-            return guess in loop.regions[0].parameters
-    return False
-
-
 def is_spin_loop(loop: Op) -> bool:
     """Whether its end may depend on what another thread writes while it runs."""
+    may_wait = polls_of(loop) and not effects([loop]) & Effect.BLOCK
+    return bool(may_wait) and not any(map(_is_retry, attempts_in(loop)))
+
+
+def polls_of(loop: Op) -> list[Op]:
+    """The operations by which another thread may decide when the loop ends."""
     inside = list(walk([loop]))
     is_fenced = any(op.code == "fence" for op in inside)
     signals = {
         op for op in inside if op.code in ("atomic", "call") or (op.code, op.detail) == ("load", "volatile")
     }
-    if not (signals or is_fenced) or effects([loop]) & Effect.BLOCK or _is_retry(loop):
-        return False
-
+    if not (signals or is_fenced):
+        return []
     stored = {_root(op.operands[0]) for op in inside if op.code == "store"}
-    for value in deciding(loop):
-        load = defined_by(value, "load")
-        if value.op in signals or (load and (is_fenced or _may_be_among(load, stored))):
-            return True
-    return False
+    signals |= {op for op in inside if op.code == "load" and (is_fenced or _may_be_among(op, stored))}
+    return [value.op for value in deciding(loop) if value.op and value.op in signals]
+
+
+def other_polls(attempt: Attempt) -> list[Op]:
+    """The loop's polls, but for the attempt and for plain loads that only give it its operands."""
+    sources = sources_in([attempt.loop])
+    sources[attempt.atomic.result] = []
+    otherwise_deciding = {value.op for value in leading_to([condition_of(attempt.loop)], sources)}
+    polls = [poll for poll in polls_of(attempt.loop) if poll is not attempt.atomic]
+    return [poll for poll in polls if poll in otherwise_deciding or (poll.code, poll.detail) != ("load", "")]
+
+
+def _is_retry(attempt: Attempt) -> bool:
+    """Whether it is like `do { guess = old; old = atomicCAS(p, guess, ...); } while (old != guess)`.
+
+    Such a loop is *lock-free*: it fails only because another thread has succeeded, so nobody waits. The guess
+    is what the last attempt found, or else is loaded anew for an attempt that is always made.
+    """
+    if attempt.atomic.detail != "compare_exchange" or not attempt.ends_on_success():
+        return False
+    polls = other_polls(attempt)
+    guess = defined_by(attempt.finding(attempt.expected).of(attempt.expected), "load")
+    if guess and polls == [guess]:
+        return guess.operands[0] is attempt.pointer and len(attempt.around) == 1
+    return not polls and attempt.expects_what_it_last_found()
 
 
 def deciding(loop: Op) -> set[Value]:
@@ -84,20 +89,19 @@ def _may_be_among(load: Op, stored: set[Operand | None]) -> bool:
     return bool(stored) and (root is None or not stored.isdisjoint((root, None)))
 
 
-@dataclass(frozen=True, slots=True)
-class _SyncPoint:
-    """A barrier or a warp operation, and the regions around it with their owners, outermost first."""
+class _SyncPoint(NamedTuple):
+    """A barrier or a warp operation, and the regions around it."""
 
     op: Op
-    around: tuple[tuple[Op, Region], ...]
+    around: Around
 
 
-def _sync_points(ops: list[Op], around: tuple[tuple[Op, Region], ...] = ()) -> Iterator[_SyncPoint]:
-    for op in ops:
-        if OPERATIONS[op.code].effect & (Effect.WARP | Effect.BLOCK) and op.code != "active_mask":
-            yield _SyncPoint(op, around)
-        for region in op.regions:
-            yield from _sync_points(region.ops, (*around, (op, region)))
+def _votes_behind(mask: Operand) -> list[Op]:
+    """The votes whose lanes include all that the mask names, as in `peers & __ballot_sync(...)`."""
+    if both := defined_by(mask, "and"):
+        return [vote for side in both.operands for vote in _votes_behind(side)]
+    vote = defined_by(mask, "ballot", "active_mask")
+    return [vote] if vote else []
 
 
 def _may_match(first: Op, second: Op) -> bool:
@@ -110,17 +114,34 @@ def _may_match(first: Op, second: Op) -> bool:
 
 def matched_across_branches(program: Program, loop: Op) -> Op | None:
     """A `_sync` call that some lanes skip, and may make up for at another call or in another iteration."""
-    points = list(_sync_points(loop.regions[0].ops))
+    waits = Effect.WARP | Effect.BLOCK
+    places = {op: around for op, around in nested(loop.regions[0].ops) if OPERATIONS[op.code].effect & waits}
+    points = [_SyncPoint(op, around) for op, around in places.items() if op.code != "active_mask"]
     if not any(point.around and needs_lock_step(point.op) for point in points):
         return None
     uniformity = LaneUniformity(program, loop, warps_of(program.block), Ranges(program, in_all_lanes=True))
+
+    def last_divergent(around: Around) -> Around:
+        """These regions, as far in as the last at which lanes may have parted."""
+        depths = [depth for depth, level in enumerate(around) if uniformity.is_divergent(level.owner)]
+        return around[: depths[-1] + 1] if depths else ()
+
+    def names_only_lanes_in(branch: Around, vote: Op) -> bool:
+        """Whether the vote was taken in this branch, or just outside it on the question of who goes in."""
+        outside = last_divergent(places[vote])
+        if outside == branch:
+            return True
+        is_on_entry = vote.code == "ballot" and conditions_to_reach(branch[-1:]) == {vote.operands[1]: TRUE}
+        return is_on_entry and outside == last_divergent(branch[:-1])
+
     for position, point in enumerate(points):
         if not needs_lock_step(point.op) or defined_by(point.op.operands[0], "active_mask"):
             continue
-        divergent = [depth for depth, (owner, _) in enumerate(point.around) if uniformity.is_divergent(owner)]
-        if not divergent:
+        branch = last_divergent(point.around)
+        if not branch or any(
+            names_only_lanes_in(branch, vote) for vote in _votes_behind(point.op.operands[0])
+        ):
             continue
-        branch = point.around[: divergent[-1] + 1]
         for later in points[position + 1 :]:
             if not needs_lock_step(later.op) and later.around == branch[: len(later.around)]:
                 break  # No call is matched across a barrier.

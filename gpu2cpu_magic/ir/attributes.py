@@ -47,6 +47,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "ahead": Attribute(ANY, int, "`jam` made it for the group that is so many threads further on"),
     "grain": Attribute(("parallel",), int, "a number that both ends of the range are multiples of"),
     "order": Attribute(("parallel",), ("upward", "downward"), "the order in which the threads must run"),
+    "safe_spins": Attribute(("parallel",), FLAG, "blocks may wait for blocks, but no thread for a later one"),
     "resumable": Attribute(("parallel",), FLAG, "each thread is a state machine"),
     # What one pass tells a later one, or the back end. None changes a result.
     "alike": Attribute(("if",), FLAG, "`interior` made it: its two sides are versions of one thread loop"),
@@ -63,6 +64,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "row": Attribute(ACCESSES, int, "that stride holds only within rows of so many lanes"),
     "run": Attribute(ACCESSES, int, "the number of its run of neighbouring accesses"),
     "place": Attribute(ACCESSES, int, "its position in that run"),
+    "beside_atomic": Attribute(("fence",), FLAG, "no access lies between it and an atomic on global memory"),
     "combined": Attribute(("atomic",), FLAG, "it may go to the core's own copy of the array"),
     # Only in a kernel that is checked or profiled: see `observers/instrument`.
     "observed": Attribute(("parallel",), FLAG, "its threads report to an observer"),

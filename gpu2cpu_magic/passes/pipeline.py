@@ -9,6 +9,7 @@ from .barriers.interchange import interchange
 from .barriers.order_threads import order_threads
 from .barriers.remove_barriers import remove_barriers
 from .barriers.resumable_threads import resumable_threads, why_resumable
+from .barriers.safe_spins import safe_spins
 from .barriers.split_barriers import split_barriers
 from .lanes.full_rounds import full_rounds
 from .lanes.guess_strides import guess_strides
@@ -109,6 +110,7 @@ PIPELINE: list[Step | Repeat] = [
     ),
     Step(hoist),
     Step(check_alignment, required=True, only_if=lambda program, _: any(doubtful_accesses(program))),
+    Step(safe_spins),
     # What loops and masks cannot express runs as state machines, which no later pass understands.
     Step(
         resumable_threads,

@@ -103,3 +103,28 @@ def test_what_runs_one_block_at_a_time_refuses_the_grids_barrier():
         gpu2cpu_magic.profile(module.k[2, 40], a, a.copy(), 1, -1)
     with pytest.raises(CompileError, match="barriers across a grid cannot be translated"):
         module.source("openmp")
+
+
+def test_labeled_groups_scan_side_by_side_in_lanes():
+    source = """
+    #include <cooperative_groups.h>
+    namespace cg = cooperative_groups;
+    __global__ void k(const int *labels, int (*out)[64]) {
+        for (int t = threadIdx.x; t < 64; t += blockDim.x) {
+            if (labels[t] < 0) continue;
+            cg::coalesced_group peers = cg::labeled_partition(cg::coalesced_threads(), labels[t]);
+            out[0][t] = cg::inclusive_scan(peers, t);
+            out[1][t] = cg::exclusive_scan(peers, t);
+            out[2][t] = cg::reduce(peers, t, cg::greater<int>());
+            out[3][t] = peers.shfl_down(t, 2);
+        }
+    }"""
+    labels = np.concatenate([np.random.default_rng(0).integers(-1, 4, 32), np.zeros(32)]).astype(np.int32)
+    run_everywhere(source, labels, out := np.zeros((4, 64), np.int32), block=32)
+    for t in np.flatnonzero(labels >= 0):
+        peers = [other for other in range(t // 32 * 32, t // 32 * 32 + 32) if labels[other] == labels[t]]
+        rank = peers.index(t)
+        further = peers[rank + 2] if rank + 2 < len(peers) else t
+        assert out[:, t].tolist() == [sum(peers[: rank + 1]), sum(peers[:rank]), peers[-1], further]
+    assert "resumable" not in gpu2cpu_magic.compile(source).k.passes(32)[-1].ir
+    gpu2cpu_magic.compile(source, check=True).k[1, 32](labels, out)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import run_everywhere
+from support import compiled, run_everywhere
 
 FULL = 0xFFFFFFFF
 
@@ -79,3 +79,18 @@ def test_volatile_shared_memory_runs_in_lock_step():
 def test_syncwarp_orders_shared_memory():
     body = "s[t] = t; __syncwarp(); r = s[t ^ 31];"
     assert per_thread(body, 64, "__shared__ int s[64];") == [t ^ 31 for t in range(64)]
+
+
+@pytest.mark.parametrize(("vote", "is_resumable"), [("wanted", False), ("true", True)])
+def test_a_ballot_on_a_branchs_condition_names_only_lanes_that_take_it(vote, is_resumable):
+    source = f"""__global__ void k(int n, int *out) {{
+        for (int round = 0; round < n; round++) {{
+            bool wanted = (threadIdx.x + round) % 2;
+            unsigned mask = __ballot_sync(~0u, {vote});
+            if (wanted) out[threadIdx.x] += __shfl_xor_sync(mask, threadIdx.x, 2);
+            {"else __shfl_xor_sync(mask, 0u, 2);" if is_resumable else ""}
+        }}
+    }}"""
+    run_everywhere(source, 2, out := np.zeros(32, np.int32), block=32)
+    assert out.tolist() == [t ^ 2 for t in range(32)]
+    assert ("resumable" in compiled(source).passes(32)[-1].ir) == is_resumable

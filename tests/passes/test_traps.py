@@ -157,7 +157,7 @@ def test_a_kernel_that_does_nothing():
             "line 2: `a[9 * threadIdx.x]` gathers: its lanes are not side by side",
         ),
         (
-            "while (atomicExch(a, 1)) {}",
+            "while (atomicAdd(a, 0) != threadIdx.x) {} atomicAdd(a, 1);",
             "line 2: threads are resumable: this loop may be waiting for another thread",
         ),
     ],

@@ -7,9 +7,8 @@ a bounds check, or *guard*, to each access that is not proved safe.
 What Numba does. It does not compile kernels. We write LLVM IR ourselves, and hand it to LLVM through
 llvmlite, the binding that comes with Numba. Calling llvmlite directly, and not through a Numba `intrinsic`,
 gives us object code that we can cache on disk under our own key. It also spares each kernel Numba's pipeline,
-and lets a small launch run without importing Numba. Numba itself compiles the three parts that are easier to
-write in Python than in LLVM IR: the thread pool's driver, the scheduler of resumable threads, and the
-observers (the checker and the profile).
+and lets a launch run without importing Numba. The parts that are easier to write in Python than in LLVM IR,
+such as the scheduler of resumable threads and the checker, take the same road through `support/subset/`.
 
 Read `layout.py` first, for the records that generated code and the runtime share, and then `generate.py`,
 which drives the rest. Each folder imports only those below it:

@@ -264,6 +264,7 @@ class Manifest:
     written: list[int] = field(default_factory=list)  # Positions of parameters.
     needs_table: bool = False
     is_resumable: bool = False
+    is_ordered: bool = False  # Whether a block may wait for an earlier one.
     is_cooperative: bool = False  # Whether it has a barrier across the grid.
     may_run_long: bool = False  # Whether one block may.
     prints: bool = False

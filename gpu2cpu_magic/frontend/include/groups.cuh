@@ -6,13 +6,19 @@ namespace details {
 __device__ unsigned rank() { return (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x; }
 __device__ unsigned threads() { return blockDim.x * blockDim.y * blockDim.z; }
 __device__ unsigned lane() { return rank() % 32; }
-__device__ unsigned rank_among(unsigned lanes) { return __popc(lanes & ((1u << lane()) - 1)); }
+__device__ unsigned lanes_before(unsigned lanes) { return lanes & ((1u << lane()) - 1); }
+__device__ unsigned rank_among(unsigned lanes) { return __popc(lanes_before(lanes)); }
+__device__ unsigned last(unsigned lanes) { return 31 - __clz(lanes); }
 __device__ unsigned tile(unsigned size) { return size == 32 ? ~0u : ((1u << size) - 1) << (lane() & ~(size - 1)); }
 
-// The lane of the group's member with that rank.
+// The lane of the group's member with that rank: the last that has no more members before it, by bisection.
 __device__ unsigned nth(unsigned lanes, unsigned rank) {
-    for (; rank; rank--) lanes &= lanes - 1;
-    return __ffs(lanes) - 1;
+    if (rank == 0) return __ffs(lanes) - 1;
+    unsigned found = 0;
+#pragma unroll
+    for (unsigned step = 16; step; step /= 2)
+        if (__popc(lanes & ((1u << (found + step)) - 1)) <= rank) found += step;
+    return found;
 }
 
 // Turns a ballot with a bit for each lane into one with a bit for each rank in the group.
@@ -179,6 +185,20 @@ __device__ T inclusive_scan(const Group &group, T value, Operation operation = {
     return value;
 }
 
+// The same steps. Each lane finds the member `gap` places before it by pointer jumping, and takes all five steps
+// whatever its group's size, so that the groups of a warp stay together.
+template <class T, class Operation = plus<T>>
+__device__ T inclusive_scan(const coalesced_group &group, T value, Operation operation = {}) {
+    unsigned rank = group.thread_rank();
+    unsigned source = details::last(rank ? details::lanes_before(group.lanes) : group.lanes);
+    for (unsigned gap = 1; gap < 32; gap *= 2) {
+        T before = details::from(group.lanes, value, source);
+        if (gap <= rank) value = operation(before, value);
+        if (gap < 16) source = __shfl_sync(group.lanes, source, source);
+    }
+    return value;
+}
+
 template <class Group, class T, class Operation = plus<T>>
 __device__ T exclusive_scan(const Group &group, T value, Operation operation = {}) {
     T before = group.shfl_up(inclusive_scan(group, value, operation), 1);
@@ -192,7 +212,7 @@ __device__ T reduce(const thread_block_tile<Size, Parent> &tile, T value, Operat
 }
 
 template <class T, class Operation> __device__ T reduce(const coalesced_group &group, T value, Operation operation) {
-    return group.shfl(inclusive_scan(group, value, operation), group.size() - 1);
+    return details::from(group.lanes, inclusive_scan(group, value, operation), details::last(group.lanes));
 }
 
 }

@@ -84,11 +84,13 @@ HALF_SHUFFLE(__shfl_xor, int)
 
 // ---- Matches compare bits: a NaN matches itself, and 0.0 does not match -0.0.
 
-__device__ unsigned __lanes_with_the_same(unsigned mask, unsigned long bits) {
+template <class Bits> __device__ unsigned __lanes_with_the_same(unsigned mask, Bits bits) {
     unsigned same = 0, present = __ir_ballot(mask, true);
-    for (unsigned lane = 0; lane < 32; lane++)
-        same |= (present >> lane & 1u & (__ir_shuffle(mask, bits, lane) == bits)) << lane;
-    return same;
+    for (unsigned lane = 0; lane < 32; lane++) {
+        bool matches = __ir_shuffle(mask, bits, lane) == bits;
+        same |= __ir_select((present >> lane & 1u) != 0, (unsigned)matches << lane, 0u);
+    }
+    return same & present;  // This changes nothing, but shows the compiler that all those lanes are here.
 }
 
 __device__ unsigned __lanes_if_all_the_same(unsigned mask, unsigned long bits, int *all_same) {

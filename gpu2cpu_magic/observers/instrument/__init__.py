@@ -22,5 +22,5 @@ an operation that is added only in order to report something at run time:
 
 Start with `pipeline.py`, which lists the passes, and `shadow_values.py`. The marks come from `as_written.py`
 (what the source says), `synchronisation.py` and `benign.py` (which races are forgiven), `race_patterns.py`
-(which fix to suggest) and `extern_names.py`. `marks.py` and `value_numbering.py` are their tools.
+(which fix to suggest) and `extern_names.py`. `marks.py` has their tools.
 """

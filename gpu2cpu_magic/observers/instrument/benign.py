@@ -20,13 +20,13 @@ from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from ...analysis.slices import following, leading_to, sources_in
+from ...analysis.value_numbering import ValueNumbers, without_conversions
 from ...ir.nodes import BLOCK_INDEX, THREAD_BUILTINS, Constant, Op, Operand, Program, Value, defined_by, walk
 from ...ir.operations import COMPARISONS, is_pure, waits_for_grid
 from ...ir.pointers import root_of, steps_of
 from ...ir.types import BOOL
 from ...passes.thread_loops import has_barrier
 from .marks import add_mark, with_conditions
-from .value_numbering import ValueNumbers, without_conversions
 
 IDEMPOTENT_ATOMICS = ("or", "and", "min", "max", "exchange")
 WITHOUT_EFFECT = ("load", "if", "while", "yield", "note")

@@ -16,12 +16,12 @@ from enum import IntEnum
 
 from ...analysis.flow import defined_in
 from ...analysis.slices import computed_outside, is_arithmetic, leading_to, sources_in
+from ...analysis.value_numbering import without_conversions
 from ...ir.builder import Builder
 from ...ir.nodes import BLOCK_INDEX, BLOCK_SIZE, GRID_SIZE, THREAD_INDEX, Constant, Op, Operand, Program, walk
 from ...ir.operations import MIRRORED, accesses_memory, is_pure
 from ...ir.types import I64, U32, scalar_of
 from .marks import replace_ops
-from .value_numbering import without_conversions
 
 ZERO, ONE = Constant(U32, 0), Constant(U32, 1)
 # For each way to compare a row with a bound, the test that the row is on the lower side.

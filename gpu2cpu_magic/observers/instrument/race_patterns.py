@@ -27,6 +27,7 @@ from collections import defaultdict
 
 from ...analysis.flow import condition_of
 from ...analysis.slices import following, leading_to, sources_in
+from ...analysis.value_numbering import ValueNumbers, without_conversions
 from ...ir.nodes import (
     BLOCK_INDEX,
     BLOCK_SIZE,
@@ -44,7 +45,6 @@ from ...ir.nodes import (
 from ...ir.operations import accesses_memory
 from ...passes.normalise.inline import inline
 from .marks import add_mark, library_name, replace_ops, with_conditions
-from .value_numbering import ValueNumbers, without_conversions
 
 Sources = dict[Operand, list[Operand]]
 BARRIERS = ("barrier", "barrier_count", "warp_barrier")

@@ -11,10 +11,11 @@ from ..thread_loops import thread_loops
 
 def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
     """The reason that loops over the threads cannot run this kernel, if there is one."""
+    spins_are_safe = "safe_spins" in program.kernel.body.ops[-1].attributes
     for op in walk(program.kernel.body.ops):
         if op.code == "call":
             return Remark(f"`{op.detail}` is not inlined, so each thread needs a call stack", op.span)
-        if op.code == "while" and is_spin_loop(op):
+        if op.code == "while" and not spins_are_safe and is_spin_loop(op):
             return Remark("this loop may be waiting for another thread, which must get its turn", op.span)
         if needs_lock_step(op) and not has_lanes:
             return Remark("a warp must come here together, and lanes are off", op.span)
@@ -28,10 +29,10 @@ def resumable_threads(program: Program, reason: Remark) -> PassResult:
     """Makes each thread a function that can stop and be resumed (a coroutine).
 
     A thread stops at barriers, at warp operations, and at each `pause` that this pass puts in; a scheduler
-    then picks who runs next. That can run anything, such as a lock that is fought over within one warp, but
+    then picks who runs next. That can run anything, such as one warp that waits for another's flag, but
     it is several times slower than loops and lanes, and is used only where they cannot do the job.
 
-        while (atomicCAS(&lock, 0, 1) != 0) {}   =>   while (atomicCAS(&lock, 0, 1) != 0) { pause spin; }
+        while (atomicAdd(&flag, 0) == 0) {}   =>   while (atomicAdd(&flag, 0) == 0) { pause spin; }
 
     The scheduler resumes the lanes of a warp that are earliest in the code, which keeps them in lock-step.
     A thread that is spinning comes last.

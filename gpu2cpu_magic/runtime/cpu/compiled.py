@@ -83,7 +83,7 @@ def _load(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
         Code.WORKER_BYTES: round_up(WORD * (Worker.FAULTS + Fault.WORDS * len(manifest.sites)), PAGE),
         Code.SCRATCH_BYTES: manifest.scratch_bytes,
         Code.BLOCK_GRAIN: manifest.block_grain,
-        Code.IS_ORDERED: manifest.is_resumable,
+        Code.IS_ORDERED: manifest.is_ordered,
         Code.BRIEF_GRAINS: 0 if manifest.may_run_long else MANY_GRAINS,  # A guess, for its first launch.
         Code.TABLE_LENGTH: len(table),
     }

@@ -163,7 +163,8 @@ class OpEmitter(Context):
             self.code.prefetch(self.code.at(start, reach - 1))
 
     def emit_fence(self, op: Op) -> None:
-        self.code.fence("seq_cst")
+        # These differ only on x86, where an atomic is itself a full fence, and the first is no instruction.
+        self.code.fence("acq_rel" if "beside_atomic" in op.attributes else "seq_cst")
         if not waits_for_grid(op):
             return
         with self.code.if_then(self.code.nonzero(self.active_bits(op))):

@@ -1,9 +1,9 @@
 """The general way to run a block: each thread is a coroutine, which `support/scheduler.py` resumes.
 
-Thread loops cannot express recursion, a spin lock, or `_sync` calls that are matched across branches. These
-threads can, but are several times slower. They are *stackless coroutines*, compiled to state machines as
-C++20's and Rust's are. To pause, a function returns; to resume, it is called again, and jumps to where it
-left off:
+Thread loops cannot express recursion, a wait for a later thread, or `_sync` calls that are matched across
+branches. These threads can, but are several times slower. They are *stackless coroutines*, compiled to state
+machines as C++20's and Rust's are. To pause, a function returns; to resume, it is called again, and jumps to
+where it left off:
 
     x = a[t];              switch (frame.resume_at) {
     __syncthreads();       case 0:  frame.x = a[t];
@@ -20,6 +20,7 @@ are allocations of their own instead, and so is any whose address is kept in mem
 pointer are looked up in the table of allocations.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 from llvmlite import ir
@@ -45,21 +46,24 @@ def _waits(op: Op) -> bool:
 def _pausing_operations(program: Program) -> set[Op]:
     """The operations that may pause: themselves, in their regions, or in what they call.
 
-    Functions may be recursive, so this iterates to a fixed point.
+    A pause spreads outward to the operation around it, and from a function's body to each of its calls.
     """
+    spreads_to: dict[Op, list[Op]] = {}
+    calls: dict[str, list[Op]] = defaultdict(list)
+    for op in program.walk():
+        spreads_to.update((inner, [op]) for region in op.regions for inner in region.ops)
+        if op.code == "call":
+            calls[op.detail].append(op)
+    for name, function in program.functions.items():
+        spreads_to.update(dict.fromkeys(function.body.ops, calls[name]))
+
     pausing: set[Op] = set()
-    while True:
-        callees = {name for name, code in program.functions.items() if pausing.intersection(code.body.ops)}
-        found = {
-            op
-            for op in program.walk()
-            if _waits(op)
-            or (op.code == "call" and op.detail in callees)
-            or any(pausing.intersection(region.ops) for region in op.regions)
-        }
-        if found == pausing:
-            return pausing
-        pausing = found
+    pending = list(filter(_waits, program.walk()))
+    while pending:
+        if (op := pending.pop()) not in pausing:
+            pausing.add(op)
+            pending += spreads_to.get(op, [])
+    return pausing
 
 
 def _live_across_pauses(body: Region, pausing: set[Op]) -> list[Value]:
@@ -161,12 +165,21 @@ class ResumableBlock(Context):
         return [code.at(scratch, code.add(LONG(start), code.mul(rank, LONG(pitch)))) for start, pitch in rows]
 
     def _write_resume(self) -> ir.Function:
-        """Writes what the scheduler calls to run one thread: `resume(launch, worker, scratch, rank)`."""
-        code = define(self.code.module, "resume", LONG, BYTES, BYTES, BYTES, LONG)
+        """Writes what the scheduler calls to run some lanes of a warp, each to its next pause.
+
+        It is `resume(launch, worker, scratch, first, lanes)`, where `first` is the rank of lane 0.
+        """
+        code = define(self.code.module, "resume", LONG, BYTES, BYTES, BYTES, LONG, LONG)
         code.function.linkage = "internal"
-        *records, rank = code.function.args
-        arguments = [*records, *self._of_thread(code, records[2], rank), INT(0)]
-        code.ret(code.zext(code.call(self.kernel.code.function, arguments), LONG))
+        *records, first, lanes = code.function.args
+        with code.for_each_lane(code.trunc(lanes, INT)) as lane:
+            thread, *memory = self._of_thread(code, records[2], code.add(first, code.zext(lane, LONG)))
+            status = code.call(self.kernel.code.function, [*records, thread, *memory, INT(0)])
+            with code.if_then(code.equal(status, INT(ResumeStatus.STOPPED.value)), likely=False):
+                code.ret(LONG(ResumeStatus.STOPPED.value))
+            with code.if_then(code.equal(status, INT(ResumeStatus.FINISHED.value))):
+                code.write(thread, Thread.STATE, LONG(State.DONE.value))
+        code.ret(LONG(ResumeStatus.PAUSED.value))
         return code.function
 
     def run_block(self) -> None:

@@ -2,8 +2,9 @@
 
 Warps take turns. Within one, the lanes that are earliest in the code go first. That is the *minimum PC* rule
 for reconvergence: it keeps the lanes in lock-step, and brings them together again after a branch. Lanes that
-are spinning go last, and end the warp's turn, so that the thread that holds a lock gets to release it. When
-every thread has ended or waits at a barrier, the barrier opens.
+are spinning go last, and only once in a turn, so that the thread that they wait for gets to run. One of them
+that wins a lock runs on in the same turn, and has released it before another warp tries. When every thread
+has ended or waits at a barrier, the barrier opens.
 
 A set of lanes is an integer with a bit for each.
 """
@@ -112,21 +113,18 @@ def _take_turn(
             live |= (warp[lane, STATE] != State.DONE) << lane
             spinning |= (warp[lane, STATE] == State.SPIN) << lane
             waiting |= (warp[lane, STATE] > State.SPIN) << lane
-        if has_spun:
-            return SPINNING
         if not waiting | spinning:
             return SETTLED
         # With nobody ready and nobody spinning, the missing lanes will never come.
         group = _first_ready(warp, waiting, live) or spinning or _earliest(warp, waiting)
-        has_spun = group == spinning
+        if group == spinning:
+            if has_spun:
+                return SPINNING
+            has_spun = True
         _notify(launch, Event.GROUP, first, group)
         _answer(warp, group)
-        for lane in set_bits(group):
-            status = call_address(resume, launch, worker, scratch, first + lane)
-            if status == ResumeStatus.STOPPED:
-                return OVER
-            if status == ResumeStatus.FINISHED:
-                warp[lane, STATE] = State.DONE
+        if call_address(resume, launch, worker, scratch, first, group) == ResumeStatus.STOPPED:
+            return OVER
 
 
 @compiled

@@ -9,7 +9,7 @@ and yet all workers end together (guided self-scheduling; Polychronopoulos and K
 The kernel's latest launch predicts how long a grain takes. There are three special cases:
 
 - A launch that should be short starts on the calling thread, and calls in the pool only if it is not.
-- The blocks of resumable threads may wait for earlier ones, so they are all one share, and go one by one.
+- Blocks that may wait for earlier ones are all one share, and go one by one.
 - A cooperative launch has a thread for each block. A block's first thread waits at the grid's barrier between
   two ordinary barriers, so the passes need know nothing more, and the kernel is still vectorised.
 """

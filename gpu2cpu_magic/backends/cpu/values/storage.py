@@ -68,6 +68,7 @@ class Storage:
         self.slot_count = round_up(self.threads, layout.MOST_LANES) + layout.MOST_LANES
         is_resumable = any("resumable" in op.attributes for op in program.walk())
         self.manifest = Manifest(needs_table=self.points_to.has_unknown, is_resumable=is_resumable)
+        self.manifest.is_ordered = is_resumable or "safe_spins" in program.kernel.body.ops[-1].attributes
         self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))
         self.words: dict[Origin, int] = {}  # Where each argument and variable is in the launch record.

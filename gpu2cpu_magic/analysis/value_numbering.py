@@ -1,6 +1,6 @@
 """Value numbering: tells which values are computed in the same way.
 
-Observed code has not been simplified, so the two sides of `a[b[i]] = a[b[i]] + 1` have separate operations.
+The two sides of `a[b[i]] = a[b[i]] + 1` have separate operations, until the second load has been forwarded.
 Two values get one number if they come of the same operation on operands with the same numbers. Unlike an
 optimiser, we number loads too, whatever is stored between them. So this finds what the user wrote twice, and
 does not prove two values equal.
@@ -8,8 +8,8 @@ does not prove two values equal.
 
 from collections.abc import Hashable
 
-from ...ir.nodes import Function, Op, Operand, defined_by, walk
-from ...ir.operations import is_pure
+from ..ir.nodes import Function, Op, Operand, defined_by, walk
+from ..ir.operations import is_pure
 
 
 class ValueNumbers:
