@@ -80,7 +80,8 @@ def compile(
 ) -> Module:
     """Read CUDA source. Each kernel gets its machine code when it is first launched with a block shape.
 
-    `target` is "cpu", "gpu", "opencl", one of `devices()`, or "auto" for a GPU if there is one.
+    `target` is "cpu", "gpu", "opencl", one of `devices()`, or "auto" for a GPU if there is one. With "numba",
+    Numba compiles each kernel's translation, which runs on the CPU too.
     With `check`, every launch looks for races, unwritten memory and other mistakes that a CPU would hide.
     `disable` names optional passes to leave out.
     """
@@ -152,8 +153,8 @@ def benchmark(
         (other[grid, block], *arguments)   another kernel, on its own
         lambda n, a, x, y: a * x + y       Python, which takes the same arguments or none
 
-    `passes=True` adds the compiler's passes one at a time. `targets=True` adds every OpenCL device. A GPU
-    is timed whenever there is one, and so is the kernel's own target.
+    `passes=True` adds the compiler's passes one at a time. `targets=True` adds Numba and every OpenCL
+    device. A GPU is timed whenever there is one, and so is the kernel's own target.
 
     With `sweep`, the first argument is a function that gives a launch, or a list of them, for each value:
 

@@ -43,7 +43,9 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("--json", metavar="FILE", help="also write the findings to this file")
     for command in (run, check):
         command.add_argument("files", nargs="+", metavar="FILE", help=".cu, .cpp and .c files")
-        command.add_argument("--target", default="cpu", help="cpu (the default), gpu, or auto for either")
+        command.add_argument(
+            "--target", default="cpu", help="cpu (the default), gpu, auto for either, or numba"
+        )
     passes = add_command("passes", help="show each kernel's IR after each compiler pass")
     passes.add_argument("file", metavar="FILE")
     passes.add_argument("--block", metavar="X,Y,Z", help="the block shape to compile for")
@@ -102,6 +104,10 @@ def _options(flags: argparse.Namespace) -> "Options":
         disabled = optional_passes(getattr(flags, "disable", ()))
     except ValueError as error:
         raise UsageError(error) from None
+    if getattr(flags, "target", "") == "numba":
+        from .runtime.numba_target import NumbaOptions
+
+        return NumbaOptions(disabled=disabled)
     return Options(disabled=disabled, observer="check" if flags.command == "check" else "")
 
 
@@ -117,16 +123,18 @@ def _run(
     words = [str(Path(files[0]).with_suffix("")), *arguments]
     if flags.target != "cpu":
         from .programs.parent.on_gpu import built_by_nvcc, target_of_program
+        from .runtime.devices.targets import settled
 
+        settle = settled if flags.target == "numba" else target_of_program
         try:
-            target = target_of_program(flags.target, "the checker" if checks else "")
+            target = settle(flags.target, "the checker" if checks else "")
         except ValueError as error:
             raise UsageError(error) from None
-        if target != "cpu":
+        if target not in ("cpu", "numba"):
             worker.close()
             with built_by_nvcc(inputs, settings, target) as native:
                 return ending(*native.run(words, None))
-    options = _options(flags) if flags.disable or checks else None
+    options = _options(flags) if flags.disable or checks or flags.target == "numba" else None
     with builder(settings, show) as build:
         program = build.build(inputs)
     return run_in_terminal(worker, program, words, options, checks)

@@ -1,7 +1,8 @@
 """What a benchmark sets side by side: for one launch, or for each value of a sweep."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -9,10 +10,11 @@ from typing import Any
 from ..diagnostics import KernelWarning, Reported
 from ..runtime.devices.device import Device
 from ..runtime.devices.targets import device_named, present
+from ..runtime.numba_target import NUMBA
 from .candidates import Python, Testbed, python_contender
 from .replay import Invocation, Result
 from .timing import Contender, Progress, Timing, race, share
-from .variants import EACH_PASS, PLAIN, SPREAD, STAGES, Ladder, as_launched, climb
+from .variants import EACH_PASS, PLAIN, SPREAD, STAGES, Ladder, as_launched, climb, through_numba
 
 Rival = tuple[str, Invocation | Python]  # With its label.
 
@@ -60,6 +62,9 @@ def _line_up(
 ) -> tuple[list[Contender], list[Result]]:
     """Warms up all the contenders. Returns them, and the launch's results, which should be `wanted`."""
     launch = benchmark.launch
+    has_numba = benchmark.has_every_target or launch.kernel.is_through_numba
+    if launch.kernel.is_through_numba:  # The stages are those of our own compiler.
+        launch = replace(launch, kernel=launch.kernel.without(launch.kernel.options.disabled))
     variants = climb(launch, ladder, share(progress, 0, 0.6))
     whole = as_launched(launch, benchmark.label)
     if ladder is PLAIN:
@@ -72,7 +77,10 @@ def _line_up(
     found: list[Contender] = []
 
     def announce(label: str) -> None:
-        progress(0.6 + 0.4 * len(found) / (len(variants) + len(benchmark.rivals)), f"warming up {label}")
+        progress(
+            0.6 + 0.4 * len(found) / (len(variants) + has_numba + len(benchmark.rivals)),
+            f"warming up {label}",
+        )
 
     for variant in variants:
         announce(variant.label)
@@ -80,25 +88,33 @@ def _line_up(
             found.append(testbed.contender(variant, "kernel", wanted))
         else:
             found.append(testbed.contender(variant, "baseline"))
+    if has_numba:
+        announce("Numba")
+        with _left_out_if_refused("Numba"):
+            found.append(testbed.contender(through_numba(launch), "numba"))
     for label, rival in benchmark.rivals:
         announce(label)
         if isinstance(rival, Python):
             found.append(python_contender(label, rival, launch, testbed.results))
-        elif rival.kernel.target != "cpu":
+        elif rival.kernel.target not in ("cpu", NUMBA):
             device = device_named(rival.kernel.target)
             found += Testbed(rival, []).on_device(f"{label} on the {device.name}", device, testbed.results)
         else:
-            found.append(
-                Testbed(rival, []).contender(as_launched(rival, label), "other kernel", testbed.results)
-            )
+            variant = as_launched(rival, f"{label} through Numba" if rival.kernel.is_through_numba else label)
+            found.append(Testbed(rival, []).contender(variant, "other kernel", testbed.results))
     for device in _devices_for(benchmark):
         progress(1, f"warming up the {device.name}")
-        try:
+        with _left_out_if_refused(f"the {device.name}"):
             found += testbed.on_device(device.name, device, testbed.results)
-        except Reported as error:
-            message = f"the benchmark leaves out the {device.name}:\n{error}"
-            warnings.warn(message, KernelWarning, stacklevel=1)
     return found, testbed.results
+
+
+@contextmanager
+def _left_out_if_refused(target: str) -> Iterator[None]:
+    try:
+        yield
+    except Reported as error:
+        warnings.warn(f"the benchmark leaves out {target}:\n{error}", KernelWarning, stacklevel=1)
 
 
 def _devices_for(benchmark: Benchmark) -> list[Device]:
@@ -107,7 +123,7 @@ def _devices_for(benchmark: Benchmark) -> list[Device]:
     OpenCL takes seconds to compile, and is often only the CPU again, so it waits to be asked for.
     """
     target = benchmark.launch.kernel.target
-    own = [device_named(target)] if target != "cpu" else []
+    own = [device_named(target)] if target not in ("cpu", NUMBA) else []
     if benchmark.has_every_target:
         return list(present("gpu", "opencl").values())
     return list(dict.fromkeys([*islice(present("gpu").values(), 1), *own]))

@@ -31,7 +31,7 @@ ROUNDS = 3
 TURN = 0.07  # Seconds. It outlasts the spinning of the threads that the turn before left idle.
 NO_NEW_ROUND_AFTER = 4.0  # Seconds.
 
-Kind = Literal["baseline", "kernel", "other kernel", "python", "device", "with copies"]
+Kind = Literal["baseline", "kernel", "other kernel", "python", "numba", "device", "with copies"]
 Progress = Callable[[float, str], None]  # Is told the fraction that is done, and what comes next.
 
 

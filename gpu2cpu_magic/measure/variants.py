@@ -1,11 +1,13 @@
 """The ways to run one kernel that a benchmark compares, from plain loops on one core to lanes on all."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..passes.pipeline import OPTIONAL_PASSES
 from ..runtime.cores import usable_cores
 from ..runtime.cpu.executor import Plan
+from ..wording import counted
 from .replay import Invocation
 from .timing import Progress
 
@@ -33,6 +35,12 @@ def as_launched(invocation: Invocation, label: str) -> Variant:
     """The variant that an ordinary launch would be."""
     plan = invocation.plan()
     return Variant(label, plan, min(usable_cores(), plan.blocks))
+
+
+def through_numba(invocation: Invocation) -> Variant:
+    """The launch as Numba compiles it. On the same cores, it shows what the passes and their lanes add."""
+    variant = as_launched(replace(invocation, kernel=invocation.kernel.through_numba()), "")
+    return variant._replace(label=f"Numba on {counted(variant.cores, 'core')}")
 
 
 def climb(invocation: Invocation, ladder: Ladder, progress: Progress) -> list[Variant]:

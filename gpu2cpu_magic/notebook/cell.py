@@ -23,6 +23,7 @@ from ..programs.parent.on_gpu import target_of_program
 from ..runtime.devices.targets import name_of, settled
 from ..runtime.kernel import Kernel
 from ..runtime.module import Module, kernels_of
+from ..runtime.numba_target import NUMBA, NumbaOptions
 from ..runtime.shapes import block_shape
 from ..wording import listed
 from .explorer.output import show_explorer
@@ -53,11 +54,12 @@ def run_files(
     unit = read_device_code(files[0], settings, is_in_program=is_group or None)
     is_program = is_group or unit.has_main
     options, target = _options_and_target(flags, is_program)
+    is_on_cpu = target in ("cpu", NUMBA)
     if not is_program:
         modules = [module_of(unit, options, target)]
         for warning in unit.take_warnings():
             warn(warning)
-    elif target == "cpu":
+    elif is_on_cpu:
         session.warm_up()
         built = build(files, unit, settings, options, needs_main=True)
         modules = list(built.modules.values())
@@ -70,7 +72,7 @@ def run_files(
     functions: list[HostFunction] = []
     if not is_program:
         functions = _host_functions(files, unit, settings, options, target)
-    elif target == "cpu":
+    elif is_on_cpu:
         run_program(session, built, is_timed, flags.bench, flags.profile)
     else:
         run_on_gpu(files, settings, target, is_timed)
@@ -108,12 +110,14 @@ def _summary(flags: Namespace, names: list[str], target: str, is_program: bool) 
 
 
 def _options_and_target(flags: Namespace, is_program: bool) -> tuple[Options, str]:
+    is_numba = flags.target == NUMBA
     # A program's launches are recorded, for --bench and --profile, as it runs on the CPU.
-    on_cpu = ("check", "bench", "profile") if is_program else ("check",)
+    on_cpu = ("check", "bench", "profile") if is_program and not is_numba else ("check",)
     needs_cpu = next((f"--{flag}" for flag in on_cpu if getattr(flags, flag)), "")
-    settle = target_of_program if is_program else settled
+    settle = target_of_program if is_program and not is_numba else settled
     try:
-        options = Options(disabled=optional_passes(flags.disable), observer="check" if flags.check else "")
+        kind = NumbaOptions if is_numba else Options
+        options = kind(disabled=optional_passes(flags.disable), observer="check" if flags.check else "")
         return options, settle(flags.target, needs_cpu)
     except ValueError as error:
         raise UsageError(str(error)) from None
@@ -163,7 +167,7 @@ def _host_functions(
     names = callable_exports(unit, note)
     if not names:
         return []
-    if target != "cpu":
+    if target not in ("cpu", NUMBA):
         note(f"`{names[0]}` is not defined: Python can call a host function only with --target cpu")
         return []
     try:

@@ -39,7 +39,7 @@ REPEATABLE = {"action": "append", "default": []}
 FLAGS: dict[str, dict[str, Any]] = {
     "--target": {
         "default": "cpu",
-        "metavar": "cpu|gpu|opencl|auto",
+        "metavar": "cpu|numba|gpu|opencl|auto",
         "help": "where the kernels run; auto takes a GPU if there is one, and opencl:1 the second device",
     },
     "--passes": {"action": "store_true", "help": "open the pass explorer"},
@@ -51,7 +51,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "const": "stages",
         "type": _bench,
         "metavar": "passes|targets",
-        "help": "plot the speedup of each kernel that the program launches: also by pass, or on every device",
+        "help": "plot the speedup of each kernel that the program launches: also by pass, or on every target",
     },
     "--profile": {"action": "store_true", "help": "show how the program's kernels would use a GPU"},
     "--emit": {"choices": FORMS, "metavar": "|".join(FORMS), "help": "show the kernels, translated"},

@@ -114,7 +114,7 @@ class Gpu2CpuMagics(Magics):
 
         --vs EXPRESSION      add a bar for Python, or for another launch; repeat it for several
         --passes             add the compiler's passes one at a time
-        --targets            add every OpenCL device; a GPU is timed whenever there is one
+        --targets            add Numba and every OpenCL device; a GPU is timed whenever there is one
         --sweep NAME=VALUES  time the line for each value of a variable
 
         A result that differs from the launch's is flagged. For the numbers, write

@@ -24,6 +24,7 @@ from ..passes.snapshots import Snapshot, snapshots
 from .arguments.binding import Binder, Bound
 from .cpu.compiled import CompiledKernel, compile_kernel
 from .cpu.executor import Outcome, Plan, execute
+from .numba_target import NUMBA, NumbaOptions, compile_with_numba
 from .reporting import report
 from .shapes import Configuration, block_shape, dynamic_shared_limit, grid_bounds, usual_dynamic_shared
 from .symbols import Symbols
@@ -84,20 +85,35 @@ class KernelCore:
 
     def without(self, disabled: frozenset[str]) -> Kernel:
         """The same kernel on the CPU, with just these passes disabled."""
-        options = replace(self.options, disabled=disabled)
-        twin = Kernel(self.name, self.program, self.symbols, options, self.device_text, "cpu", self.obstacle)
+        own = Options() if self.is_through_numba else self.options
+        return self._twin(replace(own, disabled=disabled), "cpu")
+
+    @property
+    def is_through_numba(self) -> bool:
+        return isinstance(self.options, NumbaOptions)
+
+    def through_numba(self) -> Kernel:
+        """The same kernel on the `numba` target."""
+        return self._twin(NumbaOptions(disabled=self.options.disabled), NUMBA)
+
+    def _twin(self, options: Options, target: str) -> Kernel:
+        twin = Kernel(self.name, self.program, self.symbols, options, self.device_text, target, self.obstacle)
         vars(twin).update(latest_shape=self.latest_shape, _opted_in_shared=self._opted_in_shared)
         return twin
 
     def plan(self, shape: Configuration, disabled: frozenset[str] = frozenset()) -> Plan:
         """Prepares a launch. That compiles the kernel, unless it has had this block shape before."""
+        if self.is_through_numba:  # Its one version serves for every launch.
+            return self.plan_with(self.options, shape)
         return self.plan_with(self._options_for(shape, disabled), shape)
 
     def plan_with(self, options: Options, shape: Configuration, pipeline: Pipeline = run_passes) -> Plan:
         """Prepares a launch with other options or other passes, as the checker and the profiler do."""
         if self.obstacle:
             raise self.obstacle
-        if options not in self._compiled:
+        if options not in self._compiled and isinstance(options, NumbaOptions):
+            self._compiled[options] = compile_with_numba(self.program)
+        elif options not in self._compiled:
             self._compiled[options] = compile_kernel(self.program, options, pipeline)
         compiled = self._compiled[options]
         by_name = {variable.name: variable for variable in self.program.variables()}

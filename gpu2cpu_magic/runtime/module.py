@@ -11,6 +11,7 @@ from ..ir.nodes import Variable
 from ..passes.options import Options
 from ..wording import suggestion
 from .kernel import Kernel
+from .numba_target import NumbaOptions, translated
 from .shapes import check_static_shared
 from .symbols import Symbols
 
@@ -41,6 +42,10 @@ class Module:
     def _kernel(self, name: str) -> Kernel:
         program = self._unit.add_instance(name) if "<" in name else self._unit.program(name)
         check_static_shared(program)
+        if isinstance(self._options, NumbaOptions) and not program.obstacle:
+            translated(
+                program
+            )  # So that a cell fails where its mistake is. Numba waits for the first launch.
         return self._kind(name, program, self.symbols, self._options, self._unit.device_text, self._target)
 
     def _kernel_or_stand_in(self, name: str) -> Kernel:

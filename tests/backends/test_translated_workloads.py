@@ -43,6 +43,11 @@ def test_the_opencl_target():
     assert_all_agree(on_target(SOURCE, "opencl"))
 
 
+@pytest.mark.thorough
+def test_the_numba_target():
+    assert_all_agree(on_target(SOURCE, "numba"))
+
+
 def test_cuda_on_our_own_engine(module):
     assert_all_agree(on_target(module.source("cuda"), "cpu"))
 

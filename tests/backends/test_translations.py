@@ -20,12 +20,13 @@ WAYS = {
     "openmp": as_c,
     "opencl": lambda module, _: as_opencl(module),
     "cuda": lambda module, _: on_target(module.source("cuda"), "cpu"),
+    "numba target": lambda module, _: on_target(module._unit.source.text, "numba"),
     "opencl target": lambda module, _: on_target(module._unit.source.text, "opencl"),
 }
 
 
 @pytest.mark.parametrize(
-    "way", [pytest.param(way, marks=[pytest.mark.thorough] if way == "numba" else []) for way in WAYS]
+    "way", [pytest.param(way, marks=[pytest.mark.thorough] if "numba" in way else []) for way in WAYS]
 )
 def test_each_construct_means_what_it_did(way, tmp_path):
     module = gpu2cpu_magic.compile(CONSTRUCTS)

@@ -118,7 +118,9 @@ def _uses(expression: Expression | None) -> set[Name]:
     return {part for part in parts if isinstance(part, Name) and part.kind in ("value", "slot")}
 
 
-def _live_in(block: list[Statement], live_out: set[Name], interference: Interference) -> set[Name]:
+def _live_in(
+    block: list[Statement], live_out: set[Name], interference: Interference | None = None
+) -> set[Name]:
     """The variables that are live before the block, given those after it. Adds to `interference` as it goes.
 
     Jumps are ignored. Code that was in SSA form has none, and elsewhere no value outlives its statement.
@@ -128,16 +130,18 @@ def _live_in(block: list[Statement], live_out: set[Name], interference: Interfer
         target, blocks = statement.target, statement.blocks
         if isinstance(target, Name):
             live.discard(target)
-            for name in live - {statement.value}:  # A copy does not interfere with its source.
-                interference[target].add(name)
-                interference[name].add(target)
+            if interference is not None:
+                for name in live - {statement.value}:  # A copy does not interfere with its source.
+                    interference[target].add(name)
+                    interference[name].add(target)
         elif statement.code == "loop":
             # A first pass finds what is live at the loop's head, and so also at the end of its body.
             live |= _uses(statement.value)
-            ignored: Interference = defaultdict(set)
-            at_head = _live_in(blocks[TEST], live | _live_in(blocks[BODY], set(), ignored), ignored)
-            live |= _live_in(blocks[BODY] + blocks[STEP], at_head, interference)
-            live = _live_in(blocks[TEST], live, interference)
+            body = blocks[BODY] + blocks[STEP]
+            at_head = _live_in(blocks[TEST], live | _live_in(body, set()))
+            if interference is not None:  # Without this test, the time would double with each nested loop.
+                _live_in(blocks[TEST], live | _live_in(body, at_head, interference), interference)
+            live = at_head
             continue
         elif blocks:
             live = set().union(*(_live_in(inner, live, interference) for inner in blocks))

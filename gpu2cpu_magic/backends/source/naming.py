@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import chain
 
-from .tree import Name, SourceFunction, Statement, names_in
+from .tree import Name, SourceFunction, Statement, address_taken_in, names_in
 
 
 class Names:
@@ -44,14 +44,17 @@ class Names:
     def name_variables(self, routine: SourceFunction, has_block_scope: bool) -> None:
         """Renames a routine's variables so that none hides another.
 
-        Without block scope, as in Python, two variables share a name only if they have one type.
+        Without block scope, as in Python, two variables share a name only if they have one type, and if
+        both or neither have their address taken.
         """
         types: dict[str, object] = {}
+        address_taken = address_taken_in(routine.body)
 
         def name(variable: Name, visible: set[str]) -> None:
-            unlike = [text for text, type in types.items() if type != variable.type and not has_block_scope]
+            own = variable.type, variable in address_taken
+            unlike = [text for text, type in types.items() if type != own and not has_block_scope]
             variable.text = self.free(variable.text, [*visible, *unlike])
-            types[variable.text] = variable.type
+            types[variable.text] = own
             visible.add(variable.text)
 
         def visit(block: list[Statement], outer: set[str]) -> None:

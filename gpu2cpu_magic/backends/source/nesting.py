@@ -238,7 +238,9 @@ class TreeBuilder:
         self.assign(self.known[op.operands[0]], self.take(op.operands[1]).expression)
 
     def visit_roll_call(self, op: Op) -> None:
-        self.add(Statement("do", Node("barrier", VOID, span=op.span)), MEMORY)
+        """A barrier. If only some threads come to it, its operand says which."""
+        arrived = (self.known[op.mask],) if op.mask else ()
+        self.add(Statement("do", Node("barrier", VOID, arrived, span=op.span)), MEMORY)
 
     def visit_parallel(self, op: Op) -> None:
         self._spill_before(self._writes(op))

@@ -43,7 +43,7 @@ class SourceForm:
     has_warps: bool = False  # And all else that only CUDA has.
     has_barriers: bool = False
     has_pointers: bool = True  # That can lead to any memory, and so can be passed to any function.
-    is_guarded: bool = False  # Whether it checks each access: see `c/guarded.py`.
+    is_guarded: bool = False  # Whether it checks each access: see `c/guarded.py` and `python/guarded/`.
 
     def refuse(self, feature: str, span: Span | None) -> NoReturn:
         """Raises the error for what the form lacks. `feature` is a plural."""
@@ -87,7 +87,7 @@ def prepare(source: Program, form: SourceForm) -> Program:
         is_in_branch = any(op.code == "if" and effects([op]) & Effect.BLOCK for op in program.walk())
         if may_miss or is_in_branch or not form.has_barriers:
             program = split
-    if not form.has_barriers:
+    if not form.has_barriers and not form.is_guarded:
         plain_atomics(program, lambda op: getattr(root_of(op.operands[0]), "space", "") == "shared")
     if form.name != "numba" and not form.is_guarded:  # Those two access one number at a time.
         copy_whole_structs(program)

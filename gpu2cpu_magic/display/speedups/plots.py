@@ -22,6 +22,7 @@ COLOURS = {
     "kernel": "#2f7ed8",
     "other kernel": "#2f7ed8",
     "python": "#e8912d",
+    "numba": "#9b59d0",
     "device": "#3f9d3a",
     "with copies": "#a5d3a0",
 }

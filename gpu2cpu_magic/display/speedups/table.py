@@ -12,7 +12,7 @@ from ...measure.timing import Timing
 from ...measure.variants import SPREAD
 from ...runtime.cores import device_name
 from ...wording import columns
-from .figures import compile_text, factor_text, label_text, png_of, seconds_text, spread, time_text
+from .figures import compile_text, factor_text, label_text, png_of, rounded, seconds_text, spread, time_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +34,7 @@ class Speedups:
         is_estimate      whether only the grid's first blocks were timed
         agrees           whether its result is the launch's, or None if they could not be compared
         difference       the first element that differs, in words
-        kind             "baseline", "kernel", "other kernel", "python", "device" or "with copies"
+        kind             "baseline", "kernel", "other kernel", "python", "numba", "device" or "with copies"
         value            in a sweep, that of the variable
     """
 
@@ -75,11 +75,16 @@ class Speedups:
             yield f"So do {len(differing) - MOST_DIFFERENCES} more."
 
     def _notes(self) -> Iterator[str]:
-        if any(row.agrees is False and row.kind in ("baseline", "kernel", "device") for row in self.rows):
+        if any(
+            row.agrees is False and row.kind in ("baseline", "kernel", "numba", "device") for row in self.rows
+        ):
             yield "One kernel with two results may have a race, or depend on its shape or its atomics' order."
         unjudged = [row for row in self.rows if row.agrees is None and row.kind in ("other kernel", "python")]
         if labels := dict.fromkeys(label_text(row.label) for row in unjudged):
             yield f"Not compared, as no result has the size of the kernel's: {'; '.join(labels)}"
+        if gains := [row.seconds / ours.seconds for ours, row in pairwise(self.rows) if row.kind == "numba"]:
+            gain = "" if self._swept else f" Our passes and lanes are {rounded(gains[0])} times as fast."
+            yield f"Numba runs the kernel's Python translation, one thread at a time on each core.{gain}"
         if any(row.kind == "device" for row in self.rows):
             yield "A device times its kernel by its own events. Its copies include allocating its memory."
         if self._has_each_pass:

@@ -14,6 +14,7 @@ from ..arguments.binding import Binder, first_words
 from ..cpu.executor import Outcome
 from ..kernel import Kernel, Launch
 from ..module import Module
+from ..numba_target import NUMBA, NumbaOptions
 from ..shapes import Configuration
 from . import ptx_facts
 from .gpu import Gpu
@@ -27,6 +28,8 @@ from .targets import device_named
 
 def module_on(target: str, unit: Unit, options: Options) -> Module:
     """A module for a device. Its code is compiled at once, so that a cell fails where its mistake is."""
+    if target == NUMBA:
+        return Module(unit, NumbaOptions(disabled=options.disabled), Kernel, NUMBA)
     if isinstance(device := device_named(target), Gpu):
         output = device.compile(unit.device_text)
         on_gpu = _GpuModule(unit, options, DeviceKernel, target)

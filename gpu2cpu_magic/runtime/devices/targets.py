@@ -8,9 +8,11 @@ from functools import cache
 
 from ...diagnostics import KernelWarning
 from ..cores import device_name
+from ..numba_target import NUMBA
 from .device import Absent, Device, Unavailable
 
-TARGET = re.compile(r"cpu|auto|(gpu|opencl)(:[0-9]{1,3})?")
+TARGET = re.compile(r"cpu|numba|auto|(gpu|opencl)(:[0-9]{1,3})?")
+TARGETS = "cpu, numba, gpu, opencl, auto or one such as opencl:1"
 HOW_TO_LIST = "gpu2cpu_magic.devices() lists the targets here, and so does `gpu2cpu devices`"
 
 
@@ -27,7 +29,9 @@ def _devices(kind: str) -> list[Device]:
 
 
 def hardware_named(target: str) -> Device:
-    """The device of any settled target but the CPU, whatever software is installed."""
+    """The device of a settled target, whatever software is installed. `cpu` and `numba` have none."""
+    if target in ("cpu", NUMBA):
+        raise ValueError(f"the target {target} is not a device")
     kind, _, number = target.partition(":")
     found = _devices(kind)
     if int(number or 0) >= len(found):
@@ -49,7 +53,9 @@ def settled(target: str, needs_cpu: str = "", prepare: Callable[[str], object] =
     `prepare` raises Unavailable if the work cannot be done on the target that it is given.
     """
     if not isinstance(target, str) or not TARGET.fullmatch(target):
-        raise ValueError(f"the target must be cpu, gpu, opencl, auto or one such as opencl:1, not {target!r}")
+        raise ValueError(f"the target must be {TARGETS}, not {target!r}")
+    if needs_cpu and target == NUMBA:
+        raise ValueError(f"{needs_cpu} needs our own compiler, so use the target cpu and not numba")
     if needs_cpu and target not in ("cpu", "auto"):
         raise ValueError(f"{needs_cpu} runs on the CPU, so it does not go with the target {target}")
     if target != "auto":
@@ -91,9 +97,11 @@ def present(*kinds: str) -> dict[str, Device]:
 
 
 def name_of(target: str) -> str:
+    if target == NUMBA:
+        return f"{device_name()}, through Numba"
     return device_name() if target == "cpu" else hardware_named(target).name
 
 
 def listed() -> dict[str, str]:
     """Each target here, with the name of its device."""
-    return {target: name_of(target) for target in ("cpu", *_targets_of("gpu", "opencl"))}
+    return {target: name_of(target) for target in ("cpu", NUMBA, *_targets_of("gpu", "opencl"))}

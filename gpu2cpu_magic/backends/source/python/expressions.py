@@ -17,7 +17,7 @@ from typing import NamedTuple
 from ....ir.arithmetic import integer_for_nan, saturating_type
 from ....ir.nodes import BLOCK_INDEX, GRID_SIZE, MOST_BLOCKS, MOST_THREADS, Builtin, Constant
 from ....ir.operations import COMPARISONS
-from ....ir.types import BOOL, F32, I32, U32, U64, Scalar, Type, scalar_of
+from ....ir.types import BOOL, F32, I32, U32, U64, VOID, Scalar, Type, scalar_of
 from ..tree import Expression, Name, Node, node_of
 from ..writer import Text, Writer, call, float_text
 from .helpers import HELPERS, SATURATE
@@ -62,6 +62,13 @@ def type_name(type: Type) -> str:
     return "boolean" if scalar is BOOL else f"{words.get(scalar.kind, 'uint')}{8 * scalar.size}"
 
 
+def held_as(type: Type) -> str:
+    """The Numba type of a number that is not in an array: see `unsigned` in `helpers.py`."""
+    if type is VOID:
+        return "void"
+    return "int64" if scalar_of(type).kind == "unsigned" and type is not U64 else type_name(type)
+
+
 def binary(code: str, left: Text, right: Text) -> Text:
     """`left OPERATOR right`, with the brackets that Python needs, and those that help a reader."""
     symbol, precedence = OPERATORS[code]
@@ -86,6 +93,7 @@ class PythonExpressions(Writer):
     """Writes expressions. `ranged` gives an integer with the right low bits, and `exact` its C value."""
 
     ranges: dict[Expression, tuple[int, int]]  # Of variables that are given a value only once.
+    trusts_overflow = True  # That no `int` in a comparison, a subscript or a counter overflows.
 
     def place(self, place: Expression) -> Text:
         raise NotImplementedError
@@ -152,18 +160,20 @@ class PythonExpressions(Writer):
         found, type = self.ranged(expression), scalar_of(expression.type)
         if type.size == 8 or (type.lowest <= found.low and found.high <= type.highest):
             return found._replace(low=max(found.low, type.lowest), high=min(found.high, type.highest))
-        return _full_range(type, self._truncated(found.text, type))
+        return self.truncated(found.text, type)
 
-    def _truncated(self, text: Text, type: Scalar) -> Text:
+    def truncated(self, text: Text, type: Scalar) -> Ranged:
         if type is U32:
-            return self.helper("unsigned", text)
-        if type.is_signed or type is U64:
-            return call(type_name(type), text)
-        return binary("and", text, Text(f"0x{type.highest:X}"))
+            text = self.helper("unsigned", text)
+        elif type.is_signed or type is U64:
+            text = call(type_name(type), text)
+        else:
+            text = binary("and", text, Text(f"0x{type.highest:X}"))
+        return _full_range(type, text)
 
     def compared(self, expression: Expression) -> Text:
         """An operand of a comparison. A plain `int` is trusted not to have overflowed."""
-        if expression.type is I32 and (found := self.ranged(expression)).is_plain:
+        if self.trusts_overflow and expression.type is I32 and (found := self.ranged(expression)).is_plain:
             return found.text
         return self.text(expression)
 
@@ -171,7 +181,7 @@ class PythonExpressions(Writer):
         if expression.type is U64:
             return call("int64", self.text(expression))
         found = self.ranged(expression)
-        return found.text if found.is_plain else self.text(expression)
+        return found.text if self.trusts_overflow and found.is_plain else self.text(expression)
 
     def ranged(self, expression: Expression) -> Ranged:
         """The integer with no truncation at its top, and its interval."""
@@ -219,12 +229,12 @@ class PythonExpressions(Writer):
             limits = {"lowest": wide.lowest, "highest": wide.highest, "of_nan": integer_for_nan(source, wide)}
             self.helpers[name] = SATURATE.format(name=name, held=_held_in(type), **limits)
             text = call(name, self.text(operand))
-            return _full_range(type, text if wide is type else self._truncated(text, type))
+            return _full_range(type, text) if wide is type else self.truncated(text, type)
         if source is U64:
             text = self.text(operand)
             if type.size < 4 and not type.is_signed:
                 text = call("int64", text)
-            return _full_range(type, self._truncated(text, type))
+            return self.truncated(text, type)
         found = self.ranged(operand) if type.size <= source.size else self.exact(operand)
         if type is U64:
             return _full_range(U64, call("uint64", found.text))

@@ -3,13 +3,12 @@
 import keyword
 import re
 import textwrap
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 
 from ....ir.nodes import Constant, Program
 from ....ir.printer import Line
-from ....ir.types import U64, VOID, Array, Pointer, Scalar, Struct, Type, element_of, scalar_of
+from ....ir.types import Array, Pointer, Scalar, Struct, Type, element_of
 from .. import tree
 from ..idioms import plain_atomics
 from ..naming import Names
@@ -18,7 +17,7 @@ from ..preparing import SourceForm, prepare
 from ..tree import Expression, Name, SourceFunction, names_in, node_of, nodes_in, statements_in
 from ..writer import Text, axes_of, counts_of, first_value, has_dynamic_shared, has_slots
 from .effects import needs_order
-from .expressions import type_name
+from .expressions import held_as
 from .helpers import HELPERS, LAUNCH, OPENING
 from .statements import PythonStatements
 
@@ -37,11 +36,12 @@ class NumbaWriter(PythonStatements):
 
     form = SourceForm("numba", has_pointers=False)
     has_block_scope = False
+    reserved = RESERVED
 
     def __init__(self, programs: Sequence[Program]) -> None:
         self.in_order: list[bool] = []  # For each kernel, whether its blocks must run one after another.
         self.address_taken, self.ranges = set(), {}
-        super().__init__(programs, Names(re.compile(RESERVED), re.compile("")))
+        super().__init__(programs, Names(re.compile(self.reserved), re.compile("")))
 
     def prepared(self, program: Program) -> Program:
         program = prepare(program, self.form)
@@ -57,6 +57,10 @@ class NumbaWriter(PythonStatements):
         if any(isinstance(part, Constant) and isinstance(part.type, Pointer) for part in parts):
             for address in nodes_in(routine.body, "address"):
                 self.form.refuse("tests of pointer variables that may be null", address.span)
+        self.keep_apart(routine)
+
+    def keep_apart(self, routine: SourceFunction) -> None:
+        """Finds the variables that must be in memory, and splits the structs that need not be."""
         taken = tree.address_taken_in(routine.body)
         self.address_taken |= {name for name in taken if not isinstance(name.type, Pointer)}
         self._split_structs(routine)
@@ -139,19 +143,22 @@ class NumbaWriter(PythonStatements):
 
     # ---- Functions
 
-    def _define(self, decorator: str, name: str, parameters: Iterable[str]) -> None:
+    def define(self, decorator: str, name: str, parameters: Iterable[str]) -> None:
         head = _wrapped(f"def {name}({', '.join(parameters)}):")
         self.put("\n\n" + (f"{decorator}\n{head}" if decorator else head), self.routine.span)
 
-    def _write_function(self, routine: SourceFunction) -> None:
-        calls = [self.functions[node.detail] for node in nodes_in(routine.body, "call")]
-        order, decorator = list(self.functions.values()), "@compiled"
-        if any(order.index(callee) > order.index(routine) for callee in calls):
+    def refuse_mutual_recursion(self, routine: SourceFunction) -> None:
+        order = list(self.functions.values())
+        if any(order.index(callee) > order.index(routine) for callee in self.callees(routine)):
             self.form.refuse("mutually recursive functions", routine.span)
-        if routine in calls:  # Numba cannot always work out a recursive function's types.
-            types = ", ".join(_held_as(parameter.type) for parameter in routine.parameters)
-            decorator = f'@njit("{_held_as(routine.returns)}({types})", error_model="numpy")'
-        self._define(decorator, routine.name, (parameter.text for parameter in routine.parameters))
+
+    def _write_function(self, routine: SourceFunction) -> None:
+        self.refuse_mutual_recursion(routine)
+        decorator = "@compiled"
+        if routine in self.callees(routine):  # Numba cannot always work out a recursive function's types.
+            types = ", ".join(held_as(parameter.type) for parameter in routine.parameters)
+            decorator = f'@njit("{held_as(routine.returns)}({types})", error_model="numpy")'
+        self.define(decorator, routine.name, (parameter.text for parameter in routine.parameters))
         self._write_body(routine)
 
     def _write_kernel(self, kernel: SourceFunction, is_in_order: bool) -> None:
@@ -161,7 +168,7 @@ class NumbaWriter(PythonStatements):
         extras = [variable.text for variable in _of_the_module(names_in(kernel.body))]
         if has_dynamic:
             extras.append("shared_bytes")
-        self._define("@compiled", title, ["blockIdx", "blockDim", "gridDim", *own, *extras])
+        self.define("@compiled", title, ["blockIdx", "blockDim", "gridDim", *own, *extras])
         with self.indented():
             if has_slots(kernel.body):
                 self.put(f"threads = {' * '.join(f'blockDim.{axis}' for axis in axes)}")
@@ -170,7 +177,7 @@ class NumbaWriter(PythonStatements):
         self._write_body(kernel)
 
         optional = ["shared_bytes=0"] if has_dynamic else []
-        self._define("", kernel.name, ["grid", "block", *own, *optional])
+        self.define("", kernel.name, ["grid", "block", *own, *optional])
         arguments = [*map(self._argument, kernel.parameters), *extras]
         gathered = self.names.free("arguments", own)
         line = f"{gathered} = ({', '.join(arguments)}{',' if len(arguments) == 1 else ''})"
@@ -186,12 +193,11 @@ class NumbaWriter(PythonStatements):
             return self.helper("flat", Text(parameter.text), Text(self.dtype(parameter.type.target))).text
         if isinstance(parameter.type, Struct):
             return f"np.array([{parameter.text}], {self.dtype(parameter.type)})"
-        return f"np.{_held_as(parameter.type).replace('boolean', 'bool_')}({parameter.text})"
+        return f"np.{held_as(parameter.type).replace('boolean', 'bool_')}({parameter.text})"
 
     def _write_body(self, routine: SourceFunction) -> None:
         """Writes a routine's arrays, and then its statements. A block's threads use one array in turn."""
         body = routine.body
-        self.assigned = Counter(statement.target for statement in statements_in(body) if statement.value)
         declared = [declaration.target for declaration in statements_in(body, "declare")]
         arrays = {name.text: name for name in declared if isinstance(name, Name) and self.shape(name)}
         with self.indented():
@@ -203,7 +209,7 @@ class NumbaWriter(PythonStatements):
                     self.form.refuse("dynamic shared arrays with several dimensions", name.span)
                 dynamic = None if name.type.size else f"dynamic_shared.view({self.dtype(name.type)})"
                 self.put(f"{text} = {dynamic or self._allocation(name)}", name.span)
-        self.block(body)
+        self.write_statements(routine)
 
 
 def _of_the_module(names: Iterable[Name]) -> list[Name]:
@@ -219,13 +225,6 @@ def _is_plain_struct(type: Type) -> bool:
     return are_apart and all(
         isinstance(field.type, Scalar) or _is_plain_struct(field.type) for field in fields
     )
-
-
-def _held_as(type: Type) -> str:
-    """The Numba type of a number that is not in an array: see `unsigned` in `helpers.py`."""
-    if type is VOID:
-        return "void"
-    return "int64" if scalar_of(type).kind == "unsigned" and type is not U64 else type_name(type)
 
 
 def _list(items: Iterable[str]) -> str:
