@@ -5,18 +5,23 @@ cores. `backends/source/python/guarded` writes the translation.
 """
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from llvmlite import ir
+
+from ..backends.cpu.generate import ENTRY
 from ..backends.cpu.layout import Manifest
+from ..backends.cpu.llvm.builder import BYTES, INT, LONG, VOID, define
+from ..backends.cpu.machine import object_code
 from ..diagnostics import CompileError, Diagnostic
 from ..forks import compiling
 from ..interrupts import interrupts_deferred
 from ..ir.nodes import Program
 from ..passes.options import Options
-from .cpu.compiled import CompiledKernel
-from .cpu.native import native
+from .cpu.compiled import CompiledKernel, _load
+from .cpu.native import load_printf, native
 
 NUMBA = "numba"
 
@@ -47,23 +52,35 @@ def translated(program: Program) -> Translation:
 def compile_with_numba(program: Program) -> CompiledKernel:
     """The kernel's machine code, for any shape of launch."""
     with compiling:
-        native()  # The code calls the support routines.
         with interrupts_deferred():
             from numba.core.errors import NumbaError
         text, manifest = translated(program)
+        native()  # Numba links the code at once, and it calls the support routines.
+        if manifest.prints:
+            load_printf()
         try:
             function, seconds = _compiled(text)
         except (NumbaError, SyntaxError, RecursionError) as error:  # Python limits how deeply loops nest.
             message = f"Numba cannot compile the translation of {program.kernel.name}"
             notes = (getattr(error, "msg", None) or str(error), "the target cpu can run it")
             raise CompileError(Diagnostic(message, program.kernel.span, "unsupported", notes=notes)) from None
-    return CompiledKernel(manifest, function.address, function, hash(text), seconds)
+        loaded, record = _load(_jump_to(function.address), manifest)
+    return CompiledKernel(manifest, record, loaded, hash(text), seconds)
 
 
-@lru_cache(maxsize=256)
+def _jump_to(address: int) -> bytes:
+    """Object code, as the runtime loads it, whose `run_blocks` only calls Numba's."""
+    module = ir.Module()
+    code = define(module, ENTRY, VOID, BYTES, BYTES, BYTES, INT, INT, INT, INT)
+    code.call_address(LONG(address), VOID, code.function.args)
+    code.ret_void()
+    return object_code(module)
+
+
+@cache
 def _compiled(text: str) -> tuple[Any, float]:
     """The module's `run_blocks`, and the seconds that Numba took. A cell that is run again does not wait."""
     module: dict[str, Any] = {}  # With a `__name__` that cannot be imported, Numba's recursion would fail.
     started = perf_counter()
     exec(compile(text, "<translation>", "exec"), module)
-    return module["run_blocks"], perf_counter() - started
+    return module[ENTRY], perf_counter() - started

@@ -21,7 +21,7 @@ from fuzzing.random_stencils import RandomStencil
 from support import assert_same, compiled, copies
 
 import gpu2cpu_magic
-from gpu2cpu_magic import CompileError, KernelError, KernelWarning
+from gpu2cpu_magic import CompileError, KernelError
 
 
 def happenings(launch, arguments):

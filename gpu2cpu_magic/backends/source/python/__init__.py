@@ -9,4 +9,5 @@ is built up in layers, each a subclass of the last:
     loops.py         which loops can be a `range`
     statements.py    assignments and control flow
     writer.py        the file, with the fixed pieces of text in `helpers.py`
+    guarded/         three more layers, for the version that the `numba` target runs
 """

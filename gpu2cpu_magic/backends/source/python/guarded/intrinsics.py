@@ -19,9 +19,10 @@ from numba.extending import intrinsic
 from .....ir.nodes import Op, Value
 from .....ir.types import SCALARS, Scalar
 from ....cpu.layout import CACHE_LINE, DEEPEST_RECURSION, WORD, Launch, Worker
-from ....cpu.llvm.arithmetic import compute
+from ....cpu.llvm.arithmetic import compute, extreme
 from ....cpu.llvm.builder import BIT, BYTE, BYTES, LONG, VOID, CodeBuilder, Values
 from ....cpu.memory.atomics import AtomicUpdater
+from ....cpu.support.intrinsics import c_string
 from ....cpu.support.routines import published
 from ..expressions import type_name
 
@@ -322,24 +323,39 @@ def operation(name: str, type_text: str, detail: str, arity: int) -> Any:
 
     @_intrinsic(*[_numba_type(scalar)] * (1 + arity))
     def operate(code: _Code, *operands: ir.Value) -> ir.Value:
+        if name in ("min", "max"):
+            return extreme(code, name, scalar, *operands)
         return compute(code, op, list(operands))
 
     return operate
 
 
-@_intrinsic(NOTHING, HERE, INTEGER)
-def print_fields(code: _Code, here: ir.Value, site: ir.Value, *fields: ir.Value) -> None:
-    """A `printf`. Each field is a number, or a pointer with whether it leads to characters."""
-    launch, worker = code.parts(here)[:2]
-    for position, (field, type) in enumerate(zip(fields, code.given[2:], strict=True)):
-        if isinstance(type, types.BaseTuple):
-            pointer, is_text = code.parts(field)
-            _, size, _, offset = code.parts(pointer)
-            room = code.select(is_text, code.elementwise("usub.sat", size, offset), LONG(0))
-            bits = code.address_in(pointer)
-        else:
-            bits, room = code.to_word(field), LONG(0)
-        code.write(worker, Worker.PRINTED + 2 * position, bits)
-        code.write(worker, Worker.PRINTED + 2 * position + 1, room)
-    code.call_address(code.read(launch, Launch.PRINT), VOID, [worker, site])
-    code.poll(here)
+def printer(format: str | None) -> Any:
+    """The intrinsic for one `printf`. With no format, the first field is that.
+
+    Each field is a number, or a pointer with whether it leads to characters.
+    """
+
+    @_intrinsic(NOTHING, HERE)
+    def print_fields(code: _Code, here: ir.Value, *fields: ir.Value) -> None:
+        launch, worker = code.parts(here)[:2]
+        words = [word for pair in zip(fields, code.given[1:], strict=True) for word in _printed(code, *pair)]
+        for position, word in enumerate(words):
+            code.write(worker, Worker.PRINTED + position, word)
+        literal = LONG(0) if format is None else c_string(code, format.encode(errors="surrogateescape"))
+        code.call_named("gpu2cpu.print_line", VOID, [launch, worker, literal, LONG(len(fields))], "nounwind")
+        code.poll(here)
+
+    return print_fields
+
+
+def _printed(code: _Code, field: ir.Value, type: Any) -> Values:
+    """Two words for a field: its bits and, for a string, how many bytes may be read there."""
+    if not isinstance(type, types.BaseTuple):
+        return [code.to_word(field), LONG(0)]
+    pointer, is_text = code.parts(field)
+    _, size, _, offset = code.parts(pointer)
+    return [
+        code.address_in(pointer),
+        code.select(is_text, code.elementwise("usub.sat", size, offset), LONG(0)),
+    ]

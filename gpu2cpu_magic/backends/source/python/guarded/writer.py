@@ -16,6 +16,7 @@ from .....ir.printer import Line
 from .....ir.types import BOOL, I8, U8, Array, Pointer, Scalar, Struct
 from .....passes.normalise.fuse_operators import fuse_operators, has_fusable
 from .....passes.pipeline import in_ssa_form
+from ....cpu.generate import ENTRY
 from ....cpu.layout import DEEPEST_RECURSION, MOST_PRINTED, Launch, Manifest, SiteKind
 from ....cpu.values.storage import MOST_LOCAL_BYTES
 from ... import tree
@@ -27,13 +28,12 @@ from ..expressions import held_as, type_name
 from ..writer import FROM_NUMBA, RESERVED, NumbaWriter
 from .memory import HERE, GuardedMemory
 
-ENTRY = "run_blocks"
 UNEXPECTED = "Numba raised an exception in this block"
 SHORT_LOOP = 4096  # Iterations that need not look for an interrupt.
 INTRINSICS = (
     "DIM3", "HERE", "address", "argument", "atomic", "deeper", "dynamic_shared", "enter_block", "fail",
     "fail_unless_stopped", "fence", "in_scratch", "null", "on_stack", "operation", "own", "passed",
-    "pointer_slots", "poll", "print_fields", "read", "scratch_at", "step", "thread_of", "variable", "write",
+    "pointer_slots", "poll", "printer", "read", "scratch_at", "step", "thread_of", "variable", "write",
 )  # fmt: skip
 
 OPENING = f"""import math
@@ -74,7 +74,7 @@ class GuardedWriter(GuardedMemory):
     form = replace(NumbaWriter.form, is_guarded=True)
     reserved = "|".join([RESERVED, *INTRINSICS]) + (
         rf"|{ENTRY}|run_block|roll_call|carray|cfunc|void(ptr)?|here|present|everyone|given|Exception|dict"
-        r"|OPTIONS|DYNAMIC_START|\w+_[iuf](8|16|32|64)"
+        r"|printf_\d+|OPTIONS|DYNAMIC_START|\w+_[iuf](8|16|32|64)"
     )
 
     def __init__(self, program: Program) -> None:
@@ -236,10 +236,10 @@ class GuardedWriter(GuardedMemory):
             raise CompileError(
                 Diagnostic(f"printf takes at most {MOST_PRINTED} arguments", node.span, "limit")
             )
-        site = self.site(
-            "print", node.span, len(node.operands), node.detail if node.code == "printf" else None
-        )
-        return call("print_fields", HERE, site, *map(self._field, node.operands))
+        self.manifest.prints = True
+        name, format = f"printf_{len(self.helpers)}", node.detail if node.code == "printf" else None
+        self.helpers[name] = f"{name} = printer({format!r})"
+        return call(name, HERE, *map(self._field, node.operands))
 
     def _field(self, operand: Expression) -> Text:
         """An argument of `printf`, in its own type. A pointer comes with whether it leads to characters."""
