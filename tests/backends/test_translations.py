@@ -58,6 +58,19 @@ def test_a_float_that_does_not_fit_its_integer_converts_as_it_did(way, tmp_path)
     np.testing.assert_array_equal(found, wanted)
 
 
+@pytest.mark.thorough
+def test_what_python_would_misread():
+    """A recursive function's types, a float that two roundings change, and names like those of others."""
+    source = """__device__ int down(int n) { return n ? down(n - 1) + 1 : 0; }
+    __global__ void k(float *x) {
+        int float32_to_int32 = x[0];
+        x[0] = down(float32_to_int32), x[1] = 7.038531e-26f, x[2] = erfcx(0.0);
+    }"""
+    as_python(gpu2cpu_magic.compile(source))("k", 1, 1, [found := np.float32([3, 0, 0])])
+    interpret(source, wanted := np.float32([3, 0, 0]))
+    np.testing.assert_array_equal(found, wanted)
+
+
 @pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("kind", [RandomKernel, RandomStencil, RandomPatterns])

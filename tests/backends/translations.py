@@ -2,6 +2,7 @@
 
 import ctypes
 import subprocess
+import sys
 from types import ModuleType
 
 import numpy as np
@@ -21,7 +22,7 @@ def _if_dynamic(kernel, argument):
 
 
 def as_python(module):
-    translated = ModuleType("translated")
+    translated = sys.modules["translated"] = ModuleType("translated")  # Numba's recursion looks there.
     exec(compile(module.source("numba"), "translated.py", "exec"), vars(translated))
 
     def launch(name, grid, block, arguments, shared_bytes=0):

@@ -135,7 +135,8 @@ def _prepare_library(program: Program, form: SourceForm) -> None:
         callee = program.functions.get(op.detail) if op.code == "call" else None
         name = op.detail.partition(".")[0].removeprefix("__")
         has_one_type = op.results and all(operand.type is op.results[0].type for operand in op.operands)
-        if callee and is_library(callee) and has_one_type and (name in C_MATHS or name[:-1] in C_MATHS):
+        is_in_c = name in C_MATHS or name.removesuffix("f") in C_MATHS
+        if callee and is_library(callee) and has_one_type and is_in_c:
             op.code, op.detail = "libm", name
         elif op.code == "fma" and is_library(op):
             op.detail = "exact"  # The library counts on its single rounding, so it stays a call of `fma`.

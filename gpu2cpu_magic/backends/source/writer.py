@@ -11,10 +11,10 @@ import numpy as np
 
 from ...diagnostics import Span
 from ...ir import nodes
-from ...ir.arithmetic import from_bits
+from ...ir.arithmetic import fit, from_bits
 from ...ir.nodes import Builtin, Constant, Function, Program, Variable
 from ...ir.printer import Line
-from ...ir.types import F32, Array, Pointer, Scalar, Struct, Type
+from ...ir.types import F32, Array, Pointer, Scalar, Struct, Type, scalar_of
 from ...passes.normalise.inline import is_library
 from .coalescing import coalesce
 from .naming import Names
@@ -230,8 +230,9 @@ def counts_of(type: Type) -> tuple[int, ...]:
 
 
 def float_text(constant: Constant) -> str:
-    """The fewest digits that give the same bits."""
-    return repr(float(str(np.float32(constant.value))) if constant.type is F32 else constant.value)
+    """The fewest digits that give the same bits, even in Python, which first rounds them to a double."""
+    short = float(str(np.float32(constant.value))) if constant.type is F32 else constant.value
+    return repr(short if fit(scalar_of(constant.type), short) == constant.value else constant.value)
 
 
 def first_value(type: Type, content: bytes) -> Constant | list[object]:

@@ -26,7 +26,7 @@ FROM_NUMBA = ("boolean", "float32", "float64", *INTEGERS, "njit", "prange", "obj
 RESERVED = "|".join([*keyword.kwlist, *FROM_NUMBA, *HELPERS]) + (
     r"|intrinsic|np|math|namedtuple|range|min|max|abs|map|int|len|list|dict|print|divmod|dim3|compiled"
     r"|each_block|in_parallel|in_order|sizes|atomic(_\w+)?|grid|block|threads?|shared_bytes|dynamic_shared"
-    r"|(thread|block)Idx\w*|(block|grid)Dim|__\w+|\w+_array|\w+Error|to_u?int\d+"
+    r"|(thread|block)Idx\w*|(block|grid)Dim|__\w+|\w+_array|\w+Error|float\d+_to_u?int\d+"
 )
 WIDEST_LINE = 110
 

@@ -18,7 +18,6 @@ from .....passes.normalise.fuse_operators import fuse_operators, has_fusable
 from .....passes.pipeline import in_ssa_form
 from ....cpu.generate import ENTRY
 from ....cpu.layout import DEEPEST_RECURSION, MOST_PRINTED, Launch, Manifest, SiteKind
-from ....cpu.values.storage import MOST_LOCAL_BYTES
 from ... import tree
 from ...pointers import refuse_pointers_in_memory
 from ...preparing import prepare
@@ -104,7 +103,6 @@ class GuardedWriter(GuardedMemory):
             name.text = name.text or self.names.take("text")  # A string has no name.
             spelling = name.variable.name if name.variable else name.text.removesuffix("_each")
             self.spellings[name] = spelling.partition(".")[0]
-        _check_local_memory(routine)
 
     # ---- The file
 
@@ -246,11 +244,3 @@ class GuardedWriter(GuardedMemory):
         if isinstance(operand.type, Pointer):
             return Text(f"({self.text(operand).text}, {operand.type.target in (I8, U8)})")
         return call(type_name(operand.type), self.text(operand))
-
-
-def _check_local_memory(routine: SourceFunction) -> None:
-    own = [name for name in names_in(routine.body) if name.kind in ("local", "slot")]
-    total = sum(name.type.size for name in own if isinstance(name.type, Array | Struct))
-    if total > MOST_LOCAL_BYTES:
-        message = f"each thread needs {total:,} bytes of local memory, and the most is {MOST_LOCAL_BYTES:,}"
-        raise CompileError(Diagnostic(message, max(own, key=lambda name: name.type.size).span, "limit"))
