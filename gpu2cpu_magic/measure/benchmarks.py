@@ -75,12 +75,20 @@ def _line_up(
     progress(0.6, f"running {benchmark.label}")
     testbed = Testbed(launch, variants, is_silent=launch.bound.is_programs)
     found: list[Contender] = []
+    refusals: list[str] = []
 
     def announce(label: str) -> None:
         progress(
             0.6 + 0.4 * len(found) / (len(variants) + has_numba + len(benchmark.rivals)),
             f"warming up {label}",
         )
+
+    @contextmanager
+    def left_out_if_refused(target: str) -> Iterator[None]:
+        try:
+            yield
+        except Reported as error:
+            refusals.append(f"the benchmark leaves out {target}:\n{error}")
 
     for variant in variants:
         announce(variant.label)
@@ -90,7 +98,7 @@ def _line_up(
             found.append(testbed.contender(variant, "baseline"))
     if has_numba:
         announce("Numba")
-        with _left_out_if_refused("Numba"):
+        with left_out_if_refused("Numba"):
             found.append(testbed.contender(through_numba(launch), "numba"))
     for label, rival in benchmark.rivals:
         announce(label)
@@ -104,17 +112,11 @@ def _line_up(
             found.append(Testbed(rival, []).contender(variant, "other kernel", testbed.results))
     for device in _devices_for(benchmark):
         progress(1, f"warming up the {device.name}")
-        with _left_out_if_refused(f"the {device.name}"):
+        with left_out_if_refused(f"the {device.name}"):
             found += testbed.on_device(device.name, device, testbed.results)
+    if refusals:
+        warnings.warn("\n".join(refusals), KernelWarning, stacklevel=1)
     return found, testbed.results
-
-
-@contextmanager
-def _left_out_if_refused(target: str) -> Iterator[None]:
-    try:
-        yield
-    except Reported as error:
-        warnings.warn(f"the benchmark leaves out {target}:\n{error}", KernelWarning, stacklevel=1)
 
 
 def _devices_for(benchmark: Benchmark) -> list[Device]:
