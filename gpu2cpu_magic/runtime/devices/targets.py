@@ -12,7 +12,7 @@ from ..numba_target import NUMBA
 from .device import Absent, Device, Unavailable
 
 TARGET = re.compile(r"cpu|numba|auto|(gpu|opencl)(:[0-9]{1,3})?")
-TARGETS = "cpu, numba, gpu, opencl, auto or one such as opencl:1"
+TARGETS = "cpu, gpu, opencl, auto, numba or one such as opencl:1"
 HOW_TO_LIST = "gpu2cpu_magic.devices() lists the targets here, and so does `gpu2cpu devices`"
 
 
