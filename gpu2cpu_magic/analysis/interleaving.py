@@ -54,6 +54,6 @@ class Interleaving:
                         distances[origin].add(target.fields[op.detail].offset)
                     elif op.code == "index":
                         distances[origin].add(target.size)
-                    elif op.code not in (*POINTER_STEPS, "yield", "while", "select", "put"):
+                    elif op.code not in (*POINTER_STEPS, "yield", "while", "select", "put", "inside"):
                         widths[origin].add(0)
         return widths, distances

@@ -48,6 +48,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "grain": Attribute(("parallel",), int, "a number that both ends of the range are multiples of"),
     "order": Attribute(("parallel",), ("upward", "downward"), "the order in which the threads must run"),
     "safe_spins": Attribute(("parallel",), FLAG, "blocks may wait for blocks, but no thread for a later one"),
+    "swapped": Attribute(("parallel",), FLAG, "its blocks have their x and y exchanged"),
     "resumable": Attribute(("parallel",), FLAG, "each thread is a state machine"),
     # What one pass tells a later one, or the back end. None changes a result.
     "alike": Attribute(("if",), FLAG, "`interior` made it: its two sides are versions of one thread loop"),

@@ -201,6 +201,7 @@ class Program:
     most_blocks: Shape = MOST_BLOCKS
     has_many_blocks: bool = True  # Along x: enough to fill the lanes of every core.
     no_alias: bool = False  # Whether no argument that it writes through overlaps another.
+    takes_dearer_plans: int = 0  # See `Options`.
     vectors: Vectors = AVX512
     obstacle: Diagnostic | None = None  # What we lack to run it. It is then empty, and a launch is refused.
 

@@ -37,6 +37,8 @@ from .normalise.ssa import ssa
 from .options import Options
 from .planning.across_blocks import across_blocks, is_across_blocks
 from .planning.choose_lanes import choose_lanes
+from .planning.split_warps import split_warps
+from .planning.swap_axes import swap_axes
 from .remarks import Remark
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
@@ -119,6 +121,7 @@ PIPELINE: list[Step | Repeat] = [
         arguments=lambda program, options: (_why_resumable(program, options),),
         is_final=True,
     ),
+    Step(swap_axes, only_if=_has_lanes),
     # Spare loads and stores, which may leave a barrier with nothing to order.
     Step(one_counter),
     Step(forward),
@@ -151,6 +154,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(simplify, if_changed_by=unroll_outer),
     Step(forward, if_changed_by=unroll_outer),
     # Run neighbouring threads as the lanes of vectors.
+    Step(split_warps, only_if=_may_group_threads),
     Step(choose_lanes, only_if=_may_group_threads),
     Step(same_row, only_if=_may_group_threads),
     Step(simplify, if_changed_by=same_row),
@@ -181,6 +185,7 @@ def run_passes(source: Program, options: Options, listener: Listener | None = No
     """A copy of the front end's program, made ready for the CPU back end."""
     program = source.copy()
     program.vectors = options.vectors or program.vectors
+    program.takes_dearer_plans = options.takes_dearer_plans
     run_steps(PIPELINE, program, options, listener)
     return program
 

@@ -6,23 +6,31 @@ To try many more: RANDOM_KERNELS=2000 pytest tests/fuzzing/test_random_kernels.p
 """
 
 import os
+from dataclasses import replace
 
 import pytest
 from fuzzing.random_kernels import RandomKernel
 from fuzzing.random_patterns import RandomPatterns
+from fuzzing.random_plans import RandomPlans
 from fuzzing.random_rows import RandomRows
 from fuzzing.random_stencils import RandomStencil
 from support import ENGINES, assert_same, on_engine, program_of
 
+from gpu2cpu_magic import frontend
 from gpu2cpu_magic.ir.interpreter import interpret
 from gpu2cpu_magic.ir.printer import to_text
 from gpu2cpu_magic.ir.reader import read
+from gpu2cpu_magic.ir.vectors import AVX2, AVX512, NEON
 from gpu2cpu_magic.ir.verifier import verify
 from gpu2cpu_magic.passes.options import Options
 from gpu2cpu_magic.passes.pipeline import run_passes
+from gpu2cpu_magic.runtime import kernel as kernels
+from gpu2cpu_magic.runtime.module import Module
 
 KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "6")))
+PLAN_SEEDS = range(len(SEEDS) * len(RandomPlans.STYLES) // 2)
+KERNELS = [(kind, seed) for kind in KINDS for seed in SEEDS] + [(RandomPlans, seed) for seed in PLAN_SEEDS]
 
 
 def interpreted(program, kernel):
@@ -32,8 +40,7 @@ def interpreted(program, kernel):
     return arguments
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind, seed", KERNELS)
 def test_every_pass_keeps_the_meaning(kind, seed):
     kernel = kind(seed)
     source = program_of(kernel.source)
@@ -51,7 +58,11 @@ def test_every_pass_keeps_the_meaning(kind, seed):
             assert to_text(read(text)) == text
 
     no_alias = not getattr(kernel, "overlaps", False)
-    run_passes(source, Options(block=kernel.block if seed % 4 else None, no_alias=no_alias), check)
+    block = kernel.block if seed % 4 or kind is RandomPlans else None
+    vectors = (AVX512, AVX2, NEON)[seed % 3]
+    run_passes(
+        source, Options(block, no_alias=no_alias, takes_dearer_plans=seed % 5 % 2, vectors=vectors), check
+    )
 
 
 @pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
@@ -65,3 +76,23 @@ def test_compiled_code_agrees_with_the_interpreter(kind, seed):
         arguments = kernel.arguments()
         on_engine(kernel.source, engine)[kernel.grid, kernel.block, 0, kernel.shared_bytes](*arguments)
         assert_same(arguments, expected, f"{engine}\n{kernel.source}")
+
+
+@pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
+@pytest.mark.parametrize("kind, seed", KERNELS)
+def test_every_plan_agrees_with_the_interpreter(kind, seed, monkeypatch):
+    """The planner is made to take its second choices too, for this CPU and for another."""
+    monkeypatch.setattr(kernels, "MANY_BLOCKS", 1)
+    kernel = kind(seed)
+    expected = interpreted(program_of(kernel.source), kernel)
+    unit = frontend.load(kernel.source)
+    choices = (
+        [("lanes", 0), ("lanes", 1), ("other vectors", seed % 4)]
+        if kind is RandomPlans
+        else [("lanes", 1 + seed % 3)]
+    )
+    for engine, passed_over in choices:
+        module = Module(unit, replace(ENGINES[engine], takes_dearer_plans=passed_over))
+        arguments = kernel.arguments()
+        module[unit.kernel_names[-1]][kernel.grid, kernel.block, 0, kernel.shared_bytes](*arguments)
+        assert_same(arguments, expected, f"{engine}, plan {passed_over}\n{kernel.source}")

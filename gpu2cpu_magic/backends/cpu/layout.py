@@ -134,9 +134,11 @@ class Fault(IntEnum):
     WORDS = 9
 
 
-# Generated code names the thread of a fault by its rank. Where the lanes are blocks, it gives this plus
-# `rank * MOST_LANES + lane`. Either way, adding 1 names the next lane's thread.
-LANE_IS_A_BLOCK = 1 << 32
+class Culprit(IntEnum):
+    """Generated code names the thread of a fault by its rank, plus these marks. Adding 1 names the next lane's."""
+
+    LANE_IS_A_BLOCK = 1 << 32  # In place of the rank there is `rank * MOST_LANES + lane`.
+    AXES_ARE_SWAPPED = 1 << 33  # The rank counts along y first.
 
 
 class Entry(IntEnum):

@@ -45,7 +45,7 @@ def interpret(
     most_steps: float = math.inf,
 ) -> Interpretation:
     """Run a kernel on numbers and NumPy arrays, which change in place. Calls and iterations are steps."""
-    launch = _Launch(program, grid, block, shared_bytes, most_steps)
+    launch = _Launch(program, grid, program.block or block, shared_bytes, most_steps)
     values: dict[Any, Any] = dict(zip(nodes.GRID_SIZE + nodes.BLOCK_SIZE, grid + block, strict=True))
     for parameter, argument in zip(program.kernel.body.parameters, arguments, strict=True):
         if is_pointer(parameter.type):
@@ -224,7 +224,7 @@ class _Runner:
             case "load" | "store" | "atomic":
                 return self._access(op, operands[0], operands[1:])
             case "local":
-                return self.memory.allocate(op.attributes["content"].size, is_local=True)
+                return self._allocate(op)
             case "per_thread":
                 return dict.fromkeys(range(self.launch.threads), operands[0]) if operands else {}
             case "get":
@@ -253,6 +253,13 @@ class _Runner:
             case "clock":
                 return time.monotonic_ns()
         return None
+
+    def _allocate(self, local: Op) -> Location:
+        """Where the lanes are blocks, their shared arrays are `local`s, and one with no size is the dynamic one."""
+        size = local.attributes["content"].size
+        return self.memory.allocate(
+            self.launch.shared_bytes if local.detail == "shared" and not size else size, is_local=True
+        )
 
     def _access(self, op: Op, place: Location, operands: list[Any]) -> Any:
         type = target_of(op.operands[0].type)

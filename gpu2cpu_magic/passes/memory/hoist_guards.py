@@ -89,7 +89,7 @@ def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: 
     found = []
     for op in loop.regions[1].ops:
         size = size_of(points_to.only(op.operands[0])) if op.code in ("load", "store") else None
-        if not size or op.mask or ranges.is_inside(op.operands[0], size) or is_gather(op.operands[0]):
+        if not size or ranges.is_inside(op.operands[0], size) or is_gather(op.operands[0]):
             continue
         subscripts = [step.operands[1] for step in steps_of(op.operands[0]) if step.code == "index"]
         moving = [

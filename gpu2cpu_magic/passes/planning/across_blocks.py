@@ -21,6 +21,7 @@ from .costs import FROM_SECOND_LEVEL, Facts, Pricing
 
 FIRST_LEVEL, SECOND_LEVEL = 32 << 10, 512 << 10  # The bytes of those caches that a group of blocks may fill.
 CLEAR_GAIN = 1.3
+DYNAMIC_BYTES = 16  # A guess at the dynamic shared memory that each thread has.
 
 
 def across_blocks(program: Program) -> PassResult:
@@ -56,7 +57,7 @@ def across_blocks(program: Program) -> PassResult:
     lanes = min(prices, key=prices.__getitem__)
 
     figures = f"on {program.vectors.name}, about {prices[lanes]:,.0f} cycles for each block"
-    if prices[lanes] * CLEAR_GAIN < usual:
+    if prices[lanes] * CLEAR_GAIN < usual or (program.takes_dearer_plans % 2 and prices[lanes] < math.inf):
         blocks.attributes["plan"] = lanes
         result.did(
             f"the lanes are {lanes} blocks: {figures}, against {usual:,.0f} with threads as lanes",
@@ -77,7 +78,9 @@ def is_across_blocks(program: Program) -> bool:
 def _cycles_for_a_block(facts: Facts, lanes: int) -> float:
     program = facts.program
     slots = [op.result.type for op in program.walk() if op.code == "per_thread"]
-    held = sum(variable.content.size for variable in _shared(program))
+    held = sum(
+        variable.content.size or DYNAMIC_BYTES * prod(program.block or ()) for variable in _shared(program)
+    )
     held += prod(program.block or ()) * sum(
         type.element.size for type in slots if isinstance(type, PerThread)
     )
@@ -98,7 +101,7 @@ def _shared(program: Program) -> list[Variable]:
 def _is_possible(program: Program) -> bool:
     """Whether blocks can run in step, with their shared arrays and slots interleaved."""
     shared = _shared(program)
-    if not program.block or not shared or any(variable.is_dynamic for variable in shared):
+    if not program.block or not shared or sum(variable.is_dynamic for variable in shared) > 1:
         return False
     ops = list(walk(program.block_body.ops))
     used = used_in(program.block_body.ops)

@@ -24,7 +24,7 @@ LANES = 16  # The usual number: one AVX-512 register of floats, or two of AVX2, 
 NARROWEST_ROW = 4
 MOST_OWN_BYTES = 16 << 10  # Of a group's own arrays: half of a first-level cache.
 # The model is rough, so another plan must be this much cheaper than the usual one.
-FOR_NARROWER, FOR_OTHERS = 1.2, 1.03
+FOR_NARROWER, FOR_OTHERS = 1.15, 1.03
 NO_LANES = Grouping(1, "x")
 
 
@@ -88,14 +88,16 @@ def grouping_of(program: Program, loop: Op) -> Grouping:
 def plans_for(program: Program, loop: Op, ranges: Ranges) -> list[Plan]:
     """The plans that suit a thread loop, with the one to take first."""
     facts = Facts(program, [loop], ranges)
-    plans = [_priced(facts, loop, grouping) for grouping in _candidates(program, loop)]
+    plans = [price(facts, loop, grouping) for grouping in _candidates(program, loop)]
     usual = plans[0]
 
     def weighted(plan: Plan) -> float:
-        is_narrower = 1 < plan.grouping.lanes < usual.grouping.lanes
+        is_narrower = plan.grouping.lanes < usual.grouping.lanes
         return plan.cycles * (1 if plan is usual else FOR_NARROWER if is_narrower else FOR_OTHERS)
 
-    return sorted(plans, key=weighted)
+    plans.sort(key=weighted)
+    skipped = program.takes_dearer_plans % len(plans)
+    return plans[skipped:] + plans[:skipped]
 
 
 def _candidates(program: Program, loop: Op) -> list[Grouping]:
@@ -130,7 +132,8 @@ def _may_have_short_rows(loop: Op) -> bool:
     return any(not isinstance(op.operands[1], Constant) for op in divisions)
 
 
-def _priced(facts: Facts, loop: Op, grouping: Grouping) -> Plan:
+def price(facts: Facts, loop: Op, grouping: Grouping) -> Plan:
+    """What the thread loop would cost with that grouping."""
     program, lanes = facts.program, grouping.lanes
     if grouping.along == "rank":
         loop = clone(loop, {})

@@ -60,7 +60,10 @@ def begin(workers: int) -> bool:
     launch, kept = the_launch(), what_is_kept()
     kernel = kernel_of(launch)
     record_bytes = kernel[Code.WORKER_BYTES]
-    scratch_bytes = divide_up(kernel[Code.SCRATCH_BYTES] + launch[Launch.SHARED_BYTES] + MARGIN, PAGE) * PAGE
+    dynamic_bytes = (
+        launch[Launch.SHARED_BYTES] * kernel[Code.BLOCK_GRAIN]
+    )  # For all the blocks that run at once.
+    scratch_bytes = divide_up(kernel[Code.SCRATCH_BYTES] + dynamic_bytes + MARGIN, PAGE) * PAGE
     # With another pitch, what the records held would be in the wrong places.
     if kept[Kept.HAS_FAULTS] or launch[Launch.WORKER_BYTES] != record_bytes:
         memset(launch[Launch.WORKERS], 0, kept[Kept.RECORDS_USED])

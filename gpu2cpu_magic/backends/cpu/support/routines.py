@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from llvmlite import ir
 
-from ..layout import LANE_IS_A_BLOCK, MOST_FAULTS, MOST_LANES, WORD, Code, Entry, Fault, Launch, Stop, Worker
+from ..layout import MOST_FAULTS, MOST_LANES, WORD, Code, Culprit, Entry, Fault, Launch, Stop, Worker
 from ..llvm.builder import BIT, BYTES, INT, LONG, VOID, CodeBuilder, Values, define, lanes_in
 from .records import the_launch
 
@@ -81,23 +81,36 @@ def _stop(code: CodeBuilder, launch: ir.Value, reason: Stop) -> None:
     code.atomic_rmw("max", code.word_at(launch, Launch.STOP), LONG(reason.value), "monotonic")
 
 
+def _thread_named(code: CodeBuilder, launch: ir.Value, culprit: ir.Value) -> tuple[ir.Value, ir.Value]:
+    """Reads a `Culprit`. Gives how many blocks its thread is past the worker's own, and the thread's rank."""
+    is_a_block, is_swapped = (code.nonzero(code.and_(culprit, LONG(int(mark)))) for mark in Culprit)
+    number, lanes = (
+        code.zext(code.trunc(culprit, INT), LONG),
+        code.select(is_a_block, LONG(MOST_LANES), LONG(1)),
+    )
+    rank = code.udiv(number, lanes)
+
+    width, height = (code.read(launch, Launch.BLOCK + axis) for axis in range(2))
+    in_plane = code.urem(rank, code.mul(width, height))
+    x, y = code.udiv(in_plane, height), code.urem(in_plane, height)
+    unswapped = code.add(code.sub(rank, in_plane), code.add(code.mul(y, width), x))
+    return code.urem(number, lanes), code.select(is_swapped, unswapped, rank)
+
+
 @_routine(VOID, BYTES, *[LONG] * 6)
-def notice(code: CodeBuilder, _: ir.Value, worker: ir.Value, site: ir.Value, *details: ir.Value) -> None:
+def notice(code: CodeBuilder, launch: ir.Value, worker: ir.Value, site: ir.Value, *details: ir.Value) -> None:
     """Counts a site's report. Its details are the rank, base, size, tag and offset.
 
-    Those of the lowest block are kept, so that a message does not depend on the order in which blocks ran.
+    Those of the grid's first thread are kept, so that a message does not depend on the order they ran in.
     """
     record = _row(code, code.at(worker, Worker.FAULTS * WORD), site, Fault.WORDS)
     index = [code.read(worker, Worker.BLOCK_INDEX + axis) for axis in range(3)]
     culprit, *others = details
-    is_a_block = code.icmp_unsigned(">=", culprit, LONG(LANE_IS_A_BLOCK))
-    place = code.select(
-        is_a_block, code.sub(culprit, LONG(LANE_IS_A_BLOCK)), code.mul(culprit, LONG(MOST_LANES))
-    )
-    index[0] = code.add(index[0], code.urem(place, LONG(MOST_LANES)))
-    details = code.udiv(place, LONG(MOST_LANES)), *others
+    blocks_on, rank = _thread_named(code, launch, culprit)
+    index[0] = code.add(index[0], blocks_on)
+    details = rank, *others
 
-    is_lower = BIT(0)
+    is_lower = code.below(rank, code.read(record, Fault.RANK))
     for axis, here in enumerate(index):
         kept = code.read(record, Fault.BLOCK_INDEX + axis)
         is_lower = code.select(code.equal(here, kept), is_lower, code.below(here, kept))

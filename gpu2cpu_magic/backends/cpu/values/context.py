@@ -16,7 +16,7 @@ from ....analysis.points_to import Origin, Unknown
 from ....ir import nodes
 from ....ir.nodes import Builtin, Constant, Op, Operand, Value, Variable
 from ....ir.types import PerThread, is_pointer, lane_count
-from ..layout import CACHE_LINE, LANE_IS_A_BLOCK, MOST_LANES, WORD, Launch, SiteKind, Worker
+from ..layout import CACHE_LINE, MOST_LANES, WORD, Culprit, Launch, SiteKind, Worker
 from ..llvm import arithmetic
 from ..llvm.builder import BYTE, BYTES, INT, LONG, VOID, CodeBuilder, Values, lanes_in, llvm_type, vector
 from ..llvm.masks import WideMasks
@@ -110,10 +110,17 @@ class Context:
     def culprit(self, op: Op, lane: ir.Value | None = None) -> ir.Value:
         """The word that names the thread in a lane, the first by default, for the report of a fault."""
         code = self.code
-        first = code.zext(code.add(self.number(nodes.THREAD_RANK), INT(op.attributes.get("ahead", 0))), LONG)
-        if self.block_lanes:
-            first = code.add(code.mul(first, LONG(MOST_LANES)), LONG(LANE_IS_A_BLOCK))
+        first = self._marked(code.add(self.number(nodes.THREAD_RANK), INT(op.attributes.get("ahead", 0))))
         return first if lane is None else code.add(first, code.zext(lane, LONG))
+
+    def _marked(self, rank: ir.Value) -> ir.Value:
+        """A rank, with the marks that say how to read it: see `layout.Culprit`."""
+        code, marks = self.code, 0
+        if "swapped" in self.program.kernel.body.ops[-1].attributes:
+            marks |= Culprit.AXES_ARE_SWAPPED
+        if self.block_lanes:
+            rank, marks = code.mul(rank, INT(MOST_LANES)), marks | Culprit.LANE_IS_A_BLOCK
+        return code.add(code.zext(rank, LONG), LONG(int(marks)))
 
     def read_input(self, operand: Value | Builtin) -> Lowered:
         """Reads an argument or a built-in variable that stays the same throughout this function."""
@@ -164,6 +171,17 @@ class Context:
         """Room for a thread's variable. A small one goes on the stack, so LLVM may put it in registers."""
         code, copies, size = self.code, max(lane_count(origin.type), 1), content_of(origin).size
         width = self.storage.interleaving(origin)
+        if (
+            origin.op and origin.op.detail == "shared" and not size
+        ):  # The dynamic shared memory of several blocks.
+            start = code.at(self.scratch, code.load(self._scratch_bytes()))
+            return Allocation(
+                start,
+                code.read(self.launch, Launch.SHARED_BYTES),
+                LONG(self.storage.tag(origin)),
+                width,
+                copies,
+            )
         if not width or self._stack_bytes + size * copies > MOST_ON_THE_STACK:
             return self._in_scratch(origin, copies, INT(0))
         self._stack_bytes += size * copies
@@ -245,7 +263,7 @@ class Context:
     def stop_if(self, condition: ir.Value, kind: SiteKind, op: Op, rank: ir.Value, text: str = "") -> None:
         """Ends the launch if the condition holds, with a fault at this operation in the thread `rank`."""
         with self.code.if_then(condition, likely=False):
-            self.fail(LONG(self.storage.site(kind, op, text=text)), self.code.zext(rank, LONG))
+            self.fail(LONG(self.storage.site(kind, op, text=text)), self._marked(rank))
 
     def fail(self, site: ir.Value, rank: ir.Value) -> None:
         self.call_slow_path("fail", site, rank)
