@@ -10,12 +10,12 @@ its members could not be moved across, and is then cut into runs of consecutive 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
-from ..ir.nodes import Op
+from ..ir.nodes import Op, defined_by
 from ..ir.operations import Effect
-from ..ir.pointers import root_of
+from ..ir.pointers import root_of, steps_of
 from ..ir.types import BOOL, Scalar, lane_count, target_of
 from ..ir.vectors import Vectors
-from .affine import displacement, lane_stride
+from .affine import displacement, is_gather, lane_stride
 from .aliasing import Aliasing, accesses_in, only_loads_and_stores, writes
 from .points_to import Unknown, is_local
 
@@ -23,7 +23,7 @@ MOST_GROUPS = 16  # That wait for more members.
 
 
 def longest_run(vectors: Vectors, size: int) -> int:
-    """The most elements of this size that a run should have. With free permutes, that is a register of words."""
+    """The most elements of this size in a run. With free permutes, that is a register of words."""
     if size < 4:
         return 16 // size
     return max(vectors.width // size, 4) if vectors.has_permutes else 4
@@ -73,6 +73,10 @@ def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
     array = aliasing.points_to.only(pointer)
     if lane_count(root_of(pointer).type) and (is_local(array) or array is Unknown.ANYWHERE):
         return False
+    spreads = [spread for step in steps_of(pointer) if (spread := defined_by(step.operands[-1], "spread"))]
+    places = set(zip(*(spread.attributes["offsets"] for spread in spreads), strict=True))
+    if op.code == "load" and not is_gather(pointer) and 0 < len(places) <= lane_count(pointer.type) // 2:
+        return False  # Its lanes are in a few places, and a load and a shuffle will do.
     stride = lane_stride(pointer)
     return stride is None or stride > element.size
 

@@ -53,7 +53,7 @@ def counter_of(loop: Op) -> Counter | None:
 
 
 def whole_groups(loop: Op, counter: Counter, size: int, before: Builder) -> Op:
-    """Emits a loop with no body yet, to do this one's iterations `size` at a time. This one then does the rest.
+    """Emits a loop with no body yet, to do this one's iterations `size` at a time. This does the rest.
 
     The counter must count up by one, and `size` must be a power of two.
     """

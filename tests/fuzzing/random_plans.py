@@ -61,8 +61,13 @@ class RandomPlans:
         )
         limit = self.pick(5, "(n & 7)", "(in[blockIdx.x] & 7)", "(int)blockIdx.x % 3 + 2")
         active = self.pick("true", "t < step * 2", "t >= step", "a & 1", "t < (int)blockIdx.x")
+        update = self.pick(
+            f"a += s[{other}];",
+            f"b = max(b, (int)s[{other}]);",
+            f"for (int k = t; k < t + step; k++) a ^= (int)s[k] + (int)s[{other}];",
+        )
         steps = f"""for (int step = 1; step < {limit}; step {self.pick("++", "*= 2")}) {{
-        if ({active}) {self.pick("a += s[%s];", "b = max(b, (int)s[%s]);", "for (int k = t; k < t + step; k++) a ^= (int)s[k] + (int)s[%s];") % other}
+        if ({active}) {update}
         __syncthreads();
         if ({self.pick("true", "a > b", "t & 1")}) s[{self.pick("t", "2 * t + (step & 1)")}] = a & 1023;
         __syncthreads();
@@ -88,7 +93,8 @@ class RandomPlans:
     const int x = {x}, y = {y};
     float total[{high}][{wide}] = {{}};
     for (int round = 0; round < {self.pick(1, "(n & 1) + 1")}; round++) {{
-        for (int i = t; i < {depth * 16 * high}; i += 64) left[i / {16 * high}][i % {16 * high}] = in[i + round] / 7.0f;
+        for (int i = t; i < {depth * 16 * high}; i += 64)
+            left[i / {16 * high}][i % {16 * high}] = in[i + round] / 7.0f;
         for (int i = t; i < {depth * 16 * wide}; i += 64) right[i % {depth}][i / {depth}] = in[i];
         __syncthreads();
         for (int k = 0; k < {count}; k++)
@@ -100,12 +106,13 @@ class RandomPlans:
         for (int j = 0; j < {wide}; j++) f += total[i][j] / (i + 2 * j + 1);"""
 
     def nest(self):
-        """Loops inside a loop, as in attention. Some carry values or elements from one iteration to the next."""
+        """Loops inside a loop, as in attention. Some carry values from one iteration to the next."""
         self.block = self.pick((8, 1, 1), (16, 1, 1), (5, 1, 1))
+        factor, shift = self.pick("0.5f", "s * 1e-3f", "f * 1e-3f"), self.pick("", "+ 1")
         stages = [
             "for (int d = 0; d < 18; d++) s += q[d] * in[j * 18 + d];",
-            f"for (int d = 0; d < 18; d++) sum[d] = sum[d] * {self.pick('0.5f', 's * 1e-3f', 'f * 1e-3f')} + in[j + d];",
-            f"for (int d = 0; d < 17; d++) sum[d {self.pick('', '+ 1')}] += {self.pick('sum[d]', 'q[d]', 'kept[d]')} * 0.25f;",
+            f"for (int d = 0; d < 18; d++) sum[d] = sum[d] * {factor} + in[j + d];",
+            f"for (int d = 0; d < 17; d++) sum[d {shift}] += {self.pick('sum', 'q', 'kept')}[d] * 0.25f;",
             "for (int d = 0; d < 18; d++) f += q[d] * 0.125f;",
             "f = fmaxf(f, s);",
             "s += f;",
@@ -117,7 +124,9 @@ class RandomPlans:
         self.random.shuffle(chosen)
         return f"""float q[18], sum[18], kept[18];
     for (int d = 0; d < 18; d++) q[d] = in[t * 18 + d] / 64.0f, sum[d] = d, kept[d] = 1;
-    for (int j = {self.pick(0, 1)}; j < {self.pick(8, 11, "min(n, 13)")}; j++) {{ float s = 0; {" ".join(chosen)} b += s > 9; }}
+    for (int j = {self.pick(0, 1)}; j < {self.pick(8, 11, "min(n, 13)")}; j++) {{
+        float s = 0; {" ".join(chosen)} b += s > 9;
+    }}
     for (int d = 0; d < 18; d++) f += sum[d] + kept[d];"""
 
     def rows(self):
@@ -128,13 +137,18 @@ class RandomPlans:
             ("0", "n"), ("0", "3 * n"), ("(in[row] & 15)", "(in[row + 1] & 127)"), ("n - 20", "70")
         )
         term = self.pick(
-            "in[i]", "in[i / 8] + in[i ^ 1]", "in[in[i] & 255]", "__dp4a(in[i] * 77777, a, 3)", "in[t % 4 * 9 + i / 4]",
-            "((const int4 *)in)[i].x - ((const int4 *)in)[i].y * ((const int4 *)in)[i].z + ((const int4 *)in)[i].w",
-        )  # fmt: skip
+            "in[i]",
+            "in[i / 8] + in[i ^ 1]",
+            "in[in[i] & 255]",
+            "__dp4a(in[i] * 77777, a, 3)",
+            "in[t % 4 * 9 + i / 4]",
+            "quads[i].x - quads[i].y * quads[i].z + quads[i].w",
+        )
         source = self.pick(
             "down_sync(~0u, b, step", "xor_sync(~0u, b, step", "up_sync(~0u, b, step", "sync(~0u, b, a + step"
         )
         return f"""const int row = g / {share}, lane = t % {share};
+    const int4 *quads = (const int4 *)in;
     for ({type} i = {first} + lane; i < {end}; i += {share}) b += {term};
     for (int step = {share // 2}; step > 0; step /= 2) b += __shfl_{source}, {share});"""
 
@@ -154,10 +168,14 @@ class RandomPlans:
                 )
             left, right = term(depth - 1), term(depth - 1)
             return self.pick(
-                f"({left} {self.pick(*'+-+-&|^')} {right})", f"{self.pick('min', 'max')}((int){left}, (int){right})",
-                f"({left} * {self.pick(2, 77, -38)})", f"({left} >> {self.pick(1, 8)})", f"abs({left} - {right})",
-                f"({left} < {right} ? {left} : 9)", f"({left} / 3)",
-            )  # fmt: skip
+                f"({left} {self.pick(*'+-+-&|^')} {right})",
+                f"{self.pick('min', 'max')}((int){left}, (int){right})",
+                f"({left} * {self.pick(2, 77, -38)})",
+                f"({left} >> {self.pick(1, 8)})",
+                f"abs({left} - {right})",
+                f"({left} < {right} ? {left} : 9)",
+                f"({left} / 3)",
+            )
 
         stores = " ".join(f"q[{place}] = {term(2)};" for place in range(self.pick(1, 3, 4, 8)))
         return f"""const {type} *p = (const {type} *)in + {first};
@@ -181,8 +199,10 @@ class RandomPlans:
     }}
     __syncthreads();
     const int x = blockIdx.x * 8 + {x}, y = {y};
-    a += tile[y % {side}][x % {side}] + in[min(max(y - 1, 0), n) * 20 + min(max(x + {self.pick(1, -1)}, 0), n)];
-    for (int k = 0; k < {self.pick(9, "n")}; k++) b += tile[{self.pick("k", "k + 1", "y & 3")}][{self.pick("x & 3", 1)}];"""
+    a += tile[y % {side}][x % {side}];
+    a += in[min(max(y - 1, 0), n) * 20 + min(max(x + {self.pick(1, -1)}, 0), n)];
+    for (int k = 0; k < {self.pick(9, "n")}; k++)
+        b += tile[{self.pick("k", "k + 1", "y & 3")}][{self.pick("x & 3", 1)}];"""
 
     def march(self):
         """A tile of threads that goes through planes."""

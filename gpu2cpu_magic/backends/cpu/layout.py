@@ -135,7 +135,7 @@ class Fault(IntEnum):
 
 
 class Culprit(IntEnum):
-    """Generated code names the thread of a fault by its rank, plus these marks. Adding 1 names the next lane's."""
+    """A fault names its thread by the rank, plus these marks. Adding 1 names the next lane's thread."""
 
     LANE_IS_A_BLOCK = 1 << 32  # In place of the rank there is `rank * MOST_LANES + lane`.
     AXES_ARE_SWAPPED = 1 << 33  # The rank counts along y first.

@@ -255,7 +255,7 @@ class _Runner:
         return None
 
     def _allocate(self, local: Op) -> Location:
-        """Where the lanes are blocks, their shared arrays are `local`s, and one with no size is the dynamic one."""
+        """Blocks that are lanes have `local` shared arrays, and one with no size is the dynamic one."""
         size = local.attributes["content"].size
         return self.memory.allocate(
             self.launch.shared_bytes if local.detail == "shared" and not size else size, is_local=True

@@ -35,7 +35,8 @@ def narrow_types(program: Program) -> PassResult:
         %a: <32 x i32> = convert %red               %a: <32 x i16> = convert %red
         %b: <32 x i32> = mul %a, 77          =>     %b: <32 x i16> = mul %a, 77
 
-    It starts from bytes and shorts that were widened, and follows them for as long as they fit. It needs lanes.
+    It starts from bytes and shorts that were widened, and follows them for as long as they fit. It needs
+    lanes.
     """
     result = PassResult()
     narrow: dict[Operand, Operand] = {}  # For each `int`, the same number in a narrower type.
@@ -83,7 +84,7 @@ def _numbers(op: Op) -> list[Operand]:
 
 
 def _narrowest_type(op: Op, narrow: dict[Operand, Operand], ranges: Ranges) -> Scalar | None:
-    """The narrowest type that holds its operands and its result, if all those with lanes are narrow already."""
+    """The narrowest type that holds its operands and its result, if its vectors are narrow already."""
     if op.code not in ON_SHORTS:
         return None
     with_lanes = [operand for operand in _numbers(op) if lane_count(operand.type)]
@@ -100,7 +101,7 @@ def _narrowest_type(op: Op, narrow: dict[Operand, Operand], ranges: Ranges) -> S
 
 
 def _narrow(op: Op, type: Scalar, narrow: dict[Operand, Operand], before: Builder) -> None:
-    """Computes the operation in the narrow type. It becomes a conversion of that, for any user that needs one."""
+    """Computes the operation in the narrow type. It becomes a conversion of that, for other users."""
     numbers = [before.convert(narrow.get(operand, operand), type) for operand in _numbers(op)]
     if op.code in COMPARISONS:
         op.operands = numbers

@@ -16,7 +16,8 @@ MOST_ARRAYS = 4
 def combine_atomics(program: Program) -> PassResult:
     """Has each core update its own copy of an array, and merge that in at the end (privatisation).
 
-    A true atomic takes as long as twenty additions, and a hundred if cores must pass its cache line to and fro.
+    A true atomic takes as long as twenty additions, and a hundred if cores must pass its cache line to and
+    fro.
 
         atomicAdd(&bins[x[i]], 1);      =>   mine[x[i]] += 1;
                                              after the core's last block: bins[b] += mine[b] for each b

@@ -1,6 +1,5 @@
 """The pass that gathers several neighbouring elements for the price of one."""
 
-import os
 from itertools import count
 from typing import Any
 
@@ -16,13 +15,12 @@ from ..remarks import PassResult
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_regions
 
-GUESS = int(os.environ.get("G", 16))
-LARGEST_UNROLLED = int(os.environ.get("LU", 400))
+LARGEST_UNROLLED = 400  # Operations.
 LARGEST_BODY = 60  # Operations, in a loop that is to be unrolled.
 
 
 def combine_gathers(program: Program) -> PassResult:
-    """Has each lane load up to four neighbouring elements at once (load and store coalescing).
+    """Has each lane load several neighbouring elements at once (load and store coalescing).
 
     A gather takes one load for each lane, however small the element. One wider load for each lane, sorted
     afterwards into four vectors, does the work of four gathers. Where each thread walks along a row of its
@@ -33,15 +31,13 @@ def combine_gathers(program: Program) -> PassResult:
                                             the iterations that are left
 
     The members of a struct and the colours of a pixel go the same way, and so do stores.
-    The pass needs lanes.
+    A CPU that can permute freely takes up to sixteen at a time. The pass needs lanes.
     """
     result = PassResult()
     aliasing = Aliasing(program)
     for loop, before in rewrite(thread_regions(program)):
         if loop.code == "while" and (counter := _gathering_counter(loop, aliasing)):
-            result.changed |= _unroll(
-                loop, counter, _iterations_together(loop, program.vectors), before, aliasing, program.vectors
-            )
+            result.changed |= _unroll(loop, counter, before, aliasing, program.vectors)
     numbers = count(1)
     for region in thread_regions(program):
         runs = list(runs_in(region.ops, aliasing, program.vectors))
@@ -88,23 +84,22 @@ def _gathering_counter(loop: Op, aliasing: Aliasing) -> Counter | None:
     return counter if counter.counts_up and gathers and counter.amount == Constant(type, 1) else None
 
 
-def _iterations_together(loop: Op, vectors: Vectors) -> int:
+def _iterations_together(loop: Op, counter: Counter, vectors: Vectors) -> int:
     """As many as make the longest run, if the loop is small and has that many."""
-    counter = counter_of(loop)
+    most = LARGEST_UNROLLED // len(loop.regions[1].ops)
+    if isinstance(counter.start, Constant) and isinstance(counter.limit, Constant):
+        most = min(most, int(counter.limit.value - counter.start.value))
     together = longest_run(vectors, 4)
-    is_fixed = counter and isinstance(counter.start, Constant) and isinstance(counter.limit, Constant)
-    iterations = counter.limit.value - counter.start.value if is_fixed else GUESS
-    while together > 4 and (together > iterations or together * len(loop.regions[1].ops) > LARGEST_UNROLLED):
+    while together > max(most, 4):
         together //= 2
     return together
 
 
-def _unroll(
-    loop: Op, counter: Counter, together: int, before: Builder, aliasing: Aliasing, vectors: Vectors
-) -> bool:
-    """Puts a loop of several iterations at a time before this one, if their gathers make runs. Says if it did."""
+def _unroll(loop: Op, counter: Counter, before: Builder, aliasing: Aliasing, vectors: Vectors) -> bool:
+    """Puts a loop of several iterations at a time before this one, if that makes runs. Says if it did."""
     test, body = loop.regions
     position = test.parameters.index(counter.variable)
+    together = _iterations_together(loop, counter, vectors)
     unrolled = Builder(span=loop.span)
     carried: list[Operand] = [*test.parameters]
     for done in range(1, together + 1):

@@ -96,7 +96,7 @@ class _Forwarder:
 
 
 def _drop_overwritten(program: Program, aliasing: Aliasing, result: PassResult) -> None:
-    """Deletes a store to a thread's own array, if the thread stores there again before it reads that array."""
+    """Deletes a store to a thread's own array, if the thread stores there again before reading it."""
     for region in regions_within(program.block_body):
         unread: dict[Operand, Op] = {}  # By the representative of its pointer.
         dead: set[Op] = set()

@@ -144,7 +144,7 @@ class _Prefetcher:
         return [own, LATER_GROUP] if in_thread and (self.is_one_row or stores) else [own]
 
     def _shares_out_a_row(self, loop: Op) -> bool:
-        """Whether its threads go along one row. A later loop over the same array will find that in the cache."""
+        """Whether its threads go along one row. A later loop over that array will find it cached."""
         counter = counter_of(loop)
         return bool(counter and isinstance(counter.amount, Constant) and counter.amount.value >= WARP_SIZE)
 

@@ -6,19 +6,20 @@ from ...analysis.slices import following, sources_in
 from ...ir import nodes
 from ...ir.nodes import Program, Value, Variable
 from ...ir.operations import Effect, effects
+from ...ir.pointers import root_of
 from ..remarks import PassResult, describe
 
 
 def read_only(program: Program) -> PassResult:
     """Marks each load from an array that nothing in the launch writes (an invariant load).
 
-    Such a load gives the same whenever it is made. So if its address is the same for the whole block, so is its
-    value, and it can be made once, outside the thread loops. A loop that it bounds then needs no masks.
+    Such a load gives the same whenever it is made. So if its address is the same for the whole block, so is
+    its value, and it can be made once, outside the thread loops. A loop that it bounds then needs no masks.
 
         n = lengths[blockIdx.x];      =>   load %lengths[blockIdx.x] read_only=1
 
-    Unless the launch's arrays are `apart`, a store through any argument rules out all of them. Only a kernel with
-    barriers has anything to gain.
+    Unless the launch's arrays are `apart`, a store through any argument rules out all of them. Only a kernel
+    with barriers has anything to gain.
     """
     result = PassResult()
     ops = program.kernel.body.ops
@@ -38,8 +39,6 @@ def read_only(program: Program) -> PassResult:
             and written.isdisjoint(aliasing.regions(load.operands[0]))
         ):
             load.attributes = load.attributes | {"read_only": 1}
-            result.did(
-                f"nothing writes {describe(array)}, so this load may be made once for the whole block",
-                load.span,
-            )
+            name = describe(root_of(load.operands[0]))
+            result.did(f"nothing writes {name}, so this load may be made once for the whole block", load.span)
     return result.without_repeats()

@@ -127,7 +127,7 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
 
 
 def _may_have_short_rows(loop: Op) -> bool:
-    """Whether it divides by a width that the launch gives. A wide group would more often straddle two rows."""
+    """Whether it divides by a width that the launch gives. A wide group would more often meet two rows."""
     divisions = (op for op in walk([loop]) if op.code in ("div", "rem") and is_integer(op.result))
     return any(not isinstance(op.operands[1], Constant) for op in divisions)
 

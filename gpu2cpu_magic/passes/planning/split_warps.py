@@ -17,8 +17,9 @@ CLEAR_GAIN = 1.3
 def split_warps(program: Program) -> PassResult:
     """Gives a costly loop a thread loop of its own, if a warp's 32 lanes would not suit it (loop fission).
 
-    One shuffle makes a whole thread loop run 32 lanes wide. Where eight threads share each sparse row, those are
-    four rows, which end at different times and lie in different places. With eight lanes there is just one.
+    One shuffle makes a whole thread loop run 32 lanes wide. Where eight threads share each sparse row, those
+    are four rows, which end at different times and lie in different places. With eight lanes there is just
+    one.
 
         for each thread {                       for each thread { for (e ...) sum += ...; kept[t] = sum; }
             for (e ...) sum += ...;       =>    for each thread { sum = kept[t]; sum += shuffle(sum); }

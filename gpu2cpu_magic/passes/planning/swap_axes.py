@@ -16,14 +16,16 @@ NARROWEST = 8  # Along y.
 
 
 def swap_axes(program: Program) -> PassResult:
-    """Exchanges `threadIdx.x` and `threadIdx.y`, if neighbours along y would make cheaper lanes (loop interchange).
+    """Exchanges x and y, if neighbours along y would make cheaper lanes (loop interchange).
 
-    Lanes are neighbours along x. A kernel that takes its row from `threadIdx.x` has them far apart in memory. A
-    GPU calls such accesses uncoalesced, and is slow at them too. But a CPU is free to choose.
+    Lanes are neighbours along x. A kernel that takes its row from `threadIdx.x` has them far apart in memory.
+    A GPU calls such accesses uncoalesced, and is slow at them too. But a CPU is free to choose.
 
-        block (8, 32):  c[threadIdx.x * n + threadIdx.y]     =>     block (32, 8):  c[threadIdx.y * n + threadIdx.x]
+        block (8, 32)                          =>     block (32, 8)
+        c[threadIdx.x * n + threadIdx.y]              c[threadIdx.y * n + threadIdx.x]
 
-    Nothing can tell, unless the kernel depends on how its threads form warps. Messages name the user's thread.
+    Nothing can tell, unless the kernel depends on how its threads form warps. Messages name the user's
+    thread.
     """
     result = PassResult()
     if not program.block or program.block[1] < NARROWEST:

@@ -74,7 +74,7 @@ def stride_loops(program: Program) -> PassResult:
 
 
 def _marching_loops(program: Program) -> list[Op]:
-    """The loops in which each thread of a tile walks through the planes of a volume, and writes as it goes."""
+    """The loops in which each thread of a tile goes through the planes of a volume, writing."""
     if not program.block or program.block[1] == 1:
         return []
     found = []
@@ -100,7 +100,7 @@ def _marching_loops(program: Program) -> list[Op]:
 
 
 def _marches(pointer: Operand, counter: Counter) -> bool:
-    """Whether neighbouring threads are side by side in global memory, and each iteration takes them far on."""
+    """Whether neighbouring threads are side by side in global memory, and each iteration jumps."""
     terms = AffineAnalysis(bits=32).of(pointer).terms
     is_coalesced = terms.get(THREAD_INDEX[0]) == target_of(pointer.type).size
     jumps = counter.variable not in terms and bool(arithmetic_from(counter.variable, pointer))

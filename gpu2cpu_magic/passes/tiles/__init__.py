@@ -1,4 +1,4 @@
-"""The passes that arrange a thread's own work as a CPU's matrix libraries do, so that its multipliers stay busy.
+"""The passes that arrange a thread's own work as a CPU's matrix libraries do.
 
 pack             copies a scattered operand, once, into the order in which the lanes will read it
 unroll_outer     takes several iterations of a thread's loop through the loop inside it together

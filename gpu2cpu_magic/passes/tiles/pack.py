@@ -35,9 +35,9 @@ MOST_BYTES = 32 << 10  # In one thread loop.
 def pack(program: Program) -> PassResult:
     """Gathers once what every row of threads would gather again (packing, or copy optimisation).
 
-    In a tiled matrix product, each row of threads reads the same elements of one tile, and often down a column
-    or eight apart. The first row now copies them side by side, and all rows then read the copy with plain
-    vector loads.
+    In a tiled matrix product, each row of threads reads the same elements of one tile, and often down a
+    column or eight apart. The first row now copies them side by side, and all rows then read the copy with
+    plain vector loads.
 
         for each thread (x, y):              for each thread (x, 0):
             for (k ...)                          for (k ...) packed[k][x] = b[x][k];
@@ -61,7 +61,7 @@ def pack(program: Program) -> PassResult:
 
 
 class _Packer:
-    """Packs for one thread loop. The addresses of a load repeat after its *period*, which is a row of threads."""
+    """Packs for one thread loop. A load's addresses repeat after its *period*: a row of threads."""
 
     def __init__(self, program: Program, threads: Op, ranges: Ranges, aliasing: Aliasing) -> None:
         assert program.block
@@ -210,7 +210,7 @@ def _iterations(counter: Counter) -> int:
     """How many iterations a loop makes, if it counts up between small constants, and else 0."""
     match counter.start, counter.limit, counter.amount:
         case Constant(value=int(start)), Constant(value=int(limit)), Constant(value=int(amount)):
-            is_small = counter.counts_up and 0 <= start and limit < SMALL_INDEX and 0 < amount < SMALL_INDEX
+            is_small = counter.counts_up and start >= 0 and limit < SMALL_INDEX and 0 < amount < SMALL_INDEX
             return len(range(start, limit, amount)) if is_small else 0
     return 0
 

@@ -19,10 +19,11 @@ MOST_GROWTH = 2.0  # In the operations that are run, as each new loop loads its 
 
 
 def split_totals(program: Program) -> PassResult:
-    """Cuts a loop with more running totals than registers into loops with a tile of them each (register tiling).
+    """Cuts a loop with more totals than registers into loops with a tile of them each (register tiling).
 
-    A GPU's thread may keep 64 sums in registers. Sixteen such threads would need 64 vector registers, so every
-    step would load a sum and store it again. The sums do not depend on each other, so each loop can finish some.
+    A GPU's thread may keep 64 sums in registers. Sixteen such threads would need 64 vector registers, so
+    every step would load a sum and store it again. The sums do not depend on each other, so each loop can
+    finish some.
 
         for (k ...)                            for (k ...) sum[0..3][0..3] += a[k][0..3] * b[k][0..3];
             sum[0..7][0..7] +=           =>    for (k ...) sum[0..3][4..7] += a[k][0..3] * b[k][4..7];
@@ -109,7 +110,7 @@ def _tiles(loop: Op, vectors: Vectors) -> list[list[Value]]:
 
 
 def _best_next(waiting: list[Value], loaded: set[Value], shared: dict[Value, set[Value]]) -> Value:
-    """The total that needs the fewest new operands. Of several, the one whose operands complete most others."""
+    """The total that needs the fewest new operands. Of several, that which completes most others."""
     lacking = {total: frozenset(shared[total] - loaded) for total in waiting}
     alike = Tally(lacking.values())
     return min(waiting, key=lambda total: (len(lacking[total]), -alike[lacking[total]]))
@@ -122,7 +123,7 @@ def _split(region: Region, loop: Op, tiles: list[list[Value]]) -> None:
     """
     uses = Tally(operand for op in walk(region.ops) for operand in op.inputs)
     test = loop.regions[0]
-    starts = dict(zip(test.parameters, loop.operands, strict=True))
+    starts: dict[Operand, Operand] = dict(zip(test.parameters, loop.operands, strict=True))
     puts = {op.operands[1]: op for op in region.ops if op.code == "put"}
     new: list[Op] = []
     moved: set[Op] = set()

@@ -25,8 +25,8 @@ FEWEST_ITERATIONS = 8  # Of each inner loop.
 def unroll_outer(program: Program) -> PassResult:
     """Runs four iterations of a thread's loop through the loops inside it together (unroll-and-jam).
 
-    Each step of a dot product waits for the one before. Four dot products keep the CPU busy, and what they share
-    is loaded once. So is an element that each of the four adds to.
+    Each step of a dot product waits for the one before. Four dot products keep the CPU busy, and what they
+    share is loaded once. So is an element that each of the four adds to.
 
         for (j = 0; j < n; j++) {              for (j = 0; j + 3 < n; j += 4) {
             for (d ...)                            for (d ...)
@@ -123,7 +123,7 @@ def _keeps_order(loop: Op, aliasing: Aliasing) -> bool:
 
 
 def _is_new_in_each_iteration(pointer: Operand, inner: Op, outer: Op) -> bool:
-    """Whether the pointer moves with the inner loop's counter, and with nothing else that the loops change."""
+    """Whether the pointer moves with the inner loop's counter, and with nothing else that changes."""
     counter, inside = counter_of(inner), defined_in([outer])
     assert counter
     terms = AffineAnalysis(lambda value: value not in inside, bits=32).of(pointer).terms

@@ -179,7 +179,7 @@ class GuardedAccess:
         return self.copy.read(self.code, self.context.scratch, Word.TARGET) if self.copy else allocation.base
 
     def updating(self, update: Callable[[AtomicUpdater], ir.Value]) -> Values:
-        """Makes an atomic's update. Whether an array that may have copies is private is known only at run time."""
+        """Makes an atomic's update. If its array may have copies, the launch says if it is private."""
 
         def made(is_private: bool) -> Values:
             return [

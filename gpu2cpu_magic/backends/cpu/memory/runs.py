@@ -29,9 +29,8 @@ class RunAccess(LaneAccess):
         super().__init__(context, ops[0])
         self.members = [self, *(LaneAccess(context, op) for op in ops[1:])]
         self.reach = len(ops) * self.width  # In bytes.
-        self.is_in_words = (
-            self.width < 4 and self.reach % 4 == 0
-        )  # Bytes and shorts are moved a word at a time.
+        # Bytes and shorts are moved a word at a time.
+        self.is_in_words = self.width < 4 and self.reach % 4 == 0
         self.unit = INT if self.is_in_words else self.type
         self.length = self.reach // 4 if self.is_in_words else len(ops)  # In those units.
         self.is_inside = all(member.is_inside for member in self.members)

@@ -43,7 +43,7 @@ def _identity(kind: str, type: Scalar) -> float:
 
 @dataclass(frozen=True, slots=True)
 class PrivateCopy:
-    """An array that gets only updates of one `kind` and `type`. `offset` is that of its `Word`s in scratch."""
+    """An array that gets only updates of one `kind` and `type`. Its `Word`s are at `offset` in scratch."""
 
     kind: str
     type: Scalar
