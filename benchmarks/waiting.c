@@ -92,6 +92,11 @@ void probing_insert(int n, int slots, const int *keys, int *table, int *out) {
     }
 }
 
+void work_queue(int n, const int *x, int *next, int *out) {
+#pragma omp parallel
+    for (int job = fetch_add(next, 1); job < n; job = fetch_add(next, 1)) out[job] = x[job] * x[job];
+}
+
 void coalesced_filter(int n, const int *x, int *kept, int *out) {
 #pragma omp parallel for
     for (int first = 0; first < n; first += WARP) {

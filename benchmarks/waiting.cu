@@ -93,7 +93,7 @@ __global__ void chained_scan(int n, const int *x, volatile int *sums, int *out) 
     out[i] = before + part[t];
 }
 
-// ---- Compare-and-swap loops, in which nobody holds a lock.
+// ---- Loops of atomics, in which nobody holds a lock.
 
 __global__ void retry_product(int n, int bins, const int *keys, unsigned *out) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -127,6 +127,11 @@ __global__ void probing_insert(int n, int slots, const int *keys, int *table, in
         slot = (slot + 1) & (slots - 1);
     }
     out[i] = table[slot];
+}
+
+// Persistent threads, which take jobs until there are none left.
+__global__ void work_queue(int n, const int *x, int *next, int *out) {
+    for (int job = atomicAdd(next, 1); job < n; job = atomicAdd(next, 1)) out[job] = x[job] * x[job];
 }
 
 // ---- Warp-aggregated atomics.

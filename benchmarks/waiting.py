@@ -21,7 +21,8 @@ from .against_openmp import HERE, build_twins, compare, print_mean, result_of, t
 from .cases import Case, Suite
 
 BLOCK, EMPTY = 256, -1
-EMPTIED = {"chained_scan": 2, "probing_insert": 3}  # The argument that must be `EMPTY` before each launch.
+# The position of an argument that must be filled before each launch, and with what.
+REFILLED = {"chained_scan": (2, EMPTY), "probing_insert": (3, EMPTY), "work_queue": (2, 0)}
 
 
 def cases() -> Iterator[Case]:
@@ -52,6 +53,7 @@ def cases() -> Iterator[Case]:
     yield case("retry_product", n, i32(n), i32(many), keys, np.zeros(many, np.uint32))
     yield case("retry_maximum", n, i32(n), i32(many), keys, x[:n], np.zeros(many, f32))
     yield case("probing_insert", n, i32(n), i32(2 * n), keys, zeros(2 * n), zeros(n))
+    yield case("work_queue", 1 << 12, i32(n), values, zeros(1), zeros(n))
     yield case("coalesced_filter", 1 << 16, i32(n), values, zeros(n), zeros(1))
     yield case("activemask_filter", n, i32(n), values, zeros(n), zeros(1))
     yield case("coalesced_sum", n, i32(n), values, zeros(1))
@@ -66,8 +68,9 @@ SUITE = Suite("waiting", "waiting.cu", "waiting.c", cases)
 def afresh(run: Callable[[], object], case: Case) -> None:
     """These kernels build on what is in their arrays, so both sides start each launch from the same state."""
     case.args[-1][:] = 0
-    if case.name in EMPTIED:
-        case.args[EMPTIED[case.name]][:] = EMPTY
+    if case.name in REFILLED:
+        position, value = REFILLED[case.name]
+        case.args[position][:] = value
     run()
 
 

@@ -30,30 +30,19 @@ class Attempt:
         """An iteration in which the atomic gives this value: the expected one, or else one that differs."""
         facts = conditions_to_reach(self.around) | {self.atomic.result: found}
         differing = [] if found == self.expected else [(found, self.expected)]
-        return _run_iteration(self.loop, Assuming(facts, differing))
+        return run_iteration(self.loop, Assuming(facts, differing))
 
     def first_iteration(self) -> Assuming:
         return _iteration_from(self.loop, self.loop.operands, [])
 
-    def iteration_after(self, earlier: Assuming) -> Assuming:
-        carried = [earlier.of(value) for value in self.loop.regions[1].yielded]
-        return _iteration_from(
-            self.loop, carried, [tuple(map(earlier.of, pair)) for pair in earlier.differing]
-        )
-
-    def is_last(self, iteration: Assuming) -> bool:
-        """Whether the loop ends in this iteration, or at its next test."""
-        condition = condition_of(self.loop)
-        return iteration.of(condition) == FALSE or self.iteration_after(iteration).of(condition) == FALSE
-
     def ends_on_success(self) -> bool:
-        return self.is_last(self.finding(self.expected))
+        return is_last(self.loop, self.finding(self.expected))
 
     def never_gives_up(self, found: Operand) -> bool:
         """Whether the loop makes the attempt at once, and again whenever it has found this other value."""
         failed = self.finding(found)
         goes_on = failed.of(condition_of(self.loop)) == TRUE
-        tries_again = goes_on and self.atomic in self.iteration_after(failed).sure
+        tries_again = goes_on and self.atomic in _iteration_after(self.loop, failed).sure
         return tries_again and self.atomic in self.first_iteration().sure
 
     def expects_what_it_last_found(self) -> bool:
@@ -76,10 +65,22 @@ def attempts_in(loop: Op) -> Iterator[Attempt]:
             yield Attempt(loop, op, around, Constant(operand.type, 0 if operand.value else 1))
 
 
-def _run_iteration(loop: Op, iteration: Assuming) -> Assuming:
+def run_iteration(loop: Op, iteration: Assuming) -> Assuming:
+    """Follows the assumptions through the loop's test, and through its body unless the test must fail."""
     test, body = loop.regions
     condition = iteration.run(test.ops).of(condition_of(loop))
     return iteration if condition == FALSE else iteration.run(body.ops, is_sure=condition == TRUE)
+
+
+def is_last(loop: Op, iteration: Assuming) -> bool:
+    """Whether the loop ends in this iteration, or at its next test."""
+    condition = condition_of(loop)
+    return iteration.of(condition) == FALSE or _iteration_after(loop, iteration).of(condition) == FALSE
+
+
+def _iteration_after(loop: Op, earlier: Assuming) -> Assuming:
+    carried = [earlier.of(value) for value in loop.regions[1].yielded]
+    return _iteration_from(loop, carried, [tuple(map(earlier.of, pair)) for pair in earlier.differing])
 
 
 def _iteration_from(loop: Op, carried: list[Operand], differing: list[tuple[Operand, ...]]) -> Assuming:
@@ -90,6 +91,6 @@ def _iteration_from(loop: Op, carried: list[Operand], differing: list[tuple[Oper
         return value if isinstance(value, Constant) else names.setdefault(value, Value(value.type))
 
     facts = dict[Operand, Operand](zip(loop.regions[0].parameters, map(renamed, carried), strict=True))
-    return _run_iteration(
+    return run_iteration(
         loop, Assuming(facts, [(renamed(left), renamed(right)) for left, right in differing])
     )

@@ -12,7 +12,7 @@ from .nesting import conditions_to_reach, nested
 from .points_to import Unknown
 from .slices import leading_to, sources_in
 from .value_numbering import ValueNumbers
-from .waiting import is_spin_loop, other_polls
+from .waiting import may_wait, other_polls
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Locks:
         finding_the_word = {self._numbers.of_address(load) for load in loads if load}
         return not any(
             effect(op) & (Effect.BLOCK | Effect.WARP)
-            or (op.code == "while" and is_spin_loop(op))
+            or (op.code == "while" and may_wait(op))
             or (writes(op) and self._numbers.of_address(op) in finding_the_word)
             for op in walk(section)
         )

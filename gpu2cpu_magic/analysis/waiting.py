@@ -9,16 +9,19 @@ A kernel with either needs resumable threads, unless `safe_spins` finds its loop
 toward "yes", which costs only speed.
 """
 
+from collections import defaultdict
 from typing import NamedTuple
 
-from ..ir.nodes import TRUE, Constant, Op, Operand, Program, Value, defined_by, walk
+from ..ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Value, defined_by, walk
 from ..ir.operations import OPERATIONS, Effect, effects
 from ..ir.pointers import root_of
-from .attempts import Attempt, attempts_in
-from .flow import condition_of
+from .aliasing import writes
+from .assuming import Assuming
+from .attempts import Attempt, attempts_in, is_last, run_iteration
+from .flow import condition_of, phi_operands
 from .nesting import Around, conditions_to_reach, nested
 from .ranges import Ranges
-from .slices import leading_to, sources_in
+from .slices import following, leading_to, sources_in
 from .uniformity import LaneUniformity, warps_of
 
 
@@ -30,8 +33,14 @@ def needs_lock_step(op: Op) -> bool:
 
 def is_spin_loop(loop: Op) -> bool:
     """Whether its end may depend on what another thread writes while it runs."""
-    may_wait = polls_of(loop) and not effects([loop]) & Effect.BLOCK
-    return bool(may_wait) and not any(map(_is_retry, attempts_in(loop)))
+    if not polls_of(loop) or effects([loop]) & Effect.BLOCK:
+        return False
+    return not any(map(_is_retry, attempts_in(loop)))
+
+
+def may_wait(loop: Op) -> bool:
+    """Whether it is a spin loop that may never end unless another thread runs."""
+    return is_spin_loop(loop) and not _is_work_queue(loop)
 
 
 def polls_of(loop: Op) -> list[Op]:
@@ -70,6 +79,36 @@ def _is_retry(attempt: Attempt) -> bool:
     if guess and polls == [guess]:
         return guess.operands[0] is attempt.pointer and len(attempt.around) == 1
     return not polls and attempt.expects_what_it_last_found()
+
+
+def _is_work_queue(loop: Op) -> bool:
+    """Whether it is like `while ((job = atomicAdd(next, 1)) < jobs)`.
+
+    Other threads only bring its end nearer: it raises a counter, and ends once that is high enough.
+    """
+    polls, inside = polls_of(loop), list(walk([loop]))
+    amounts = [poll.operands[1] if (poll.code, poll.detail) == ("atomic", "add") else None for poll in polls]
+    if not all(isinstance(amount, Constant) and amount.value >= 1 for amount in amounts):
+        return False
+    written = {_root(op.operands[0]) for op in inside if writes(op) and op not in polls}
+    if any(_may_be_among(poll, written) for poll in polls):
+        return False
+
+    tickets = [poll.result for poll in polls]
+    steps: dict[Operand, list[Operand]] = defaultdict(list)  # Those that keep a high number high.
+    for op in inside:
+        for target, source in phi_operands(op):
+            steps[target].append(source)
+        if op.code in ("convert", "add", "shuffle"):
+            steps[op.result] = op.operands
+    rising = {*tickets, *following(tickets, steps)}
+    for comparison in (op for op in inside if op.code in ("lt", "le", "gt", "ge")):
+        left_rises, right_rises = (side in rising for side in comparison.operands)
+        in_the_end = TRUE if left_rises == (comparison.code in ("gt", "ge")) else FALSE
+        assumed = Assuming({comparison.result: in_the_end})
+        if left_rises != right_rises and is_last(loop, run_iteration(loop, assumed)):
+            return True
+    return False
 
 
 def deciding(loop: Op) -> set[Value]:

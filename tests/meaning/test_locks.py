@@ -40,6 +40,9 @@ def run(body, grid, is_resumable, words=()):
         "if (!t) lock(words); __syncthreads(); atomicAdd(out, 1); __syncthreads(); if (!t) unlock(words);",
         "if (!t) { while (b && !flags[b - 1]) {} *out += 40; __threadfence(); flags[b] = 1; }",
         "while (b && !flags[b - 1]) {} __syncthreads(); atomicAdd(out, 1); flags[b] = 1;",
+        "while (atomicAdd(words, 1) < 120) atomicAdd(out, 1);",
+        "for (int j; j = t % 32 ? 0 : atomicAdd(words, 1), __shfl_sync(~0u, j, 0) < 120;)"
+        "atomicAdd(out, t % 32 == 0);",
         "int old; do old = *(volatile int *)out; while (atomicCAS(out, old, old + 1) != old);",
         "for (int old = *out, seen;; old = seen) if ((seen = atomicCAS(out, old, old + 1)) == old) break;",
     ],
@@ -105,8 +108,17 @@ def test_what_may_wait_for_a_later_thread_gets_to_its_end(body, first_word):
     assert run(body, grid=1, is_resumable=True, words=[first_word])[0] == BLOCK
 
 
-def test_a_lock_may_guard_a_wait_for_a_later_thread():
-    body = """for (bool done = false; !done;)
-        if (!atomicCAS(words, 0, 1)) { if ((done = *out == 39 - t)) *out += 1; unlock(words); }"""
-    compiled(KERNEL.format(body))[1, BLOCK](np.zeros(1, np.int32), out := np.zeros(1, np.int32))
+@pytest.mark.parametrize(
+    "body",
+    [
+        """for (bool done = false; !done;)
+            if (atomicCAS(words, 1, 2) == 1) { *out += done = *out == 39 - t; atomicExch(words, 1); }""",
+        """while (t == 0 && atomicAdd(words, 1) > 0) atomicSub(words, 1);
+        if (t == 39) atomicSub(words, 1);
+        atomicAdd(out, 1);""",
+    ],
+)
+def test_a_wait_may_keep_changing_memory(body):
+    """The interpreter would not see that these threads are spinning."""
+    compiled(KERNEL.format(body))[1, BLOCK](np.ones(1, np.int32), out := np.zeros(1, np.int32))
     assert out[0] == BLOCK

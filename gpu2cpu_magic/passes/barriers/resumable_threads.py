@@ -1,6 +1,6 @@
 """The pass that prepares a kernel for the general way of running it."""
 
-from ...analysis.waiting import is_spin_loop, matched_across_branches, needs_lock_step
+from ...analysis.waiting import is_spin_loop, matched_across_branches, may_wait, needs_lock_step
 from ...ir.builder import Builder
 from ...ir.nodes import Program, walk
 from ...ir.operations import Effect, effect
@@ -15,7 +15,7 @@ def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
     for op in walk(program.kernel.body.ops):
         if op.code == "call":
             return Remark(f"`{op.detail}` is not inlined, so each thread needs a call stack", op.span)
-        if op.code == "while" and not spins_are_safe and is_spin_loop(op):
+        if op.code == "while" and not spins_are_safe and may_wait(op):
             return Remark("this loop may be waiting for another thread, which must get its turn", op.span)
         if needs_lock_step(op) and not has_lanes:
             return Remark("a warp must come here together, and lanes are off", op.span)

@@ -10,7 +10,7 @@ from ...analysis.locks import Claim, Locks
 from ...analysis.nesting import Around, conditions_to_reach, nested, phase_of
 from ...analysis.points_to import PointsTo, is_private
 from ...analysis.slices import leading_to
-from ...analysis.waiting import is_spin_loop, polls_of
+from ...analysis.waiting import may_wait, polls_of
 from ...ir.builder import Builder
 from ...ir.nodes import (
     THREAD_INDEX,
@@ -51,7 +51,7 @@ def safe_spins(program: Program) -> PassResult:
     """
     result = PassResult()
     places = dict(nested(thread_loops(program)))
-    loops = [op for op in places if op.code == "while" and is_spin_loop(op)]
+    loops = [op for op in places if op.code == "while" and may_wait(op)]
     if not loops or program.functions:
         return result
     if claims := _sound_claims(program, loops, places):
