@@ -33,6 +33,8 @@ from .system_calls import (
 
 # These are in nanoseconds.
 HELPER_SPIN = 1_000_000  # Launches come in runs, and waking a thread takes as long as a short one.
+SELFISH_SPIN = 30_000  # The start of that, in which it does not yield: the usual gap between two launches.
+LONGEST_TURN = 1_000_000  # Between yields, if it can help it. This is less than a time slice.
 CALLER_SPIN = 200_000
 LARGEST_BALANCE = 20_000_000  # Of a helper's account, either way.
 REST_PER_DEBT = 8
@@ -64,6 +66,8 @@ class Helper(IntEnum):
     THREAD = 1
     INVITATION = 2  # The semaphore on which it sleeps.
     FINISHED = INVITATION + SEMAPHORE_WORDS  # The one on which the caller waits for it.
+    TURN_STARTED = FINISHED + SEMAPHORE_WORDS  # When it last came back from yielding or sleeping.
+    TIME_AWAY = TURN_STARTED + 1  # For how long it had been without a core, when it last looked.
     WORDS = 16
 
 
@@ -104,40 +108,67 @@ def _change(helper: Words, old: State, new: State) -> bool:
 def _serve(number: int) -> None:
     """The life of a helper."""
     helper, balance = _helper(number), 0
+    _start_turn(helper)
     while True:
         _wait_for_invitation(helper)
         balance = min(balance + _take_part(number), LARGEST_BALANCE)
         if balance < 0:
             debt = min(-balance, LARGEST_BALANCE)
             _rest(helper, debt * REST_PER_DEBT * atomic_load(the_pool(), Pool.HELPERS))
+            _start_turn(helper)
             balance = 0
 
 
 @compiled
 def _wait_for_invitation(helper: Words) -> None:
-    """Spins for a while, and then sleeps. Even as it spins, it gives way to any other thread."""
-    deadline = now() + HELPER_SPIN
-    while _is(helper, State.IDLE) and now() < deadline:
-        sched_yield()
+    """Spins for a while, and then sleeps. It yields its core now, so as not to lose it with work in hand."""
+    started = moment = now()
+    if started - helper[Helper.TURN_STARTED] > LONGEST_TURN:
+        _yield(helper)
+    while _is(helper, State.IDLE) and moment - started < HELPER_SPIN:
+        if moment - started > SELFISH_SPIN:
+            _yield(helper)
+        moment = now()
     if _change(helper, State.IDLE, State.ASLEEP):
         sleep_until_posted(field_address(helper, Helper.INVITATION))
+        _start_turn(helper)
+
+
+@compiled
+def _yield(helper: Words) -> None:
+    sched_yield()
+    _start_turn(helper)
+
+
+@compiled
+def _start_turn(helper: Words) -> None:
+    helper[Helper.TURN_STARTED] = now()
+    _time_lost(helper)
+
+
+@compiled
+def _time_lost(helper: Words) -> int:
+    """For how long this thread has been without a core, since it last asked."""
+    earlier = helper[Helper.TIME_AWAY]
+    helper[Helper.TIME_AWAY] = now() - thread_time()
+    return helper[Helper.TIME_AWAY] - earlier
 
 
 @compiled
 def _take_part(number: int) -> int:
     """Works on the job, if the invitation still stands. Gives the time saved, less the time lost."""
     pool, helper = the_pool(), _helper(number)
-    started, had_run = now(), thread_time()
     if not _change(helper, State.INVITED, State.WORKING):
         return 0
-    needs_all = pool[Pool.NEEDS_ALL]
+    started, needs_all = now(), pool[Pool.NEEDS_ALL]
     call_address(pool[Pool.WORK], pool[Pool.ARGUMENT], number)
     closed = atomic_load(pool, Pool.CLOSED)
     if exchange(helper, Helper.STATE, State.IDLE) == State.AWAITED:
         post(field_address(helper, Helper.FINISHED))
 
-    ended, with_core = now(), thread_time() - had_run
-    without_core = ended - started - with_core
+    ended = now()
+    without_core = min(_time_lost(helper), ended - started)
+    with_core = ended - started - without_core
     waited_for = ended - closed if closed else 0
     return 0 if needs_all else with_core - min(without_core, waited_for)
 
