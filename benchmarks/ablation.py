@@ -1,36 +1,54 @@
 """What each optional pass is worth: how many times slower the kernels run without it.
 
-python -m benchmarks.ablation
+python -m benchmarks.ablation [PASS ...]
 """
 
 import statistics
+import sys
 from functools import partial
+from itertools import pairwise
 
 import gpu2cpu_magic
 from gpu2cpu_magic.passes.pipeline import OPTIONAL_PASSES
+from gpu2cpu_magic.runtime.kernel import Kernel
 
 from .against_openmp import HERE, fastest
-from .cases import SUITES
+from .cases import Case
+from .suites import IDIOMS, SUITES
 
 
-def main() -> None:
-    sources = [((HERE / suite.kernels).read_text(), list(suite.cases())) for suite in SUITES]
+def launch_of(kernel: Kernel, case: Case) -> partial:
+    return partial(kernel[case.grid, case.block], *case.args)
+
+
+def passes_that_change(kernel: Kernel, case: Case) -> set[str]:
+    launch_of(kernel, case)()
+    snapshots = kernel.passes()
+    return {after.name for before, after in pairwise(snapshots) if after.ir != before.ir}
+
+
+def main(names: list[str]) -> None:
+    slowdowns: dict[str, dict[str, float]] = {name: {} for name in names or OPTIONAL_PASSES}
+    for suite in [*SUITES, IDIOMS]:
+        module = gpu2cpu_magic.compile((HERE / suite.kernels).read_text())
+        for case in suite.cases():
+            kernel = module[case.name]
+            changing = passes_that_change(kernel, case)
+            for name, by_kernel in slowdowns.items():
+                with_it = without = 1.0
+                if name in changing:
+                    with_it, without = fastest(
+                        launch_of(kernel, case), launch_of(kernel.without(frozenset([name])), case), rounds=2
+                    )
+                by_kernel[f"{case.name} ({suite.title})"] = without / with_it
+
     print(f"{'without':16}{'geometric mean':>16}   most for")
-    for name in OPTIONAL_PASSES:
-        slowdowns = {}
-        for source, cases in sources:
-            modules = gpu2cpu_magic.compile(source), gpu2cpu_magic.compile(source, disable=name)
-            for case in cases:
-                kernels = [module[case.name] for module in modules]
-                slowdowns[case.name] = 1.0
-                if len({kernel.passes(case.block)[-1].ir for kernel in kernels}) > 1:
-                    launches = [partial(kernel[case.grid, case.block], *case.args) for kernel in kernels]
-                    with_it, without = fastest(*launches)
-                    slowdowns[case.name] = without / with_it
-        most = max(slowdowns, key=slowdowns.get)
-        mean = statistics.geometric_mean(slowdowns.values())
-        print(f"{name:16}{mean:15.2f}x   {most} ({slowdowns[most]:.1f}x)", flush=True)
+    for name, by_kernel in slowdowns.items():
+        most = max(by_kernel, key=by_kernel.get)
+        print(
+            f"{name:16}{statistics.geometric_mean(by_kernel.values()):15.2f}x   {most}, {by_kernel[most]:.1f}x"
+        )
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

@@ -1,11 +1,12 @@
 """Times each kernel beside its hand-written OpenMP twin, and checks that the two agree.
 
-    python -m benchmarks.against_openmp [KERNEL ...]
+    python -m benchmarks.against_openmp [--runs 3] [KERNEL ...]
 
 It needs a C compiler with OpenMP: `cc`, or the one that `CC` names. If pyopencl is installed, Intel's CPU
 runtime and PoCL get columns too, where it finds them.
 """
 
+import argparse
 import ctypes
 import os
 import statistics
@@ -20,10 +21,12 @@ from pathlib import Path
 import numpy as np
 
 import gpu2cpu_magic
-from gpu2cpu_magic.runtime.cores import usable_cores
+from gpu2cpu_magic.backends.cpu.machine import vectors
+from gpu2cpu_magic.runtime.cores import device_name, usable_cores
 
 from . import opencl
-from .cases import SUITES, Case, Suite
+from .cases import Case
+from .suites import SUITES, TEACHING, Suite
 
 HERE = Path(__file__).parent
 ROUNDS, SECONDS_PER_ROUND = 5, 0.1
@@ -69,10 +72,10 @@ def agree(case: Case, ours: np.ndarray, theirs: np.ndarray) -> bool:
     return np.mean(ours == theirs) >= (0.99 if case.name == "mandelbrot" else 1)
 
 
-def fastest(*runs: Callable[[], object]) -> list[float]:
+def fastest(*runs: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
     """The best time of each. They take turns, so that both see the same machine."""
     best = [float("inf")] * len(runs)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         for position, run in enumerate(runs):
             end = time.perf_counter() + SECONDS_PER_ROUND
             while (started := time.perf_counter()) < end:
@@ -81,12 +84,16 @@ def fastest(*runs: Callable[[], object]) -> list[float]:
     return best
 
 
-def compare(case: Case, ours: Callable[[], object], peers: dict) -> Row:
-    """Our speed as a multiple of each peer's. A peer is a launch and its result."""
+def compare(case: Case, ours: Callable[[], object], peers: dict, runs: int) -> Row:
+    """Our speed as a multiple of each peer's, as a median. A peer is a launch and its result."""
     result = result_of(ours, case)
     differing = [name for name, (_, theirs) in peers.items() if not agree(case, result, theirs)]
-    our_time, *times = fastest(ours, *(launch for launch, _ in peers.values()))
-    speeds = {name: seconds / our_time for name, seconds in zip(peers, times, strict=True)}
+    timings = [fastest(ours, *(launch for launch, _ in peers.values())) for _ in range(runs)]
+    our_time = statistics.median(times[0] for times in timings)
+    speeds = {
+        name: statistics.median(times[place] / times[0] for times in timings)
+        for place, name in enumerate(peers, 1)
+    }
     columns = "".join(f"{speeds[name] * our_time * 1e3:10.2f}{speeds[name]:7.2f}x" for name in peers)
     print(
         f"{case.name:17}{our_time * 1e3:8.2f}{columns}",
@@ -104,11 +111,11 @@ def print_mean(title: str, rows: list[Row]) -> None:
     print(f"{title:25}" + "".join(f"{mean:17.2f}x" for mean in means))
 
 
-def run_suite(suite: Suite, names: list[str], folder: Path) -> list[Row]:
+def run_suite(suite: Suite, names: list[str], runs: int, folder: Path) -> list[Row]:
     chosen = [case for case in suite.cases() if case.name in names or not names]
     if not chosen:
         return []
-    cuda, queues = (HERE / suite.kernels).read_text(), opencl.runtimes()
+    cuda, queues = (HERE / suite.kernels).read_text(), opencl.runtimes() if suite in TEACHING else {}
     module, twins, columns = gpu2cpu_magic.compile(cuda), build_twins(suite, folder), ["OpenMP", *queues]
     print(f"\n{suite.title:17}{'ours, ms':>8}" + "".join(f"{name + ', ms':>12}{'we':>6}" for name in columns))
     rows = []
@@ -118,20 +125,26 @@ def run_suite(suite: Suite, names: list[str], folder: Path) -> list[Row]:
         peers |= {
             name: peer for name, queue in queues.items() if (peer := opencl.launcher(queue, cuda, case))
         }
-        rows.append(compare(case, partial(module[case.name][case.grid, case.block], *case.args), peers))
+        rows.append(compare(case, partial(module[case.name][case.grid, case.block], *case.args), peers, runs))
     print_mean("geometric mean", rows)
     return rows
 
 
-def main(names: list[str]) -> int:
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--runs", type=int, default=1, help="give the median of this many timings")
+    parser.add_argument("kernels", nargs="*")
+    asked = parser.parse_args()
+
     os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
-    print(f"Both sides use {usable_cores()} cores.")
+    print(f"Both sides use the {device_name()}. Ours plans for {vectors().name}.")
     with tempfile.TemporaryDirectory() as folder:
-        rows = [row for suite in SUITES for row in run_suite(suite, names, Path(folder))]
+        rows = {suite: run_suite(suite, asked.kernels, asked.runs, Path(folder)) for suite in SUITES}
     print()
-    print_mean(f"all {len(rows)} kernels", rows)
-    return 0 if all(is_right for _, is_right in rows) else 1
+    for title, suites in ("the first two sets", TEACHING), ("all sets", SUITES):
+        print_mean(title, [row for suite in suites for row in rows[suite]])
+    return 0 if all(is_right for suite in SUITES for _, is_right in rows[suite]) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(main())

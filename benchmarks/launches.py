@@ -31,7 +31,7 @@ from gpu2cpu_magic.runtime.cpu.executor import execute
 from gpu2cpu_magic.runtime.module import Module
 
 from .against_openmp import build_twins
-from .cases import Suite
+from .suites import Suite
 
 BLOCKS, THREADS = 256, 64
 IDLE_MILLISECONDS, BUSY_MILLISECONDS = (0.05, 0.1, 0.3, 1, 2), (0.3, 3, 30)  # Of one launch, on one core.

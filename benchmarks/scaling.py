@@ -16,7 +16,7 @@ from gpu2cpu_magic.runtime.cores import usable_cores
 from gpu2cpu_magic.runtime.cpu.executor import execute
 
 from .against_openmp import HERE, fastest
-from .cases import SUITES
+from .suites import SUITES
 
 COMPUTE_BOUND = "option_price", "matmul_naive", "matmul_tiled", "mandelbrot", "nbody_tiled"
 LENGTHS = 3, 30, 300

@@ -18,7 +18,8 @@ import gpu2cpu_magic
 from gpu2cpu_magic.runtime.cores import usable_cores
 
 from .against_openmp import HERE, build_twins, compare, print_mean, result_of, twin_of
-from .cases import Case, Suite
+from .cases import Case
+from .suites import Suite
 
 BLOCK, EMPTY = 256, -1
 # The position of an argument that must be filled before each launch, and with what.

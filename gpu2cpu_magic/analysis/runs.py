@@ -9,8 +9,9 @@ its members could not be moved across, and is then cut into runs of consecutive 
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 
-from ..ir.nodes import Op, defined_by
+from ..ir.nodes import Op, Program, defined_by, regions_within
 from ..ir.operations import Effect
 from ..ir.pointers import root_of, steps_of
 from ..ir.types import BOOL, Scalar, lane_count, target_of
@@ -139,3 +140,17 @@ class _Group:
             run = [self.members.pop(start + place * self.width) for place in range(length)]
             if length > 1 and (length * self.width % 4 == 0 or stride == length * self.width):
                 yield run
+
+
+def marked_runs(program: Program) -> dict[Op, list[Op]]:
+    """The run that each access is in, once `combine_gathers` has marked them.
+
+    A copy of a loop has the same numbers as the original, so only neighbours are grouped.
+    """
+    runs: dict[Op, list[Op]] = {}
+    for region in regions_within(program.block_body):
+        for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):
+            run = list(neighbours)
+            if number and len(run) > 1 and [op.attributes["place"] for op in run] == list(range(len(run))):
+                runs |= dict.fromkeys(run, run)
+    return runs

@@ -66,6 +66,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "run": Attribute(ACCESSES, int, "the number of its run of neighbouring accesses"),
     "place": Attribute(ACCESSES, int, "its position in that run"),
     "beside_atomic": Attribute(("fence",), FLAG, "no access lies between it and an atomic on global memory"),
+    "unsorted": Attribute(ACCESSES, FLAG, "its run may be held in the order of memory: see `own_lanes`"),
     "combined": Attribute(("atomic",), FLAG, "it may go to the core's own copy of the array"),
     # Only in a kernel that is checked or profiled: see `observers/instrument`.
     "observed": Attribute(("parallel",), FLAG, "its threads report to an observer"),

@@ -37,6 +37,7 @@ from .normalise.ssa import ssa
 from .options import Options
 from .planning.across_blocks import across_blocks, is_across_blocks
 from .planning.choose_lanes import choose_lanes
+from .planning.own_lanes import own_lanes
 from .planning.split_warps import split_warps
 from .planning.swap_axes import swap_axes
 from .remarks import Remark
@@ -172,6 +173,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(split_totals),
     Step(block_guards),
     Step(simplify),
+    Step(own_lanes),
 ]
 
 _IS_REQUIRED = {step.run.__name__: step.required for step in steps_in(PIPELINE)}

@@ -5,7 +5,7 @@ from backends.translations import as_c, as_opencl, as_python, on_target
 
 import gpu2cpu_magic
 from benchmarks.against_openmp import HERE, agree, result_of
-from benchmarks.cases import SUITES
+from benchmarks.suites import SUITES
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.runtime.devices import nvrtc
 

@@ -10,7 +10,7 @@ import pytest
 
 import gpu2cpu_magic
 from benchmarks.against_openmp import HERE, agree, build_twins, result_of, twin_of
-from benchmarks.cases import SUITES
+from benchmarks.suites import SUITES
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="Apple's compiler has no OpenMP")

@@ -20,7 +20,7 @@ __global__ void kernel(int n, const int *in, int *out, float *sums, int *tally) 
 
 
 class RandomPlans:
-    STYLES = ("network", "tile", "nest", "rows", "pixels", "halo", "march", "scatter")
+    STYLES = ("network", "tile", "nest", "rows", "pixels", "halo", "march", "scatter", "members")
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -215,6 +215,23 @@ class RandomPlans:
             b += here * a; a = here;
         }}
     out += 5 * plane - 6 * g - 6;  // So the last two results go past the planes."""
+
+    def members(self):
+        """The same work, or nearly, for each member of a struct."""
+        self.block = self.pick((32, 1, 1), (16, 2, 1), (20, 1, 1))
+        type, names = self.pick(
+            ("int4", "xyzw"), ("int4", "xyzw"), ("uint2", "xy"), ("int3", "xyz"), ("short4", "xyzw")
+        )
+        work = self.pick(
+            "p.@ * a + q.@", "max(p.@, q.@) / (# - 1)", "p.@ < q.@ ? p.@ >> # : n", "p.@ * 0.3f + f", "p.@"
+        )
+        members = [work.replace("@", name).replace("#", str(place)) for place, name in enumerate(names)]
+        members[-1] = self.pick(*[members[-1]] * 5, "p.x")
+        return f"""const {type} *from = (const {type} *)in;
+    {type} p = from[g + {self.pick(0, "n", "2 * n")}], q = from[{self.pick("t", "t", "n", "a & 63")}];
+    {self.pick("", "if (a & 1)", "if (g < n)")} (({type} *)out)[g] = make_{type}({", ".join(members)});
+    b = {self.pick(1, "p.y")};
+    out += 4 * int(gridDim.x * blockDim.x * blockDim.y) - 6 * g - 6;  // So the last two results go past."""
 
     def scatter(self):
         """Atomics of one kind, which each core may make in its own copy."""

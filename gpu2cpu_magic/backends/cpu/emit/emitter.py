@@ -27,6 +27,7 @@ from ..memory.alignment import guard_alignment
 from ..memory.lane_accesses import LaneAccess
 from ..memory.lane_atomics import LaneAtomic
 from ..memory.runs import RunAccess
+from ..memory.unsorted import UnsortedRun
 from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
 from ..values.pointers import FatPointer, Ramp
@@ -124,7 +125,8 @@ class OpEmitter(Context):
         if not run:
             return self.as_read(op, LaneAccess(self, op).emit())
         if op is run[0]:  # The first of a run makes them all.
-            for member, result in zip(run, RunAccess(self, run).emit(), strict=op.code == "load"):
+            access = UnsortedRun if "unsorted" in op.attributes else RunAccess
+            for member, result in zip(run, access(self, run).emit(), strict=op.code == "load"):
                 self.define(member.result, result)
         return None
 

@@ -40,7 +40,7 @@ def compute(code: CodeBuilder, op: Op, operands: list[ir.Value]) -> ir.Value:
         case "convert":
             return convert(code, first, type, scalar_of(op.result.type))
         case "bitcast":
-            return code.bitcast(first, llvm_type(op.result.type))
+            return code.bitcast(first, vector(llvm_type(scalar_of(op.result.type)), lanes_in(first)))
         case "libm":
             return _libm(code, op.detail, type, operands)
         case "dot_bytes":
@@ -49,6 +49,8 @@ def compute(code: CodeBuilder, op: Op, operands: list[ir.Value]) -> ir.Value:
             return native.from_half(code, first)
         case "to_half":
             return native.to_half(code, first)
+        case "min" | "max":
+            return extreme(code, op.code, type, *operands)
         case "div" | "rem":
             return _divide(code, op, type, *operands)
         case "shl" | "shr":
@@ -131,7 +133,7 @@ def _libm(code: CodeBuilder, name: str, type: Scalar, operands: list[ir.Value]) 
 def _divide(code: CodeBuilder, op: Op, type: Scalar, left: ir.Value, right: ir.Value) -> ir.Value:
     """An integer quotient or remainder. The divisors 0 and -1, on which a CPU may trap, are replaced by 1."""
     divisor = op.operands[1]
-    if isinstance(divisor, Constant) and divisor.value not in (0, -1):
+    if isinstance(right, ir.Constant) and isinstance(divisor, Constant) and divisor.value not in (0, -1):
         return getattr(code, f"s{op.code}" if type.is_signed else f"u{op.code}")(left, right)
     by_zero = code.equal(right, like(right, 0))
     negates = code.icmp_signed("==", right, like(right, -1)) if type.is_signed else like(by_zero, 0)

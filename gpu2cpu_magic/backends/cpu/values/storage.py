@@ -10,15 +10,15 @@ The margins let inactive lanes overhang a shared array, so that a tile's edge ne
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
 
 from ....analysis.interleaving import Interleaving, canonical
 from ....analysis.not_nan import never_nan
 from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
 from ....analysis.ranges import Ranges
+from ....analysis.runs import marked_runs
 from ....analysis.short_loops import short_loops
 from ....diagnostics import CompileError, Diagnostic
-from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable, regions_within
+from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
 from ....ir.operations import waits_for_grid
 from ....ir.types import Array, PerThread, Struct, Type, is_pointer, scalar_of, target_of
 from .. import layout
@@ -77,7 +77,7 @@ class Storage:
         self._reserved: dict[Origin, Reserved] = {}
         self._escaped = set(map(canonical, self.points_to.escaped))
         self.interleaving = Interleaving(program, self.points_to).width_of
-        self.runs = _runs(program)
+        self.runs = marked_runs(program)
         self.never_nan = never_nan(program)
         self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL
         # Dynamic shared memory starts wherever the last allocation ends.
@@ -239,17 +239,3 @@ class Storage:
             return True
         pointer = access.operands[0]
         return self.ranges.is_inside(pointer, size_of(self.points_to.only(pointer)))
-
-
-def _runs(program: Program) -> dict[Op, list[Op]]:
-    """The run that each access is in: see `memory/runs.py`.
-
-    A copy of a loop has the same numbers as the original, so only neighbours are grouped.
-    """
-    runs: dict[Op, list[Op]] = {}
-    for region in regions_within(program.block_body):
-        for number, neighbours in groupby(region.ops, lambda op: op.attributes.get("run")):
-            run = list(neighbours)
-            if number and len(run) > 1 and [op.attributes["place"] for op in run] == list(range(len(run))):
-                runs |= dict.fromkeys(run, run)
-    return runs

@@ -1,0 +1,22 @@
+"""The sets of kernels that the benchmarks run."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from . import cases, idiom_cases, real_cases
+
+
+class Suite(NamedTuple):
+    title: str
+    kernels: str
+    twins: str
+    cases: Callable[[], Iterator[cases.Case]]
+
+
+TEACHING = [
+    Suite("course kernels", "kernels.cu", "openmp.c", cases.cases),
+    Suite("other styles", "more_kernels.cu", "more_openmp.c", cases.more_cases),
+]
+REAL = Suite("real workloads", "real_kernels.cu", "real_openmp.c", real_cases.cases)
+SUITES = [*TEACHING, REAL]
+IDIOMS = Suite("idioms", "idioms.cu", "", idiom_cases.cases)
