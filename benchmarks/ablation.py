@@ -45,9 +45,8 @@ def main(names: list[str]) -> None:
     print(f"{'without':16}{'geometric mean':>16}   most for")
     for name, by_kernel in slowdowns.items():
         most = max(by_kernel, key=by_kernel.get)
-        print(
-            f"{name:16}{statistics.geometric_mean(by_kernel.values()):15.2f}x   {most}, {by_kernel[most]:.1f}x"
-        )
+        mean = statistics.geometric_mean(by_kernel.values())
+        print(f"{name:16}{mean:15.2f}x   {most}, {by_kernel[most]:.1f}x")
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ def _summands(value: Value) -> Summands:
             return [(pointer, 1), (subscript, target_of(pointer.type).size)]
         case "field", [pointer]:
             return [(pointer, 1), (Constant(I64, field_offset(op)), 1)]
-        case "cast", [pointer]:
+        case "cast" | "own_copy", [pointer]:
             return [(pointer, 1)]
     return []
 

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from math import gcd
 
 from ..ir.arithmetic import fit
-from ..ir.nodes import Constant, Op, Operand, Value, Variable, defined_by
+from ..ir.nodes import Constant, Op, Operand, Value, defined_by
 from ..ir.operations import evaluate, is_pure
-from ..ir.pointers import steps_of
+from ..ir.pointers import is_in_own_copies, steps_of
 from ..ir.types import I32, Scalar, scalar_of, target_of
 from .alignment import power_of_two_in
 from .uniformity import LARGEST_ALIGNMENT, LaneUniformity
@@ -85,6 +85,7 @@ class LanePatterns:
     def distances_of(self, pointer: Operand) -> list[int] | None:
         """The bytes from the first lane of a pointer to each. The lanes' own arrays count as one place."""
         distances = [0] * self._lanes
+        is_own = is_in_own_copies(pointer)
         for step in steps_of(pointer):
             pointer = step.operands[0]
             if step.code == "index":
@@ -94,10 +95,9 @@ class LanePatterns:
                 distances = [
                     distance + size * offset for distance, offset in zip(distances, offsets, strict=True)
                 ]
-        is_each_blocks = isinstance(pointer, Variable) and not self._uniformity.is_uniform(pointer)
-        if defined_by(pointer, "local", "own") or is_each_blocks:
-            return None if any(distances) else distances
-        return distances if self._uniformity.is_uniform(pointer) else None
+        if not (defined_by(pointer, "local", "own") or self._uniformity.is_uniform(pointer)):
+            return None
+        return None if is_own and any(distances) else distances
 
     def _from_shape(self, operand: Operand) -> Pattern | None:
         shape = self._uniformity.of(operand)

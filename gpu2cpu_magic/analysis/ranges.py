@@ -159,7 +159,7 @@ class Ranges:
         match op.code:
             case "local" | "own":
                 return 0, 0
-            case "cast":
+            case "cast" | "own_copy":
                 return self.of(op.operands[0])
             case "select":
                 return self._either(*op.operands[1:])

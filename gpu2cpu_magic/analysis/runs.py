@@ -71,6 +71,8 @@ def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
     element = target_of(pointer.type)
     if not isinstance(element, Scalar) or element is BOOL or not lane_count(pointer.type):
         return False
+    if defined_by(pointer, "own_copy"):
+        return False
     array = aliasing.points_to.only(pointer)
     if lane_count(root_of(pointer).type) and (is_local(array) or array is Unknown.ANYWHERE):
         return False

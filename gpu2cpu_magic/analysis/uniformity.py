@@ -217,10 +217,9 @@ class LaneUniformity(Uniformity):
         self.lanes = grouping.lanes
         self.ranges = ranges
         aligned = VectorShape(1, grouping.lanes)
-        sources: dict[Operand, VectorShape]
+        sources: Sources
         if grouping.along == "blocks":
-            sources = {**across_grid(program), nodes.BLOCK_INDEX[0]: aligned}
-            sources |= dict.fromkeys(nodes.BLOCK_INDEX[1:], UNIFORM)
+            sources = {nodes.BLOCK_INDEX[0]: aligned}
         elif grouping.along == "rank":
             sources = {**ACROSS_BLOCK, THREAD_RANK: aligned}
         else:
@@ -245,7 +244,7 @@ class LaneUniformity(Uniformity):
         return UNIFORM
 
     def _result_shape(self, op: Op) -> VectorShape:
-        if op.code in ("atomic", "shuffle", "call") or OPERATIONS[op.code].effect & Effect.OWN:
+        if op.code in ("atomic", "shuffle", "call", "own_copy") or OPERATIONS[op.code].effect & Effect.OWN:
             return VARYING
         if op.code == "ballot":
             return UNIFORM if self.is_uniform(op.operands[0]) else VARYING

@@ -51,6 +51,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "swapped": Attribute(("parallel",), FLAG, "its blocks have their x and y exchanged"),
     "resumable": Attribute(("parallel",), FLAG, "each thread is a state machine"),
     # What one pass tells a later one, or the back end. None changes a result.
+    "versions": Attribute(("if",), FLAG, "its sides do the same, and the first is the quicker and usual one"),
     "alike": Attribute(("if",), FLAG, "`interior` made it: its two sides are versions of one thread loop"),
     "edge": Attribute(("parallel",), FLAG, "the second of those, for the blocks at an edge"),
     "rare": Attribute(("while",), FLAG, "the remainder loop, which is not worth more code"),

@@ -108,6 +108,7 @@ OPERATIONS: dict[str, Row] = {
     "index": Row("pi>P", "&a[b]; if that is an array, it may decay"),
     "field": Row("p>P", "&a->NAME; if that is an array, it may decay"),
     "cast": Row("p>P", "the same place as a pointer to another type"),
+    "own_copy": Row("p>p", "the same place in the shared memory of each lane's own block"),
     "address": Row("p>a", "the pointer as a number"),
     "pointer": Row("a>P", "the allocation that holds this address, and the offset into it", cost=20),
     # Memory. A `volatile` access keeps its warp in lock-step.
@@ -187,7 +188,7 @@ ATOMICS = ("add", "min", "max", "and", "or", "xor", "exchange", "compare_exchang
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq"}  # With the operands swapped.
 EXITS = ("break", "continue", "goto", "return")
-POINTER_STEPS = ("index", "field", "cast")
+POINTER_STEPS = ("index", "field", "cast", "own_copy")
 
 
 def effect(op: Op) -> Effect:

@@ -21,3 +21,8 @@ def root_of(pointer: Operand) -> Operand:
     for step in steps_of(pointer):
         pointer = step.operands[0]
     return pointer
+
+
+def is_in_own_copies(pointer: Operand) -> bool:
+    """Whether each lane of the pointer is plainly in an array of its own."""
+    return bool(defined_by(pointer, "own_copy") or defined_by(root_of(pointer), "local", "own"))

@@ -28,6 +28,16 @@ def fits_budget(loop: Op, copies: int = 1) -> bool:
     return copies * len(ops) * (VECTOR_WEIGHT if is_vectorised else 1) <= GROWTH_BUDGET
 
 
+def usual_regions(region: Region) -> list[Region]:
+    """The region and those inside it, but for the general versions, which seldom run."""
+    inner = (
+        op.regions[:1] if "versions" in op.attributes else op.regions
+        for op in region.ops
+        if "rare" not in op.attributes
+    )
+    return [region, *(found for regions in inner for part in regions for found in usual_regions(part))]
+
+
 def specialised(ops: list[Op], known: Mapping[Value, Operand]) -> list[Op]:
     """A copy of the operations, which uses what is `known` of some of their values in place of those.
 
@@ -55,5 +65,6 @@ def emit_versions(checks: list[Operand], fast: list[Op], general: list[Op], buil
         results = take_results(general[0])
         sides = [Region().set([loop], loop.results) for loop in fast + general]
     branch = Op("if", [all_of(checks, builder)], results, sides, span=builder.span)
+    branch.attributes["versions"] = 1
     builder.ops.append(branch)
     return branch

@@ -25,6 +25,7 @@ from .memory.combine_gathers import combine_gathers
 from .memory.forward import forward
 from .memory.hoist_guards import hoist_guards
 from .memory.join_stores import join_stores
+from .memory.merge_guards import merge_guards
 from .memory.prefetch import prefetch
 from .memory.promote import promote
 from .memory.read_only import read_only
@@ -41,6 +42,7 @@ from .planning.own_lanes import own_lanes
 from .planning.split_warps import split_warps
 from .planning.swap_axes import swap_axes
 from .remarks import Remark
+from .scalar.even_loops import even_loops
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
 from .scalar.simplify import simplify
@@ -111,6 +113,8 @@ PIPELINE: list[Step | Repeat] = [
         until=_is_long,
         at_most=10,
     ),
+    Step(even_loops),
+    Step(simplify, if_changed_by=even_loops),
     Step(hoist),
     Step(check_alignment, required=True, only_if=lambda program, _: any(doubtful_accesses(program))),
     Step(safe_spins),
@@ -146,6 +150,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(simplify),
     Step(unroll_filters),
     Step(simplify, if_changed_by=unroll_filters),
+    Step(forward, if_changed_by=unroll_filters),
     Step(peel, only_if=_threads_are_lanes),
     Step(simplify, if_changed_by=peel),
     Step(forward, if_changed_by=interior),
@@ -172,6 +177,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(hoist_guards),
     Step(split_totals),
     Step(block_guards),
+    Step(merge_guards),
     Step(simplify),
     Step(own_lanes),
 ]

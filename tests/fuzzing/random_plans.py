@@ -72,6 +72,12 @@ class RandomPlans:
         if ({self.pick("true", "a > b", "t & 1")}) s[{self.pick("t", "2 * t + (step & 1)")}] = a & 1023;
         __syncthreads();
     }}"""
+        if self.random.random() < 0.4:  # Two buffers that change places.
+            declared += f" __shared__ {type} spare[{2 * threads}]; spare[t] = spare[t + {threads}] = 7;"
+            swap = f"{type} *held = s; s = later; later = held; __syncthreads();"
+            steps = (
+                f"{{ {type} *first = s, *later = spare; {{ {type} *s = first; {steps[:-1]} {swap} }} }} }}"
+            )
         steps = self.pick(steps, steps, f"if (blockIdx.x % 3 != 1) {{ {steps} }}")
         return f"""{declared}
     s[t] = in[blockIdx.x * {threads} + t]; s[t + {threads}] = {self.pick("t", "in[g + 500]")};

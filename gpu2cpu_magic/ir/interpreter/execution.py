@@ -69,6 +69,7 @@ class _Launch:
     steps_left: float
     memory: Memory = field(default_factory=Memory)
     outcome: Interpretation = field(default_factory=Interpretation)
+    copies: dict[tuple[int, int], Location] = field(default_factory=dict)  # Of shared arrays, for each lane.
     present: set[int] | None = None  # The threads that came to the block's latest barrier.
 
     def take_step(self, op: Op) -> None:
@@ -148,9 +149,18 @@ class _Runner:
         if op.code == "spread":
             type = scalar_of(op.result.type)
             return [tuple(fit(type, operands[0] + offset) for offset in op.attributes["offsets"])]
+        if op.code == "own_copy" and lanes:
+            return [tuple(self._in_copy(_lane(operands[0], lane), lane) for lane in range(lanes))]
         if lanes:
             return [tuple(self._compute(op, _in_lane(operands, lane)) for lane in range(lanes))]
         return [self._compute(op, operands)]
+
+    def _in_copy(self, place: Location, lane: int) -> Location:
+        """The same place in the shared memory of the block in that lane."""
+        key, allocation = (place.allocation.address, lane), place.allocation
+        if key not in self.launch.copies:
+            self.launch.copies[key] = self.memory.allocate(len(allocation.data))
+        return self.launch.copies[key].moved(place.offset)
 
     def _compute(self, op: Op, operands: list[Any]) -> Any:
         first = operands[0]
@@ -161,7 +171,7 @@ class _Runner:
                 struct = target_of(op.operands[0].type)
                 assert isinstance(struct, Struct)
                 return first.moved(struct.fields[op.detail].offset)
-            case "cast":
+            case "cast" | "own_copy":
                 return first
             case "address":
                 return first.address
@@ -224,7 +234,7 @@ class _Runner:
             case "load" | "store" | "atomic":
                 return self._access(op, operands[0], operands[1:])
             case "local":
-                return self._allocate(op)
+                return self.memory.allocate(op.attributes["content"].size, is_local=True)
             case "per_thread":
                 return dict.fromkeys(range(self.launch.threads), operands[0]) if operands else {}
             case "get":
@@ -253,13 +263,6 @@ class _Runner:
             case "clock":
                 return time.monotonic_ns()
         return None
-
-    def _allocate(self, local: Op) -> Location:
-        """Blocks that are lanes have `local` shared arrays, and one with no size is the dynamic one."""
-        size = local.attributes["content"].size
-        return self.memory.allocate(
-            self.launch.shared_bytes if local.detail == "shared" and not size else size, is_local=True
-        )
 
     def _access(self, op: Op, place: Location, operands: list[Any]) -> Any:
         type = target_of(op.operands[0].type)
@@ -351,7 +354,7 @@ class _Runner:
             for variable in shared:
                 place = dynamic if variable.is_dynamic else self.memory.allocate(variable.content.size)
                 self.memory.variables[variable] = place
-            self.launch.present = None
+            self.launch.present, self.launch.copies = None, {}
             values = self.values | dict(zip(nodes.BLOCK_INDEX, reversed(index), strict=True))
             _finish(_Runner(self.launch, values, lanes).region(op.regions[0]))
 

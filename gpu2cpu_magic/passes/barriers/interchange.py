@@ -2,7 +2,7 @@
 
 from ...analysis.uniformity import partition_uniform, varying_in_loop
 from ...ir.builder import Builder
-from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region
+from ...ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Region, Value, substitute
 from ...ir.rewriting import rewrite
 from ...ir.types import BOOL, U32
 from ..remarks import PassResult, describe
@@ -28,10 +28,14 @@ def interchange(program: Program) -> PassResult:
     It needs `split_barriers` to have given the loop or the `if` a thread loop to itself.
     """
     result = PassResult()
+    uniform: dict[Operand, Operand] = {}  # Slots that would hold one value for all threads, and that value.
     for loop, block in rewrite(block_regions(program)):
         if is_thread_loop(loop) and has_barrier(loop):
             block.erase()
-            _Interchange(loop, block, result).run()
+            _Interchange(loop, block, result, uniform).run()
+    if uniform:
+        gets = [op for op in program.walk() if op.code == "get" and op.operands[0] in uniform]
+        substitute(program.block_body.ops, {get.result: uniform[get.operands[0]] for get in gets})
     return swept(program, result)
 
 
@@ -42,7 +46,8 @@ class _Interchange:
     `if`, and then a `put` of each result of that into its `result_slots`.
     """
 
-    def __init__(self, loop: Op, block: Builder, result: PassResult) -> None:
+    def __init__(self, loop: Op, block: Builder, result: PassResult, known: dict[Operand, Operand]) -> None:
+        self.known = known
         uniform, ops, self.varying = partition_uniform(loop.regions[0].ops)
         position = next(position for position, op in enumerate(ops) if has_barrier(op))
         self.prefix = ops[:position]
@@ -126,9 +131,12 @@ class _Interchange:
 
         # A carried value that is also a result can live in the result's slots all along.
         slots: dict[Operand, Operand] = {}
+        uniform_results: dict[Operand, Operand] = {}  # By their slots.
         for result, value in zip(self.op.results, results, strict=True):
             is_carried_per_thread = value in test.parameters and value in varying
-            if result in self.result_slots and is_carried_per_thread and value not in slots:
+            if result in self.result_slots and varying.isdisjoint((condition, value)):
+                uniform_results[self.result_slots[result]] = value
+            elif result in self.result_slots and is_carried_per_thread and value not in slots:
                 slots[value] = self.result_slots[result]
             elif result in self.result_slots:
                 self._put(test_ops, self.result_slots[result], value)
@@ -155,8 +163,14 @@ class _Interchange:
         new_body = self._threads(body_ops, looping or self.mask, uniform_body)
         if looping:
             condition = _anyone(new_test, looping)
-        test_region = Region(parameters=parameters).set(new_test.ops, [condition])
-        self.block.emit("while", *starts, regions=[test_region, Region().set(new_body.ops, next_values)])
+        test_region = Region(parameters=parameters).set(new_test.ops, [condition, *uniform_results.values()])
+        loop = self.block.emit(
+            "while", *starts, regions=[test_region, Region().set(new_body.ops, next_values)]
+        )
+        for result_slots, value in uniform_results.items():
+            self.known[result_slots] = loop.add_result(
+                value.type, value.name if isinstance(value, Value) else ""
+            )
 
 
 def _anyone(builder: Builder, mask: Operand) -> Operand:

@@ -11,13 +11,13 @@ these invariants:
 """
 
 from collections.abc import Sequence
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from math import prod
 from typing import Any
 
 from ...analysis.aliasing import writes
 from ...analysis.lane_patterns import LanePatterns
-from ...analysis.points_to import size_of
+from ...analysis.points_to import PointsTo, size_of
 from ...analysis.ranges import Ranges
 from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
@@ -25,7 +25,7 @@ from ...ir.arithmetic import fit
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, zero
 from ...ir.operations import COMPARISONS, OPERATIONS, is_pure, waits_for_grid
-from ...ir.pointers import root_of
+from ...ir.pointers import is_in_own_copies
 from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, target_of, with_lanes
 from ..planning.across_blocks import is_across_blocks, keep_in_own_arrays
 from ..planning.choose_lanes import derive_thread_index, first_span, grouping_of
@@ -73,6 +73,7 @@ class _Vectoriser:
     """Writes a thread loop's new body. `new` has each varying value's lanes, and each other's first lane."""
 
     def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
+        self.program = program
         self.loop = loop
         self.grouping = grouping
         self.block = program.block
@@ -87,6 +88,10 @@ class _Vectoriser:
         self.builder = Builder(span=loop.span)
         self.remarks: list[Remark] = []
         self.existing: Operand | None = None  # The mask of the lanes that have a thread.
+
+    @cached_property
+    def points_to(self) -> PointsTo:
+        return PointsTo(self.program)
 
     def run(self) -> list[Remark]:
         loop = self.loop
@@ -175,8 +180,8 @@ class _Vectoriser:
     def _is_harmless(self, op: Op, mask: Operand | None) -> bool:
         """Whether lanes that are masked off may do it too. One with no thread may write in its own arrays."""
         may_be_spare = op.code == "store" and mask is self.existing and self.grouping.along == "blocks"
-        if may_be_spare and (array := defined_by(root_of(op.operands[0]), "local")):
-            return self.uniformity.ranges.is_inside(op.operands[0], size_of(array.result))
+        if may_be_spare and is_in_own_copies(pointer := op.operands[0]):
+            return self.uniformity.ranges.is_inside(pointer, size_of(self.points_to.only(pointer)))
         return op.code in ("get", "own", "local", "fence", "clock", "roll_call") and not waits_for_grid(op)
 
     def _plain(self, op: Op, mask: Operand | None) -> None:
@@ -295,7 +300,7 @@ class _Vectoriser:
         """Whether its lanes are neighbours. So is `v[k]` of the threads' own arrays, which interleave."""
         distances = self.patterns.distances_of(pointer)
         if distances and not any(distances):
-            return bool(defined_by(root_of(pointer), "local", "own"))
+            return is_in_own_copies(pointer)
         return distances == [lane * target_of(pointer.type).size for lane in range(self.grouping.lanes)]
 
     def _divergent_if(self, op: Op, mask: Operand | None) -> None:

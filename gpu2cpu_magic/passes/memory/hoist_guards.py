@@ -4,7 +4,7 @@ from typing import Any
 
 from ...analysis.affine import AffineAnalysis, is_gather
 from ...analysis.flow import contains, defined_in
-from ...analysis.points_to import PointsTo, size_of
+from ...analysis.points_to import PointsTo, is_private, size_of
 from ...analysis.ranges import Ranges
 from ...analysis.slices import arithmetic_from, computed_outside, is_arithmetic
 from ...analysis.subscripts import Subscripted, guarded_accesses, moves_evenly, step_between
@@ -22,7 +22,7 @@ from ..scalar.dead_code import swept
 from ..thread_loops import thread_regions
 
 FEWEST_ITERATIONS = 8
-LARGEST_TILE, LARGEST_STEP = 1 << 20, 1 << 9  # In bytes, and in elements for each iteration.
+LARGEST_STEP = 1 << 9  # Elements of a shared or local array, in each iteration.
 MOST_ITERATIONS = 1 << 21  # So that the copy need look for an interrupt only before it starts.
 
 
@@ -80,7 +80,7 @@ def _affine_accesses(loop: Op, counter: Counter, points_to: PointsTo) -> list[Su
 
 
 def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: Ranges) -> list[Op]:
-    """The accesses to fixed-size arrays that need a guard, and have one subscript that moves by a constant.
+    """The guarded accesses to shared and local arrays, of which one subscript moves by a constant.
 
     Such an array is so small that a subscript which wrapped around would leave one of its ends far outside.
     """
@@ -88,8 +88,11 @@ def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: 
     affine = AffineAnalysis(lambda value: value not in inside, bits=32)
     found = []
     for op in loop.regions[1].ops:
-        size = size_of(points_to.only(op.operands[0])) if op.code in ("load", "store") else None
-        if not size or ranges.is_inside(op.operands[0], size) or is_gather(op.operands[0]):
+        if op.code not in ("load", "store") or not all(map(is_private, points_to.of(op.operands[0]))):
+            continue
+        if ranges.is_inside(op.operands[0], size_of(points_to.only(op.operands[0]))) or is_gather(
+            op.operands[0]
+        ):
             continue
         subscripts = [step.operands[1] for step in steps_of(op.operands[0]) if step.code == "index"]
         moving = [
@@ -97,11 +100,7 @@ def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: 
             for subscript in subscripts
             if arithmetic_from(counter.variable, subscript) or subscript is counter.variable
         ]
-        if (
-            len(moving) > 1
-            or not is_arithmetic(op.operands[0], inside - {counter.variable})
-            or size > LARGEST_TILE
-        ):
+        if len(moving) > 1 or not is_arithmetic(op.operands[0], inside - {counter.variable}):
             continue
         forms = [affine.of(subscript).terms for subscript in moving]
         are_affine = all(term is counter.variable or term not in inside for terms in forms for term in terms)

@@ -163,6 +163,11 @@ class _Prefetcher:
         if not 0 < cost <= LONGEST_PATH or len(self.result.remarks) >= MOST_PREFETCHES:
             return
         is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
+        is_row |= (
+            ahead.is_the_threads
+            and ahead is not LATER_GROUP
+            and ahead.step != Constant(ahead.step.type, WARP_SIZE)
+        )
         distance = builder.compute("mul", ahead.step, Constant(ahead.counter.type, ahead.steps))
         futures: list[dict[Any, Operand]] = [{ahead.counter: builder.compute("add", ahead.counter, distance)}]
         if ahead is LATER_BLOCK and self.tile_rows > 1 and not is_row:

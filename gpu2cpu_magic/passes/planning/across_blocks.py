@@ -1,20 +1,23 @@
 """The pass that makes whole blocks the lanes of a vector."""
 
 import math
+from collections import defaultdict
 from math import prod
 from typing import Any
 
+from ...analysis.aliasing import accesses_in
+from ...analysis.alignment import field_offset
 from ...analysis.flow import used_in
-from ...analysis.interleaving import Interleaving
 from ...analysis.points_to import PointsTo
 from ...analysis.ranges import Ranges
 from ...analysis.uniformity import Grouping
 from ...analysis.waiting import needs_lock_step
 from ...ir import nodes
 from ...ir.builder import Builder
-from ...ir.nodes import Op, Operand, Program, Variable, regions_within, substitute, walk
+from ...ir.nodes import Op, Operand, Program, Variable, regions_within, walk
+from ...ir.operations import accesses_memory
 from ...ir.rewriting import rewrite
-from ...ir.types import Array, PerThread, is_pointer
+from ...ir.types import Array, PerThread, is_pointer, target_of
 from ..remarks import PassResult
 from .choose_lanes import plans_for
 from .costs import FROM_SECOND_LEVEL, Facts, Pricing
@@ -53,7 +56,7 @@ def across_blocks(program: Program) -> PassResult:
         program.block_body.ops
     )
     widest = max(program.vectors.width // 4, 8)
-    prices = {lanes: _cycles_for_a_block(facts, lanes) for lanes in {widest, 8}}
+    prices = _cycles_for_a_block(program, sorted({widest, 8}))
     lanes = min(prices, key=prices.__getitem__)
 
     figures = f"on {program.vectors.name}, about {prices[lanes]:,.0f} cycles for each block"
@@ -75,23 +78,24 @@ def is_across_blocks(program: Program) -> bool:
     return not program.kernel.body.ops[-1].attributes.keys().isdisjoint(("plan", "lanes"))
 
 
-def _cycles_for_a_block(facts: Facts, lanes: int) -> float:
-    program = facts.program
+def _cycles_for_a_block(program: Program, counts: list[int]) -> dict[int, float]:
+    """The price with each of these numbers of lanes."""
+    threads = prod(program.block or ())
     slots = [op.result.type for op in program.walk() if op.code == "per_thread"]
-    held = sum(
-        variable.content.size or DYNAMIC_BYTES * prod(program.block or ()) for variable in _shared(program)
-    )
-    held += prod(program.block or ()) * sum(
-        type.element.size for type in slots if isinstance(type, PerThread)
-    )
-    if held * lanes > SECOND_LEVEL:
-        return math.inf
-    pricing = Pricing(facts, program.kernel.body.ops[-1], Grouping(lanes, "blocks"))
-    return (
-        pricing.cycles(program.block_body.ops)
-        / lanes
-        * (FROM_SECOND_LEVEL if held * lanes > FIRST_LEVEL else 1)
-    )
+    held = sum(variable.content.size or DYNAMIC_BYTES * threads for variable in _shared(program))
+    held += threads * sum(type.element.size for type in slots if isinstance(type, PerThread))
+
+    program = program.copy()
+    keep_in_own_arrays(program)
+    blocks = program.kernel.body.ops[-1]
+    facts = Facts(program, [blocks], Ranges(program, in_all_lanes=True))
+    prices = dict.fromkeys(counts, math.inf)
+    for lanes in [count for count in counts if held * count <= SECOND_LEVEL]:
+        prices[lanes] = (
+            Pricing(facts, blocks, Grouping(lanes, "blocks")).cycles(program.block_body.ops) / lanes
+        )
+        prices[lanes] *= FROM_SECOND_LEVEL if held * lanes > FIRST_LEVEL else 1
+    return prices
 
 
 def _shared(program: Program) -> list[Variable]:
@@ -101,7 +105,7 @@ def _shared(program: Program) -> list[Variable]:
 def _is_possible(program: Program) -> bool:
     """Whether blocks can run in step, with their shared arrays and slots interleaved."""
     shared = _shared(program)
-    if not program.block or not shared or sum(variable.is_dynamic for variable in shared) > 1:
+    if not program.block or not shared:
         return False
     ops = list(walk(program.block_body.ops))
     used = used_in(program.block_body.ops)
@@ -111,18 +115,47 @@ def _is_possible(program: Program) -> bool:
         if op.mask or op.code in ("count", "own") or is_slot_of_pointers or may_signal or needs_lock_step(op):
             return False
     points_to = PointsTo(program)
-    return not points_to.has_unknown and all(map(Interleaving(program, points_to).width_of, shared))
+    if points_to.has_unknown or any(op.code == "address" for op in ops):
+        return False
+    return all(_is_decided(op, points_to) for op in accesses_in(ops)) and _have_one_width(ops, points_to)
+
+
+def _in_shared(pointer: Operand, points_to: PointsTo) -> list[Variable]:
+    return [
+        origin
+        for origin in points_to.of(pointer)
+        if isinstance(origin, Variable) and origin.space == "shared"
+    ]
+
+
+def _is_decided(access: Op, points_to: PointsTo) -> bool:
+    """Whether the access is surely to shared memory, or surely not."""
+    pointer = access.operands[0]
+    return len(_in_shared(pointer, points_to)) in (0, len(points_to.of(pointer)))
+
+
+def _have_one_width(ops: list[Op], points_to: PointsTo) -> bool:
+    """Whether each shared array has accesses of one size, and pointers that move by whole elements."""
+    widths: dict[object, set[int]] = defaultdict(set)
+    steps: dict[object, set[int]] = defaultdict(set)
+    for op in ops:
+        if not accesses_memory(op) and op.code not in ("index", "field"):
+            continue
+        size = field_offset(op) if op.code == "field" else target_of(op.operands[0].type).size
+        for array in _in_shared(op.operands[0], points_to):
+            (widths if accesses_memory(op) else steps)["dynamic" if array.is_dynamic else array].add(size)
+    return all(
+        len(sizes) == 1 and all(step % min(sizes) == 0 for step in steps[array])
+        for array, sizes in widths.items()
+    )
 
 
 def keep_in_own_arrays(program: Program) -> None:
-    """Makes a `local` of each shared array and of each set of slots, so that every lane gets its own."""
+    """Gives every lane its own copy of each shared array. Each set of slots becomes a `local` array."""
     body = program.block_body
     top = Builder(span=program.kernel.span)
     arrays: dict[Any, Operand] = {}
-    for variable in _shared(program):
-        top.span = variable.span
-        arrays[variable] = top.local(variable.content, variable.name)
-        top.ops[-1].detail = "shared"
+    points_to = PointsTo(program)
 
     for op, rewriter in rewrite(regions_within(body)):
         if op.code == "per_thread":
@@ -134,5 +167,6 @@ def keep_in_own_arrays(program: Program) -> None:
         elif op.code in ("get", "put"):
             op.operands[0] = rewriter.index(arrays[op.operands[0]], nodes.THREAD_RANK)
             op.code = "load" if op.code == "get" else "store"
-    substitute(body.ops, arrays)
+        elif accesses_memory(op) and _in_shared(op.operands[0], points_to):
+            op.operands[0] = rewriter.value("own_copy", op.operands[0].type, op.operands[0])
     body.ops[:0] = top.ops

@@ -1,5 +1,6 @@
 """The pass that writes out the iterations of short loops."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -26,7 +27,7 @@ from ..thread_loops import thread_loops
 
 MOST_ITERATIONS = 16
 MOST_OPERATIONS = 1000  # In all the iterations of a loop.
-WIDEST_FILTER, LARGEST_FILTER = 9, 700  # Iterations of one loop, and operations of the whole thread loop.
+WIDEST_FILTER, LARGEST_FILTER = 9, 900  # Iterations of one loop, and operations of the whole thread loop.
 MOST_TOTALS = 12  # That a filter carries.
 INNER_ITERATIONS = 3  # A guess, for a loop whose iterations are not known yet.
 MOST_WITH_BARRIERS = 400  # Each barrier will make another thread loop.
@@ -61,9 +62,22 @@ def unroll_filters(program: Program) -> PassResult:
     """
     result = PassResult()
     for loop in thread_loops(program):
-        if "edge" not in loop.attributes and _operations_if_unrolled(loop.regions[0].ops) <= LARGEST_FILTER:
-            _unroll_in(loop.regions[0], _filter_iterations, result)
+        if "edge" not in loop.attributes:
+            chosen = _filters_within(loop.regions[0].ops, LARGEST_FILTER - len(list(walk([loop]))))
+            _unroll_in(loop.regions[0], chosen.__getitem__, result)
     return result.without_repeats()
+
+
+def _filters_within(ops: list[Op], room: int) -> dict[Op, int]:
+    """The iterations of each loop that is to be written out: whole nests, while they fit in the `room`."""
+    chosen: dict[Op, int] = defaultdict(int)
+    for op in walk(ops):
+        if op.code == "while" and op not in chosen and _filter_iterations(op):
+            growth = _operations_if_unrolled([op]) - len(list(walk([op])))
+            if growth <= room:
+                room -= growth
+                chosen |= {inner: _filter_iterations(inner) for inner in walk([op]) if inner.code == "while"}
+    return chosen
 
 
 def _filter_iterations(loop: Op) -> int:

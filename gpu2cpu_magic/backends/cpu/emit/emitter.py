@@ -8,6 +8,7 @@ The passes have turned branches on which lanes may differ into masks. So each `i
 has one condition for all the lanes, and becomes an ordinary branch, with phis for the values that it yields.
 """
 
+from dataclasses import replace
 from functools import reduce
 
 from llvmlite import ir
@@ -110,6 +111,11 @@ class OpEmitter(Context):
 
     def emit_cast(self, op: Op) -> Lowered:
         return self.pointer(op.operands[0])
+
+    def emit_own_copy(self, op: Op) -> Lowered:
+        """The blocks' copies of a shared array are interleaved, as a thread's own arrays are."""
+        pointer, width = self.pointer(op.operands[0]), target_of(op.result.type).size
+        return replace(pointer, allocation=replace(pointer.allocation, pitch=width, row=self.block_lanes))
 
     def emit_address(self, op: Op) -> Lowered:
         return self.address(op.operands[0], lane_count(op.result.type))

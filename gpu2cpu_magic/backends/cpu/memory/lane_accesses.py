@@ -131,16 +131,21 @@ class LaneAccess(GuardedAccess):
     def _side_by_side(self, start: ir.Value, stride: int, is_masked: bool = False) -> Values:
         """One wide access, gaps and all. A load reads inactive lanes too, unless it `is_masked`."""
         code = self.code
+        if stride > 1 and not self.writes:
+            positions = range(0, stride * self.lanes, stride)
+            return [
+                load_windows(code, code.at(start, 0, self.type), positions, code.vectors.width // self.width)
+            ]
         before = self.lanes - 1 if stride < 0 else 0  # How many elements lie below lane 0's.
-        positions = {before + lane * stride: lane for lane in range(self.lanes)}
-        lanes_at = [positions.get(position, self.lanes) for position in range(max(positions) + 1)]
+        places = {before + lane * stride: lane for lane in range(self.lanes)}
+        lanes_at = [places.get(position, self.lanes) for position in range(max(places) + 1)]
         raw = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))
         mask = code.splat(BIT(1), self.lanes) if self.mask is None and stride > 1 else self.mask
         mask = None if mask is None else code.permute(mask, lanes_at)
         if self.writes:
             self.store_lanes(code.permute(self.operands[0], lanes_at), raw, mask, self.is_private)
             return []
-        return [code.permute(code.load_lanes(raw, mask if is_masked else None), list(positions))]
+        return [code.permute(code.load_lanes(raw, mask if is_masked else None), list(places))]
 
     def _suits_vectors(self, distances: list[int]) -> bool:
         """Whether lanes that are so many bytes from the first can be reached by a few vector accesses."""
@@ -393,7 +398,7 @@ class LaneAccess(GuardedAccess):
         code, worker, allocation = self.code, self.context.worker, self.pointer.allocation
         if not allocation.has_one_start:
             return self.lane_by_lane()
-        code.write(worker, Worker.OFFSETS, self.pointer.offsets(code, self.lanes))
+        code.write(worker, Worker.OFFSETS, self.pointer.pinned(code).offsets(code, self.lanes))
         for operand in self.operands:
             code.write(worker, Worker.DATA, operand)
         arguments = self.stray_arguments(allocation, self.context.culprit(self.op))

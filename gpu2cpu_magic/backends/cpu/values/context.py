@@ -174,17 +174,6 @@ class Context:
         """Room for a thread's variable. A small one goes on the stack, so LLVM may put it in registers."""
         code, copies, size = self.code, max(lane_count(origin.type), 1), content_of(origin).size
         width = self.storage.interleaving(origin)
-        if (
-            origin.op and origin.op.detail == "shared" and not size
-        ):  # The dynamic shared memory of several blocks.
-            start = code.at(self.scratch, code.load(self._scratch_bytes()))
-            return Allocation(
-                start,
-                code.read(self.launch, Launch.SHARED_BYTES),
-                LONG(self.storage.tag(origin)),
-                width,
-                copies,
-            )
         if not width or self._stack_bytes + size * copies > MOST_ON_THE_STACK:
             return self._in_scratch(origin, copies, INT(0))
         self._stack_bytes += size * copies

@@ -137,6 +137,25 @@ class FatPointer:
             total = code.add(total, scaled(code, subscript, term.is_signed, term.scale))
         return total
 
+    def pinned(self, code: CodeBuilder) -> "FatPointer":
+        """The same pointer, for a slow path. LLVM cannot move what is computed from this out of its loop."""
+
+        def pin(value: ir.Value) -> ir.Value:
+            if isinstance(value, ir.Constant):
+                return value
+            copy = code.buffer(value.type, "pinned")
+            code.store(value, copy)
+            return code.volatile(copy)
+
+        def pin_term(term: Term) -> Term:
+            lanes = term.subscript
+            return replace(
+                term,
+                subscript=replace(lanes, first=pin(lanes.first)) if isinstance(lanes, Ramp) else pin(lanes),
+            )
+
+        return FatPointer(self.allocation, pin(self.offset), tuple(map(pin_term, self.terms)))
+
     def addresses(self, code: CodeBuilder, lanes: int) -> ir.Value:
         offsets = scaled(code, self.offsets(code, lanes), True, self.allocation.row)
         return code.add(self.allocation.bases(code, lanes), offsets)

@@ -108,13 +108,16 @@ class Storage:
             self._tags[parameter] = self._new_tag(declared, content, "global", is_argument=True)
             if parameter in self.points_to.written:
                 self.manifest.written.append(position)
+        copies = self.program.kernel.body.ops[-1].attributes.get("lanes", 1)  # If the lanes are blocks.
         for variable in self.program.variables():
             if variable.space != "shared":
                 self.words[variable] = word + len(self.manifest.variables)
                 self.manifest.variables.append(variable.name)
             elif not variable.is_dynamic:
                 size = variable.content.size
-                offset = self.shared_offsets[variable] = self.reserve(size, variable.content.alignment)
+                offset = self.shared_offsets[variable] = self.reserve(
+                    size * copies, variable.content.alignment
+                )
                 if variable in self._escaped:
                     self.manifest.reachable.append(Reachable(offset, 1, 0, size, self.tag(variable)))
         if word + len(self.manifest.variables) > Launch.ARGUMENTS + layout.MOST_ARGUMENT_WORDS:
@@ -173,10 +176,7 @@ class Storage:
         key = canonical(origin)
         if key not in self._tags:
             if isinstance(origin, Value):
-                is_shared = origin.op and origin.op.detail == "shared"
-                self._tags[key] = self._new_tag(
-                    origin.name, content_of(origin), "shared" if is_shared else "local"
-                )
+                self._tags[key] = self._new_tag(origin.name, content_of(origin), "local")
             else:
                 space: Space = "shared" if origin.space == "shared" else "global"
                 tag = self._new_tag(origin.name, origin.content, space)
