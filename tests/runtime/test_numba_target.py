@@ -184,7 +184,7 @@ def test_arguments_variables_and_printing(capsys):
 
 ENDINGS = """__device__ int down(int n) { return n ? down(n - 1) + 1 : 0; }
 __global__ void k(int way, int *a) {
-    if (way == 0) assert(threadIdx.x < 3);
+    if (way == 0) { printf("no fields"); assert(threadIdx.x < 3); }
     if (way == 1) a[1] = down(a[0]);
     if (way == 2 && threadIdx.x < 2) __syncthreads();
     if (way == 3) for (*a = 1; way;) a[1]++;

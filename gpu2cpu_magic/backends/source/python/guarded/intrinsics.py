@@ -47,7 +47,7 @@ class _Code(CodeBuilder):
 
     def __init__(self, context: Any, builder: ir.IRBuilder, given: Any) -> None:
         super().__init__(builder.block)
-        self.context, self.given = context, given
+        self.context, self.given = context, list(given)
 
     def parts(self, whole: ir.Value) -> list[ir.Value]:
         return [self.extract_value(whole, at) for at in range(len(whole.type.elements))]
