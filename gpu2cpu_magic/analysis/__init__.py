@@ -15,6 +15,10 @@ Each of the others answers one narrower question, mostly by asking those:
     thread_indices   how an index moves from thread to thread within a block
     subscripts       which subscripts move by equal steps, so that checking their ends checks them all
     runs             which accesses of one lane are to neighbouring elements
+    lane_patterns    which integers' lanes differ by constants, though not in equal steps
+    interleaving     which arrays can have their lanes' copies interleaved
+    same_work        which members of a struct have been through the same operations
+    not_nan          which floats are never NaN
     alignment        what power of two an address is a multiple of
     short_loops      which loops surely end soon
     waiting          where threads wait for each other in ways that loops cannot express

@@ -4,6 +4,8 @@
     scalar/           the classic optimisations of one thread's code
     barriers/         turns the code between two barriers into a loop over the threads
     threads/          gives each of those loops less to do
+    tiles/            arranges a thread's own work to fit the registers and the caches
+    planning/         chooses what the lanes of vectors will be, by a cost model
     lanes/            runs neighbouring threads as the lanes of vectors
     memory/           makes loads, stores and their guards fewer or cheaper
 

@@ -218,7 +218,7 @@ def test_a_small_sort_with_a_triangular_loop_leaves_memory():
     assert "local" not in kernel.passes(16)[-1].ir
 
 
-@pytest.mark.parametrize(("length", "lanes"), [(20, 16), (200, 8)])
+@pytest.mark.parametrize(("length", "lanes"), [(200, 16), (600, 8)])
 def test_long_arrays_of_doubles_take_fewer_lanes_to_stay_in_the_cache(length, lanes):
     body = f"""double v[{length}];
         for (int i = 0; i < {length}; i++) v[i] = t + i;

@@ -15,7 +15,6 @@ from functools import cached_property, partial, reduce
 from math import prod
 from typing import Any
 
-from ...analysis.aliasing import writes
 from ...analysis.lane_patterns import LanePatterns
 from ...analysis.points_to import PointsTo, size_of
 from ...analysis.ranges import Ranges
@@ -29,8 +28,9 @@ from ...ir.pointers import is_in_own_copies
 from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, target_of, with_lanes
 from ..planning.across_blocks import is_across_blocks, keep_in_own_arrays
 from ..planning.choose_lanes import derive_thread_index, first_span, grouping_of
-from ..planning.costs import GATHER, MISPREDICTION, access_cycles
-from ..remarks import LONGEST_QUOTE, PassResult, Remark
+from ..planning.costs import MISPREDICTION
+from ..planning.scattered import scattered_accesses
+from ..remarks import PassResult, Remark
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 
@@ -99,6 +99,8 @@ class _Vectoriser:
         self.remarks.append(
             Remark(f"{self.grouping.lanes} {loop.detail} at a time from here", first_span(loop))
         )
+        if self.grouping.along != "blocks":
+            self.remarks += scattered_accesses(loop, self.patterns)
         mask = self.existing = self._existing_lanes()
         if loop.mask:
             mask = self._both(mask, self.builder.value("get", self._lanes_of(BOOL), loop.mask))
@@ -201,15 +203,6 @@ class _Vectoriser:
             mask = None
         results = list(map(self._define, op.results))
         self.builder.ops.append(Op(op.code, operands, results, [], op.detail, op.attributes, mask, op.span))
-        if op.code in ("load", "store") and op.span and self._takes_lanes_one_by_one(op):
-            how = "gathers" if op.code == "load" else "scatters"
-            access = op.span.text[:LONGEST_QUOTE]
-            self.remarks.append(Remark(f"`{access}` {how}: its lanes are not side by side", op.span))
-
-    def _takes_lanes_one_by_one(self, access: Op) -> bool:
-        pointer, lanes = access.operands[0], self.grouping.lanes
-        distances, size = self.patterns.distances_of(pointer), target_of(pointer.type).size
-        return access_cycles(distances, size, writes(access), lanes, self.vectors) >= GATHER * lanes / 2
 
     def _is_column(self, op: Op) -> bool:
         """Whether it is like `t % 32`: strided, and the remainder by a power of two."""

@@ -6,4 +6,5 @@ swap_axes          lays the lanes along y, where that is cheaper than along x
 split_warps        frees a loop from the 32 lanes that a warp operation needs
 own_lanes          makes the members of a thread's `float4` the lanes
 across_blocks      makes whole blocks the lanes, where that is cheaper than any plan for their threads
+scattered          words the remarks on gathers and scatters
 """

@@ -19,10 +19,11 @@ from ...ir.operations import accesses_memory
 from ...ir.rewriting import rewrite
 from ...ir.types import Array, PerThread, is_pointer, target_of
 from ..remarks import PassResult
+from ..thread_loops import thread_loops
 from .choose_lanes import plans_for
-from .costs import FROM_SECOND_LEVEL, Facts, Pricing
+from .costs import FIRST_LEVEL, FROM_SECOND_LEVEL, SECOND_LEVEL, Facts, Pricing
+from .scattered import scattered_along_x
 
-FIRST_LEVEL, SECOND_LEVEL = 32 << 10, 512 << 10  # The bytes of those caches that a group of blocks may fill.
 CLEAR_GAIN = 1.3
 DYNAMIC_BYTES = 16  # A guess at the dynamic shared memory that each thread has.
 
@@ -66,6 +67,7 @@ def across_blocks(program: Program) -> PassResult:
             f"the lanes are {lanes} blocks: {figures}, against {usual:,.0f} with threads as lanes",
             blocks.span,
         )
+        result.remarks += scattered_along_x(program, thread_loops(program))
     elif prices[lanes] < math.inf:
         result.remark(
             f"the lanes stay threads: blocks as lanes would take, {figures}, against {usual:,.0f}",

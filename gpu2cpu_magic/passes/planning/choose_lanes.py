@@ -18,11 +18,11 @@ from ...ir.types import U32
 from ...wording import series
 from ..remarks import PassResult
 from ..thread_loops import thread_loops
-from .costs import FROM_SECOND_LEVEL, SCALAR, Facts, Pricing
+from .costs import FIRST_LEVEL, SCALAR, Facts, Pricing
+from .scattered import scattered_along_x
 
 LANES = 16  # The usual number: one AVX-512 register of floats, or two of AVX2, which hides their latency.
 NARROWEST_ROW = 4
-MOST_OWN_BYTES = 16 << 10  # Of a group's own arrays: half of a first-level cache.
 # The model is rough, so another plan must be this much cheaper than the usual one.
 FOR_NARROWER, FOR_OTHERS = 1.15, 1.03
 NO_LANES = Grouping(1, "x")
@@ -66,6 +66,8 @@ def choose_lanes(program: Program) -> PassResult:
             price = f"about {chosen.cycles:.3g} cycles for each thread"
             reason = f"on {program.vectors.name} that is {price}, against {rivals}"
         result.did(f"this thread loop gets {chosen}: {reason}", first_span(loop))
+        if others and chosen.grouping == NO_LANES:
+            result.remarks += scattered_along_x(program, [loop])
     return result.without_repeats()
 
 
@@ -140,8 +142,8 @@ def price(facts: Facts, loop: Op, grouping: Grouping) -> Plan:
         derive_thread_index(program, loop)
         facts = Facts(program, [loop], facts.ranges.including([loop]))
     cycles = Pricing(facts, loop, grouping).cycles(loop.regions[0].ops) + 2 * SCALAR
-    if _own_bytes(loop) * lanes > MOST_OWN_BYTES:
-        cycles *= FROM_SECOND_LEVEL
+    overflow = max(_own_bytes(loop) * lanes / FIRST_LEVEL, 1)
+    cycles *= min(overflow, 4) ** (2 / 3)  # Fitted to timings of arrays that outgrow the cache.
 
     threads: float = lanes
     if program.block:  # The last group of a row may be short.

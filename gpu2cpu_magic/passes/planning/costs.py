@@ -32,6 +32,7 @@ GATHER, SCATTER = 1.4, 1.8  # For each lane.
 IN_A_RUN = 0.22  # The share of a gather's cost that is left where each lane takes several neighbours at once.
 MISPREDICTION = 16  # The cycles that a branch costs when the CPU guesses it wrongly.
 FLOAT_LATENCY = 4
+FIRST_LEVEL, SECOND_LEVEL = 32 << 10, 512 << 10  # The bytes of those caches that a group of lanes may fill.
 FROM_SECOND_LEVEL = 1.4  # How much slower code runs once its arrays outgrow the first-level cache.
 USUAL_ITERATIONS, TREE_ITERATIONS, MOST_ITERATIONS = 16, 6, 64  # Guesses at a loop's, and a cap on them.
 SEARCH_ITERATIONS = 4  # A guess for a loop that looks for something, as in a hash table.

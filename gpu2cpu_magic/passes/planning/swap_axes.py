@@ -10,6 +10,7 @@ from ...ir.types import target_of
 from ..remarks import PassResult
 from ..thread_loops import thread_loops
 from .choose_lanes import plans_for
+from .scattered import scattered_along_x
 
 CLEAR_GAIN = 1.3
 NARROWEST = 8  # Along y.
@@ -40,6 +41,7 @@ def swap_axes(program: Program) -> PassResult:
     _swap(swapped)
     usual, other = _cycles(program), _cycles(swapped)
     if other * CLEAR_GAIN < usual or program.takes_dearer_plans:
+        result.remarks += scattered_along_x(program, thread_loops(program))
         _swap(program)
         figures = f"about {other:.3g} cycles for each thread, against {usual:.3g} along x"
         result.did(

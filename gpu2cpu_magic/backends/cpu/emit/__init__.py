@@ -6,4 +6,6 @@
     resumable.py       the general way: each thread is a coroutine
     observed.py        coroutines that report to the checker or the profile, helped by `undefined.py`
     observed_grid.py   whole blocks as coroutines, for a checked launch with `grid.sync()`
+
+`workers.py` writes what each core does before its first block of a launch, and after its last.
 """

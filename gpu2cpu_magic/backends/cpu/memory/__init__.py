@@ -1,9 +1,13 @@
 """Writes a kernel's loads, stores and atomics as LLVM, with their guards.
 
 accesses.py        what a guard is, and accesses of one element at a time
-lane_accesses.py   accesses of a whole vector, chosen by how its lanes lie in memory
+scattered.py       accesses of a whole vector, whose lanes may lie anywhere
+lane_accesses.py   quicker ones, chosen by how its lanes lie in memory
 runs.py            several neighbouring accesses made as one
+unsorted.py        runs that stay in the order of memory
+shuffling.py       a few vector loads or stores, with the shuffles that sort their elements
 gathers.py         the instruction sequences for lanes that lie anywhere
+lane_atomics.py    the atomics of a whole vector
 atomics.py         the instruction sequences for atomic updates
 alignment.py       the test that an address is aligned as a GPU requires
 """

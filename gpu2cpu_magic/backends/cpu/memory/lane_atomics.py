@@ -8,7 +8,8 @@ from ....analysis.affine import lane_stride
 from ..llvm.builder import BYTE, INT, Values, vector
 from .accesses import is_one_lane
 from .atomics import AtomicUpdater
-from .lane_accesses import LaneAccess, Positions
+from .lane_accesses import LaneAccess
+from .scattered import Positions
 
 
 class LaneAtomic(LaneAccess):

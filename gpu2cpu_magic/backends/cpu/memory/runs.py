@@ -16,7 +16,8 @@ from ..layout import CACHE_LINE
 from ..llvm.builder import BYTE, INT, LONG, Values, like, vector
 from ..values.context import Context
 from .gathers import load_each, store_each
-from .lane_accesses import FARTHEST, LaneAccess, Positions
+from .lane_accesses import LaneAccess
+from .scattered import FARTHEST, Positions
 from .shuffling import cut_up, dealt, interleaved, load_runs, packed, store_runs
 
 LINES_AHEAD = 3

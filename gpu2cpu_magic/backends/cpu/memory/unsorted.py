@@ -10,8 +10,8 @@ from ....ir.nodes import Value
 from ....ir.types import lane_count
 from ..llvm import arithmetic
 from ..llvm.builder import INT, Values, llvm_type, vector
-from .lane_accesses import Positions
 from .runs import RunAccess
+from .scattered import Positions
 from .shuffling import dealt
 
 
