@@ -26,11 +26,17 @@ from .cpu.compiled import CompiledKernel, compile_kernel
 from .cpu.executor import Outcome, Plan, execute
 from .numba_target import NUMBA, NumbaOptions, compile_with_numba
 from .reporting import report
-from .shapes import Configuration, block_shape, dynamic_shared_limit, grid_bounds, usual_dynamic_shared
+from .shapes import (
+    MANY_BLOCKS,
+    Configuration,
+    block_shape,
+    dynamic_shared_limit,
+    grid_bounds,
+    usual_dynamic_shared,
+)
 from .symbols import Symbols
 
 MOST_REMEMBERED_SHAPES = 256
-MANY_BLOCKS = 128  # Along x. With fewer, making them the lanes of vectors would leave cores idle.
 NO_TEXT = DeviceText()
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from ..diagnostics import CompileError, Diagnostic
 from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
 
+MANY_BLOCKS = 128  # Along x. With fewer, making them the lanes of vectors would leave cores idle.
 LARGEST_BLOCK = (1024, 1024, 64)
 MOST_SHARED_BYTES = 48 * 1024
 MOST_OPTED_IN_SHARED_BYTES = 163 * 1024  # That of compute capability 8.0, which the CPU stands in for.

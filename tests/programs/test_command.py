@@ -215,3 +215,36 @@ def test_emit_and_devices(command):
     assert ran.returncode == 0 and "__kernel void k(__global int *x) {\n    *x = 3;\n}\n" in ran.stdout
     assert command("emit", "a.cu", "--to", "metal").returncode == 2
     assert command("devices").stdout.startswith("cpu       CPU (")
+
+
+LAUNCHES_AS_IT_ENDS = r"""#include <cstdio>
+__global__ void flip(float *x) {
+    __shared__ float s[64];
+    s[threadIdx.x] = x[threadIdx.x] + threadIdx.x;
+    __syncthreads();
+    x[threadIdx.x] = s[blockDim.x - 1 - threadIdx.x];
+}
+struct Owner {
+    float *x;
+    ~Owner() {
+        flip<<<1, 64>>>(x);
+        cudaDeviceSynchronize();
+        printf("%g\n", x[63]);
+        cudaFree(x);
+    }
+} owner;
+int main() {
+    cudaMallocManaged(&owner.x, 256);
+    cudaMemset(owner.x, 0, 256);
+    flip<<<1, 32>>>(owner.x);
+}
+"""
+
+
+def test_a_destructor_may_launch_what_has_yet_to_be_compiled(command, tmp_path):
+    """The first run fills the cache with our own routines, so that the second starts LLVM only in `main`."""
+    settings = {"GPU2CPU_CACHE_DIR": str(tmp_path / "cache"), "MALLOC_PERTURB_": "165"}
+    files = {"hello.cu": HELLO, "late.cu": LAUNCHES_AS_IT_ENDS}
+    assert command("run", "hello.cu", files=files, **settings).stdout == "hello 42\n"
+    ran = command("run", "late.cu", **settings)
+    assert (ran.returncode, ran.stdout, ran.stderr) == (0, "31\n", "")

@@ -37,6 +37,7 @@ def _layout_header() -> str:
         "MOST_RESIDENT": layout.MOST_RESIDENT,
         "MOST_SHARED_BYTES": shapes.MOST_SHARED_BYTES,
         "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
+        "MANY_BLOCKS": shapes.MANY_BLOCKS,
         "HEAP_TAG": HEAP_TAG,
         "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
         "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),

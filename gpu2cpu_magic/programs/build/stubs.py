@@ -74,6 +74,7 @@ class Stubs:
             "__attribute__((constructor(101))) static void gpu2cpu_register() {",
             f"static ::gpu2cpu::Kernel gpu2cpu_kernels[{len(self._kernels) + 1}];",
             "::gpu2cpu::kernels_of_this_file = gpu2cpu_kernels;",
+            "::gpu2cpu::program_handle = &__dso_handle;",
         ]
         for number, name in enumerate(self._kernels):
             lines += self._kernel_registration(number, name, unit.program_or_stand_in(name))

@@ -2,10 +2,13 @@
 // Only new code and faults need Python's help.
 #include "races/races.h"
 
+extern "C" void __cxa_finalize(void *handle);  // Runs the exit handlers of one library.
+
 namespace gpu2cpu {
 
 using namespace layout;
 
+void *program_handle;
 static const Word *running_plan;
 static std::string &device_output = *new std::string;
 
@@ -47,14 +50,15 @@ static const Word *plan_for(Kernel &kernel, const Configuration &shape, bool no_
     state.has_unreported_launch = true;
 
     dim3 block = shape.block;
-    bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x;
+    bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x, has_many_blocks = shape.grid.x >= MANY_BLOCKS;
     for (const Plan *plan = state.newest_plan; plan; plan = plan->older) {
         bool has_same_block = plan->block.x == block.x && plan->block.y == block.y && plan->block.z == block.z;
-        if (has_same_block && plan->is_huge == is_huge && plan->no_alias == no_alias) return plan->prepared;
+        bool has_like_grid = plan->is_huge == is_huge && plan->has_many_blocks == has_many_blocks;
+        if (has_same_block && has_like_grid && plan->no_alias == no_alias) return plan->prepared;
     }
     const Word *prepared;
     untimed([&] { prepared = bridge.prepare(kernel.key, &shape, no_alias); });
-    state.newest_plan = new Plan{block, is_huge, no_alias, prepared, state.newest_plan};
+    state.newest_plan = new Plan{block, is_huge, has_many_blocks, no_alias, prepared, state.newest_plan};
     return prepared;
 }
 
@@ -91,8 +95,16 @@ static void queue_output() {
     if (device_output.size() > MOST_PRINTED_BYTES) flush_device_output();
 }
 
+// A destructor may launch a kernel, which must then be compiled. But LLVM makes its own statics as it compiles, so
+// `exit` would destroy those first. This handler is registered after them, and so runs before them.
+static void end_before_the_compiler() {
+    if (program_handle) __cxa_finalize(program_handle);
+    __cxa_finalize(&__dso_handle);
+}
+
 static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     bool no_alias = has_no_alias(kernel, arguments);
+    const Plan *newest_before = kernel.state->newest_plan;
     const Word *prepared = running_plan = plan_for(kernel, shape, no_alias);
     const std::vector<Row> &table = allocation_table();
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
@@ -109,6 +121,7 @@ static void run_grid(Kernel &kernel, const Configuration &shape, const void *con
     std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
     if (bridge.records) record_if_larger(kernel, shape, blocks, no_alias);
     launch[Launch::OBSERVER] = prepared[Prepared::IS_CHECKED] ? bridge.observe(prepared, &shape) : 0;
+    if (kernel.state->newest_plan != newest_before) atexit(end_before_the_compiler);
 
     is_kernel_running.store(true, std::memory_order_relaxed);
     Word ending = bridge.run(bridge.cores);

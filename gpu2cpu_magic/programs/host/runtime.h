@@ -190,6 +190,7 @@ void warn_of_leaks();
 struct Plan {
     dim3 block;
     bool is_huge;  // Whether an index in the grid overflows an int.
+    bool has_many_blocks;
     bool no_alias;
     const Word *prepared;  // Python's: a `Prepared`, and then the variables' addresses.
     const Plan *older;

@@ -4,6 +4,8 @@
 // It is outside the namespace, whose name g++ would otherwise leave out of the type's.
 template <class Type> const char *gpu2cpu_name_of() { return __PRETTY_FUNCTION__; }
 
+extern "C" void *__dso_handle __attribute__((visibility("hidden")));
+
 namespace gpu2cpu {
 
 // A call or a launch in the user's source. `word` is the function's name, and `label` that of what it allocates.
@@ -50,6 +52,7 @@ struct Kernel {
     struct KernelState *state;
 };
 
+extern void *program_handle;  // The program's `__dso_handle`, which tags its exit handlers.
 static Kernel *kernels_of_this_file __attribute__((unused));
 
 // An argument that the kernel gives no name is null.
