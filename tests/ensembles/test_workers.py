@@ -37,7 +37,7 @@ def test_a_pickled_module_has_variables_of_its_own_which_all_its_kernels_share()
 def test_a_cluster_of_two_processes_gives_what_one_process_does(chain, monkeypatch):
     settings = {"trajectories": 2000, "t_end": 1, "dt": 0.05, "seed": 5, "scheme": "thread"}
     network, run = chain.transitions(**settings), chain.simulate(**settings)
-    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")  # The workers then need not import Numba.
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "1")
     with Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
         np.testing.assert_equal(
             chain.transitions(**settings, batch=100, client=client).counts, network.counts

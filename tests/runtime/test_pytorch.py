@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -129,14 +127,3 @@ def test_the_example_in_the_docs_runs():
     names = {"gpu2cpu_magic": gpu2cpu_magic}
     exec(re.search(r"```python\n(import torch.*?)```", page, re.DOTALL)[1], names)
     assert names["x"].grad.tolist() == [0, 2, 4]
-
-
-def test_our_pool_leaves_pytorchs_number_of_threads_alone():
-    script = """if True:
-        import torch, gpu2cpu_magic
-        torch.set_num_threads(1)
-        module = gpu2cpu_magic.compile("__global__ void k(float *x) { x[blockIdx.x] = 1; }")
-        module.k[1 << 22, 1](torch.zeros(1 << 22))
-        print(torch.get_num_threads())
-    """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "1\n"

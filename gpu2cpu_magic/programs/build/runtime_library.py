@@ -17,14 +17,14 @@ from ..executable import PROGRAM_FILE, RUNTIME_FILE
 from ..protocol import HEAP_TAG, Prepared
 from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
 
-# On two cores, the first part has one to itself, and the second shares the other with Python.
+# The first two take about as long as each other.
 PARTS = {
-    "api": "allocation copies errors heap kernels launch streams races/ordering",
-    "watch": """checks crashes device start
+    "launches": "allocation errors heap kernels launch streams races/ordering",
+    "copies": """checks copies crashes device start
         races/imports races/races races/sampling races/system_calls races/watch""",
     "blas": "blas",
 }
-USUAL_PARTS = ("api", "watch")
+USUAL_PARTS = ("launches", "copies")
 # -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
 FLAGS = ["-c", "-std=gnu++17", "-Og", "-fPIC", "-pipe", "-pthread", f"-I{HOST}", f"-I{INCLUDE}"]
 
