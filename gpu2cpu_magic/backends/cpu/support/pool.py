@@ -31,12 +31,13 @@ from .system_calls import (
     usleep,
 )
 
-# These are in nanoseconds.
+# Times are in nanoseconds.
 HELPER_SPIN = 1_000_000  # Launches come in runs, and waking a thread takes as long as a short one.
 SELFISH_SPIN = 30_000  # The start of that, in which it does not yield: the usual gap between two launches.
 LONGEST_TURN = 1_000_000  # Between yields, if it can help it. This is less than a time slice.
 CALLER_SPIN = 200_000
-LARGEST_BALANCE = 20_000_000  # Of a helper's account, either way.
+LARGEST_CREDIT, LARGEST_DEBT = 100_000_000, 20_000_000
+LOSS_WEIGHT = 4  # Where cores are short, a helper's time also comes out of the caller's own share.
 REST_PER_DEBT = 8
 LONG_JOB = 20_000_000  # Beside this, a lost time slice is little. It ends a helper's rest.
 NAP_MICROSECONDS = 2000
@@ -111,9 +112,9 @@ def _serve(number: int) -> None:
     _start_turn(helper)
     while True:
         _wait_for_invitation(helper)
-        balance = min(balance + _take_part(number), LARGEST_BALANCE)
+        balance = min(balance + _take_part(number), LARGEST_CREDIT)
         if balance < 0:
-            debt = min(-balance, LARGEST_BALANCE)
+            debt = min(-balance, LARGEST_DEBT)
             _rest(helper, debt * REST_PER_DEBT * atomic_load(the_pool(), Pool.HELPERS))
             _start_turn(helper)
             balance = 0
@@ -170,7 +171,7 @@ def _take_part(number: int) -> int:
     without_core = min(_time_lost(helper), ended - started)
     with_core = ended - started - without_core
     waited_for = ended - closed if closed else 0
-    return 0 if needs_all else with_core - min(without_core, waited_for)
+    return 0 if needs_all else with_core - LOSS_WEIGHT * min(without_core, waited_for)
 
 
 @compiled
