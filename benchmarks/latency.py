@@ -83,8 +83,6 @@ def main(folder: Path) -> None:
     setup = "import numpy as np; x = np.ones(256, np.float32)"
     first = seconds(partial(run_cells, shell, setup, f"%%cuda2cpu\n{WARM_UP}", "scale[1, 256](256, 1.0, x)"))
     print(f"the first cell and launch of a process: {first:.2f} s")
-    pool = seconds(partial(run_cells, shell, "scale[100000, 256](0, 1.0, x)"))
-    print(f"the first launch that needs the thread pool: {pool:.2f} s")
     for grid in (1, 16):
         times = timeit.repeat(
             f"scale[{grid}, 256](256, 1.0, x)", globals=shell.user_ns, number=2000, repeat=9
