@@ -7,9 +7,9 @@ A pointer that comes from outside, as an argument or from memory, is trusted to 
 that it points to, and for nothing wider. A `float4 *` often starts as a `float *` on the host.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from ..ir.nodes import Constant, Op, Operand, Program, Variable
+from ..ir.nodes import Constant, Op, Operand, Program, Value, Variable
 from ..ir.types import Array, Pointer, Scalar, Struct, Type, target_of
 from .flow import phi_operands
 
@@ -46,14 +46,7 @@ class Multiples:
                 self._visit(function.body.ops)
 
     def of(self, operand: Operand) -> int:
-        if operand in self._known:
-            return self._known[operand]
-        match operand:
-            case Variable():
-                return WIDEST_ACCESS
-            case Constant(value=int(number)):
-                return power_of_two_in(number)
-        return _trusted(operand.type)
+        return self._known.get(operand) or _of_leaf(operand)
 
     def _lower(self, value: Operand, multiple: int) -> None:
         """Notes one more thing that the value may be."""
@@ -71,33 +64,53 @@ class Multiples:
             for value, source in phi_operands(op):
                 self._lower(value, self.of(source))
             if op.results and not op.regions:
-                self._lower(op.result, min(self._result(op), WIDEST_ACCESS))
+                self._lower(op.result, min(_of_result(op, self.of), WIDEST_ACCESS))
 
-    def _result(self, op: Op) -> int:
-        type = op.result.type
-        if isinstance(type, Scalar) and not type.is_integer:
-            return 1
-        multiples = [self.of(operand) for operand in op.operands]
-        match op.code:
-            case "local":
-                return WIDEST_ACCESS
-            case "cast" | "convert" | "neg" | "address" | "pointer" | "recall":
-                return multiples[0]
-            case "add" | "sub" | "or" | "min" | "max":
-                return min(multiples)
-            case "and":
-                return max(multiples)
-            case "select":
-                return min(multiples[1:])
-            case "mul":
-                return multiples[0] * multiples[1]
-            case "shl" if isinstance(count := op.operands[1], Constant) and 0 <= count.value < 64:
-                return multiples[0] << int(count.value)
-            case "index":
-                return min(multiples[0], power_of_two_in(multiples[1] * target_of(op.operands[0].type).size))
-            case "field":
-                return min(multiples[0], power_of_two_in(field_offset(op)))
-        return _trusted(type)
+
+def multiple_of(number: Operand, depth: int = 8) -> int:
+    """The same for one integer, from only the last few operations that made it."""
+    op = number.op if isinstance(number, Value) else None
+    if not op or op.regions or not depth:
+        return _of_leaf(number)
+    return min(_of_result(op, lambda operand: multiple_of(operand, depth - 1)), WIDEST_ACCESS)
+
+
+def _of_leaf(operand: Operand) -> int:
+    match operand:
+        case Variable():
+            return WIDEST_ACCESS
+        case Constant(value=int(number)):
+            return power_of_two_in(number)
+    return _trusted(operand.type)
+
+
+def _of_result(op: Op, of: Callable[[Operand], int]) -> int:
+    type = op.result.type
+    if isinstance(type, Scalar) and not type.is_integer:
+        return 1
+    multiples = [of(operand) for operand in op.operands]
+    match op.code:
+        case "local":
+            return WIDEST_ACCESS
+        case "cast" | "convert" | "neg" | "address" | "pointer" | "recall":
+            return multiples[0]
+        case "add" | "sub" | "or" | "min" | "max" | "rem" | "ramp":
+            return min(multiples)
+        case "spread":
+            return min(multiples[0], *map(power_of_two_in, op.attributes["offsets"]))
+        case "and":
+            return max(multiples)
+        case "select":
+            return min(multiples[1:])
+        case "mul":
+            return multiples[0] * multiples[1]
+        case "shl" if isinstance(count := op.operands[1], Constant) and 0 <= count.value < 64:
+            return multiples[0] << int(count.value)
+        case "index":
+            return min(multiples[0], power_of_two_in(multiples[1] * target_of(op.operands[0].type).size))
+        case "field":
+            return min(multiples[0], power_of_two_in(field_offset(op)))
+    return _trusted(type)
 
 
 def field_offset(step: Op) -> int:

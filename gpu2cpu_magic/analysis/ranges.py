@@ -14,7 +14,7 @@ from ..ir import nodes
 from ..ir.loops import Counter, counter_of
 from ..ir.nodes import Constant, Op, Operand, Program, Variable, defined_by
 from ..ir.types import I64, U32, Lanes, Scalar, is_pointer, one_lane, scalar_of, target_of
-from .alignment import field_offset
+from .alignment import field_offset, multiple_of
 
 Range = tuple[int, int]
 
@@ -28,6 +28,11 @@ def range_of_type(operand: Operand) -> Range:
 def _product(left: Range, right: Range) -> Range:
     corners = [a * b for a in left for b in right]
     return min(corners), max(corners)
+
+
+def _rounded_down(high: int, op: Op) -> int:
+    """Lowers a small limit to a multiple that the result can be: `4 * t % 32` is at most 28."""
+    return high - high % multiple_of(op.result) if high < 1024 else high
 
 
 class Ranges:
@@ -208,7 +213,7 @@ class Ranges:
                 reach = c * (op.result.type.count - 1)
                 return a + min(reach, 0), b + max(reach, 0)
             case "and" if a >= 0 or c >= 0:
-                return 0, min(high for low, high in ((a, b), (c, d)) if low >= 0)
+                return 0, _rounded_down(min(high for low, high in ((a, b), (c, d)) if low >= 0), op)
             case "or" | "xor" if a >= 0 and c >= 0:
                 return 0, (1 << max(b, d).bit_length()) - 1
             case "shl" if 0 <= c <= d < type.bits:
@@ -220,7 +225,7 @@ class Ranges:
             case "div" if a >= 0 and c > 0:
                 return a // d, b // c
             case "rem" if a >= 0 and c > 0:
-                return 0, min(b, d - 1)
+                return 0, _rounded_down(min(b, d - 1), op)
             case "rem" if a >= 0:
                 return 0, b
         return None

@@ -113,9 +113,10 @@ PIPELINE: list[Step | Repeat] = [
         until=_is_long,
         at_most=10,
     ),
+    Step(hoist),
     Step(even_loops),
     Step(simplify, if_changed_by=even_loops),
-    Step(hoist),
+    Step(hoist, if_changed_by=even_loops),
     Step(check_alignment, required=True, only_if=lambda program, _: any(doubtful_accesses(program))),
     Step(safe_spins),
     # What loops and masks cannot express runs as state machines, which no later pass understands.

@@ -1,9 +1,11 @@
 """Chooses the likely cure for an access outside an argument, by the tests that the kernel already makes."""
 
-from ..analysis.bounds_tests import subscript_at, unused_tests
+from functools import lru_cache
+
+from ..analysis.bounds_tests import Subscript, subscript_at, unused_tests
 from ..backends.cpu.layout import Site
 from ..diagnostics import Span
-from ..ir.nodes import THREAD_INDEX
+from ..ir.nodes import THREAD_INDEX, Program
 from ..passes.pipeline import in_ssa_form
 
 LONGEST_QUOTE = 50
@@ -16,8 +18,8 @@ def bounds_cure(site: Site, array: str, index: int, count: int, threads: int) ->
     """
     if not site.kernel or not site.span:
         return None
-    program = in_ssa_form(site.kernel)
-    if not (subscript := subscript_at(program, site.span)):
+    subscript, unused = _study(site.kernel, site.span)
+    if not subscript:
         return None
     if index < 0 or index >= 2**32 - threads > count:  # An unsigned subscript has wrapped around.
         return "the subscript went below 0; does the first element, or the first row, need a test of its own?"
@@ -37,7 +39,7 @@ def bounds_cure(site: Site, array: str, index: int, count: int, threads: int) ->
             f"{_quoted(subscript.bounds[-1].span)} tests only a part of this subscript; "
             f"how large can the whole become, and is {array} that long?"
         )
-    if unused := unused_tests(site.kernel, program):
+    if unused:
         return f"{_quoted(unused[0])} decides nothing; is there a stray semicolon after it?"
     if subscript.positions and subscript.positions.isdisjoint(THREAD_INDEX):
         return f"each block has its own part of {array}; is that long enough for the number of blocks?"
@@ -46,6 +48,13 @@ def bounds_cure(site: Site, array: str, index: int, count: int, threads: int) ->
         check = "if (x < width && y < height)" if has_rows else "if (i < n)"
         return f"the grid has {threads} threads; is a check such as `{check}` missing?"
     return None
+
+
+@lru_cache(maxsize=32)  # Some programs read past an edge in each of their thousands of launches.
+def _study(kernel: Program, access: Span) -> tuple[Subscript | None, list[Span]]:
+    """What is known of an access's subscript, and the kernel's tests that decide nothing."""
+    program = in_ssa_form(kernel)
+    return subscript_at(program, access), unused_tests(kernel, program)
 
 
 def _quoted(test: Span) -> str:

@@ -3,9 +3,12 @@
 from itertools import count
 from typing import Any
 
+from ...analysis.affine import is_gather
 from ...analysis.aliasing import Aliasing, writes
 from ...analysis.flow import contains
+from ...analysis.ranges import Ranges
 from ...analysis.runs import longest_run, may_be_in_a_run, runs_in
+from ...analysis.tables import table_of
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of, whole_groups
 from ...ir.nodes import Constant, Op, Operand, Program, Value, clone, substitute, walk
@@ -35,12 +38,13 @@ def combine_gathers(program: Program) -> PassResult:
     """
     result = PassResult()
     aliasing = Aliasing(program)
+    looked_up = _from_tables(program)
     for loop, before in rewrite(thread_regions(program)):
-        if loop.code == "while" and (counter := _gathering_counter(loop, aliasing)):
+        if loop.code == "while" and (counter := _gathering_counter(loop, aliasing, looked_up)):
             result.changed |= _unroll(loop, counter, before, aliasing, program.vectors)
     numbers = count(1)
     for region in thread_regions(program):
-        runs = list(runs_in(region.ops, aliasing, program.vectors))
+        runs = [run for run in runs_in(region.ops, aliasing, program.vectors) if run[0] not in looked_up]
         region.ops = _brought_together(region.ops, runs)
         for run, number in zip(runs, numbers, strict=False):
             for place, op in enumerate(run):
@@ -73,14 +77,21 @@ def _brought_together(ops: list[Op], runs: list[list[Op]]) -> list[Op]:
     return ordered
 
 
-def _gathering_counter(loop: Op, aliasing: Aliasing) -> Counter | None:
+def _from_tables(program: Program) -> set[Op]:
+    """The gathers that will be one permute each, and so are better left alone."""
+    gathers = [op for op in program.walk() if op.code == "load" and is_gather(op.operands[0])]
+    ranges = Ranges(program) if gathers else None
+    return {op for op in gathers if ranges and table_of(op.operands[0], ranges, program.vectors)}
+
+
+def _gathering_counter(loop: Op, aliasing: Aliasing, looked_up: set[Op]) -> Counter | None:
     """The counter of a small innermost loop that gathers, if it goes up by one."""
     counter = counter_of(loop)
     body = loop.regions[1]
     if not counter or contains(body.ops, "while") or len(list(walk(body.ops))) > LARGEST_BODY:
         return None
     type = counter.variable.type
-    gathers = any(may_be_in_a_run(op, aliasing) for op in body.ops)
+    gathers = any(may_be_in_a_run(op, aliasing) for op in body.ops if op not in looked_up)
     return counter if counter.counts_up and gathers and counter.amount == Constant(type, 1) else None
 
 

@@ -17,18 +17,21 @@ from ...analysis.flow import condition_of, phi_operands
 from ...analysis.lane_patterns import LanePatterns, stretches, windows
 from ...analysis.ranges import Ranges
 from ...analysis.slices import following, sources_in
+from ...analysis.tables import table_of
 from ...analysis.thread_indices import SMALL_INDEX
 from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, walk
 from ...ir.operations import COMPARISONS, OPERATIONS, POINTER_STEPS, accesses_memory, is_pure
+from ...ir.pointers import is_in_own_copies
 from ...ir.types import BOOL, is_pointer, scalar_of, target_of
 from ...ir.vectors import Vectors
 
 SCALAR, VECTOR = 0.25, 0.4  # Cycles to issue one simple instruction of each kind.
 LOAD, STORE = 0.5, 1.0  # The same for an access, with its guard.
 GATHER, SCATTER = 1.4, 1.8  # For each lane.
+FAR_APART = 3  # How much dearer a scatter is whose lanes are blocks, each in its own part of a large array.
 IN_A_RUN = 0.22  # The share of a gather's cost that is left where each lane takes several neighbours at once.
 MISPREDICTION = 16  # The cycles that a branch costs when the CPU guesses it wrongly.
 FLOAT_LATENCY = 4
@@ -128,7 +131,7 @@ class Pricing:
     ) -> None:
         self.facts = facts
         self.vectors = facts.program.vectors
-        self.lanes = grouping.lanes
+        self.lanes, self.along = grouping.lanes, grouping.along
         self.uniformity = LaneUniformity(facts.program, loop, grouping, facts.ranges)
         self.patterns = LanePatterns(self.uniformity)
         self.thread_loop = thread_loop or self._each_thread_in_turn
@@ -191,13 +194,23 @@ class Pricing:
         distances = self.patterns.distances_of(pointer)
         if distances and not any(distances) and not self.uniformity.is_uniform(pointer):
             distances = [lane * size for lane in range(self.lanes)]  # The lanes' own arrays are interleaved.
+        if distances is None and not is_store and (table := self._table_of(pointer)):
+            return self.vectors.registers_for(len(table), size) * (LOAD + VECTOR * self._registers(op.result))
         cycles = access_cycles(distances, size, is_store, self.lanes, self.vectors)
 
         anchor = op.code, displacement(pointer, self.facts.affine).anchor
         has_neighbours = anchor in anchors or self.facts.steps_by_one(pointer, counter)
         anchors.add(anchor)
         in_a_run = IN_A_RUN * access_cycles(None, size, is_store, self.lanes, self.vectors)
-        return min(cycles, in_a_run) if has_neighbours else cycles
+        if has_neighbours:
+            return min(cycles, in_a_run)
+        is_far = is_store and self.along == "blocks" and distances is None and not is_in_own_copies(pointer)
+        return cycles * (FAR_APART if is_far else 1)
+
+    def _table_of(self, pointer: Operand) -> range | None:
+        return table_of(
+            pointer, self.facts.ranges, self.vectors, lambda part: not self.uniformity.is_uniform(part)
+        )
 
     def _branch(self, op: Op, counter: Operand | None) -> float:
         """Where lanes diverge, a side runs if any lane takes it."""

@@ -130,16 +130,19 @@ class _Packer:
         return self.periods[value]
 
     def _period_of_column(self, op: Op) -> int:
-        """The period of `threadIdx.x % 16` or the like, in a block of one row. For anything else, 0."""
-        if op.code not in ("rem", "and") or self.block[1] > 1 or not isinstance(op.operands[1], Constant):
+        """The period of `threadIdx.x % 16` or the like, or else 0. Several rows must all start alike."""
+        if op.code not in ("rem", "and") or not isinstance(op.operands[1], Constant):
             return 0
         index, period = op.operands[0], int(op.operands[1].value) + (op.code == "and")
         if op.result.type.size < 4 or period <= 0 or period.bit_count() != 1:
             return 0
         terms = AffineAnalysis(lambda value: value not in self.inside, bits=32).of(index).terms
-        is_linear = all(term not in self.inside for term in terms)
+        is_linear = all(term not in self.inside or self._period(term) == 1 for term in terms)
         is_column = is_linear and (op.code == "and" or self.ranges.of(index)[0] >= 0)
-        return max(period, LANES) if is_column else 0
+        if self.block[1] == 1:
+            return max(period, LANES) if is_column else 0
+        is_alike = terms.get(nodes.THREAD_INDEX[1], 0) % period == 0 and nodes.THREAD_RANK not in terms
+        return self.block[0] if is_column and is_alike else 0
 
     def _pack(
         self,

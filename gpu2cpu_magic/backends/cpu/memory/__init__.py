@@ -6,6 +6,7 @@ lane_accesses.py   quicker ones, chosen by how its lanes lie in memory
 runs.py            several neighbouring accesses made as one
 unsorted.py        runs that stay in the order of memory
 shuffling.py       a few vector loads or stores, with the shuffles that sort their elements
+tables.py          gathers from a table that fits in a few registers
 gathers.py         the instruction sequences for lanes that lie anywhere
 lane_atomics.py    the atomics of a whole vector
 atomics.py         the instruction sequences for atomic updates

@@ -7,6 +7,7 @@ With `t` for the thread's number:
     a[t * 100]           evenly spaced    one access for each lane, with one guard on the whole range
     a[t / 4], a[t % 4]   in a pattern     a vector access or two, and a fixed shuffle
     a[t ^ j]             a butterfly      one vector access, and a shuffle
+    a[b[t] & 31]         in a table       a load of the whole table, and a permute
     a[min(t, n)]         guessed          one vector access, if a test finds the lanes side by side after all
     a[t / 18 * n + t % 18]   in rows      one masked vector access for each row, after such a test
     a[b[t]]              anywhere         a gather or a scatter, guarded by one vector comparison
@@ -31,6 +32,7 @@ from .accesses import is_one_lane
 from .gathers import gather_out_of_line, load_each, store_each
 from .scattered import Positions, ScatteredAccess
 from .shuffling import load_windows, store_stretches
+from .tables import from_a_table
 
 WIDEST_STRIDE = 4  # Up to this many elements apart, loading the gaps too is quicker than gathering.
 
@@ -52,7 +54,7 @@ class LaneAccess(ScatteredAccess):
             return self._in_a_pattern(*spread)
         if allocation.has_one_start and (pair := self._as_butterfly()):
             return self._butterfly(*pair)
-        return self._scattered()
+        return from_a_table(self) or self._scattered()
 
     def _evenly_spaced(self, first: ir.Value, stride: int) -> Values:
         """An access whose lanes' offsets are `first`, `first + stride` and so on."""
