@@ -20,7 +20,7 @@ __global__ void kernel(int n, const int *in, int *out, float *sums, int *tally) 
 
 
 class RandomPlans:
-    STYLES = ("network", "tile", "nest", "rows", "pixels", "halo", "march", "scatter", "members")
+    STYLES = ("network", "tile", "nest", "rows", "pixels", "halo", "march", "scatter", "members", "tables")
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -238,6 +238,27 @@ class RandomPlans:
     {self.pick("", "if (a & 1)", "if (g < n)")} (({type} *)out)[g] = make_{type}({", ".join(members)});
     b = {self.pick(1, "p.y")};
     out += 4 * int(gridDim.x * blockDim.x * blockDim.y) - 6 * g - 6;  // So the last two results go past."""
+
+    def tables(self):
+        """Gathers from a few elements, some at an array's end, in a loop with a varying start."""
+        self.block = self.pick((16, 4, 1), (32, 1, 1), (8, 8, 1), (20, 1, 1))
+        size, step = self.pick(4, 8, 16, 32, 64), self.pick(1, 2, 4)
+        row = self.pick("threadIdx.y & 3", "3", "threadIdx.x & 3", "n & 3")
+        reads = [
+            f"b += tile[{row}][k % {size}];",
+            f"b += tile[{row}][(unsigned)a % {size - 1}u + 1] * k;",
+            f"b += in[{self.pick(0, 'n', INPUTS - size, INPUTS - 3)} + (a & {size - 1})];",
+            f"b += (in + 9)[(signed char)(a + k) % {min(size, 9)}];",
+            f"{{ int4 v = *(int4 *)&tile[{row}][4 * k % {size}]; b += v.x - 2 * v.y + v.z * v.w; }}",
+            f"if (k - first < (int)threadIdx.y + n) b += tile[1][(k - first) % {size}];",
+            "if (n > 5) b += n; if (blockIdx.x) b += tile[0][1];",
+        ]
+        chosen = [self.pick("", "", "if (a & 2)") + read for read in self.random.sample(reads, 3)]
+        return f"""__shared__ __align__(16) int tile[4][{size}];
+    for (int i = t; i < {4 * size}; i += {prod(self.block)}) tile[i / {size}][i % {size}] = in[i];
+    __syncthreads();
+    const int first = {step} * t;
+    for (int k = first; k < first + {self.pick(1, 7, 8, 16)}; k += {step}) {{ {" ".join(chosen)} }}"""
 
     def scatter(self):
         """Atomics of one kind, which each core may make in its own copy."""

@@ -85,6 +85,8 @@ def _select(op: Op, builder: Builder) -> Operand | None:
         is_least = (test.code in ("lt", "le")) == (chosen == test.operands[0])
         if not scalar_of(chosen.type).is_float:
             return builder.compute("min" if is_least else "max", *test.operands)
+    if (total := _conditional_sum(condition, chosen, otherwise, builder)) is not None:
+        return total
     if otherwise in (FALSE, condition):
         return builder.compute("and", condition, chosen)
     if chosen in (TRUE, condition):
@@ -94,6 +96,21 @@ def _select(op: Op, builder: Builder) -> Operand | None:
     if otherwise == TRUE:
         return builder.compute("or", builder.compute("not", condition), chosen)
     return None
+
+
+def _conditional_sum(condition: Operand, chosen: Operand, total: Operand, builder: Builder) -> Operand | None:
+    """Sums the uniform part of `if (w < warp) total += counts[w]` apart from the lanes (reassociation)."""
+    addition, type = defined_by(chosen, "add"), total.type
+    if not addition or addition.operands[0] != total or not lane_count(type) or scalar_of(type).is_float:
+        return None
+    amount = addition.operands[1]
+    if lane_count(condition.type) or lane_count(amount.type):
+        return None
+    amount = builder.compute("select", condition, amount, zero(amount.type))
+    earlier = defined_by(total, "add")
+    if earlier and not lane_count(earlier.operands[1].type):
+        total, amount = earlier.operands[0], builder.compute("add", earlier.operands[1], amount)
+    return builder.compute("add", total, amount)
 
 
 def _conversion(op: Op, builder: Builder) -> Operand | None:
