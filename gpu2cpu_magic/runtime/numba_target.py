@@ -20,7 +20,7 @@ from ..forks import compiling
 from ..interrupts import interrupts_deferred
 from ..ir.nodes import Program
 from ..passes.options import Options
-from .cpu.compiled import CompiledKernel, _load
+from .cpu.compiled import CompiledKernel, load_code
 from .cpu.native import load_printf, native
 
 NUMBA = "numba"
@@ -64,7 +64,7 @@ def compile_with_numba(program: Program) -> CompiledKernel:
             message = f"Numba cannot compile the translation of {program.kernel.name}"
             notes = (getattr(error, "msg", None) or str(error), "the target cpu can run it")
             raise CompileError(Diagnostic(message, program.kernel.span, "unsupported", notes=notes)) from None
-        loaded, record = _load(_jump_to(function.address), manifest)
+        loaded, record = load_code(_jump_to(function.address), manifest)
     return CompiledKernel(manifest, record, loaded, hash(text), seconds)
 
 

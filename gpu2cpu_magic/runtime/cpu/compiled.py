@@ -64,11 +64,11 @@ def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Com
         description, _, code = entry.partition(b"\n")
         seconds, fields = json.loads(description)
         manifest = _read_manifest(fields, spans, source)
-        loaded, record = _load(code, manifest)
+        loaded, record = load_code(code, manifest)
     return CompiledKernel(manifest, record, loaded, hash(code), seconds)
 
 
-def _load(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
+def load_code(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
     """Loads machine code after the routines that it calls, and describes it for the routine that launches."""
     native()
     gather_output = load_printf() if manifest.prints else 0
