@@ -144,3 +144,14 @@ def test_guards_that_were_merged_still_catch_either_end(first):
             kernel[1, 16](*arguments)
     assert out.tolist() == [13 - (first < 0), *[13] * 14, 13 - (first > 40)]
     assert "guards by the ends" in remarks(kernel, "merge_guards")
+
+
+@pytest.mark.parametrize("length", [16, 11])
+@pytest.mark.filterwarnings("ignore::gpu2cpu_magic.KernelWarning")
+def test_a_small_table_is_looked_up_and_gives_zero_past_its_end(length):
+    kernel = compiled("""__global__ void k(const unsigned char *codes, const float *levels, float *out) {
+        out[threadIdx.x] = levels[codes[threadIdx.x] >> 4];
+    }""")
+    codes, levels = np.arange(0, 256, 4, dtype=np.uint8)[::-1].copy(), np.arange(1, 17, dtype=np.float32)
+    kernel[1, 64](codes, levels[:length], out := np.zeros(64, np.float32))
+    assert np.array_equal(out, np.where(codes >> 4 < length, levels[codes >> 4], 0))
