@@ -120,6 +120,7 @@ def test_a_subscript_may_be_negative_inside_its_array_and_a_pointer_may_be_null(
 def test_integers_wrap_and_every_division_and_shift_has_a_result(type, dtype):
     expressions = [f"a {sign} b" for sign in ("/", "%", "<<", ">>")]
     expressions += ["a + 1 > a", "a * b / 3", "(a * b * a + a * b * b) % 7", "-a >> 1", "a / -1", "a - b < 0"]
+    expressions += ["abs(a) / 3"] if dtype is np.int8 else []
     stores = "".join(f"*out++ = {expression}; " for expression in expressions)
     source = f"""__global__ void k(const {type} *pairs, {type} *out) {{
         {type} a = pairs[2 * threadIdx.x], b = pairs[2 * threadIdx.x + 1];

@@ -238,6 +238,8 @@ class PythonExpressions(Writer):
         found = self.ranged(operand) if type.size <= source.size else self.exact(operand)
         if type is U64:
             return _full_range(U64, call("uint64", found.text))
+        if source.is_signed and source.size < min(type.size, 4):  # Numba's `-` and `abs` would not widen it.
+            found = found._replace(text=call("int32", found.text))
         return found._replace(is_plain=found.is_plain and type.size >= max(source.size, 4))
 
     def _wrapping(self, node: Node, type: Scalar) -> Ranged:
