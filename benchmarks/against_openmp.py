@@ -26,7 +26,7 @@ from gpu2cpu_magic.runtime.cores import device_name, usable_cores
 
 from . import opencl
 from .cases import Case
-from .suites import SUITES, TEACHING, Suite
+from .suites import SUITES, TEACHING, UNSEEN, Suite
 
 HERE = Path(__file__).parent
 ROUNDS, SECONDS_PER_ROUND = 5, 0.1
@@ -96,7 +96,7 @@ def compare(case: Case, ours: Callable[[], object], peers: dict, runs: int) -> R
     }
     columns = "".join(f"{speeds[name] * our_time * 1e3:10.2f}{speeds[name]:7.2f}x" for name in peers)
     print(
-        f"{case.name:17}{our_time * 1e3:8.2f}{columns}",
+        f"{case.name:19}{our_time * 1e3:6.2f}{columns}",
         *(f" {name} DIFFERS" for name in differing),
         flush=True,
     )
@@ -125,7 +125,8 @@ def run_suite(suite: Suite, names: list[str], runs: int, folder: Path) -> list[R
         peers |= {
             name: peer for name, queue in queues.items() if (peer := opencl.launcher(queue, cuda, case))
         }
-        rows.append(compare(case, partial(module[case.name][case.grid, case.block], *case.args), peers, runs))
+        launch = module[case.name][case.grid, case.block, 0, case.shared_bytes]
+        rows.append(compare(case, partial(launch, *case.args), peers, runs))
     print_mean("geometric mean", rows)
     return rows
 
@@ -138,12 +139,13 @@ def main() -> int:
 
     os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
     print(f"Both sides use the {device_name()}. Ours plans for {vectors().name}.")
+    every = [*SUITES, UNSEEN]
     with tempfile.TemporaryDirectory() as folder:
-        rows = {suite: run_suite(suite, asked.kernels, asked.runs, Path(folder)) for suite in SUITES}
+        rows = {suite: run_suite(suite, asked.kernels, asked.runs, Path(folder)) for suite in every}
     print()
-    for title, suites in ("the first two sets", TEACHING), ("all sets", SUITES):
+    for title, suites in ("the first two sets", TEACHING), ("all sets", every):
         print_mean(title, [row for suite in suites for row in rows[suite]])
-    return 0 if all(is_right for suite in SUITES for _, is_right in rows[suite]) else 1
+    return 0 if all(is_right for suite in every for _, is_right in rows[suite]) else 1
 
 
 if __name__ == "__main__":

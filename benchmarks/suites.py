@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from . import cases, idiom_cases, real_cases
+from . import cases, idiom_cases, real_cases, unseen_cases
 
 
 class Suite(NamedTuple):
@@ -19,4 +19,5 @@ TEACHING = [
 ]
 REAL = Suite("real workloads", "real_kernels.cu", "real_openmp.c", real_cases.cases)
 SUITES = [*TEACHING, REAL]
+UNSEEN = Suite("unseen kernels", "unseen_kernels.cu", "unseen_openmp.c", unseen_cases.cases)
 IDIOMS = Suite("idioms", "idioms.cu", "", idiom_cases.cases)
