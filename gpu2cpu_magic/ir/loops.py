@@ -28,6 +28,13 @@ class Counter:
         return self.step.operands[1]
 
     @property
+    def length(self) -> int:
+        """The 32 of `for (i = start; i < start + 32; ...)`. For any other kind of limit, 0."""
+        end = defined_by(self.limit, "add")
+        length = end.operands[1] if end and end.operands[0] == self.start else None
+        return max(int(length.value), 0) if isinstance(length, Constant) else 0
+
+    @property
     def counts_up(self) -> bool:
         """Whether it has 32 bits, and the form `variable < limit; variable += amount`."""
         return self.variable.type in (I32, U32) and (self.test.code, self.step.code) == ("lt", "add")

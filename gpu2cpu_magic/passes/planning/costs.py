@@ -62,11 +62,8 @@ def iterations_of(loop: Op, ranges: Ranges) -> float:
 
 def _fixed_length(counter: Counter) -> int:
     """The iterations of a loop such as `for (k = first; k < first + 4; k++)`. For any other, 0."""
-    end = defined_by(counter.limit, "add")
-    if not end or end.operands[0] != counter.start or not isinstance(counter.amount, Constant):
-        return 0
-    length = end.operands[1]
-    return max(int(length.value // max(counter.amount.value, 1)), 0) if isinstance(length, Constant) else 0
+    step = counter.amount
+    return int(counter.length // max(step.value, 1)) if isinstance(step, Constant) else 0
 
 
 def access_cycles(

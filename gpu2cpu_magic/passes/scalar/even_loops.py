@@ -17,7 +17,6 @@ from ...ir.nodes import (
     Region,
     Value,
     clone,
-    defined_by,
     regions_within,
     walk,
     zero,
@@ -64,25 +63,18 @@ def even_loops(program: Program) -> PassResult:
 
 
 def _shares_out(loop: Op) -> Counter | None:
-    """The counter of a small innermost `for (i = start; i < constant; i += constant)`."""
+    """The counter of a small innermost loop with a constant step, and a constant limit or length."""
     counter = counter_of(loop)
     if not counter or not counter.counts_up or isinstance(counter.start, Constant):
         return None
     if counter.test.result in used_in(loop.regions[1].ops) | {*loop.regions[0].yielded[1:]}:
         return None
-    length = _length(counter)
+    length = counter.length
     is_fixed = (length or isinstance(counter.limit, Constant)) and isinstance(counter.amount, Constant)
     is_plain = not contains(loop.regions[1].ops, "while") and not effects([loop]) & ~(
         Effect.READS | Effect.WRITES
     )
     return counter if is_fixed and is_plain and (length or fits_budget(loop, copies=4)) else None
-
-
-def _length(counter: Counter) -> int:
-    """The 32 of `for (i = start; i < start + 32; ...)`. For any other kind of limit, 0."""
-    end = defined_by(counter.limit, "add")
-    length = end.operands[1] if end and end.operands[0] == counter.start else None
-    return max(int(length.value), 0) if isinstance(length, Constant) else 0
 
 
 def _rounds(counter: Counter, ranges: Ranges) -> tuple[int, bool] | None:
@@ -91,8 +83,8 @@ def _rounds(counter: Counter, ranges: Ranges) -> tuple[int, bool] | None:
     if first < 0 or not 0 < step < SMALL_INDEX or limit >= SMALL_INDEX:
         return None
     fewest, most = len(range(last, limit, step)), len(range(first, limit, step))
-    if length := _length(counter):
-        most = fewest = len(range(0, length, step))
+    if counter.length:
+        most = fewest = len(range(0, counter.length, step))
     return (fewest, most > fewest) if 0 < fewest <= MOST_ITERATIONS and most <= fewest + 1 else None
 
 
