@@ -2,7 +2,8 @@
 
     python -m benchmarks.latency
 
-Where `nvcc` is installed, each kernel's wait is set beside the time that `nvcc -c` takes for it.
+Where `nvcc` is installed, each kernel's wait is set beside the time that `nvcc -c` takes for it. Both
+get the same text: its set's file, without the other kernels.
 """
 
 import os
@@ -21,7 +22,7 @@ from pathlib import Path
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from .cases import cases
+from .suites import SUITES, UNSEEN, Suite
 
 WARM_UP = "__global__ void scale(int n, float a, float *x) { if (threadIdx.x < n) x[threadIdx.x] *= a; }"
 RECURSIVE = """
@@ -34,6 +35,11 @@ FIRST_USES = {
     "resumable threads": f"g.compile({RECURSIVE!r}).collatz[1, 256](x)",
 }
 REPEATS = 3
+KERNEL = re.compile(
+    r"^__global__ void\s+(?:__launch_bounds__\(.*?\)\s+)?(\w+)\(.*?^}\n", re.MULTILINE | re.DOTALL
+)
+
+Row = tuple[float, ...]  # Our seconds, nvcc's, and their ratio.
 
 
 def seconds(run: Callable[[], object]) -> float:
@@ -48,17 +54,19 @@ def run_cells(shell: InteractiveShell, *cells: str) -> None:
             shell.run_cell(cell).raise_error()
 
 
-def source_of(name: str) -> str:
-    text = (Path(__file__).parent / "kernels.cu").read_text()
-    (kernel,) = re.findall(rf"^__global__ void {name}\(.*?^}}\n", text, re.MULTILINE | re.DOTALL)
-    return "".join(re.findall(r"^#define .*\n", text, re.MULTILINE)) + kernel
+def source_of(name: str, suite: Suite) -> str:
+    text = (Path(__file__).parent / suite.kernels).read_text()
+    source = KERNEL.sub(lambda kernel: kernel[0] if kernel[1] == name else "", text)
+    if not re.search(r"\b(__)?half2?\b", re.sub("//.*", "", source)):  # nvcc is slow to read this header.
+        source = source.replace("#include <cuda_fp16.h>\n", "")
+    return source
 
 
 def nvcc_seconds(source: str, folder: Path) -> float:
     if not shutil.which("nvcc"):
         return float("nan")
     (folder / "kernel.cu").write_text(source)
-    return seconds(partial(subprocess.run, ["nvcc", "-c", "kernel.cu"], cwd=folder, check=True))
+    return seconds(partial(subprocess.run, ["nvcc", "-w", "-c", "kernel.cu"], cwd=folder, check=True))
 
 
 def first_use_seconds(use: str, folder: Path) -> float:
@@ -68,12 +76,34 @@ def first_use_seconds(use: str, folder: Path) -> float:
     return seconds(partial(subprocess.run, [sys.executable, "-c", script], env=environment, check=True))
 
 
+def print_heading(title: str) -> None:
+    print(f"\n{title:24}{'ours, s':>10}{'nvcc -c, s':>12}{'ratio':>8}")
+
+
+def print_row(name: str, row: Row) -> None:
+    print("{:24}{:10.2f}{:12.2f}{:8.2f}".format(name, *row), flush=True)
+
+
 def print_first_uses(folder: Path) -> None:
     theirs = statistics.median(nvcc_seconds("__global__ void empty() {}", folder) for _ in range(REPEATS))
-    print(f"\n{'a new process':24}{'ours, s':>10}{'nvcc -c, s':>12}{'ratio':>8}")
+    print_heading("a new process")
     for name, use in FIRST_USES.items():
         ours = statistics.median(first_use_seconds(use, folder) for _ in range(REPEATS))
-        print(f"{name:24}{ours:10.2f}{theirs:12.2f}{ours / theirs:8.2f}", flush=True)
+        print_row(name, (ours, theirs, ours / theirs))
+
+
+def median_wait(suite: Suite, shell: InteractiveShell, folder: Path) -> Row:
+    """Prints the time from each kernel's cell to its first result, and gives the medians."""
+    print_heading(suite.title)
+    rows = []
+    for case in suite.cases():
+        shell.user_ns["case"], source = case, source_of(case.name, suite)
+        launch = f"{case.name}[case.grid, case.block, 0, case.shared_bytes](*case.args)"
+        ours = seconds(partial(run_cells, shell, f"%%cuda2cpu\n{source}", launch))
+        theirs = nvcc_seconds(source, folder)
+        rows.append((ours, theirs, ours / theirs))
+        print_row(case.name, rows[-1])
+    return tuple(map(statistics.median, zip(*rows, strict=True)))
 
 
 def main(folder: Path) -> None:
@@ -90,15 +120,10 @@ def main(folder: Path) -> None:
         print(f"a repeated launch of {grid} x 256 threads: {statistics.median(times) / 2000 * 1e6:.1f} µs")
     print_first_uses(folder)
 
-    print(f"\n{'cell to result':16}{'ours, s':>10}{'nvcc -c, s':>12}{'ratio':>8}")
-    rows = []
-    for case in cases():
-        shell.user_ns["case"], source = case, source_of(case.name)
-        cells = f"%%cuda2cpu\n{source}", f"{case.name}[case.grid, case.block](*case.args)"
-        ours, theirs = seconds(partial(run_cells, shell, *cells)), nvcc_seconds(source, folder)
-        rows.append((ours, theirs, ours / theirs))
-        print(f"{case.name:16}{ours:10.2f}{theirs:12.2f}{ours / theirs:8.2f}", flush=True)
-    print("{:16}{:10.2f}{:12.2f}{:8.2f}".format("median", *map(statistics.median, zip(*rows, strict=True))))
+    medians = {suite.title: median_wait(suite, shell, folder) for suite in [*SUITES, UNSEEN]}
+    print_heading("the median kernel")
+    for title, row in medians.items():
+        print_row(title, row)
 
 
 if __name__ == "__main__":
