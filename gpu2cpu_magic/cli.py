@@ -135,7 +135,7 @@ def _run(
             with built_by_nvcc(inputs, settings, target) as native:
                 return ending(*native.run(words, None))
     options = _options(flags) if flags.disable or checks or flags.target == "numba" else None
-    with builder(settings, show) as build:
+    with builder(settings, show, is_checked=checks is not None) as build:
         program = build.build(inputs)
     return run_in_terminal(worker, program, words, options, checks)
 

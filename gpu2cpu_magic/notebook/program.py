@@ -50,7 +50,7 @@ def build(
     files: Sequence[Input], first: Unit, settings: Settings, options: Options, needs_main: bool
 ) -> BuiltProgram:
     """Compiles and links the files. `first` is the first one's device code, which has been read already."""
-    with builder(settings, warn) as tools:
+    with builder(settings, warn, is_checked=options.observer == "check") as tools:
         executable = tools.build(files, needs_main, first)
     modules = {key: module_of(unit, options) for key, unit in tools.units.items()}
     return BuiltProgram(executable, modules, options)

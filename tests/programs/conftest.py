@@ -34,10 +34,10 @@ def build():
     """Source text, as the file `main.cu`, to an executable and the warnings."""
 
     @cache
-    def build(source):
+    def build(source, is_checked=False, needs_main=True):
         warnings = []
-        with builder(Settings(), warnings.append) as tools:
-            return tools.build([Input("main.cu", source)]), tuple(warnings)
+        with builder(Settings(), warnings.append, is_checked) as tools:
+            return tools.build([Input("main.cu", source)], needs_main), tuple(warnings)
 
     return build
 
@@ -46,7 +46,7 @@ def build():
 def run_program(build):
     def run_program(source, options=None):
         worker = WorkerProcess(is_relayed=True)
-        executable, (*warnings,) = build(source)
+        executable, (*warnings,) = build(source, is_checked=bool(options and options.observer))
         ledger = ledger_for(options, warnings.append)
         worker.load(executable, ["main"], options)
         with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()):

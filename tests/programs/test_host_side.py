@@ -111,10 +111,45 @@ def test_a_file_in_utf_16_is_called_that(command, culprit, encoding, main):
 
 
 def test_each_file_of_the_runtime_is_in_one_part():
-    listed = [f"{name}.cpp" for part in runtime_library.PARTS.values() for name in part.split()]
+    listed = [f"{name}.cpp" for part in runtime_library.PARTS.values() for name in part.files.split()]
     assert sorted(listed) == sorted(
         str(file.relative_to(toolchain.HOST)) for file in toolchain.HOST.rglob("*.cpp")
     )
+
+
+@pytest.mark.parametrize("part", [part for part in runtime_library.PARTS if part != "core"])
+def test_each_function_of_a_part_brings_that_part_in(part):
+    files = runtime_library.PARTS[part].files.split()
+    source = "".join((toolchain.HOST / f"{name}.cpp").read_text() for name in files)
+    names = re.findall(r"^\w[\w *]+?(?:gpu2cpu::)?\b((?:cuda|cublas|register_)\w+)\(", source, re.MULTILINE)
+    assert names
+    for name in names:
+        assert runtime_library.parts_called_by(name.encode()) == ["core", part], name
+
+
+@pytest.mark.parametrize(
+    ("source", "is_checked", "is_watched"),
+    [
+        ("int main() { int *x; cudaMalloc(&x, 4); }", False, False),
+        ("int main() { int *x; cudaMalloc(&x, 4); }", True, True),
+        ("int main() { int *x; cudaMallocHost(&x, 4); }", False, True),
+        ("__managed__ int x; int main() { return x; }", False, True),
+    ],
+)
+def test_a_program_gets_only_the_parts_of_the_runtime_that_it_needs(build, source, is_checked, is_watched):
+    runtime = build(source, is_checked)[0].runtime
+    assert (b"gpu2cpu_note_launch" in runtime) == is_watched
+    assert b"cudaGraphLaunch" not in runtime
+
+
+def test_a_library_from_another_compiler_may_call_any_part_of_the_runtime(command):
+    (command.folder / "lib.c").write_text(
+        "int cudaGraphCreate(void **, unsigned); int make(void) { void *g; return cudaGraphCreate(&g, 0); }"
+    )
+    subprocess.run([*toolchain.compiler(), "-x", "c", "-fPIC", "-c", "lib.c"], cwd=command.folder, check=True)
+    subprocess.run(["ar", "rc", "libmake.a", "lib.o"], cwd=command.folder, check=True)
+    files = {"main.cu": 'extern "C" int make(); int main() { printf("%d", make()); }'}
+    assert command("nvcc", "main.cu", "-L.", "-lmake", "--run", files=files).stdout == "0"
 
 
 @pytest.mark.parametrize(("arguments", "no_alias"), [("a, a + 1, b", True), ("a, b, b + 1", False)])

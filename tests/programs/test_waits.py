@@ -49,10 +49,10 @@ def test_just_the_marked_lines_are_reported(run_program, monkeypatch, path, is_c
 def test_a_function_that_python_calls_is_watched(build):
     source = """__global__ void twice(float *x) { x[threadIdx.x] *= 2; }
         extern "C" void launch_only(float *x) { twice<<<1, 4>>>(x); }
-        extern "C" float too_soon(float *x) { twice<<<1, 4>>>(x); return x[1]; }
-        int main() {}"""
+        extern "C" float too_soon(float *x) { twice<<<1, 4>>>(x); return x[1]; }"""
     unit = read_device_code(Input("main.cu", source), Settings(), is_in_program=True)
-    launch_only, too_soon = host_functions(build(source)[0], unit, ["launch_only", "too_soon"], Options())
+    executable, _ = build(source, needs_main=False)
+    launch_only, too_soon = host_functions(executable, unit, ["launch_only", "too_soon"], Options())
     x = np.ones(4, np.float32)
     launch_only(x)
     with pytest.warns(KernelWarning, match="main.cu:3:.*host code reads x without waiting for twice"):

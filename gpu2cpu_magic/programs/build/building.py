@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -23,11 +24,12 @@ from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
 from .instances import Instances
 from .rewriting import removed_names, rewrite
-from .runtime_library import RuntimeLibrary
+from .runtime_library import PARTS, RuntimeLibrary, parts_called_by
 from .stubs import Stubs
 
 LANGUAGES = {".cu": "cu", ".c": "c", **dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")}
 LINKABLE = (".o", ".obj", ".a", ".so", ".dylib")
+MAY_NAME_LIBRARY = re.compile(r"-l(?!(m|dl|rt|pthread|gomp|stdc\+\+)$)|-Wl,|-Xlinker|.*\.(o|a|so|dylib)$")
 
 NVCC_MACROS = ["-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"]
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
@@ -101,9 +103,15 @@ def read_device_code(file: Input, settings: Settings, is_in_program: bool | None
 
 
 @contextmanager
-def builder(settings: Settings, warn: Callable[[Diagnostic], None]) -> Iterator["ProgramBuilder"]:
+def builder(
+    settings: Settings, warn: Callable[[Diagnostic], None], is_checked: bool = False
+) -> Iterator["ProgramBuilder"]:
+    """Only a program that is built with `is_checked` can be run under the checker."""
     with TemporaryDirectory(prefix="gpu2cpu-") as folder, ExitStack() as held:
-        yield ProgramBuilder(settings, warn, Path(folder), RuntimeLibrary(Path(folder), held))
+        runtime = RuntimeLibrary(Path(folder), held)
+        if is_checked:
+            runtime.start(["races"])
+        yield ProgramBuilder(settings, warn, Path(folder), runtime)
 
 
 class ProgramBuilder:
@@ -129,7 +137,7 @@ class ProgramBuilder:
         self, files: Sequence[Input], needs_main: bool = True, first: frontend.Unit | None = None
     ) -> Executable:
         """Compiles and links them all. `first` is the first file's device code, if that has been read."""
-        self._runtime.start()
+        self._runtime.start(["core"])
         self._device_code = {files[0]: first} if first else {}
         in_cuda = [file for file in files if self._language(file) == "cu"]
         if len(in_cuda) > 1:
@@ -262,7 +270,9 @@ class ProgramBuilder:
 
     def link(self, parts: Sequence[ObjectFile | Path], needs_main: bool = True) -> Executable:
         """Links the parts and our runtime into a shared library, and gathers their device code."""
-        built = Executable(b"", self._runtime.finish(any(map(_may_call_blas, parts))), {}, {})
+        flags = self._settings.compiler_flags + self._settings.linker_flags
+        self._runtime.start(_runtime_parts(parts, flags, needs_main))
+        built = Executable(b"", self._runtime.finish(), {}, {})
         paths = []
         for number, part in enumerate(parts):
             if isinstance(part, Path):
@@ -277,7 +287,6 @@ class ProgramBuilder:
         command = [*self._compiler, *toolchain.shared_library_flags(PROGRAM_FILE)]
         if needs_main:
             command.append(toolchain.REQUIRE_MAIN)
-        flags = self._settings.compiler_flags + self._settings.linker_flags
         output = self._folder / PROGRAM_FILE
         succeeded, said = toolchain.run_tool([*command, *paths, *flags, "-o", output], self._folder)
         if not succeeded:
@@ -287,9 +296,13 @@ class ProgramBuilder:
         return built
 
 
-def _may_call_blas(part: ObjectFile | Path) -> bool:
-    """An object file has the names of all that it calls. Another compiler's may be compressed."""
-    return isinstance(part, Path) or b"cublas" in part.machine_code
+def _runtime_parts(parts: Sequence[ObjectFile | Path], flags: Sequence[str], needs_main: bool) -> list[str]:
+    """The parts of the runtime that a program needs. What another compiler made may call any of them."""
+    ours = [part for part in parts if isinstance(part, ObjectFile)]
+    if len(ours) < len(parts) or any(map(MAY_NAME_LIBRARY.match, flags)):
+        return list(PARTS)
+    called = [name for part in ours for name in parts_called_by(part.machine_code)]
+    return called if needs_main else [*called, "races"]  # Arrays from Python are managed memory.
 
 
 def _pickled(unit: frontend.Unit) -> bytes:

@@ -1,13 +1,16 @@
 """The CUDA runtime in `host/`, as a shared library. It is built once, and kept in the disk cache.
 
-That is most of the first program's wait. So its parts are compiled side by side, while the program itself is,
-and cuBLAS only once a program calls it. The parts are few, as each must read the C++ library's headers anew.
+That is most of the first program's wait. So, as with an archive, a program gets only the parts that it calls,
+and they are compiled while the program itself is. The parts are few, as each must read the C++ library's
+headers anew.
 """
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable
 from contextlib import ExitStack
 from enum import IntEnum
 from pathlib import Path
+from typing import NamedTuple
 
 from ...backends.cpu import layout
 from ...diagnostics import CompileError, Diagnostic
@@ -17,16 +20,35 @@ from ..executable import PROGRAM_FILE, RUNTIME_FILE
 from ..protocol import HEAP_TAG, Prepared
 from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
 
-# The first two take about as long as each other.
+
+class Part(NamedTuple):
+    """Files that are compiled together, and a pattern for the names by which a program calls them."""
+
+    files: str
+    names: bytes
+
+
 PARTS = {
-    "launches": "allocation errors heap kernels launch streams races/ordering",
-    "copies": """checks copies crashes device start
-        races/imports races/races races/sampling races/system_calls races/watch""",
-    "blas": "blas",
+    "core": Part(
+        """absent allocation checks copies crashes device errors heap kernels launch start streams
+        races/ordering""",
+        b"",  # Every program needs it.
+    ),
+    "races": Part(
+        "races/host_memory races/imports races/races races/sampling races/system_calls races/watch",
+        b"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister|register_managed_variable",
+    ),
+    "graphs": Part("graphs", b"cudaGraph|cudaStream(Begin|End|Is)Captur"),
+    "blas": Part("blas", b"cublas"),
 }
-USUAL_PARTS = ("launches", "copies")
 # -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
-FLAGS = ["-c", "-std=gnu++17", "-Og", "-fPIC", "-pipe", "-pthread", f"-I{HOST}", f"-I{INCLUDE}"]
+FLAGS = ["-c", "-std=gnu++17", "-Og", "-fPIC", "-fvisibility-inlines-hidden", "-pipe", "-pthread"]
+FLAGS += [f"-I{HOST}", f"-I{INCLUDE}"]
+
+
+def parts_called_by(machine_code: bytes) -> list[str]:
+    """The parts that an object file needs. It has the names of all that it calls."""
+    return [name for name, part in PARTS.items() if re.search(part.names, machine_code)]
 
 
 def _layout_header() -> str:
@@ -62,7 +84,7 @@ class RuntimeLibrary:
         self._version = repr((self._header, self._compiler, stamps))
         self._objects: dict[str, bytes | Tool] = {}  # Each part's machine code, or else its compiler.
 
-    def start(self, parts: Sequence[str] = USUAL_PARTS) -> None:
+    def start(self, parts: Iterable[str]) -> None:
         """Starts to compile those of the parts that the disk cache lacks, and does not wait."""
         for part in parts:
             if part not in self._objects:
@@ -70,20 +92,20 @@ class RuntimeLibrary:
 
     def _start_compiler(self, part: str) -> Tool:
         source = self._folder / f"runtime-{part}.cpp"
-        source.write_text(self._header + "".join(f'#include "{name}.cpp"\n' for name in PARTS[part].split()))
+        includes = [f'#include "{name}.cpp"\n' for name in PARTS[part].files.split()]
+        source.write_text(self._header + "".join(includes))
         command: list[str | Path] = [*self._compiler, *FLAGS, source, "-o", self._object_path(part)]
         return self._held.enter_context(Tool(command, self._folder))
 
     def _object_path(self, part: str) -> Path:
         return self._folder / f"runtime-{part}.o"
 
-    def finish(self, needs_blas: bool) -> bytes:
-        """Waits for the parts, and gives the library that they make."""
-        parts = list(PARTS if needs_blas else USUAL_PARTS)
+    def finish(self) -> bytes:
+        """Waits for the parts that were started, and gives the library that they make."""
+        parts = [part for part in PARTS if part in self._objects]
         key = self._version + repr(parts)
         if library := disk_cache.fetch(key):
             return library
-        self.start(parts)
         paths, output = list(map(self._object_file, parts)), self._folder / RUNTIME_FILE
         command: list[str | Path] = [
             *self._compiler,

@@ -81,9 +81,10 @@ class Stubs:
         for name in self._variables:
             if word_in(name) in names_on_host:
                 size = unit.variable(name).content.size
-                details = f"{size}, {c_string(f'{self.key}:{name}')}, {int(name in unit.managed_names)}"
+                key = c_string(f"{self.key}:{name}")
+                register = "register_managed_variable" if name in unit.managed_names else "register_variable"
                 lines.append(_same_size(name, size))
-                lines.append(f"::gpu2cpu::register_variable({address_of(name)}, {details});")
+                lines.append(f"::gpu2cpu::{register}({address_of(name)}, {size}, {key});")
         return "\n".join(["", *lines, "}", ""])
 
     def _kernel_registration(self, number: int, name: str, program: Program) -> list[str]:

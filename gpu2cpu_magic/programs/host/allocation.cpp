@@ -3,7 +3,7 @@
 
 constexpr size_t PITCH_ALIGNMENT = 512;
 
-static void allocate_into(void **pointer, size_t bytes, Space space) {
+void gpu2cpu::allocate_into(void **pointer, size_t bytes, Space space) {
     out(pointer) = nullptr;
     if (bytes) *pointer = (void *)allocate(bytes, space).start;
 }
@@ -31,20 +31,6 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr *pointer, cudaExtent extent) {
     return cudaMallocPitch(&pointer->ptr, &pointer->pitch, extent.width,
                            saturated_product(extent.height, extent.depth));
 }
-
-cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
-    return api([&] {
-        if (flags != cudaMemAttachGlobal && flags != cudaMemAttachHost)
-            invalid("launch", "takes cudaMemAttachGlobal or cudaMemAttachHost as its flags");
-        allocate_into(pointer, bytes, Space::MANAGED);
-    });
-}
-
-cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) {
-    return api([&] { allocate_into(pointer, bytes, Space::PINNED); });
-}
-
-cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
 
 // ---- Freeing
 
@@ -173,15 +159,6 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
 }
 
 // ---- The host's own memory
-
-cudaError_t cudaHostRegister(void *pointer, size_t bytes, unsigned) {
-    return api([&] {
-        if (!pointer || !bytes || is_hidden(pointer)) invalid(nullptr, "needs some host memory");
-        if (overlaps_allocation(pointer, bytes))
-            refuse(cudaErrorHostMemoryAlreadyRegistered, nullptr, "was given memory that CUDA already knows");
-        adopt(pointer, bytes, Space::REGISTERED);
-    });
-}
 
 cudaError_t cudaHostUnregister(void *pointer) {
     return api([&] {

@@ -355,10 +355,7 @@ const char *gpu2cpu::variable_shadowed_at(const void *pointer) {
     return Address(pointer) - Address(shadow) < symbol.size ? strchr(symbol.key, ':') + 1 : "";
 }
 
-// The shadow of a __managed__ variable is the variable itself.
-void gpu2cpu::register_variable(const void *shadow, size_t size, const char *key, bool is_managed) {
-    symbols[shadow] = {key, size, is_managed ? bridge.variable(key, shadow) : 0};
-}
+void gpu2cpu::register_variable(const void *shadow, size_t size, const char *key) { symbols[shadow] = {key, size, 0}; }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes, size_t offset,
                                     cudaMemcpyKind kind, cudaStream_t stream) {

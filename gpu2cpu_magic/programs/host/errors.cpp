@@ -81,13 +81,13 @@ static cudaError_t attempt(Body body) {
 }
 
 cudaError_t query(Body body) {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     return attempt(body);
 }
 
 // A kernel's failure shows at the next call that uses the device, as a GPU would not have started it before.
 cudaError_t api(Body body) {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     is_sticky_error_known = sticky_error;
     if (!sticky_error) return attempt(body);
     flush_device_output();
@@ -97,7 +97,7 @@ cudaError_t api(Body body) {
 }
 
 cudaError_t cudaPeekAtLastError() {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     cudaError_t code = sticky_error && is_sticky_error_known ? sticky_error : last_error;
     if (code) bridge.fetched(code);
     return code;

@@ -183,7 +183,7 @@ extern "C" char *gpu2cpu_readable(const void *pointer) { return readable(pointer
 
 // A variable, a string or a NumPy array. It is at `memory` if that is given. Gives null if there is no room.
 extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constant, const void *memory) {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     try {
         Space space = is_constant ? Space::CONSTANT : Space::DEVICE;
         Allocation &made = memory ? adopt(memory, size, Space::MANAGED) : allocate(size, space);
@@ -197,7 +197,7 @@ extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constan
 }
 
 extern "C" void gpu2cpu_withdraw(const void *memory) {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     heap.live.erase((Address)memory);
     heap.table.clear();
 }

@@ -66,27 +66,10 @@ static void check_shape(const Kernel &kernel, const Configuration &shape) {
                 "cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize raises the limit");
 }
 
-// Adds a launch to a graph. The arguments are copied, as they are gone by the time that the graph runs.
-static void capture(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    auto room_for = [&kernel](int i) { return round_up(kernel.parameters[i].size, alignof(max_align_t)); };
-    std::vector<char> copies;
-    for (int i = 0; i < kernel.parameter_count; i++) {
-        size_t start = copies.size();
-        copies.resize(start + room_for(i));
-        if (arguments[i]) memcpy(&copies[start], arguments[i], kernel.parameters[i].size);
-    }
-    submit(shape.stream, [&kernel, shape, room_for, copies]() mutable {
-        std::vector<Address> addresses(kernel.parameter_count);
-        for (int i = 0, start = 0; i < kernel.parameter_count; start += room_for(i++))
-            addresses[i] = Address(&copies[start]);
-        run(kernel, shape, (const void *const *)addresses.data());
-    });
-}
-
 static void start(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     check_shape(kernel, shape);
     if (enqueue(shape.stream)) run(kernel, shape, arguments);
-    else capture(kernel, shape, arguments);
+    else capture_launch(kernel, shape, arguments);
 }
 
 void launch(Kernel &kernel, const void *const *arguments) {

@@ -181,7 +181,7 @@ static void report_latest_shapes() {
 }
 
 static void finish() {
-    std::lock_guard locked(the_lock);
+    Locked locked(the_lock);
     InsideRuntime inside;
     host_waits_for_device();
     if (!device_output.empty()) {

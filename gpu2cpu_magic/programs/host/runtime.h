@@ -1,10 +1,13 @@
 // CUDA's runtime API, for a program in the worker process. `runtime_library.py` compiles its files, after
 // a header that it makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
 // first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
+// A program that has no use for races/, graphs.cpp or blas.cpp is linked without them; see absent.cpp.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
 // Globals are written `*new T`, so that they outlive the program's own destructors, which may call us.
 #pragma once
+
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,9 +15,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
-#include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <utility>
@@ -40,6 +41,28 @@ class Body {
   private:
     const void *lambda;
     void (*call)(const void *lambda);
+};
+
+// These two are `std::recursive_mutex` and `std::lock_guard`, whose header is slower to read than any other here.
+class Mutex {
+  public:
+    Mutex() {
+        pthread_mutexattr_t settings;
+        pthread_mutexattr_init(&settings);
+        pthread_mutexattr_settype(&settings, PTHREAD_MUTEX_RECURSIVE);
+        pthread_mutex_init(&mutex, &settings);
+    }
+    void lock() { pthread_mutex_lock(&mutex); }
+    void unlock() { pthread_mutex_unlock(&mutex); }
+
+  private:
+    pthread_mutex_t mutex;
+};
+
+struct Locked {
+    explicit Locked(Mutex &mutex) : mutex(mutex) { mutex.lock(); }
+    ~Locked() { mutex.unlock(); }
+    Mutex &mutex;
 };
 
 // What Python provides. `bridge.py` has the same fields in the same order.
@@ -97,7 +120,7 @@ cudaError_t query(Body body);
 
 inline cudaError_t sticky_error;
 inline thread_local cudaError_t last_error;
-inline std::recursive_mutex &the_lock = *new std::recursive_mutex;
+inline Mutex the_lock;
 
 // The variable in which a call is to put its result.
 template <class T> T &out(T *pointer) {
@@ -215,10 +238,7 @@ void *pointer_argument(const Kernel &kernel, const void *const *arguments, int p
 
 // ---- streams.cpp
 
-using Work = std::function<void()>;
-
 bool is_capturing(cudaStream_t stream);
-void submit(cudaStream_t stream, const Work &work);
 bool enqueue(cudaStream_t stream);  // For work that is about to be done. Gives false if it must be captured.
 void destroy_handles();
 Word nanoseconds();
@@ -231,8 +251,33 @@ inline void untimed(Body body) {
     nanoseconds_untimed += nanoseconds() - started;
 }
 
+// ---- graphs.cpp
+
+// A lambda that a graph keeps.
+struct Work {
+    virtual void run() const = 0;
+    virtual ~Work() = default;
+};
+
+template <class Lambda> struct WorkOf : Work {
+    WorkOf(const Lambda &lambda) : lambda(lambda) {}
+    void run() const override { lambda(); }
+    Lambda lambda;
+};
+
+void capture(cudaStream_t stream, const Work *work);  // The graph deletes it.
+void capture_launch(Kernel &kernel, const Configuration &shape, const void *const *arguments);
+void destroy_graphs();
+
+// Does the work at once, unless a graph is capturing the stream.
+template <class Lambda> void submit(cudaStream_t stream, const Lambda &work) {
+    if (enqueue(stream)) work();
+    else capture(stream, new WorkOf<Lambda>(work));
+}
+
 // ---- The rest
 
+void allocate_into(void **pointer, size_t bytes, Space space);
 void catch_crashes();
 
 // An interrupt stops a running kernel, so that `bridge.review` can say where it was, and then ends the program.

@@ -93,6 +93,7 @@ template <const char *const *table, class Name, class Stub, Stub stub> struct Re
 template <const char *const *table, class Name, class Stub, Stub stub>
 Kernel *Registered<table, Name, Stub, stub>::early = &kernel();
 
-void register_variable(const void *shadow, size_t size, const char *key, bool is_managed);
+void register_variable(const void *shadow, size_t size, const char *key);
+void register_managed_variable(const void *shadow, size_t size, const char *key);
 
 }

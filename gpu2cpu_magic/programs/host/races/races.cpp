@@ -166,7 +166,7 @@ void note_work(Footprint footprint) {
 
     Race race = {};
     {
-        std::lock_guard locked(watch_lock);
+        Locked locked(watch_lock);
         if (bridge.checks) race = races::race_with_other_streams(operation, timeline.clock);
         races::remember(std::move(operation));
     }
@@ -182,7 +182,7 @@ void note_lifetime(const Allocation &allocation, const char *verb) {
 }
 
 void forget_finished_work() {
-    std::lock_guard locked(watch_lock);
+    Locked locked(watch_lock);
     auto is_finished = [](const races::Operation &operation) { return has_host_waited_for(operation.epoch); };
     has_pending_work = false;
     for (auto &[slot, operations] : races::pending) {
@@ -192,7 +192,7 @@ void forget_finished_work() {
 }
 
 void stop_watching_pending_work() {
-    std::lock_guard locked(watch_lock);
+    Locked locked(watch_lock);
     for (auto &[slot, operations] : races::pending)
         for (races::Operation &operation : operations) operation.pages.clear();
 }
@@ -240,7 +240,7 @@ bool find_host_race(Address start, Address end, Action action, Address instructi
 void report_host_races() {
     size_t first, end;
     {
-        std::lock_guard locked(watch_lock);
+        Locked locked(watch_lock);
         end = races::found_count;
         first = std::exchange(races::reported_count, end);
     }

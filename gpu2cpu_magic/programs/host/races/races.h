@@ -1,5 +1,6 @@
 // Finds a missing wait: two uses of the same bytes, at least one a write, that nothing orders.
 //
+//     host_memory.cpp    gives out the memory that both the host and kernels can use.
 //     ordering.cpp       says what is ordered: happens-before, as vector clocks.
 //     races.cpp          keeps the work that the host has not waited for, and compares new work with it.
 //     watch.cpp          protects the pages that this work uses, to see the host touch them.
@@ -68,7 +69,7 @@ void add_pages(std::vector<PageRun> &runs, const Range &range, Action action, co
 void merge_pages(std::vector<PageRun> &runs);
 
 // The fault handler takes this lock, and not `the_lock`, which is held while the program's callbacks run.
-inline std::mutex watch_lock;
+inline Mutex watch_lock;
 inline std::atomic<bool> is_watching;  // Whether there are pages to protect, or races to report.
 inline bool is_in_host_function;
 
@@ -99,7 +100,7 @@ struct InsideRuntime {
     }
 };
 
-void run_host_function(Body function);
+void run_watched(Body function);  // A host function, in a checked run.
 
 // Gives true if the signal came from the watch, and the program can go on.
 bool handle_watch_signal(int signal, const siginfo_t &details, void *context);

@@ -253,12 +253,7 @@ void check_host_buffer(Address start, size_t size, Action action) {
     else set_shared_pages(false);
 }
 
-// A host function may tell the program that its stream has got this far, in ways that we cannot see. So it counts
-// as a wait, and what is left to watch is just the work that it is not ordered after.
-void run_host_function(Body function) {
-    flush_device_output();
-    host_waits_for(running_timeline->clock);
-    if (!bridge.checks) return function();
+void run_watched(Body function) {
     int depth = api_depth.exchange(0);
     is_in_host_function = true;
     close_pages();
