@@ -81,7 +81,7 @@ def may_be_in_a_run(op: Op, aliasing: Aliasing) -> bool:
     if op.code == "load" and not is_gather(pointer) and 0 < len(places) <= lane_count(pointer.type) // 2:
         return False  # Its lanes are in a few places, and a load and a shuffle will do.
     stride = lane_stride(pointer)
-    return stride is None or stride > element.size
+    return stride is None or abs(stride) > element.size
 
 
 @dataclass(slots=True)
@@ -132,7 +132,7 @@ class _Group:
             longest_run(self.vectors, self.width), max(lane_count(pointer.type), 4) * max(4 // self.width, 1)
         )
         if stride:
-            longest = min(longest, stride // self.width)
+            longest = min(longest, abs(stride) // self.width)
         while self.members:
             start = min(self.members)
             length = 1

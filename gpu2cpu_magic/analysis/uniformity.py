@@ -244,8 +244,11 @@ class LaneUniformity(Uniformity):
         return UNIFORM
 
     def _result_shape(self, op: Op) -> VectorShape:
-        if op.code in ("atomic", "shuffle", "call", "own_copy") or OPERATIONS[op.code].effect & Effect.OWN:
+        if op.code in ("atomic", "call", "own_copy") or OPERATIONS[op.code].effect & Effect.OWN:
             return VARYING
+        if op.code == "shuffle":  # With one source lane, it is a broadcast.
+            named, _, source = op.operands
+            return UNIFORM if self.is_uniform(named) and self.is_uniform(source) else VARYING
         if op.code == "ballot":
             return UNIFORM if self.is_uniform(op.operands[0]) else VARYING
         if op.code == "barrier_count":

@@ -18,6 +18,7 @@ from .lanes.narrow_types import narrow_types
 from .lanes.same_row import same_row
 from .lanes.vectorise import vectorise
 from .manager import Listener, Repeat, Step, run_steps, steps_in
+from .memory.atomic_runs import atomic_runs
 from .memory.block_guards import block_guards
 from .memory.check_alignment import check_alignment, doubtful_accesses
 from .memory.combine_atomics import combine_atomics
@@ -45,7 +46,9 @@ from .remarks import Remark
 from .scalar.even_loops import even_loops
 from .scalar.hoist import hoist
 from .scalar.one_counter import one_counter
+from .scalar.one_limit import one_limit
 from .scalar.simplify import simplify
+from .scalar.split_subscripts import split_subscripts
 from .scalar.unroll import unroll, unroll_filters
 from .thread_loops import has_barrier, thread_loops
 from .threads.hoist_parallel import hoist_parallel
@@ -113,7 +116,9 @@ PIPELINE: list[Step | Repeat] = [
         until=_is_long,
         at_most=10,
     ),
+    Step(split_subscripts),
     Step(hoist),
+    Step(one_limit),
     Step(even_loops),
     Step(simplify, if_changed_by=even_loops),
     Step(hoist, if_changed_by=even_loops),
@@ -174,6 +179,7 @@ PIPELINE: list[Step | Repeat] = [
     # Make the accesses and their guards cheaper.
     Step(combine_gathers),
     Step(combine_atomics),
+    Step(atomic_runs),
     Step(prefetch),
     Step(hoist_guards),
     Step(split_totals),

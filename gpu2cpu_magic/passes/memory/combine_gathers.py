@@ -106,8 +106,12 @@ def _iterations_together(loop: Op, counter: Counter, vectors: Vectors) -> int:
     return together
 
 
+def _longest_run_in(ops: list[Op], aliasing: Aliasing, vectors: Vectors) -> int:
+    return max(map(len, runs_in(ops, aliasing, vectors)), default=1)
+
+
 def _unroll(loop: Op, counter: Counter, before: Builder, aliasing: Aliasing, vectors: Vectors) -> bool:
-    """Puts a loop of several iterations at a time before this one, if that makes runs. Says if it did."""
+    """Puts a loop of several iterations at a time before this one, if its runs are longer. Says if so."""
     test, body = loop.regions
     position = test.parameters.index(counter.variable)
     together = _iterations_together(loop, counter, vectors)
@@ -118,7 +122,7 @@ def _unroll(loop: Op, counter: Counter, before: Builder, aliasing: Aliasing, vec
         unrolled.ops += [clone(op, copies) for op in test.statements + body.statements]
         carried = [copies.get(value, value) for value in body.yielded]
         carried[position] = unrolled.compute("add", counter.variable, Constant(counter.variable.type, done))
-    if not any(len({op.span for op in run}) < len(run) for run in runs_in(unrolled.ops, aliasing, vectors)):
+    if _longest_run_in(unrolled.ops, aliasing, vectors) <= _longest_run_in(body.ops, aliasing, vectors):
         return False
 
     groups = whole_groups(loop, counter, together, before)

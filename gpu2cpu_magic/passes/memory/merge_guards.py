@@ -1,7 +1,7 @@
 """The pass that checks many neighbouring accesses at once."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 from ...analysis.affine import AffineAnalysis, displacement, is_gather
@@ -12,7 +12,8 @@ from ...analysis.slices import computed_outside, is_arithmetic
 from ...analysis.thread_indices import SMALL_INDEX
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, walk
-from ...ir.types import BOOL, I64, U8, Pointer
+from ...ir.pointers import is_in_own_copies
+from ...ir.types import BOOL, I64, U8, Pointer, target_of
 from ...ir.versioning import GROWTH_BUDGET, all_of, usual_regions
 from ..remarks import PassResult
 from ..scalar.dead_code import swept
@@ -54,7 +55,7 @@ def merge_guards(program: Program) -> PassResult:
     for region in reversed([region for region in thread_regions(program) if region in usual]):
         accesses = list(filter(needs_guard, region.ops))
         if (
-            len(accesses) < FEWEST_ACCESSES
+            _guards_of(accesses) < FEWEST_ACCESSES
             or len(list(walk(region.ops))) > GROWTH_BUDGET
             or contains(region.ops, "while")
         ):
@@ -73,10 +74,15 @@ def merge_guards(program: Program) -> PassResult:
         start = region.ops.index(next(iter(merged[0])))
         later = defined_in(region.ops[start:])
         merged = [row for row in merged if all(is_arithmetic(access.operands[0], later) for access in row)]
-        if sum(map(len, merged)) >= FEWEST_ACCESSES:
+        if (count := sum(map(_guards_of, merged))) >= FEWEST_ACCESSES:
             _version(region, start, merged, points_to)
-            result.did(f"checked {sum(map(len, merged))} guards by the ends of their rows", accesses[0].span)
+            result.did(f"checked {count} guards by the ends of their rows", accesses[0].span)
     return swept(program, result.without_repeats())
+
+
+def _guards_of(accesses: Iterable[Op]) -> int:
+    """How many guards they have. A run has one for all its members."""
+    return sum(not access.attributes.get("place") for access in accesses)
 
 
 def _version(region: Region, start: int, rows: list[dict[Op, int]], points_to: PointsTo) -> None:
@@ -85,22 +91,35 @@ def _version(region: Region, start: int, rows: list[dict[Op, int]], points_to: P
     builder = Builder(region.ops[:start], rest[0].span)
     later, computed = defined_in(rest), dict[Any, Operand]()
     checks: list[Operand] = []
+    pointers: dict[Op, Operand] = {}
     for row in rows:
-        for end in (min(row, key=row.__getitem__), max(row, key=row.__getitem__)):
-            checks.append(
-                builder.value("inside", BOOL, computed_outside(end.operands[0], later, builder, computed))
-            )
+        ends = min(row, key=row.__getitem__), max(row, key=row.__getitem__)
+        lowest, highest = (computed_outside(end.operands[0], later, builder, computed) for end in ends)
+        checks += [builder.value("inside", BOOL, lowest), builder.value("inside", BOOL, highest)]
+        pointers |= _counted_from(lowest, row, builder)
         checks.append(_is_small(next(iter(row)), points_to, builder))
 
     copies: dict[Any, Operand] = {}
     general = [clone(op, copies) for op in rest]
     for access in (access for row in rows for access in row):
         access.attributes = access.attributes | {"guarded": 0}
+        access.operands[0] = pointers.get(access, access.operands[0])
     made = list(dict.fromkeys(value for value in yielded if isinstance(value, Value) and value in later))
     sides = [Region().set(rest, made), Region().set(general, [copies[value] for value in made])]
     branch = builder.emit("if", all_of(checks, builder), regions=sides, versions=1)
     results: dict[Operand, Operand] = {value: branch.add_result(value.type, value.name) for value in made}
     region.set(builder.ops, [results.get(value, value) for value in yielded])
+
+
+def _counted_from(lowest: Operand, row: dict[Op, int], builder: Builder) -> dict[Op, Operand]:
+    """Builds each address as a constant from the row's lowest. That is right once nothing can wrap around."""
+    size, start = target_of(lowest.type).size, min(row.values())
+    if is_in_own_copies(lowest) or any((offset - start) % size for offset in row.values()):
+        return {}
+    return {
+        access: builder.index(lowest, Constant(I64, (offset - start) // size))
+        for access, offset in row.items()
+    }
 
 
 def _is_small(access: Op, points_to: PointsTo, builder: Builder) -> Operand:

@@ -17,6 +17,7 @@ from ...ir.operations import OPERATIONS, Effect, effects
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
 from ...ir.types import U32, lane_count, scalar_of
+from ..planning.across_blocks import is_across_blocks
 from ..remarks import PassResult, describe
 from ..thread_loops import emit_thread_loop, is_thread_loop
 
@@ -102,7 +103,7 @@ class _Prefetcher:
         width, height, depth = program.block or (0, 0, 0)
         self.is_one_row = height * depth == 1
         is_tiled = width >= 16 and depth == 1 and contains(program.block_body.ops, "roll_call")
-        self.tile_rows = height if is_tiled else 1
+        self.tile_rows = height if is_tiled and not is_across_blocks(program) else 1
 
     def visit(self, region: Region, aheads: list[_Lookahead], in_thread: bool, asked: set[Hashable]) -> None:
         """Prefetches for one region. `asked` has the cache lines that the code before it has dealt with."""

@@ -14,7 +14,7 @@ from ...ir.types import Scalar, target_of
 from ..remarks import PassResult, quoted
 from ..thread_loops import thread_regions
 
-MOST_LOCATIONS = 16  # In one loop.
+MOST_LOCATIONS = 64  # In one loop: a tile of 8 x 8 totals.
 MOST_ACCESSES = 200
 
 

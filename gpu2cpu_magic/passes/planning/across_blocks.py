@@ -17,9 +17,9 @@ from ...ir.builder import Builder
 from ...ir.nodes import Op, Operand, Program, Variable, regions_within, walk
 from ...ir.operations import accesses_memory
 from ...ir.rewriting import rewrite
-from ...ir.types import Array, PerThread, is_pointer, target_of
+from ...ir.types import U32, Array, PerThread, is_pointer, target_of
 from ..remarks import PassResult
-from ..thread_loops import thread_loops
+from ..thread_loops import emit_thread_loop, thread_loops
 from .choose_lanes import plans_for
 from .costs import FIRST_LEVEL, FROM_SECOND_LEVEL, SECOND_LEVEL, Facts, Pricing
 from .scattered import scattered_along_x
@@ -114,7 +114,7 @@ def _is_possible(program: Program) -> bool:
     for op in ops:
         is_slot_of_pointers = op.code == "get" and is_pointer(op.result.type)
         may_signal = op.code in ("fence", "trap", "clock") or (op.code == "atomic" and op.result in used)
-        if op.mask or op.code in ("count", "own") or is_slot_of_pointers or may_signal or needs_lock_step(op):
+        if op.mask or op.code == "own" or is_slot_of_pointers or may_signal or needs_lock_step(op):
             return False
     points_to = PointsTo(program)
     if points_to.has_unknown or any(op.code == "address" for op in ops):
@@ -158,17 +158,33 @@ def keep_in_own_arrays(program: Program) -> None:
     top = Builder(span=program.kernel.span)
     arrays: dict[Any, Operand] = {}
     points_to = PointsTo(program)
+    threads = prod(program.block or ())
 
     for op, rewriter in rewrite(regions_within(body)):
         if op.code == "per_thread":
             assert isinstance(op.result.type, PerThread)
-            arrays[op.result] = top.local(
-                Array(op.result.type.element, prod(program.block or ())), op.result.name
-            )
+            arrays[op.result] = top.local(Array(op.result.type.element, threads), op.result.name)
+            for initial in op.operands:
+                filling = Builder(span=op.span)
+                filling.store(filling.index(arrays[op.result], nodes.THREAD_RANK), initial)
+                emit_thread_loop(rewriter, filling.ops, None)
             rewriter.erase()
+        elif op.code == "count":
+            _count_in(arrays[op.operands[0]], op, rewriter)
         elif op.code in ("get", "put"):
             op.operands[0] = rewriter.index(arrays[op.operands[0]], nodes.THREAD_RANK)
             op.code = "load" if op.code == "get" else "store"
         elif accesses_memory(op) and _in_shared(op.operands[0], points_to):
             op.operands[0] = rewriter.value("own_copy", op.operands[0].type, op.operands[0])
     body.ops[:0] = top.ops
+
+
+def _count_in(votes: Operand, count: Op, before: Builder) -> None:
+    """Adds up the threads' votes in a variable of each block's own. The `count` becomes a load of that."""
+    total = before.local(U32, "count")
+    before.store(total, nodes.zero(U32))
+    adding = Builder(span=count.span)
+    vote = adding.convert(adding.load(adding.index(votes, nodes.THREAD_RANK)), U32)
+    adding.store(total, adding.compute("add", adding.load(total), vote))
+    emit_thread_loop(before, adding.ops, None)
+    count.code, count.operands = "load", [total]

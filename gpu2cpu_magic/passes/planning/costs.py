@@ -39,6 +39,7 @@ FIRST_LEVEL, SECOND_LEVEL = 32 << 10, 512 << 10  # The bytes of those caches tha
 FROM_SECOND_LEVEL = 1.4  # How much slower code runs once its arrays outgrow the first-level cache.
 USUAL_ITERATIONS, TREE_ITERATIONS, MOST_ITERATIONS = 16, 6, 64  # Guesses at a loop's, and a cap on them.
 SEARCH_ITERATIONS = 4  # A guess for a loop that looks for something, as in a hash table.
+PER_HALVING = 0.1  # How much slower a row is to read, each time the share that a group takes of it is halved.
 SPARE_REGISTERS = 2  # For constants and addresses.
 
 
@@ -192,7 +193,7 @@ class Pricing:
         if distances and not any(distances) and not self.uniformity.is_uniform(pointer):
             distances = [lane * size for lane in range(self.lanes)]  # The lanes' own arrays are interleaved.
         if distances is None and not is_store and (table := self._table_of(pointer)):
-            return self.vectors.registers_for(len(table), size) * (LOAD + VECTOR * self._registers(op.result))
+            return self.vectors.registers_for(len(table), 4) * (LOAD + VECTOR * self._registers(op.result))
         cycles = access_cycles(distances, size, is_store, self.lanes, self.vectors)
 
         anchor = op.code, displacement(pointer, self.facts.affine).anchor
@@ -241,7 +242,7 @@ class Pricing:
         )
         carried = sum(map(self._registers, test.parameters))
         issue += max(carried + SPARE_REGISTERS - self.vectors.registers, 0) * STORE
-        iteration = max(issue, self.latency(op))
+        iteration = max(issue, self.latency(op)) * (self._for_gaps(counter) if counter else 1)
 
         if condition_of(op) not in self.facts.data or (counter and _fixed_length(counter)):
             return iterations_of(op, self.facts.ranges) * iteration
@@ -254,6 +255,12 @@ class Pricing:
             return iterations * (iteration + VECTOR) + MISPREDICTION  # Its lanes share out one row.
         masking = VECTOR * (2 + sum(map(self._registers, op.results)))
         return iterations * (1 + math.log2(self.lanes) / 3) * (iteration + masking) + MISPREDICTION
+
+    def _for_gaps(self, counter: Counter) -> float:
+        """Where a row is shared among several groups of lanes, each reads it with gaps, which is slower."""
+        is_shared_out = self.uniformity.of(counter.variable).stride == 1 and self.along != "blocks"
+        step = counter.amount.value if is_shared_out and isinstance(counter.amount, Constant) else 0
+        return 1 + PER_HALVING * math.log2(step / self.lanes) if step > self.lanes > 1 else 1
 
     def latency(self, loop: Op) -> float:
         """The longest chain of operations from what one iteration is given to what it hands on."""

@@ -1,14 +1,18 @@
 """The pass that decides `i < n` once for a whole block."""
 
+from collections.abc import Iterable
+
 from ...analysis.flow import used_in
 from ...analysis.ranges import Range, Ranges
+from ...analysis.slices import arithmetic_from
 from ...analysis.thread_indices import ThreadIndices
 from ...ir.arithmetic import fit
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Operand, Program, Value
+from ...ir.nodes import THREAD_INDEX, WARP_SIZE, Constant, Op, Operand, Program, Value
 from ...ir.rewriting import rewrite
 from ...ir.types import scalar_of
 from ...ir.versioning import emit_versions, fits_budget, specialised
+from ..planning.choose_lanes import needs_whole_warps
 from ..remarks import PassResult, quoted
 from ..scalar.dead_code import swept
 from ..thread_loops import block_regions, is_thread_loop
@@ -67,7 +71,7 @@ def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -
     indices = ThreadIndices(loop, ranges)
     used = used_in([loop])
     decided: list[EdgeTest] = []
-    for test in edge_tests(loop, indices.is_uniform):
+    for test in _costly(edge_tests(loop, indices.is_uniform), loop, ranges):
         offsets = indices.offsets(test.index)
         if (
             test.op.result not in used
@@ -84,6 +88,14 @@ def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -
         builder.span = test.op.span
         checks += _all_inside(test, offsets, indices, builder)
     return decided
+
+
+def _costly(tests: Iterable[EdgeTest], loop: Op, ranges: Ranges) -> Iterable[EdgeTest]:
+    """Where each row is whole warps that work together, a test of the row alone is one quick branch."""
+    is_whole_warps = (ranges.of(THREAD_INDEX[0])[1] + 1) % WARP_SIZE == 0
+    if not is_whole_warps or not needs_whole_warps(loop):
+        return tests
+    return (test for test in tests if arithmetic_from(THREAD_INDEX[0], test.index))
 
 
 def _moves_with_the_block(values: Range, offsets: Range) -> bool:

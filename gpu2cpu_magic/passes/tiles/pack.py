@@ -8,6 +8,7 @@ from typing import Any
 
 from ...analysis.affine import AffineAnalysis
 from ...analysis.aliasing import Aliasing, accesses_in, writes
+from ...analysis.buffers import in_different_buffers
 from ...analysis.flow import contains, defined_in
 from ...analysis.lane_patterns import LanePatterns
 from ...analysis.ranges import Ranges
@@ -44,8 +45,8 @@ def pack(program: Program) -> PassResult:
                 sum += a[y][k] * b[x][k];    =>  for each thread (x, y):
                                                  for (k ...) sum += a[y][k] * packed[k][x];
 
-    A block of one row may have such rows too, as `threadIdx.x % 16` makes. The thread loop must not write the
-    array, and a loop around the load must have a fixed number of iterations.
+    A block of one row may have such rows too, as `threadIdx.x % 16` makes. A thread must not write the array
+    before it reads, and a loop around the load must have a fixed number of iterations.
     """
     result = PassResult()
     if not program.block or program.block[2] > 1 or not contains(program.block_body.ops, "roll_call"):
@@ -68,7 +69,7 @@ class _Packer:
         self.program, self.block, self.threads = program, program.block, threads
         self.ranges, self.aliasing = ranges, aliasing
         self.inside = defined_in([threads])
-        self.written = [op.operands[0] for op in accesses_in([threads]) if writes(op)]
+        self.written: list[Operand] = []  # By the statements so far.
         self.room = MOST_BYTES
         self.periods: dict[Operand, int] = {}
 
@@ -78,33 +79,43 @@ class _Packer:
 
     def run(self, before: Builder, result: PassResult) -> None:
         body = self.threads.regions[0]
-        for loop in [None, *(op for op in body.ops if op.code == "while")]:
-            counter = counter_of(loop) if loop else None
-            if loop and not (counter and _iterations(counter)):
-                continue
-            region = loop.regions[1] if loop else body
-            by_kind: dict[tuple[int, Type], list[Op]] = defaultdict(list)
-            for load in region.ops:
-                if period := self._period_of(load, counter):
-                    by_kind[period, load.result.type].append(load)
-            for (period, type), loads in by_kind.items():
-                content = Array(type, (_iterations(counter) if counter else 1) * len(loads) * period)
-                if content.size <= self.room and content.count >= FEWEST_READERS * period:
-                    self.room -= content.size
-                    self._pack(loads, region, counter, period, content, before)
-                    for load in loads:
-                        result.did(
-                            f"{quoted(load, 'this')} is gathered once, for all rows of threads", load.span
-                        )
+        outside_loops: dict[tuple[int, Type], list[Op]] = defaultdict(list)
+        for op in body.ops[:]:
+            self.written += [access.operands[0] for access in accesses_in([op]) if writes(access)]
+            if period := self._period_of(op, None):
+                outside_loops[period, op.result.type].append(op)
+            counter = counter_of(op) if op.code == "while" else None
+            if counter and _iterations(counter):
+                in_loop: dict[tuple[int, Type], list[Op]] = defaultdict(list)
+                for load in op.regions[1].ops:
+                    if period := self._period_of(load, counter):
+                        in_loop[period, load.result.type].append(load)
+                self._pack_each(in_loop, op.regions[1], counter, before, result)
+        self._pack_each(outside_loops, body, None, before, result)
+
+    def _pack_each(
+        self,
+        by_kind: dict[tuple[int, Type], list[Op]],
+        region: Region,
+        counter: Counter | None,
+        before: Builder,
+        result: PassResult,
+    ) -> None:
+        """Makes a copy for the loads of each period and type, while there is room."""
+        for (period, type), loads in by_kind.items():
+            content = Array(type, (_iterations(counter) if counter else 1) * len(loads) * period)
+            if content.size <= self.room and content.count >= FEWEST_READERS * period:
+                self.room -= content.size
+                self._pack(loads, region, counter, period, content, before)
+                for load in loads:
+                    result.did(f"{quoted(load, 'this')} is gathered once, for all rows of threads", load.span)
 
     def _period_of(self, load: Op, counter: Counter | None) -> int:
         """The period of a load that is worth packing, or else 0."""
         if load.code != "load" or load.detail or not isinstance(load.result.type, Scalar):
             return 0
         pointer, size = load.operands[0], load.result.type.size
-        if not isinstance(root_of(pointer), Variable) or any(
-            self.aliasing.may_overlap(pointer, other) for other in self.written
-        ):
+        if not isinstance(root_of(pointer), Variable) or self._may_be_written(pointer):
             return 0
         if not is_arithmetic(pointer, self.inside - {counter.variable} if counter else self.inside):
             return 0
@@ -113,6 +124,10 @@ class _Packer:
             return 0
         period = self._period(pointer)
         return period if period % NARROWEST_ROW == 0 and period * FEWEST_READERS <= prod(self.block) else 0
+
+    def _may_be_written(self, pointer: Operand) -> bool:
+        rivals = (other for other in self.written if self.aliasing.may_overlap(pointer, other))
+        return not all(in_different_buffers(pointer, other, self.ranges, self.inside) for other in rivals)
 
     def _period(self, value: Operand) -> int:
         """After how many threads a value is sure to repeat. That is 1 for a uniform one."""

@@ -153,6 +153,8 @@ def _wrong_array(array: np.ndarray[Any, Any], target: Type) -> str:
     wanted, names, theirs = spelling(dtype), list(dtype.names or ()), list(array.dtype.names or ())
     in_order = f"[{names}]" if names != theirs and sorted(names) == sorted(theirs) else ""
     problem = f"takes an array of {wanted}, but got one of {array.dtype}"
+    if names and not theirs:  # `astype` would copy each number into every member.
+        return f"{problem}; if it holds the members side by side, pass it as .view({wanted})"
     return f"{problem}; convert it with {in_order}.astype({wanted})"
 
 

@@ -25,6 +25,7 @@ from ..llvm import arithmetic
 from ..llvm.builder import BIT, INT, LONG, VOID, Values, llvm_type
 from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
+from ..memory.atomic_runs import AtomicRun
 from ..memory.lane_accesses import LaneAccess
 from ..memory.lane_atomics import LaneAtomic
 from ..memory.runs import RunAccess
@@ -139,7 +140,12 @@ class OpEmitter(Context):
     emit_store = emit_load
 
     def emit_atomic(self, op: Op) -> Lowered | None:
-        return self.as_read(op, LaneAtomic(self, op).emit())
+        run = self.storage.runs.get(op)
+        if not run:
+            return self.as_read(op, LaneAtomic(self, op).emit())
+        if op is run[0]:
+            AtomicRun(self, run).emit()
+        return None
 
     def as_read(self, op: Op, results: Values) -> Lowered | None:
         """The result of an access, from what memory held: an address for a pointer, and a byte for a bool."""

@@ -220,15 +220,16 @@ class LoopEmitter(OpEmitter):
         source = code.and_(source, like(source, WARP_SIZE - 1))
         moved = self._shuffled(self.number(op.operands[1], WARP_SIZE), source, op.operands[2])
         lanes = lanes_in(named, source)
+        moved = code.splat(moved, lanes)
         taking_part = code.and_(code.splat(named, lanes), code.splat(self.active_bits(op), lanes))
         is_there = code.trunc(code.lshr(taking_part, code.splat(source, lanes)), vector(BIT, lanes))
-        return code.select(is_there, moved, moved.type(None))
+        return code.splat(code.select(is_there, moved, moved.type(None)), lane_count(op.result.type))
 
     def _shuffled(self, values: ir.Value, source: ir.Value, written: Operand) -> ir.Value:
         """`values[source]` in each lane. The source, as `written`, is often the same in every warp."""
         code, spread = self.code, defined_by(written, "spread")
         if not lanes_in(source):
-            return code.splat(code.lane(values, source), WARP_SIZE)
+            return code.lane(values, source)
         if spread and isinstance(first := spread.operands[0], nodes.Constant):
             sources = [int(first.value + offset) % WARP_SIZE for offset in spread.attributes["offsets"]]
             return code.permute(values, sources)

@@ -13,6 +13,7 @@ from llvmlite import ir
 from ....ir.types import Scalar
 from ..llvm.arithmetic import extreme
 from ..llvm.builder import BIT, INT, LONG, CodeBuilder, Values, element_of, lanes_in, like, llvm_type, vector
+from .shuffling import interleaved
 
 INSTRUCTIONS = {"add": "add", "and": "and", "or": "or", "xor": "xor", "exchange": "xchg"}
 
@@ -57,7 +58,7 @@ class AtomicUpdater:
         `start` may point to something larger than an element, such as a struct that begins with one.
         """
         code, lanes = self.code, lanes_in(subscripts)
-        subscript_of, *readers = map(code.lane_reader, (subscripts, *operands))
+        readers = [code.lane_reader(operand) for operand in operands]
         olds = code.variable(vector(llvm_type(self.type), lanes)(None))
 
         def update_lane(lane: ir.Value, subscript: ir.Value) -> None:
@@ -66,6 +67,30 @@ class AtomicUpdater:
                 [read(lane) for read in readers],
             )
             code.store(old, code.lane_pointer(olds, lane))
+
+        self._take_turns(subscripts, bits, update_lane)
+        return code.load(olds)
+
+    def runs_in_turn(self, start: ir.Value, subscripts: ir.Value, amounts: Values, bits: ir.Value) -> None:
+        """The same for private neighbours, with an amount for each. A lane updates its own as one vector."""
+        code, count = self.code, len(amounts)
+        type = vector(llvm_type(self.type), count)
+        whole = interleaved(code, amounts)
+        by_lane = code.buffer(whole.type, "amounts")
+        code.volatile(by_lane, whole)
+
+        def update_lane(lane: ir.Value, subscript: ir.Value) -> None:
+            own = code.load(code.at(code.lane_pointer(by_lane, code.mul(lane, INT(count))), 0, type), align=1)
+            self.update(code.at(code.gep(start, [subscript]), 0, type), [own])
+
+        self._take_turns(subscripts, bits, update_lane)
+
+    def _take_turns(
+        self, subscripts: ir.Value, bits: ir.Value, update_lane: Callable[[ir.Value, ir.Value], None]
+    ) -> None:
+        """Calls `update_lane` with each active lane and its subscript."""
+        code, lanes = self.code, lanes_in(subscripts)
+        subscript_of = code.lane_reader(subscripts)
 
         def unrolled() -> Values:
             for lane, subscript in enumerate(_in_pairs(code, subscripts)):
@@ -82,7 +107,6 @@ class AtomicUpdater:
             code.either(code.equal(bits, INT((1 << lanes) - 1)), unrolled, in_a_loop)
         else:
             in_a_loop()
-        return code.load(olds)
 
     def side_by_side(self, pointer: ir.Value, operands: Values, mask: ir.Value | None) -> ir.Value:
         """Updates a private element for each active lane, all at once."""

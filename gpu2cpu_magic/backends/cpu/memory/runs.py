@@ -11,7 +11,9 @@ from collections.abc import Iterable
 
 from llvmlite import ir
 
-from ....ir.nodes import Op
+from ....ir.nodes import Constant, Op, Operand
+from ....ir.pointers import steps_of
+from ....ir.types import target_of
 from ..layout import CACHE_LINE
 from ..llvm.builder import BYTE, INT, LONG, Values, like, vector
 from ..values.context import Context
@@ -21,6 +23,16 @@ from .scattered import FARTHEST, Positions
 from .shuffling import cut_up, dealt, interleaved, load_runs, packed, store_runs
 
 LINES_AHEAD = 3
+
+
+def _moving_steps(pointer: Operand) -> list[tuple[Operand, int]]:
+    """The subscripts of a pointer that are not constants, each with the bytes that it counts."""
+    steps = [step.operands for step in steps_of(pointer) if step.code == "index"]
+    return [
+        (subscript, target_of(array.type).size)
+        for array, subscript in steps
+        if not isinstance(subscript, Constant)
+    ]
 
 
 class RunAccess(LaneAccess):
@@ -82,8 +94,34 @@ class RunAccess(LaneAccess):
         Inactive lanes may overhang a shared array in every block, so there each tries its own fast path.
         """
         has_edges = self.is_private and self.mask is not None
+        if not has_edges and self.pointer.allocation.has_one_start and self._share_subscripts():
+            return self._strays_in_turn()
         access = LaneAccess.emit if has_edges else LaneAccess.stray_lanes
         return [result for member in self.members for result in access(member)]
+
+    def _share_subscripts(self) -> bool:
+        """Whether the members are neighbours whatever wraps around, as those of a struct are."""
+        first, *others = (_moving_steps(member.op.operands[0]) for member in self.members)
+        return all(steps == first for steps in others)
+
+    def _strays_in_turn(self) -> Values:
+        """The members' slow paths as one loop, which is far less to compile. Their sites are consecutive."""
+        code, count = self.code, len(self.members)
+        data = code.buffer(ir.ArrayType(vector(self.type, self.lanes), count), "members")
+
+        def held(place: ir.Value) -> ir.Value:
+            return code.gep(data, [INT(0), place])
+
+        for place, member in enumerate(self.members if self.writes else ()):
+            code.store(member.operands[0], held(INT(place)))
+        first = self.pointer.pinned(code).offsets(code, self.lanes)
+        with code.for_range(INT(0), INT(count)) as place:
+            number = code.zext(place, LONG)
+            offsets = code.add(first, code.splat(code.mul(number, LONG(self.width)), self.lanes))
+            stored = [code.load(held(place))] if self.writes else []
+            for loaded in self.strays_at(offsets, code.add(self.site, number), stored):
+                code.store(loaded, held(place))
+        return [] if self.writes else [code.load(held(INT(place))) for place in range(count)]
 
     def _spaced(self, start: ir.Value, distances: list[int]) -> Values:
         """The lanes' runs start at these many bytes from `start`.

@@ -119,12 +119,18 @@ class ScatteredAccess(GuardedAccess):
 
     def stray_lanes(self) -> Values:
         """The slow path, which hands the lanes' offsets and data to a routine through the worker's record."""
-        code, worker, allocation = self.code, self.context.worker, self.pointer.allocation
-        if not allocation.has_one_start:
+        if not self.pointer.allocation.has_one_start:
             return self.lane_by_lane()
-        code.write(worker, Worker.OFFSETS, self.pointer.pinned(code).offsets(code, self.lanes))
-        for operand in self.operands:
+        return self.strays_at(
+            self.pointer.pinned(self.code).offsets(self.code, self.lanes), self.site, self.operands
+        )
+
+    def strays_at(self, offsets: ir.Value, site: ir.Value, operands: Values) -> Values:
+        """The slow path of this access or one like it, whose lanes are at these offsets."""
+        code, worker = self.code, self.context.worker
+        code.write(worker, Worker.OFFSETS, offsets)
+        for operand in operands:
             code.write(worker, Worker.DATA, operand)
-        arguments = self.stray_arguments(allocation, self.context.culprit(self.op))
-        self.context.call_slow_path("stray_lanes", *arguments, self.context.active_bits(self.op))
+        _, *arguments = self.stray_arguments(self.pointer.allocation, self.context.culprit(self.op))
+        self.context.call_slow_path("stray_lanes", site, *arguments, self.context.active_bits(self.op))
         return [] if self.writes else [code.read(worker, Worker.DATA, vector(self.type, self.lanes))]

@@ -13,9 +13,12 @@ from ..llvm.builder import INT, LONG, CodeBuilder, element_of, lanes_in, like, v
 
 
 def load_windows(code: CodeBuilder, start: ir.Value, positions: Sequence[int], length: int) -> ir.Value:
-    """Loads `length` elements at a time, until each lane has the one at its position."""
+    """Loads up to `length` elements at a time, until each lane has the one at its position.
+
+    Each load is of a power of two, as LLVM would put any other length together from small pieces.
+    """
     lanes = len(positions)
-    length = min(length, max(positions) - min(positions) + 1)
+    length = min(length, 1 << (max(positions) - min(positions) + 1).bit_length() - 1)
     loaded = None
     for first in windows(positions, length):
         window = code.load(_vector_at(code, start, first, length), align=1)

@@ -3,7 +3,7 @@
 from llvmlite import ir
 
 from ....analysis.points_to import size_of
-from ....analysis.tables import beside, table_of
+from ....analysis.tables import WORD, beside, table_of
 from ..llvm.builder import INT, LONG, Values, like, vector
 from ..llvm.native import look_up
 from ..values.pointers import materialised
@@ -32,10 +32,12 @@ def from_a_table(access: ScatteredAccess) -> Values | None:
 
     def fast() -> list[ir.Value]:
         whole = code.load(code.at(pointer.allocation.base, first, vector(access.type, len(table))), align=1)
-        length = max(1 << (len(table) - 1).bit_length(), code.vectors.width // width)
+        whole = code.resize(whole, INT) if width < WORD else whole
+        length = max(1 << (len(table) - 1).bit_length(), code.vectors.width // WORD)
         padded = code.permute(whole, [min(place, len(table)) for place in range(length)])
         subscripts = code.resize(materialised(code, term.subscript), INT, term.is_signed)
-        return [look_up(code, padded, code.sub(subscripts, like(subscripts, table.start)))]
+        picked = look_up(code, padded, code.sub(subscripts, like(subscripts, table.start)))
+        return [code.resize(picked, access.type) if width < WORD else picked]
 
     tests = [] if is_inside else [access.has_room(pointer, first, len(table) * width)]
     return access.guarded(pointer, tests, fast, access.anywhere)
