@@ -16,6 +16,7 @@ Each of the others answers one narrower question, mostly by asking those:
     subscripts       which subscripts move by equal steps, so that checking their ends checks them all
     runs             which accesses of one lane are to neighbouring elements
     lane_patterns    which integers' lanes differ by constants, though not in equal steps
+    buffers          which accesses are to different halves of a double buffer
     tables           which gathers pick from a few registers' worth of memory
     interleaving     which arrays can have their lanes' copies interleaved
     same_work        which members of a struct have been through the same operations

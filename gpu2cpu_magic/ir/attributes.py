@@ -65,7 +65,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "likely": Attribute(ACCESSES, int, "the usual stride from lane to lane, in elements"),
     "row": Attribute(ACCESSES, int, "that stride holds only within rows of so many lanes"),
     "run": Attribute(ACCESSES, int, "the number of its run of neighbouring accesses"),
-    "place": Attribute(ACCESSES, int, "its position in that run"),
+    "place": Attribute((*ACCESSES, "member"), int, "its position in that run"),
     "beside_atomic": Attribute(("fence",), FLAG, "no access lies between it and an atomic on global memory"),
     "unsorted": Attribute(ACCESSES, FLAG, "its run may be held in the order of memory: see `own_lanes`"),
     "combined": Attribute(("atomic",), FLAG, "it may go to the core's own copy of the array"),

@@ -181,6 +181,8 @@ OPERATIONS: dict[str, Row] = {
     # Lanes.
     "ramp": Row("*>*", "a, a + b, a + 2b, ... in successive lanes"),
     "spread": Row("*>*", "a plus the constant `offsets`, one in each lane"),
+    "interleave": Row("s*>s", "lane 0 of each operand, then lane 1 of each, and so on"),
+    "member": Row("s>s", "the inverse: every so many lanes of a, from its lane `place` on"),
     "any": Row("*>*", "whether any lane of a is true"),
 }
 

@@ -21,6 +21,7 @@ __global__ void kernel(int n, const int *in, int *out, float *sums, int *tally) 
 
 class RandomPlans:
     STYLES = ("network", "tile", "nest", "rows", "pixels", "halo", "march", "scatter", "members", "tables")
+    STYLES += ("limits", "buffers", "channels", "forces", "backward")
 
     def __init__(self, seed):
         self.random = random.Random(seed)
@@ -84,6 +85,7 @@ class RandomPlans:
     __syncthreads();
     {steps}
     b += s[{threads - 1} - t];
+    {self.pick("", "", "b += __syncthreads_count(a & 1);", "if (__syncthreads_or(a == 7)) b++;")}
     {self.pick("", "atomicAdd(&tally[a & 63], b);", "if (t == 0) out[8 * g] = s[1];")}"""
 
     def tile(self):
@@ -243,6 +245,7 @@ class RandomPlans:
         """Gathers from a few elements, some at an array's end, in a loop with a varying start."""
         self.block = self.pick((16, 4, 1), (32, 1, 1), (8, 8, 1), (20, 1, 1))
         size, step = self.pick(4, 8, 16, 32, 64), self.pick(1, 2, 4)
+        small = self.pick("signed char", "unsigned char", "short")
         row = self.pick("threadIdx.y & 3", "3", "threadIdx.x & 3", "n & 3")
         reads = [
             f"b += tile[{row}][k % {size}];",
@@ -251,6 +254,7 @@ class RandomPlans:
             f"b += (in + 9)[(signed char)(a + k) % {min(size, 9)}];",
             f"{{ int4 v = *(int4 *)&tile[{row}][4 * k % {size}]; b += v.x - 2 * v.y + v.z * v.w; }}",
             f"if (k - first < (int)threadIdx.y + n) b += tile[1][(k - first) % {size}];",
+            f"b += (({small} *)tile)[(a + k) & {size - 1}] + ((const {small} *)in)[n + 2 * t + (k & 1)];",
             "if (n > 5) b += n; if (blockIdx.x) b += tile[0][1];",
         ]
         chosen = [self.pick("", "", "if (a & 2)") + read for read in self.random.sample(reads, 3)]
@@ -274,3 +278,99 @@ class RandomPlans:
         return (
             f"for (int k = 0; k < min(n, 4) + 1; k++) {self.pick('', 'if (a & 2)', 'if (t == 3)')} {update}"
         )
+
+    def limits(self):
+        """Loops with two limits, some where a sum wraps around, over rows that are found in 64 bits."""
+        self.block = self.pick((32, 1, 1), (64, 1, 1), (32, 2, 1))
+        type, wide = self.pick("int", "int", "unsigned"), self.pick("size_t", "long")
+        base, limit = self.pick(
+            ("0", "n"),
+            ("t", "n"),
+            ("(a & 31)", "20"),
+            ("(2147483640 + (n & 3))", "2147483647"),
+            ("(unsigned)(n - 9)", "4294967295u"),
+            ("-n", "(int)blockIdx.x"),
+        )
+        tests = [f"k < {self.pick(12, '(n & 15)', '(a & 7)')}", f"{base} + k {self.pick('<', '<=')} {limit}"]
+        self.random.shuffle(tests)
+        term = self.pick(
+            f"in[({wide})n * 3 + k]",
+            f"in[k + ({wide})n * 2 + (t - 3) + 3]",
+            f"in[({wide})(a & 63) * n % 99 + t]",
+            f"({base} + k) % 7",
+        )
+        if "a &" not in "".join(tests) and base != "t":
+            term += self.pick("", " + in[__shfl_sync(~0u, a, k) & 255]", " * __shfl_sync(~0u, n, k + n)")
+        return f"""{type} k = {self.pick(0, 0, 3, "n")};
+    for (; {" && ".join(tests)}; k++) b += {term};
+    a += {self.pick(0, "k")};"""
+
+    def buffers(self):
+        """A product whose next tile is written while this one is read, before the reads or after them."""
+        self.block, self.grid = self.pick((16, 4, 1), (64, 1, 1)), (1, 1, 1)
+        now, later = self.pick(
+            ("round & 1", "(round + 1) & 1"), ("side", "side ^ 1"), ("round % 2", "1 - round % 2")
+        )
+        steps = [
+            f"for (int i = t; i < 256; i += 64) tile[{later}][i / 64][i % 64] = in[i + round];",
+            f"for (int k = 0; k < 4; k++) b += tile[{now}][k][t % 16 * 4 + {self.pick(0, 'k')}] * (a + k);",
+        ]
+        self.random.shuffle(steps)
+        return f"""__shared__ int tile[2][4][64];
+    for (int i = t; i < 256; i += 64) tile[0][i / 64][i % 64] = in[i];
+    __syncthreads();
+    for (int round = 0, side = 0; round < (n & 3) + 1; round++, side ^= 1) {{
+        {" ".join(steps)}
+        __syncthreads();
+    }}"""
+
+    def channels(self):
+        """A struct of totals, in a row that a division finds, carried through loops and branches."""
+        self.block = self.pick((32, 1, 1), (16, 2, 1), (20, 1, 1))
+        type, names = self.pick(("float4", "xyzw"), ("float4", "xyzw"), ("float2", "xy"), ("int4", "xyzw"))
+        work = self.pick(
+            "sum.@ += p.@ * f", "sum.@ = max(sum.@, p.@) + k", "sum.@ = p.@ < 1 ? sum.@ * 2 : p.@ + a"
+        )
+        place = self.pick(
+            "row * width + k * width + c", "k * width + c", "(a + k) & 63", "60 - c - k", "g * 9"
+        )
+        return f"""__shared__ {type} from[128];
+    for (int i = t; i < 128; i += {prod(self.block)})
+        from[i] = make_{type}({", ".join(f"in[i + {place}]" for place in range(len(names)))});
+    __syncthreads();
+    const int width = {self.pick(8, "n % 8 + 1", "(n & 1) * 4 + 4")}, c = g % width, row = g / width;
+    {type} sum = {self.pick("from[c]", "{}")};
+    for (int k = 0; k < {self.pick(3, "(n & 3)", "(a & 3)")}; k++) {{
+        {self.pick("", "if (row + k < 3) continue;", "if (a & 1 << k) continue;", "if (a & 4) break;")}
+        {type} p = from[{place}];
+        {" ".join(work.replace("@", name) + ";" for name in names)}
+    }}
+    {self.pick("", "if (a & 8)")} (({type} *)out)[{self.pick("g", "g", "g ^ 1", "row * width + c")}] = sum;
+    b = {self.pick(1, 1, "sum.y")};
+    out += 4 * int(gridDim.x * blockDim.x * blockDim.y) - 6 * g - 6;  // So the last two results go past."""
+
+    def forces(self):
+        """Additions to neighbouring elements, in shared memory or in each core's own copy."""
+        self.block, self.grid = self.pick((32, 1, 1), (20, 1, 1), (16, 2, 1)), (self.pick(1, 3), 1, 1)
+        type, array, count = self.pick("int", "float"), self.pick("tally", "near"), self.pick(2, 3, 4)
+        first = self.pick(f"{count} * (a & 15)", "(a & 31)", f"(unsigned)a % {65 - count}u")
+        places = self.random.sample(range(count), count)
+        additions = [f"atomicAdd(({type} *){array} + {first} + {k}, ({type})in[t + {k}]);" for k in places]
+        return f"""__shared__ int near[64];
+    for (int i = t; i < 64; i += {prod(self.block)}) near[i] = 0;
+    __syncthreads();
+    {self.pick("", "if (a & 2)")} {{ {" ".join(additions)} }}
+    __syncthreads();
+    b = near[t] + near[t + 32];"""
+
+    def backward(self):
+        """A long row for each thread, which may lie before its neighbour's, and may leave the array."""
+        self.block = self.pick((32, 1, 1), (16, 1, 1), (20, 1, 1))
+        row = self.pick(f"{self.block[0] - 1} - t", "t", "(a & 31)", "t + n")
+        return f"""const int *row = in + 8 * ({row}) + {self.pick(0, 0, 400, -4)};
+    int *mine = out + 8 * ({self.pick("g", f"g - 2 * t + {self.block[0] - 1}")});
+    {self.pick("", "if (a & 1)")} {{
+        int {", ".join(f"v{k} = row[{k}]" for k in range(8))};
+        {" ".join(f"mine[{k}] = v{k} * a + n;" for k in range(self.pick(4, 8)))}
+    }}
+    out = mine - 8 * g;"""

@@ -29,7 +29,7 @@ from gpu2cpu_magic.runtime.module import Module
 
 KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "6")))
-PLAN_SEEDS = range(len(SEEDS) * len(RandomPlans.STYLES) // 2)
+PLAN_SEEDS = range(len(SEEDS) * len(RandomPlans.STYLES) // 3)
 KERNELS = [(kind, seed) for kind in KINDS for seed in SEEDS] + [(RandomPlans, seed) for seed in PLAN_SEEDS]
 
 

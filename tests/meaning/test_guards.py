@@ -226,3 +226,23 @@ def test_a_launch_with_smaller_records_leaves_no_false_faults_behind():
     with pytest.warns(KernelWarning, match=r"reads a\[99\]") as caught:
         large[1, 1](0, a, out)
     assert len(caught) == 1
+
+
+@pytest.mark.parametrize("target", ["a", "s"])
+def test_of_neighbouring_additions_only_the_stray_one_is_dropped(target, engine):
+    source = f"""__global__ void k(const int *bins, int *a, int *out) {{
+        __shared__ int s[9];
+        int t = threadIdx.x, *pair = {target} + 2 * bins[t];
+        if (t < 9) s[t] = 0;
+        __syncthreads();
+        atomicAdd(pair, 1);
+        atomicAdd(pair + 1, 2);
+        __syncthreads();
+        if (t < 9) out[t] = s[t];
+    }}"""
+    (whole, a), out = fenced(9), np.zeros(9, np.int32)
+    a[:] = 0
+    with pytest.raises(KernelError, match=rf"{target}\[9\], but {target} has 9 elements"):
+        on_engine(source, engine)[1, 32](np.arange(32, dtype=np.int32) % 5, a, out)
+    assert (a + out).tolist() == [7, 14, 7, 14, 6, 12, 6, 12, 6]
+    assert (whole == 77).sum() == 200

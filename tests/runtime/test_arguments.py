@@ -162,6 +162,12 @@ def test_another_layout_is_refused_with_the_right_one(dtype):
     assert eval(str(raised.value).split(".astype")[1]) == PARTICLE
 
 
+def test_plain_numbers_for_structs_are_to_be_viewed_and_not_converted():
+    with pytest.raises(TypeError, match="side by side") as raised:
+        compiled(PARTICLES)[1, 2](np.zeros(12, np.int32))
+    assert eval(str(raised.value).split(".view")[1]) == PARTICLE
+
+
 @pytest.mark.parametrize(
     "values", [np.array([[1, 2], [3, 4]], np.float32), np.array([1 + 2j, 3 + 4j], np.complex64)]
 )

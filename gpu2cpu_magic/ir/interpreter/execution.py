@@ -149,6 +149,13 @@ class _Runner:
         if op.code == "spread":
             type = scalar_of(op.result.type)
             return [tuple(fit(type, operands[0] + offset) for offset in op.attributes["offsets"])]
+        if op.code == "interleave":
+            return [
+                tuple(_lane(operand, lane) for lane in range(lanes // len(operands)) for operand in operands)
+            ]
+        if op.code == "member":
+            count = lane_count(op.operands[0].type) // lanes
+            return [tuple(_lane(operands[0], lane * count + op.attributes["place"]) for lane in range(lanes))]
         if op.code == "own_copy" and lanes:
             return [tuple(self._in_copy(_lane(operands[0], lane), lane) for lane in range(lanes))]
         if lanes:

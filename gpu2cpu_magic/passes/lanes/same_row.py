@@ -56,7 +56,7 @@ from ...ir.builder import Builder
 from ...ir.nodes import THREAD_INDEX, Constant, Op, Operand, Program, Value, defined_by, walk
 from ...ir.types import I32, I64, U32, U64, Scalar
 from ...ir.versioning import emit_versions, fits_budget, specialised
-from ..planning.choose_lanes import LANES, grouping_of
+from ..planning.choose_lanes import NARROWEST_ROW, grouping_of
 from ..remarks import PassResult, quoted
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
@@ -84,7 +84,7 @@ def same_row(program: Program) -> PassResult:
     for loop in filter(_is_candidate, thread_loops(program)):
         grouping = grouping_of(program, loop)
         has_whole_groups = program.block and program.block[0] % grouping.lanes == 0
-        if not has_whole_groups or grouping.along != "x" or grouping.lanes < LANES // 2:
+        if not has_whole_groups or grouping.along != "x" or grouping.lanes < NARROWEST_ROW:
             continue
         proven = LaneUniformity(program, loop, grouping, ranges)
         guessed = _SpeculativeUniformity(program, loop, grouping, ranges)

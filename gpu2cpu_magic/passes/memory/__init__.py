@@ -8,10 +8,11 @@ These five see the code of one thread:
     promote            keeps `out[i] += ...` in a register while a loop runs
     check_alignment    marks the accesses that a GPU might refuse as misaligned
 
-These six come after `vectorise`:
+These seven come after `vectorise`:
 
     combine_gathers    has each lane load or store several neighbours at once
     combine_atomics    has each core update its own copy of an array
+    atomic_runs        adds to a thread's neighbouring elements in one turn
     prefetch           asks the caches for what a later block or iteration will use
     hoist_guards       checks both ends of a loop's accesses before it starts
     block_guards       checks a block's accesses at its corners

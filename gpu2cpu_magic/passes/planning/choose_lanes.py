@@ -7,12 +7,14 @@ from ...analysis.affine import is_integer
 from ...analysis.flow import contains
 from ...analysis.points_to import size_of
 from ...analysis.ranges import Ranges
+from ...analysis.same_work import members_worked_alike
+from ...analysis.slices import following, sources_in
 from ...analysis.uniformity import Grouping, warps_of
 from ...analysis.waiting import needs_lock_step
 from ...diagnostics import Span
 from ...ir import nodes
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Program, clone, substitute, walk
+from ...ir.nodes import Constant, Op, Program, Value, clone, defined_by, substitute, walk
 from ...ir.operations import is_pure
 from ...ir.types import U32
 from ...wording import series
@@ -116,6 +118,8 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
         return [Grouping(LANES, "rank")]
 
     usual = min(grain, LANES, 1 << (width - 1).bit_length())
+    if _has_structs_in_rows(loop) and (members := members_worked_alike(loop)) in (2, 4):
+        return [Grouping(min(usual, LANES // members), "x")]  # `own_lanes` will fill the vectors.
     found = [Grouping(usual, "x")]
     is_whole = not loop.operands  # The parts that `peel` makes meet at multiples of `LANES`.
     may_be_wide = is_whole and "edge" not in loop.attributes and not _may_have_short_rows(loop)
@@ -130,8 +134,18 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
 
 def _may_have_short_rows(loop: Op) -> bool:
     """Whether it divides by a width that the launch gives. A wide group would more often meet two rows."""
+    return bool(_cuts_into_rows(loop))
+
+
+def _cuts_into_rows(loop: Op) -> list[Value]:
     divisions = (op for op in walk([loop]) if op.code in ("div", "rem") and is_integer(op.result))
-    return any(not isinstance(op.operands[1], Constant) for op in divisions)
+    return [op.result for op in divisions if not isinstance(op.operands[1], Constant)]
+
+
+def _has_structs_in_rows(loop: Op) -> bool:
+    """Whether such a division picks out structs. A row of those has few, so a wide group would gather."""
+    cuts = _cuts_into_rows(loop)
+    return bool(cuts) and any(defined_by(value, "field") for value in following(cuts, sources_in([loop])))
 
 
 def price(facts: Facts, loop: Op, grouping: Grouping) -> Plan:

@@ -22,13 +22,14 @@ from ....ir.operations import waits_for_grid
 from ....ir.types import BOOL, I8, I32, I64, U8, Lanes, Struct, is_pointer, lane_count, scalar_of, target_of
 from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
-from ..llvm.builder import BIT, INT, LONG, VOID, Values, llvm_type
+from ..llvm.builder import BIT, INT, LONG, VOID, Values, lanes_in, llvm_type
 from ..llvm.masks import is_mask
 from ..memory.alignment import guard_alignment
 from ..memory.atomic_runs import AtomicRun
 from ..memory.lane_accesses import LaneAccess
 from ..memory.lane_atomics import LaneAtomic
 from ..memory.runs import RunAccess
+from ..memory.shuffling import interleaved
 from ..memory.unsorted import UnsortedRun
 from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
@@ -87,6 +88,23 @@ class OpEmitter(Context):
         lanes = code.add(code.splat(first, len(offsets)), llvm_type(op.result.type)(list(offsets)))
         code.spreads[lanes] = first, offsets
         return lanes
+
+    def emit_interleave(self, op: Op) -> Lowered:
+        code, count = self.code, len(op.operands)
+        lanes = lane_count(op.result.type) // count
+        if (loaded := self.wholes.get(tuple(op.operands))) is not None:
+            return loaded
+        if len(set(op.operands)) == 1 and not lane_count(op.operands[0].type):
+            return self.number(op.operands[0], lanes * count)
+        members = [self.number(operand, lanes) for operand in op.operands]
+        if len(set(op.operands)) == 1:
+            return code.permute(members[0], [lane for lane in range(lanes) for _ in members])
+        return interleaved(code, members)
+
+    def emit_member(self, op: Op) -> Lowered:
+        whole = self.number(op.operands[0])
+        count = lane_count(op.operands[0].type) // lane_count(op.result.type)
+        return self.code.permute(whole, list(range(op.attributes["place"], lanes_in(whole), count)))
 
     def emit_min(self, op: Op) -> Lowered:
         left, right = (self.number(operand, lane_count(op.result.type)) for operand in op.operands)

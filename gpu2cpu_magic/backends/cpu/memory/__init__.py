@@ -9,6 +9,7 @@ shuffling.py       a few vector loads or stores, with the shuffles that sort the
 tables.py          gathers from a table that fits in a few registers
 gathers.py         the instruction sequences for lanes that lie anywhere
 lane_atomics.py    the atomics of a whole vector
+atomic_runs.py     several neighbouring additions made as one
 atomics.py         the instruction sequences for atomic updates
 alignment.py       the test that an address is aligned as a GPU requires
 """

@@ -7,7 +7,7 @@ vector for each access:
     x0 y0 z0  x1 y1 z1  ...     =>     x0 x1 ...     y0 y1 ...     z0 z1 ...
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from llvmlite import ir
 
@@ -23,6 +23,7 @@ from .scattered import FARTHEST, Positions
 from .shuffling import cut_up, dealt, interleaved, load_runs, packed, store_runs
 
 LINES_AHEAD = 3
+MOST_WRITTEN_OUT = 4  # Members whose slow paths are not made a loop.
 
 
 def _moving_steps(pointer: Operand) -> list[tuple[Operand, int]]:
@@ -94,7 +95,8 @@ class RunAccess(LaneAccess):
         Inactive lanes may overhang a shared array in every block, so there each tries its own fast path.
         """
         has_edges = self.is_private and self.mask is not None
-        if not has_edges and self.pointer.allocation.has_one_start and self._share_subscripts():
+        is_long = len(self.members) > MOST_WRITTEN_OUT and self.pointer.allocation.has_one_start
+        if is_long and not has_edges and self._share_subscripts():
             return self._strays_in_turn()
         access = LaneAccess.emit if has_edges else LaneAccess.stray_lanes
         return [result for member in self.members for result in access(member)]
@@ -168,9 +170,7 @@ class RunAccess(LaneAccess):
 
     def _transposing(self, pointers: Iterable[ir.Value], vectors: Values = ()) -> Values:
         """One access at each lane's pointer. A store is of the members' values, unless it is given others."""
-        pointers = (self.code.at(pointer, 0, self.unit) for pointer in pointers)
-        if self.reach >= CACHE_LINE // 2 and not self.is_private:
-            pointers = map(self._looking_ahead, pointers)
+        pointers = (self.code.at(pointer, 0, self.unit) for pointer in self._looking_ahead(pointers))
         if self.writes and self.length == 1:
             store_each(self.code, pointers, (vectors or self._stored())[0])
             return []
@@ -181,10 +181,12 @@ class RunAccess(LaneAccess):
             return self._loaded([load_each(self.code, pointers, self.lanes)])
         return self._loaded(load_runs(self.code, pointers, self.length))
 
-    def _looking_ahead(self, pointer: ir.Value) -> ir.Value:
+    def _looking_ahead(self, pointers: Iterable[ir.Value]) -> Iterator[ir.Value]:
         """Lanes with long runs are walking along rows, and those are too many for the CPU to follow."""
-        self.code.prefetch(self.code.at(pointer, LINES_AHEAD * CACHE_LINE))
-        return pointer
+        for pointer in pointers:
+            if self.reach >= CACHE_LINE // 2 and not self.is_private:
+                self.code.prefetch(self.code.at(pointer, LINES_AHEAD * CACHE_LINE))
+            yield pointer
 
     def _by_lanes(self, positions: Positions) -> Values:
         """One access for each lane's run, wherever that is."""

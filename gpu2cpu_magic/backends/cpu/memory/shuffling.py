@@ -123,11 +123,11 @@ def dealt(code: CodeBuilder, whole: ir.Value, hands: int) -> list[ir.Value]:
     return [hand for pair in zip(evens, odds, strict=True) for hand in pair]
 
 
-def interleaved(code: CodeBuilder, vectors: list[ir.Value]) -> ir.Value:
+def interleaved(code: CodeBuilder, vectors: Sequence[ir.Value]) -> ir.Value:
     """The inverse of `dealt`."""
     if len(vectors) % 2 == 0 and len(vectors) > 2:
         vectors = [code.opaque(interleaved(code, vectors[first::2])) for first in (0, 1)]
     count, lanes = len(vectors), lanes_in(vectors[0])
     padding = (1 << (count - 1).bit_length()) - count
     order = [member * lanes + lane for lane in range(lanes) for member in range(count)]
-    return code.permute(code.joined(vectors + vectors[-1:] * padding), order)
+    return code.permute(code.joined([*vectors, *[vectors[-1]] * padding]), order)

@@ -1,84 +1,76 @@
-"""Makes the runs that `own_lanes` has marked, and the arithmetic between them, with no shuffles.
+"""Makes the runs that `own_lanes` has marked, with no shuffles.
 
 Each is held as one *whole* vector, in the order of memory: the members of lane 0, then those of lane 1...
 """
 
+from collections.abc import Iterable
+
 from llvmlite import ir
 
-from ....analysis.same_work import Members, tree_of
-from ....ir.nodes import Value
-from ....ir.types import lane_count
-from ..llvm import arithmetic
-from ..llvm.builder import INT, Values, llvm_type, vector
+from ....ir.nodes import defined_by
+from ..llvm.builder import INT, Values, vector
+from ..values.pointers import scaled
 from .runs import RunAccess
 from .scattered import Positions
-from .shuffling import dealt
+from .shuffling import dealt, interleaved
 
 
 class UnsortedRun(RunAccess):
-    """A run with no gaps, whose fast path is one long access."""
+    """A run whose fast path is one long access, or else a short one for each lane."""
 
     def emit(self) -> Values:
-        code, count = self.code, len(self.members)
         if self.writes:
+            member = defined_by(self.op.operands[1], "member")
+            assert member
+            self.whole = self.context.number(member.operands[0])
             return super().emit()
         (whole,) = super().emit()
-        self.context.wholes[self.op.result] = whole
-        return dealt(code, whole, count)  # LLVM drops these, if nothing else wants the members.
+        self.context.wholes[tuple(member.op.result for member in self.members)] = whole
+        return dealt(self.code, whole, len(self.members))  # LLVM drops these, if nothing else wants them.
 
     def _spaced(self, start: ir.Value, distances: list[int]) -> Values:
         code, count, mask = self.code, len(self.members), self.mask
+        if distances != [lane * self.reach for lane in range(self.lanes)]:
+            return super()._spaced(start, distances)
         raw = code.at(start, 0, vector(self.type, count * self.lanes))
         if not self.writes:
             return [code.load(raw, align=1)]
-        tree = tree_of([member.op for member in self.members], self.context.storage.runs)
-        assert tree
         if mask is not None:
-            mask = self._repeated(mask)
-        self.store_lanes(self._whole(tree, {}), raw, mask, self.is_private)
+            mask = code.permute(mask, [lane for lane in range(self.lanes) for _ in range(count)])
+        self.store_lanes(self.whole, raw, mask, self.is_private)
         return []
 
     def _by_lanes(self, positions: Positions) -> Values:
-        return self._as_whole(super()._by_lanes(positions))
+        if not self.writes or self.mask is None:
+            return self._transposing(self.each_pointer(positions))
+        code, count = self.code, len(self.members)
+        held = code.variable(self.whole)
+        subscript_of = code.lane_reader(positions.subscripts)
+        with code.for_each_lane(self.context.active_bits(self.op)) as lane:
+            own = code.at(code.lane_pointer(held, code.mul(lane, INT(count))), 0, vector(self.type, count))
+            place = code.at(
+                positions.start, scaled(code, subscript_of(lane), True, positions.scale), own.type.pointee
+            )
+            code.store(code.load(own, align=1), place, align=1)
+        return []
+
+    def _transposing(self, pointers: Iterable[ir.Value], vectors: Values = ()) -> Values:
+        """One access at each lane's pointer. There is nothing to transpose."""
+        code, count = self.code, len(self.members)
+        places = (code.at(pointer, 0, vector(self.type, count)) for pointer in self._looking_ahead(pointers))
+        if not self.writes:
+            return [code.joined([code.load(place, align=1) for place in places])]
+        for lane, place in enumerate(places):
+            code.store(code.slice(self.whole, lane * count, count), place, align=1)
+        return []
 
     def _separately(self) -> Values:
-        return self._as_whole(super()._separately())
-
-    def _as_whole(self, loaded: Values) -> Values:
-        """What a slow path has loaded. Going through memory makes less code than shuffles would."""
-        if not loaded:
-            return []
-        code, count = self.code, len(loaded)
-        whole = code.buffer(vector(self.type, count * self.lanes), "whole")
-        readers = [code.lane_reader(member) for member in loaded]
-        with code.for_range(INT(0), INT(self.lanes)) as lane:
-            for place, read in enumerate(readers):
-                code.store(
-                    read(lane), code.lane_pointer(whole, code.add(code.mul(lane, INT(count)), INT(place)))
-                )
-        return [code.load(whole)]
-
-    def _repeated(self, value: ir.Value) -> ir.Value:
-        """Each lane's value, once for each member."""
-        return self.code.permute(value, [lane for lane in range(self.lanes) for _ in self.members])
-
-    def _whole(self, node: Members, made: dict[Members, ir.Value]) -> ir.Value:
-        """Computes a node of the tree for all members at once."""
-        code, context, first = self.code, self.context, node.values[0]
-        if node in made:
-            return made[node]
-        if node.source == "loaded":
-            made[node] = context.wholes[first]
-        elif node.source == "computed":
-            assert isinstance(first, Value) and first.op
-            made[node] = arithmetic.compute(
-                code, first.op, [self._whole(operand, made) for operand in node.operands]
-            )
-        elif lane_count(first.type):
-            made[node] = self._repeated(context.number(first))
-        else:
-            one_struct = vector(llvm_type(first.type), len(node.values))(None)
-            for place, value in enumerate(node.values):
-                one_struct = code.insert_element(one_struct, context.number(value), INT(place))
-            made[node] = code.permute(one_struct, [*range(len(node.values))] * self.lanes)
-        return made[node]
+        """The slow path takes the members apart."""
+        code = self.code
+        if not self.writes:
+            return [interleaved(code, super()._separately())]
+        for member, values in zip(
+            self.members, dealt(code, code.opaque(self.whole), len(self.members)), strict=True
+        ):
+            member.operands = [values]
+        return super()._separately()

@@ -45,9 +45,7 @@ class Context:
         self.ahead = 0  # That attribute of the operation that is being written.
         self.wide_masks: WideMasks | None = None
         self.values: dict[Any, Any] = {}
-        self.wholes: dict[
-            Operand, ir.Value
-        ] = {}  # By the first member of each run: see `memory/unsorted.py`.
+        self.wholes: dict[tuple[Operand, ...], ir.Value] = {}  # See `memory/unsorted.py`.
         self._allocations: dict[Origin, Allocation] = {}
         self._stack_bytes = 0
         self.loop_sites: list[int] = []  # Of the loops that are being written, if they may run for long.
