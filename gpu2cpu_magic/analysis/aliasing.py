@@ -24,7 +24,7 @@ LARGEST_STRIDE = 1 << 16  # So that no address wraps around between the threads 
 
 
 def writes(op: Op) -> bool:
-    return bool(OPERATIONS[op.code].effect & Effect.WRITES)
+    return Effect.WRITES in OPERATIONS[op.code].effect
 
 
 def accesses_in(ops: Iterable[Op]) -> list[Op]:

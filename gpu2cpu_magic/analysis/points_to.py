@@ -47,7 +47,7 @@ class PointsTo:
                 pending += [(result, Unknown.ANYWHERE) for result in op.results]
             elif op.code in ("address", "store", "return") and op.operands:
                 escaping.append(op.operands[-1])
-            if OPERATIONS[op.code].effect & Effect.WRITES:
+            if Effect.WRITES in OPERATIONS[op.code].effect:
                 written.append(op.operands[0])
             for target, source in _copies_made_by(op, program):
                 if is_pointer(target.type) or isinstance(target.type, PerThread):

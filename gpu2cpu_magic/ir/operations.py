@@ -17,6 +17,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 
 from . import arithmetic
 from .arithmetic import shift_count, through_libm, to_bits
@@ -191,6 +193,8 @@ COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": "
 MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq"}  # With the operands swapped.
 EXITS = ("break", "continue", "goto", "return")
 POINTER_STEPS = ("index", "field", "cast", "own_copy")
+ACTING = {code for code, row in OPERATIONS.items() if row.effect}
+ACCESSING = {code for code, row in OPERATIONS.items() if row.effect & (Effect.READS | Effect.WRITES)}
 
 
 def effect(op: Op) -> Effect:
@@ -201,11 +205,8 @@ def effect(op: Op) -> Effect:
 
 def effects(ops: Iterable[Op]) -> Effect:
     """All that these operations and their regions may do."""
-    found = Effect.NONE
-    for op in walk(ops):
-        if op.code != "yield":
-            found |= effect(op)
-    return found
+    acting = (op for op in walk(ops) if op.code in ACTING and op.code != "yield")
+    return reduce(or_, set(map(effect, acting)), Effect.NONE)
 
 
 def is_pure(op: Op) -> bool:
@@ -218,7 +219,7 @@ def waits_for_grid(op: Op) -> bool:
 
 
 def accesses_memory(op: Op) -> bool:
-    return bool(OPERATIONS[op.code].effect & (Effect.READS | Effect.WRITES))
+    return op.code in ACCESSING
 
 
 def strings_read(ops: Iterable[Op]) -> list[Operand]:

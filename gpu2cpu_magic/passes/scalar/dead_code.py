@@ -13,6 +13,8 @@ from ...ir.nodes import Op, Program, Region, Value
 from ...ir.operations import Effect, effect
 from ..remarks import PassResult
 
+HARMLESS = Effect.READS | Effect.OWN
+
 
 def swept(program: Program, result: PassResult) -> PassResult:
     """Removes the dead code that a pass has left behind, if it changed anything, and passes its result on."""
@@ -31,7 +33,7 @@ def remove_dead_code(program: Program) -> bool:
             _note_needs(op, needs)
             if op.code == "put":
                 needs[op.operands[0]].append(op)  # It matters only if somebody reads those slots.
-            elif effect(op) & ~(Effect.READS | Effect.OWN) or (op.code == "while" and not counter_of(op)):
+            elif effect(op) not in HARMLESS or (op.code == "while" and not counter_of(op)):
                 pending.append(op)
 
     live: set[Any] = set()

@@ -14,6 +14,7 @@ active. `bits` makes an integer of one, to test or to loop over.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 
 from llvmlite import ir
 
@@ -62,6 +63,12 @@ def like(model: ir.Value, number: float) -> ir.Constant:
 def steps(element: ir.Type, stride: int, lanes: int) -> ir.Constant:
     """The constant <0, stride, 2 * stride, ...>."""
     return ir.Constant(vector(element, lanes), [lane * stride for lane in range(lanes)])
+
+
+@lru_cache(4096)
+def _picks(order: tuple[int, ...]) -> ir.Constant:
+    """A shuffle's constant. The same few come again and again, and each is slow to make and to print."""
+    return vector(INT, len(order))(list(order))
 
 
 def _mangled(type: ir.Type) -> str:
@@ -146,12 +153,11 @@ class CodeBuilder(ir.IRBuilder):
         """A vector whose lane `k` is lane `order[k]` of the value. Lanes past the end give zero."""
         if order == list(range(lanes_in(value))):
             return value
-        return self.shuffle_vector(value, value.type(None), vector(INT, len(order))(order))
+        return self.shuffle_vector(value, value.type(None), _picks(tuple(order)))
 
     def shuffle(self, left: ir.Value, right: ir.Value, order: Iterable[int]) -> ir.Value:
         """Picks lanes out of two vectors. Those of `right` are numbered after those of `left`."""
-        picks = list(order)
-        return self.shuffle_vector(left, right, vector(INT, len(picks))(picks))
+        return self.shuffle_vector(left, right, _picks(tuple(order)))
 
     def slice(self, value: ir.Value, start: int, count: int) -> ir.Value:
         return self.permute(value, list(range(start, start + count)))
