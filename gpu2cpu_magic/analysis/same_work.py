@@ -17,7 +17,7 @@ from typing import Literal
 
 from ..ir.nodes import Op, Operand, Region, Value, defined_by, regions_within, walk
 from ..ir.operations import is_pure
-from ..ir.types import Scalar, one_lane, target_of
+from ..ir.types import F32, Scalar, one_lane, target_of
 from .flow import phi_operands
 
 MOST_PACKS = 500
@@ -127,7 +127,7 @@ def members_worked_alike(loop: Op) -> int:
             ):
                 runs |= dict.fromkeys(run, run)
     stores = [run for first, run in runs.items() if first is run[0] and first.code == "store"]
-    if len(set(map(len, stores))) != 1:
+    if len(set(map(len, stores))) != 1 or stores[0][0].operands[1].type is not F32:
         return 1
     work = SameWork(loop.regions[0], runs)
     packs = [pack for pack in packs_behind(map(work.stored_by, stores)) if pack.source != "given"]

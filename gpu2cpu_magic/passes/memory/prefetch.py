@@ -16,7 +16,7 @@ from ...ir.nodes import BLOCK_INDEX, THREAD_INDEX, WARP_SIZE, Constant, Op, Oper
 from ...ir.operations import OPERATIONS, Effect, effects
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
-from ...ir.types import U32, lane_count, scalar_of
+from ...ir.types import I32, U32, lane_count, scalar_of
 from ..planning.across_blocks import is_across_blocks
 from ..remarks import PassResult, describe
 from ..thread_loops import emit_thread_loop, is_thread_loop
@@ -101,6 +101,7 @@ class _Prefetcher:
         self.affine = AffineAnalysis()
         self.result = PassResult()
         width, height, depth = program.block or (0, 0, 0)
+        self.width = width
         self.is_one_row = height * depth == 1
         is_tiled = width >= 16 and depth == 1 and contains(program.block_body.ops, "roll_call")
         self.tile_rows = height if is_tiled and not is_across_blocks(program) else 1
@@ -161,7 +162,15 @@ class _Prefetcher:
         pointer = access.operands[0]
         path = arithmetic_from(ahead.counter, pointer)
         cost = sum(1 if isinstance(op.operands[-1], Constant) else OPERATIONS[op.code].cost for op in path)
-        if not 0 < cost <= LONGEST_PATH or len(self.result.remarks) >= MOST_PREFETCHES:
+        verb = "read" if access.code == "load" else "write"
+        message = f"prefetches the part of {describe(root_of(pointer))} that a later {ahead.who} will {verb}"
+        if not cost or len(self.result.remarks) >= MOST_PREFETCHES:
+            return
+        if cost > LONGEST_PATH:
+            if ahead is LATER_BLOCK and self._wraps_along_rows(path):
+                further = Constant(I32, ahead.steps * self.width)
+                builder.emit("prefetch", builder.index(pointer, further), detail="row")
+                self.result.did(message, access.span)
             return
         is_row = any(op.code == "mul" and not isinstance(op.operands[1], Constant) for op in path)
         is_row |= (
@@ -174,12 +183,15 @@ class _Prefetcher:
         if ahead is LATER_BLOCK and self.tile_rows > 1 and not is_row:
             futures.append(self._along_one_row(builder))
             path += arithmetic_from(THREAD_INDEX[1], pointer)
-        verb = "read" if access.code == "load" else "write"
-        message = f"prefetches the part of {describe(root_of(pointer))} that a later {ahead.who} will {verb}"
         for future in futures:
             target = computed_outside(pointer, {op.result for op in path}, builder, future)
             builder.emit("prefetch", target, detail="row" if is_row else "")
             self.result.did(message, access.span)
+
+    def _wraps_along_rows(self, path: list[Op]) -> bool:
+        """Whether a column is found by `% width`. That is slow to do again, but seldom changes anything."""
+        codes = {op.code for op in path}
+        return not self.is_one_row and "rem" in codes and "div" not in codes
 
     def _along_one_row(self, builder: Builder) -> dict[Any, Operand]:
         """Builds the indices with which a block asks for one row of many tiles.

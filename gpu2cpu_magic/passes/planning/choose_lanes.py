@@ -14,6 +14,7 @@ from ...analysis.waiting import needs_lock_step
 from ...diagnostics import Span
 from ...ir import nodes
 from ...ir.builder import Builder
+from ...ir.loops import counter_of
 from ...ir.nodes import Constant, Op, Program, Value, clone, defined_by, substitute, walk
 from ...ir.operations import is_pure
 from ...ir.types import U32
@@ -125,8 +126,11 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
     may_be_wide = is_whole and "edge" not in loop.attributes and not _may_have_short_rows(loop)
     if may_be_wide and width % (2 * LANES) == 0:
         found.append(Grouping(2 * LANES, "x"))
-    if usual < LANES and width == usual < prod(program.block) and is_whole and "order" not in loop.attributes:
-        found.append(Grouping(LANES, "rank"))
+    if width == usual < prod(program.block) and is_whole and "order" not in loop.attributes:
+        if usual < LANES:
+            found.append(Grouping(LANES, "rank"))
+        elif may_be_wide and any(op.code == "while" and not counter_of(op) for op in walk([loop])):
+            found.append(Grouping(2 * LANES, "rank"))  # `jam` hides the latency only of counted loops.
     if contains([loop], "while"):
         found += [Grouping(LANES // 2, "x"), NO_LANES] if usual == LANES else [NO_LANES]
     return found

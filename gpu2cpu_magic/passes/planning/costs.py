@@ -13,7 +13,7 @@ from collections.abc import Callable, Hashable
 
 from ...analysis.affine import AffineAnalysis, displacement, is_integer
 from ...analysis.aliasing import writes
-from ...analysis.flow import condition_of, phi_operands
+from ...analysis.flow import condition_of, contains, phi_operands
 from ...analysis.lane_patterns import LanePatterns, stretches, windows
 from ...analysis.ranges import Ranges
 from ...analysis.slices import following, sources_in
@@ -40,6 +40,7 @@ FROM_SECOND_LEVEL = 1.4  # How much slower code runs once its arrays outgrow the
 USUAL_ITERATIONS, TREE_ITERATIONS, MOST_ITERATIONS = 16, 6, 64  # Guesses at a loop's, and a cap on them.
 SEARCH_ITERATIONS = 4  # A guess for a loop that looks for something, as in a hash table.
 PER_HALVING = 0.1  # How much slower a row is to read, each time the share that a group takes of it is halved.
+HUGE, RARELY = 1e4, 1e-4  # An argument that takes a slow path, and the chance of one.
 SPARE_REGISTERS = 2  # For constants and addresses.
 
 
@@ -214,7 +215,7 @@ class Pricing:
         """Where lanes diverge, a side runs if any lane takes it."""
         (condition,) = op.operands
         sides = [self.cycles(region.ops, counter) for region in op.regions]
-        chance = self.facts.chance(condition)
+        chance = RARELY if _is_slow_path(op) else self.facts.chance(condition)
         chances = [chance, 1 - chance]
         is_random = condition in self.facts.data
         if self.lanes == 1 or not self.uniformity.is_divergent(op):
@@ -295,6 +296,13 @@ class Pricing:
                 held += 0 if is_pointer(operand.type) else self._registers(operand)
             most = max(most, held)
         return max(most + SPARE_REGISTERS - self.vectors.registers, 0) * (STORE + LOAD)
+
+
+def _is_slow_path(branch: Op) -> bool:
+    """Whether it calls C's library only for a huge argument, as `sinf` does for the sine of a billion."""
+    test = defined_by(branch.operands[0], "gt")
+    is_for_huge = test and isinstance(test.operands[1], Constant) and test.operands[1].value >= HUGE
+    return bool(is_for_huge) and contains(branch.regions[0].ops, "libm")
 
 
 def _latency_of(op: Op) -> int:

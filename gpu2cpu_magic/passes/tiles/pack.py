@@ -15,11 +15,10 @@ from ...analysis.ranges import Ranges
 from ...analysis.slices import computed_outside, is_arithmetic
 from ...analysis.thread_indices import SMALL_INDEX
 from ...analysis.uniformity import Grouping, LaneUniformity
-from ...analysis.waiting import needs_lock_step
 from ...ir import nodes
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
-from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, walk
+from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone
 from ...ir.pointers import root_of
 from ...ir.rewriting import rewrite
 from ...ir.types import I32, I64, U32, Array, Scalar, Type
@@ -56,7 +55,7 @@ def pack(program: Program) -> PassResult:
     for threads, before in rewrite(block_regions(program)):
         if not is_thread_loop(threads) or threads.mask or threads.operands or "edge" in threads.attributes:
             continue
-        if "order" not in threads.attributes and not any(map(needs_lock_step, walk([threads]))):
+        if "order" not in threads.attributes:
             _Packer(program, threads, ranges, aliasing).run(before, result)
     return swept(program, result.without_repeats())
 
