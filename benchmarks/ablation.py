@@ -14,11 +14,11 @@ from gpu2cpu_magic.runtime.kernel import Kernel
 
 from .against_openmp import HERE, fastest
 from .cases import Case
-from .suites import IDIOMS, SUITES
+from .suites import HARD, IDIOMS, SUITES
 
 
 def launch_of(kernel: Kernel, case: Case) -> partial:
-    return partial(kernel[case.grid, case.block], *case.args)
+    return partial(kernel[case.grid, case.block, 0, case.shared_bytes], *case.args)
 
 
 def passes_that_change(kernel: Kernel, case: Case) -> set[str]:
@@ -29,7 +29,7 @@ def passes_that_change(kernel: Kernel, case: Case) -> set[str]:
 
 def main(names: list[str]) -> None:
     slowdowns: dict[str, dict[str, float]] = {name: {} for name in names or OPTIONAL_PASSES}
-    for suite in [*SUITES, IDIOMS]:
+    for suite in [*SUITES, HARD, IDIOMS]:
         module = gpu2cpu_magic.compile((HERE / suite.kernels).read_text())
         for case in suite.cases():
             kernel = module[case.name]

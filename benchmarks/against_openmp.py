@@ -26,7 +26,7 @@ from gpu2cpu_magic.runtime.cores import device_name, usable_cores
 
 from . import opencl
 from .cases import Case
-from .suites import SUITES, TEACHING, UNSEEN, Suite
+from .suites import TEACHING, WITH_TWINS, Suite
 
 HERE = Path(__file__).parent
 ROUNDS, SECONDS_PER_ROUND = 5, 0.1
@@ -139,13 +139,12 @@ def main() -> int:
 
     os.environ.setdefault("OMP_NUM_THREADS", str(usable_cores()))
     print(f"Both sides use the {device_name()}. Ours plans for {vectors().name}.")
-    every = [*SUITES, UNSEEN]
     with tempfile.TemporaryDirectory() as folder:
-        rows = {suite: run_suite(suite, asked.kernels, asked.runs, Path(folder)) for suite in every}
+        rows = {suite: run_suite(suite, asked.kernels, asked.runs, Path(folder)) for suite in WITH_TWINS}
     print()
-    for title, suites in ("the first two sets", TEACHING), ("all sets", every):
+    for title, suites in ("the first two sets", TEACHING), ("all sets", WITH_TWINS):
         print_mean(title, [row for suite in suites for row in rows[suite]])
-    return 0 if all(is_right for suite in every for _, is_right in rows[suite]) else 1
+    return 0 if all(is_right for suite in WITH_TWINS for _, is_right in rows[suite]) else 1
 
 
 if __name__ == "__main__":

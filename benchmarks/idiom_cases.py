@@ -42,3 +42,11 @@ def cases() -> Iterator[Case]:
     start = np.concatenate([[0], np.cumsum(rng.integers(1, 48, n))]).astype(i32)
     args = start, rng.integers(0, n, start[-1], i32), floats(start[-1]), floats(n), np.zeros(n, f32)
     yield Case("eight_per_row", (n * 8 // 128,), (128,), args)
+
+    n = 1 << 17
+    args = rng.integers(0, 500, n, i32), floats(n), floats(n), np.zeros(1500, f32)
+    yield Case("cluster_sums", (n // 256,), (256,), args)
+    yield Case(
+        "tiled_filter", (n // 256,), (256,), (i32(150), floats(150), floats(n + 150), np.zeros(n, f32))
+    )
+    yield Case("pool_channels", (n // 256,), (256,), (i32(12), floats(4 * (n + 144)), np.zeros(4 * n, f32)))

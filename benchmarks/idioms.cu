@@ -93,3 +93,32 @@ __global__ void weighted_rows(const int *lengths, const float *weights, const fl
     for (int k = 0; k < length; k++) sum += weight[k] * rows[k * 128 + t];
     out[blockIdx.x * 128 + t] = sum;
 }
+
+// atomic_runs: each sample adds to the three sums of its cluster.
+__global__ void cluster_sums(const int *cluster, const float *x, const float *y, float *sums) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float *mine = sums + 3 * cluster[i];
+    atomicAdd(mine, x[i]);
+    atomicAdd(mine + 1, y[i]);
+    atomicAdd(mine + 2, 1.0f);
+}
+
+// one_limit: a filter that goes a tile at a time, of which the last may be short.
+__global__ void tiled_filter(int taps, const float *weights, const float *x, float *out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    float sum = 0.0f;
+    for (int first = 0; first < taps; first += 64)
+        for (int k = 0; k < 64 && first + k < taps; k++) sum += weights[first + k] * x[i + first + k];
+    out[i] = sum;
+}
+
+// own_lanes: sums of float4s, whose channels a division finds.
+__global__ void pool_channels(int quads, const float4 *x, float4 *out) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x, c = i % quads, pixel = i / quads;
+    float4 sum = {0.0f, 0.0f, 0.0f, 0.0f};
+    for (int k = 0; k < 12; k++) {
+        float4 v = x[(pixel + k) * quads + c];
+        sum = make_float4(sum.x + v.x, sum.y + v.y, sum.z + v.z, sum.w + v.w);
+    }
+    out[i] = sum;
+}

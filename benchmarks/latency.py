@@ -22,7 +22,7 @@ from pathlib import Path
 
 from IPython.core.interactiveshell import InteractiveShell
 
-from .suites import SUITES, UNSEEN, Suite
+from .suites import WITH_TWINS, Suite
 
 WARM_UP = "__global__ void scale(int n, float a, float *x) { if (threadIdx.x < n) x[threadIdx.x] *= a; }"
 RECURSIVE = """
@@ -120,7 +120,7 @@ def main(folder: Path) -> None:
         print(f"a repeated launch of {grid} x 256 threads: {statistics.median(times) / 2000 * 1e6:.1f} µs")
     print_first_uses(folder)
 
-    medians = {suite.title: median_wait(suite, shell, folder) for suite in [*SUITES, UNSEEN]}
+    medians = {suite.title: median_wait(suite, shell, folder) for suite in WITH_TWINS}
     print_heading("the median kernel")
     for title, row in medians.items():
         print_row(title, row)

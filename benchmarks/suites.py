@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from . import cases, idiom_cases, real_cases, unseen_cases
+from . import cases, hard_cases, idiom_cases, real_cases, unseen_cases
 
 
 class Suite(NamedTuple):
@@ -19,5 +19,7 @@ TEACHING = [
 ]
 REAL = Suite("real workloads", "real_kernels.cu", "real_openmp.c", real_cases.cases)
 SUITES = [*TEACHING, REAL]
+HARD = Suite("hard twins", "hard_kernels.cu", "hard_openmp.c", hard_cases.cases)
 UNSEEN = Suite("unseen kernels", "unseen_kernels.cu", "unseen_openmp.c", unseen_cases.cases)
+WITH_TWINS = [*SUITES, HARD, UNSEEN]
 IDIOMS = Suite("idioms", "idioms.cu", "", idiom_cases.cases)

@@ -10,26 +10,30 @@ import numpy as np
 from .cases import Case
 
 
-def box_tree(blobs: np.ndarray, leaves: int) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes of xray_bvh's tree, split at medians along x, y and z in turn, and its blobs in order."""
-    for level in range(leaves.bit_length() - 1):
-        parts = blobs.reshape(1 << level, -1, 4)
-        blobs = np.take_along_axis(parts, parts[:, :, level % 3].argsort(axis=1)[:, :, None], axis=1).reshape(
-            -1, 4
-        )
-    low, high = blobs[:, :3] - blobs[:, 3:], blobs[:, :3] + blobs[:, 3:]
-    boxes = np.zeros((2 * leaves, 6), np.float32)
-    for level in range(leaves.bit_length()):
-        count = 1 << level
-        boxes[count : 2 * count] = np.hstack(
-            [low.reshape(count, -1, 3).min(axis=1), high.reshape(count, -1, 3).max(axis=1)]
-        )
-    return boxes.ravel(), blobs.ravel()
+def bucket_table(keys: np.ndarray, buckets: int) -> np.ndarray:
+    """The slots of cuckoo_find's table. A key that finds both its buckets full is left out."""
+    table = np.zeros(4 * buckets, np.uint32)
+    for salt in 0, 0x9E3779B9:
+        for slot in range(4):
+            h = (keys ^ np.uint32(salt)) * np.uint32(0x85EBCA6B)
+            h = (h ^ (h >> np.uint32(15))) * np.uint32(0xC2B2AE35)
+            at = 4 * (h.astype(np.int64) * buckets >> 32) + slot
+            free = table[at] == 0
+            table[at[free]] = keys[free]
+            keys = keys[table[at] != keys]
+    return table
+
+
+def hills(rng: np.random.Generator, side: int) -> np.ndarray:
+    """Smooth random heights from 0 to 1."""
+    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side))) * side
+    heights = np.fft.ifft2(np.fft.fft2(rng.standard_normal((side, side))) / (3 + frequency) ** 2.5).real
+    return (heights - heights.min()) / np.ptp(heights)
 
 
 def cases() -> Iterator[Case]:
-    rng = np.random.default_rng(4)
-    i32, u32, f16, f32, f64, u8 = np.int32, np.uint32, np.float16, np.float32, np.float64, np.uint8
+    rng = np.random.default_rng(8)
+    i32, u32, f32, u8 = np.int32, np.uint32, np.float32, np.uint8
 
     def floats(count: int) -> np.ndarray:
         return rng.random(count, dtype=f32) + f32(0.5)
@@ -37,159 +41,99 @@ def cases() -> Iterator[Case]:
     def normals(count: int) -> np.ndarray:
         return rng.standard_normal(count, dtype=f32)
 
-    def starts(lengths: np.ndarray) -> np.ndarray:
-        return np.concatenate([[0], np.cumsum(lengths.astype(int))]).astype(i32)
+    tokens, heads = 2048, 16
+    size = tokens * heads * 128
+    angles = np.outer(np.arange(1024), 10000.0 ** -(np.arange(64) / 64))
+    rotation = np.stack([np.cos(angles), np.sin(angles)], -1).astype(f32).ravel()
+    position = (np.arange(tokens) % 1024).astype(i32)
+    args = i32(tokens), i32(heads), normals(size), floats(128), position, rotation, np.zeros(size, f32)
+    yield Case("head_norm_rotary", (tokens,), (128,), args)
 
-    rows, cols = 3072, 2560
-    size = rows * cols
-    args = i32(rows), i32(cols), f32(1e-6), normals(size), floats(cols), normals(size), np.zeros(size, f32)
-    yield Case("rmsnorm_backward", (512,), (256,), args, shared_bytes=2048)
+    batch, queries = 16, 1024
+    size = batch * queries * 64
+    q, k, v = normals(size), normals(batch * 64 * 64), floats(batch * 64 * 64)
+    args = i32(batch), i32(queries), rng.integers(24, 65, batch, i32), q, k, v, np.zeros(size, f32)
+    yield Case("cross_attention", (queries // 64, batch), (32, 8), args)
 
-    heads, n = 12, 1536
-    size = heads * n * 64
-    slopes = (2.0 ** (-8 * np.arange(2, heads + 2) / heads)).astype(f32)
-    args = (
-        i32(heads),
-        i32(n),
-        slopes,
-        normals(size),
-        normals(size),
-        floats(size) - f32(0.75),
-        np.zeros(size, f32),
-    )
-    yield Case("window_attention", (n // 8, heads), (32, 8), args)
+    m, n, k = 448, 512, 320
+    args = i32(m), i32(n), i32(k), normals(2 * m * k), normals(2 * k * n), np.zeros(2 * m * n, f32)
+    yield Case("cgemm_prefetch", (n // 64, m // 64), (16, 16), args)
 
-    m, n, k = 788, 1024, 256
-    args = i32(m), i32(n), i32(k), normals(m * k), normals(n * k) / 16, normals(n), np.zeros(m * n, f32)
-    yield Case("linear_gelu", ((m + 63) // 64, n // 64), (128,), args)
+    batch, n, cin, cout = 4, 96, 32, 64
+    sizes = i32(batch), i32(n), i32(n), i32(cin), i32(cout)
+    inputs = normals(batch * n * n * cin), normals(9 * cin * cout), normals(cout)
+    args = *sizes, *inputs, np.zeros(batch * n * n // 4 * cout, f32)
+    yield Case("conv_downsample", (n // 32, n // 2, batch), (cout, 4), args)
 
-    batch, n, channels = 8, 56, 144
-    size = batch * n * n * channels
-    args = (
-        i32(batch),
-        i32(n),
-        i32(n),
-        i32(channels),
-        normals(size),
-        normals(25 * channels) / 2,
-        normals(channels),
-        np.zeros(size, f32),
-    )
-    yield Case("depthwise_conv", (1024,), (256,), args)
+    nx, ny = 1120, 840
+    state = np.concatenate([1 + rng.random(nx * ny), rng.uniform(-0.5, 0.5, 2 * nx * ny)])
+    args = i32(nx), i32(ny), np.float64(0.05), state, np.zeros(3 * nx * ny)
+    yield Case("shallow_water", (nx // 32, ny // 8), (32, 8), args)
 
-    # The solid is a row of cylinders.
-    nx, ny = 720, 500
-    y, x = np.ogrid[:ny, :nx]
-    solid = ((x % 180 - 90) ** 2 + (y - 250) ** 2 < 50**2).astype(u8).ravel()
-    f = np.repeat([4 / 9] + 4 * [1 / 9] + 4 * [1 / 36], nx * ny) * rng.uniform(0.9, 1.1, 9 * nx * ny)
-    args = i32(nx), i32(ny), f64(1.6), solid, f, np.zeros(9 * nx * ny, f64)
-    yield Case("lattice_boltzmann", ((nx + 127) // 128, ny // 2), (128, 2), args)
+    # Degrees are skewed, and most edges join vertices with close numbers, which makes triangles.
+    n = 1 << 13
+    ends = np.repeat(np.arange(n), np.minimum(3 * (1 + rng.pareto(2, n)), 100).astype(int))
+    others = (ends + rng.geometric(0.03, len(ends))) % n
+    pairs = np.unique(np.concatenate([ends * n + others, others * n + ends]))
+    source, target = (pairs // n).astype(i32), (pairs % n).astype(i32)
+    offsets = np.searchsorted(source, np.arange(n + 1)).astype(i32)
+    args = i32(len(pairs)), offsets, source, target, np.zeros(len(pairs), i32)
+    yield Case("edge_triangles", (160,), (256,), args)
 
-    rows = 60_000
-    start = starts(np.minimum(rng.lognormal(2.5, 0.9, rows), 800))
-    count = int(start[-1])
-    args = (
-        i32(rows),
-        start,
-        rng.integers(0, rows, count, i32),
-        floats(count),
-        floats(rows * 32),
-        np.zeros(rows * 32, f32),
-    )
-    yield Case("sparse_times_dense", (rows // 8,), (256,), args)
+    n, steps = 1 << 15, 60
+    curve = (0.03 + np.cumsum(rng.normal(0.0002, 0.0003, steps))).astype(f32)
+    args = i32(n), i32(steps), f32(1 / 12), f32(0.035), f32(-0.6), curve, np.zeros(n // 32, f32)
+    yield Case("rate_cap", (n // 128,), (128,), args)
 
-    # The temperatures lie on both sides of the critical one.
-    replicas = 320
-    accept = (
-        (np.exp(-np.array([4, 8]) / np.linspace(1.8, 3.0, replicas)[:, None]) * 2.0**32).astype(u32).ravel()
-    )
-    args = (
-        i32(replicas),
-        i32(80),
-        accept,
-        rng.integers(0, 1 << 32, replicas * 512, u32),
-        np.zeros(replicas, i32),
-    )
-    yield Case("ising_replicas", (replicas,), (16, 32), args)
+    side, peak = 384, 60
+    heights = (peak * hills(rng, side)).astype(f32).ravel()
+    args = i32(side), f32(peak), f32(0.72), f32(0.54), f32(0.436), heights, np.zeros(4 * side * side, f32)
+    yield Case("shade_terrain", (side // 16, side // 16), (16, 16), args)
 
-    width, height, leaves = 512, 448, 512
-    blobs = rng.uniform([-1.5, -1.5, 3, 0.03], [1.5, 1.5, 5, 0.09], (4 * leaves, 4)).astype(f32)
-    args = i32(width), i32(height), i32(leaves), *box_tree(blobs, leaves), np.zeros(width * height, f32)
-    yield Case("xray_bvh", (width // 16, height // 8), (16, 8), args)
+    # A bumpy sheet, with its triangles in no order.
+    side = 400
+    n = side * side
+    points = np.column_stack([*np.divmod(np.arange(n), side), np.zeros(n)]) + rng.uniform(-0.3, 0.3, (n, 3))
+    cells = np.arange(n).reshape(side, side)[:-1, :-1].reshape(-1, 1, 1)
+    faces = rng.permutation((cells + np.array([[0, side, 1], [1, side, side + 1]])).reshape(-1, 3))
+    args = i32(len(faces)), i32(n), faces.astype(i32).ravel(), points.astype(f32).ravel()
+    yield Case("vertex_normals", (-(-len(faces) // 256),), (256,), (*args, np.zeros(3 * n, f32)))
 
-    # The points are relative to the centre of a 1280 x 720 image.
-    count, angles, offsets = 60_000, 180, 1480
-    points = rng.integers([-640, -360], [640, 360], (count, 2)).astype(np.int16).ravel()
-    theta = np.pi * np.arange(angles) / angles
-    trig = np.rint(16384 * np.column_stack([np.cos(theta), np.sin(theta)])).astype(i32).ravel()
-    args = i32(count), i32(angles), i32(offsets), points, trig, np.zeros(angles * offsets, u32)
-    yield Case("hough_votes", ((count + 63) // 64,), (64, 4), args)
+    n = 1 << 22
+    values = rng.integers(0, 1 << 16, n, np.uint16)[np.cumsum(rng.random(n) < 0.2)]
+    yield Case("run_length_tiles", (n // 256,), (256,), (i32(n), values, np.zeros(n, u32)))
 
-    rows, cols = 1024, 6144
-    args = (
-        i32(rows),
-        i32(cols),
-        i32(400_000),
-        rng.integers(1, 1_000_000, rows * cols, i32),
-        np.zeros(rows * cols, i32),
-    )
-    yield Case("compact_rows", (rows,), (256,), args)
+    width, height = 2560, 1440
+    size = 4 * width * height
+    layer, canvas = rng.integers(0, 256, size, u8), rng.integers(0, 256, size, u8)
+    args = i32(width), i32(height), i32(200), layer, canvas, np.zeros(size, u8)
+    yield Case("composite_layer", (width // 16, height // 16), (16, 16), args)
 
-    in_width, in_height, width, height = 1920, 1080, 2560, 1440
-    args = (
-        i32(in_width),
-        i32(in_height),
-        i32(width),
-        i32(height),
-        rng.integers(0, 256, 4 * in_width * in_height, u8),
-        np.zeros(4 * width * height, u8),
-    )
-    yield Case("resize_rgba", (width // 16, height // 16), (16, 16), args)
+    n, items, limit = 192, 100, 2000
+    weights, values = rng.integers(1, 200, n * items, i32), rng.integers(1, 1000, n * items, i32)
+    args = i32(n), i32(items), i32(limit), weights, values, np.zeros(n * (limit + 1), i32)
+    yield Case("knapsack_batch", (n,), (256,), args)
 
-    chains, n = 1536, 64
-    args = i32(chains), i32(n), rng.integers(5, 200, chains * (n + 1), i32), np.zeros(chains, i32)
-    yield Case("matrix_chain", (chains,), (64,), args, shared_bytes=16644)
+    batch, outputs, words = 128, 2048, 64
+    x, w = (rng.integers(0, 1 << 64, rows * words, np.uint64) for rows in (batch, outputs))
+    sizes = i32(batch), i32(outputs), i32(words)
+    args = *sizes, x, w, floats(outputs) / 64, normals(outputs), np.zeros(batch * outputs, f32)
+    yield Case("binary_dense", (outputs // 16, batch // 16), (16, 16), args)
 
-    # Low rows of the table are the popular ones.
-    bags, entries, dim = 8192, 40_000, 128
-    start = starts(rng.integers(0, 60, bags))
-    count = int(start[-1])
-    args = (
-        i32(bags),
-        i32(dim),
-        start,
-        (entries * rng.random(count) ** 3).astype(np.int64),
-        floats(count).astype(f16),
-        (floats(entries * dim) - f32(0.75)).astype(f16),
-        np.zeros(bags * dim, f32),
-    )
-    yield Case("embedding_bag_half", (bags // 8,), (32, 8), args)
+    n, k = 1 << 16, 64
+    model = normals(12 * k), floats(12 * k), np.log(floats(k) / k)
+    args = i32(n), i32(k), normals(12 * n), *model, np.zeros(n, f32)
+    yield Case("mixture_likelihood", (128,), (128,), args)
 
-    # Whole numbers make every distance exact, so rounding cannot change the order.
-    n, m = 3000, 4096
-    args = (
-        i32(n),
-        i32(m),
-        rng.integers(0, 512, 8 * n).astype(f32),
-        rng.integers(0, 512, 8 * m).astype(f32),
-        np.zeros(5 * n, i32),
-    )
-    yield Case("nearest_neighbours", ((n + 63) // 64,), (64,), args)
+    # The table is three quarters full, and holds about three quarters of the queries.
+    n, buckets = 1 << 19, 100000
+    keys = rng.integers(1, 1 << 32, 4 * buckets, u32)
+    table, values = bucket_table(keys[: 3 * buckets], buckets), rng.integers(0, 1 << 30, 4 * buckets, i32)
+    args = i32(n), u32(buckets), table, values, rng.choice(keys, n), np.zeros(n, i32)
+    yield Case("cuckoo_find", (n // 256,), (256,), args)
 
-    documents = 1000
-    start = starts(rng.integers(60, 900, documents))
-    args = (
-        i32(documents),
-        start,
-        rng.integers(97, 123, int(start[-1]), u8),
-        rng.integers(0, 1 << 32, 128, u32),
-        np.zeros(documents * 128, u32),
-    )
-    yield Case("minhash", (documents,), (128,), args)
-
-    # A dominant diagonal makes each matrix positive definite.
-    systems = 160_000
-    a = rng.uniform(-0.5, 0.5, (systems, 6, 6))
-    a = a + a.transpose(0, 2, 1) + 7 * np.eye(6)
-    args = i32(systems), a.ravel(), rng.standard_normal(systems * 6), np.zeros(systems * 6, f64)
-    yield Case("cholesky_solve", ((systems + 127) // 128,), (128,), args)
+    rows, classes = 10000, 365
+    logits = normals(rows * classes).reshape(rows, classes)
+    log_probs = (logits - np.log(np.exp(logits).sum(1, keepdims=True))).ravel()
+    args = i32(rows), i32(classes), log_probs, normals(rows * classes), np.zeros(rows * classes, f32)
+    yield Case("log_softmax_backward", (-(-rows // 256),), (256,), args)
