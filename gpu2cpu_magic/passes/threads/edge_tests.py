@@ -7,7 +7,8 @@ of the limit, the *inside*, and there the test has a known answer. `interior` an
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ...ir.nodes import FALSE, TRUE, Op, Operand, walk
+from ...analysis.aliasing import accesses_in
+from ...ir.nodes import FALSE, TRUE, Op, Operand, defined_by, walk
 from ...ir.operations import COMPARISONS, MIRRORED
 
 CLAMPS = ("min", "max")
@@ -48,3 +49,21 @@ def edge_tests(loop: Op, is_uniform: Callable[[Operand], bool]) -> Iterator[Edge
             index, limit = limit, index
         if is_uniform(limit) and not is_uniform(index):
             yield EdgeTest(op, code, index, limit, is_above=code in ("gt", "ge", "max"))
+
+
+def busy_answers(loop: Op) -> dict[Operand, bool]:
+    """The answer with which each condition leads to more work. Most threads are taken to do that work."""
+    answers: dict[Operand, bool] = {}
+    pending = []
+    for branch in walk([loop]):
+        if branch.code == "if":
+            taken, other = (len(accesses_in(region.ops)) for region in branch.regions)
+            pending += [(branch.operands[0], taken > other)] if taken != other else []
+    while pending:
+        condition, answer = pending.pop()
+        answers[condition] = answer  # The outermost branch comes last, and so decides.
+        if negation := defined_by(condition, "not"):
+            pending.append((negation.operands[0], not answer))
+        elif both := defined_by(condition, "and" if answer else "or"):
+            pending += [(part, answer) for part in both.operands]
+    return answers

@@ -16,9 +16,9 @@ from ..planning.choose_lanes import needs_whole_warps
 from ..remarks import PassResult, quoted
 from ..scalar.dead_code import swept
 from ..thread_loops import block_regions, is_thread_loop
-from .edge_tests import CLAMPS, EdgeTest, edge_tests
+from .edge_tests import CLAMPS, EdgeTest, busy_answers, edge_tests
 
-LOW_EDGE = 16  # A constant up to this is taken for the lower edge of an array, and any other limit the upper.
+LOW_EDGE = 16  # A constant up to this is taken for the lower edge of an array, and a larger one the upper.
 
 
 def interior(program: Program) -> PassResult:
@@ -69,7 +69,7 @@ def _version(loop: Op, ranges: Ranges, builder: Builder) -> list[EdgeTest]:
 def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -> list[EdgeTest]:
     """The tests that have one answer away from the edges. Builds the checks for that, and adds them."""
     indices = ThreadIndices(loop, ranges)
-    used = used_in([loop])
+    used, answers = used_in([loop]), busy_answers(loop)
     decided: list[EdgeTest] = []
     for test in _costly(edge_tests(loop, indices.is_uniform), loop, ranges):
         offsets = indices.offsets(test.index)
@@ -79,8 +79,7 @@ def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -
             or not _moves_with_the_block(ranges.of(test.index), offsets)
         ):
             continue
-        # Most threads are on the inside, which is above a limit such as 0, and below one such as `n`.
-        is_lower_edge = isinstance(test.limit, Constant) and test.limit.value <= LOW_EDGE
+        is_lower_edge = _is_lower_edge(test, answers)
         if test.code in CLAMPS and test.is_above != is_lower_edge:
             continue  # This `min` or `max` gives its limit on the inside.
         test.is_above = is_lower_edge
@@ -88,6 +87,15 @@ def _decide(loop: Op, ranges: Ranges, builder: Builder, checks: list[Operand]) -
         builder.span = test.op.span
         checks += _all_inside(test, offsets, indices, builder)
     return decided
+
+
+def _is_lower_edge(test: EdgeTest, answers: dict[Operand, bool]) -> bool:
+    """Whether most threads are above the limit, as with 0 or a radius, and not below it, as with `n`."""
+    if isinstance(test.limit, Constant):
+        return test.limit.value <= LOW_EDGE
+    if test.code in ("lt", "le", "gt", "ge") and test.op.result in answers:
+        return answers[test.op.result] == (test.code in ("gt", "ge"))
+    return False
 
 
 def _costly(tests: Iterable[EdgeTest], loop: Op, ranges: Ranges) -> Iterable[EdgeTest]:
