@@ -13,6 +13,7 @@ from ..ir.nodes import Constant, Op, Operand, defined_by, walk
 from ..ir.types import BOOL, I32, I64, U32, lane_count, scalar_of, with_lanes
 from .affine import AffineAnalysis
 from .points_to import PointsTo, size_of
+from .ranges import Ranges
 from .uniformity import Invariance
 
 
@@ -61,14 +62,16 @@ class Subscripted:
         ]
 
 
-def guarded_accesses(ops: list[Op], points_to: PointsTo) -> Iterator[Subscripted]:
+def guarded_accesses(ops: list[Op], points_to: PointsTo, ranges: Ranges) -> Iterator[Subscripted]:
     """The loads, stores and prefetches among these operations that can be taken apart.
 
-    Those of a fixed-size array are left out, as ranges usually settle their guards.
+    Those that the ranges show to be inside a fixed-size array are left out, as they have no guards.
     """
     for op in walk(ops):
-        is_access = op.code in ("load", "store", "prefetch")
-        if is_access and size_of(points_to.only(op.operands[0])) is None and (found := _subscripted(op)):
+        if op.code not in ("load", "store", "prefetch"):
+            continue
+        is_proved = ranges.is_inside(op.operands[0], size_of(points_to.only(op.operands[0])))
+        if not is_proved and (found := _subscripted(op)):
             yield found
 
 

@@ -17,8 +17,6 @@ class Options:
     no_alias: bool = False  # No array that the kernel writes overlaps another argument.
     disabled: frozenset[str] = frozenset()  # The names of optional passes.
     resumable: bool = False  # Asks for resumable threads, even where thread loops would do.
-    takes_dearer_plans: int = (
-        0  # How many of the cheapest plans to pass over, so that tests can reach the rest.
-    )
+    takes_dearer_plans: int = 0  # How many of the cheapest plans to pass over, so that tests reach the rest.
     vectors: Vectors | None = None
     observer: Literal["", "check", "profile"] = ""  # Who is told all that the kernel does.

@@ -162,6 +162,11 @@ def test_another_layout_is_refused_with_the_right_one(dtype):
     assert eval(str(raised.value).split(".astype")[1]) == PARTICLE
 
 
+def test_bytes_for_words_may_be_widened_or_packed():
+    with pytest.raises(TypeError, match=r"\.astype\(np.uint32\), or pack several with \.view\(np.uint32\)"):
+        compiled("__global__ void k(unsigned *words) { words[0] = 1; }")[1, 1](np.zeros(4, np.uint8))
+
+
 def test_plain_numbers_for_structs_are_to_be_viewed_and_not_converted():
     with pytest.raises(TypeError, match="side by side") as raised:
         compiled(PARTICLES)[1, 2](np.zeros(12, np.int32))

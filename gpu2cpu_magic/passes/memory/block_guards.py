@@ -4,6 +4,7 @@ from typing import Any
 
 from ...analysis.flow import contains, defined_in
 from ...analysis.points_to import PointsTo
+from ...analysis.ranges import Ranges
 from ...analysis.slices import arithmetic_from, computed_outside
 from ...analysis.subscripts import Subscripted, guarded_accesses, moves_evenly, step_between
 from ...analysis.uniformity import ACROSS_BLOCK, Invariance
@@ -36,13 +37,13 @@ def block_guards(program: Program) -> PassResult:
     result = PassResult()
     if not program.block:
         return result
-    points_to = PointsTo(program)
+    points_to, ranges = PointsTo(program), Ranges(program)
     interiors = {op.regions[0] for op in program.walk() if _is_versioned(op)}
     for op, rewriter in rewrite(region for region in program.regions() if region not in interiors):
         loop = op.regions[0].ops[0] if _is_versioned(op) else op
         if not _is_worth_it(loop, program.block) or (loop is op and not fits_budget(loop)):
             continue
-        accesses = _affine_accesses(loop, points_to)
+        accesses = _affine_accesses(loop, points_to, ranges)
         guards = sum(access.op.code != "prefetch" for access in accesses)
         if not guards:
             continue
@@ -79,7 +80,7 @@ def _columns(loop: Op, block: Shape) -> range:
     return range(start, stop, lanes)
 
 
-def _affine_accesses(loop: Op, points_to: PointsTo) -> list[Subscripted]:
+def _affine_accesses(loop: Op, points_to: PointsTo, ranges: Ranges) -> list[Subscripted]:
     """The thread loop's accesses whose subscripts move with `threadIdx`, and are affine in it.
 
     One under a condition is taken only if it moves with the block too. Otherwise the threads that skip it may
@@ -88,7 +89,7 @@ def _affine_accesses(loop: Op, points_to: PointsTo) -> list[Subscripted]:
     body = loop.regions[0]
     invariance = Invariance([loop], ACROSS_BLOCK)
     found = []
-    for access in guarded_accesses(body.ops, points_to):
+    for access in guarded_accesses(body.ops, points_to, ranges):
         if invariance.is_uniform(access.subscript) or not invariance.is_uniform(access.array):
             continue
         always_runs = access.op in body.ops and not access.op.mask

@@ -46,7 +46,9 @@ def hoist_guards(program: Program) -> PassResult:
             continue
         in_tiles = _unproved_in_tiles(loop, counter, points_to, ranges)
         accesses = [
-            access for access in _affine_accesses(loop, counter, points_to) if access.op not in in_tiles
+            access
+            for access in _affine_accesses(loop, counter, points_to, ranges)
+            if access.op not in in_tiles
         ]
         if accesses or in_tiles:
             _version(loop, counter, accesses, in_tiles, rewriter)
@@ -67,13 +69,13 @@ def _is_worth_it(loop: Op, counter: Counter) -> bool:
     return isinstance(counter.amount, Constant) and counter.amount.value > 0
 
 
-def _affine_accesses(loop: Op, counter: Counter, points_to: PointsTo) -> list[Subscripted]:
+def _affine_accesses(loop: Op, counter: Counter, points_to: PointsTo, ranges: Ranges) -> list[Subscripted]:
     """The loop's loads and stores whose subscripts are affine in its counter."""
     inside = defined_in([loop])
     invariance = Invariance([loop], {})
     return [
         access
-        for access in guarded_accesses(loop.regions[1].ops, points_to)
+        for access in guarded_accesses(loop.regions[1].ops, points_to, ranges)
         if access.op.code != "prefetch" and access.array not in inside
         if moves_evenly(access.subscript, [counter.variable], invariance)
     ]

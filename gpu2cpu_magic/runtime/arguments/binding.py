@@ -155,6 +155,9 @@ def _wrong_array(array: np.ndarray[Any, Any], target: Type) -> str:
     problem = f"takes an array of {wanted}, but got one of {array.dtype}"
     if names and not theirs:  # `astype` would copy each number into every member.
         return f"{problem}; if it holds the members side by side, pass it as .view({wanted})"
+    may_be_packed = {array.dtype.kind, dtype.kind} <= set("iu") and array.itemsize < dtype.itemsize
+    if may_be_packed:
+        return f"{problem}; widen each number with .astype({wanted}), or pack several with .view({wanted})"
     return f"{problem}; convert it with {in_order}.astype({wanted})"
 
 
