@@ -10,30 +10,19 @@ import numpy as np
 from .cases import Case
 
 
-def bucket_table(keys: np.ndarray, buckets: int) -> np.ndarray:
-    """The slots of cuckoo_find's table. A key that finds both its buckets full is left out."""
-    table = np.zeros(4 * buckets, np.uint32)
-    for salt in 0, 0x9E3779B9:
-        for slot in range(4):
-            h = (keys ^ np.uint32(salt)) * np.uint32(0x85EBCA6B)
-            h = (h ^ (h >> np.uint32(15))) * np.uint32(0xC2B2AE35)
-            at = 4 * (h.astype(np.int64) * buckets >> 32) + slot
-            free = table[at] == 0
-            table[at[free]] = keys[free]
-            keys = keys[table[at] != keys]
-    return table
-
-
-def hills(rng: np.random.Generator, side: int) -> np.ndarray:
-    """Smooth random heights from 0 to 1."""
-    frequency = np.hypot(*np.meshgrid(np.fft.fftfreq(side), np.fft.fftfreq(side))) * side
-    heights = np.fft.ifft2(np.fft.fft2(rng.standard_normal((side, side))) / (3 + frequency) ** 2.5).real
-    return (heights - heights.min()) / np.ptp(heights)
+def chains(keys: np.ndarray, bits: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first entry of each bucket of join_chains's table, and the entry after each entry."""
+    bucket = (keys * np.uint32(2654435761)) >> np.uint32(32 - bits)
+    heads, after = [-1] * (1 << bits), []
+    for entry, slot in enumerate(bucket.tolist()):
+        after.append(heads[slot])
+        heads[slot] = entry
+    return np.array(heads, np.int32), np.array(after, np.int32)
 
 
 def cases() -> Iterator[Case]:
-    rng = np.random.default_rng(8)
-    i32, u32, f32, u8 = np.int32, np.uint32, np.float32, np.uint8
+    rng = np.random.default_rng(9)
+    i32, f32, f64, u8 = np.int32, np.float32, np.float64, np.uint8
 
     def floats(count: int) -> np.ndarray:
         return rng.random(count, dtype=f32) + f32(0.5)
@@ -41,99 +30,109 @@ def cases() -> Iterator[Case]:
     def normals(count: int) -> np.ndarray:
         return rng.standard_normal(count, dtype=f32)
 
-    tokens, heads = 2048, 16
-    size = tokens * heads * 128
-    angles = np.outer(np.arange(1024), 10000.0 ** -(np.arange(64) / 64))
-    rotation = np.stack([np.cos(angles), np.sin(angles)], -1).astype(f32).ravel()
-    position = (np.arange(tokens) % 1024).astype(i32)
-    args = i32(tokens), i32(heads), normals(size), floats(128), position, rotation, np.zeros(size, f32)
-    yield Case("head_norm_rotary", (tokens,), (128,), args)
+    samples, tokens, dim = 6, 1024, 1152
+    size = samples * tokens * dim
+    inputs = normals(size), normals(samples * dim) / 4, normals(samples * dim)
+    args = i32(samples), i32(tokens), i32(dim), *inputs, np.zeros(size, f32)
+    yield Case("adaptive_layernorm", (tokens, samples), (128,), args)
 
-    batch, queries = 16, 1024
-    size = batch * queries * 64
-    q, k, v = normals(size), normals(batch * 64 * 64), floats(batch * 64 * 64)
-    args = i32(batch), i32(queries), rng.integers(24, 65, batch, i32), q, k, v, np.zeros(size, f32)
-    yield Case("cross_attention", (queries // 64, batch), (32, 8), args)
+    # Each tile of queries sees its own tile of keys and seven others.
+    heads, n, picks = 8, 1024, 8
+    size, tiles = heads * n * 64, n // 32
+    layout = np.sort(np.argsort(rng.random((heads, tiles, tiles)) - np.eye(tiles))[..., :picks])
+    inputs = layout.astype(i32).ravel(), normals(size), normals(size), floats(size)
+    args = i32(heads), i32(n), i32(picks), *inputs, np.zeros(size, f32)
+    yield Case("sparse_attention", (tiles, heads), (128,), args)
 
-    m, n, k = 448, 512, 320
-    args = i32(m), i32(n), i32(k), normals(2 * m * k), normals(2 * k * n), np.zeros(2 * m * n, f32)
-    yield Case("cgemm_prefetch", (n // 64, m // 64), (16, 16), args)
+    m, n, k = 384, 1024, 384
+    inputs = floats(m * k), normals(k * n) / 32, floats(k * n) / k
+    args = i32(m), i32(n), i32(k), *inputs, np.zeros(m * n, f32)
+    yield Case("swiglu_projection", (n // 64, m // 64), (16, 16), args)
 
-    batch, n, cin, cout = 4, 96, 32, 64
-    sizes = i32(batch), i32(n), i32(n), i32(cin), i32(cout)
-    inputs = normals(batch * n * n * cin), normals(9 * cin * cout), normals(cout)
-    args = *sizes, *inputs, np.zeros(batch * n * n // 4 * cout, f32)
-    yield Case("conv_downsample", (n // 32, n // 2, batch), (cout, 4), args)
+    channels, maps, n = 16, 16, 32
+    inputs = normals(channels * (n + 2) ** 3), normals(maps * channels * 27) / 20, normals(maps)
+    args = i32(channels), i32(maps), i32(n), *inputs, np.zeros(maps * n**3, f32)
+    yield Case("conv3d_valid", (n**3 // 256, maps // 4), (256,), args)
 
-    nx, ny = 1120, 840
-    state = np.concatenate([1 + rng.random(nx * ny), rng.uniform(-0.5, 0.5, 2 * nx * ny)])
-    args = i32(nx), i32(ny), np.float64(0.05), state, np.zeros(3 * nx * ny)
-    yield Case("shallow_water", (nx // 32, ny // 8), (32, 8), args)
+    nx, ny = 1920, 1536
+    field = np.pad(rng.uniform(-1, 1, (ny, nx)), 2, mode="wrap").ravel()
+    args = i32(nx), i32(ny), f64(0.5), f64(0.01), field, np.zeros(nx * ny, f64)
+    yield Case("cahn_hilliard", (nx // 32, ny // 8), (32, 8), args)
 
-    # Degrees are skewed, and most edges join vertices with close numbers, which makes triangles.
-    n = 1 << 13
-    ends = np.repeat(np.arange(n), np.minimum(3 * (1 + rng.pareto(2, n)), 100).astype(int))
-    others = (ends + rng.geometric(0.03, len(ends))) % n
-    pairs = np.unique(np.concatenate([ends * n + others, others * n + ends]))
-    source, target = (pairs // n).astype(i32), (pairs % n).astype(i32)
-    offsets = np.searchsorted(source, np.arange(n + 1)).astype(i32)
-    args = i32(len(pairs)), offsets, source, target, np.zeros(len(pairs), i32)
-    yield Case("edge_triangles", (160,), (256,), args)
+    # Degrees follow a power law. The level is the one before the largest of a breadth-first search.
+    n = 1 << 19
+    degree = np.minimum(6 * (1 + rng.pareto(1.6, n)), 2000).astype(int)
+    start = np.concatenate([[0], np.cumsum(degree)]).astype(i32)
+    target = rng.integers(0, n, int(start[-1]), i32)
+    dist, depth = np.full(n, -1, i32), 0
+    dist[0] = 0
+    while len(reached := target[np.repeat(dist == depth, degree)]):
+        depth += 1
+        dist[reached[dist[reached] < 0]] = depth
+    depth = np.bincount(dist[dist >= 0]).argmax() - 1
+    frontier = rng.permutation(np.flatnonzero(dist == depth)).astype(i32)
+    count = len(frontier)
+    inputs = frontier, start, target, dist, rng.integers(1, 9, n).astype(f32), floats(n)
+    args = i32(count), i32(depth), *inputs, np.zeros(count, f32)
+    yield Case("betweenness_level", ((count + 31) // 32,), (256,), args)
 
-    n, steps = 1 << 15, 60
-    curve = (0.03 + np.cumsum(rng.normal(0.0002, 0.0003, steps))).astype(f32)
-    args = i32(n), i32(steps), f32(1 / 12), f32(0.035), f32(-0.6), curve, np.zeros(n // 32, f32)
-    yield Case("rate_cap", (n // 128,), (128,), args)
+    n, loans = 1 << 15, 200
+    inputs = floats(loans) + f32(2), floats(loans) * f32(0.7), floats(loans)
+    yield Case("credit_losses", (64,), (128,), (i32(n), i32(loans), f32(20), *inputs, np.zeros(2, f32)))
 
-    side, peak = 384, 60
-    heights = (peak * hills(rng, side)).astype(f32).ravel()
-    args = i32(side), f32(peak), f32(0.72), f32(0.54), f32(0.436), heights, np.zeros(4 * side * side, f32)
-    yield Case("shade_terrain", (side // 16, side // 16), (16, 16), args)
+    width, height, count = 224, 168, 6
+    centres = rng.uniform(-1, 1, (count, 3)) * (1.8, 0.6, 1.5)
+    balls = np.column_stack([centres, rng.uniform(0.3, 0.6, count)]).astype(f32).ravel()
+    args = i32(width), i32(height), i32(count), balls, np.zeros(width * height, f32)
+    yield Case("march_cones", (width // 8, height // 8), (8, 8), args)
 
-    # A bumpy sheet, with its triangles in no order.
-    side = 400
-    n = side * side
-    points = np.column_stack([*np.divmod(np.arange(n), side), np.zeros(n)]) + rng.uniform(-0.3, 0.3, (n, 3))
-    cells = np.arange(n).reshape(side, side)[:-1, :-1].reshape(-1, 1, 1)
-    faces = rng.permutation((cells + np.array([[0, side, 1], [1, side, side + 1]])).reshape(-1, 3))
-    args = i32(len(faces)), i32(n), faces.astype(i32).ravel(), points.astype(f32).ravel()
-    yield Case("vertex_normals", (-(-len(faces) // 256),), (256,), (*args, np.zeros(3 * n, f32)))
-
-    n = 1 << 22
-    values = rng.integers(0, 1 << 16, n, np.uint16)[np.cumsum(rng.random(n) < 0.2)]
-    yield Case("run_length_tiles", (n // 256,), (256,), (i32(n), values, np.zeros(n, u32)))
-
+    # Patches of one grey, with noise.
     width, height = 2560, 1440
-    size = 4 * width * height
-    layer, canvas = rng.integers(0, 256, size, u8), rng.integers(0, 256, size, u8)
-    args = i32(width), i32(height), i32(200), layer, canvas, np.zeros(size, u8)
-    yield Case("composite_layer", (width // 16, height // 16), (16, 16), args)
+    patches = np.kron(rng.uniform(30, 225, (height // 16, width // 16)), np.ones((16, 16))).ravel()
+    image = np.clip(patches + 15 * normals(width * height), 0, 255).astype(u8)
+    args = i32(width), i32(height), image, np.zeros(2 * 32 * 32, np.uint32)
+    yield Case("cooccurrence", (10, 12), (32, 8), args)
 
-    n, items, limit = 192, 100, 2000
-    weights, values = rng.integers(1, 200, n * items, i32), rng.integers(1, 1000, n * items, i32)
-    args = i32(n), i32(items), i32(limit), weights, values, np.zeros(n * (limit + 1), i32)
-    yield Case("knapsack_batch", (n,), (256,), args)
+    n = 1 << 21
+    keys = normals(n)
+    splitters = np.sort(rng.choice(keys, 256))[16::16].copy()
+    yield Case("sample_partition", (n // 512,), (512,), (i32(n), splitters, keys, np.zeros(n, f32)))
 
-    batch, outputs, words = 128, 2048, 64
-    x, w = (rng.integers(0, 1 << 64, rows * words, np.uint64) for rows in (batch, outputs))
-    sizes = i32(batch), i32(outputs), i32(words)
-    args = *sizes, x, w, floats(outputs) / 64, normals(outputs), np.zeros(batch * outputs, f32)
-    yield Case("binary_dense", (outputs // 16, batch // 16), (16, 16), args)
+    width, height = 3840, 2160
+    size = width * height
+    inputs = rng.integers(16, 236, size, u8), rng.integers(16, 241, size // 2, u8)
+    args = i32(width), i32(height), *inputs, np.zeros(4 * size, u8)
+    yield Case("nv12_to_rgba", (width // 64, height // 8), (32, 4), args)
 
-    n, k = 1 << 16, 64
-    model = normals(12 * k), floats(12 * k), np.log(floats(k) / k)
-    args = i32(n), i32(k), normals(12 * n), *model, np.zeros(n, f32)
-    yield Case("mixture_likelihood", (128,), (128,), args)
+    images, height, width = 48, 480, 854
+    energy = rng.integers(0, 1021, images * height * width, np.uint16)
+    args = i32(images), i32(height), i32(width), energy, np.zeros(images * width, i32)
+    yield Case("seam_costs", (images,), (256,), args)
 
-    # The table is three quarters full, and holds about three quarters of the queries.
-    n, buckets = 1 << 19, 100000
-    keys = rng.integers(1, 1 << 32, 4 * buckets, u32)
-    table, values = bucket_table(keys[: 3 * buckets], buckets), rng.integers(0, 1 << 30, 4 * buckets, i32)
-    args = i32(n), u32(buckets), table, values, rng.choice(keys, n), np.zeros(n, i32)
-    yield Case("cuckoo_find", (n // 256,), (256,), args)
+    rows, cols = 28672, 8192
+    packed = np.zeros(rows * cols // 4, u8)
+    for shift in range(0, 8, 2):
+        packed |= rng.integers(0, 3, len(packed), u8) << u8(shift)
+    scales = (floats(rows) / 64).astype(np.float16)
+    inputs = packed.view(np.uint32), scales, rng.integers(-127, 128, cols, np.int8)
+    args = i32(rows), i32(cols), f32(0.02), *inputs, np.zeros(rows, f32)
+    yield Case("matvec_ternary", (rows // 8,), (256,), args)
 
-    rows, classes = 10000, 365
-    logits = normals(rows * classes).reshape(rows, classes)
-    log_probs = (logits - np.log(np.exp(logits).sum(1, keepdims=True))).ravel()
-    args = i32(rows), i32(classes), log_probs, normals(rows * classes), np.zeros(rows * classes, f32)
-    yield Case("log_softmax_backward", (-(-rows // 256),), (256,), args)
+    n = 120_000
+    args = i32(n), normals(24 * n), normals(24 * 32), np.zeros(32 * n, f32)
+    yield Case("fuzzy_memberships", ((n + 127) // 128,), (128,), args)
+
+    # The table has as many entries as buckets, some keys repeat, and about two probes in three match.
+    n, bits = 1 << 18, 17
+    known = rng.integers(0, 1 << 32, 1 << bits, np.uint32)
+    keys = rng.choice(known, 1 << bits)
+    first, after = chains(keys, bits)
+    entries = np.zeros(len(keys), [("key", np.uint32), ("amount", i32), ("next", i32)])
+    entries["key"], entries["amount"], entries["next"] = keys, rng.integers(1, 1 << 28, len(keys)), after
+    inputs = first, entries, rng.choice(known, n), rng.integers(1, 50, n, i32)
+    yield Case("join_chains", (480,), (256,), (i32(n), i32(bits), *inputs, np.zeros(n, np.int64)))
+
+    levels, height, width = 64, 188, 621
+    cost = 3 * normals(levels * height * width)
+    args = i32(levels), i32(height), i32(width), cost, np.zeros(height * width, f32)
+    yield Case("soft_argmin", ((width + 31) // 32, (height + 7) // 8), (32, 8), args)

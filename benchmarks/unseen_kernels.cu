@@ -1,475 +1,535 @@
 // Sixteen kernels written for a GPU, with no thought for a CPU.
 #include <cfloat>
 #include <cstdint>
+#include <cuda_fp16.h>
 
-#define FULL_MASK 0xffffffffu
+#define ALL_LANES 0xffffffffu
 
-template <int WIDTH = 32, typename T>
-__device__ __forceinline__ T lane_sum(T v) {
+template <typename T>
+__device__ __forceinline__ T warp_reduce_sum(T v) {
 #pragma unroll
-    for (int mask = WIDTH / 2; mask > 0; mask /= 2) v += __shfl_xor_sync(FULL_MASK, v, mask);
+    for (int delta = 16; delta > 0; delta /= 2) v += __shfl_down_sync(ALL_LANES, v, delta);
     return v;
 }
 
-// RMS normalisation of each head, then a rotary embedding. A warp takes a head of 128 values, a block a token.
-// rotation holds 64 pairs of a cosine and a sine for each position.
-__global__ void head_norm_rotary(int tokens, int heads, const float4 *__restrict__ x, const float4 *__restrict__ weight,
-                                 const int *__restrict__ position, const float4 *__restrict__ rotation,
-                                 float4 *__restrict__ out) {
-    const int token = blockIdx.x, lane = threadIdx.x & 31;
-    const float4 w = weight[lane], r = rotation[position[token] * 32 + lane];
-    for (int head = threadIdx.x >> 5; head < heads; head += blockDim.x >> 5) {
-        const size_t at = ((size_t)token * heads + head) * 32 + lane;
-        float4 v = x[at];
-        float scale = rsqrtf(lane_sum(v.x * v.x + v.y * v.y + v.z * v.z + v.w * v.w) / 128.0f + 1e-6f);
-        v.x *= scale * w.x;
-        v.y *= scale * w.y;
-        v.z *= scale * w.z;
-        v.w *= scale * w.w;
-        out[at] = make_float4(v.x * r.x - v.y * r.y, v.x * r.y + v.y * r.x, v.z * r.z - v.w * r.w,
-                              v.z * r.w + v.w * r.z);
-    }
-}
-
-// Cross-attention to a short context, of which each batch entry has its own length. A warp takes a query at a time:
-// its lanes split the keys for the scores, and then the features for the output. Queries come in multiples of 64.
-constexpr int DIM = 64, CONTEXT = 64, QUERIES_PER_BLOCK = 64, ATTENTION_WARPS = 8;
-__global__ void __launch_bounds__(32 * ATTENTION_WARPS)
-cross_attention(int batch, int queries, const int *__restrict__ lengths, const float *__restrict__ q,
-                const float *__restrict__ k, const float *__restrict__ v, float *__restrict__ out) {
-    __shared__ float sk[CONTEXT][DIM + 1], sv[CONTEXT][DIM];
-    __shared__ float sq[ATTENTION_WARPS][DIM], sp[ATTENTION_WARPS][CONTEXT];
-    int lane = threadIdx.x, warp = threadIdx.y, b = blockIdx.y, length = lengths[b];
-    for (int j = warp; j < length; j += ATTENTION_WARPS)
-        for (int d = lane; d < DIM; d += 32) {
-            sk[j][d] = k[(b * CONTEXT + j) * DIM + d];
-            sv[j][d] = v[(b * CONTEXT + j) * DIM + d];
-        }
+// Sums both members over the block, and gives every thread the result.
+__device__ float2 block_reduce_sum(float2 v) {
+    __shared__ float2 partial[32];
+    __shared__ float2 total;
+    const int lane = threadIdx.x & 31, warp = threadIdx.x >> 5;
+    v.x = warp_reduce_sum(v.x);
+    v.y = warp_reduce_sum(v.y);
+    if (lane == 0) partial[warp] = v;
     __syncthreads();
+    if (warp == 0) {
+        v = lane < blockDim.x / 32 ? partial[lane] : make_float2(0.0f, 0.0f);
+        v.x = warp_reduce_sum(v.x);
+        v.y = warp_reduce_sum(v.y);
+        if (lane == 0) total = v;
+    }
+    __syncthreads();
+    return total;
+}
 
-    for (int i = warp; i < QUERIES_PER_BLOCK; i += ATTENTION_WARPS) {
-        int row = (b * queries + blockIdx.x * QUERIES_PER_BLOCK + i) * DIM;
-        sq[warp][lane] = q[row + lane];
-        sq[warp][lane + 32] = q[row + lane + 32];
-        __syncwarp();
-
-        float top = -FLT_MAX;
-        for (int j = lane; j < length; j += 32) {
-            float s = 0.0f;
-#pragma unroll
-            for (int d = 0; d < DIM; d++) s += sq[warp][d] * sk[j][d];
-            s *= 0.125f;
-            sp[warp][j] = s;
-            top = fmaxf(top, s);
-        }
-        for (int mask = 16; mask > 0; mask >>= 1) top = fmaxf(top, __shfl_xor_sync(FULL_MASK, top, mask));
-        float total = 0.0f;
-        for (int j = lane; j < length; j += 32) {
-            float p = __expf(sp[warp][j] - top);
-            sp[warp][j] = p;
-            total += p;
-        }
-        total = lane_sum(total);
-        __syncwarp();
-
-        float low = 0.0f, high = 0.0f;
-        for (int j = 0; j < length; j++) {
-            low += sp[warp][j] * sv[j][lane];
-            high += sp[warp][j] * sv[j][lane + 32];
-        }
-        out[row + lane] = low / total;
-        out[row + lane + 32] = high / total;
-        __syncwarp();
+// Layer normalisation with a scale and a shift for each sample, as in a diffusion transformer. A block for each token.
+__global__ void adaptive_layernorm(int samples, int tokens, int dim, const float *__restrict__ x,
+                                   const float *__restrict__ scale, const float *__restrict__ shift,
+                                   float *__restrict__ out) {
+    const size_t offset = ((size_t)blockIdx.y * tokens + blockIdx.x) * dim;
+    float2 sums = make_float2(0.0f, 0.0f);
+    for (int i = threadIdx.x; i < dim; i += blockDim.x) {
+        const float v = x[offset + i];
+        sums.x += v;
+        sums.y += v * v;
+    }
+    sums = block_reduce_sum(sums);
+    const float mean = sums.x / dim;
+    const float rstd = rsqrtf(sums.y / dim - mean * mean + 1e-6f);
+    for (int i = threadIdx.x; i < dim; i += blockDim.x) {
+        const int c = blockIdx.y * dim + i;
+        out[offset + i] = (x[offset + i] - mean) * rstd * (1.0f + scale[c]) + shift[c];
     }
 }
 
-// Complex C = A B. A block of 16 x 16 makes a 64 x 64 tile, and fetches the next slice while it works on this one.
-#define CTILE 64
-#define CSLICE 16
-__global__ void __launch_bounds__(256)
-cgemm_prefetch(int m, int n, int k, const float2 *__restrict__ A, const float2 *__restrict__ B,
-               float2 *__restrict__ C) {
-    __shared__ float2 sA[CSLICE][CTILE + 1];
-    __shared__ float2 sB[CSLICE][CTILE];
+// Block-sparse attention: each tile of 32 queries sees `picks` listed tiles of keys. Four threads share a query, and
+// each holds a quarter of its dimensions. The arrays are [head][n][DIM].
+constexpr int DIM = 64, SPAN = 32, QUARTER = DIM / 4;
+__global__ void __launch_bounds__(4 * SPAN)
+sparse_attention(int heads, int n, int picks, const int *__restrict__ layout, const float *__restrict__ q,
+                 const float *__restrict__ k, const float *__restrict__ v, float *__restrict__ out) {
+    __shared__ __align__(16) float k_tile[SPAN * DIM];
+    __shared__ __align__(16) float v_tile[SPAN * DIM];
+    const int part = threadIdx.x % 4, query = blockIdx.x * SPAN + threadIdx.x / 4;
+    const size_t head = (size_t)blockIdx.y * n * DIM;
+    const int *list = layout + (blockIdx.y * gridDim.x + blockIdx.x) * picks;
+
+    float q_reg[QUARTER], o_reg[QUARTER] = {0.0f};
+#pragma unroll
+    for (int d = 0; d < QUARTER; ++d) q_reg[d] = 0.125f * q[head + query * DIM + 4 * d + part];
+    float m = -INFINITY, l = 0.0f;
+
+    for (int p = 0; p < picks; ++p) {
+        const float4 *k_src = reinterpret_cast<const float4 *>(k + head + list[p] * SPAN * DIM);
+        const float4 *v_src = reinterpret_cast<const float4 *>(v + head + list[p] * SPAN * DIM);
+        for (int i = threadIdx.x; i < SPAN * DIM / 4; i += blockDim.x) {
+            reinterpret_cast<float4 *>(k_tile)[i] = k_src[i];
+            reinterpret_cast<float4 *>(v_tile)[i] = v_src[i];
+        }
+        __syncthreads();
+
+        float s[SPAN], m_new = m;
+#pragma unroll
+        for (int j = 0; j < SPAN; ++j) {
+            float dot = 0.0f;
+#pragma unroll
+            for (int d = 0; d < QUARTER; ++d) dot = fmaf(q_reg[d], k_tile[j * DIM + 4 * d + part], dot);
+            dot += __shfl_xor_sync(ALL_LANES, dot, 1);
+            dot += __shfl_xor_sync(ALL_LANES, dot, 2);
+            s[j] = dot;
+            m_new = fmaxf(m_new, dot);
+        }
+        const float correction = __expf(m - m_new);
+        m = m_new;
+        l *= correction;
+#pragma unroll
+        for (int d = 0; d < QUARTER; ++d) o_reg[d] *= correction;
+#pragma unroll
+        for (int j = 0; j < SPAN; ++j) {
+            const float w = __expf(s[j] - m);
+            l += w;
+#pragma unroll
+            for (int d = 0; d < QUARTER; ++d) o_reg[d] = fmaf(w, v_tile[j * DIM + 4 * d + part], o_reg[d]);
+        }
+        __syncthreads();
+    }
+#pragma unroll
+    for (int d = 0; d < QUARTER; ++d) out[head + query * DIM + 4 * d + part] = o_reg[d] / l;
+}
+
+// silu(X G) * (X U), the first half of a gated MLP. 16 x 16 threads make a 64 x 64 tile of both products.
+#define TILE 64
+#define DEPTH 16
+#define WORK 4
+__global__ void swiglu_projection(int M, int N, int K, const float *__restrict__ X, const float *__restrict__ G,
+                                  const float *__restrict__ U, float *__restrict__ out) {
+    __shared__ float sX[TILE][DEPTH + 1];
+    __shared__ float sG[DEPTH][TILE];
+    __shared__ float sU[DEPTH][TILE];
     const int tx = threadIdx.x, ty = threadIdx.y;
-    const int row0 = blockIdx.y * CTILE + ty, col0 = blockIdx.x * CTILE + tx;
+    const int row0 = blockIdx.y * TILE, col0 = blockIdx.x * TILE;
+    float gate[WORK][WORK] = {}, up[WORK][WORK] = {};
 
-    float2 sum[4][4], nextA[4], nextB[4];
+    for (int k0 = 0; k0 < K; k0 += DEPTH) {
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-        nextA[i] = A[(row0 + 16 * i) * k + tx];
-        nextB[i] = B[ty * n + col0 + 16 * i];
-#pragma unroll
-        for (int j = 0; j < 4; ++j) sum[i][j] = make_float2(0.f, 0.f);
-    }
-    for (int kk = CSLICE; kk <= k; kk += CSLICE) {
-#pragma unroll
-        for (int i = 0; i < 4; ++i) {
-            sA[tx][ty + 16 * i] = nextA[i];
-            sB[ty][tx + 16 * i] = nextB[i];
+        for (int w = 0; w < WORK; w++) {
+            sX[ty + 16 * w][tx] = X[(row0 + ty + 16 * w) * K + k0 + tx];
+            sG[ty][tx + 16 * w] = G[(k0 + ty) * N + col0 + tx + 16 * w];
+            sU[ty][tx + 16 * w] = U[(k0 + ty) * N + col0 + tx + 16 * w];
         }
         __syncthreads();
-        if (kk < k) {
 #pragma unroll
-            for (int i = 0; i < 4; ++i) {
-                nextA[i] = A[(row0 + 16 * i) * k + kk + tx];
-                nextB[i] = B[(kk + ty) * n + col0 + 16 * i];
-            }
-        }
+        for (int kk = 0; kk < DEPTH; kk++) {
+            float g[WORK], u[WORK];
 #pragma unroll
-        for (int p = 0; p < CSLICE; ++p) {
-            float2 a[4], b[4];
-#pragma unroll
-            for (int i = 0; i < 4; ++i) {
-                a[i] = sA[p][ty + 16 * i];
-                b[i] = sB[p][tx + 16 * i];
+            for (int j = 0; j < WORK; j++) {
+                g[j] = sG[kk][tx + 16 * j];
+                u[j] = sU[kk][tx + 16 * j];
             }
 #pragma unroll
-            for (int i = 0; i < 4; ++i)
+            for (int i = 0; i < WORK; i++) {
+                const float a = sX[ty + 16 * i][kk];
 #pragma unroll
-                for (int j = 0; j < 4; ++j) {
-                    sum[i][j].x = fmaf(a[i].x, b[j].x, fmaf(-a[i].y, b[j].y, sum[i][j].x));
-                    sum[i][j].y = fmaf(a[i].x, b[j].y, fmaf(a[i].y, b[j].x, sum[i][j].y));
+                for (int j = 0; j < WORK; j++) {
+                    gate[i][j] += a * g[j];
+                    up[i][j] += a * u[j];
                 }
+            }
         }
         __syncthreads();
     }
 #pragma unroll
-    for (int i = 0; i < 4; ++i)
+    for (int i = 0; i < WORK; i++)
 #pragma unroll
-        for (int j = 0; j < 4; ++j) C[(row0 + 16 * i) * n + col0 + 16 * j] = sum[i][j];
+        for (int j = 0; j < WORK; j++)
+            out[(row0 + ty + 16 * i) * N + col0 + tx + 16 * j] = gate[i][j] / (1.0f + __expf(-gate[i][j])) * up[i][j];
 }
 
-// A 3 x 3 convolution of stride 2 with zero padding, bias and leaky ReLU, in NHWC. The weights are [3][3][in][out].
-// A thread makes one channel of four neighbouring pixels. The input's width is a multiple of 8 and its height even.
-__global__ void conv_downsample(int batch, int height, int width, int cin, int cout, const float *__restrict__ input,
-                                const float *__restrict__ weight, const float *__restrict__ bias,
-                                float *__restrict__ output) {
-    int oh = height / 2, ow = width / 2;
-    int co = threadIdx.x, ox = (blockIdx.x * blockDim.y + threadIdx.y) * 4, oy = blockIdx.y, image = blockIdx.z;
-    if (co >= cout || ox >= ow) return;
-    float acc[4] = {0.0f, 0.0f, 0.0f, 0.0f};
-    for (int ky = 0; ky < 3; ky++) {
-        int iy = 2 * oy + ky - 1;
-        if (iy < 0 || iy >= height) continue;
-        const float *line = input + (image * height + iy) * width * cin;
-        for (int kx = 0; kx < 3; kx++)
-            for (int ci = 0; ci < cin; ci++) {
-                float w = __ldg(&weight[((ky * 3 + kx) * cin + ci) * cout + co]);
-#pragma unroll
-                for (int p = 0; p < 4; p++) {
-                    int ix = 2 * (ox + p) + kx - 1;
-                    if (ix >= 0 && ix < width) acc[p] += w * line[ix * cin + ci];
-                }
-            }
-    }
-#pragma unroll
-    for (int p = 0; p < 4; p++) {
-        float y = acc[p] + bias[co];
-        output[((image * oh + oy) * ow + ox + p) * cout + co] = y > 0.0f ? y : 0.1f * y;
-    }
-}
-
-// A Lax-Friedrichs step of the shallow water equations on a periodic mesh. The planes are depth and two momenta.
-constexpr int SW_X = 32, SW_Y = 8;
-struct Water {
-    double h, hu, hv;
-};
-__device__ inline Water flux_x(Water w) {
-    double u = w.hu / w.h;
-    return {w.hu, w.hu * u + 4.905 * w.h * w.h, w.hv * u};
-}
-__device__ inline Water flux_y(Water w) {
-    double v = w.hv / w.h;
-    return {w.hv, w.hu * v, w.hv * v + 4.905 * w.h * w.h};
-}
-__global__ void shallow_water(int nx, int ny, double ratio, const double *__restrict__ state,
-                              double *__restrict__ next) {
-    __shared__ Water tile[SW_Y + 2][SW_X + 2];
-    const int x = blockIdx.x * SW_X + threadIdx.x, y = blockIdx.y * SW_Y + threadIdx.y;
-    const int sx = threadIdx.x + 1, sy = threadIdx.y + 1, plane = nx * ny;
-    auto load = [&](int col, int row) {
-        int i = row * nx + col;
-        return Water{state[i], state[plane + i], state[2 * plane + i]};
-    };
-    tile[sy][sx] = load(x, y);
-    if (threadIdx.x == 0) tile[sy][0] = load((x + nx - 1) % nx, y);
-    if (threadIdx.x == SW_X - 1) tile[sy][SW_X + 1] = load((x + 1) % nx, y);
-    if (threadIdx.y == 0) tile[0][sx] = load(x, (y + ny - 1) % ny);
-    if (threadIdx.y == SW_Y - 1) tile[SW_Y + 1][sx] = load(x, (y + 1) % ny);
+// A 3 x 3 x 3 convolution layer without padding, with bias and leaky ReLU. The output is [map][side]^3 and the input
+// [channel][side + 2]^3. A thread makes one voxel of four maps, whose filters are in shared memory.
+constexpr int MAX_CHANNELS = 32, MAPS = 4, TAPS = 27;
+__global__ void conv3d_valid(int channels, int maps, int side, const float *__restrict__ in,
+                             const float *__restrict__ weight, const float *__restrict__ bias,
+                             float *__restrict__ out) {
+    __shared__ float filters[MAPS][MAX_CHANNELS * TAPS];
+    const int map0 = blockIdx.y * MAPS;
+    for (int m = 0; m < MAPS; m++)
+        for (int i = threadIdx.x; i < channels * TAPS; i += blockDim.x)
+            filters[m][i] = weight[(map0 + m) * channels * TAPS + i];
     __syncthreads();
 
-    Water w = tile[sy][sx - 1], e = tile[sy][sx + 1], s = tile[sy - 1][sx], n = tile[sy + 1][sx];
-    Water fw = flux_x(w), fe = flux_x(e), fs = flux_y(s), fn = flux_y(n);
-    int i = y * nx + x;
-    next[i] = 0.25 * (w.h + e.h + s.h + n.h) - 0.5 * ratio * (fe.h - fw.h + fn.h - fs.h);
-    next[plane + i] = 0.25 * (w.hu + e.hu + s.hu + n.hu) - 0.5 * ratio * (fe.hu - fw.hu + fn.hu - fs.hu);
-    next[2 * plane + i] = 0.25 * (w.hv + e.hv + s.hv + n.hv) - 0.5 * ratio * (fe.hv - fw.hv + fn.hv - fs.hv);
-}
+    const int voxels = side * side * side, pitch = side + 2;
+    const int index = blockIdx.x * blockDim.x + threadIdx.x;
+    if (index >= voxels) return;
+    const int x = index % side, y = index / side % side, z = index / (side * side);
 
-// The number of triangles on each edge, by merging the sorted neighbours of its two ends.
-__global__ void edge_triangles(int edges, const int *__restrict__ offsets, const int *__restrict__ from,
-                               const int *__restrict__ to, int *__restrict__ support) {
-    for (int e = blockIdx.x * blockDim.x + threadIdx.x; e < edges; e += gridDim.x * blockDim.x) {
-        int u = from[e], v = to[e];
-        int i = offsets[u], i_end = offsets[u + 1], j = offsets[v], j_end = offsets[v + 1];
-        int count = 0;
-        while (i < i_end && j < j_end) {
-            int a = to[i], b = to[j];
-            if (a == b) count++;
-            if (a <= b) i++;
-            if (a >= b) j++;
-        }
-        support[e] = count;
+    float sum[MAPS] = {0.0f, 0.0f, 0.0f, 0.0f};
+    for (int c = 0; c < channels; c++) {
+#pragma unroll
+        for (int dz = 0; dz < 3; dz++)
+#pragma unroll
+            for (int dy = 0; dy < 3; dy++)
+#pragma unroll
+                for (int dx = 0; dx < 3; dx++) {
+                    const float value = __ldg(&in[((c * pitch + z + dz) * pitch + y + dy) * pitch + x + dx]);
+#pragma unroll
+                    for (int m = 0; m < MAPS; m++) sum[m] += value * filters[m][c * TAPS + dz * 9 + dy * 3 + dx];
+                }
+    }
+#pragma unroll
+    for (int m = 0; m < MAPS; m++) {
+        const float r = sum[m] + bias[map0 + m];
+        out[(map0 + m) * voxels + index] = r > 0.0f ? r : 0.1f * r;
     }
 }
 
-struct Pcg {
+// A step of the Cahn-Hilliard equation. The field has two ghost cells on each side, and the output has none. The
+// chemical potential of a tile and its rim stays in shared memory.
+#define BX 32
+#define BY 8
+__global__ void cahn_hilliard(int nx, int ny, double kappa, double dt, const double *__restrict__ phi,
+                              double *__restrict__ out) {
+    __shared__ double c[BY + 4][BX + 4];
+    __shared__ double mu[BY + 2][BX + 2];
+    const int x0 = blockIdx.x * BX, y0 = blockIdx.y * BY;
+
+    for (int j = threadIdx.y; j < BY + 4; j += BY)
+        for (int i = threadIdx.x; i < BX + 4; i += BX) c[j][i] = phi[(y0 + j) * (nx + 4) + x0 + i];
+    __syncthreads();
+
+    for (int j = threadIdx.y; j < BY + 2; j += BY)
+        for (int i = threadIdx.x; i < BX + 2; i += BX) {
+            double p = c[j + 1][i + 1];
+            double laplacian = c[j + 1][i] + c[j + 1][i + 2] + c[j][i + 1] + c[j + 2][i + 1] - 4.0 * p;
+            mu[j][i] = p * p * p - p - kappa * laplacian;
+        }
+    __syncthreads();
+
+    const int i = threadIdx.x + 1, j = threadIdx.y + 1;
+    out[(y0 + threadIdx.y) * nx + x0 + threadIdx.x] =
+        c[j + 1][i + 1] + dt * (mu[j][i - 1] + mu[j][i + 1] + mu[j - 1][i] + mu[j + 1][i] - 4.0 * mu[j][i]);
+}
+
+// One level of the backward pass of Brandes's betweenness centrality. Eight lanes share each vertex of the level.
+constexpr int TEAM = 8;
+__global__ void betweenness_level(int count, int depth, const int *__restrict__ frontier,
+                                  const int *__restrict__ row_ptr, const int *__restrict__ col_idx,
+                                  const int *__restrict__ dist, const float *__restrict__ sigma,
+                                  const float *__restrict__ delta, float *__restrict__ out) {
+    const int tid = blockIdx.x * blockDim.x + threadIdx.x;
+    const int item = tid / TEAM, member = tid % TEAM;
+    float sum = 0.0f;
+    int v = -1;
+    if (item < count) {
+        v = frontier[item];
+        const int end = row_ptr[v + 1];
+        for (int e = row_ptr[v] + member; e < end; e += TEAM) {
+            const int w = col_idx[e];
+            if (dist[w] == depth + 1) sum += (1.0f + delta[w]) / sigma[w];
+        }
+    }
+    for (int offset = TEAM / 2; offset > 0; offset >>= 1) sum += __shfl_down_sync(ALL_LANES, sum, offset, TEAM);
+    if (v >= 0 && member == 0) out[item] = sigma[v] * sum;
+}
+
+// A 32-bit permuted congruential generator.
+struct Random {
     uint32_t state;
-    __device__ explicit Pcg(uint32_t seed) : state(seed * 2654435761u + 12345u) {}
-    // In (0, 1].
-    __device__ float uniform() {
+    __device__ explicit Random(uint32_t seed) : state(seed * 0x9e3779b9u + 1u) { state = bits(); }
+    __device__ uint32_t bits() {
         state = state * 747796405u + 2891336453u;
         uint32_t word = ((state >> ((state >> 28) + 4)) ^ state) * 277803737u;
-        return ((((word >> 22) ^ word) >> 8) + 1) * 0x1p-24f;
+        return (word >> 22) ^ word;
     }
-    __device__ float2 normals() {
-        float radius = sqrtf(-2.0f * __logf(uniform())), s, c;
-        __sincosf(6.2831853f * uniform(), &s, &c);
-        return make_float2(radius * c, radius * s);
-    }
+    __device__ float uniform() { return ((bits() >> 9) + 0.5f) * (1.0f / 8388608.0f); }
 };
 
-// An interest rate cap under a two-factor Gaussian model, by Monte Carlo. Each warp writes the mean of its paths.
-__global__ void rate_cap(int paths, int steps, float dt, float strike, float rho, const float *__restrict__ curve,
-                         float *__restrict__ means) {
-    int id = blockIdx.x * blockDim.x + threadIdx.x;
-    Pcg rng(id);
-    float root = sqrtf(dt), rest = sqrtf(1.0f - rho * rho);
-    float fast = 0.0f, slow = 0.0f, integral = 0.0f, value = 0.0f;
-    for (int t = 0; t < steps; ++t) {
-        float2 z = rng.normals();
-        fast += -0.8f * fast * dt + 0.015f * root * z.x;
-        slow += -0.05f * slow * dt + 0.008f * root * (rho * z.x + rest * z.y);
-        float rate = curve[t] + fast + slow;
-        integral += rate * dt;
-        value += __expf(-integral) * fmaxf(rate - strike, 0.0f) * dt;
-    }
-    for (int offset = 16; offset > 0; offset /= 2) value += __shfl_down_sync(FULL_MASK, value, offset);
-    if (id % warpSize == 0 && id < paths) means[id / warpSize] = value / warpSize;
-}
-
-__device__ float ground(const float *heights, int side, float x, float y) {
-    x = fminf(fmaxf(x, 0.0f), side - 1.001f);
-    y = fminf(fmaxf(y, 0.0f), side - 1.001f);
-    int ix = (int)x, iy = (int)y;
-    float fx = x - ix, fy = y - iy;
-    const float *p = heights + iy * side + ix;
-    float near = p[0] + fx * (p[1] - p[0]), far = p[side] + fx * (p[side + 1] - p[side]);
-    return near + fy * (far - near);
-}
-
-// Lights a height map. A ray marches towards the sun in growing steps, and its closest pass gives a soft shadow.
-__global__ void shade_terrain(int side, float peak, float sun_x, float sun_y, float sun_z,
-                              const float *__restrict__ heights, float4 *__restrict__ image) {
-    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x >= side || y >= side) return;
-    float h = heights[y * side + x];
-    float3 normal = make_float3(heights[y * side + max(x - 1, 0)] - heights[y * side + min(x + 1, side - 1)],
-                                heights[max(y - 1, 0) * side + x] - heights[min(y + 1, side - 1) * side + x], 2.0f);
-    float light = (normal.x * sun_x + normal.y * sun_y + normal.z * sun_z) *
-                  rsqrtf(normal.x * normal.x + normal.y * normal.y + normal.z * normal.z);
-    if (light > 0.0f) {
-        float open = 1.0f;
-        for (float t = 2.0f; t < side; t = t * 1.125f + 1.0f) {
-            float z = h + t * sun_z;
-            if (z - 0.125f * t > peak) break;
-            open = fminf(open, 8.0f * (z - ground(heights, side, x + t * sun_x, y + t * sun_y)) / t);
-            if (open <= 0.0f) break;
+// The loss of a loan book by Monte Carlo, with one normal factor driving logistic default rates. A scenario for each
+// thread. The output is the total loss, and the total beyond `attachment`.
+__global__ void credit_losses(int scenarios, int loans, float attachment, const float *__restrict__ score,
+                              const float *__restrict__ loading, const float *__restrict__ exposure, float *out) {
+    float total = 0.0f, excess = 0.0f;
+    for (int s = blockIdx.x * blockDim.x + threadIdx.x; s < scenarios; s += gridDim.x * blockDim.x) {
+        Random rng(s);
+        const float radius = sqrtf(-2.0f * __logf(rng.uniform()));
+        const float factor = radius * __cosf(6.2831853f * rng.uniform());
+        float loss = 0.0f;
+        for (int i = 0; i < loans; i++) {
+            const float chance = __fdividef(1.0f, 1.0f + __expf(score[i] + loading[i] * factor));
+            if (rng.uniform() < chance) loss += exposure[i];
         }
-        open = __saturatef(open);
-        light *= open * open * (3.0f - 2.0f * open);
-    } else {
-        light = 0.0f;
+        total += loss;
+        excess += fmaxf(loss - attachment, 0.0f);
     }
-    float snow = __saturatef(4.0f * h / peak - 2.5f);
-    image[y * side + x] = make_float4((0.3f + 0.7f * snow) * (0.15f + light), (0.5f + 0.5f * snow) * (0.2f + light),
-                                      (0.2f + 0.8f * snow) * (0.3f + 0.8f * light), 1.0f);
+    total = warp_reduce_sum(total);
+    excess = warp_reduce_sum(excess);
+    if (threadIdx.x % warpSize == 0) {
+        atomicAdd(&out[0], total);
+        atomicAdd(&out[1], excess);
+    }
 }
 
+__device__ inline float3 operator+(float3 a, float3 b) { return make_float3(a.x + b.x, a.y + b.y, a.z + b.z); }
 __device__ inline float3 operator-(float3 a, float3 b) { return make_float3(a.x - b.x, a.y - b.y, a.z - b.z); }
-__device__ inline void atomic_add3(float3 *to, float3 v) {
-    atomicAdd(&to->x, v.x);
-    atomicAdd(&to->y, v.y);
-    atomicAdd(&to->z, v.z);
+__device__ inline float3 operator*(float s, float3 a) { return make_float3(s * a.x, s * a.y, s * a.z); }
+__device__ inline float length(float3 a) { return sqrtf(a.x * a.x + a.y * a.y + a.z * a.z); }
+
+__device__ inline float smooth_min(float a, float b, float k) {
+    float h = fmaxf(k - fabsf(a - b), 0.0f) / k;
+    return fminf(a, b) - 0.25f * k * h * h;
 }
 
-// Each triangle of a mesh adds its normal, weighted by area, to its three vertices.
-__global__ void vertex_normals(int faces, int vertices, const int3 *__restrict__ corners,
-                               const float3 *__restrict__ points, float3 *normals) {
-    int f = blockIdx.x * blockDim.x + threadIdx.x;
-    if (f < faces) {
-        int3 c = corners[f];
-        float3 a = points[c.y] - points[c.x], b = points[c.z] - points[c.x];
-        float3 n = make_float3(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
-        atomic_add3(normals + c.x, n);
-        atomic_add3(normals + c.y, n);
-        atomic_add3(normals + c.z, n);
+// The distance to a torus blended with some balls (centre and radius).
+__device__ float scene_distance(float3 p, int count, const float4 *balls) {
+    float ring = sqrtf(p.x * p.x + p.z * p.z) - 1.5f;
+    float d = sqrtf(ring * ring + p.y * p.y) - 0.35f;
+    for (int i = 0; i < count; i++) {
+        float4 b = balls[i];
+        d = smooth_min(d, length(p - make_float3(b.x, b.y, b.z)) - b.w, 0.4f);
     }
+    return d;
 }
 
-// Run-length codes each tile of 256 values below 2^16. A run is its length << 16 | its value, and a tile's runs are
-// packed at the start of its slot. n is a multiple of 256.
-__global__ void run_length_tiles(int n, const unsigned short *__restrict__ values, unsigned *__restrict__ runs) {
-    __shared__ unsigned short tile[256];
-    __shared__ int starts[257], totals[8];
-    const int tid = threadIdx.x, lane = tid % 32, warp = tid / 32, base = blockIdx.x * 256;
-    tile[tid] = values[base + tid];
+// Marches a cone through a distance field. Each step near the surface covers part of the pixel, which smooths edges.
+__global__ void march_cones(int width, int height, int count, const float4 *__restrict__ balls,
+                            float *__restrict__ image) {
+    int x = threadIdx.x + blockIdx.x * blockDim.x;
+    int y = threadIdx.y + blockIdx.y * blockDim.y;
+    if (x >= width || y >= height) return;
+    float u = (x + 0.5f - 0.5f * width) / height, v = (y + 0.5f - 0.5f * height) / height;
+    const float3 eye = make_float3(0.0f, 3.0f, -4.0f), light = make_float3(0.48f, 0.8f, -0.36f);
+    float3 dir = make_float3(u, 0.8f * v - 0.6f, 0.6f * v + 0.8f);
+    dir = (1.0f / length(dir)) * dir;
+
+    float t = 2.0f, clear = 1.0f, grey = 0.0f;
+    for (int step = 0; step < 64 && t < 9.0f && clear > 1e-5f; step++) {
+        float3 p = eye + t * dir;
+        float d = scene_distance(p, count, balls), cone = 2.0f * t / height;
+        if (d < cone) {
+            float cover = __saturatef(1.0f - d / cone);
+            float diffuse = __saturatef((scene_distance(p + 0.1f * light, count, balls) - d) * 10.0f);
+            grey += clear * cover * (0.25f + 0.75f * diffuse);
+            clear *= 1.0f - cover;
+        }
+        t += fmaxf(d, 0.5f * cone);
+    }
+    image[y * width + x] = grey + clear * (0.5f + 0.3f * v);
+}
+
+// Grey-level co-occurrence counts, for the neighbours to the right and below. Each block counts in shared memory.
+#define LEVELS 32
+__global__ void cooccurrence(int width, int height, const unsigned char *image, unsigned int *counts) {
+    __shared__ unsigned int local[2 * LEVELS * LEVELS];
+    const int t = threadIdx.y * blockDim.x + threadIdx.x, threads = blockDim.x * blockDim.y;
+    for (int i = t; i < 2 * LEVELS * LEVELS; i += threads) local[i] = 0;
     __syncthreads();
 
-    const bool head = tid == 0 || tile[tid] != tile[tid - 1];
-    int rank = head;
+    for (int y = blockIdx.y * blockDim.y + threadIdx.y; y < height - 1; y += gridDim.y * blockDim.y)
+        for (int x = blockIdx.x * blockDim.x + threadIdx.x; x < width - 1; x += gridDim.x * blockDim.x) {
+            int here = image[y * width + x] >> 3;
+            int right = image[y * width + x + 1] >> 3;
+            int below = image[(y + 1) * width + x] >> 3;
+            atomicAdd(&local[here * LEVELS + right], 1u);
+            atomicAdd(&local[(LEVELS + here) * LEVELS + below], 1u);
+        }
+    __syncthreads();
+
+    for (int i = t; i < 2 * LEVELS * LEVELS; i += threads)
+        if (local[i]) atomicAdd(&counts[i], local[i]);
+}
+
+// The local step of a sample sort: each block groups its 512 keys, stably, into the 16 buckets between 15 splitters.
+constexpr int BUCKETS = 16, CHUNK = 512, WARPS = CHUNK / 32;
+__global__ void __launch_bounds__(CHUNK)
+sample_partition(int n, const float *__restrict__ splitters, const float *__restrict__ keys, float *__restrict__ out) {
+    __shared__ float bounds[BUCKETS - 1];
+    __shared__ int offsets[WARPS][BUCKETS];
+    __shared__ int starts[BUCKETS];
+    const int t = threadIdx.x, lane = t % 32, warp = t / 32, base = blockIdx.x * CHUNK;
+    if (t < BUCKETS - 1) bounds[t] = splitters[t];
+    if (lane < BUCKETS) offsets[warp][lane] = 0;
+    __syncthreads();
+
+    const float key = keys[base + t];
+    int bucket = 0;
 #pragma unroll
-    for (int delta = 1; delta < 32; delta *= 2) {
-        int other = __shfl_up_sync(FULL_MASK, rank, delta);
-        if (lane >= delta) rank += other;
+    for (int step = BUCKETS / 2; step > 0; step >>= 1)
+        if (key >= bounds[bucket + step - 1]) bucket += step;
+
+    unsigned peers = ALL_LANES;
+#pragma unroll
+    for (int bit = 1; bit < BUCKETS; bit <<= 1) {
+        const unsigned votes = __ballot_sync(ALL_LANES, bucket & bit);
+        peers &= bucket & bit ? votes : ~votes;
     }
-    if (lane == 31) totals[warp] = rank;
-    const int count = __syncthreads_count(head);
-    for (int w = 0; w < warp; w++) rank += totals[w];
-    if (head) starts[rank - 1] = tid;
-    if (tid == 0) starts[count] = 256;
+    const int rank = __popc(peers & ((1u << lane) - 1));
+    if (rank == 0) offsets[warp][bucket] = __popc(peers);
     __syncthreads();
 
-    if (tid < count) runs[base + tid] = (starts[tid + 1] - starts[tid]) << 16 | tile[starts[tid]];
-}
-
-__device__ __forceinline__ unsigned char blend(int over, int under, int alpha) {
-    return (over * alpha + under * (255 - alpha) + 127) / 255;
-}
-
-// Lays an RGBA image over another, with an opacity from 0 to 255 for the whole layer.
-__global__ void composite_layer(int width, int height, int opacity, const uchar4 *__restrict__ layer,
-                                const uchar4 *__restrict__ canvas, uchar4 *__restrict__ result) {
-    const unsigned x = blockIdx.x * blockDim.x + threadIdx.x;
-    const unsigned y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x < width && y < height) {
-        uchar4 top = layer[y * width + x], bottom = canvas[y * width + x];
-        int alpha = (top.w * opacity + 127) / 255;
-        result[y * width + x] = make_uchar4(blend(top.x, bottom.x, alpha), blend(top.y, bottom.y, alpha),
-                                            blend(top.z, bottom.z, alpha), blend(255, bottom.w, alpha));
+    if (warp == 0) {
+        int size = 0;
+        if (lane < BUCKETS)
+            for (int w = 0; w < WARPS; w++) {
+                const int count = offsets[w][lane];
+                offsets[w][lane] = size;
+                size += count;
+            }
+        int scan = size;
+        for (int d = 1; d < BUCKETS; d <<= 1) {
+            const int other = __shfl_up_sync(ALL_LANES, scan, d);
+            if (lane >= d) scan += other;
+        }
+        if (lane < BUCKETS) starts[lane] = scan - size;
     }
+    __syncthreads();
+    out[base + starts[bucket] + offsets[warp][bucket] + rank] = key;
 }
 
-// 0/1 knapsack, a block for each problem: the best value at every capacity up to `limit`, which is below MAX_LOAD.
-constexpr int MAX_LOAD = 2048;
-__global__ void knapsack_batch(int problems, int items, int limit, const int *__restrict__ weights,
-                               const int *__restrict__ values, int *__restrict__ best) {
-    __shared__ int rows[2][MAX_LOAD];
+__device__ __forceinline__ unsigned char clip8(int v) { return min(max(v, 0), 255); }
+
+// An NV12 video frame to RGBA (BT.709, in fixed point). A thread converts the 2 x 2 pixels that share a chroma pair.
+__global__ void nv12_to_rgba(int width, int height, const uint8_t *__restrict__ luma, const uchar2 *__restrict__ chroma,
+                             uchar4 *__restrict__ rgba) {
+    const int cx = blockIdx.x * blockDim.x + threadIdx.x;
+    const int cy = blockIdx.y * blockDim.y + threadIdx.y;
+    if (2 * cx >= width || 2 * cy >= height) return;
+    const uchar2 uv = chroma[cy * (width / 2) + cx];
+    const int u = uv.x - 128, v = uv.y - 128;
+    const int red = 459 * v, green = -55 * u - 136 * v, blue = 541 * u;
+#pragma unroll
+    for (int dy = 0; dy < 2; dy++)
+#pragma unroll
+        for (int dx = 0; dx < 2; dx++) {
+            const int at = (2 * cy + dy) * width + 2 * cx + dx;
+            const int y = 298 * (luma[at] - 16) + 128;
+            rgba[at] = make_uchar4(clip8((y + red) >> 8), clip8((y + green) >> 8), clip8((y + blue) >> 8), 255);
+        }
+}
+
+// The cost of the cheapest vertical seam that ends at each pixel of an image's last row. A block for each image, with
+// two rows of the table in shared memory.
+constexpr int MAX_WIDTH = 1024;
+__global__ void seam_costs(int images, int height, int width, const unsigned short *__restrict__ energy,
+                           int *__restrict__ out) {
+    __shared__ int rows[2][MAX_WIDTH];
+    energy += (size_t)blockIdx.x * height * width;
     int *previous = rows[0], *current = rows[1];
-    for (int c = threadIdx.x; c <= limit; c += blockDim.x) previous[c] = 0;
+    for (int x = threadIdx.x; x < width; x += blockDim.x) previous[x] = energy[x];
     __syncthreads();
-    for (int item = 0; item < items; item++) {
-        int weight = weights[blockIdx.x * items + item], value = values[blockIdx.x * items + item];
-        for (int c = threadIdx.x; c <= limit; c += blockDim.x) {
-            if (c < weight)
-                current[c] = previous[c];
-            else
-                current[c] = max(previous[c], previous[c - weight] + value);
+
+    for (int y = 1; y < height; y++) {
+        for (int x = threadIdx.x; x < width; x += blockDim.x) {
+            int best = previous[x];
+            if (x > 0) best = min(best, previous[x - 1]);
+            if (x < width - 1) best = min(best, previous[x + 1]);
+            current[x] = best + energy[y * width + x];
         }
         __syncthreads();
         int *spare = previous;
         previous = current;
         current = spare;
     }
-    for (int c = threadIdx.x; c <= limit; c += blockDim.x) best[blockIdx.x * (limit + 1) + c] = previous[c];
+    for (int x = threadIdx.x; x < width; x += blockDim.x) out[blockIdx.x * width + x] = previous[x];
 }
 
-// A dense layer whose weights and inputs are +1 or -1, packed 64 to a word. All sizes are multiples of 16.
-__global__ void binary_dense(int batch, int outputs, int words, const unsigned long long *__restrict__ x,
-                             const unsigned long long *__restrict__ w, const float *__restrict__ scale,
-                             const float *__restrict__ bias, float *__restrict__ y) {
-    __shared__ unsigned long long xs[16][17], ws[16][17];
-    int tx = threadIdx.x, ty = threadIdx.y;
-    int sample = blockIdx.y * 16 + ty, unit = blockIdx.x * 16 + tx;
-    int differing = 0;
-    for (int k = 0; k < words; k += 16) {
-        xs[ty][tx] = x[sample * words + k + tx];
-        ws[ty][tx] = w[(blockIdx.x * 16 + ty) * words + k + tx];
-        __syncthreads();
+// A matrix of -1, 0 and 1 times an int8 vector, a warp for each row. A weight is stored plus one, in two bits. Bits 2p
+// and 2p + 1 of a row's byte j belong to column j + p cols / 4.
+__global__ void matvec_ternary(int rows, int cols, float x_scale, const uint32_t *__restrict__ packed,
+                               const __half *__restrict__ row_scale, const int8_t *__restrict__ x,
+                               float *__restrict__ out) {
+    const int row = (blockIdx.x * blockDim.x + threadIdx.x) >> 5, lane = threadIdx.x & 31;
+    if (row >= rows) return;
+    const int words = cols / 16;
+    const int *x4 = reinterpret_cast<const int *>(x);
+    int acc = 0;
+    for (int i = lane; i < words; i += 32) {
+        const uint32_t word = packed[(size_t)row * words + i];
 #pragma unroll
-        for (int j = 0; j < 16; j++) differing += __popcll(xs[ty][j] ^ ws[tx][j]);
-        __syncthreads();
+        for (int p = 0; p < 4; p++) {
+            const int w4 = __vsub4((word >> (2 * p)) & 0x03030303u, 0x01010101u);
+            acc = __dp4a(w4, x4[p * words + i], acc);
+        }
     }
-    y[sample * outputs + unit] = (64 * words - 2 * differing) * scale[unit] + bias[unit];
+    acc = warp_reduce_sum(acc);
+    if (lane == 0) out[row] = acc * x_scale * __half2float(row_scale[row]);
 }
 
-// The log-likelihood of each point under a mixture of diagonal Gaussians. points is [n][MIX_DIM].
-constexpr int MIX_DIM = 12, MAX_COMPONENTS = 128;
-__global__ void mixture_likelihood(int n, int components, const float *__restrict__ points,
-                                   const float *__restrict__ means, const float *__restrict__ precisions,
-                                   const float *__restrict__ log_weights, float *__restrict__ out) {
-    __shared__ float2 model[MAX_COMPONENTS][MIX_DIM];
-    for (int j = threadIdx.x; j < components * MIX_DIM; j += blockDim.x)
-        model[j / MIX_DIM][j % MIX_DIM] = make_float2(means[j], precisions[j]);
+// The membership step of fuzzy c-means, with exponent 2. points is [n][DIMS], and the output is [CLUSTERS][n].
+constexpr int DIMS = 24, CLUSTERS = 32;
+__global__ void fuzzy_memberships(int n, const float *__restrict__ points, const float *__restrict__ centres,
+                                  float *__restrict__ out) {
+    __shared__ float s_centres[CLUSTERS][DIMS];
+    for (int i = threadIdx.x; i < CLUSTERS * DIMS; i += blockDim.x) s_centres[i / DIMS][i % DIMS] = centres[i];
     __syncthreads();
-    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
-        float p[MIX_DIM];
+
+    const int idx = blockIdx.x * blockDim.x + threadIdx.x;
+    if (idx < n) {
+        float point[DIMS], closeness[CLUSTERS], total = 0.0f;
 #pragma unroll
-        for (int d = 0; d < MIX_DIM; d++) p[d] = points[i * MIX_DIM + d];
-        float top = -1e30f, sum = 0.0f;
-        for (int c = 0; c < components; c++) {
-            float distance = 0.0f;
+        for (int d = 0; d < DIMS; ++d) point[d] = points[idx * DIMS + d];
 #pragma unroll
-            for (int d = 0; d < MIX_DIM; d++) {
-                float delta = p[d] - model[c][d].x;
-                distance += delta * delta * model[c][d].y;
+        for (int c = 0; c < CLUSTERS; ++c) {
+            float dist = 1e-12f;
+#pragma unroll
+            for (int d = 0; d < DIMS; ++d) {
+                const float diff = point[d] - s_centres[c][d];
+                dist += diff * diff;
             }
-            float score = log_weights[c] - 0.5f * distance;
-            if (score > top) {
-                sum = sum * expf(top - score) + 1.0f;
-                top = score;
-            } else {
-                sum += expf(score - top);
-            }
+            closeness[c] = 1.0f / dist;
+            total += closeness[c];
         }
-        out[i] = top + logf(sum);
+        const float norm = 1.0f / total;
+#pragma unroll
+        for (int c = 0; c < CLUSTERS; ++c) out[c * n + idx] = closeness[c] * norm;
     }
 }
 
-__device__ __forceinline__ unsigned bucket_of(unsigned key, unsigned salt, unsigned buckets) {
-    key = (key ^ salt) * 0x85ebca6bu;
-    key = (key ^ (key >> 15)) * 0xc2b2ae35u;
-    return __umulhi(key, buckets);
-}
+struct Entry {
+    unsigned key;
+    int amount;
+    int next;  // -1 ends a chain
+};
 
-// Looks keys up in a table where each has a choice of two buckets of four slots. A missing key gives -1.
-__global__ void cuckoo_find(int n, unsigned buckets, const uint4 *__restrict__ keys, const int *__restrict__ values,
-                            const unsigned *__restrict__ queries, int *__restrict__ answers) {
-    int tid = threadIdx.x + blockDim.x * blockIdx.x;
-    if (tid >= n) return;
-    unsigned key = queries[tid];
-    int answer = -1;
-    for (unsigned choice = 0; choice < 2; ++choice) {
-        unsigned b = bucket_of(key, choice * 0x9e3779b9u, buckets);
-        uint4 held = __ldg(keys + b);
-        int slot = held.x == key ? 0 : held.y == key ? 1 : held.z == key ? 2 : held.w == key ? 3 : -1;
-        if (slot >= 0) {
-            answer = values[4 * b + slot];
-            break;
+// The probe side of a hash join on a chained table: each row's quantity times the amounts of all its matches.
+__global__ void join_chains(int n, int bits, const int *__restrict__ heads, const Entry *__restrict__ entries,
+                            const unsigned *__restrict__ keys, const int *__restrict__ quantity,
+                            long long *__restrict__ out) {
+    const int stride = gridDim.x * blockDim.x;
+    for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) {
+        const unsigned key = keys[i];
+        long long sum = 0;
+        int at = heads[(key * 2654435761u) >> (32 - bits)];
+        while (at != -1) {
+            const Entry entry = entries[at];
+            if (entry.key == key) sum += entry.amount;
+            at = entry.next;
         }
+        out[i] = sum * quantity[i];
     }
-    answers[tid] = answer;
 }
 
-// The gradient of log-softmax, a thread for each row.
-__global__ void log_softmax_backward(int rows, int classes, const float *log_probs, const float *grad_out,
-                                     float *grad_in) {
-    int r = blockIdx.x * blockDim.x + threadIdx.x;
-    if (r < rows) {
-        float sum = 0;
-        for (int c = 0; c < classes; c++) sum += grad_out[r * classes + c];
-        for (int c = 0; c < classes; c++)
-            grad_in[r * classes + c] = grad_out[r * classes + c] - expf(log_probs[r * classes + c]) * sum;
+// The expected disparity under a softmax of negated stereo costs, a thread for each pixel. cost is [level][y][x].
+__global__ void soft_argmin(int levels, int height, int width, const float *cost, float *disparity) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x;
+    int y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < width && y < height) {
+        float lowest = FLT_MAX;
+        for (int d = 0; d < levels; d++) lowest = fminf(lowest, cost[(d * height + y) * width + x]);
+        float sum = 0.0f, weighted = 0.0f;
+        for (int d = 0; d < levels; d++) {
+            float e = expf(lowest - cost[(d * height + y) * width + x]);
+            sum += e;
+            weighted += d * e;
+        }
+        disparity[y * width + x] = weighted / sum;
     }
 }

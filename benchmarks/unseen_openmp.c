@@ -4,371 +4,385 @@
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
-static inline int imax(int a, int b) { return a > b ? a : b; }
 static inline int imin(int a, int b) { return a < b ? a : b; }
-static inline float clamp(float x, float low, float high) { return fminf(fmaxf(x, low), high); }
+static inline int imax(int a, int b) { return a > b ? a : b; }
 
-void head_norm_rotary(int tokens, int heads, const float *restrict x, const float *restrict weight,
-                      const int *restrict position, const float *restrict rotation, float *restrict out) {
+void adaptive_layernorm(int samples, int tokens, int dim, const float *restrict x, const float *restrict scale,
+                        const float *restrict shift, float *restrict out) {
 #pragma omp parallel for
-    for (int token = 0; token < tokens; token++)
-        for (int head = 0; head < heads; head++) {
-            size_t at = ((size_t)token * heads + head) * 128;
-            const float *in = x + at, *r = rotation + position[token] * 128;
-            float *result = out + at, squares = 0.0f;
-            for (int d = 0; d < 128; d++) squares += in[d] * in[d];
-            float scale = 1.0f / sqrtf(squares / 128 + 1e-6f);
-#pragma omp simd
-            for (int d = 0; d < 128; d += 2) {
-                float a = in[d] * scale * weight[d], b = in[d + 1] * scale * weight[d + 1];
-                result[d] = a * r[d] - b * r[d + 1];
-                result[d + 1] = a * r[d + 1] + b * r[d];
-            }
-        }
+    for (int row = 0; row < samples * tokens; row++) {
+        const float *in = x + (size_t)row * dim, *a = scale + row / tokens * dim, *b = shift + row / tokens * dim;
+        float *result = out + (size_t)row * dim, sum = 0.0f, squares = 0.0f;
+        for (int i = 0; i < dim; i++) sum += in[i], squares += in[i] * in[i];
+        float mean = sum / dim, rstd = 1.0f / sqrtf(squares / dim - mean * mean + 1e-6f);
+        for (int i = 0; i < dim; i++) result[i] = (in[i] - mean) * rstd * (1.0f + a[i]) + b[i];
+    }
 }
 
-// A 4 x 16 tile of c = scale a b, summed in registers.
-static inline void multiply_tile(int k, float scale, const float *restrict a, int lda, const float *restrict b, int ldb,
-                                 float *restrict c, int ldc) {
-    float sum[4][16] = {0};
+// A 4 x 16 tile of c = scale a b, summed in registers. The rows of b are 16 long.
+static inline void multiply_panel(int k, float scale, const float *restrict a, int lda, const float *restrict b,
+                                  float *restrict c, int ldc) {
+    float acc[4][16] = {0};
     for (int p = 0; p < k; p++)
         for (int i = 0; i < 4; i++)
 #pragma omp simd
-            for (int j = 0; j < 16; j++) sum[i][j] += a[i * lda + p] * b[p * ldb + j];
+            for (int j = 0; j < 16; j++) acc[i][j] += a[i * lda + p] * b[p * 16 + j];
     for (int i = 0; i < 4; i++)
-        for (int j = 0; j < 16; j++) c[i * ldc + j] = scale * sum[i][j];
+        for (int j = 0; j < 16; j++) c[i * ldc + j] = scale * acc[i][j];
 }
 
-enum { DIM = 64, CONTEXT = 64 };
-void cross_attention(int batch, int queries, const int *restrict lengths, const float *restrict q,
-                     const float *restrict k, const float *restrict v, float *restrict out) {
-#pragma omp parallel for schedule(dynamic)
-    for (int b = 0; b < batch; b++) {
-        int length = lengths[b];
-        float kt[DIM * CONTEXT], score[4 * CONTEXT];
-        for (int j = 0; j < CONTEXT; j++)
-            for (int d = 0; d < DIM; d++) kt[d * CONTEXT + j] = k[(b * CONTEXT + j) * DIM + d];
-        for (int row = 0; row < queries; row += 4) {
-            int at = (b * queries + row) * DIM;
-            for (int j = 0; j < length; j += 16)
-                multiply_tile(DIM, 0.125f, q + at, DIM, kt + j, CONTEXT, score + j, CONTEXT);
-            for (float *s = score; s < score + 4 * CONTEXT; s += CONTEXT) {
-                float top = -FLT_MAX, total = 0.0f;
-                for (int j = 0; j < length; j++) top = fmaxf(top, s[j]);
-                for (int j = 0; j < length; j++) total += s[j] = expf(s[j] - top);
-                for (int j = 0; j < length; j++) s[j] /= total;
+enum { DIM = 64, SPAN = 32 };
+void sparse_attention(int heads, int n, int picks, const int *restrict layout, const float *restrict q,
+                      const float *restrict k, const float *restrict v, float *restrict out) {
+    int seen = picks * SPAN;
+#pragma omp parallel
+    {
+        float *kt = malloc(sizeof(float) * n * DIM), values[DIM / 16][seen][16], score[4][seen];
+#pragma omp for
+        for (int h = 0; h < heads; h++) {
+            int head = h * n * DIM;
+            for (int j = 0; j < n; j++)  // the keys, transposed in panels of 16
+                for (int d = 0; d < DIM; d++) kt[(j / 16 * DIM + d) * 16 + j % 16] = k[head + j * DIM + d];
+            for (int tile = 0; tile < n / SPAN; tile++) {
+                const int *list = layout + (h * (n / SPAN) + tile) * picks;
+                for (int j = 0; j < seen; j++)
+                    for (int d = 0; d < DIM; d += 16)
+                        memcpy(values[d / 16][j], v + head + (list[j / SPAN] * SPAN + j % SPAN) * DIM + d,
+                               16 * sizeof *v);
+                for (int row = tile * SPAN; row < (tile + 1) * SPAN; row += 4) {
+                    int at = head + row * DIM;
+                    for (int j = 0; j < seen; j += 16)
+                        multiply_panel(DIM, 0.125f, q + at, DIM, kt + (list[j / SPAN] * SPAN + j % SPAN) * DIM,
+                                       &score[0][j], seen);
+                    for (int i = 0; i < 4; i++) {
+                        float *s = score[i], top = -FLT_MAX, total = 0.0f;
+                        for (int j = 0; j < seen; j++) top = fmaxf(top, s[j]);
+                        for (int j = 0; j < seen; j++) total += s[j] = expf(s[j] - top);
+                        for (int j = 0; j < seen; j++) s[j] /= total;
+                    }
+                    for (int d = 0; d < DIM; d += 16)
+                        multiply_panel(seen, 1.0f, score[0], seen, values[d / 16][0], out + at + d, DIM);
+                }
             }
-            for (int d = 0; d < DIM; d += 16)
-                multiply_tile(length, 1.0f, score, CONTEXT, v + b * CONTEXT * DIM + d, DIM, out + at + d, DIM);
         }
+        free(kt);
     }
 }
 
-typedef struct { float re, im; } Complex;
-void cgemm_prefetch(int m, int n, int k, const Complex *restrict a, const Complex *restrict b, Complex *restrict c) {
+void swiglu_projection(int m, int n, int k, const float *restrict x, const float *restrict g, const float *restrict u,
+                       float *restrict out) {
 #pragma omp parallel for
     for (int col = 0; col < n; col += 16) {
-        float b_re[k][16], b_im[k][16];  // a panel of b, with its parts split
-        for (int p = 0; p < k; p++)
-            for (int j = 0; j < 16; j++) b_re[p][j] = b[p * n + col + j].re, b_im[p][j] = b[p * n + col + j].im;
-        for (int row = 0; row < m; row += 2) {
-            float re[2][16] = {0}, im[2][16] = {0};
-            for (int p = 0; p < k; p++)
-                for (int i = 0; i < 2; i++) {
-                    Complex z = a[(row + i) * k + p];
+        float g_panel[k * 16], u_panel[k * 16], gate[4][16], up[4][16];
+        for (int p = 0; p < k; p++) {
+            memcpy(g_panel + p * 16, g + p * n + col, 16 * sizeof *g);
+            memcpy(u_panel + p * 16, u + p * n + col, 16 * sizeof *u);
+        }
+        for (int row = 0; row < m; row += 4) {
+            multiply_panel(k, 1.0f, x + row * k, k, g_panel, gate[0], 16);
+            multiply_panel(k, 1.0f, x + row * k, k, u_panel, up[0], 16);
+            for (int i = 0; i < 4; i++) {
+                float *result = out + (row + i) * n + col;
 #pragma omp simd
-                    for (int j = 0; j < 16; j++) {
-                        re[i][j] += z.re * b_re[p][j] - z.im * b_im[p][j];
-                        im[i][j] += z.re * b_im[p][j] + z.im * b_re[p][j];
-                    }
-                }
-            for (int i = 0; i < 2; i++)
-                for (int j = 0; j < 16; j++) c[(row + i) * n + col + j] = (Complex){re[i][j], im[i][j]};
+                for (int j = 0; j < 16; j++) result[j] = gate[i][j] / (1.0f + expf(-gate[i][j])) * up[i][j];
+            }
         }
     }
 }
 
-void conv_downsample(int batch, int height, int width, int cin, int cout, const float *restrict input,
-                     const float *restrict weight, const float *restrict bias, float *restrict output) {
-    int oh = height / 2, ow = width / 2;
+void conv3d_valid(int channels, int maps, int side, const float *restrict in, const float *restrict weight,
+                  const float *restrict bias, float *restrict out) {
+    int pitch = side + 2;
 #pragma omp parallel for collapse(2)
-    for (int image = 0; image < batch; image++)
-        for (int oy = 0; oy < oh; oy++) {
-            float rows[3][(width + 1) * cin];  // three input rows, padded on the left
-            memset(rows, 0, sizeof rows);
-            for (int ky = oy == 0; ky < 3; ky++)
-                memcpy(&rows[ky][cin], input + (image * height + 2 * oy + ky - 1) * width * cin,
-                       width * cin * sizeof *input);
-            for (int co = 0; co < cout; co += 16)
-                for (int ox = 0; ox < ow; ox += 4) {
-                    float part[3][4][16];
-                    for (int ky = 0; ky < 3; ky++)
-                        multiply_tile(3 * cin, 1.0f, &rows[ky][2 * ox * cin], 2 * cin,
-                                      weight + ky * 3 * cin * cout + co, cout, part[ky][0], 16);
-                    for (int p = 0; p < 4; p++) {
-                        float *result = output + ((image * oh + oy) * ow + ox + p) * cout + co;
+    for (int z = 0; z < side; z++)
+        for (int y = 0; y < side; y++) {
+            float rows[channels * 9][pitch];  // the nine rows of each channel that this row needs
+            for (int r = 0; r < channels * 9; r++)
+                memcpy(rows[r], in + ((r / 9 * pitch + z + r / 3 % 3) * pitch + y + r % 3) * pitch, sizeof rows[r]);
+            for (int map = 0; map < maps; map += 4)
+                for (int x0 = 0; x0 < side; x0 += 16) {
+                    float acc[4][16] = {0};
+                    for (int r = 0; r < channels * 9; r++)
+                        for (int m = 0; m < 4; m++) {
+                            const float *w = weight + (map + m) * channels * 27 + r * 3, *p = &rows[r][x0];
+#pragma omp simd
+                            for (int j = 0; j < 16; j++) acc[m][j] += w[0] * p[j] + w[1] * p[j + 1] + w[2] * p[j + 2];
+                        }
+                    for (int m = 0; m < 4; m++) {
+                        float *result = out + (((map + m) * side + z) * side + y) * side + x0;
                         for (int j = 0; j < 16; j++) {
-                            float y = part[0][p][j] + part[1][p][j] + part[2][p][j] + bias[co + j];
-                            result[j] = fmaxf(y, 0.1f * y);
+                            float r = acc[m][j] + bias[map + m];
+                            result[j] = fmaxf(r, 0.1f * r);
                         }
                     }
                 }
         }
 }
 
-// Updates cell i from its neighbours to the west, east, south and north.
-static inline void water_cell(long i, long w, long e, long s, long n, long plane, double ratio,
-                              const double *restrict h, double *restrict next) {
-    const double *hu = h + plane, *hv = hu + plane;
-    double uw = hu[w] / h[w], ue = hu[e] / h[e], vs = hv[s] / h[s], vn = hv[n] / h[n];
-    double dh = hu[e] - hu[w] + hv[n] - hv[s];
-    double du = hu[e] * ue - hu[w] * uw + 4.905 * (h[e] * h[e] - h[w] * h[w]) + hu[n] * vn - hu[s] * vs;
-    double dv = hv[e] * ue - hv[w] * uw + 4.905 * (h[n] * h[n] - h[s] * h[s]) + hv[n] * vn - hv[s] * vs;
-    next[i] = 0.25 * (h[w] + h[e] + h[s] + h[n]) - 0.5 * ratio * dh;
-    next[plane + i] = 0.25 * (hu[w] + hu[e] + hu[s] + hu[n]) - 0.5 * ratio * du;
-    next[2 * plane + i] = 0.25 * (hv[w] + hv[e] + hv[s] + hv[n]) - 0.5 * ratio * dv;
+static inline void potential_row(int nx, double kappa, const double *restrict p, double *restrict mu) {
+    const double *south = p - (nx + 4), *north = p + (nx + 4);
+    for (int x = 0; x < nx + 2; x++)
+        mu[x] = p[x] * p[x] * p[x] - p[x] - kappa * (p[x - 1] + p[x + 1] + south[x] + north[x] - 4.0 * p[x]);
 }
 
-void shallow_water(int nx, int ny, double ratio, const double *restrict state, double *restrict next) {
-    long plane = (long)nx * ny;
+void cahn_hilliard(int nx, int ny, double kappa, double dt, const double *restrict phi, double *restrict out) {
 #pragma omp parallel for
-    for (long y = 0; y < ny; y++) {
-        long at = y * nx, south = (y + ny - 1) % ny * nx, north = (y + 1) % ny * nx, last = nx - 1;
-        water_cell(at, at + last, at + 1, south, north, plane, ratio, state, next);
+    for (int first = 0; first < ny; first += 32) {
+        double mu[3][nx + 2];  // the last three rows of the potential
+        for (int y = first - 2; y < imin(first + 32, ny); y++) {
+            potential_row(nx, kappa, phi + (y + 3) * (nx + 4) + 1, mu[(y + 2) % 3]);
+            if (y < first) continue;
+            const double *south = mu[y % 3] + 1, *mid = mu[(y + 1) % 3] + 1, *north = mu[(y + 2) % 3] + 1;
+            const double *p = phi + (y + 2) * (nx + 4) + 2;
+            double *result = out + y * nx;
 #pragma omp simd
-        for (long x = 1; x < last; x++)
-            water_cell(at + x, at + x - 1, at + x + 1, south + x, north + x, plane, ratio, state, next);
-        water_cell(at + last, at + last - 1, at, south + last, north + last, plane, ratio, state, next);
+            for (int x = 0; x < nx; x++)
+                result[x] = p[x] + dt * (mid[x - 1] + mid[x + 1] + south[x] + north[x] - 4.0 * mid[x]);
+        }
     }
 }
 
-void edge_triangles(int edges, const int *restrict offsets, const int *restrict from, const int *restrict to,
-                    int *restrict support) {
+void betweenness_level(int count, int depth, const int *restrict frontier, const int *restrict row_ptr,
+                       const int *restrict col_idx, const int *restrict dist, const float *restrict sigma,
+                       const float *restrict delta, float *restrict out) {
 #pragma omp parallel for schedule(dynamic, 1024)
-    for (int e = 0; e < edges; e++) {
-        int i = offsets[from[e]], i_end = offsets[from[e] + 1], j = offsets[to[e]], j_end = offsets[to[e] + 1];
-        int count = 0;
-        while (i < i_end && j < j_end) {
-            int a = to[i], b = to[j];
-            count += a == b;
-            i += a <= b;
-            j += a >= b;
+    for (int item = 0; item < count; item++) {
+        int v = frontier[item];
+        float sum = 0.0f;
+        for (int e = row_ptr[v]; e < row_ptr[v + 1]; e++) {
+            int w = col_idx[e];
+            if (dist[w] == depth + 1) sum += (1.0f + delta[w]) / sigma[w];
         }
-        support[e] = count;
+        out[item] = sigma[v] * sum;
     }
 }
 
-static inline uint32_t pcg_step(uint32_t state) { return state * 747796405u + 2891336453u; }
+static inline uint32_t advance(uint32_t s) { return s * 747796405u + 2891336453u; }
 
-static inline float pcg_uniform(uint32_t state) {
-    uint32_t word = ((state >> ((state >> 28) + 4)) ^ state) * 277803737u;
-    return (int)((((word >> 22) ^ word) >> 8) + 1) * 0x1p-24f;
+static inline uint32_t permute(uint32_t s) {
+    uint32_t word = ((s >> ((s >> 28) + 4)) ^ s) * 277803737u;
+    return (word >> 22) ^ word;
 }
 
-void rate_cap(int paths, int steps, float dt, float strike, float rho, const float *restrict curve,
-              float *restrict means) {
-    float root = sqrtf(dt), rest = sqrtf(1.0f - rho * rho);
-#pragma omp parallel for
-    for (int group = 0; group < paths / 32; group++) {
-        uint32_t state[32];
-        float fast[32] = {0}, slow[32] = {0}, integral[32] = {0}, value[32] = {0}, sum = 0.0f;
-        for (int i = 0; i < 32; i++) state[i] = (group * 32 + i) * 2654435761u + 12345u;
-        for (int t = 0; t < steps; t++)
+static inline float uniform(uint32_t s) { return ((int)(permute(s) >> 9) + 0.5f) * (1.0f / 8388608.0f); }
+
+void credit_losses(int scenarios, int loans, float attachment, const float *restrict score,
+                   const float *restrict loading, const float *restrict exposure, float *restrict out) {
+    double total = 0.0, excess = 0.0;
+#pragma omp parallel for reduction(+ : total, excess)
+    for (int first = 0; first < scenarios; first += 256) {
+        uint32_t state[256];
+        float factor[256], loss[256] = {0};
 #pragma omp simd
-            for (int i = 0; i < 32; i++) {
-                uint32_t s1 = pcg_step(state[i]), s2 = state[i] = pcg_step(s1);
-                float radius = sqrtf(-2.0f * logf(pcg_uniform(s1))), angle = 6.2831853f * pcg_uniform(s2);
-                // The sine is a shifted cosine, as gcc would pair sinf with cosf into a scalar sincosf.
-                float z1 = radius * cosf(angle), z2 = radius * cosf(angle - 1.5707963f);
-                fast[i] += -0.8f * fast[i] * dt + 0.015f * root * z1;
-                slow[i] += -0.05f * slow[i] * dt + 0.008f * root * (rho * z1 + rest * z2);
-                float rate = curve[t] + fast[i] + slow[i];
-                integral[i] += rate * dt;
-                value[i] += expf(-integral[i]) * fmaxf(rate - strike, 0.0f) * dt;
+        for (int t = 0; t < 256; t++) {
+            uint32_t s1 = advance(permute(advance((first + t) * 0x9e3779b9u + 1u))), s2 = state[t] = advance(s1);
+            factor[t] = sqrtf(-2.0f * logf(uniform(s1))) * cosf(6.2831853f * uniform(s2));
+        }
+        for (int i = 0; i < loans; i++) {
+            float a = score[i], b = loading[i], amount = exposure[i], chance[256];
+            for (int t = 0; t < 256; t++) chance[t] = 1.0f / (1.0f + expf(a + b * factor[t]));
+            for (int t = 0; t < 256; t++) {
+                state[t] = advance(state[t]);
+                loss[t] = fmaf(uniform(state[t]) < chance[t], amount, loss[t]);
             }
-        for (int i = 0; i < 32; i++) sum += value[i];
-        means[group] = sum / 32;
+        }
+        for (int t = 0; t < 256; t++) total += loss[t], excess += fmaxf(loss[t] - attachment, 0.0f);
     }
+    out[0] = total;
+    out[1] = excess;
 }
 
-static inline float ground(const float *heights, int side, float x, float y) {
-    x = clamp(x, 0.0f, side - 1.001f);
-    y = clamp(y, 0.0f, side - 1.001f);
-    int ix = (int)x, iy = (int)y;
-    float fx = x - ix, fy = y - iy;
-    const float *p = heights + iy * side + ix;
-    float near = p[0] + fx * (p[1] - p[0]), far = p[side] + fx * (p[side + 1] - p[side]);
-    return near + fy * (far - near);
+typedef struct { float x, y, z; } vec3;
+typedef struct { vec3 centre; float radius; } Ball;
+static inline vec3 along(vec3 a, float s, vec3 b) { return (vec3){a.x + s * b.x, a.y + s * b.y, a.z + s * b.z}; }
+static inline float length(vec3 a) { return sqrtf(a.x * a.x + a.y * a.y + a.z * a.z); }
+static inline float saturate(float v) { return fminf(fmaxf(v, 0.0f), 1.0f); }
+
+static inline float smooth_min(float a, float b, float k) {
+    float h = fmaxf(k - fabsf(a - b), 0.0f) / k;
+    return fminf(a, b) - 0.25f * k * h * h;
 }
 
-void shade_terrain(int side, float peak, float sun_x, float sun_y, float sun_z, const float *restrict heights,
-                   float *restrict image) {
+static inline float scene_distance(vec3 p, int count, const Ball *balls) {
+    float ring = sqrtf(p.x * p.x + p.z * p.z) - 1.5f, d = sqrtf(ring * ring + p.y * p.y) - 0.35f;
+    for (int i = 0; i < count; i++) d = smooth_min(d, length(along(p, -1.0f, balls[i].centre)) - balls[i].radius, 0.4f);
+    return d;
+}
+
+void march_cones(int width, int height, int count, const Ball *restrict balls, float *restrict image) {
+    const vec3 eye = {0.0f, 3.0f, -4.0f}, light = {0.48f, 0.8f, -0.36f};
 #pragma omp parallel for schedule(dynamic)
-    for (int y = 0; y < side; y++) {
-        const float *row = heights + y * side;
-        const float *south = y > 0 ? row - side : row, *north = y < side - 1 ? row + side : row;
-        for (int x = 0; x < side; x++) {
-            float h = row[x], nx = row[imax(x - 1, 0)] - row[imin(x + 1, side - 1)], ny = south[x] - north[x];
-            float light = fmaxf((nx * sun_x + ny * sun_y + 2.0f * sun_z) / sqrtf(nx * nx + ny * ny + 4.0f), 0.0f);
-            if (light > 0.0f) {
-                float open = 1.0f;
-                for (float t = 2.0f; t < side && open > 0.0f; t = t * 1.125f + 1.0f) {
-                    float z = h + t * sun_z;
-                    if (z - 0.125f * t > peak) break;
-                    open = fminf(open, 8.0f * (z - ground(heights, side, x + t * sun_x, y + t * sun_y)) / t);
+    for (int y = 0; y < height; y++)
+        for (int x = 0; x < width; x++) {
+            float u = (x + 0.5f - 0.5f * width) / height, v = (y + 0.5f - 0.5f * height) / height;
+            vec3 dir = {u, 0.8f * v - 0.6f, 0.6f * v + 0.8f};
+            dir = along((vec3){0}, 1.0f / length(dir), dir);
+            float t = 2.0f, clear = 1.0f, grey = 0.0f;
+            for (int step = 0; step < 64 && t < 9.0f && clear > 1e-5f; step++) {
+                vec3 p = along(eye, t, dir);
+                float d = scene_distance(p, count, balls), cone = 2.0f * t / height;
+                if (d < cone) {
+                    float cover = saturate(1.0f - d / cone);
+                    float diffuse = saturate((scene_distance(along(p, 0.1f, light), count, balls) - d) * 10.0f);
+                    grey += clear * cover * (0.25f + 0.75f * diffuse);
+                    clear *= 1.0f - cover;
                 }
-                open = fmaxf(open, 0.0f);
-                light *= open * open * (3.0f - 2.0f * open);
+                t += fmaxf(d, 0.5f * cone);
             }
-            float snow = clamp(4.0f * h / peak - 2.5f, 0.0f, 1.0f), *pixel = image + 4 * (y * side + x);
-            pixel[0] = (0.3f + 0.7f * snow) * (0.15f + light);
-            pixel[1] = (0.5f + 0.5f * snow) * (0.2f + light);
-            pixel[2] = (0.2f + 0.8f * snow) * (0.3f + 0.8f * light);
-            pixel[3] = 1.0f;
+            image[y * width + x] = grey + clear * (0.5f + 0.3f * v);
+        }
+}
+
+enum { LEVELS = 32 };
+void cooccurrence(int width, int height, const unsigned char *restrict image, unsigned *restrict counts) {
+#pragma omp parallel for reduction(+ : counts[:2 * LEVELS * LEVELS])
+    for (int y = 0; y < height - 1; y++) {
+        const unsigned char *row = image + y * width, *below = row + width;
+        for (int x = 0; x < width - 1; x++) {
+            int here = row[x] >> 3, right = row[x + 1] >> 3, under = below[x] >> 3;
+            counts[here * LEVELS + right]++;
+            counts[(LEVELS + here) * LEVELS + under]++;
         }
     }
 }
 
-void vertex_normals(int faces, int vertices, const int *restrict corners, const float *restrict points,
-                    float *restrict normals) {
-#pragma omp parallel for reduction(+ : normals[:3 * vertices])
-    for (int f = 0; f < faces; f++) {
-        const int *c = corners + 3 * f;
-        const float *p = points + 3 * c[0], *q = points + 3 * c[1], *r = points + 3 * c[2];
-        float ax = q[0] - p[0], ay = q[1] - p[1], az = q[2] - p[2];
-        float bx = r[0] - p[0], by = r[1] - p[1], bz = r[2] - p[2];
-        float nx = ay * bz - az * by, ny = az * bx - ax * bz, nz = ax * by - ay * bx;
-        for (int j = 0; j < 3; j++) {
-            float *sum = normals + 3 * c[j];
-            sum[0] += nx, sum[1] += ny, sum[2] += nz;
-        }
-    }
-}
-
-void run_length_tiles(int n, const uint16_t *restrict values, unsigned *restrict runs) {
+enum { BUCKETS = 16, CHUNK = 512 };
+void sample_partition(int n, const float *restrict splitters, const float *restrict keys, float *restrict out) {
 #pragma omp parallel for
-    for (int base = 0; base < n; base += 256) {
-        const uint16_t *tile = values + base;
-        int starts[257], count = 1;
-        starts[0] = 0;
-        for (int i = 1; i < 256; i++) {
-            starts[count] = i;
-            count += tile[i] != tile[i - 1];
+    for (int first = 0; first < n; first += CHUNK) {
+        const float *in = keys + first;
+        int bucket[CHUNK], next[BUCKETS] = {0};
+        for (int i = 0; i < CHUNK; i++) {
+            int passed = 0;
+            for (int b = 0; b < BUCKETS - 1; b++) passed += in[i] >= splitters[b];
+            bucket[i] = passed;
         }
-        starts[count] = 256;
-        for (int r = 0; r < count; r++) runs[base + r] = (starts[r + 1] - starts[r]) << 16 | tile[starts[r]];
+        for (int i = 0; i < CHUNK; i++) next[bucket[i]]++;
+        for (int b = 0, at = first; b < BUCKETS; b++) {
+            int size = next[b];
+            next[b] = at;
+            at += size;
+        }
+        for (int i = 0; i < CHUNK; i++) out[next[bucket[i]]++] = in[i];
     }
 }
 
-static inline uint8_t blend(uint8_t over, uint8_t under, uint8_t alpha) {
-    return (uint16_t)(over * alpha + under * (255 - alpha) + 127) / 255;
+static inline uint32_t clip8(int v) { return imin(imax(v, 0), 255); }
+
+static inline uint32_t to_rgba(int luma, int red, int green, int blue) {
+    int y = 298 * (luma - 16) + 128;
+    return clip8((y + red) >> 8) | clip8((y + green) >> 8) << 8 | clip8((y + blue) >> 8) << 16 | 0xff000000u;
 }
 
-void composite_layer(int width, int height, int opacity, const uint8_t *restrict layer, const uint8_t *restrict canvas,
-                     uint8_t *restrict result) {
+void nv12_to_rgba(int width, int height, const uint8_t *restrict luma, const uint8_t *restrict chroma,
+                  uint32_t *restrict rgba) {
 #pragma omp parallel for
     for (int y = 0; y < height; y++) {
-        const uint8_t *top = layer + 4L * y * width, *bottom = canvas + 4L * y * width;
-        uint8_t *out = result + 4L * y * width;
+        const uint8_t *in = luma + (size_t)y * width, *uv = chroma + (size_t)(y / 2) * width;
+        uint32_t *result = rgba + (size_t)y * width;
 #pragma omp simd
-        for (long x = 0; x < width; x++) {
-            uint8_t alpha = blend(top[4 * x + 3], 0, opacity);
-            out[4 * x] = blend(top[4 * x], bottom[4 * x], alpha);
-            out[4 * x + 1] = blend(top[4 * x + 1], bottom[4 * x + 1], alpha);
-            out[4 * x + 2] = blend(top[4 * x + 2], bottom[4 * x + 2], alpha);
-            out[4 * x + 3] = blend(255, bottom[4 * x + 3], alpha);
+        for (long x = 0; x < width / 2; x++) {
+            int u = uv[2 * x] - 128, v = uv[2 * x + 1] - 128;
+            int red = 459 * v, green = -55 * u - 136 * v, blue = 541 * u;
+            result[2 * x] = to_rgba(in[2 * x], red, green, blue);
+            result[2 * x + 1] = to_rgba(in[2 * x + 1], red, green, blue);
         }
     }
 }
 
-enum { MAX_LOAD = 2048 };
-void knapsack_batch(int problems, int items, int limit, const int *restrict weights, const int *restrict values,
-                    int *restrict best) {
+void seam_costs(int images, int height, int width, const uint16_t *restrict energy, int *restrict out) {
 #pragma omp parallel for
-    for (int problem = 0; problem < problems; problem++) {
-        int rows[2][MAX_LOAD] = {0};
-        for (int item = 0; item < items; item++) {
-            int weight = imin(weights[problem * items + item], limit + 1), value = values[problem * items + item];
-            int *previous = rows[item & 1], *current = rows[~item & 1];
-            memcpy(current, previous, weight * sizeof *current);
+    for (int image = 0; image < images; image++) {
+        const uint16_t *e = energy + (size_t)image * height * width;
+        int rows[2][width + 2];  // with a wall at each end
+        rows[0][0] = rows[1][0] = rows[0][width + 1] = rows[1][width + 1] = INT32_MAX;
+        for (int x = 0; x < width; x++) rows[0][x + 1] = e[x];
+        for (int y = 1; y < height; y++) {
+            const int *above = rows[(y - 1) & 1];
+            int *row = rows[y & 1] + 1;
+            e += width;
 #pragma omp simd
-            for (int c = weight; c <= limit; c++) current[c] = imax(previous[c], previous[c - weight] + value);
+            for (int x = 0; x < width; x++) row[x] = imin(imin(above[x], above[x + 1]), above[x + 2]) + e[x];
         }
-        memcpy(best + problem * (limit + 1), rows[items & 1], (limit + 1) * sizeof *best);
+        memcpy(out + image * width, rows[(height - 1) & 1] + 1, width * sizeof *out);
     }
 }
 
-void binary_dense(int batch, int outputs, int words, const uint64_t *restrict x, const uint64_t *restrict w,
-                  const float *restrict scale, const float *restrict bias, float *restrict y) {
+void matvec_ternary(int rows, int cols, float x_scale, const uint8_t *restrict packed,
+                    const _Float16 *restrict row_scale, const int8_t *restrict x, float *restrict out) {
+    int16_t wide[cols];
+    int bytes = cols / 4, x_sum = 0;
+    for (int j = 0; j < cols; j++) x_sum += wide[j] = x[j];
 #pragma omp parallel for
-    for (int first = 0; first < outputs; first += 16)  // sixteen rows of weights stay in the cache
-        for (int sample = 0; sample < batch; sample++)
-            for (int unit = first; unit < first + 16; unit++) {
-                const uint64_t *a = x + sample * words, *b = w + unit * words;
-                long differing = 0;
-#pragma GCC unroll 4
-                for (int k = 0; k < words; k++) differing += __builtin_popcountll(a[k] ^ b[k]);
-                y[sample * outputs + unit] = (64 * words - 2 * differing) * scale[unit] + bias[unit];
-            }
+    for (int row = 0; row < rows; row++) {
+        const uint8_t *w = packed + (size_t)row * bytes;
+        int sum = -x_sum;  // takes the one off every weight
+        for (int j = 0; j < bytes; j++) {
+            int16_t a = w[j] & 3, b = w[j] >> 2 & 3, c = w[j] >> 4 & 3, d = w[j] >> 6;
+            sum += (int16_t)(a * wide[j] + b * wide[bytes + j] + c * wide[2 * bytes + j] + d * wide[3 * bytes + j]);
+        }
+        out[row] = sum * x_scale * (float)row_scale[row];
+    }
 }
 
-enum { MIX_DIM = 12, MAX_COMPONENTS = 128 };
-void mixture_likelihood(int n, int components, const float *restrict points, const float *restrict means,
-                        const float *restrict precisions, const float *restrict log_weights, float *restrict out) {
+enum { DIMS = 24, CLUSTERS = 32 };
+void fuzzy_memberships(int n, const float *restrict points, const float *restrict centres, float *restrict out) {
 #pragma omp parallel for
     for (int first = 0; first < n; first += 64) {
-        float p[MIX_DIM][64], score[MAX_COMPONENTS][64], top[64], sum[64] = {0};
-        for (int i = 0; i < 64; i++) {
-            top[i] = -FLT_MAX;
-            for (int d = 0; d < MIX_DIM; d++) p[d][i] = points[(first + i) * MIX_DIM + d];
-        }
-        for (int c = 0; c < components; c++)
+        float p[DIMS][64], closeness[CLUSTERS][64], total[64] = {0};
+        for (int i = 0; i < 64; i++)
+            for (int d = 0; d < DIMS; d++) p[d][i] = points[(first + i) * DIMS + d];
+        for (int c = 0; c < CLUSTERS; c++)
 #pragma omp simd
             for (int i = 0; i < 64; i++) {
-                float distance = 0.0f;
-#pragma GCC unroll 12
-                for (int d = 0; d < MIX_DIM; d++) {
-                    float delta = p[d][i] - means[c * MIX_DIM + d];
-                    distance += delta * delta * precisions[c * MIX_DIM + d];
+                float distance = 1e-12f;
+#pragma GCC unroll 24
+                for (int d = 0; d < DIMS; d++) {
+                    float diff = p[d][i] - centres[c * DIMS + d];
+                    distance += diff * diff;
                 }
-                score[c][i] = log_weights[c] - 0.5f * distance;
-                top[i] = fmaxf(top[i], score[c][i]);
+                total[i] += closeness[c][i] = 1.0f / distance;
             }
-        for (int c = 0; c < components; c++)
-            for (int i = 0; i < 64; i++) sum[i] += expf(score[c][i] - top[i]);
-        for (int i = 0; i < 64; i++) out[first + i] = top[i] + logf(sum[i]);
+        for (int i = 0; i < 64; i++) total[i] = 1.0f / total[i];
+        for (int c = 0; c < CLUSTERS; c++)
+            for (int i = 0; i < 64; i++) out[(size_t)c * n + first + i] = closeness[c][i] * total[i];
     }
 }
 
-static inline uint32_t bucket_of(uint32_t key, uint32_t salt, uint32_t buckets) {
-    key = (key ^ salt) * 0x85ebca6bu;
-    key = (key ^ (key >> 15)) * 0xc2b2ae35u;
-    return (uint64_t)key * buckets >> 32;
-}
-
-void cuckoo_find(int n, uint32_t buckets, const uint32_t *restrict keys, const int *restrict values,
-                 const uint32_t *restrict queries, int *restrict answers) {
+typedef struct { unsigned key; int amount, next; } Entry;
+void join_chains(int n, int bits, const int *restrict heads, const Entry *restrict entries,
+                 const unsigned *restrict keys, const int *restrict quantity, long long *restrict out) {
 #pragma omp parallel for
     for (int i = 0; i < n; i++) {
-        uint32_t key = queries[i];
-        int found = -1;
-        for (uint32_t choice = 0; choice < 2 && found < 0; choice++) {
-            int first = 4 * bucket_of(key, choice * 0x9e3779b9u, buckets);
-            for (int slot = 3; slot >= 0; slot--) found = keys[first + slot] == key ? first + slot : found;
-        }
-        answers[i] = found < 0 ? -1 : values[found];
+        unsigned key = keys[i];
+        long long sum = 0;
+        for (int at = heads[key * 2654435761u >> (32 - bits)]; at != -1; at = entries[at].next)
+            if (entries[at].key == key) sum += entries[at].amount;
+        out[i] = sum * quantity[i];
     }
 }
 
-void log_softmax_backward(int rows, int classes, const float *restrict log_probs, const float *restrict grad_out,
-                          float *restrict grad_in) {
+void soft_argmin(int levels, int height, int width, const float *restrict cost, float *restrict disparity) {
 #pragma omp parallel for
-    for (int r = 0; r < rows; r++) {
-        const float *y = log_probs + r * classes, *g = grad_out + r * classes;
-        float *result = grad_in + r * classes, sum = 0.0f;
-        for (int c = 0; c < classes; c++) sum += g[c];
-        for (int c = 0; c < classes; c++) result[c] = g[c] - expf(y[c]) * sum;
+    for (int y = 0; y < height; y++) {
+        float lowest[width], sum[width], weighted[width];
+        for (int x = 0; x < width; x++) lowest[x] = FLT_MAX, sum[x] = weighted[x] = 0.0f;
+        for (int d = 0; d < levels; d++) {
+            const float *row = cost + (d * height + y) * width;
+            for (int x = 0; x < width; x++) lowest[x] = fminf(lowest[x], row[x]);
+        }
+        for (int d = 0; d < levels; d++) {
+            const float *row = cost + (d * height + y) * width;
+#pragma omp simd
+            for (int x = 0; x < width; x++) {
+                float e = expf(lowest[x] - row[x]);
+                sum[x] += e;
+                weighted[x] += d * e;
+            }
+        }
+        for (int x = 0; x < width; x++) disparity[y * width + x] = weighted[x] / sum[x];
     }
 }
