@@ -44,7 +44,7 @@ def cases() -> Iterator[Case]:
     yield Case("eight_per_row", (n * 8 // 128,), (128,), args)
 
     n = 1 << 17
-    args = rng.integers(0, 500, n, i32), floats(n), floats(n), np.zeros(1500, f32)
+    args = rng.integers(0, 500, n, i32), floats(n), floats(n), floats(n), np.zeros(2000, f32)
     yield Case("cluster_sums", (n // 256,), (256,), args)
     yield Case(
         "tiled_filter", (n // 256,), (256,), (i32(150), floats(150), floats(n + 150), np.zeros(n, f32))

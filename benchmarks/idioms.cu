@@ -94,13 +94,14 @@ __global__ void weighted_rows(const int *lengths, const float *weights, const fl
     out[blockIdx.x * 128 + t] = sum;
 }
 
-// atomic_runs: each sample adds to the three sums of its cluster.
-__global__ void cluster_sums(const int *cluster, const float *x, const float *y, float *sums) {
+// atomic_runs: each sample adds to the four sums of its cluster.
+__global__ void cluster_sums(const int *cluster, const float *x, const float *y, const float *z, float *sums) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
-    float *mine = sums + 3 * cluster[i];
+    float *mine = sums + 4 * cluster[i];
     atomicAdd(mine, x[i]);
     atomicAdd(mine + 1, y[i]);
-    atomicAdd(mine + 2, 1.0f);
+    atomicAdd(mine + 2, z[i]);
+    atomicAdd(mine + 3, 1.0f);
 }
 
 // one_limit: a filter that goes a tile at a time, of which the last may be short.
