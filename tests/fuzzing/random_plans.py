@@ -52,7 +52,10 @@ class RandomPlans:
         )
         threads, type = prod(self.block), self.pick("int", "int", "short", "double")
         is_dynamic = self.random.random() < 0.3
-        self.shared_bytes = 16 * threads * is_dynamic
+        size = {"short": 2, "int": 4, "double": 8}[type]
+        self.shared_bytes = (
+            2 * threads * size if is_dynamic else 0
+        )  # Any more would be read before it is set.
         declared = f"extern __shared__ {type} s[];" if is_dynamic else f"__shared__ {type} s[{2 * threads}];"
         other = self.pick(
             f"(t ^ step) % {threads}",

@@ -88,3 +88,17 @@ def test_a_subscript_that_passes_its_limit_starts_again_from_zero(access, engine
 )
 def test_neighbouring_elements_are_far_apart_where_their_subscript_wraps_between_them(access, engine):
     assert_wraps_as_the_interpreter_does(access, 2**32 - 4, engine)
+
+
+@pytest.mark.parametrize("type", ["unsigned", "size_t", "int"])
+def test_a_row_that_is_shorter_than_a_warp_is_not_overrun(type, engine):
+    source = f"""__global__ void k({type} n, const int *row, int *out) {{
+        int sum = 0;
+        for ({type} i = threadIdx.x % 32; i < n; i += 32) sum += row[i];
+        for (int step = 16; step > 0; step /= 2) sum += __shfl_xor_sync(~0u, sum, step);
+        out[threadIdx.x] = sum;
+    }}"""
+    kernel, out = on_engine(source, engine), np.zeros(64, np.int32)
+    for n in 0, 3, 31, 32, 33:
+        kernel[1, 64](n, np.ones(64, np.int32), out)
+        assert out.tolist() == [n] * 64

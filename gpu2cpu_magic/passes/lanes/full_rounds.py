@@ -86,7 +86,7 @@ def _split(
         start = before.compute("sub", counter.start, lane)
 
     # Keeping clear of both ends of the type shows the range analysis that nothing wraps around.
-    limit = before.compute("max", counter.limit, Constant(type, type.lowest + lanes))
+    limit = before.compute("max", counter.limit, Constant(type, type.lowest + lanes - 1))
     limit = before.compute("min", limit, Constant(type, type.highest // 2))
     end = before.compute("sub", limit, Constant(type, lanes - 1))
 
