@@ -70,8 +70,7 @@ def guarded_accesses(ops: list[Op], points_to: PointsTo, ranges: Ranges) -> Iter
     for op in walk(ops):
         if op.code not in ("load", "store", "prefetch"):
             continue
-        is_proved = ranges.is_inside(op.operands[0], size_of(points_to.only(op.operands[0])))
-        if not is_proved and (found := _subscripted(op)):
+        if not is_proved_inside(op.operands[0], points_to, ranges) and (found := _subscripted(op)):
             yield found
 
 
@@ -124,3 +123,8 @@ def moves_evenly(subscript: Operand, counters: Container[Operand], invariance: I
 def step_between(first: Operand, second: Operand, builder: Builder) -> Operand:
     """Builds the signed 64-bit step from one value of such a subscript to the next."""
     return builder.convert(builder.convert(builder.compute("sub", second, first), I32), I64)
+
+
+def is_proved_inside(pointer: Operand, points_to: PointsTo, ranges: Ranges) -> bool:
+    """Whether the ranges show that an access stays in its fixed-size array, and so needs no guard."""
+    return ranges.is_inside(pointer, size_of(points_to.only(pointer)))

@@ -4,10 +4,10 @@ from typing import Any
 
 from ...analysis.affine import AffineAnalysis, is_gather
 from ...analysis.flow import contains, defined_in
-from ...analysis.points_to import PointsTo, is_private, size_of
+from ...analysis.points_to import PointsTo, is_private
 from ...analysis.ranges import Ranges
 from ...analysis.slices import arithmetic_from, computed_outside, is_arithmetic
-from ...analysis.subscripts import Subscripted, guarded_accesses, moves_evenly, step_between
+from ...analysis.subscripts import Subscripted, guarded_accesses, is_proved_inside, moves_evenly, step_between
 from ...analysis.uniformity import Invariance
 from ...ir.builder import Builder
 from ...ir.loops import Counter, counter_of
@@ -92,9 +92,7 @@ def _unproved_in_tiles(loop: Op, counter: Counter, points_to: PointsTo, ranges: 
     for op in loop.regions[1].ops:
         if op.code not in ("load", "store") or not all(map(is_private, points_to.of(op.operands[0]))):
             continue
-        if ranges.is_inside(op.operands[0], size_of(points_to.only(op.operands[0]))) or is_gather(
-            op.operands[0]
-        ):
+        if is_proved_inside(op.operands[0], points_to, ranges) or is_gather(op.operands[0]):
             continue
         subscripts = [step.operands[1] for step in steps_of(op.operands[0]) if step.code == "index"]
         moving = [

@@ -6,9 +6,10 @@ from typing import Any
 
 from ...analysis.affine import AffineAnalysis, displacement, is_gather
 from ...analysis.flow import contains, defined_in
-from ...analysis.points_to import PointsTo, is_local, size_of
+from ...analysis.points_to import PointsTo, is_local
 from ...analysis.ranges import Ranges
 from ...analysis.slices import computed_outside, is_arithmetic
+from ...analysis.subscripts import is_proved_inside
 from ...analysis.thread_indices import SMALL_INDEX
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, Variable, clone, walk
@@ -49,7 +50,7 @@ def merge_guards(program: Program) -> PassResult:
             return False
         array = points_to.only(op.operands[0])
         is_writable = isinstance(array, Value) or (isinstance(array, Variable) and array.space != "constant")
-        return is_writable and not is_local(array) and not ranges.is_inside(op.operands[0], size_of(array))
+        return is_writable and not is_local(array) and not is_proved_inside(op.operands[0], points_to, ranges)
 
     usual = set(usual_regions(program.block_body))
     for region in reversed([region for region in thread_regions(program) if region in usual]):

@@ -3,9 +3,10 @@
 from collections import Counter as Tally
 from typing import Any
 
-from ...analysis.points_to import PointsTo, size_of
+from ...analysis.points_to import PointsTo
 from ...analysis.ranges import Ranges
 from ...analysis.slices import leading_to, sources_in
+from ...analysis.subscripts import is_proved_inside
 from ...ir.loops import counter_of
 from ...ir.nodes import Op, Operand, Program, Region, Value, clone, defined_by, substitute, walk
 from ...ir.operations import is_pure
@@ -71,10 +72,7 @@ def _is_plain(loop: Op, ranges: Ranges, points_to: PointsTo) -> bool:
         op.code == "load"
         and not op.detail
         and "aligned" not in op.attributes
-        and (
-            op.attributes.get("guarded") == 0
-            or ranges.is_inside(op.operands[0], size_of(points_to.only(op.operands[0])))
-        )
+        and (op.attributes.get("guarded") == 0 or is_proved_inside(op.operands[0], points_to, ranges))
         for op in loads
     )
 

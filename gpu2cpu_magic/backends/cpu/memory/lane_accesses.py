@@ -130,9 +130,8 @@ class LaneAccess(ScatteredAccess):
         before = self.lanes - 1 if stride < 0 else 0  # How many elements lie below lane 0's.
         places = {before + lane * stride: lane for lane in range(self.lanes)}
         length = max(places) + 1
-        if (
-            self.is_private and self.pointer.allocation.has_one_start
-        ):  # Its margin has room for whole vectors.
+        if self.is_private and self.pointer.allocation.has_one_start:
+            # The margin of scratch memory has room for whole vectors.
             length = 1 << (length - 1).bit_length()
         lanes_at = [places.get(position, self.lanes) for position in range(length)]
         raw = code.at(start, -before * self.width, vector(self.type, len(lanes_at)))
