@@ -140,7 +140,6 @@ MISTAKES = {
         (kernel("auto f = «k»;"), "pointers to kernels"),
         (kernel('«asm» volatile("exit;" ::: "memory");'), "inline assembly"),
         (kernel("x = «new» float[4];"), "`new`"),
-        (kernel("x = (float *)«malloc»(4);"), "`malloc`"),
         (kernel("k«<<<»1, 1>>>(n, x, c);"), "dynamic parallelism"),
         (kernel("«cooperative_groups::this_cluster»();"), "cooperative groups"),
         (

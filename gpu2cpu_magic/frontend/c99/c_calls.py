@@ -23,7 +23,7 @@ def call(code: Emitter, node: Node) -> Term | None:
     if not isinstance(node.name, c_ast.ID):
         return None
     name, found = node.name.name, code.scope.find(node.name.name)
-    if name in MEMORY and not found:
+    if name in MEMORY and (not found or (isinstance(found, Functions) and found.is_library)):
         return _memory(code, name, node)
     if name in ENDING and not found:
         for argument in node.args.exprs:

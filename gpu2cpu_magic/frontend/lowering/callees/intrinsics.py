@@ -17,7 +17,7 @@ from .. import conversions, expressions
 from ..emitter import Emitter, Rvalue, nothing
 
 # The types of the operands, and then of the result.
-FIXED: dict[str, tuple[c.Basic, ...]] = {
+FIXED: dict[str, tuple[c.CType, ...]] = {
     "fence": (c.VOID,),
     "barrier": (c.VOID,),
     "barrier_count": (c.BOOL, c.UNSIGNED),
@@ -25,6 +25,8 @@ FIXED: dict[str, tuple[c.Basic, ...]] = {
     "ballot": (c.UNSIGNED, c.BOOL, c.UNSIGNED),
     "active_mask": (c.UNSIGNED,),
     "clock": (c.UNSIGNED_LONG,),
+    "allocate": (c.UNSIGNED_LONG, c.PointerTo(c.VOID)),
+    "free": (c.PointerTo(c.VOID), c.VOID),
 }
 
 
