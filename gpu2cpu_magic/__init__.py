@@ -25,6 +25,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ if sys.platform == "win32":  # Before our own imports, which need POSIX's proces
 
 from .diagnostics import CompileError, KernelError, KernelWarning
 from .forks import compiling
+from .ir.heap import DEFAULT_HEAP_LIMIT
 from .programs.defaults import Profiler, set_defaults
 from .runtime import cores  # noqa: F401  It notes which process we are in, to recognise a fork.
 from .version import __version__ as __version__
@@ -69,6 +71,7 @@ __all__ = [
     "offload",
     "on",
     "profile",
+    "reset_heap",
     "set_defaults",
 ]
 
@@ -121,6 +124,20 @@ def ode(model: str | PathLike[str], changes: str = "") -> Model:
     if not isinstance(changes, str):
         raise TypeError(f'changes must be lines such as "k ~ uniform(1, 2)", not {type(changes).__name__}')
     return Model(read_system(source_from(model), source_of("<changes>", changes)))
+
+
+def reset_heap(size: int = DEFAULT_HEAP_LIMIT) -> None:
+    """Free all that kernels have got from `malloc` and `new`, and give the device heap `size` bytes.
+
+    This stands for CUDA's `cudaLimitMallocHeapSize`, in launches from Python on the CPU.
+    """
+    from .runtime.heap import replace_process_heap
+
+    if isinstance(size, bool) or not isinstance(size, Integral):
+        raise TypeError(f"size must be a whole number of bytes, not {type(size).__name__}")
+    if size < 0:
+        raise ValueError(f"size must be 0 or more, not {size}")
+    replace_process_heap(int(size))
 
 
 def devices() -> dict[str, str]:

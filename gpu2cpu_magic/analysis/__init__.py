@@ -20,6 +20,7 @@ Each of the others answers one narrower question, mostly by asking those:
     tables           which gathers pick from a few registers' worth of memory
     interleaving     which arrays can have their lanes' copies interleaved
     same_work        which members of a struct have been through the same operations
+    after_free       which operations may come after a `free`
     not_nan          which floats are never NaN
     alignment        what power of two an address is a multiple of
     short_loops      which loops surely end soon

@@ -32,6 +32,11 @@ def accesses_in(ops: Iterable[Op]) -> list[Op]:
     return [op for op in walk(ops) if accesses_memory(op)]
 
 
+def freed_in(ops: Iterable[Op]) -> list[Operand]:
+    """The pointers that these operations free. To do so is to write all of a block."""
+    return [op.operands[0] for op in walk(ops) if op.code == "free"]
+
+
 def only_loads_and_stores(ops: list[Op], allowing: Effect = Effect.NONE) -> bool:
     """Whether these operations have no effects but those of plain loads and stores, and the ones allowed."""
     return not effects(ops) & ~(Effect.READS | Effect.WRITES | allowing) and not contains(ops, "atomic")
@@ -108,7 +113,12 @@ class Conflicts(Aliasing):
         if any(self.may_meet(target, element) for target in written for element in elements):
             return True
         # A string that starts at the thread's own element runs on into its neighbours'.
-        return any(self.may_overlap(target, string) for string in strings_read(users) for target in written)
+        strings = strings_read(users)
+        if any(self.may_overlap(target, string) for string in strings for target in written):
+            return True
+        return any(
+            self.may_overlap(block, used) for block in freed_in(writers) for used in (*elements, *strings)
+        )
 
     def may_meet(self, first: Operand, second: Operand) -> bool:
         """Whether two different threads of a block may reach the same bytes through these pointers."""

@@ -21,7 +21,7 @@ from .flow import phi_operands
 class Unknown(Enum):
     """The origin of a pointer that the analysis cannot follow."""
 
-    ANYWHERE = "a pointer that was made from an address, or loaded from memory"
+    ANYWHERE = "a pointer that was made from an address, loaded from memory, or given by `malloc`"
 
 
 # A kernel's parameter, a variable, the result of a `local` or an `own`, or null.
@@ -43,11 +43,11 @@ class PointsTo:
         for op in program.walk():
             if op.code in ("local", "own"):
                 pending.append((op.result, op.result))
-            elif op.code in ("load", "pointer", "call"):
+            elif op.code in ("load", "pointer", "call", "allocate"):
                 pending += [(result, Unknown.ANYWHERE) for result in op.results]
             elif op.code in ("address", "store", "return") and op.operands:
                 escaping.append(op.operands[-1])
-            if Effect.WRITES in OPERATIONS[op.code].effect:
+            if Effect.WRITES in OPERATIONS[op.code].effect or op.code == "free":
                 written.append(op.operands[0])
             for target, source in _copies_made_by(op, program):
                 if is_pointer(target.type) or isinstance(target.type, PerThread):

@@ -174,11 +174,15 @@ OPERATIONS: dict[str, Row] = {
     "unset": Row(">v", "what a variable holds before it is given a value: 0"),
     "recall": Row("v>v", "a, read from a variable that may be `unset`"),
     "note": Row("*>*", "tell the observer what is named: see observers/instrument", Effect.OTHER),
-    # Only in the host's part of sequential C.
+    # The heap: see `heap.py`. Only the host's part of sequential C has the words `scoped` and `zeroed`.
     "allocate": Row(
-        "a>P", "a bytes of memory: `scoped` to the block, `zeroed`, or as from malloc", Effect.OTHER
+        "a>P",
+        "a bytes of memory, or null: `scoped` to the block, `zeroed`, or as from malloc",
+        Effect.OWN | Effect.OTHER,
+        cost=40,
     ),
-    "free": Row("p>", "give back what `allocate` gave", Effect.OTHER),
+    "free": Row("p>", "give back what `allocate` gave; null is ignored", Effect.OTHER, cost=40),
+    # Only in the host's part of sequential C.
     "launch": Row("*>", "run the kernel that is named, with these trip counts and arguments", Effect.OTHER),
     # Lanes.
     "ramp": Row("*>*", "a, a + b, a + 2b, ... in successive lanes"),
@@ -192,6 +196,7 @@ ATOMICS = ("add", "min", "max", "and", "or", "xor", "exchange", "compare_exchang
 COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq"}  # With the operands swapped.
 EXITS = ("break", "continue", "goto", "return")
+HEAP_OPERATIONS = ("allocate", "free")
 POINTER_STEPS = ("index", "field", "cast", "own_copy")
 ACTING = {code for code, row in OPERATIONS.items() if row.effect}
 ACCESSING = {code for code, row in OPERATIONS.items() if row.effect & (Effect.READS | Effect.WRITES)}

@@ -12,6 +12,7 @@ from ..runtime.arguments.memory import Array, bytes_of
 from ..runtime.cpu.executor import Outcome
 from ..runtime.devices.device import Device
 from ..runtime.devices.staging import built_for, run_on
+from ..runtime.heap import process_heap
 from ..runtime.reporting import raise_failure, report
 from .agreement import Difference, between_launches, from_value
 from .replay import Invocation, Replay, Result
@@ -109,6 +110,8 @@ def python_contender(label: str, python: Python, beside: Invocation, wanted: Seq
     memory = beside.bound.memory + beside.kernel.symbols.allocations()
     arrays = [bytes_of(passed.array) for passed in memory if passed.is_writable] + list(python.arrays)
     saved = [(array, array.copy()) for array in arrays]
+    heap = process_heap()  # It may launch kernels.
+    blocks = heap.image()
 
     @contextmanager
     def turn() -> Iterator[None]:
@@ -117,6 +120,7 @@ def python_contender(label: str, python: Python, beside: Invocation, wanted: Seq
                 yield
         finally:
             _put_back(saved)
+            heap.restore(blocks)
 
     with turn():
         value = python.run()
@@ -126,6 +130,7 @@ def python_contender(label: str, python: Python, beside: Invocation, wanted: Seq
     def run() -> float:
         seconds = seconds_of(python.run)
         _put_back(changed)  # Putting back all of them would push these out of the cache.
+        heap.restore(blocks)
         return seconds
 
     return Contender(label, "python", run, difference, turn=turn)

@@ -1,14 +1,15 @@
 """Runs a launch again and again on copies of its memory, so that the user's arrays are never written.
 
 Benchmarks, profiles and exercises all do that. The copies keep the originals' overlaps, their alignment and
-their stored pointers, so a kernel cannot tell them apart, and runs as fast on either.
+their stored pointers, so a kernel cannot tell them apart, and runs as fast on either. The device heap is
+copied too, so a replay neither changes its blocks nor uses it up.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from copy import copy as shallow_copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,21 @@ from ..backends.cpu.layout import PAGE
 from ..ir.types import VOID, element_of
 from ..runtime.arguments.binding import Bound
 from ..runtime.arguments.dtypes import dtype_of
-from ..runtime.arguments.memory import Array, Moves, Stretch, may_hold_addresses, merge_overlapping
+from ..runtime.arguments.memory import (
+    Array,
+    Moves,
+    Stretch,
+    may_hold_addresses,
+    merge_overlapping,
+    words_within,
+)
 from ..runtime.cpu.executor import Outcome, Plan, execute
+from ..runtime.heap import Heap, HeapImage, process_heap
 from ..runtime.kernel import Kernel, Launch
 from ..runtime.shapes import Configuration
 from ..runtime.symbols import Symbols
+
+ON_THE_HEAP = 1  # Stands for any such pointer in a result.
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +43,7 @@ class Invocation:
     kernel: Kernel
     shape: Configuration
     bound: Bound
+    heap: Heap = field(default_factory=process_heap)
 
     @classmethod
     def of(cls, launch: Launch, arguments: Sequence[Any]) -> Invocation:
@@ -77,16 +89,27 @@ class _Copy:
 
 
 class Replay:
-    """One launch's arguments and variables, copied. `plans` are all that will be run on them."""
+    """One launch's arguments, variables and heap, copied. `plans` are all that will be run on them."""
 
     def __init__(self, invocation: Invocation, plans: Sequence[Plan]) -> None:
         signature, bound = invocation.kernel.program.signature, invocation.bound
         variables = invocation.kernel.symbols.allocations()
         everything = bound.memory + variables
         copies = list(map(_Copy, merge_overlapping(everything)))
-        self.moves = Moves((copy.start, copy.content.size, copy.content.ctypes.data) for copy in copies)
+        manifests = [plan.compiled.manifest for plan in plans]
+        follows_pointers = bound.is_programs or any(manifest.needs_table for manifest in manifests)
+        heap = invocation.heap
+        self.heap = Heap.of(heap.image() if follows_pointers else HeapImage(heap.limit, []))
+        stretches = [(copy.start, copy.content.size, copy.content.ctypes.data) for copy in copies]
+        if self.heap.is_open:
+            stretches.append((heap.start, heap.size, self.heap.start))
+        elif any(manifest.uses_heap for manifest in manifests):
+            self.heap.open()
+        self.moves = Moves(stretches)
         for copy in copies:
             copy.relocate(self.moves)
+        self.heap.relocate(self.moves)
+        self._heap_image = self.heap.image()
 
         copied = [(copy, passed) for copy in copies for passed in copy.arrays]
         parts = {id(passed): copy.part(copy.content, passed.array) for copy, passed in copied}
@@ -95,7 +118,6 @@ class Replay:
         self._bound = replace(bound, values=values, memory=memory, changed=())
 
         # Only what a run may write need be reset before the next, or be compared afterwards.
-        manifests = [plan.compiled.manifest for plan in plans]
         self._outputs = {signature[at].name for manifest in manifests for at in manifest.written}
         at_risk = [passed for passed in bound.memory if passed.name in self._outputs] + variables
         if not self._outputs or any(manifest.needs_table for manifest in manifests):
@@ -111,7 +133,9 @@ class Replay:
         """Resets the copies, and returns the launch on them. `blocks` cuts it short, but not `gridDim`."""
         for copy in self._written:
             copy.content[:] = copy.original
+        self.heap.restore(self._heap_image)
         plan = shallow_copy(plan)
+        plan.heap = self.heap
         plan.variables = list(map(self.moves, plan.variables))
         plan.symbols = Symbols({})  # Their copies are among the arguments' memory.
         plan.blocks = blocks or plan.blocks
@@ -120,12 +144,17 @@ class Replay:
         return plan, self._bound
 
     def results(self) -> list[Result]:
-        """What the latest run may have written. Stored pointers lead to the user's arrays again."""
+        """What the latest run may have written. Stored pointers lead to the user's arrays again.
+
+        Those into the heap are all made alike, as where a block lies depends on the order of the threads.
+        """
         found, back = [], self.moves.inverse()
         for copy, (name, array, target, _) in self._at_risk:
             content = copy.part(copy.content, array).copy()
             is_output = name in self._outputs or (content != copy.part(copy.original, array)).any()
             if may_hold_addresses(target):
+                words = words_within(content)
+                words[(self.heap.start < words) & (words <= self.heap.start + self.heap.size)] = ON_THE_HEAP
                 back.apply_within(content)
             if array.dtype != np.uint8:
                 content = content.view(array.dtype).reshape(array.shape)

@@ -18,8 +18,9 @@ class Prepared(IntEnum):
     NARROWEST_STORE = 2  # This and the next two are of `stores.StoreSummary`.
     MAY_SIGNAL = 3
     FLAG_PARAMETERS = 4
-    VARIABLES = 5  # How many addresses follow.
-    WORDS = 6
+    USES_HEAP = 5
+    VARIABLES = 6  # How many addresses follow.
+    WORDS = 7
 
 
 # ---- To the worker
@@ -94,6 +95,14 @@ class Saved(NamedTuple):
     offset: int
 
 
+class SavedHeap(NamedTuple):
+    """The device heap. Each part of its `HeapImage` is an offset in a recording's file, and a size."""
+
+    limit: int
+    address: int
+    parts: Sequence[tuple[int, int]]
+
+
 @dataclass(frozen=True, slots=True)
 class Recording:
     """A launch and its memory, or else the `problem` that kept it from being saved."""
@@ -105,6 +114,7 @@ class Recording:
     variables: Mapping[str, int] = field(default_factory=dict)  # Their addresses.
     hidden: tuple[int, int] = (0, 0)  # `Launch.HIDDEN` and `HIDDEN_BYTES`.
     problem: str = ""
+    heap: SavedHeap | None = None
 
 
 @dataclass(frozen=True, slots=True)

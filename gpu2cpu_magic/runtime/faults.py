@@ -17,12 +17,15 @@ from ..diagnostics import Access, Diagnostic, Span
 from ..ir.nodes import Shape
 from ..wording import plural
 from .bounds_cures import bounds_cure
+from .heap_blocks import history, is_block, is_freed, named_block
 from .shapes import Configuration
 
 MOST_MESSAGES = 5
 NULL_PAGE = 1 << 16
-VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
+VERBS = {"read": "reads", "write": "writes", "atomic": "updates", "free": "frees"}
 READS_ZERO = "such a read gives 0"
+FREE_ONLY_BLOCKS = "in a kernel, `free` and `delete` take only what a kernel's `malloc` or `new` gave"
+LARGER_HEAP = "gpu2cpu_magic.reset_heap(size) empties it and sets its size"
 SAME_BARRIER = "every thread of a block that has not returned must come to the same __syncthreads()"
 
 
@@ -58,19 +61,25 @@ def describe(
     launch: Configuration,
     is_checked: bool = False,
     explain: Explain | None = None,
+    larger_heap: str = LARGER_HEAP,
 ) -> list[Diagnostic]:
     """A diagnostic for each place in the source that went wrong, however often it was inlined.
 
     Errors come before warnings, and each names the first thread in the grid's order. For the checker, all are
-    errors and none is left out. `explain` stands in for `stray_access`.
+    errors and none is left out. `explain` stands in for `stray_access`. `larger_heap` is the cure for a
+    full one.
     """
-    faults = [fault for fault in faults if fault.site.kind != "loop"]
+    refused = [fault.site.span for fault in faults if fault.site.kind == "allocate"]
+    faults = [fault for fault in faults if fault.site.kind not in ("loop", "allocate")]
     by_place: dict[object, Occurrence] = {}
     for fault in sorted(faults, key=lambda fault: (fault.block[::-1], fault.record[Fault.RANK])):
         place = fault.site.span, fault.site.kind
         first = by_place.get(place)
         by_place[place] = replace(first, count=first.count + fault.count) if first else fault
     found = [_describe(fault, named, launch, explain or stray_access) for fault in by_place.values()]
+    if refused:
+        note = f"the device heap had no room, so the allocation at {refused[0]} gave null; {larger_heap}"
+        found = [_with_note(fault, note) if fault.cause == "null-pointer" else fault for fault in found]
     if is_checked:
         found = list(map(_as_error, found))
     else:
@@ -93,6 +102,10 @@ def interruption(kernel: str, loops: Sequence[Span]) -> str:
     for loop in loops:
         lines += [f"{loop}: note: this loop was still running", loop.excerpt()]
     return "\n".join(lines)
+
+
+def _with_note(diagnostic: Diagnostic, note: str) -> Diagnostic:
+    return replace(diagnostic, notes=(*diagnostic.notes, note))
 
 
 def _as_error(diagnostic: Diagnostic) -> Diagnostic:
@@ -138,6 +151,8 @@ def _describe(fault: Occurrence, named: list[Named], launch: Configuration, expl
             found = Diagnostic(message, site.span, "divergent-barrier", notes=(SAME_BARRIER,))
         case "misaligned":
             found = _misaligned(who(access), fault, named)
+        case "free":
+            found = _invalid_free(who(access), fault, named)
         case _:
             found = explain(f"{who(access)} {VERBS[site.kind]}", fault, named, launch)
     count = fault.count if site.kind in VERBS else 1  # The others end the launch, or miss some threads.
@@ -151,6 +166,20 @@ def _misaligned(thread: str, fault: Occurrence, named: list[Named]) -> Diagnosti
     message = f"{thread} {VERBS[str(site.text)]} {place}, whose address is not a multiple of {site.width}"
     notes = _alignment_cure(site.width), "a GPU stops the kernel here, with the error `misaligned address`"
     return Diagnostic(message, site.span, "misaligned", "warning", notes)
+
+
+def _invalid_free(thread: str, fault: Occurrence, named: list[Named]) -> Diagnostic:
+    """Describes a `free` of anything but the start of a live block."""
+    span, tag, offset = fault.site.span, fault.record[Fault.TAG], fault.record[Fault.OFFSET]
+    if not is_block(tag):
+        what = named[abs(tag) - 1].name if 0 < abs(tag) <= len(named) else "memory"
+        message = f"{thread} frees {what}, which is not on the device heap"
+        return Diagnostic(message, span, "invalid-free", notes=(FREE_ONLY_BLOCKS,))
+    name = named_block(tag, 0).name
+    if offset:
+        message = f"{thread} frees a pointer to byte {offset} of {name}, and not to its start"
+        return Diagnostic(message, span, "invalid-free", notes=history(tag))
+    return Diagnostic(f"{thread} frees {name} a second time", span, "use-after-free", notes=history(tag))
 
 
 def _alignment_cure(width: int) -> str:
@@ -168,8 +197,16 @@ def stray_access(subject: str, fault: Occurrence, named: list[Named], launch: Co
             f"{subject} address {(base + offset) % 2**64:#x}, which is in none of the arrays that were passed"
         )
         return Diagnostic(message, fault.site.span, "host-pointer")
-    array = named[abs(tag) - 1]
-    return replace(_misuse(subject, fault, array, launch), accesses=(_access_of(fault, launch, array),))
+    array = named_block(tag, fault.site.width) if is_block(tag) else named[abs(tag) - 1]
+    if is_freed(tag):
+        message = (
+            f"{subject} {spelled(array.name, subscripts(array, offset))}, but {array.name} has been freed"
+        )
+        found = Diagnostic(message, fault.site.span, "use-after-free")
+    else:
+        found = _misuse(subject, fault, array, launch)
+    notes = (*history(tag), *found.notes) if is_block(tag) else found.notes
+    return replace(found, notes=notes, accesses=(_access_of(fault, launch, array),))
 
 
 def _misuse(subject: str, fault: Occurrence, array: Named, launch: Configuration) -> Diagnostic:

@@ -67,3 +67,28 @@ def test_pass_by_pass(run, plots):
 
 def test_a_program_that_launches_nothing_says_so(run, plots):
     assert "launched no kernel" in run("%%cuda2cpu --bench\nint main() {}").stderr and not plots
+
+
+def test_a_launch_runs_again_on_the_heap_that_it_had(run, plots):
+    ran = run("""%%cuda2cpu --bench
+struct Link { int uses, *outside; Link *next; };
+__global__ void make(Link **first, int *x) {
+    *first = (Link *)malloc(5 << 20);
+    **first = {0, x, (Link *)malloc(sizeof(Link))};
+    (*first)->next->uses = 0;
+}
+__global__ void use(Link **first) { assert((*first)->next->uses++ == 0 && (*(*first)->outside)++ == 0); }
+__global__ void given(Link *link) { assert(link->uses++ == 0); }
+__global__ void drop(Link **first) { free((*first)->next), free(*first); }
+int main() {
+    Link **first, *link;
+    int *x;
+    cudaMalloc(&first, 8), cudaMalloc(&x, 4), cudaMemset(x, 0, 4);
+    make<<<1, 1>>>(first, x);
+    use<<<1, 1>>>(first);
+    cudaMemcpy(&link, first, 8, cudaMemcpyDeviceToHost);
+    given<<<1, 1>>>(link);
+    drop<<<1, 1>>>(first);
+}""")
+    assert ran.stderr == "" and len(plots) == 4
+    assert not any(row.agrees is False for plot in plots for row in plot.rows)

@@ -57,15 +57,18 @@ class Launch(IntEnum):
     HIDDEN = 19  # Where the addresses that `cudaMalloc` gives start; see `routines.readable`.
     HIDDEN_BYTES = 20  # 0 for a launch from Python.
     OBSERVER = 21  # 0 unless the launch is checked or profiled.
+    HEAP = 22  # The address of the device heap's first region. Its `HeapRecord` lies just before.
+    HEAP_BYTES = 23  # Of all its regions. It is 0 until a kernel has used the heap.
+    HEAP_REGION_BITS = 24  # The logarithm of one region's size.
     # From here on, the words depend only on the kernel, the launch's shape and its arguments.
-    CODE = 22  # The address of the kernel's `Code`.
-    IS_COOPERATIVE = 23
-    SHARED_BYTES = 24
-    BLOCKS = 25
-    GRID = 26  # Three words, for x, y and z, as `BLOCK` is.
-    BLOCK = 29
+    CODE = 25  # The address of the kernel's `Code`.
+    IS_COOPERATIVE = 26
+    SHARED_BYTES = 27
+    BLOCKS = 28
+    GRID = 29  # Three words, for x, y and z, as `BLOCK` is.
+    BLOCK = 32
     # A word for each number, two for each pointer (address, size), then the address of each variable.
-    ARGUMENTS = 32
+    ARGUMENTS = 35
 
 
 class Code(IntEnum):
@@ -81,8 +84,9 @@ class Code(IntEnum):
     BLOCK_GRAIN = 7
     IS_ORDERED = 8  # Whether a block may wait for an earlier one.
     BRIEF_GRAINS = 9  # How many grains one core runs in `WORTH_SHARING`, going by the latest launch.
-    TABLE_LENGTH = 10
-    TABLE = 11  # From here on, an `Entry` for each `Reachable`, with offsets in place of addresses.
+    FIRST_SITE = 10  # The number of its first site among those of all kernels: see `BlockTag`.
+    TABLE_LENGTH = 11
+    TABLE = 12  # From here on, an `Entry` for each `Reachable`, with offsets in place of addresses.
 
 
 class Ending(IntEnum):
@@ -156,6 +160,59 @@ class Entry(IntEnum):
     WORDS = 5
 
 
+# The device heap: see `support/heap.py`.
+SMALLEST_SLOT = 32
+MOST_SIZE_CLASSES = 40
+ARENAS = 16
+SITE_NUMBER_BITS = 30
+
+
+class Header(IntEnum):
+    """What stands before each block of the heap. It is zeros in a slot that has never been used."""
+
+    SIZE = 0  # Once the block has been freed: 0, or minus the offset of the next block in its queue.
+    TAG = 1
+    WORDS = 2
+
+
+class BlockTag(IntEnum):
+    """The flags in a block's tag. Under them are the numbers of the sites that freed it and allocated it."""
+
+    IS_FREED = 1 << 2 * SITE_NUMBER_BITS
+    IS_REUSED = IS_FREED << 1  # Its slot has held another block.
+    IS_BLOCK = IS_FREED << 2  # No other tag is as large.
+
+
+class Pool(IntEnum):
+    """An arena's slots of one size class: a run of new ones, and a queue of freed ones."""
+
+    NEXT = 0
+    END = 1
+    OLDEST = 2
+    NEWEST = 3
+    COUNT = 4
+    WORDS = 5
+
+
+class Arena(IntEnum):
+    """One worker's part of the heap. Workers share one only if there are more than `ARENAS`."""
+
+    LOCK = 0  # It guards the pools.
+    CREDIT = 1
+    POOLS = 8  # A `Pool` for each size class.
+    WORDS = POOLS + MOST_SIZE_CLASSES * Pool.WORDS
+
+
+class HeapRecord(IntEnum):
+    LIMIT = 0
+    TAKEN = 8  # The cost of the live blocks, and the arenas' credit.
+    USED = 16  # For each size class, the bytes of its region that have gone to pools.
+    ARENAS = USED + MOST_SIZE_CLASSES
+
+
+HEAP_RECORD_BYTES = WORD * (HeapRecord.ARENAS + ARENAS * Arena.WORDS)
+
+
 class Thread(IntEnum):
     """A resumable thread, as its scheduler sees it."""
 
@@ -209,20 +266,22 @@ class Event(IntEnum):
 
 Space = Literal["global", "shared", "local"]
 SiteKind = Literal[
-    "read", "write", "atomic", "trap", "assert", "barrier", "recursion", "note", "misaligned", "loop"
-]
+    "read", "write", "atomic", "allocate", "free",
+    "trap", "assert", "barrier", "recursion", "note", "misaligned", "loop",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
 class Site:
     """An operation that can report back. `text` is a trap's message, or a name.
 
-    `observers/instrument` explains `marks` and the notes. A `loop` reports that a launch stopped in it.
+    `observers/instrument` explains `marks` and the notes. A `loop` reports that a launch stopped in it, and
+    an `allocate` that it gave null.
     """
 
     kind: SiteKind
     span: Span | None
-    width: int = 0  # In bytes, for an access.
+    width: int = 0  # In bytes, for an access or for the elements of a new block.
     text: str | None = None
     unit: int = 0  # The bytes that a GPU moves at once, which the address must be a multiple of.
     marks: Sequence[str] = ()
@@ -233,7 +292,8 @@ class Site:
 class Named:
     """An allocation, as messages describe it. A pointer's *tag* is 1 + its position in `Manifest.named`.
 
-    The tag is negative if the allocation is read-only, and 0 for a pointer into no allocation.
+    The tag is negative if the allocation is read-only, and 0 for a pointer into no allocation. A block of the
+    heap has a `BlockTag` instead.
     """
 
     name: str
@@ -243,6 +303,7 @@ class Named:
     is_dynamic: bool = False
     is_array: bool = True
     space: Space = "global"
+    is_on_heap: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -264,7 +325,8 @@ class Manifest:
     shared_end: int = 0  # The other shared variables come before this.
     variables: list[str] = field(default_factory=list)
     written: list[int] = field(default_factory=list)  # Positions of parameters.
-    needs_table: bool = False
+    needs_table: bool = False  # Whether it may look an address up, in the table or in the heap.
+    uses_heap: bool = False  # Whether it calls `malloc` or `free`.
     is_resumable: bool = False
     is_ordered: bool = False  # Whether a block may wait for an earlier one.
     is_cooperative: bool = False  # Whether it has a barrier across the grid.

@@ -11,7 +11,7 @@ from typing import NoReturn
 from ...analysis.waiting import is_spin_loop
 from ...diagnostics import CompileError, Diagnostic, Span
 from ...ir.nodes import Builtin, Function, Op, Program, Region, Value, Variable, walk
-from ...ir.operations import OPERATIONS, Effect, effects, waits_for_grid
+from ...ir.operations import HEAP_OPERATIONS, OPERATIONS, Effect, effects, waits_for_grid
 from ...ir.pointers import root_of
 from ...ir.types import Array, Struct, is_pointer, target_of
 from ...passes.normalise.inline import inline, is_library
@@ -56,7 +56,7 @@ def prepare(source: Program, form: SourceForm) -> Program:
     if any(map(waits_for_grid, source.walk())):
         form.refuse("barriers across a grid", source.kernel.span)
     if not form.has_warps:
-        _refuse_cooperation(source, form)
+        _refuse_what_only_cuda_has(source, form)
     _prepare_library(program, form)
     threads = thread_loops(program)[0].regions[0]
     inlined = set() if form.has_warps else _needing_context(program, form)
@@ -94,8 +94,8 @@ def prepare(source: Program, form: SourceForm) -> Program:
     return program
 
 
-def _refuse_cooperation(source: Program, form: SourceForm) -> None:
-    """Refuses what relies on a warp's lock-step, or on threads that run at the same time."""
+def _refuse_what_only_cuda_has(source: Program, form: SourceForm) -> None:
+    """Refuses what relies on a warp's lock-step, on threads that run at the same time, or on the heap."""
     for op in in_ssa_form(source).walk():
         if OPERATIONS[op.code].effect & Effect.WARP:
             name = op.span.text.partition("(")[0].strip() if op.span else op.code
@@ -106,6 +106,8 @@ def _refuse_cooperation(source: Program, form: SourceForm) -> None:
             form.refuse("`volatile` accesses to shared memory, which rely on a warp's lock-step,", op.span)
         if op.code == "clock":
             form.refuse("`clock` and `clock64`", op.span)
+        if op.code in HEAP_OPERATIONS:
+            form.refuse("`malloc`, `free`, `new` and `delete` in device code", op.span)
 
 
 def _can_signal(loop: Op) -> bool:

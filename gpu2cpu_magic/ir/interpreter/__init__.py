@@ -4,5 +4,6 @@ Every pass and back end is tested against it.
 """
 
 from .execution import Interpretation, interpret
+from .memory import Heap
 
-__all__ = ["Interpretation", "interpret"]
+__all__ = ["Heap", "Interpretation", "interpret"]

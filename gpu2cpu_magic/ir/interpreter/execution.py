@@ -22,7 +22,7 @@ from ..formatting import LONGEST_STRING, Printed, format_printf
 from ..nodes import Constant, Op, Operand, Program, Region, Shape, Variable
 from ..operations import EXITS, OPERATIONS, Effect, evaluate, is_pure
 from ..types import I8, U8, PerThread, Struct, Type, is_pointer, lane_count, one_lane, scalar_of, target_of
-from .memory import NOWHERE, Location, Memory, bits_of
+from .memory import NOWHERE, Heap, Location, Memory, bits_of
 from .scheduling import Stopped, Thread, Waiting, run_threads, warp_result
 
 Steps = Generator[Waiting, Any, list[Any]]
@@ -30,7 +30,7 @@ Steps = Generator[Waiting, Any, list[Any]]
 
 @dataclass
 class Interpretation:
-    """What a launch printed, and its faults: `read`, `write`, or the reason that it stopped."""
+    """What a launch printed, and its faults: `read`, `write`, `free`, or the reason that it stopped."""
 
     output: str = ""
     faults: set[tuple[str, Span | None]] = field(default_factory=set)
@@ -43,9 +43,13 @@ def interpret(
     arguments: Sequence[Any],
     shared_bytes: int = 0,
     most_steps: float = math.inf,
+    heap: Heap | None = None,
 ) -> Interpretation:
-    """Run a kernel on numbers and NumPy arrays, which change in place. Calls and iterations are steps."""
-    launch = _Launch(program, grid, program.block or block, shared_bytes, most_steps)
+    """Run a kernel on numbers and NumPy arrays, which change in place. Calls and iterations are steps.
+
+    Launches that are given one `heap` share its blocks.
+    """
+    launch = _Launch(program, grid, program.block or block, shared_bytes, most_steps, Memory(heap or Heap()))
     values: dict[Any, Any] = dict(zip(nodes.GRID_SIZE + nodes.BLOCK_SIZE, grid + block, strict=True))
     for parameter, argument in zip(program.kernel.body.parameters, arguments, strict=True):
         if is_pointer(parameter.type):
@@ -67,7 +71,7 @@ class _Launch:
     block: Shape
     shared_bytes: int
     steps_left: float
-    memory: Memory = field(default_factory=Memory)
+    memory: Memory
     outcome: Interpretation = field(default_factory=Interpretation)
     copies: dict[tuple[int, int], Location] = field(default_factory=dict)  # Of shared arrays, for each lane.
     present: set[int] | None = None  # The threads that came to the block's latest barrier.
@@ -242,6 +246,11 @@ class _Runner:
                 return self._access(op, operands[0], operands[1:])
             case "local":
                 return self.memory.allocate(op.attributes["content"].size, is_local=True)
+            case "allocate":
+                return self.memory.heap.allocate(operands[0])
+            case "free":
+                if operands[0].address and not self.memory.heap.free(operands[0].address):
+                    self.launch.outcome.faults.add(("free", op.span))
             case "per_thread":
                 return dict.fromkeys(range(self.launch.threads), operands[0]) if operands else {}
             case "get":

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from dataclasses import dataclass
 
 from ..arithmetic import fit, from_bits, to_bits
+from ..heap import DEFAULT_HEAP_LIMIT, cost_of_block
 from ..nodes import Number, Variable
 from ..types import I64, U64, Scalar, Type
 
@@ -41,10 +43,49 @@ class Location:
 NOWHERE = Allocation(0, memoryview(b""))
 
 
+class Heap:
+    """The blocks that `allocate` has given, which may serve several launches. No address is used twice."""
+
+    def __init__(self, limit: int = DEFAULT_HEAP_LIMIT) -> None:
+        self._left = limit
+        self._blocks: list[Allocation] = []  # In the order of their addresses. A freed one has no bytes.
+        self._live: set[Allocation] = set()
+        self._next_address = 1 << 57  # Past those of `Memory`.
+
+    def allocate(self, size: int) -> Location:
+        if cost_of_block(size) > self._left:
+            return Location(NOWHERE, 0)
+        block = Allocation(self._next_address, memoryview(bytearray(size)))
+        self._left -= cost_of_block(size)
+        self._next_address += cost_of_block(size)
+        self._blocks.append(block)
+        self._live.add(block)
+        return Location(block, 0)
+
+    def free(self, address: int) -> bool:
+        """Gives whether a live block started there."""
+        place = self.find(address)
+        if not place or place.offset or place.allocation not in self._live:
+            return False
+        self._live.remove(place.allocation)
+        self._left += cost_of_block(len(place.allocation.data))
+        place.allocation.data = NOWHERE.data
+        return True
+
+    def find(self, address: int) -> Location | None:
+        """The pointer into the last block that starts at or before the address, if that is in the heap."""
+        count = bisect_right(self._blocks, address, key=lambda block: block.address)
+        if not count or address >= self._next_address:
+            return None
+        block = self._blocks[count - 1]
+        return Location(block, address - block.address)
+
+
 class Memory:
     """The allocations of a launch. An access outside its allocation fails, and changes nothing."""
 
-    def __init__(self) -> None:
+    def __init__(self, heap: Heap) -> None:
+        self.heap = heap
         self.allocations: list[Allocation] = []
         self.variables: dict[Variable, Location] = {}
         self.next_address = 1 << 56  # Past any real address.
@@ -73,6 +114,8 @@ class Memory:
 
     def find(self, address: int) -> Location:
         """The pointer that an address stands for. It may be just past the end of its allocation."""
+        if in_heap := self.heap.find(address):
+            return in_heap
         for past_the_end in (0, 1):
             for allocation in self.allocations:
                 if 0 <= address - allocation.address < len(allocation.data) + past_the_end:

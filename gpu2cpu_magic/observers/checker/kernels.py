@@ -10,8 +10,9 @@ from ...diagnostics import Diagnostic
 from ...frontend import Unit
 from ...passes.options import Options
 from ...runtime.arguments.binding import Bound
-from ...runtime.cpu.executor import Outcome, Plan, execute
+from ...runtime.cpu.executor import Outcome, Plan, execute, heap_for
 from ...runtime.cpu.table import named_with
+from ...runtime.heap_blocks import is_block, named_block
 from ...runtime.kernel import Kernel, Launch
 from ...runtime.module import Module
 from ...runtime.shapes import Configuration
@@ -57,9 +58,13 @@ def run_checked(plan: Plan, bound: Bound) -> Outcome:
     """Runs a launch of a `checked_plan`. The findings are the diagnostics of its outcome."""
     manifest = plan.compiled.manifest
     checker = Checker(manifest, plan.shape)
+    if manifest.needs_table:
+        checker.watch(heap_for(plan))
     outcome = execute(plan, bound, observation=checker)
 
     def named(tag: int, _: int, width: int) -> Named:
+        if is_block(tag):
+            return named_block(tag, width)
         return named_with(manifest, bound.memory)[abs(tag) - 1] if tag else Named("memory", width)
 
     outcome.diagnostics = checker.findings(outcome.diagnostics, named)

@@ -13,6 +13,7 @@ from ...runtime.arguments.memory import Array
 from ...runtime.cores import memory_bytes
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import from_python, native
+from ...runtime.heap import Heap, unbacked_bytes
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..instrument.pipeline import instrument
@@ -21,7 +22,7 @@ from . import records
 from .evidence import Evidence, Namer
 from .footprint import Footprint, footprint_of
 from .memory import GrowingMemory, zeros
-from .records import MOST_FINDINGS, RADIX_BITS, Growing, Kind, Mark
+from .records import MOST_FINDINGS, RADIX_BITS, WRITTEN, Growing, Kind, Mark
 from .reports.findings import reports
 
 Enlarge = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)
@@ -71,6 +72,23 @@ class Checker:
         self._enlarge = Enlarge(self._growing.enlarge)
         # `ctypes.cast` would make a cycle, which would keep shadow memory until the next garbage collection.
         state["enlarge"] = ctypes.c_void_p.from_buffer(self._enlarge).value
+
+    def watch(self, heap: Heap) -> None:
+        """Has it keep the validities of the heap's bytes. After an unchecked launch, all are written.
+
+        A whole program needs no call of this, as its heap is a part of its device memory.
+        """
+        if not heap.is_open:
+            return
+        if heap.validity is None:
+            validity = unbacked_bytes(heap.size)
+            if validity is None:
+                raise MemoryError(f"there is no room to check a device heap of {heap.limit:,} bytes")
+            for region in heap.used_regions():
+                validity[region.ctypes.data - heap.start :][: region.size] = WRITTEN
+            heap.validity = validity
+        self._state["heap"], self._state["heap_bytes"] = heap.start, heap.size
+        self._give("heap_validity", heap.validity)
 
     def _give(self, field: str, array: Array) -> None:
         """Points a field of the state at an array, and keeps the array alive."""

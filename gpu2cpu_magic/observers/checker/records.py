@@ -25,11 +25,12 @@ SITE_AND_RANK = (1 << TIME_SHIFT) - 1
 UNWRITTEN_BIT = 1 << 62
 MOST_FINDINGS = 1 << 12
 RADIX_BITS = 12  # Of a page of shadow memory, and of each level of the page table.
+UNWRITTEN, WRITTEN, SHADOWED, EXPIRED = range(4)  # A byte's validity: see `native/definedness.py`.
 FOR_WRITES, FOR_READS = 0, 1  # A warp has two sets of clocks: see `native/happens_before.py`.
 
 
 class Kind(IntEnum):
-    """What a site does: an access, or one of the notes that `instrument/__init__.py` lists."""
+    """What a site does: an access, a call of the heap's, or a note that `instrument/__init__.py` lists."""
 
     READ = 0
     WRITE = 1
@@ -44,7 +45,9 @@ class Kind(IntEnum):
     ARITHMETIC = 10
     EXPIRED = 11
     NEXT_ROW = 12
-    OTHER = 13
+    ALLOCATE = 13
+    FREE = 14
+    OTHER = 15
 
 
 class Mark(IntEnum):
@@ -132,7 +135,7 @@ CHECKER_STATE = record(
     "time grid_barrier first_start block_start barrier turns turn_starts most_turns",  # `happens_before.py`
     "nodes node_count most_nodes first_node searched_from searched_to",  # `fences.py`
     "page_table free limit is_full enlarge",  # `shadow_memory.py`, and what it is allocated from.
-    "validity all_validity copy_shadow",  # `definedness.py`
+    "validity all_validity heap heap_bytes heap_validity copy_shadow",  # `definedness.py`
     "keeps_footprint last_range range_count",  # `footprint.py`
     "idle_spins",  # `divergence.py`
     returned=MOST_THREADS,  # The epoch of each thread's `return`.

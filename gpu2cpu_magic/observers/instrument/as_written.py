@@ -15,7 +15,7 @@ from itertools import zip_longest
 from ...analysis.alignment import WIDEST_ACCESS
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Function, Op, Program, defined_by, walk
-from ...ir.operations import accesses_memory, waits_for_grid
+from ...ir.operations import HEAP_OPERATIONS, accesses_memory, waits_for_grid
 from ...ir.pointers import steps_of
 from ...ir.types import VOID, Struct, target_of
 from ...passes.memory.check_alignment import doubtful_accesses, mark_for_testing
@@ -39,6 +39,13 @@ def mark_as_written(program: Program) -> None:
         parts = [op for op in region.ops if op.code == "store" and op.whole]
         for part, following in zip_longest(parts, parts[1:]):
             add_mark(part, "last", not following or "first" in following.attributes["marks"])
+
+
+def mark_heap_calls(program: Program) -> None:
+    """Has the checker hear of each block that is allocated or freed."""
+    for op in program.walk():
+        if op.code in HEAP_OPERATIONS:
+            op.attributes["marks"] = ()
 
 
 def mark_neighbouring_members(program: Program) -> None:

@@ -13,7 +13,7 @@ from ...passes.options import Options
 from ...passes.remarks import Remark
 from ...passes.thread_loops import thread_loops
 from .arithmetic import spare_safe_arithmetic, watch_arithmetic
-from .as_written import mark_as_written, mark_neighbouring_members
+from .as_written import mark_as_written, mark_heap_calls, mark_neighbouring_members
 from .barriers import mark_barriers, note_returns
 from .benign import mark_benign_races
 from .extern_names import mark_extern_names
@@ -41,6 +41,7 @@ def observed_threads(program: Program) -> None:
 Passes = tuple[Callable[[Program], object], ...]
 FOR_THE_CHECKER: Passes = (
     mark_as_written,
+    mark_heap_calls,
     watch_arithmetic,
     note_subscripts,
     note_returns,

@@ -28,7 +28,13 @@ from .arithmetic import WATCHED
 
 SOUND, UNSET = Constant(I64, 0), Constant(I64, 1)  # A read turns the second into one that names it.
 SOURCES = ("load", "atomic", "shuffle", "unset")
-USES = {"printf": "is printed", "ballot": "is voted with", "barrier_count": "is voted with"}
+USES = {
+    "printf": "is printed",
+    "ballot": "is voted with",
+    "barrier_count": "is voted with",
+    "allocate": "is the size of an allocation",
+    "free": "is freed",
+}
 # Shadows do not follow a recursive call. An undefined result is reported there, but not an unwritten one.
 CALLS = {"call": "is passed to a function", "return": "is returned"}
 

@@ -60,6 +60,7 @@ def _regions(invocation: Invocation, replay: Replay) -> Array:
         space = MemorySpace.CONSTANT if variable.space == "constant" else MemorySpace.GLOBAL
         found[memory.ctypes.data] = memory.ctypes.data, space
     rows = [(replay.moves(start), whole % ALIGNMENT, space) for start, (whole, space) in found.items()]
+    rows.append((replay.heap.start, 0, MemorySpace.GLOBAL))
     return np.array(sorted(rows), records.REGION)
 
 

@@ -103,7 +103,8 @@ class _AcrossGroups(Uniformity):
         """Whether each group needs its own copy of the operation."""
         if op.regions:
             return self.is_divergent(op)
-        return op.code in ("get", "put", "atomic") or not all(map(self.is_uniform, op.inputs))
+        is_each_threads = op.code in ("get", "put", "atomic", "allocate", "free")
+        return is_each_threads or not all(map(self.is_uniform, op.inputs))
 
     def _result_shape(self, op: Op) -> VectorShape:
         return VARYING if self.differs(op) else UNIFORM

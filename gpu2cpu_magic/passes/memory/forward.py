@@ -79,7 +79,7 @@ class _Forwarder:
             stale = []
             if op.code in ("fence", "atomic", "call") or op.detail == "volatile":
                 stale = list(known)  # Other blocks may have written.
-            elif writes(op):
+            elif writes(op) or op.code == "free":
                 stale = [place for place in known if self.conflicts.may_overlap(place, op.operands[0])]
             elif effect(op) & (Effect.BLOCK | Effect.WARP):
                 stale = [place for place in known if not self._survives_barrier(place, known[place])]

@@ -1,6 +1,6 @@
 """The pass that marks the loads from arrays which the kernel never writes."""
 
-from ...analysis.aliasing import Aliasing, accesses_in, writes
+from ...analysis.aliasing import Aliasing, accesses_in, freed_in, writes
 from ...analysis.points_to import is_private
 from ...analysis.slices import following, sources_in
 from ...ir import nodes
@@ -27,7 +27,8 @@ def read_only(program: Program) -> PassResult:
         return result
     aliasing = Aliasing(program)
     accesses = accesses_in(ops)
-    written = set().union(*(aliasing.regions(op.operands[0]) for op in accesses if writes(op)))
+    targets = [op.operands[0] for op in accesses if writes(op)] + freed_in(ops)
+    written = set().union(*map(aliasing.regions, targets))
     loads = [op for op in accesses if op.code == "load" and not op.detail and "aligned" not in op.attributes]
     varying = following(nodes.THREAD_BUILTINS, sources_in(ops))
     for load in loads:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ...backends.cpu import layout
 from ...diagnostics import CompileError, Diagnostic
+from ...ir.heap import DEFAULT_HEAP_LIMIT
 from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
 from ...runtime import disk_cache, shapes
 from ..executable import PROGRAM_FILE, RUNTIME_FILE
@@ -61,6 +62,7 @@ def _layout_header() -> str:
         "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
         "MANY_BLOCKS": shapes.MANY_BLOCKS,
         "HEAP_TAG": HEAP_TAG,
+        "DEFAULT_HEAP_LIMIT": DEFAULT_HEAP_LIMIT,
         "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
         "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),
     }

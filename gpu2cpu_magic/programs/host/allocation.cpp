@@ -36,6 +36,7 @@ cudaError_t cudaMalloc3D(cudaPitchedPtr *pointer, cudaExtent extent) {
 
 static Allocation &to_be_freed(void *pointer, bool is_pinned) {
     Allocation *owner = owner_of(pointer);
+    refuse_device_heap(owner, "cannot free");
     if (owner && owner->is_freed) invalid("use-after-free", "frees memory a second time", owner->history());
     if (!owner || owner->is_variable || owner->space == Space::REGISTERED)
         invalid(nullptr, "was given memory that CUDA did not allocate");

@@ -65,6 +65,7 @@ Matrices on_device(Matrices given, const char *name) {
         (reach < 0 ? low : high) += reach;
     const Allocation *owner = owner_of(given.start + Word(low) * given.width());
     if (!owner) invalid("host-pointer", format("needs %s to be in device memory", name));
+    refuse_device_heap(owner, format("has as %s", name));
     if (owner->is_freed) invalid("use-after-free", format("has freed memory as %s", name), owner->history());
     long double end = Word((Address)given.start - owner->start) + high * given.width();
     if (end > owner->size)

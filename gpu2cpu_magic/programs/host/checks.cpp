@@ -3,7 +3,7 @@
 
 namespace gpu2cpu {
 
-constexpr char WRITTEN = 1;  // As in `observers/checker/native/definedness.py`.
+constexpr char WRITTEN = 1;  // As in `observers/checker/records.py`.
 constexpr size_t LONGEST_PADDING = 15;
 
 void note_written(const char *to, size_t size) {
@@ -42,7 +42,7 @@ void report_gaps(const Gaps &gaps, const void *source, size_t size) {
 void warn_of_leaks() {
     if (!bridge.checks || sticky_error) return;
     for (const Allocation *leak : live_allocations()) {
-        if (leak->is_variable || leak->space == Space::REGISTERED) continue;
+        if (leak->is_variable || leak->is_device_heap() || leak->space == Space::REGISTERED) continue;
         At there(leak->made);
         warn("leak", format("made a %zu-byte allocation for %s, which is never freed", leak->size, leak->name().c_str()),
              leak->space == Space::PINNED ? "release it with cudaFreeHost" : "release it with cudaFree");

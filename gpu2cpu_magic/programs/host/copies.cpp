@@ -53,6 +53,7 @@ Allocation *check(Side side, cudaExtent box, Said said, const std::string &role)
                 "the destination comes first; a __device__ variable needs cudaMemcpyToSymbol or "
                 "cudaMemcpyFromSymbol");
     if (!owner) return nullptr;
+    refuse_device_heap(owner, "has as its " + role);
     if (owner->is_freed) invalid("use-after-free", "has freed memory as its " + role, owner->history());
     size_t offset = (Address)side.start - owner->start;
     long double reach =

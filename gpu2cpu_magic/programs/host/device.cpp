@@ -92,12 +92,12 @@ cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
 
-// ---- Settings, which are remembered and change nothing
+// ---- Settings, which are remembered. Only the heap's size changes anything.
 
 static struct Settings {
     unsigned flags = cudaDeviceMapHost;
     cudaFuncCache cache = cudaFuncCachePreferNone;
-    size_t limits[cudaLimitPersistingL2CacheSize + 1] = {1024, 8 << 20, 8 << 20, 2, 2048, 64, 0};
+    size_t limits[cudaLimitPersistingL2CacheSize + 1] = {1024, 8 << 20, layout::DEFAULT_HEAP_LIMIT, 2, 2048, 64, 0};
 } settings;
 
 static size_t &limit_of(cudaLimit limit) {
@@ -107,7 +107,15 @@ static size_t &limit_of(cudaLimit limit) {
 }
 
 cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-    return api([&] { limit_of(limit) = value; });
+    return api([&] {
+        if (limit == cudaLimitMallocHeapSize) {
+            if (bridge.launch[layout::Launch::HEAP_BYTES])
+                invalid("limit", "cannot change the heap's size after a launch of a kernel that uses the heap",
+                        "set it before the first such launch, or after cudaDeviceReset");
+            bridge.set_heap_limit(value);
+        }
+        limit_of(limit) = value;
+    });
 }
 
 cudaError_t cudaDeviceGetLimit(size_t *value, cudaLimit limit) {

@@ -79,20 +79,23 @@ Allocation &adopt(const void *memory, size_t size, Space space) {
     return heap.live[start] = {(Address)memory, size, space, current_site(), {}, false, false};
 }
 
+// Most of the device heap is addresses that are never touched, so it does not count as memory in use.
+static size_t cost_of(size_t size, Space space) { return space == Space::DEVICE_HEAP ? 0 : size; }
+
 Allocation &allocate(size_t size, Space space) {
     bool is_shared = space == Space::MANAGED || space == Space::PINNED;
-    size_t left = bridge.memory_bytes - bytes_in_use;
-    Address start = size <= left ? heap.find_room(is_shared, size) : 0, first = start / heap.page * heap.page;
+    size_t left = bridge.memory_bytes - bytes_in_use, cost = cost_of(size, space);
+    Address start = cost <= left ? heap.find_room(is_shared, size) : 0, first = start / heap.page * heap.page;
     size_t length = round_up(start + size, heap.page) - first;
     auto is_refused = [=](void *pages) { return pages && mprotect(pages, length, PROT_READ | PROT_WRITE); };
     if (!start || is_refused((void *)first) || is_refused(states_of((char *)first)))
         refuse(cudaErrorMemoryAllocation, "limit",
                format("asks for %zu bytes, but only %zu are free", size, left));
 #ifdef MADV_HUGEPAGE
-    if (size >= HUGE_PAGE) madvise((void *)first, length, MADV_HUGEPAGE);
+    if (cost >= HUGE_PAGE) madvise((void *)first, length, MADV_HUGEPAGE);
 #endif
     if (is_shared && start != first) stop_watching_pending_work();  // Its page may have been another's alone.
-    bytes_in_use += size;
+    bytes_in_use += cost;
     return adopt((void *)(is_shared ? start : start - heap.part), size, space);
 }
 
@@ -109,7 +112,7 @@ void release(Allocation &allocation) {
     auto entry = heap.live.find((Address)readable((void *)allocation.start));
     if (allocation.space != Space::REGISTERED) {
         give_back_pages(entry);
-        bytes_in_use -= allocation.size;
+        bytes_in_use -= cost_of(allocation.size, allocation.space);
         allocation.is_freed = true;
         allocation.freed = current_site();
         heap.freed[entry->first] = allocation;
@@ -123,6 +126,12 @@ void release(Allocation &allocation) {
 void release_all() {
     for (auto entry = heap.live.begin(); entry != heap.live.end();)
         if (Allocation &allocation = entry++->second; !allocation.is_variable) release(allocation);
+}
+
+void refuse_device_heap(const Allocation *owner, Text what) {
+    if (owner && owner->is_device_heap())
+        invalid("device-pointer", std::string(what.characters) + " memory from a kernel's malloc or new",
+                "only kernels can read, write and free the device heap; have one copy it to memory from cudaMalloc");
 }
 
 Allocation *owner_of(const void *pointer) {
@@ -157,6 +166,7 @@ const std::vector<Row> &allocation_table() {
     if (heap.table.empty()) {
         heap.table.push_back({});
         for (auto &[start, allocation] : heap.live) {
+            if (allocation.is_device_heap()) continue;  // Each of its blocks has bounds of its own.
             Word tag = allocation.space == Space::CONSTANT ? -layout::HEAP_TAG : layout::HEAP_TAG;
             Word size = allocation.size;
             heap.table.push_back({{Word(start), Word(start) + size, 0, size, tag}});
@@ -171,6 +181,7 @@ std::string Allocation::name() const { return *made.label ? made.label : "an all
 
 std::string Allocation::history() const {
     if (is_variable) return name() + " is a device variable";
+    if (is_device_heap()) return "the device heap has what kernels get from malloc and new, until cudaDeviceReset";
     std::string text = name() + " was allocated " + place_of(made);
     return is_freed ? text + ", and freed " + place_of(freed) : text;
 }
@@ -196,6 +207,18 @@ extern "C" Address gpu2cpu_provide(const char *name, size_t size, int is_constan
     }
 }
 
+// Gives null if there is no room.
+extern "C" Address gpu2cpu_reserve_heap(size_t size) {
+    Locked locked(the_lock);
+    try {
+        Allocation &made = allocate(size, Space::DEVICE_HEAP);
+        made.made.label = "the device heap";
+        return made.start;
+    } catch (const Refusal &) {
+        return 0;
+    }
+}
+
 extern "C" void gpu2cpu_withdraw(const void *memory) {
     Locked locked(the_lock);
     heap.live.erase((Address)memory);
@@ -212,7 +235,7 @@ struct Extent {
 // Gives false if the address is in no allocation that the program has made.
 extern "C" bool gpu2cpu_measure(const void *pointer, Extent *extent) {
     const Allocation *owner = owner_of(pointer);
-    if (!owner || owner->is_variable) return false;
+    if (!owner || owner->is_variable || owner->is_device_heap()) return false;
     *extent = {Address(readable((void *)owner->start)), owner->size, owner->pitch, owner->row_bytes,
                owner->filled_bytes, owner->made, owner->filled};
     return true;

@@ -10,6 +10,7 @@ using namespace layout;
 
 void *program_handle;
 static const Word *running_plan;
+static RoomInBlock room_in_block;
 static std::string &device_output = *new std::string;
 
 void *pointer_argument(const Kernel &kernel, const void *const *arguments, int position) {
@@ -62,7 +63,15 @@ static const Word *plan_for(Kernel &kernel, const Configuration &shape, bool no_
     return prepared;
 }
 
-// A pointer comes with the bytes from there to the end of its allocation. One into no allocation has none.
+// The bytes from a pointer to the end of its allocation. One into no allocation has none. Nor has a block that the
+// kernel may free, so that each access takes its guard's slow path, which looks the block up again.
+static Word room_after(const void *pointer) {
+    const Allocation *owner = live_owner_of(pointer);
+    if (!owner) return 0;
+    if (!owner->is_device_heap()) return owner->start + owner->size - Address(pointer);
+    return running_plan[Prepared::USES_HEAP] ? 0 : room_in_block(readable(pointer));
+}
+
 static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, Word *word) {
     for (int i = 0; i < kernel.parameter_count; i++) {
         auto [kind, size] = kernel.parameters[i];
@@ -74,9 +83,8 @@ static Word *pass_arguments(const Kernel &kernel, const void *const *arguments, 
             *word++ = Word(arguments[i]);
             *word++ = arguments[i] ? size : 0;
         } else {
-            Allocation *owner = live_owner_of((void *)bits);
             *word++ = Word(readable((void *)bits));
-            *word++ = owner ? owner->start + owner->size - bits : 0;
+            *word++ = room_after((void *)bits);
         }
     }
     return word;
@@ -102,10 +110,18 @@ static void end_before_the_compiler() {
     __cxa_finalize(&__dso_handle);
 }
 
+static void open_device_heap() {
+    untimed([] { room_in_block = bridge.open_heap(); });
+    if (!room_in_block)
+        refuse(cudaErrorMemoryAllocation, "limit", "did not run: there is no room for the device heap",
+               "give cudaLimitMallocHeapSize a smaller value");
+}
+
 static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     bool no_alias = has_no_alias(kernel, arguments);
     const Plan *newest_before = kernel.state->newest_plan;
     const Word *prepared = running_plan = plan_for(kernel, shape, no_alias);
+    if (prepared[Prepared::USES_HEAP] && !bridge.launch[Launch::HEAP_BYTES]) open_device_heap();
     const std::vector<Row> &table = allocation_table();
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     launch[Launch::STOP] = 0;

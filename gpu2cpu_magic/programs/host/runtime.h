@@ -65,6 +65,8 @@ struct Locked {
     Mutex &mutex;
 };
 
+using RoomInBlock = Word (*)(const char *bytes);  // See backends/cpu/support/heap.py.
+
 // What Python provides. `bridge.py` has the same fields in the same order.
 struct Bridge {
     Word *launch;
@@ -77,6 +79,8 @@ struct Bridge {
     Word (*observe)(const Word *plan, const Configuration *shape);
     Address (*variable)(const char *key, const void *shadow);
     void (*reset)();
+    void (*set_heap_limit)(size_t bytes);
+    RoomInBlock (*open_heap)();
     void (*mistake)(int code, bool is_error, const char *kind, const char *message, const char *note,
                     const Site *site);
     void (*fetched)(int code);
@@ -158,7 +162,8 @@ template <class T> struct Handles : LiveHandles {
 
 // ---- heap.cpp
 
-enum class Space { DEVICE, CONSTANT, MANAGED, PINNED, REGISTERED };
+// DEVICE_HEAP is the one allocation from which kernels take their own blocks. The API's functions cannot use it.
+enum class Space { DEVICE, CONSTANT, DEVICE_HEAP, MANAGED, PINNED, REGISTERED };
 
 struct Allocation {
     Address start;  // As the program knows it.
@@ -170,7 +175,8 @@ struct Allocation {
     size_t filled_bytes = 0;          // The most that one copy or memset has written from its start.
     Site filled = {"", 0, "", ""};
 
-    bool is_hidden() const { return space == Space::DEVICE || space == Space::CONSTANT; }
+    bool is_hidden() const { return space == Space::DEVICE || space == Space::CONSTANT || is_device_heap(); }
+    bool is_device_heap() const { return space == Space::DEVICE_HEAP; }
     std::string name() const;
     std::string history() const;
 };
@@ -183,6 +189,7 @@ Allocation &allocate(size_t size, Space space);
 Allocation &adopt(const void *memory, size_t size, Space space);
 void release(Allocation &allocation);
 void release_all();
+void refuse_device_heap(const Allocation *owner, Text what);  // If that is the owner. `what` is the start of a message.
 Allocation *owner_of(const void *pointer);  // It may have been freed. Its end counts as inside.
 Allocation *live_owner_of(const void *pointer);
 bool overlaps_allocation(const void *pointer, size_t size);

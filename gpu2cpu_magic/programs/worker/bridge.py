@@ -15,6 +15,7 @@ import numpy as np
 
 from ...backends.cpu.layout import Launch, Manifest, Named, Stop
 from ...diagnostics import CompileError, Diagnostic
+from ...ir.heap import DEFAULT_HEAP_LIMIT
 from ...ir.types import Scalar
 from ...observers.checker.launch import Checker, checked_plan
 from ...passes.options import Options
@@ -22,9 +23,11 @@ from ...runtime.arguments.binding import must_be_apart, with_values
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import device_name, memory_bytes, usable_cores
 from ...runtime.cpu.executor import Plan
-from ...runtime.cpu.native import native
+from ...runtime.cpu.native import load_allocator, native
 from ...runtime.cpu.results import CUT_SHORT, faults_of, is_cut_short
 from ...runtime.faults import interruption, running_loops
+from ...runtime.heap import Heap as DeviceHeap
+from ...runtime.heap_blocks import is_block, named_block
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..protocol import Fetched, Launched, Mistake, ProgramJob
@@ -55,6 +58,8 @@ CALLBACKS: dict[str, Any] = {
     "observe": CFUNCTYPE(c_void_p, c_void_p, POINTER(LaunchShape)),
     "variable": CFUNCTYPE(c_void_p, c_char_p, c_void_p),
     "reset": CFUNCTYPE(None),
+    "set_heap_limit": CFUNCTYPE(None, c_size_t),
+    "open_heap": CFUNCTYPE(c_void_p),
     "mistake": CFUNCTYPE(None, c_int, c_bool, c_char_p, c_char_p, c_char_p, POINTER(CallSite)),
     "fetched": CFUNCTYPE(None, c_int),
     "multiply": CFUNCTYPE(None, POINTER(blas.Matrices * 5)),
@@ -89,6 +94,7 @@ class Bridge:
         self, runtime: ctypes.CDLL, job: ProgramJob, send: Callable[[object], None], crash_file: int
     ) -> None:
         self.heap = Heap(runtime)
+        self.set_heap_limit(DEFAULT_HEAP_LIMIT)
         self._send, self._sources = send, job.sources
         self._recordings = job.recordings
         options = job.options or Options()
@@ -154,7 +160,7 @@ class Bridge:
         if code not in self._addresses:
             stores = stores_of(kernel.program, self._symbols[name.partition(":")[0]].is_managed)
             words = [code, self._checks, stores.narrowest, stores.may_signal, stores.flag_parameters]
-            words += [len(plan.variables), *plan.variables]
+            words += [plan.compiled.manifest.uses_heap, len(plan.variables), *plan.variables]
             array = np.array(words, np.int64)
             self._addresses[code] = array.ctypes.data
             self._prepared[array.ctypes.data] = _Prepared(array, kernel, plan, stores)
@@ -165,7 +171,8 @@ class Bridge:
         name = key.decode()
         path = Path(self._recordings or "", str(list(self._kernels).index(name)))
         launched = Launched(name, *astuple(shape.contents.configuration(no_alias)))
-        self._send(record(launched, self._kernels[name], self._prepared[prepared].plan, self.heap, path))
+        plan = self._prepared[prepared].plan
+        self._send(record(launched, self._kernels[name], plan, self.heap, self._device_heap, path))
 
     def observe(self, prepared: int, shape: Any) -> int:
         """Starts the checker for the launch that is about to run, and returns the address of its record."""
@@ -214,6 +221,8 @@ class Bridge:
         def name_array(tag: int, base: int, width: int) -> Named:
             if 0 < abs(tag) <= len(manifest.named):
                 array = manifest.named[abs(tag) - 1]
+            elif is_block(tag):
+                array = named_block(tag, width)
             else:
                 array = Named(self.heap.find(base).name or "memory", width)
             arrays[array.name] = array, base
@@ -233,6 +242,23 @@ class Bridge:
     def reset(self) -> None:
         for symbols in self._symbols.values():
             symbols.reset()
+        self.set_heap_limit(DEFAULT_HEAP_LIMIT)
+
+    # ---- The device heap
+
+    def set_heap_limit(self, limit: int) -> None:
+        """Starts a new device heap, which has no memory until a kernel needs it."""
+        self._device_heap = DeviceHeap(limit, self.heap.reserve_device_heap)
+        self._device_heap.enter_in(native().launch)
+
+    def open_heap(self) -> int:
+        """Gives the address of `room_in_block`, or 0 if there is no room for the heap."""
+        try:
+            self._device_heap.open()
+        except MemoryError:
+            return 0
+        self._device_heap.enter_in(native().launch)
+        return load_allocator()
 
     # ---- Errors
 

@@ -8,6 +8,7 @@ from ...backends.cpu.layout import Fault, Manifest, Named
 from ...diagnostics import Diagnostic
 from ...observers.checker.reports.unwritten import HOW_TO_SET
 from ...runtime.faults import NULL_PAGE, READS_ZERO, Occurrence, describe, stray_access
+from ...runtime.heap_blocks import is_block
 from ...runtime.shapes import Configuration
 from ..protocol import HEAP_TAG
 from .device_memory import HeapEntry
@@ -15,6 +16,7 @@ from .size_cures import SizeCures
 
 ILLEGAL_ADDRESS, ASSERT, MISALIGNED_ADDRESS, LAUNCH_FAILURE = 700, 710, 716, 719
 CODES = {"assert": ASSERT, "bad-address": ILLEGAL_ADDRESS, "null-pointer": ILLEGAL_ADDRESS, "unnoticed": 0}
+LARGER_HEAP = "cudaDeviceSetLimit(cudaLimitMallocHeapSize, bytes) sets its size, before the first launch"
 GPU_PAGE = 2 << 20  # A GPU does not notice an access that stays this near to its allocation.
 
 
@@ -22,7 +24,7 @@ def explain_faults(
     faults: list[Occurrence], manifest: Manifest, launch: Configuration, cures: SizeCures, is_checked: bool
 ) -> dict[Diagnostic, int]:
     """The diagnostic for each place that went wrong, with its error code."""
-    found = describe(faults, manifest.named, launch, is_checked, partial(_access, cures=cures))
+    found = describe(faults, manifest.named, launch, is_checked, partial(_access, cures=cures), LARGER_HEAP)
     return {fault: _error_code(fault) for fault in found}
 
 
@@ -40,6 +42,8 @@ def _access(
     """Describes an access that failed its check. The `cause` of the result says what a GPU would do."""
     heap = cures.heap
     base, size, tag, offset = fault.record[Fault.BASE : Fault.OFFSET + 1]
+    if is_block(tag):
+        return _in_device_heap(stray_access(subject, fault, named, launch), offset, size)
     if abs(tag) == HEAP_TAG:  # The pointer was loaded from memory, so only the heap has a name for it.
         named = [*named, Named(heap.find(base).name, fault.site.width)]
         record = list(fault.record)
@@ -65,6 +69,14 @@ def _access(
         diagnostic = replace(diagnostic, notes=(cure, *kept))
     is_noticed = (array and array.is_dynamic) or not -GPU_PAGE < offset < size + GPU_PAGE
     is_fatal = is_noticed and diagnostic.severity == "error"
+    return replace(diagnostic, cause="bad-address" if is_fatal else "unnoticed")
+
+
+def _in_device_heap(diagnostic: Diagnostic, offset: int, size: int) -> Diagnostic:
+    """To a GPU the device heap is one allocation, so it notices neither a freed block nor a small overrun."""
+    if diagnostic.kind == "misaligned":
+        return diagnostic
+    is_fatal = diagnostic.severity == "error" and not -GPU_PAGE < offset < size + GPU_PAGE
     return replace(diagnostic, cause="bad-address" if is_fatal else "unnoticed")
 
 

@@ -45,6 +45,7 @@ class Heap:
         self._names: dict[str, bytes] = {}  # C++ keeps pointers to them.
         signatures: Any = (
             (runtime.gpu2cpu_provide, c_void_p, [c_char_p, c_size_t, c_int, c_void_p]),
+            (runtime.gpu2cpu_reserve_heap, c_void_p, [c_size_t]),
             (runtime.gpu2cpu_withdraw, None, [c_void_p]),
             (runtime.gpu2cpu_readable, c_void_p, [c_void_p]),
             (runtime.gpu2cpu_describe, c_char_p, [c_void_p]),
@@ -59,6 +60,11 @@ class Heap:
         if address := self._runtime.gpu2cpu_provide(kept, size, is_constant, memory):
             return address
         raise CompileError(Diagnostic(f"there is no room for the {size:,} bytes of {name}", None, "limit"))
+
+    def reserve_device_heap(self, size: int) -> Array | None:
+        """Device memory for the blocks that kernels allocate, or None if there is no room."""
+        address = self._runtime.gpu2cpu_reserve_heap(size)
+        return self.view(address, size) if address else None
 
     def withdraw(self, memory: int) -> None:
         self._runtime.gpu2cpu_withdraw(memory)

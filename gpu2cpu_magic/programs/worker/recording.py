@@ -13,8 +13,9 @@ from ...runtime.arguments.binding import with_values
 from ...runtime.arguments.memory import bytes_at
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import native
+from ...runtime.heap import Heap as DeviceHeap
 from ...runtime.kernel import Kernel
-from ..protocol import HEAP_TAG, Launched, Recording, Saved
+from ..protocol import HEAP_TAG, Launched, Recording, Saved, SavedHeap
 from .device_memory import Heap
 
 MOST_BYTES = 2 << 30  # That one launch can reach.
@@ -26,7 +27,9 @@ def argument_values(plan: Plan) -> tuple[Any, ...]:
     return struct.unpack_from(f"={plan.binder.format}", native().launch, Launch.ARGUMENTS * WORD)
 
 
-def record(launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, path: Path) -> Recording:
+def record(
+    launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, device_heap: DeviceHeap, path: Path
+) -> Recording:
     """The launch that is about to run, with every allocation that it can reach."""
     words, values = native().launch, argument_values(plan)
     arguments = list(with_values(kernel.program.signature, values))
@@ -43,9 +46,10 @@ def record(launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, path: Pat
     for parameter, address, size in arguments:
         if isinstance(parameter.type, Struct):
             allocations.append((parameter.name, address, size, True))
-    if sum(size for _, _, size, _ in allocations) > MOST_BYTES:
+    image = device_heap.image()
+    if sum(size for _, _, size, _ in allocations) + sum(map(len, image.parts)) > MOST_BYTES:
         return Recording(launched, problem=f"it can reach more than {MOST_BYTES >> 30} GB")
-    saved = []
+    saved, parts = [], []
     try:
         with path.open("wb") as file:
             for name, start, size, is_writable in allocations:
@@ -53,7 +57,10 @@ def record(launched: Launched, kernel: Kernel, plan: Plan, heap: Heap, path: Pat
                 file.write(bytes_at(start, size).data)
                 saved.append(Saved(name, start, size, is_writable, offset))
             file.write(bytes(PAGE))
+            for part in image.parts:
+                parts.append((file.tell(), file.write(part.data)))
     except OSError as error:
         return Recording(launched, problem=f"its memory could not be saved: {error.strerror}")
     hidden = words[Launch.HIDDEN], words[Launch.HIDDEN_BYTES]
-    return Recording(launched, str(path), values, saved, variables, hidden)
+    saved_heap = SavedHeap(image.limit, device_heap.start, parts)
+    return Recording(launched, str(path), values, saved, variables, hidden, heap=saved_heap)

@@ -52,14 +52,19 @@ class Moves:
 
     def apply_within(self, content: Array) -> None:
         """Moves each word of these bytes that looks like a pointer, as a conservative collector would."""
-        content = content[-content.ctypes.data % layout.WORD :]
-        words = content[: len(content) // layout.WORD * layout.WORD].view(np.int64)
+        words = words_within(content)
         starts, sizes, new_starts = np.array(self._stretches, np.int64).reshape(-1, 3).T
         if len(starts):
             (near,) = np.nonzero((starts[0] <= words) & (words <= starts[-1] + sizes[-1]))
             places = np.searchsorted(starts, words[near], "right") - 1
             is_inside = words[near] <= (starts + sizes)[places]
             words[near] += np.where(is_inside, (new_starts - starts)[places], 0)
+
+
+def words_within(content: Array) -> Array:
+    """A view of the aligned words among these bytes."""
+    content = content[-content.ctypes.data % layout.WORD :]
+    return content[: len(content) // layout.WORD * layout.WORD].view(np.int64)
 
 
 def may_hold_addresses(type: Type) -> bool:

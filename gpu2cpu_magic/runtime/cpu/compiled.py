@@ -21,7 +21,8 @@ from ...passes.options import Options
 from ...passes.pipeline import Pipeline
 from .. import disk_cache
 from ..arguments.memory import Array
-from .native import from_python, load_printf, native
+from ..heap_blocks import number_sites
+from .native import from_python, load_allocator, load_printf, native
 from .table import scratch_table
 
 MANY_GRAINS = 1 << 16
@@ -71,6 +72,8 @@ def compile_kernel(source: Program, options: Options, pipeline: Pipeline) -> Com
 def load_code(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
     """Loads machine code after the routines that it calls, and describes it for the routine that launches."""
     native()
+    if manifest.uses_heap:
+        load_allocator()
     gather_output = load_printf() if manifest.prints else 0
     scheduler = from_python("backends.cpu.support.scheduler", "run_block")[0] if manifest.is_resumable else 0
     loaded, table = machine.Loaded(code), scratch_table(manifest)
@@ -85,6 +88,7 @@ def load_code(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
         Code.BLOCK_GRAIN: manifest.block_grain,
         Code.IS_ORDERED: manifest.is_ordered,
         Code.BRIEF_GRAINS: 0 if manifest.may_run_long else MANY_GRAINS,  # A guess, for its first launch.
+        Code.FIRST_SITE: number_sites(manifest) if manifest.uses_heap else 0,
         Code.TABLE_LENGTH: len(table),
     }
     return loaded, np.array([*(fields[field] for field in sorted(fields)), *table.flat], np.int64)

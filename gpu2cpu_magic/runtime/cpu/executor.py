@@ -25,6 +25,7 @@ from ..arguments.binding import Binder, Bound
 from ..arguments.tensors import mark_changed
 from ..cores import usable_cores
 from ..faults import describe, running_loops
+from ..heap import Heap, process_heap
 from ..shapes import Configuration
 from ..symbols import Symbols
 from .compiled import CompiledKernel
@@ -64,6 +65,7 @@ class Plan:
         header += [self.blocks, *shape.grid, *shape.block]
         self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")
         self.header, self.variables = header, variables
+        self.heap: Heap | None = None  # A replay has one in place of the process's.
 
 
 @dataclass(slots=True)
@@ -122,6 +124,10 @@ class _Executor:
             bound.memory += plan.symbols.allocations()
             table = allocation_table(manifest, bound.memory)
             launch[Launch.TABLE], launch[TABLE_LENGTH] = table.ctypes.data, len(table)
+            heap = heap_for(plan)
+            heap.enter_in(launch)
+            if not observation:
+                heap.validity = None
 
         cores = min(self.cores, most_cores) if most_cores else self.cores
         started = perf_counter()
@@ -170,6 +176,14 @@ class _Executor:
             outcome.output = output().decode(errors="replace")
             if is_cut_short():
                 outcome.diagnostics.append(Diagnostic(CUT_SHORT, None, "launch", "warning"))
+
+
+def heap_for(plan: Plan) -> Heap:
+    """The heap that a launch may reach, which is open if the kernel calls `malloc` or `free`."""
+    heap = plan.heap or process_heap()
+    if plan.compiled.manifest.uses_heap:
+        heap.open()
+    return heap
 
 
 def _may_be_interrupted() -> bool:

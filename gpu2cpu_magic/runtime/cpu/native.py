@@ -54,6 +54,7 @@ class Native:
             machine.provide(f"gpu2cpu.{name}", loaded.address(f"gpu2cpu.{name}"))
         machine.provide("gpu2cpu.clock", loaded.address("now"))
         machine.provide("gpu2cpu.meet", loaded.address("meet"))
+        machine.provide(LAUNCH_SYMBOL, loaded.address(LAUNCH_SYMBOL))
         record = ctypes.c_char * (WORD * (Launch.ARGUMENTS + MOST_ARGUMENT_WORDS))
         self.launch = memoryview(record.from_address(loaded.address(LAUNCH_SYMBOL))).cast("B").cast("q")
 
@@ -92,6 +93,15 @@ def _module_of(module: str, names: tuple[str, ...]) -> ir.Module:
     from ...backends.cpu.support.subset.functions import module_of
 
     return module_of([getattr(import_module(f"gpu2cpu_magic.{module}"), name) for name in names])
+
+
+def load_allocator() -> int:
+    """Lets kernels call `allocate_block` and `free_block`, and gives the address of `room_in_block`."""
+    names = "allocate_block", "free_block"
+    *for_kernels, room_in_block = from_python("backends.cpu.support.heap", *names, "room_in_block")
+    for name, address in zip(names, for_kernels, strict=True):
+        machine.provide(f"gpu2cpu.{name}", address)
+    return room_in_block
 
 
 def load_printf() -> int:

@@ -9,7 +9,7 @@ has one condition for all the lanes, and becomes an ordinary branch, with phis f
 """
 
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 
 from llvmlite import ir
 
@@ -24,8 +24,10 @@ from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
 from ..llvm.builder import BIT, INT, LONG, VOID, Values, lanes_in, llvm_type
 from ..llvm.masks import is_mask
+from ..memory import heap_calls
 from ..memory.alignment import guard_alignment
 from ..memory.atomic_runs import AtomicRun
+from ..memory.heap_bounds import for_guard
 from ..memory.lane_accesses import LaneAccess
 from ..memory.lane_atomics import LaneAtomic
 from ..memory.runs import RunAccess
@@ -33,7 +35,7 @@ from ..memory.shuffling import interleaved
 from ..memory.unsorted import UnsortedRun
 from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
-from ..values.pointers import FatPointer, Ramp
+from ..values.pointers import Allocation, FatPointer, Ramp
 
 NOT_COOPERATIVE = "a barrier across the grid needs a launch by cudaLaunchCooperativeKernel"
 STRANDED = "another block ended without coming to this barrier across the grid"
@@ -173,10 +175,19 @@ class OpEmitter(Context):
             return self.look_up(results[0])
         return self.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
 
+    def emit_allocate(self, op: Op) -> Lowered:
+        return heap_calls.allocate(self, op, partial(self.tell_of_block, op))
+
+    def emit_free(self, op: Op) -> None:
+        heap_calls.free(self, op, partial(self.tell_of_block, op))
+
+    def tell_of_block(self, op: Op, site: ir.Value, block: Allocation) -> None:
+        """Tells the observer, if there is one, of a block that has just been allocated or freed."""
+
     def emit_inside(self, op: Op) -> Lowered:
         """Whether the lowest lane and the highest are inside an array that may be written, and so all are."""
         code, pointer, type = self.code, self.pointer(op.operands[0]), op.operands[0].type
-        allocation = pointer.allocation
+        allocation = for_guard(self, op, pointer).allocation
         first, distances = pointer.as_spread(code) or (pointer.offset, [0])
         if allocation.differs_by_lane or (pointer.terms and len(distances) == 1):
             return BIT(0)

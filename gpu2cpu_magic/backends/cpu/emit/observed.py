@@ -16,6 +16,7 @@ from ..layout import WORD, Launch, Observer, Thread, Worker
 from ..llvm.builder import INT, LONG, Values
 from ..memory.accesses import GuardedAccess
 from ..values.context import Lowered
+from ..values.pointers import Allocation
 from .emitter import STRANDED
 from .resumable import ThreadEmitter
 from .undefined import severity
@@ -65,6 +66,10 @@ class ObservedEmitter(ThreadEmitter):
         return self.as_read(op, results)
 
     emit_store = emit_atomic = emit_load
+
+    def tell_of_block(self, op: Op, site: ir.Value, block: Allocation) -> None:
+        if "marks" in op.attributes:
+            self._notify(site, block.base, block.base, block.tag, block.size, LONG(0))
 
     def emit_fence(self, op: Op) -> None:
         """At the grid's barrier, a block only counts itself in: see `observed_grid.py`."""

@@ -11,5 +11,7 @@ gathers.py         the instruction sequences for lanes that lie anywhere
 lane_atomics.py    the atomics of a whole vector
 atomic_runs.py     several neighbouring additions made as one
 atomics.py         the instruction sequences for atomic updates
+heap_calls.py      `malloc` and `free`
+heap_bounds.py     the bounds of a block that may have been freed
 alignment.py       the test that an address is aligned as a GPU requires
 """

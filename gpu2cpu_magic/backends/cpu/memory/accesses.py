@@ -25,6 +25,7 @@ from ..values.pointers import Allocation, FatPointer, scaled, unscaled
 from ..values.private_copies import Word
 from ..values.storage import unit_of
 from .atomics import AtomicUpdater
+from .heap_bounds import for_guard
 
 KINDS: dict[str, SiteKind] = {"load": "read", "store": "write", "atomic": "atomic"}
 
@@ -49,7 +50,7 @@ class GuardedAccess:
         self.context, self.code, self.op = context, context.code, op
         address, storage = op.operands[0], context.storage
         target = target_of(address.type)
-        self.pointer, self.lanes = context.pointer(address), lane_count(address.type)
+        self.pointer, self.lanes = for_guard(context, op, context.pointer(address)), lane_count(address.type)
         self.mask = context.mask(op)
         self.writes = op.code != "load"
         self.width, self.alignment = target.size, unit_of(op) or 1
@@ -124,7 +125,10 @@ class GuardedAccess:
 
     def _in_lane(self, lane: ir.Value) -> Values:
         operands = [self.code.lane(operand, lane) for operand in self.operands]
-        return self.single(self.pointer.in_lane(self.code, lane), operands, lambda: lane)
+        pointer = self.pointer.in_lane(self.code, lane)
+        if self.pointer.allocation.differs_by_lane:
+            pointer = for_guard(self.context, self.op, pointer)
+        return self.single(pointer, operands, lambda: lane)
 
     def single(self, pointer: FatPointer, operands: Values, lane: Callable[[], ir.Value]) -> Values:
         """Guards and makes an access of one element. `lane` is asked for only on the slow path."""

@@ -7,6 +7,7 @@ It is written in a subset of Python, so that a launch needs neither a C compiler
     pool.py        the threads
     scheduler.py   which resumable thread runs next
     printing.py    device `printf`
+    heap.py        device `malloc` and `free`
     routines.py    the slow paths of guards, which are written in LLVM IR
     subset/        compiles that Python, and the observers too
 

@@ -66,6 +66,16 @@ def global_record(name: str, words: int) -> Intrinsic:
     return Intrinsic(write)
 
 
+def imported_record(name: str) -> Intrinsic:
+    """A function that gives a `global_record` of another module's, which must have been loaded."""
+
+    def write(code: CodeBuilder) -> View:
+        variable = code.module.globals.get(name) or ir.GlobalVariable(code.module, BYTE, name)
+        return View(variable, words_at.dtype)
+
+    return Intrinsic(write)
+
+
 @Intrinsic
 def on_stack(code: CodeBuilder, size: ir.Constant) -> ir.Value:
     """The address of a constant number of bytes, which last until the function returns."""

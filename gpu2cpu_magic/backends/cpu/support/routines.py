@@ -9,8 +9,23 @@ from collections.abc import Callable
 
 from llvmlite import ir
 
-from ..layout import MOST_FAULTS, MOST_LANES, WORD, Code, Culprit, Entry, Fault, Launch, Stop, Worker
-from ..llvm.builder import BIT, BYTES, INT, LONG, VOID, CodeBuilder, Values, define, lanes_in
+from ....ir.heap import HEADER_BYTES
+from ..layout import (
+    MOST_FAULTS,
+    MOST_LANES,
+    SMALLEST_SLOT,
+    WORD,
+    BlockTag,
+    Code,
+    Culprit,
+    Entry,
+    Fault,
+    Header,
+    Launch,
+    Stop,
+    Worker,
+)
+from ..llvm.builder import BIT, BYTES, INT, LONG, VOID, CodeBuilder, Side, Values, define, lanes_in, like
 from .records import the_launch
 
 FOUND = ir.LiteralStructType([LONG] * 3)
@@ -61,6 +76,36 @@ def find_allocation(code: CodeBuilder, address: ir.Value) -> list[ir.Value]:
     """Calls the routine `find`, and gives the base, the size and the tag."""
     found = code.call_named("gpu2cpu.find", FOUND, [address], "readnone nounwind")
     return [code.extract_value(found, position) for position in range(3)]
+
+
+def find_block(
+    code: CodeBuilder, launch: ir.Value, address: ir.Value, otherwise: Side | None = None
+) -> Values:
+    """The base, size and tag of the heap's block whose slot an address is in or just past: see `heap.py`.
+
+    For an address outside the heap, it gives what `otherwise` does, or else zeros.
+    """
+    start = code.read(launch, Launch.HEAP)
+    offset = code.sub(code.sub(address, LONG(1)), start)
+
+    def in_heap() -> Values:
+        size_class = code.lshr(offset, code.read(launch, Launch.HEAP_REGION_BITS))
+        slot = code.and_(offset, code.shl(LONG(-SMALLEST_SLOT), size_class))
+        base = code.add(code.add(start, slot), LONG(HEADER_BYTES))
+        return [base, *read_header(code, base)]
+
+    is_in_heap = code.below(offset, code.read(launch, Launch.HEAP_BYTES))
+    return code.either(is_in_heap, in_heap, otherwise or (lambda: [LONG(0)] * 3))
+
+
+def read_header(code: CodeBuilder, base: ir.Value) -> Values:
+    """The size and the tag of the block at this address. One that has been freed has no bytes."""
+    header = code.at(base, -HEADER_BYTES)
+    return [code.elementwise("smax", code.read(header, Header.SIZE), LONG(0)), code.read(header, Header.TAG)]
+
+
+def is_block(code: CodeBuilder, tag: ir.Value) -> ir.Value:
+    return code.icmp_signed(">=", tag, like(tag, BlockTag.IS_BLOCK.value))
 
 
 def _call(code: CodeBuilder, name: str, *arguments: ir.Value) -> ir.Value:
@@ -143,8 +188,12 @@ def find(code: CodeBuilder, launch: ir.Value, address: ir.Value) -> ir.Value:
     """The base, size and tag of the allocation that an address is in or just past, or else zeros.
 
     This is a binary search of a sorted table, like the object table of Jones and Kelly's bounds checker. All
-    the workers' scratch memory is laid out alike, so that has one table of its own, which is of offsets.
+    the workers' scratch memory is laid out alike, so that has one table of its own, which is of offsets. The
+    heap needs none.
     """
+    block = find_block(code, launch, address)
+    with code.if_then(code.nonzero(block[0])):
+        code.ret(_as_found(code, block))
     kernel, scratch_bytes = code.read(launch, Launch.CODE), code.read(launch, Launch.SCRATCH_BYTES)
     into_scratch = code.sub(address, code.read(launch, Launch.SCRATCH))
     is_scratch = code.below(into_scratch, code.mul(code.read(launch, Launch.WORKER_COUNT), scratch_bytes))
@@ -172,10 +221,14 @@ def find(code: CodeBuilder, launch: ir.Value, address: ir.Value) -> ir.Value:
     into_row = code.sub(key, start)
     (offset,) = code.either(code.nonzero(pitch), lambda: [code.urem(into_row, pitch)], lambda: [into_row])
     base = code.sub(address, offset)
+    return code.select(code.icmp_unsigned("<=", key, end), _as_found(code, [base, size, tag]), FOUND(None))
+
+
+def _as_found(code: CodeBuilder, parts: Values) -> ir.Value:
     found = FOUND(None)
-    for position, part in enumerate((base, size, tag)):
+    for position, part in enumerate(parts):
         found = code.insert_value(found, part, position)
-    return code.select(code.icmp_unsigned("<=", key, end), found, FOUND(None))
+    return found
 
 
 @_routine(LONG, *STRAY, LONG)
@@ -193,12 +246,13 @@ def stray(
     def whole_allocation() -> Values:
         """The allocation that a whole program's argument is in, or (if its size is 0) beside."""
         start, length, rights = find_allocation(code, code.select(code.nonzero(size), base, address))
-        is_inside = code.below(code.sub(address, start), length)
-        return [code.select(is_inside, *pair) for pair in ((start, base), (length, size), (rights, tag))]
+        is_better = code.or_(code.below(code.sub(address, start), length), is_block(code, rights))
+        return [code.select(is_better, *pair) for pair in ((start, base), (length, size), (rights, tag))]
 
     def as_given() -> Values:
         is_program = code.nonzero(code.read(launch, Launch.HIDDEN_BYTES))
-        return code.either(is_program, whole_allocation, lambda: access[:3])
+        may_be_partial = code.and_(is_program, code.not_(is_block(code, tag)))
+        return code.either(may_be_partial, whole_allocation, lambda: access[:3])
 
     # A pointer may have been outside its array when it was loaded, and have come back since.
     has_table = code.nonzero(code.read(launch, Launch.TABLE_LENGTH))

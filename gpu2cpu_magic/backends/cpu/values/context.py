@@ -20,7 +20,7 @@ from ..layout import CACHE_LINE, MOST_LANES, WORD, Culprit, Launch, SiteKind, Wo
 from ..llvm import arithmetic
 from ..llvm.builder import BYTE, BYTES, INT, LONG, VOID, CodeBuilder, Values, lanes_in, llvm_type, vector
 from ..llvm.masks import WideMasks
-from ..support.routines import find_allocation, published, readable
+from ..support.routines import find_allocation, find_block, published, readable
 from .pointers import NOWHERE, Allocation, FatPointer, Ramp, materialised
 from .storage import Storage, content_of
 
@@ -79,19 +79,23 @@ class Context:
         return published(self.code, self.launch, self.pointer(pointer).addresses(self.code, lanes))
 
     def look_up(self, addresses: ir.Value) -> FatPointer:
-        """The inverse of `address`: finds each address's allocation, in the launch's sorted table."""
+        """The inverse of `address`: finds each address's allocation."""
         code, lanes = self.code, lanes_in(addresses)
         addresses = readable(code, self.launch, addresses)
         if lanes:
             columns = [code.variable(addresses) for _ in range(3)]
             with code.for_range(INT(0), INT(lanes)) as lane:
-                found = find_allocation(code, code.lane(addresses, lane))
+                found = self._find(code.lane(addresses, lane))
                 for column, part in zip(columns, found, strict=True):
                     code.store(part, code.lane_pointer(column, lane))
             base, size, tag = map(code.load, columns)
         else:
-            base, size, tag = find_allocation(code, addresses)
+            base, size, tag = self._find(addresses)
         return FatPointer(Allocation(base, size, tag)).moved(code, code.sub(addresses, base))
+
+    def _find(self, address: ir.Value) -> Values:
+        """A block of the heap is found in line, as that takes fewer instructions than a call would."""
+        return find_block(self.code, self.launch, address, lambda: find_allocation(self.code, address))
 
     def mask(self, op: Op) -> ir.Value | None:
         """Which lanes take part in the operation, or None if all do."""

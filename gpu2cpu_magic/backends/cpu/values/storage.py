@@ -11,6 +11,7 @@ The margins let inactive lanes overhang a shared array, so that a tile's edge ne
 from dataclasses import dataclass
 from functools import cached_property
 
+from ....analysis.after_free import after_free
 from ....analysis.interleaving import Interleaving, canonical
 from ....analysis.not_nan import never_nan
 from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
@@ -19,7 +20,7 @@ from ....analysis.runs import marked_runs
 from ....analysis.short_loops import short_loops
 from ....diagnostics import CompileError, Diagnostic
 from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
-from ....ir.operations import waits_for_grid
+from ....ir.operations import HEAP_OPERATIONS, waits_for_grid
 from ....ir.types import Array, PerThread, Struct, Type, is_pointer, scalar_of, target_of
 from .. import layout
 from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space, round_up
@@ -67,7 +68,9 @@ class Storage:
         # The last group of lanes may overhang the block.
         self.slot_count = round_up(self.threads, layout.MOST_LANES) + layout.MOST_LANES
         is_resumable = any("resumable" in op.attributes for op in program.walk())
-        self.manifest = Manifest(needs_table=self.points_to.has_unknown, is_resumable=is_resumable)
+        uses_heap = any(op.code in HEAP_OPERATIONS for op in program.walk())
+        needs_table = self.points_to.has_unknown or uses_heap
+        self.manifest = Manifest(needs_table=needs_table, uses_heap=uses_heap, is_resumable=is_resumable)
         self.manifest.is_ordered = is_resumable or "safe_spins" in program.kernel.body.ops[-1].attributes
         self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))
@@ -77,6 +80,7 @@ class Storage:
         self._reserved: dict[Origin, Reserved] = {}
         self._escaped = set(map(canonical, self.points_to.escaped))
         self.interleaving = Interleaving(program, self.points_to).width_of
+        self.after_free = after_free(program)
         self.runs = marked_runs(program)
         self.never_nan = never_nan(program)
         self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL

@@ -13,6 +13,7 @@
     arithmetic.py      values that come of undefined arithmetic
     divergence.py      missed barriers, wrong masks, and loops that wait for ever
     local_memory.py    pointers to dead variables, or to another thread's
+    heap_blocks.py     races with a `free`
     extern_names.py    `extern __shared__` arrays that overlap
     footprint.py       the ranges of global memory that a launch touches
 

@@ -9,18 +9,28 @@ load. Each byte has a *validity*:
     SHADOWED    it holds a value that has a shadow value, which is kept in shadow memory
     EXPIRED     it was part of a local variable whose life has ended: see `local_memory.py`
 
-Shared and local memory have validities, and so has a program's device memory, where copies and memsets keep
-them up. Of any other memory we cannot tell, so it counts as written.
+Shared and local memory and the device heap have validities, and so has a program's device memory, where
+copies and memsets keep them up. Of any other memory we cannot tell, so it counts as written.
 """
 
 from ....backends.cpu.layout import Launch
 from ....backends.cpu.support.subset.language import compiled, octets_at, words_at
-from ..records import OFFSET_BITS, SITE_AND_RANK, TIME_SHIFT, UNWRITTEN_BIT, Kind, Mark, Problem
+from ..records import (
+    OFFSET_BITS,
+    SHADOWED,
+    SITE_AND_RANK,
+    TIME_SHIFT,
+    UNWRITTEN,
+    UNWRITTEN_BIT,
+    WRITTEN,
+    Kind,
+    Mark,
+    Problem,
+)
 from .arithmetic import is_poison, report_use
 from .shadow_memory import SHADOW_VALUES, get, page_of, put
 from .state import CheckerState, has, is_in_scratch, report, site_of
 
-UNWRITTEN, WRITTEN, SHADOWED, EXPIRED = range(4)
 UNSET = 1  # The shadow value of a variable that has not been given a value, until it is read.
 
 
@@ -29,6 +39,8 @@ def _validity_at(state: CheckerState, address: int) -> int:
     """Where the validity of this byte is kept, or 0. `heap.cpp` keeps a program's."""
     if is_in_scratch(state, address):
         return state.validity + address - state.scratch
+    if 0 <= address - state.heap < state.heap_bytes:
+        return state.heap_validity + address - state.heap
     launch = words_at(state.launch)
     hidden, size = launch[Launch.HIDDEN], launch[Launch.HIDDEN_BYTES]
     return address + 2 * size if 0 <= address - hidden - size < size else 0

@@ -3,19 +3,27 @@
 from ....backends.cpu.layout import Event, Launch, State
 from ....backends.cpu.support.subset.language import compiled, words_at
 from ...instrument.flat_launches import NextRow
-from ..records import Kind, Mark, Problem
+from ..records import EXPIRED, UNWRITTEN, Kind, Mark, Problem
 from .arithmetic import poison_shadow, report_use
-from .definedness import EXPIRED, UNSET, UNWRITTEN, pass_shadow_value, set_validity, unwritten_shadow
+from .definedness import UNSET, pass_shadow_value, set_validity, unwritten_shadow
 from .divergence import check_barrier, check_group
 from .extern_names import check_extern_names
 from .fences import pass_fence
 from .footprint import add_to_footprint, list_ranges
 from .happens_before import start_turn, synchronise_block
+from .heap_blocks import check_free, is_in_reused_slot
 from .local_memory import check_local
 from .races import check_access
-from .state import STATUS, epoch_for, has, is_in_scratch, report, site_of, state_at, thread, waiting_at
+from .state import STATUS, Site, epoch_for, has, is_in_scratch, report, site_of, state_at, thread, waiting_at
 
 __all__ = ["list_ranges", "on_event", "on_site"]
+
+
+@compiled
+def _note_allocation(site: Site, base: int, tag: int) -> None:
+    if site.base != base:
+        site.has_moved = site.base != 0
+        site.base, site.tag = base, tag
 
 
 @compiled
@@ -26,6 +34,7 @@ def on_site(
 
     For an access, `base` and `tag` are its allocation's, and `value` is the shadow value of what it stored.
     A note's operands come as `value` and `address`, but undefined arithmetic's as `address` and `base`.
+    For a block of the heap, `value` is its size.
     """
     state = state_at(observer)
     epoch = epoch_for(state, number, rank)
@@ -33,14 +42,13 @@ def on_site(
     if state.is_stopped:
         return 0
     if site.kind <= Kind.ATOMIC:  # A read, a write or an atomic.
-        if site.base != base:
-            site.has_moved = site.base != 0
-            site.base, site.tag = base, tag
+        _note_allocation(site, base, tag)
         if has_changed:
             state.idle_spins = 0
         offset = address - state.scratch
         if not is_in_scratch(state, address):
-            if state.keeps_footprint:
+            # Two streams that got the same slot, one after the other, have not raced.
+            if state.keeps_footprint and not is_in_reused_slot(tag):
                 add_to_footprint(state, epoch, address)
         elif state.shared_end <= offset < state.dynamic_start:
             if not check_local(state, epoch, address):
@@ -65,6 +73,11 @@ def on_site(
         set_validity(state, address, site.width, UNWRITTEN)
     elif site.kind == Kind.EXPIRED:
         set_validity(state, address, site.width, EXPIRED)
+    elif site.kind == Kind.ALLOCATE:
+        set_validity(state, address, value, UNWRITTEN)
+    elif site.kind == Kind.FREE:
+        _note_allocation(site, base, tag)
+        check_free(state, epoch, address, value)
     elif site.kind == Kind.FENCE:
         pass_fence(state, rank, has(site, Mark.BLOCK_ONLY))
     elif site.kind == Kind.RETURN:

@@ -6,8 +6,7 @@ all the threads' variables lie side by side, so a pointer to another's would wor
 
 from ....backends.cpu.support.subset.language import Viewer, compiled, octets_at
 from ....ir.nodes import MOST_THREADS
-from ..records import LOCAL_ARRAY, Kind, Mark, Problem
-from .definedness import EXPIRED
+from ..records import EXPIRED, LOCAL_ARRAY, Kind, Mark, Problem
 from .state import CheckerState, has, rank_of, report, site_of
 
 _array_at, ARRAY_BYTES = Viewer(LOCAL_ARRAY), LOCAL_ARRAY.itemsize

@@ -10,7 +10,7 @@ ticks only when threads synchronise. For each 4-byte word, shadow memory keeps a
                      LAST_WRITE       READS            ATOMICS
     4 bytes  ──────  | epoch |  | epoch | epoch |  | epoch | epoch |
 
-`check_access` is called after each access, and takes two steps. `_find_race` asks of each conflicting epoch
+`check_access` is called after each access, and takes two steps. `find_race` asks of each conflicting epoch
 in the history whether it happens before the new one. `_record` then puts the new epoch in the history.
 
 For example, take a block of two threads, and follow the word `s[1]`. Thread 0 runs first, as far as it can.
@@ -64,7 +64,7 @@ SPLIT = -1  # Stands in place of a word's last write.
 
 
 @compiled
-def _find_race(
+def find_race(
     state: CheckerState, page: Words, history: int, address: int, epoch: int, oldest: int, has_changed: bool
 ) -> tuple[int, int]:
     """Compares an access with one history. Gives the worst race, and the earlier epoch that it is with.
@@ -176,7 +176,7 @@ def check_access(state: CheckerState, epoch: int, address: int, has_changed: boo
             _split(state, page, at & ~3)
             is_split = True
         history = BYTE_HISTORY if is_split else WORD_HISTORY
-        race, earlier = _find_race(state, page, history, at, epoch, oldest, has_changed)
+        race, earlier = find_race(state, page, history, at, epoch, oldest, has_changed)
         _record(state, page, history, at, epoch, oldest, has_changed)
         if race > worst:
             worst, rival = race, earlier

@@ -30,6 +30,7 @@ BENIGN = (
 BLOCKLESS = "every block uses the same elements here; should the subscript depend on blockIdx?"
 ONLY_A_FLAG = "if the flag only saves work, so that seeing it late does no harm, declare it volatile"
 CLAIM = "another thread may come between the test and the write; use atomicMax, atomicMin or atomicCAS"
+FREE_LATER = "free it only when every thread is done with it: after __syncthreads(), or in a later launch"
 ATOMICS = {  # For each operation that an update may make.
     "add": "atomicAdd",
     "fma": "atomicAdd",
@@ -46,6 +47,8 @@ def fixes(race: Finding, sites: Sequence[Site], group: Sequence[Finding] = ()) -
     """The notes that suggest a fix, the main one first. `group` has all the races that it should prevent."""
     if race.problem == Problem.BENIGN:
         return [BENIGN]
+    if race.event.site.kind == "free":
+        return [FREE_LATER]
     if fix := _indexing_fix(race):
         return [fix]
     found, update = [_main_fix(race, sites, group)], update_in(race)

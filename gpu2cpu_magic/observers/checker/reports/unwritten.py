@@ -14,6 +14,7 @@ from .races import RACES
 HOW_TO_SET = {
     "global": "cudaMalloc does not clear memory; use cudaMemset or cudaMemcpy, whose sizes are in bytes",
     "shared": "shared memory starts as rubbish; write every element that is read, such as 0 past an edge",
+    "heap": "malloc and new do not clear memory; write every element that is read",
     "local": "give it a value where it is declared",
 }
 
@@ -41,6 +42,8 @@ def unwritten_reports(found: list[Finding], evidence: Evidence) -> Iterator[Diag
         access = read.access if read.array else replace(read.access, action="read", array=read.name)
         what = f"{read.verb} {read.element}" if read.array else f"reads {read.name}"
         message, fix = f"{read.who} {what}, which nothing has written", HOW_TO_SET[read.space or "local"]
+        if read.array and read.array.is_on_heap:
+            fix = HOW_TO_SET["heap"]
         if read.site.kind == "atomic" and read.space == "shared":
             fix = "shared memory starts as rubbish; set it to 0 and call __syncthreads() before the atomics"
         if "no_return" in read.site.marks:
