@@ -83,7 +83,7 @@ def main(names: list[str], folder: Path) -> int:
     for case in (case for case in cases() if case.name in names or not names):
         ours = partial(afresh, partial(module[case.name][case.grid, case.block], *case.args), case)
         twin = partial(afresh, twin_of(twins, case), case)
-        rows.append(compare(case, ours, {"OpenMP": (twin, result_of(twin, case))}))
+        rows.append(compare(case, ours, {"OpenMP": (twin, result_of(twin, case))}, runs=1))
     print_mean("geometric mean", rows)
     return 0 if all(is_right for _, is_right in rows) else 1
 
