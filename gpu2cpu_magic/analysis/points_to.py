@@ -31,7 +31,8 @@ Origin = Value | Variable | Constant | Unknown
 class PointsTo:
     """The origins of every pointer in a program.
 
-    `written` has those that it may write through, and `escaped` those that an unknown pointer may reach.
+    `written` has those that it may write through, and `exposed` those whose addresses it stores, returns or
+    takes as numbers. If it has any unknown pointer, these have `escaped`: that pointer may reach them.
     """
 
     def __init__(self, program: Program) -> None:
@@ -63,7 +64,8 @@ class PointsTo:
                 self._found[operand].add(origin)
                 pending += [(target, origin) for target in copies.get(operand, ())]
         self.written = {origin for pointer in written for origin in self.of(pointer)}
-        self.escaped = {origin for pointer in escaping if self.has_unknown for origin in self.of(pointer)}
+        self.exposed = {origin for pointer in escaping for origin in self.of(pointer)}
+        self.escaped = self.exposed if self.has_unknown else set()
 
     def of(self, pointer: Operand) -> set[Origin]:
         """The allocations that it may point into."""

@@ -47,14 +47,18 @@ def polls_of(loop: Op) -> list[Op]:
     """The operations by which another thread may decide when the loop ends."""
     inside = list(walk([loop]))
     is_fenced = any(op.code == "fence" for op in inside)
-    signals = {
-        op for op in inside if op.code in ("atomic", "call") or (op.code, op.detail) == ("load", "volatile")
-    }
+    signals = set(filter(_may_see_a_signal, inside))
     if not (signals or is_fenced):
         return []
     stored = {_root(op.operands[0]) for op in inside if op.code == "store"}
     signals |= {op for op in inside if op.code == "load" and (is_fenced or _may_be_among(op, stored))}
     return [value.op for value in deciding(loop) if value.op and value.op in signals]
+
+
+def _may_see_a_signal(op: Op) -> bool:
+    if op.code == "call":
+        return "by_lane" not in op.attributes
+    return op.code == "atomic" or (op.code, op.detail) == ("load", "volatile")
 
 
 def other_polls(attempt: Attempt) -> list[Op]:

@@ -146,7 +146,7 @@ OPERATIONS: dict[str, Row] = {
     ),
     "trap": Row(">", "stop the launch with `message`; `trap assert` is a failed assertion", Effect.OTHER),
     "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
-    # A call may do anything. Only resumable threads keep one, and they skip the passes that move accesses.
+    # A call may do anything, so a kernel that keeps one skips the passes that move accesses.
     "call": Row("*>*", "call the function that is named", Effect.OTHER),
     # Control. A region hands values to its operation with a closing `yield`.
     "parallel": Row("*>", "run the region for all `blocks`, or all `threads` of one (with a <= x < b)"),

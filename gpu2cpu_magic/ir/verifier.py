@@ -155,9 +155,10 @@ class _Verifier:
                 holds = holds and _agree(test.yielded, [Value(BOOL), *op.results])
             case "call":
                 callee = self.program.functions.get(op.detail)
-                returns = op.result.type if op.results else VOID
+                returns = one_lane(op.result.type) if op.results else VOID
+                arguments = [Value(one_lane(operand.type)) for operand in op.operands]
                 holds = bool(
-                    callee and callee.returns == returns and _agree(op.operands, callee.body.parameters)
+                    callee and callee.returns == returns and _agree(arguments, callee.body.parameters)
                 )
             case "parallel":
                 holds = [operand.type for operand in op.operands] in ([], [I64, I64])

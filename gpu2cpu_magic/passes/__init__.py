@@ -2,6 +2,7 @@
 
     normalise/        brings the front end's IR into SSA form, with no calls and no jumps
     scalar/           the classic optimisations of one thread's code
+    calls/            lets a kernel have lanes although it is recursive
     barriers/         turns the code between two barriers into a loop over the threads
     threads/          gives each of those loops less to do
     tiles/            arranges a thread's own work to fit the registers and the caches

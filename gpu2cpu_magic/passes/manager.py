@@ -5,7 +5,7 @@ place in the list where a pass may run, so a pass such as `simplify` has several
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -30,7 +30,7 @@ class Step:
     if_changed_by: Pass | None = None  # It runs only if that pass changed the IR when it last ran.
     only_if: Callable[[Program, Options], object] = lambda program, options: True
     arguments: Callable[[Program, Options], tuple[Any, ...]] = lambda program, options: ()
-    is_final: bool = False  # If it runs, no later step does.
+    then_only: Collection[Pass] | None = None  # If it changes the IR, no later passes run but these.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,10 +51,11 @@ def run_steps(
     pipeline: Sequence[Step | Repeat], program: Program, options: Options, listener: Listener | None = None
 ) -> None:
     changed_by: dict[Pass | None, bool] = {None: True}  # So a step that waits for no pass always may run.
+    allowed = {step.run for step in steps_in(pipeline) if step.run.__name__ not in options.disabled}
 
     def run(step: Step) -> bool:
         """Runs the step if it is due, and says whether the IR changed."""
-        is_due = step.run.__name__ not in options.disabled and changed_by.get(step.if_changed_by)
+        is_due = step.run in allowed and changed_by.get(step.if_changed_by)
         changed_by[step.run] = False
         if is_due and step.only_if(program, options):
             with blaming(step.run, program):
@@ -71,8 +72,8 @@ def run_steps(
                 changes = [run(step) for step in entry.steps]
                 if not any(changes) or entry.until(program):
                     break
-        elif run(entry) and entry.is_final:
-            return
+        elif run(entry) and entry.then_only is not None:
+            allowed.intersection_update(entry.then_only)
 
 
 class InternalError(Exception):

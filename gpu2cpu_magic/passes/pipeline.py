@@ -11,6 +11,9 @@ from .barriers.remove_barriers import remove_barriers
 from .barriers.resumable_threads import resumable_threads, why_resumable
 from .barriers.safe_spins import safe_spins
 from .barriers.split_barriers import split_barriers
+from .calls.copy_arguments import copy_arguments
+from .calls.inline_recursion import inline_recursion
+from .calls.lane_calls import lane_calls
 from .lanes.full_rounds import full_rounds
 from .lanes.guess_strides import guess_strides
 from .lanes.jam import jam
@@ -61,10 +64,15 @@ from .tiles.split_totals import split_totals
 from .tiles.unroll_outer import unroll_outer
 
 LONG_ENOUGH = 2000  # Operations. A kernel of this length is unrolled no further.
+CLEARS_RESULTS = True  # The checker does not, as it must see when a function has returned no value.
 
 
 def _is_long(program: Program) -> bool:
     return sum(1 for _ in program.walk()) > LONG_ENOUGH
+
+
+def _has_functions(program: Program, options: Options) -> bool:
+    return bool(program.functions)
 
 
 def _has_barriers(program: Program, options: Options) -> bool:
@@ -88,7 +96,11 @@ def _why_resumable(program: Program, options: Options) -> Remark | None:
     return why_resumable(program, _has_lanes(program, options)) or asked_for
 
 
-TO_SSA_FORM = [Step(lower_exits, required=True), Step(inline, required=True), Step(ssa, required=True)]
+TO_SSA_FORM = [
+    Step(lower_exits, required=True, arguments=lambda program, options: (CLEARS_RESULTS,)),
+    Step(inline, required=True),
+    Step(ssa, required=True),
+]
 
 # Splitting leaves a barrier that is inside a loop or an `if`. Interchange brings it one level further out.
 SPLIT_AT_EVERY_BARRIER = Repeat(
@@ -96,6 +108,17 @@ SPLIT_AT_EVERY_BARRIER = Repeat(
         Step(split_barriers, required=True, only_if=_has_barriers),
         Step(interchange, required=True, only_if=_has_barriers),
     ]
+)
+
+# The analyses of memory see only the kernel's own accesses. These passes need not know of a callee's.
+SAFE_WITH_CALLS = (
+    resumable_threads,
+    split_barriers,
+    interchange,
+    simplify,
+    choose_lanes,
+    vectorise,
+    combine_gathers,
 )
 
 PIPELINE: list[Step | Repeat] = [
@@ -106,6 +129,10 @@ PIPELINE: list[Step | Repeat] = [
     Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),
     # Optimise it as the code of one thread. Unrolling one loop may give the next a constant start.
     Step(simplify),
+    Step(inline_recursion, only_if=_has_functions),
+    Step(copy_arguments, only_if=_has_functions),
+    Step(ssa, required=True, only_if=_has_functions),
+    Step(simplify, only_if=_has_functions),
     Repeat(
         [
             Step(unroll),
@@ -123,6 +150,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(simplify, if_changed_by=even_loops),
     Step(hoist, if_changed_by=even_loops),
     Step(check_alignment, required=True, only_if=lambda program, _: any(doubtful_accesses(program))),
+    Step(lane_calls, only_if=_has_functions, then_only=SAFE_WITH_CALLS),
     Step(safe_spins),
     # What loops and masks cannot express runs as state machines, which no later pass understands.
     Step(
@@ -130,7 +158,7 @@ PIPELINE: list[Step | Repeat] = [
         required=True,
         only_if=_why_resumable,
         arguments=lambda program, options: (_why_resumable(program, options),),
-        is_final=True,
+        then_only=(),
     ),
     Step(swap_axes, only_if=_has_lanes),
     # Spare loads and stores, which may leave a barrier with nothing to order.

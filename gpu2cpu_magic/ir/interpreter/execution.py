@@ -319,6 +319,8 @@ class _Runner:
                 return (yield from self._until("break", self.region(op.regions[0])))
             case "label":
                 return (yield from self._until("goto" + op.attributes["name"], self.region(op.regions[0])))
+            case "call" if self.lanes:
+                return (yield from self._call_by_lane(op, operands))
             case "call":
                 return (yield from self._call(op, operands))
         if op.detail == "blocks":
@@ -362,6 +364,21 @@ class _Runner:
             self.values = callers
         return returned or [_zero(result.type) for result in op.results]
 
+    def _call_by_lane(self, op: Op, operands: list[Any]) -> Steps:
+        """Has each active lane make the call, as a thread by itself."""
+        returned = {}
+        for lane in self._active(op):
+            thread = _Runner(self.launch, self._as_thread(self.values[nodes.THREAD_RANK] + lane), 0)
+            returned[lane] = yield from thread._call(op, _in_lane(operands, lane))
+        nothing = [_zero(result.type) for result in op.results]
+        return list(zip(*(returned.get(lane, nothing) for lane in range(self.lanes)), strict=True))
+
+    def _as_thread(self, rank: int) -> dict[Any, Any]:
+        """The values so far, with the indices of this thread."""
+        width, height, _ = self.launch.block
+        place = (rank % width, rank // width % height, rank // (width * height), rank)
+        return self.values | dict(zip((*nodes.THREAD_INDEX, nodes.THREAD_RANK), place, strict=True))
+
     def _blocks(self, op: Op) -> None:
         shared = [variable for variable in self.launch.program.variables() if variable.space == "shared"]
         lanes, (width, height, depth) = op.attributes.get("lanes", 0), self.launch.grid
@@ -381,13 +398,11 @@ class _Runner:
 
     def _threads(self, op: Op, columns: range) -> None:
         """Runs a thread loop, for the threads whose `threadIdx.x` is in `columns`."""
-        width, height, _ = self.launch.block
+        width = self.launch.block[0]
         lanes = op.attributes.get("lanes", 0)
 
         def start(rank: int) -> Thread:
-            place = (rank % width, rank // width % height, rank // (width * height), rank)
-            values = self.values | dict(zip((*nodes.THREAD_INDEX, nodes.THREAD_RANK), place, strict=True))
-            runner = _Runner(self.launch, values, lanes or self.lanes)
+            runner = _Runner(self.launch, self._as_thread(rank), lanes or self.lanes)
             return runner._until("return", runner.region(op.regions[0]))
 
         direction = -1 if op.attributes.get("order") == "downward" else 1

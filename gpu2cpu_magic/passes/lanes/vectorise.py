@@ -12,9 +12,11 @@ these invariants:
 
 from collections.abc import Sequence
 from functools import cached_property, partial, reduce
+from itertools import groupby
 from math import prod
 from typing import Any
 
+from ...analysis.flow import used_in
 from ...analysis.lane_patterns import LanePatterns
 from ...analysis.points_to import PointsTo, size_of
 from ...analysis.ranges import Ranges
@@ -25,7 +27,7 @@ from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, zero
 from ...ir.operations import COMPARISONS, OPERATIONS, is_pure, waits_for_grid
 from ...ir.pointers import is_in_own_copies
-from ...ir.types import BOOL, U32, Lanes, Type, scalar_of, target_of, with_lanes
+from ...ir.types import BOOL, U32, Lanes, Type, is_pointer, scalar_of, target_of, with_lanes
 from ..planning.across_blocks import is_across_blocks, keep_in_own_arrays
 from ..planning.choose_lanes import derive_thread_index, first_span, grouping_of
 from ..planning.costs import MISPREDICTION
@@ -33,6 +35,9 @@ from ..planning.scattered import scattered_accesses
 from ..remarks import PassResult, Remark
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
+
+FAT_POINTER = 32  # Bytes, with its allocation's base, size and tag.
+MANY_BYTES = 56  # Of one thread's values.
 
 
 def vectorise(program: Program) -> PassResult:
@@ -67,6 +72,10 @@ def vectorise(program: Program) -> PassResult:
             result.changed = True
             result.remarks += _Vectoriser(program, loop, grouping, ranges).run()
     return swept(program, result)
+
+
+def _are_independent(ops: list[Op]) -> bool:
+    return used_in(ops).isdisjoint(op.result for op in ops)
 
 
 class _Vectoriser:
@@ -159,6 +168,54 @@ class _Vectoriser:
 
     def _sequence(self, ops: list[Op], mask: Operand | None) -> None:
         """Emits these operations for the lanes of the mask."""
+        for condition, neighbours in groupby(ops, self._varying_choice):
+            stretch = list(neighbours)
+            if condition and self._are_many([op.result for op in stretch]) and _are_independent(stretch):
+                self._as_branch(stretch, mask)
+            else:
+                self._statements(stretch, mask)
+
+    def _varying_choice(self, op: Op) -> Operand | None:
+        """The condition of a `select` on which the lanes may disagree."""
+        return op.operands[0] if op.code == "select" and self._is_varying(op.operands[0]) else None
+
+    def _are_many(self, values: list[Value]) -> bool:
+        """Whether blending these would cost more than a branch that is guessed wrongly."""
+        sizes = (FAT_POINTER if is_pointer(value.type) else value.type.size for value in values)
+        return sum(sizes) >= MANY_BYTES
+
+    def _as_branch(self, selects: list[Op], mask: Operand | None) -> None:
+        """Emits selects of one condition, inside an `if` that skips them when no lane's holds."""
+        self.builder.span = selects[0].span
+        chosen, others = ([op.operands[side] for op in selects] for side in (1, 2))
+        results = [op.result for op in selects]
+        self._update(selects[0].operands[0], Region().set([], chosen), others, results, mask)
+
+    def _update(
+        self,
+        condition: Operand,
+        branch: Region,
+        old: list[Operand],
+        results: list[Value],
+        mask: Operand | None,
+    ) -> None:
+        """Emits a branch whose other side only yields the `old` values. Its blends are skipped with it."""
+        chosen = self._widened(condition)
+        taking, span = self._both(mask, chosen), self.builder.span
+        kept = list(map(self._widened, old))
+        with self.builder.inside(Region()) as taken:
+            self._sequence(branch.statements, taking)
+            self.builder.span = span
+            blends = [
+                self.builder.value("select", self._lanes_of(result.type), chosen, self._widened(new), other)
+                for result, new, other in zip(results, branch.yielded, kept, strict=True)
+            ]
+        sides = [taken.set(taken.ops, blends), Region().set([], kept)]
+        anyone = self.builder.value("any", BOOL, taking)
+        defined = list(map(self._define, results))
+        self.builder.ops.append(Op("if", [anyone], defined, sides, attributes={"skips": 1}, span=span))
+
+    def _statements(self, ops: list[Op], mask: Operand | None) -> None:
         for op in ops:
             self.builder.span = op.span
             if op.code == "while":
@@ -298,6 +355,11 @@ class _Vectoriser:
 
     def _divergent_if(self, op: Op, mask: Operand | None) -> None:
         """Emits both sides, each under its own mask, and selects each lane's results from its own side."""
+        self.remarks.append(Remark("threads may diverge here, so the branches run under masks", op.span))
+        then, otherwise = op.regions
+        if not otherwise.statements and self._are_many(op.results):
+            self._update(op.operands[0], then, otherwise.yielded, op.results, mask)
+            return
         condition = self._widened(op.operands[0])
         opposite = self.builder.compute("not", condition)
         is_unpredictable = self._depends_on_data(op.operands[0])
@@ -311,7 +373,6 @@ class _Vectoriser:
                 sides.append(self._when_any(taking, region, op.results))
         for result, *choices in zip(op.results, *sides, strict=True):
             self.builder.ops.append(Op("select", [condition, *choices], [self._define(result)], span=op.span))
-        self.remarks.append(Remark("threads may diverge here, so the branches run under masks", op.span))
 
     def _loop(self, op: Op, mask: Operand | None) -> None:
         """Emits a loop. A divergent one also carries who is still in it, and what those who left gave."""

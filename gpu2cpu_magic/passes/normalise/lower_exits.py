@@ -16,6 +16,7 @@ from ...ir.nodes import (
     regions_within,
     substitute,
     walk,
+    zero,
 )
 from ...ir.operations import EXITS
 from ...ir.types import BOOL, VOID
@@ -24,7 +25,7 @@ from ..remarks import PassResult, Remark
 TARGETS = {"break": ("loop", "scope"), "continue": ("loop",), "return": ("function",)}
 
 
-def lower_exits(program: Program) -> PassResult:
+def lower_exits(program: Program, clears_results: bool = False) -> PassResult:
     """Turns `return`, `break`, `continue` and `goto` into flags (goto elimination).
 
     Threads that run together cannot jump away one by one. So an exit only clears a flag, and what it would
@@ -40,10 +41,25 @@ def lower_exits(program: Program) -> PassResult:
     exits = [op for op in program.walk() if op.code in EXITS and op.span and not op.span.source.is_library]
     endings = {function.body.ops[-1] for function in program.functions.values() if function.body.ops}
     for function in program.functions.values():
+        returns = sum(op.code == "return" for op in walk(function.body.ops))
         lower_exits_of(function, function.body)
+        if clears_results and returns > 1 and function.returns is not VOID:
+            _clear_result(function)
     lower_exits_of(program.kernel, program.block_body.ops[-1].regions[0])
     remarks = [Remark(f"`{op.code}` now clears a flag", op.span) for op in exits if op not in endings]
     return PassResult(changed, remarks)
+
+
+def _clear_result(function: Function) -> None:
+    """Gives the function's result a value from the start.
+
+    The flags hide that some `return` always sets it. Inlined in a loop, it would then seem to last from one
+    iteration to the next, and could not be uniform.
+    """
+    declaration, *rest = function.body.ops
+    start = Builder([declaration], function.span)
+    start.store(declaration.result, zero(function.returns))
+    function.body.ops = start.ops + rest
 
 
 def lower_exits_of(function: Function, body: Region) -> None:

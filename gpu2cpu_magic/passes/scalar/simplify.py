@@ -150,7 +150,7 @@ class _Simplifier:
 
         inside = [inner for region in op.regions for inner in region.statements]
         cost = sum(OPERATIONS[inner.code].cost for inner in inside)
-        if cost <= CHEAP_BRANCHES and all(map(is_pure, inside)):
+        if cost <= CHEAP_BRANCHES and all(map(is_pure, inside)) and "skips" not in op.attributes:
             self.changed |= bool(inside)
             for inner in inside:
                 self.visit(inner, ops)

@@ -1,9 +1,9 @@
 """The general way to run a block: each thread is a coroutine, which `support/scheduler.py` resumes.
 
-Thread loops cannot express recursion, a wait for a later thread, or `_sync` calls that are matched across
-branches. These threads can, but are several times slower. They are *stackless coroutines*, compiled to state
-machines as C++20's and Rust's are. To pause, a function returns; to resume, it is called again, and jumps to
-where it left off:
+Thread loops cannot express a barrier in a recursive function, a wait for a later thread, or `_sync` calls
+that are matched across branches. These threads can, but are several times slower. They are *stackless
+coroutines*, compiled to state machines as C++20's and Rust's are. To pause, a function returns; to resume, it
+is called again, and jumps to where it left off:
 
     x = a[t];              switch (frame.resume_at) {
     __syncthreads();       case 0:  frame.x = a[t];
@@ -99,7 +99,7 @@ def _locals_of(function: Function) -> list[Value]:
     return [op.result for op in walk(function.body.ops) if op.code == "local"]
 
 
-@dataclass
+@dataclass(eq=False)
 class Coroutine:
     """A function, and where its values and local variables are kept."""
 
@@ -111,32 +111,33 @@ class Coroutine:
     local_bytes: int
 
 
-class ResumableBlock(Context):
-    """Writes all the functions, and then the code that hands one block's threads to the scheduler."""
+class Coroutines(Context):
+    """Writes some functions as coroutines, and reserves the records and stacks of so many threads."""
 
-    def __init__(self, code: CodeBuilder, storage: Storage) -> None:
+    def __init__(self, code: CodeBuilder, storage: Storage, functions: list[Function], threads: int) -> None:
         super().__init__(code, storage)
+        self.thread_count = threads
         self.pausing = _pausing_operations(self.program)
-        self.coroutines = {function.name: self._plan(function) for function in self.program.all_functions}
-        *callees, self.kernel = self.coroutines.values()
+        self.coroutines = {function.name: self._plan(function) for function in functions}
+        callees = [self.coroutines[name] for name in self.program.functions]
+        kernels = [coroutine for coroutine in self.coroutines.values() if coroutine not in callees]
         frame = max((callee.frame_bytes for callee in callees), default=0)
         local = max((callee.local_bytes for callee in callees), default=0)
         self.deepest = min(DEEPEST_RECURSION, max(len(callees), MOST_STACK_BYTES // max(frame, local, 1)))
-        self.frame_pitch = self.kernel.frame_bytes + self.deepest * frame
+        self.frame_pitch = sum(kernel.frame_bytes for kernel in kernels) + self.deepest * frame
         self.local_pitch = self.deepest * local
         # Three tables in scratch memory, with a row for each thread.
-        self.threads = storage.reserve(storage.threads * Thread.WORDS * WORD)
-        self.frames = storage.reserve(storage.threads * self.frame_pitch)
-        self.locals = storage.reserve(storage.threads * self.local_pitch, storage.local_alignment)
+        self.threads = storage.reserve(threads * Thread.WORDS * WORD)
+        self.frames = storage.reserve(threads * self.frame_pitch)
+        self.locals = storage.reserve(threads * self.local_pitch, storage.local_alignment)
         self.off_stack: dict[Value, Reserved] = {}
-        for variable in _locals_of(self.program.kernel):
-            self.off_stack[variable] = storage.reserve_apart(variable, storage.threads)
+        for variable in (variable for kernel in kernels for variable in _locals_of(kernel.function)):
+            self.off_stack[variable] = storage.reserve_apart(variable, threads)
         for variable in (variable for callee in callees for variable in callee.offsets):
             if variable in storage.points_to.escaped:  # It has a copy for each depth of call.
-                self.off_stack[variable] = storage.reserve_apart(variable, self.deepest * storage.threads)
+                self.off_stack[variable] = storage.reserve_apart(variable, self.deepest * threads)
         for coroutine in self.coroutines.values():
             self.write_coroutine(coroutine)
-        self.resume = self._write_resume()
 
     def write_coroutine(self, coroutine: Coroutine) -> None:
         ThreadEmitter(self, coroutine).write()
@@ -158,11 +159,20 @@ class ResumableBlock(Context):
         local_bytes = round_up(offset, self.storage.local_alignment)
         return Coroutine(function, code, words, word * WORD, offsets, local_bytes)
 
-    def _of_thread(self, code: CodeBuilder, scratch: ir.Value, rank: ir.Value) -> list[ir.Value]:
+    def of_thread(self, code: CodeBuilder, scratch: ir.Value, rank: ir.Value) -> list[ir.Value]:
         """A thread's record, its first frame and its local memory."""
         starts = self.threads, self.frames, self.locals
         rows = zip(starts, (Thread.WORDS * WORD, self.frame_pitch, self.local_pitch), strict=True)
         return [code.at(scratch, code.add(LONG(start), code.mul(rank, LONG(pitch)))) for start, pitch in rows]
+
+
+class ResumableBlock(Coroutines):
+    """Writes all the functions, and then the code that hands one block's threads to the scheduler."""
+
+    def __init__(self, code: CodeBuilder, storage: Storage) -> None:
+        super().__init__(code, storage, storage.program.all_functions, storage.threads)
+        self.kernel = self.coroutines[self.program.kernel.name]
+        self.resume = self._write_resume()
 
     def _write_resume(self) -> ir.Function:
         """Writes what the scheduler calls to run some lanes of a warp, each to its next pause.
@@ -173,7 +183,7 @@ class ResumableBlock(Context):
         code.function.linkage = "internal"
         *records, first, lanes = code.function.args
         with code.for_each_lane(code.trunc(lanes, INT)) as lane:
-            thread, *memory = self._of_thread(code, records[2], code.add(first, code.zext(lane, LONG)))
+            thread, *memory = self.of_thread(code, records[2], code.add(first, code.zext(lane, LONG)))
             status = code.call(self.kernel.code.function, [*records, thread, *memory, INT(0)])
             with code.if_then(code.equal(status, INT(ResumeStatus.STOPPED.value)), likely=False):
                 code.ret(LONG(ResumeStatus.STOPPED.value))
@@ -196,7 +206,7 @@ class ResumableBlock(Context):
             code.for_range(LONG(0), width) as x,
         ):
             rank = code.add(code.mul(code.add(code.mul(z, height), y), width), x)
-            thread, frame, _ = self._of_thread(code, scratch, rank)
+            thread, frame, _ = self.of_thread(code, scratch, rank)
             for position, word in enumerate((x, y, z, rank)):
                 code.write(thread, Thread.INDEX + position, word)
             code.write(thread, Thread.STATE, LONG(State.BARRIER.value))
@@ -210,7 +220,7 @@ class ResumableBlock(Context):
         arguments = [*map(code.address, addresses), code.mul(code.mul(width, height), depth)]
         mismatched = code.call_address(code.read(self.launch, Launch.SCHEDULER), LONG, arguments)
         with code.if_then(code.icmp_signed(">=", mismatched, LONG(0)), likely=False):
-            self.fail(code.read(self._of_thread(code, scratch, mismatched)[0], Thread.SITE), mismatched)
+            self.fail(code.read(self.of_thread(code, scratch, mismatched)[0], Thread.SITE), mismatched)
 
 
 class ThreadEmitter(OpEmitter):
@@ -220,7 +230,7 @@ class ThreadEmitter(OpEmitter):
     and its depth of call.
     """
 
-    def __init__(self, block: ResumableBlock, coroutine: Coroutine) -> None:
+    def __init__(self, block: Coroutines, coroutine: Coroutine) -> None:
         super().__init__(coroutine.code, block.storage)
         self.block, self.coroutine = block, coroutine
         self.thread, self.frame, self.locals, self.depth = self.code.function.args[3:]
@@ -247,10 +257,11 @@ class ThreadEmitter(OpEmitter):
     def allocate_local(self, origin: Value) -> Allocation:
         code = self.code
         if copies := self.block.off_stack.get(origin):
-            number = code.read(self.thread, Thread.RANK)
-            if self.coroutine is not self.block.kernel:
+            threads = LONG(self.block.thread_count)
+            number = code.urem(code.read(self.thread, Thread.RANK), threads)
+            if self.coroutine.function is not self.program.kernel:
                 outer_calls = code.sub(code.zext(self.depth, LONG), LONG(1))
-                number = code.add(number, code.mul(outer_calls, LONG(self.storage.threads)))
+                number = code.add(number, code.mul(outer_calls, threads))
             base = code.at(self.scratch, code.add(LONG(copies.offset), code.mul(number, LONG(copies.pitch))))
         else:
             base = code.at(self.locals, self.coroutine.offsets[origin])

@@ -15,6 +15,7 @@ each thread. A slot of bool is a byte. The slots past the block's last thread ar
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 
 from llvmlite import ir
 
@@ -32,6 +33,7 @@ from ..values.context import Lowered
 from ..values.pointers import scaled
 from ..values.storage import Storage
 from .emitter import OpEmitter
+from .lane_calls import LaneCallees
 
 MOST_UNROLLED = 128  # Vector operations, in all the groups of a row.
 FLAGS = vector(BYTE, MOST_LANES)
@@ -130,6 +132,13 @@ class LoopEmitter(OpEmitter):
             return x
         last = self.code.and_(self.code.sub(end, INT(1)), INT(-step))
         return self.code.sub(last, self.code.sub(x, first))
+
+    def emit_call(self, op: Op) -> Lowered | None:
+        return self._callees.call_by_lane(self, op)
+
+    @cached_property
+    def _callees(self) -> LaneCallees:
+        return LaneCallees(self.code, self.storage)
 
     # Slots.
 

@@ -35,7 +35,7 @@ class Context:
     def __init__(self, code: CodeBuilder, storage: Storage) -> None:
         self.code, self.storage, self.program = code, storage, storage.program
         self.launch, self.worker, self.scratch = code.function.args[:3]
-        if not (storage.manifest.needs_table or storage.manifest.is_resumable):
+        if not (storage.manifest.needs_table or storage.has_coroutines):
             self.scratch.add_attribute("noalias")
         code.vectors = self.program.vectors
         self.block_lanes: int = self.program.kernel.body.ops[-1].attributes.get(
@@ -95,7 +95,21 @@ class Context:
 
     def _find(self, address: ir.Value) -> Values:
         """A block of the heap is found in line, as that takes fewer instructions than a call would."""
-        return find_block(self.code, self.launch, address, lambda: find_allocation(self.code, address))
+        return find_block(self.code, self.launch, address, lambda: self._in_table(address))
+
+    def _in_table(self, address: ir.Value) -> Values:
+        """Searches the table, unless the address is in what this place in the code found last.
+
+        That is an *inline cache*. It never goes stale, as no row changes during a launch.
+        """
+        code = self.code
+        with code.in_entry_block():
+            latest = [code.variable(LONG(0)) for _ in range(3)]
+        base, size, _ = map(code.load, latest)
+        with code.if_then(code.not_(code.below(code.sub(address, base), size)), likely=False):
+            for variable, part in zip(latest, find_allocation(code, address), strict=True):
+                code.store(part, variable)
+        return [code.load(variable) for variable in latest]
 
     def mask(self, op: Op) -> ir.Value | None:
         """Which lanes take part in the operation, or None if all do."""

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....analysis.after_free import after_free
+from ....analysis.calls import callee_operations, calls_in
 from ....analysis.interleaving import Interleaving, canonical
 from ....analysis.not_nan import never_nan
 from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
@@ -74,6 +75,10 @@ class Storage:
         self.manifest.is_ordered = is_resumable or "safe_spins" in program.kernel.body.ops[-1].attributes
         self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))
+        self.has_coroutines = is_resumable or bool(program.functions)
+        used_by_callees = (operand for op in callee_operations(program) for operand in op.operands)
+        passed = (operand for call in calls_in(program.kernel.body.ops) for operand in call.operands)
+        self._in_calls = set[Origin]().union(*map(self.points_to.of, (*used_by_callees, *passed)))
         self.words: dict[Origin, int] = {}  # Where each argument and variable is in the launch record.
         self.shared_offsets: dict[Variable, int] = {}
         self._tags: dict[Origin, int] = {}
@@ -224,7 +229,8 @@ class Storage:
         if len(real) != 1:
             return Unknown.ANYWHERE
         is_own = isinstance(real[0], Value) and real[0].op
-        return Unknown.ANYWHERE if is_own and (len(origins) > 1 or self.manifest.is_resumable) else real[0]
+        may_change_frames = self.manifest.is_resumable or real[0] in self._in_calls
+        return Unknown.ANYWHERE if is_own and (len(origins) > 1 or may_change_frames) else real[0]
 
     def is_private(self, pointer: Operand) -> bool:
         """Whether no other core can reach what it points to."""
