@@ -129,7 +129,12 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
     if width == usual < prod(program.block) and is_whole and "order" not in loop.attributes:
         if usual < LANES:
             found.append(Grouping(LANES, "rank"))
-        elif may_be_wide and any(op.code == "while" and not counter_of(op) for op in walk([loop])):
+        fills_wide_groups = usual == LANES or prod(program.block) % (2 * LANES) == 0
+        if (
+            may_be_wide
+            and fills_wide_groups
+            and any(op.code == "while" and not counter_of(op) for op in walk([loop]))
+        ):
             found.append(Grouping(2 * LANES, "rank"))  # `jam` hides the latency only of counted loops.
     if contains([loop], "while"):
         found += [Grouping(LANES // 2, "x"), NO_LANES] if usual == LANES else [NO_LANES]

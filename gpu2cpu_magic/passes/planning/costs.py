@@ -24,7 +24,7 @@ from ...ir import nodes
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, walk
 from ...ir.operations import COMPARISONS, OPERATIONS, POINTER_STEPS, accesses_memory, is_pure
-from ...ir.pointers import is_in_own_copies
+from ...ir.pointers import is_in_own_copies, root_of
 from ...ir.types import BOOL, is_pointer, scalar_of, target_of
 from ...ir.vectors import Vectors
 
@@ -39,8 +39,11 @@ FIRST_LEVEL, SECOND_LEVEL = 32 << 10, 512 << 10  # The bytes of those caches tha
 FROM_SECOND_LEVEL = 1.4  # How much slower code runs once its arrays outgrow the first-level cache.
 USUAL_ITERATIONS, TREE_ITERATIONS, MOST_ITERATIONS = 16, 6, 64  # Guesses at a loop's, and a cap on them.
 SEARCH_ITERATIONS = 4  # A guess for a loop that looks for something, as in a hash table.
+COLLECTION_ITERATIONS = 256  # A guess for a loop in which every thread visits the same objects.
 PER_HALVING = 0.1  # How much slower a row is to read, each time the share that a group takes of it is halved.
 HUGE, RARELY = 1e4, 1e-4  # An argument that takes a slow path, and the chance of one.
+LOOK_UP = 4  # To find the allocation of a pointer that is loaded from memory.
+CALL = 200  # A guess for one lane's call.
 SPARE_REGISTERS = 2  # For constants and addresses.
 
 
@@ -101,18 +104,27 @@ class Facts:
         """The share of the threads for which a condition holds. A test such as `i < n` nearly always does."""
         if both := defined_by(condition, "and"):
             return math.prod(map(self.chance, both.operands))
+        if (negation := defined_by(condition, "not")) and (either := defined_by(negation.operands[0], "or")):
+            return math.prod(1 - self.chance(reason) for reason in either.operands)
         test = defined_by(condition, *COMPARISONS)
         if not test or condition in self.data or not is_integer(test.operands[0]):
             return 0.5
+        if test.code in ("eq", "ne") and _is_member(test.operands[0]):
+            return 0.5  # It asks which of a few kinds an object is.
         (low, high), (least, most) = map(self.ranges.of, test.operands)
         count = high - low + 1
         if count > SMALL_INDEX:
-            return {"eq": 0.1, "ne": 0.9, "lt": 0.9, "le": 0.9}.get(test.code, 0.5)
+            return {"eq": 0.1, "ne": 0.9, "lt": 0.9, "le": 0.9, "ge": 0.1}.get(test.code, 0.5)
         if test.code in ("eq", "ne"):
             return 1 / count if test.code == "eq" else 1 - 1 / count
         limit = (max(least, low) + min(most, high + 1)) / 2 if least != most else least
         below = min(max((limit - low) / count, 0), 1)
         return below if test.code in ("lt", "le") else 1 - below
+
+    def walks_a_collection(self, loop: Op) -> bool:
+        """Whether it is like `for (i = 0; i < world->size; i++)`, with the same limit in every thread."""
+        test = defined_by(condition_of(loop), "lt", "ne")
+        return bool(test and test.result not in self.data and _is_member(test.operands[1]))
 
     def steps_by_one(self, pointer: Operand, counter: Operand | None) -> bool:
         """Whether the pointer moves on by one element, or one small struct, as the counter goes up by one."""
@@ -147,7 +159,9 @@ class Pricing:
             elif op.code == "parallel":
                 total += self.thread_loop(op)
             elif accesses_memory(op):
-                total += self._access(op, counter, anchors)
+                total += self._access(op, counter, anchors) + self._look_ups(op)
+            elif op.code == "call":
+                total += CALL * self.lanes
             else:
                 total += self._arithmetic(op)
         return total
@@ -206,6 +220,10 @@ class Pricing:
         is_far = is_store and self.along == "blocks" and distances is None and not is_in_own_copies(pointer)
         return cycles * (FAR_APART if is_far else 1)
 
+    def _look_ups(self, access: Op) -> float:
+        pointers = (result for result in access.results if is_pointer(result.type))
+        return sum(LOOK_UP * (self.lanes if self._registers(pointer) else 1) for pointer in pointers)
+
     def _table_of(self, pointer: Operand) -> range | None:
         return table_of(
             pointer, self.facts.ranges, self.vectors, lambda part: not self.uniformity.is_uniform(part)
@@ -245,6 +263,8 @@ class Pricing:
         issue += max(carried + SPARE_REGISTERS - self.vectors.registers, 0) * STORE
         iteration = max(issue, self.latency(op)) * (self._for_gaps(counter) if counter else 1)
 
+        if self.facts.walks_a_collection(op):
+            return COLLECTION_ITERATIONS * iteration
         if condition_of(op) not in self.facts.data or (counter and _fixed_length(counter)):
             return iterations_of(op, self.facts.ranges) * iteration
         iterations = iterations_of(op, self.facts.ranges) if counter else SEARCH_ITERATIONS
@@ -298,8 +318,16 @@ class Pricing:
         return max(most + SPARE_REGISTERS - self.vectors.registers, 0) * (STORE + LOAD)
 
 
+def _is_member(operand: Operand) -> bool:
+    """Whether it is loaded from an object that is reached through a pointer in memory."""
+    load = defined_by(operand, "load")
+    return bool(load and defined_by(root_of(load.operands[0]), "load"))
+
+
 def _is_slow_path(branch: Op) -> bool:
-    """Whether it calls C's library only for a huge argument, as `sinf` does for the sine of a billion."""
+    """Whether it recurses, or calls C's library only for a huge argument, as `sinf` does for a billion."""
+    if any(op.code == "call" for op in branch.regions[0].ops):
+        return True
     test = defined_by(branch.operands[0], "gt")
     is_for_huge = test and isinstance(test.operands[1], Constant) and test.operands[1].value >= HUGE
     return bool(is_for_huge) and contains(branch.regions[0].ops, "libm")
