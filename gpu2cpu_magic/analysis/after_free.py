@@ -11,11 +11,11 @@ from .flow import contains
 
 
 def after_free(program: Program) -> set[Op]:
-    """Those that follow a `free`, or share a loop with one. Resumable threads may run in any order."""
+    """Those that follow a `free`, or share a loop with one. Calls and resumable threads have no order."""
     ops = list(program.walk())
     if not any(op.code == "free" for op in ops):
         return set()
-    if any("resumable" in op.attributes for op in ops):
+    if program.functions or any("resumable" in op.attributes for op in ops):
         return set(ops)
     first = next(at for at, op in enumerate(ops) if op.code in ("free", "while") and contains([op], "free"))
     return set(ops[first:])

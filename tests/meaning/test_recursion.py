@@ -134,3 +134,12 @@ def test_a_callee_that_waits_for_a_later_thread_keeps_resumable_threads():
     assert "resumable" in kernel.passes(64)[-1].ir
     kernel[1, 64](out := np.zeros(1, np.int32))
     assert out[0] == 1
+
+
+def test_a_callee_cannot_write_a_block_that_the_kernel_has_freed(engine):
+    source = kernel_of(
+        "__device__ int f(int *p, int n) { return n ? f(p, n - 1) : *p = 1; }",
+        "int *p = (int *)malloc(4); free(p); out[t] = f(p, 3);",
+    )
+    with pytest.raises(KernelError, match="freed"):
+        on_engine(source, engine)[1, 6](np.zeros(6, np.int32))
