@@ -27,7 +27,8 @@ from .semantics.file_scope import File, FileScope
 from .semantics.routines import Routine
 from .semantics.scopes import Compilation, Functions, Object
 from .semantics.templates import instantiation
-from .semantics.templates.deduction import Deducer
+from .skimming.closures import Closure, with_closures
+from .skimming.kernel_names import KernelName, overloads_among, parameters_of
 from .syntax.names import any_name, read_name, word_in
 from .syntax.outline import Declaration, Outline
 from .syntax.parser import parse_head
@@ -62,11 +63,13 @@ def load(
         preprocessor = Preprocessor(library.macros(), include_dirs, headers)
         preamble = preamble_of(defines, forced_includes)
         try:
-            outline = Outline(preprocessor.run(preamble) + preprocessor.run(source))
+            tokens = preprocessor.run(preamble) + preprocessor.run(source)
+            outline, closures = with_closures(tokens, Outline(tokens))
             compilation = Compilation(fuse_multiply_add, preprocessor.warnings)
             compilation.is_program = _has_main(outline) if is_in_program is None else is_in_program
             compilation.relaxes_constexpr = relaxes_constexpr
             unit = Unit(source, outline, compilation)
+            unit.closures = closures
             unit._files, unit._inclusions = [preamble, source], preprocessor.inclusions
         except CompileError as error:
             # A missing header is the likelier cause of whatever went wrong after it.
@@ -102,6 +105,7 @@ class Unit:
     def __init__(self, source: Source, outline: Outline, compilation: Compilation) -> None:
         self.source, self.outline = source, outline
         self._files, self._inclusions = [source], list[Inclusion]()
+        self.closures: list[Closure] = []  # Of the extended lambdas in its host code.
         self.warnings: list[Diagnostic] = compilation.warnings
         self._scope = scope_of(outline, compilation)
         self._programs: dict[str, Program] = {}
@@ -117,7 +121,10 @@ class Unit:
             elif _defines_device_variables(declaration):
                 variables |= dict.fromkeys(declaration.qualified(token.value) for token in declaration.values)
         self.template_names = list(filter(self._is_template, self._kernels))
-        self.kernel_names = list(filter(self._has_plain_definition, self._kernels))
+        defined = filter(self._has_plain_definition, self._kernels)
+        self.kernel_names = [
+            name + parameters for name in defined for parameters in self.overloads(name) or [""]
+        ]
         self.variable_names = list(variables)
         self.managed_names = list(filter(outline.is_managed, variables))
         self.has_main = _has_main(outline)
@@ -135,6 +142,22 @@ class Unit:
         """Whether it has a body, inside its namespace or outside, that is no template's."""
         declarations = self._kernels[kernel] + self.outline.by_name.get(f"::{word_in(kernel)}", [])
         return any(declaration.body and not declaration.templates for declaration in declarations)
+
+    def overloads(self, kernel: str, of_templates: bool = False) -> dict[str, Declaration]:
+        """The definitions of an overloaded kernel, by their parameters. It is empty if there is only one.
+
+        A prototype stands for a definition that is outside its namespace.
+        """
+        has_prototypes = f"::{word_in(kernel)}" in self.outline.by_name
+        defined = [found for found in self._kernels[kernel] if found.body or has_prototypes]
+        if of_templates:
+            return overloads_among(found for found in defined if any(found.templates))
+        return overloads_among(found for found in defined if not found.templates)
+
+    def _declarations(self, name: KernelName) -> list[Declaration]:
+        """The declarations that a kernel's name may mean."""
+        declarations = self._kernels[name.stem]
+        return [found for found in declarations if name.parameters in ("", parameters_of(found))]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts again from the outline, as its scopes are tied to this process's library."""
@@ -166,21 +189,23 @@ class Unit:
     def program(self, name: str) -> Program:
         """A kernel and all that it calls. Programs share functions, so copy one before changing it.
 
-        A template's instance is named as in C++: `reduce<float, 256>`.
+        A template's instance is named as in C++: `reduce<float, 256>`. An overload's name ends with its
+        parameters: `scale(float *, int)`.
         """
         self._forget_what_is_outdated()
         if name not in self._programs:
             with room_to_recurse(self.declaration(name).name.span):
-                found = self._instances(name) if "<" in name else self._overloads(name)
+                parts = KernelName.of(name)
+                found = self._instances(parts) if parts.arguments else self._overloads(parts)
                 if len(found) > 1:
-                    unsupported("overloaded kernels", found[1].span)
+                    unsupported("overloads that their names and parameters do not tell apart", found[1].span)
                 self._programs[name] = functions.program_of(found[0])
         return self._programs[name]
 
     def program_or_stand_in(self, name: str) -> Program:
         """As `program`, but a kernel that needs a feature which we lack is an error only at its launch."""
         try:
-            return self.add_instance(name) if "<" in name else self.program(name)
+            return self.add_instance(name) if KernelName.of(name).arguments else self.program(name)
         except CompileError as error:
             self._list_kernel(name)
             return stand_in(name, error)
@@ -208,35 +233,25 @@ class Unit:
         self._list_kernel(name)
         return program
 
-    def template(
-        self, name: str, line: int
-    ) -> tuple[list[instantiation.TemplateParameter], list[str | None]]:
-        """The parameters of the kernel template nearest that line, and the names of its function's."""
-        defined = [kernel for kernel in self._kernels[name] if kernel.body and any(kernel.templates)]
-        found = min(defined, key=lambda kernel: abs(kernel.name.span.line - line))
-        parameters = instantiation.parameters_of(found.templates[-1])
-        with room_to_recurse(self.source):
-            (head,) = parse_head(found, Deducer(parameters, self._scope.at(found)).scope)
-        return parameters, [node.name for node in signatures.parameters_of(head)]
-
     def declaration(self, kernel: str) -> Declaration:
-        return self._kernels[kernel.partition("<")[0].strip()][0]
+        return self._kernels[KernelName.of(kernel).stem][0]
 
-    def _overloads(self, name: str) -> list[Routine]:
+    def _overloads(self, name: KernelName) -> list[Routine]:
         """The kernels of this name that are no templates: those with bodies, if any has one."""
-        word, plain = word_in(name), [kernel for kernel in self._kernels[name] if not kernel.templates]
+        word, plain = name.word, [kernel for kernel in self._declarations(name) if not kernel.templates]
         found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
         return [routine for routine in found if routine.definitions] or list(found)
 
-    def _instances(self, text: str) -> list[Routine]:
+    def _instances(self, whole: KernelName) -> list[Routine]:
         """The instance of each kernel template that accepts the arguments in `reduce<float, 256>`."""
+        text = whole.stem + whole.arguments
         name, span = self._name(text), self.declaration(text).name.span
         found = self._scope.find(name)
         if not isinstance(found, Functions) or found.arguments is None:
             fail("syntax", f"`{text}` is not an instance of a template, such as `f<float, 256>`", span)
         given = [instantiation.argument_from(tokens, self._scope) for tokens in found.arguments]
         routines, errors = dict[Routine, None](), []
-        for kernel in self._kernels[text.partition("<")[0].strip()]:
+        for kernel in self._declarations(whole):
             try:
                 if kernel.templates and not kernel.is_explicit_specialisation:
                     instance = overloads.instance_for(kernel, found.name, found.homes[0], given, [], span)

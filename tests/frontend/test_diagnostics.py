@@ -109,7 +109,6 @@ MISTAKES = {
         ('static_assert(«sizeof(int) == 8», "wide");', "static assertion failed: wide"),
         (kernel("float &r = «1.0f»;"), "cannot refer to a value"),
         (kernel("float &r = «n»;"), "cannot refer to a `int`"),
-        ("__global__ void «k»(int &n) {}", "cannot be a reference"),
         (kernel("«f(n, 1.0f)»;", "template <class T> __device__ void f(T, T) {}"), "both `int` and `float`"),
         (kernel("«f()»;", "template <int N> __device__ void f() {}"), "nothing says what the template's `N`"),
         (kernel("«V<3>» v;", "template <class T> struct V { T t; };"), "must be a type, not `3`"),

@@ -34,9 +34,6 @@ def program_of(kernel: Routine) -> Program:
     if not kernel.returns or not c.is_void(kernel.returns):
         note = "a kernel gives its results by writing through a pointer"
         fail("type", "a `__global__` function must return `void`", kernel.span, note)
-    if any(isinstance(type, c.ReferenceTo) for type in kernel.parameters):
-        note = "it would usually refer to the host's memory; pass the value, or a pointer to the device's"
-        fail("type", "a kernel's parameter cannot be a reference", kernel.span, note)
     function = lower(kernel, kernel.span)
     kernel.home.compilation.kernels.append(kernel)
     program = Program(function, reached_from(kernel.callees), most_threads=_most_threads(kernel))
@@ -214,7 +211,7 @@ def signature_of(routine: Routine, definition: Redeclaration) -> tuple[Parameter
     nodes = signatures.parameters_of(definition.node)
     parameters = []
     for position, (node, type) in enumerate(zip(nodes, routine.parameters, strict=True)):
-        target = type.target if isinstance(type, c.PointerTo) else type
+        target = type.target if isinstance(type, c.PointerTo | c.ReferenceTo) else type
         if record := c.record_within(target):
             with suppress(CompileError):  # Arguments are checked against its layout, if it has one.
                 record.complete()
