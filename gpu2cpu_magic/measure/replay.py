@@ -47,6 +47,7 @@ class Invocation:
 
     @classmethod
     def of(cls, launch: Launch, arguments: Sequence[Any]) -> Invocation:
+        launch = launch.chosen_by(arguments)
         plan, bound = launch.bind(arguments)
         return cls(launch.kernel, plan.shape, bound)
 

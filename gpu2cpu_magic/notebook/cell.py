@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 
 from ..diagnostics import CompileError
 from ..frontend import Unit
-from ..frontend.syntax.names import word_in
+from ..frontend.skimming.kernel_names import KernelName
 from ..frontend.text.tokens import tokenise
 from ..observers.checker.kernels import module_of
 from ..passes.options import Options
@@ -80,8 +80,10 @@ def run_files(
     # A program's kernels are defined only for %cuda_passes, so they hide none of the user's variables.
     taken = {name for name, value in shell.user_ns.items() if is_program and not isinstance(value, Kernel)}
     for kernel in reversed(kernels):  # So that a program's first instance of a template stands for it.
-        if word_in(kernel.name) not in taken:
-            shell.push({word_in(kernel.name): kernel})
+        name = KernelName.of(kernel.name)
+        if name.word not in taken:
+            owner = next(module for module in modules if kernel in kernels_of(module).values())
+            shell.push({name.word: kernel if name.arguments else owner[name.stem]})
     shell.push({function.name: function for function in functions})
     if flags.name:
         shell.push({flags.name: modules[0]})
@@ -142,7 +144,7 @@ def _advise(flags: Namespace, unit: Unit, kernels: list[Kernel]) -> None:
         note(f'to launch a template, give the cell --name m, and write m["{unit.template_names[0]}<...>"]')
     if not (unit.export_names or flags.name) and _has_launch(unit):
         note('this cell has no `main`; for Python to call a host function, write `extern "C"` before it')
-    launch = f"{kernels[0].name if kernels else 'kernel'}[grid, block](...)"
+    launch = f"{KernelName.of(kernels[0].name).stem if kernels else 'kernel'}[grid, block](...)"
     for flag in "bench", "profile":
         if getattr(flags, flag):
             advice = f"in a new cell, run %cuda_{flag} {launch}"
@@ -151,7 +153,7 @@ def _advise(flags: Namespace, unit: Unit, kernels: list[Kernel]) -> None:
 
 def _check_against_kernels(flags: Namespace, kernels: list[Kernel]) -> None:
     for kernel in kernels:
-        if kernel.name == flags.name:
+        if KernelName.of(kernel.name).stem == flags.name:
             raise UsageError(f"--name {flags.name} would hide the kernel of that name; choose another")
         if flags.block:
             try:

@@ -277,6 +277,10 @@ class Launch:
 
     # ---- For the package
 
+    def chosen_by(self, arguments: Sequence[Any]) -> Launch:
+        """The launch that these arguments would run. It is another only if the kernel is overloaded."""
+        return self
+
     def run(self, arguments: Sequence[Any]) -> Outcome:
         """Runs the kernel, and leaves it to the caller to report what it printed and what went wrong."""
         plan, bound = self.bind(arguments)

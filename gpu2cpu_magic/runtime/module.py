@@ -6,12 +6,14 @@ from typing import Any
 
 from ..backends.forms import FORMS
 from ..diagnostics import CompileError, KernelWarning
+from ..frontend.skimming.kernel_names import KernelName
 from ..frontend.unit import Unit, stand_in
 from ..ir.nodes import Variable
 from ..passes.options import Options
-from ..wording import suggestion
+from ..wording import listed, suggestion
 from .kernel import Kernel
 from .numba_target import NumbaOptions, translated
+from .overloads import OverloadedKernel
 from .shapes import check_static_shared
 from .symbols import Symbols
 
@@ -20,6 +22,7 @@ class Module:
     """The kernels and variables of some CUDA source.
 
     Each kernel is an attribute, and also `module["name"]`. `symbols` has the variables.
+    One of several overloads is `module["name(float *, int)"]`.
     """
 
     _is_unpickled = False  # Its unit then knows nothing yet of its kernels and its variables.
@@ -32,6 +35,7 @@ class Module:
         variables = {name: self._variable(name) for name in unit.variable_names}
         self.symbols = Symbols({name: variable for name, variable in variables.items() if variable})
         self._kernels = {name: self._kernel_or_stand_in(name) for name in list(unit.kernel_names)}
+        self._overloaded = _overloaded_among(self._kernels)
         refusals = [kernel.program.obstacle for kernel in self._kernels.values()]
         if refusals and refusals[0] and all(refusals) and not (unit.template_names or unit.has_main):
             raise CompileError(refusals[0])  # There is nothing else to launch.
@@ -40,7 +44,8 @@ class Module:
         return self._unit.variable(name)
 
     def _kernel(self, name: str) -> Kernel:
-        program = self._unit.add_instance(name) if "<" in name else self._unit.program(name)
+        is_instance = KernelName.of(name).arguments
+        program = self._unit.add_instance(name) if is_instance else self._unit.program(name)
         check_static_shared(program)
         if isinstance(self._options, NumbaOptions) and not program.obstacle:
             translated(
@@ -85,12 +90,12 @@ class Module:
         return f"<module with {', '.join(names) or 'no kernels'}>"
 
     def __dir__(self) -> Iterable[str]:
-        return ["source", "symbols", *self._kernels]
+        return ["source", "symbols", *self._kernels, *self._overloaded]
 
     def __getitem__(self, name: str) -> Kernel:
         if kernel := self._find(str(name)):
             return kernel
-        raise KeyError(self._no_such_kernel(name))
+        raise KeyError(self._no_such_kernel(str(name)))
 
     def __getattr__(self, name: str) -> Kernel:
         if name == "_kernels":  # It is being unpickled, and is still empty.
@@ -101,16 +106,39 @@ class Module:
 
     def _find(self, name: str) -> Kernel | None:
         """The kernel of that name. A namespace may be left out, if only one kernel then fits."""
-        word, bracket, arguments = name.partition("<")
-        word = word.strip()
-        known = dict.fromkeys(self._unit.template_names if bracket else self._kernels)
+        if kernel := self._kernels.get(name) or self._overloaded.get(name):
+            return kernel
+        word, arguments, parameters = KernelName.of(name)
+        plain = (stem for stem, given, _ in map(KernelName.of, self._kernels) if not given)
+        known = dict.fromkeys(self._unit.template_names if arguments else plain)
         matches = [word] if word in known else [full for full in known if full.endswith(f"::{word}")]
         if len(matches) != 1:
             return None
-        whole = matches[0] + bracket + arguments
-        if whole not in self._kernels:
-            self._instantiate(whole)
-        return self._kernels[whole]
+        if arguments:
+            return self._instance(KernelName(matches[0], arguments, parameters))
+        return self._kernels.get(matches[0] + parameters) or self._overloaded.get(matches[0] + parameters)
+
+    def _instance(self, name: KernelName) -> Kernel | None:
+        """An instance of a template. Several that take the same arguments are overloads."""
+        overloads = self._unit.overloads(name.stem, of_templates=True)
+        if name.parameters and name.parameters not in overloads:
+            return None
+        candidates = [name.parameters] if name.parameters or not overloads else list(overloads)
+        instances, errors = [], []
+        for whole in (name.stem + name.arguments + parameters for parameters in candidates):
+            try:
+                if whole not in self._kernels:
+                    self._instantiate(whole)
+                instances.append(self._kernels[whole])
+            except CompileError as error:
+                if error.diagnostics[0].kind == "unsupported":  # It does not rule that template out.
+                    raise
+                errors.append(error)
+        if not instances:
+            raise errors[0]
+        if len(instances) == 1:
+            return instances[0]
+        return self._overloaded.setdefault(str(name), OverloadedKernel(str(name), instances))
 
     def _instantiate(self, name: str) -> None:
         """Adds an instance of a template, such as `sum<float, 256>`."""
@@ -122,12 +150,25 @@ class Module:
             if not kernel.obstacle:
                 kernel.update(self._unit.program(kernel.name))
         for warning in self._unit.take_warnings():
-            warnings.warn(str(warning), KernelWarning, stacklevel=4)
+            warnings.warn(str(warning), KernelWarning, stacklevel=5)
 
     def _no_such_kernel(self, name: str) -> str:
         if any(f"::{template}".endswith(f"::{name}") for template in self._unit.template_names):
             return f'{name} is a template; give its arguments, as in module["{name}<float, 256>"]'
+        if overloaded := self._overloaded.get(KernelName.of(name).stem):
+            names = listed([kernel.name for kernel in overloaded.as_kernels()])
+            return f"this module has no kernel called {name}; the overloads are {names}"
         return f"this module has no kernel called {name}; {suggestion(str(name), self._kernels, 0.6)}"
+
+
+def _overloaded_among(kernels: dict[str, Kernel]) -> dict[str, OverloadedKernel]:
+    """The kernels that are no templates and that share a name, under that name."""
+    groups: dict[str, list[Kernel]] = {}
+    for name, kernel in kernels.items():
+        stem, arguments, parameters = KernelName.of(name)
+        if parameters and not arguments:
+            groups.setdefault(stem, []).append(kernel)
+    return {stem: OverloadedKernel(stem, overloads) for stem, overloads in groups.items()}
 
 
 def kernels_of(module: Module) -> dict[str, Kernel]:

@@ -182,3 +182,21 @@ def test_set_defaults_may_be_imported_from_nvcc4jupyter(run, monkeypatch):
 def test_nvcc4jupyters_first_magics_name_their_successors(shell, magic, line):
     with pytest.raises(UsageError, match=r"%%cuda_group_save .* %cuda_group_run"):
         shell.run_cell_magic(magic, line, "# anything")
+
+
+def test_overloads_are_one_variable_and_a_lambda_is_profiled(run):
+    overloads = "__global__ void put(int *x) { *x = 1; }\n__global__ void put(float *x) { *x = 2; }"
+    assert "put(int *), put(float *): ready" in run(f"%%cuda2cpu\n{overloads}").stdout
+    assert run("x = np.zeros(1, np.float32); put[1, 1](x); x[0]").result == 2
+    run("%cuda_passes put\n%cuda_profile put[1, 1](x)")
+    ran = run(f"""%%cuda2cpu --profile\n{overloads}
+    template <class F> __global__ void each(F f) {{ f(); }}
+    int main() {{
+        int *x;
+        cudaMalloc(&x, 4);
+        put<<<1, 1>>>(x);
+        each<<<1, 1>>>([=] __device__ {{ *x += 1; }});
+        cudaFree(x);
+    }}""")
+    shown = "".join(display["text/plain"] for display in ran.displays)
+    assert "put(int *)[1, 1]" in shown and "each<lambda_9_" in shown

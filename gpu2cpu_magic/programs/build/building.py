@@ -19,6 +19,7 @@ from .. import executable
 from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable, ObjectFile
 from ..places import source_named, span_on_line
 from . import headers, toolchain
+from .closures import Closures
 from .host_messages import compiler_messages, linker_messages
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
@@ -32,6 +33,7 @@ LINKABLE = (".o", ".obj", ".a", ".so", ".dylib")
 MAY_NAME_LIBRARY = re.compile(r"-l(?!(m|dl|rt|pthread|gomp|stdc\+\+)$)|-Wl,|-Xlinker|.*\.(o|a|so|dylib)$")
 
 NVCC_MACROS = ["-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"]
+EXTENDED_LAMBDAS = "__CUDACC_EXTENDED_LAMBDA__"  # We need no flag for them, so this is always defined.
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
 FORGIVING = ["-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-ffp-contract=off"]
 QUIET = ["attributes", "unused-result", "write-strings", "narrowing", "unknown-pragmas"]  # Warnings.
@@ -92,7 +94,7 @@ def read_device_code(file: Input, settings: Settings, is_in_program: bool | None
     return frontend.load(
         file.read(),
         file.name,
-        [*hosts, *settings.defines],
+        [*hosts, EXTENDED_LAMBDAS, *settings.defines],
         settings.folders,
         settings.headers,
         settings.fuse_multiply_add,
@@ -182,7 +184,8 @@ class ProgramBuilder:
         for name in unit.kernel_names:  # Their mistakes are found whether or not they are launched.
             unit.program_or_stand_in(name)
         self._warn_of_device_code(own)
-        instances = Instances(unit, key, f"gpu2cpu_instances_{file_key}")
+        closures = Closures(own.closures, self._span_of)
+        instances = Instances(unit, key, f"gpu2cpu_instances_{file_key}", closures)
         return Stubs(unit, key, own.variable_names, self._span_of, instances)
 
     def _warn_of_device_code(self, own: frontend.Unit) -> None:
@@ -215,7 +218,12 @@ class ProgramBuilder:
         if is_cell:  # It is as if in the working folder, whose "error.h" must win over the system's.
             flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."]
         if is_cuda:
-            flags += [*NVCC_MACROS, "-include", str(toolchain.INCLUDE / "cuda_runtime.h")]
+            flags += [
+                *NVCC_MACROS,
+                f"-D{EXTENDED_LAMBDAS}",
+                "-include",
+                str(toolchain.INCLUDE / "cuda_runtime.h"),
+            ]
         flags += [word for header in self._settings.forced_includes for word in ("-include", header)]
         output = self._folder / "preprocessed.ii"
         for brevity in (["-DGPU2CPU_PLAIN_C"], []):  # The first is quicker to compile: see gpu2cpu_maths.h.

@@ -22,6 +22,12 @@ FOR_KERNELS = ["mma.h", "cooperative_groups/memcpy_async.h", "cuda/barrier", "cu
 CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
 FOR_KERNELS += ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
 THEIR_NAMESPACES = "namespace nvcuda { namespace wmma {} } namespace cub {} namespace cuda {}\n"
+# Each of libcu++'s `cuda/std/NAME` is the host's own `NAME`. In device code, too, `cuda::std` is `std`.
+STANDARD = """
+    algorithm array bit cassert cfloat chrono climits cmath complex cstddef cstdint cstdlib cstring ctime
+    functional initializer_list iterator limits numeric optional ratio tuple type_traits utility variant
+    version"""
+STD_ALIAS = "namespace cuda { namespace std = ::std; }\n"
 
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
@@ -73,6 +79,7 @@ def write_stand_ins(folder: Path) -> None:
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
         **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
+        **{f"cuda/std/{name}": f"#include <{name}>\n{STD_ALIAS}" for name in STANDARD.split()},
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host("half.cuh"),

@@ -3,10 +3,11 @@
 import codecs
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...frontend.text.tokens import BLANK, CLOSERS, TOKEN
+from ...frontend.skimming.brackets import Bracketed
+from ...frontend.text.tokens import BLANK, TOKEN
 
 LINE_MARKER = re.compile(r'^# (\d+) "((?:[^"\\\n]|\\.)*)"(.*)\n', re.MULTILINE)
 ENTERS_SYSTEM_HEADER = {"1", "3"}
@@ -36,17 +37,16 @@ def c_string(text: str) -> str:
     return '"' + "".join(plain) + '"'
 
 
-class HostText:
+class HostText(Bracketed[Word]):
     """The preprocessor's output, as the user's tokens. Those of system headers, and of ours, are not read.
 
-    A *position* counts tokens, and an *offset* counts characters. `text[position]` is a token's spelling, or
-    "" outside the file, so a search may look either way without a test. `partner` pairs brackets' positions.
-    Edits are only collected until `edited`, so both stay valid while the text is rewritten.
+    A *position* counts tokens, and an *offset* counts characters. Edits are only collected until `edited`, so
+    both stay valid while the text is rewritten.
     """
 
     def __init__(self, text: str, is_ours: Callable[[str], bool]) -> None:
         self.text = text
-        self.words: list[Word] = []
+        self.words = []
         self.system_headers: dict[str, tuple[str, int]] = {}  # Where the user's code included each.
         self._edits: list[tuple[int, int, str]] = []
         markers = list(LINE_MARKER.finditer(text))
@@ -62,7 +62,7 @@ class HostText:
             if file not in skipped and not is_ours(file):
                 end = following.start() if following else len(text)
                 place = file, self._read(marker.end(), end, file, int(marker[1]))
-        self.partner = self._match_brackets()
+        super().__init__(self.words)
 
     def _read(self, start: int, end: int, file: str, line: int) -> int:
         """Adds the tokens between two line markers, and returns the line that they end on."""
@@ -73,50 +73,6 @@ class HostText:
                 self.words.append(Word(match[0], match.lastgroup == "name", match.start(), file, line))
             line += match[0].count("\n")
         return line
-
-    def _match_brackets(self) -> dict[int, int]:
-        """Pairs the brackets. One that is never closed reaches to the end; the compiler will report it."""
-        partner, unclosed = {}, []
-        for at, word in enumerate(self.words):
-            if word.value in CLOSERS:
-                unclosed.append(at)
-                partner[at] = len(self.words) - 1
-            elif word.value in (")", "]", "}"):
-                partner[at] = opening = unclosed.pop() if unclosed else at
-                partner[opening] = at
-        return partner
-
-    def __getitem__(self, at: int) -> str:
-        return self.words[at].value if 0 <= at < len(self.words) else ""
-
-    def is_name(self, at: int) -> bool:
-        return bool(self[at]) and self.words[at].is_name
-
-    def after(self, at: int) -> int:
-        """The next position, where an opening bracket stands for all up to its partner."""
-        return self.partner[at] + 1 if self[at] in CLOSERS else at + 1
-
-    def top_level(self, at: int, end: int) -> Iterator[int]:
-        """The positions from `at` up to `end`, but for those inside brackets."""
-        while at < end:
-            yield at
-            at = self.after(at)
-
-    def find(self, at: int, *wanted: str) -> int:
-        """The position of the next of these tokens that is not inside brackets, or else the end."""
-        while self[at] and self[at] not in wanted:
-            at = self.after(at)
-        return at
-
-    def first_name(self, at: int) -> int:
-        """The start of the run of names before a position, such as `static inline` before `__device__`."""
-        while self.is_name(at - 1):
-            at -= 1
-        return at
-
-    def spelling(self, first: int, last: int) -> str:
-        """The tokens from `first` to `last`, on one line."""
-        return " ".join(word.value for word in self.words[first : last + 1])
 
     def insert(self, offset: int, text: str) -> None:
         self._edits.append((offset, offset, text))

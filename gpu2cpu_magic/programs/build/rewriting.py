@@ -15,10 +15,12 @@ from functools import cache
 
 from ...diagnostics import Diagnostic, Span
 from ...frontend.errors import fail, unsupported
+from ...frontend.skimming.lambdas import Lambda, lambda_at
 from ...frontend.syntax.heads import NOT_FUNCTIONS
 from ...frontend.syntax.names import angles_opened
-from .host_messages import DEVICE_ONLY, OPENER
+from .host_messages import DEVICE_NAME, DEVICE_ONLY, OPENER
 from .host_text import HostText, Word, c_string
+from .instances import KernelHead
 from .polling import is_polling
 from .stubs import Stubs
 from .toolchain import INCLUDE
@@ -26,6 +28,7 @@ from .toolchain import INCLUDE
 MARKERS = ("__global__", "__device__", "__host__", "__shared__", "__constant__", "__managed__")
 CONTROL = ("if", "for", "while", "switch", "constexpr")  # Each has brackets, and then a statement.
 BEFORE_EXPRESSION = ("return", "else", "do", "throw", "case")
+AFTER_VALUE = (">", ">>", ",", "&&", "||")  # The `}` before one of these ends a value, as in `is_small<T>{}`.
 MALFORMED_LAUNCH = "a launch is written `kernel<<<blocks, threads>>>(arguments)`, with three of each bracket"
 LACKS_BLOCK = "a launch needs a grid and a block, as in `<<<blocks, threads>>>`"
 
@@ -85,6 +88,7 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
     memsets = [at for at, word in enumerate(text.words) if word.value in MEMSET_VALUES]
     overloaded = {text[at] for at in memsets if _is_declared(text, at)}
     around: list[list[str] | None] = []  # For each open brace, the namespaces that it opens.
+    lambdas: list[Lambda] = []  # The extended ones.
     at = 0
     while word := text[at]:
         if word == "{":
@@ -96,6 +100,8 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
         is_api_call = word in _api_functions() and text[at + 1] == "("
         if _is_marker(text, at):
             at = _declaration(text, at, stubs, around)
+        elif word == "[" and (found := lambda_at(text, at)) and found.is_for_device:
+            at = _extended_lambda(text, found, lambdas)
         elif is_api_call or (stubs.is_kernel(word) and _is_call_statement(text, at)):
             _api_call(text, at, word in overloaded)
             at += 1
@@ -105,6 +111,8 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
             at = _launch(text, at, stubs)
         else:
             at += 1
+    if stubs.instances:
+        stubs.instances.closures.rewrite(text, lambdas)
     return text.edited() + stubs.registration({word.value for word in text.words})
 
 
@@ -137,30 +145,74 @@ def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[st
     parameters, end = head_of(text, marker)
     words = {text[at] for at in range(first, parameters or end)}
     markers = [at for at in range(marker, end) if _is_marker(text, at)]
-    is_lambda = text[marker - 1] == "]" and text[marker - 2] != "]"
-    is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr")) and not is_lambda
+    is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr"))
     is_free_function = parameters and None not in around and text[parameters - 2] not in ("::", "~")
+    has_no_definition = is_device_only and text[end] == "{" and _needs_its_body(text, first, parameters, end)
+    if has_no_definition and text[parameters - 2] == "::":  # Its class has declared it already.
+        text.replace(text.words[_statement_start(text, first)].start, text.words[text.partner[end]].end, "")
+        return text.after(end)
     for at in markers:
         is_forbidden = at == marker and is_device_only and is_free_function and text[end] == "{"
         attribute = f'__attribute__((noinline, error("{DEVICE_ONLY}")))' if is_forbidden else ""
         text.replace(text.words[at].start, text.words[at].end, attribute.ljust(len(text[at])))
     if not parameters or text[end] != "{" or not (is_device_only or "__global__" in words):
         return markers[-1] + 1
-    body = _stub(text, first, parameters, stubs, around) if "__global__" in words else "{ __builtin_trap(); }"
-    text.replace(text.words[end].start, text.words[text.partner[end]].end, body)
+    last = text.words[text.partner[end]].end
+    if "__global__" in words:
+        text.replace(text.words[end].start, last, _stub(text, first, parameters, stubs, around))
+    elif has_no_definition:
+        text.replace(text.words[text.find(parameters, ":", "{")].start, last, ";")
+    elif text[end + 1] != "}":  # An empty constructor stays, as the host's shadow of a variable runs it.
+        text.replace(text.words[end].start, last, "{ __builtin_trap(); }")
     return text.after(end)
+
+
+def _needs_its_body(text: HostText, first: int, parameters: int, body: int) -> bool:
+    """Whether a device function is no C++ once its body is a trap, so that the host must only declare it.
+
+    `auto &` cannot be deduced from a trap, and a constructor's initialisers may call device functions.
+    """
+    if not parameters:
+        return False
+    initialisers = text.find(parameters, ":", "{")
+    values = (at for item in text.top_level(initialisers, body) for at in range(item + 1, text.after(item)))
+    if any(
+        text.is_name(at) and (text[at + 1] in ("(", "<") or DEVICE_NAME.fullmatch(text[at])) for at in values
+    ):
+        return True
+    return any(
+        text[at] == "auto" and text[at + 1] in ("&", "&&", "*", "const") for at in range(first, parameters)
+    )
+
+
+def _statement_start(text: HostText, at: int) -> int:
+    """The first token of the declaration that goes on here."""
+    while text[at - 1] not in ("", ";", "{") and (text[at - 1] != "}" or text[at] in AFTER_VALUE):
+        at = text.partner[at - 1] if text[at - 1] in (")", "}") else at - 1
+    return at
+
+
+def _extended_lambda(text: HostText, found: Lambda, lambdas: list[Lambda]) -> int:
+    """Notes the lambda, unless it is inside another. Gives the position to go on from."""
+    if not lambdas or found.start > lambdas[-1].end:
+        lambdas.append(found)
+        if not found.is_for_host:
+            return found.end + 1
+    for at in text.top_level(found.start, found.body):
+        if _is_marker(text, at):
+            text.replace(text.words[at].start, text.words[at].end, "")
+    return found.body
 
 
 def _stub(text: HostText, at: int, parameters: int, stubs: Stubs, around: list[list[str] | None]) -> str:
     """The host's body for the kernel whose specifiers start at this position."""
-    while at > 0 and text[at] not in ("template", ";", "{", "}"):
-        at -= 1
+    at = _statement_start(text, at)
     is_template = text[at] == "template"
     if is_template and text[at + 2] == ">" and text.is_name(parameters - 1):
         name = text.words[parameters - 1]
         feature = "specialisations of kernels that leave out their template's arguments"
         unsupported(feature, stubs.span_of(name), f"write `{name.value}<...>`")
-    return stubs.body(text, parameters, _path(around), is_template)
+    return stubs.body(text, KernelHead(at, parameters), _path(around))
 
 
 def head_of(text: HostText, at: int) -> tuple[int, int]:

@@ -51,6 +51,7 @@ cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
 extern "C++" {  // C headers often include this one inside `extern "C"`.
 
 #include "gpu2cpu_stubs.h"
+#include "gpu2cpu_closures.h"
 
 // ---- Pointers of any type
 

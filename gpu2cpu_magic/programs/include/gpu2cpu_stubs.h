@@ -57,6 +57,27 @@ static Kernel *kernels_of_this_file __attribute__((unused));
 
 // An argument that the kernel gives no name is null.
 void launch(Kernel &kernel, const void *const *arguments);
+inline void launch(Kernel &kernel, std::initializer_list<const void *> arguments) { launch(kernel, arguments.begin()); }
+
+// g++ matches no template to a function type that has `__restrict__` parameters.
+template <class Type> Type without_restrict(Type &&);
+template <class Type> Type *without_restrict(Type *);
+
+// How a stub's parameter is passed. The `Value` of a reference is its object's address.
+template <class Type> struct Passed {
+    static Type &&declared();
+    typedef decltype(without_restrict(declared())) Declared;
+    typedef Type Value;
+    Passed(const volatile Type &parameter) : address((const void *)__builtin_addressof(parameter)) {}
+    const void *address;
+};
+template <class Type> struct Passed<Type &> {
+    typedef Type &Declared;
+    typedef Type *Value;
+    Passed(Type &parameter) : value(__builtin_addressof(parameter)), address(&value) {}
+    Type *value;
+    const void *address;
+};
 
 void register_kernel(const void *stub, Kernel &kernel);
 
@@ -70,6 +91,7 @@ template <class Type, class, Type address, class> struct Pointing {};
 template <class, class Type, class, class Number> struct Typed {};
 template <class Type> struct Argument {
     template <Type value> struct Of {
+        static_assert(sizeof(Type) <= 8 || Type((long long)value) == value, "a kernel's template argument needs over 64 bits");
         typedef Value<(long long)value, (value > Type())> type;
         typedef Typed<From, Type, To, type> typed;
     };
@@ -84,6 +106,7 @@ template <int stub, class... Arguments> struct Instance {};
 struct Anything { template <class Type> Anything(const Type &); };
 template <class Type> auto pointee(Type *) -> char (&)[sizeof(Type)];
 char &pointee(Anything);
+template <class Type> const typename Passed<Type>::Value &passed_value();
 
 // An instance is registered before `main` too, as its address may be used before it is launched.
 template <const char *const *table, class Name, class Stub, Stub stub> struct Registered {

@@ -149,6 +149,7 @@ def _flags(settings: Settings) -> list[str]:
         *(word for flag in settings.compiler_flags for word in ("-Xcompiler", flag.replace(",", r"\,"))),
         *(["-x", settings.language] if settings.language else []),
         f"-std={settings.standard.replace('gnu', 'c')}",
+        "--extended-lambda",  # The CPU needs no flag for them.
         f"-fmad={str(settings.fuse_multiply_add).lower()}",
         *filter(None, [settings.optimisation]),
         *(flag for flag in settings.gpu_flags if not flag.startswith("-arch=")),

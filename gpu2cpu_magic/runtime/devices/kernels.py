@@ -58,23 +58,23 @@ class _GpuModule(Module):
             kernel = super()._kernel(name)
         except CompileError as obstacle:
             return self._foreign(name, obstacle)
-        if kernel.device_text.depends_on_compiler and (output := self._compiled_with(name)):
+        if kernel.device_text.depends_on_compiler:
+            output = self._compiled_with(name)
             # The arguments of `__launch_bounds__` are often chosen by `__CUDA_ARCH__`.
             ptx = ptx_facts.code_of(output.ptx, output.symbols[name].decode())
             kernel.program.most_threads = min(ptx_facts.most_threads(ptx) or MOST_THREADS, MOST_THREADS)
         return kernel
 
-    def _compiled_with(self, name: str) -> NvrtcOutput | None:
-        """What NVRTC makes of the module with that kernel in it. Overloads have no name to ask it for."""
-        code, gpu = self._unit.device_text, device_named(self._target)
+    def _compiled_with(self, name: str) -> NvrtcOutput:
+        """What NVRTC makes of the module with that kernel in it."""
+        gpu = device_named(self._target)
         assert isinstance(gpu, Gpu)
-        return gpu.compile(code, name) if name in code.kernels or "<" in name else None
+        return gpu.compile(self._unit.device_text, name)
 
     def _foreign(self, name: str, obstacle: CompileError) -> Kernel:
         """A kernel that only NVRTC can read. Its IR is empty, and NVRTC tells its parameters."""
         program = Program(Function(name, Region()))
-        if output := self._compiled_with(name):
-            program.signature = signature_from(output.symbols[describing(name)])
+        program.signature = signature_from(self._compiled_with(name).symbols[describing(name)])
         text = self._unit.device_text
         return DeviceKernel(name, program, self.symbols, self._options, text, self._target, obstacle)
 
@@ -83,8 +83,6 @@ class DeviceKernel(Kernel):
     __doc__ = Kernel.__doc__
 
     def _launch(self, shape: Configuration) -> Launch:
-        if self.obstacle and "<" not in self.name and self.name not in self.device_text.kernels:
-            raise self.obstacle  # Overloads have no name to ask NVRTC for.
         return _DeviceLaunch(self, shape)
 
 

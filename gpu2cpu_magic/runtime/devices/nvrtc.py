@@ -16,6 +16,7 @@ from ...interrupts import interrupts_deferred
 from ...ir.written import DeviceText
 from .device import Unavailable
 from .prelude import prelude
+from .signatures import expression_for
 
 INSTALL = (
     "install it with: pip install cuda-bindings nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 "
@@ -96,8 +97,8 @@ def compile_text(
 
 
 def _expression(name: str) -> bytes:
-    """The name with `::` in front, as `using namespace std` would otherwise hide a kernel called `swap`."""
-    return (f"&::{name[1:]}" if name.startswith("&") else f"::{name}").encode()
+    """C++ for a kernel, or for a variable's address."""
+    return (f"&::{name[1:]}" if name.startswith("&") else expression_for(name)).encode()
 
 
 def _options(code: DeviceText, architecture: int, has_lines: bool) -> list[bytes]:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from ...frontend.skimming.kernel_names import KernelName
 from ...ir import types
 from ...ir.nodes import Parameter
 from ...ir.types import BOOL, F32, F64, U8, VOID, Array, Field, Pointer, Struct
@@ -20,9 +21,17 @@ PLACES = (VOID, BOOL, *SIGNED, *UNSIGNED, F32, F64)
 POINTER, CONST, BYTE = 16, 32, 64
 
 
+def expression_for(kernel: str) -> str:
+    """C++ for a kernel. Its `::` is needed, as `using namespace std` would hide a kernel called `swap`."""
+    stem, arguments, parameters = KernelName.of(kernel)
+    if parameters and not arguments:
+        return f"static_cast<void (*){parameters}>(&::{stem})"
+    return f"::{stem}{arguments}"
+
+
 def describing(kernel: str) -> str:
     """The name to ask NVRTC for. Its mangled form has a number for each parameter."""
-    return f"gpu2cpu_describe<decltype(gpu2cpu_codes_of(::{kernel}))>"
+    return f"gpu2cpu_describe<decltype(gpu2cpu_codes_of({expression_for(kernel)}))>"
 
 
 def as_bytes(parameter: Parameter, value: Any) -> Any:

@@ -77,6 +77,7 @@ template <class T> constexpr unsigned gpu2cpu_size(long) { return 0; }  // Of `v
 template <class T> constexpr unsigned gpu2cpu_code = gpu2cpu_place<T>() + 64 * sizeof(T);
 template <class T> constexpr unsigned gpu2cpu_code<T *> = gpu2cpu_place<T>() + 16 + 64 * gpu2cpu_size<T>(0);
 template <class T> constexpr unsigned gpu2cpu_code<const T *> = gpu2cpu_code<T *> + 32;
+template <class T> constexpr unsigned gpu2cpu_code<T &> = gpu2cpu_code<T *>;
 template <unsigned...> struct gpu2cpu_codes {};
 template <class... T> __device__ gpu2cpu_codes<gpu2cpu_code<T>...> gpu2cpu_codes_of(void (*)(T...));
 template <class> __global__ void gpu2cpu_describe() {}

@@ -313,3 +313,15 @@ def test_a_driver_that_is_too_old_is_refused(monkeypatch, no_card_is_ready):
     monkeypatch.setattr(ctypes.c_int.in_dll(card.driver, "driver_version"), "value", 11080)
     with pytest.raises(KernelError, match="the driver supports only CUDA 11"):
         gpu2cpu_magic.compile(COPY, "gpu")
+
+
+def test_an_overload_and_a_reference_are_found_on_the_card():
+    module = gpu2cpu_magic.compile(
+        """__global__ void put(float *x) { *x = 1; }
+        __global__ void put(int &x, const int n) { x = n; }""",
+        "gpu",
+    )
+    real, whole = np.zeros(1, np.float32), np.zeros(1, np.int32)
+    module.put[1, 1](real)
+    module.put[1, 1](whole, 2)
+    assert (real[0], whole[0]) == (1, 2)
