@@ -197,7 +197,7 @@ class Pool(IntEnum):
 class Arena(IntEnum):
     """One worker's part of the heap. Workers share one only if there are more than `ARENAS`."""
 
-    LOCK = 0  # It guards the pools.
+    LOCK = 0
     CREDIT = 1
     POOLS = 8  # A `Pool` for each size class.
     WORDS = POOLS + MOST_SIZE_CLASSES * Pool.WORDS

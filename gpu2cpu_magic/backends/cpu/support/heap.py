@@ -35,7 +35,7 @@ from ..layout import (
     Launch,
     Pool,
 )
-from .intrinsics import atomic_add, atomic_load, compare_and_swap, exchange, imported_record
+from .intrinsics import atomic_add, atomic_load, compare_and_swap, exchange, imported_record, release
 from .records import field_address, kernel_of
 from .routines import find_block
 from .subset.language import Intrinsic, Words, compiled, words_at
@@ -79,44 +79,37 @@ def _lock(arena: Words) -> None:
 
 @compiled
 def _unlock(arena: Words) -> None:
-    exchange(arena, Arena.LOCK, 0)
+    release(arena, Arena.LOCK)
 
 
 # ---- The limit
 
 
 @compiled
-def _borrow(arena: Words, cost: int) -> bool:
-    """Takes the cost from what no arena has set aside, and some credit too. Gives whether it could."""
+def _pay(arena: Words, cost: int) -> bool:
+    """Takes a block's cost from a locked arena's credit, which it may top up. Gives whether it could."""
     heap = _the_heap()
-    while True:
-        taken = atomic_load(heap, HeapRecord.TAKEN)
-        left = heap[HeapRecord.LIMIT] - taken - cost
+    while arena[Arena.CREDIT] < cost:
+        taken, lacking = atomic_load(heap, HeapRecord.TAKEN), cost - arena[Arena.CREDIT]
+        left = heap[HeapRecord.LIMIT] - taken - lacking
         if left < 0:
             return False
-        spare = min(left // ARENAS, SPARE_CREDIT)
-        if compare_and_swap(heap, HeapRecord.TAKEN, taken, taken + cost + spare):
-            atomic_add(arena, Arena.CREDIT, spare)
-            return True
+        wanted = lacking + min(left // ARENAS, SPARE_CREDIT)
+        if compare_and_swap(heap, HeapRecord.TAKEN, taken, taken + wanted):
+            arena[Arena.CREDIT] += wanted
+    arena[Arena.CREDIT] -= cost
+    return True
 
 
 @compiled
 def _recall_credit() -> None:
     for number in range(ARENAS):
-        if atomic_load(_arena(number), Arena.CREDIT):
-            atomic_add(_the_heap(), HeapRecord.TAKEN, -exchange(_arena(number), Arena.CREDIT, 0))
-
-
-@compiled
-def _pay(arena: Words, cost: int) -> bool:
-    """Counts a block's cost against the limit. Gives whether that allows it."""
-    credit = atomic_load(arena, Arena.CREDIT)
-    if credit >= cost and compare_and_swap(arena, Arena.CREDIT, credit, credit - cost):
-        return True
-    if _borrow(arena, cost):
-        return True
-    _recall_credit()
-    return _borrow(arena, cost)
+        arena = _arena(number)
+        if atomic_load(arena, Arena.CREDIT):
+            _lock(arena)
+            atomic_add(_the_heap(), HeapRecord.TAKEN, -arena[Arena.CREDIT])
+            arena[Arena.CREDIT] = 0
+            _unlock(arena)
 
 
 # ---- Slots. A slot is known by the offset of its block, which is never 0.
@@ -170,16 +163,24 @@ def _take_slot(pool: Words, size_class: int) -> int:
 
 
 @compiled
-def _find_slot(number: int, size_class: int) -> int:
-    """A slot from the arena of this number, or else from another. One has it, as the block is paid for."""
+def _buy_slot(number: int, cost: int) -> int:
+    """Pays for a block from the arena of this number, and gives its slot, or else 0.
+
+    Once it is paid for, some arena is sure to have a slot.
+    """
+    arena, size_class = _arena(number), ((cost - 1) // SMALLEST_SLOT).bit_length()
+    _lock(arena)
+    if not _pay(arena, cost):
+        _unlock(arena)
+        return 0
     while True:
-        arena = _arena(number)
-        _lock(arena)
         block = _take_slot(_pool(arena, size_class), size_class)
         _unlock(arena)
         if block:
             return block
         number += 1
+        arena = _arena(number)
+        _lock(arena)
 
 
 # ---- What kernels call. `worker` is the address of the core's record, and `site` is one of the kernel's.
@@ -200,10 +201,15 @@ def _site_number(site: int) -> int:
 @compiled
 def allocate_block(worker: int, site: int, size: int) -> int:
     """`malloc`: gives the address of a new block, or 0."""
-    number, cost = _worker_number(worker), block_cost(size)
-    if not 0 <= size <= _the_heap()[HeapRecord.LIMIT] or not _pay(_arena(number), cost):
+    if not 0 <= size <= _the_heap()[HeapRecord.LIMIT]:
         return 0
-    block = _find_slot(number, ((cost - 1) // SMALLEST_SLOT).bit_length())
+    number, cost = _worker_number(worker), block_cost(size)
+    block = _buy_slot(number, cost)
+    if not block:
+        _recall_credit()
+        block = _buy_slot(number, cost)
+    if not block:
+        return 0
     header = _header(block)
     reuse = BlockTag.IS_REUSED if header[Header.TAG] else 0
     header[Header.SIZE], header[Header.TAG] = size, BlockTag.IS_BLOCK | reuse | _site_number(site)
@@ -225,8 +231,8 @@ def free_block(worker: int, site: int, address: int) -> bool:
     arena = _arena(_worker_number(worker))
     _lock(arena)
     _enqueue(_pool(arena, block >> launch[Launch.HEAP_REGION_BITS]), block)
+    arena[Arena.CREDIT] += block_cost(size)
     _unlock(arena)
-    atomic_add(arena, Arena.CREDIT, block_cost(size))
     return True
 
 

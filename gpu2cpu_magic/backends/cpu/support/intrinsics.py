@@ -21,12 +21,18 @@ def address_of(code: CodeBuilder, record: View) -> ir.Value:
     return code.address(record.pointer)
 
 
-# ---- Fields that other threads may be using. All these operations are sequentially consistent.
+# ---- Fields that other threads may be using. All but `release` are sequentially consistent.
 
 
 @Intrinsic
 def atomic_load(code: CodeBuilder, record: View, field: ir.Value) -> ir.Value:
     return code.load_atomic(_field(code, record, field), "seq_cst", WORD)
+
+
+@Intrinsic
+def release(code: CodeBuilder, record: View, field: ir.Value) -> None:
+    """Clears a lock's word, after all that came before. On x86 that is a plain store."""
+    code.store_atomic(LONG(0), _field(code, record, field), "release", WORD)
 
 
 def _read_modify_write(operation: str) -> Intrinsic:
