@@ -240,6 +240,22 @@ __global__ void get(float **at, int i, float *out) { *out = at[1][i]; }"""
         get[1, 1](at, -1, out)
 
 
+def test_no_guard_is_made_ahead_of_a_free(engine):
+    source = """
+__global__ void make(int **at) { *at = (int *)malloc(4096); }
+__global__ void k(int **at, int n) {
+    int *p = *at;
+    for (int i = 0; i < n; i++) {
+        p[i * 32 + threadIdx.x] = i;
+        if (i == 20 && threadIdx.x == 0) free(p);
+    }
+}"""
+    at = np.zeros(1, np.uint64)
+    on_engine(source, engine, "make")[1, 1](at)
+    with pytest.raises(KernelError, match=r"thread \(0,0,0\) .* writes allocation\[672\], but .* freed"):
+        on_engine(source, engine)[1, 32](at, 30)
+
+
 def test_a_recursive_function_builds_and_frees_a_tree():
     out = np.zeros(3, np.int32)
     run_everywhere(

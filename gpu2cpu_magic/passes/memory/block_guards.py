@@ -68,7 +68,7 @@ def _is_worth_it(loop: Op, block: Shape) -> bool:
     if not is_thread_loop(loop) or loop.attributes.get("along") != "x" or "edge" in loop.attributes:
         return False
     groups = len(_columns(loop, block)) * block[1] * block[2]
-    return groups >= FEWEST_GROUPS and not contains([loop], "while")
+    return groups >= FEWEST_GROUPS and not contains([loop], "while", "free")
 
 
 def _columns(loop: Op, block: Shape) -> range:

@@ -58,8 +58,11 @@ def hoist_guards(program: Program) -> PassResult:
 
 
 def _is_worth_it(loop: Op, counter: Counter) -> bool:
-    """Whether it is a small innermost `for (k = ...; k < n; k += constant)` that may run for long."""
-    if "rare" in loop.attributes or contains(loop.regions[1].ops, "while") or not fits_budget(loop):
+    """Whether it is a small innermost `for (k = ...; k < n; k += constant)` that may run for long.
+
+    A guard that was made ahead of a `free` would miss a use of the freed block.
+    """
+    if "rare" in loop.attributes or contains(loop.regions[1].ops, "while", "free") or not fits_budget(loop):
         return False
     if not counter.counts_up:
         return False

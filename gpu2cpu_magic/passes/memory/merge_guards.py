@@ -58,7 +58,7 @@ def merge_guards(program: Program) -> PassResult:
         if (
             _guards_of(accesses) < FEWEST_ACCESSES
             or len(list(walk(region.ops))) > GROWTH_BUDGET
-            or contains(region.ops, "while")
+            or contains(region.ops, "while", "free")
         ):
             continue
         rows: dict[Hashable, dict[Op, int]] = defaultdict(dict)
