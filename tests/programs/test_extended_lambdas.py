@@ -17,6 +17,7 @@ def closure_in(body, before=""):
     [
         ("std::map<int, int> a, *b = f<1, c, 2>(), c{1, 2};", "a b c"),
         ("{ int a; } for (int b = 0; b < n; b++) g(b); if (int c = g(1)) g(c); else g(2);", ""),
+        ("for (int a;;)\n#pragma unroll\nfor (int b;;) {}", ""),
         ("for (auto &[a, b] : all) if (auto *c = a)", "a b c"),
         ("if (n * a && b) g(c); int list[] = {G * a, b}; n * c;", ""),
         ("switch (n) case 1: g(0); again: unsigned long a = n < 2, b = n > 3;", "a b"),

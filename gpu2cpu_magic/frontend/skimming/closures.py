@@ -337,7 +337,8 @@ class _Conversion:
 
     def friendship(self) -> Tokens:
         """The declaration that lets it use a class's private members, as the lambda could."""
-        return self._made(f"{self._header()} friend struct {self.closure.name};")
+        header = self._header("gpu2cpu_")  # A name may not hide one of the class's own template parameters.
+        return self._made(f"{header} friend struct {self.closure.name};")
 
     def definition(self, depth: int) -> Tokens:
         """Its tokens, to stand where the first `depth` of its namespaces are open already."""
@@ -355,10 +356,12 @@ class _Conversion:
             *self._made("};" + "}" * len(opened)),
         ]
 
-    def _header(self) -> str:
+    def _header(self, prefix: str = "") -> str:
         closure = self.closure
-        parameters = [f"class {name}" for name in closure.types]
-        parameters += [f"class gpu2cpu_of_{name}, gpu2cpu_of_{name} {name}" for name in closure.constants]
+        parameters = [f"class {prefix}{name}" for name in closure.types]
+        parameters += [
+            f"class gpu2cpu_of_{name}, gpu2cpu_of_{name} {prefix}{name}" for name in closure.constants
+        ]
         parameters += [f"class gpu2cpu_type{at}" for at in range(len(closure.captures))]
         return f"template <{', '.join([*parameters, 'int gpu2cpu_size', 'int gpu2cpu_alignment'])}>"
 

@@ -220,6 +220,8 @@ class Scopes:
 
     def _after_statement(self, at: int) -> int:
         text = self.text
+        if text[at] and text.words[at].type == "pragma":
+            return self._after_statement(at + 1)
         if text[at] == "{":
             return text.after(at)
         if text[at] not in CONTROL:

@@ -10,6 +10,7 @@ from pathlib import PurePath
 from ...diagnostics import Span
 from ...frontend import Unit
 from ...frontend.errors import fail
+from ...frontend.skimming.declarators import parameters_at
 from ...frontend.skimming.kernel_names import KernelName
 from ...frontend.syntax.names import word_in
 from ...frontend.syntax.outline import Declaration
@@ -59,7 +60,8 @@ class Stubs:
             fail("preprocessor", message, self.span_of(text.words[opening - 1]))
         is_template = text[head.start] == "template"
         if start + 1 < opening:  # A specialisation.
-            name = KernelName(stem, text.spelling(start + 1, opening - 1), "")
+            template = _overload_with(len(parameters_at(text, opening)), self._unit.overloads(stem, True))
+            name = KernelName(stem, text.spelling(start + 1, opening - 1), template)
         else:
             name = KernelName(stem, "", self._overload_at(word, self._unit.overloads(stem, is_template)))
             if is_template and self.instances:
@@ -126,6 +128,12 @@ class Stubs:
             f"{kernel} = {{{names}, {limits}, {len(rows)}, {parameters}}};",
             f"::gpu2cpu::register_kernel((const void *){stub}, {kernel});",
         ]
+
+
+def _overload_with(count: int, overloads: Mapping[str, Declaration]) -> str:
+    """The parameters of the only overload that has so many. Otherwise the front end must tell them apart."""
+    found = [parameters for parameters, kernel in overloads.items() if len(kernel.parameter_tokens) == count]
+    return found[0] if len(found) == 1 else ""
 
 
 def _description(parameter: Parameter) -> str:

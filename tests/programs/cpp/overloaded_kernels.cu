@@ -16,6 +16,7 @@ namespace inner { SHOW(int, "int %d") SHOW(double, "double %g") }
 
 template <class T> __global__ void fill(T *x) { x[0] = 1; }
 template <class T> __global__ void fill(T *x, T with) { x[1] = with; }
+template <> __global__ void fill<int>(int *x, int with) { x[1] = with - 1; }
 
 __global__ void bump(Data &data, const int &by, int (&pair)[2]) { data.value += by + pair[1]; }
 template <class T, std::enable_if_t<std::is_class<T>::value, int> = 0>
@@ -27,7 +28,7 @@ int main() {
     Data *data;
     cudaMallocManaged(&x, 8), cudaMallocManaged(&n, 8), cudaMallocManaged(&data, sizeof *data);
     fill<<<1, 1>>>(x), fill<<<1, 1>>>(x, 2.5f);
-    fill<<<1, 1>>>(n), fill<<<1, 1>>>(n, 7);
+    fill<<<1, 1>>>(n), fill<<<1, 1>>>(n, 8);
     scale<<<1, 2>>>(x);
     scale<<<1, 2>>>(n, 3);
     int by = 3;
