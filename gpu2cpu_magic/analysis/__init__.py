@@ -25,7 +25,7 @@ Each of the others answers one narrower question, mostly by asking those:
     alignment        what power of two an address is a multiple of
     short_loops      which loops surely end soon
     waiting          where threads wait for each other in ways that loops cannot express
-    calls            whether the calls that are left involve other threads
+    calls            whether the calls that are left can run in lanes, and which arguments are uniform
     attempts         what a loop does when its compare-and-swap succeeds, and when it fails
     locks            which loops take a lock, where it is released, and what else could free it
     assuming         what follows from assumed values (conditional constant propagation)

@@ -44,9 +44,9 @@ class PointsTo:
         for op in program.walk():
             if op.code in ("local", "own"):
                 pending.append((op.result, op.result))
-            elif op.code in ("load", "pointer", "call", "allocate"):
+            elif op.code in ("load", "pointer", "call", "allocate", "get_named"):
                 pending += [(result, Unknown.ANYWHERE) for result in op.results]
-            elif op.code in ("address", "store", "return") and op.operands:
+            elif op.code in ("address", "store", "return", "put_named") and op.operands:
                 escaping.append(op.operands[-1])
             if Effect.WRITES in OPERATIONS[op.code].effect or op.code == "free":
                 written.append(op.operands[0])
@@ -90,7 +90,10 @@ def _copies_made_by(op: Op, program: Program) -> Iterable[tuple[Operand, Operand
     if op.code == "put":
         return [(op.operands[0], op.operands[1])]
     if op.code == "call":
-        return zip(program.functions[op.detail].body.parameters, op.operands, strict=True)
+        pairs = list(zip(program.functions[op.detail].body.parameters, op.operands, strict=True))
+        if original := op.attributes.get("version_of"):  # It may hand all but its mask on to that.
+            pairs += zip(program.functions[original].body.parameters, op.operands[1:], strict=True)
+        return pairs
     return phi_operands(op) if op.regions else ()
 
 

@@ -210,10 +210,12 @@ class LaneUniformity(Uniformity):
     lanes, `threadIdx.x` has stride 1 and alignment 16, and so `threadIdx.x / 32` is uniform. Lanes run in
     step, so a load from a uniform address is uniform too.
 
-    `ranges` must hold `in_all_lanes`.
+    `ranges` must hold `in_all_lanes`. For the body of a function, `varying` names such parameters.
     """
 
-    def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
+    def __init__(
+        self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges, varying: Iterable[Value] = ()
+    ) -> None:
         self.lanes = grouping.lanes
         self.ranges = ranges
         aligned = VectorShape(1, grouping.lanes)
@@ -225,7 +227,7 @@ class LaneUniformity(Uniformity):
         else:
             has_whole_groups = program.block and program.block[0] % grouping.lanes == 0
             sources = {THREAD_INDEX[0]: aligned, THREAD_RANK: aligned if has_whole_groups else VectorShape(1)}
-        super().__init__(loop.regions[0].ops, sources)
+        super().__init__(loop.regions[0].ops, {**sources, **dict.fromkeys(varying, VARYING)})
 
     def of(self, operand: Operand) -> VectorShape:
         if isinstance(operand, Constant):

@@ -57,7 +57,7 @@ def polls_of(loop: Op) -> list[Op]:
 
 def _may_see_a_signal(op: Op) -> bool:
     if op.code == "call":
-        return "by_lane" not in op.attributes
+        return "independent" not in op.attributes
     return op.code == "atomic" or (op.code, op.detail) == ("load", "volatile")
 
 

@@ -50,7 +50,8 @@ ATTRIBUTES: dict[str, Attribute] = {
     "safe_spins": Attribute(("parallel",), FLAG, "blocks may wait for blocks, but no thread for a later one"),
     "swapped": Attribute(("parallel",), FLAG, "its blocks have their x and y exchanged"),
     "resumable": Attribute(("parallel",), FLAG, "each thread is a state machine"),
-    "by_lane": Attribute(("call",), FLAG, "it involves no other thread, so lanes can make it in turn"),
+    "independent": Attribute(("call",), FLAG, "it involves no other thread, so it may be made in lanes"),
+    "version_of": Attribute(("call",), str, "its function runs that one for the lanes of its first operand"),
     # What one pass tells a later one, or the back end. None changes a result.
     "versions": Attribute(("if",), FLAG, "its sides do the same, and the first is the quicker and usual one"),
     "skips": Attribute(("if",), FLAG, "it spares the lanes many blends, and so should stay a branch"),

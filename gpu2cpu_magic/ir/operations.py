@@ -148,6 +148,10 @@ OPERATIONS: dict[str, Row] = {
     "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
     # A call may do anything, so a kernel that keeps one skips the passes that move accesses.
     "call": Row("*>*", "call the function that is named", Effect.OTHER),
+    "get_named": Row(
+        ">v", "what is in this thread's slot that is named, which all functions share", Effect.OWN
+    ),
+    "put_named": Row("v>", "set this thread's slot that is named to a", Effect.OTHER),
     # Control. A region hands values to its operation with a closing `yield`.
     "parallel": Row("*>", "run the region for all `blocks`, or all `threads` of one (with a <= x < b)"),
     "if": Row("b>*", "run the first region or the second, and give what it yields"),

@@ -143,6 +143,15 @@ class _Verifier:
                 fits = LETTERS[letter.lower()](type) and type == wanted
                 self.require(fits, op, f"{type} does not fit here")
 
+    def _fits_callee(self, call: Op) -> bool:
+        """Whether the types agree. Lanes may call a function that has none, one after another."""
+        callee = self.program.functions.get(call.detail)
+        types = [value.type for value in (*call.operands, *(call.results or [Value(VOID)]))]
+        *arguments, returns = types if "version_of" in call.attributes else map(one_lane, types)
+        if not callee or callee.returns != returns:
+            return False
+        return _agree(list(map(Value, arguments)), callee.body.parameters)
+
     def _check_shape(self, op: Op) -> None:
         self.require(len(op.regions) in REGION_COUNTS.get(op.code, (0,)), op, "wrong number of regions")
         first = op.operands[0].type if op.operands else VOID
@@ -154,16 +163,11 @@ class _Verifier:
                 holds = _agree(op.operands, test.parameters) and _agree(body.yielded, test.parameters)
                 holds = holds and _agree(test.yielded, [Value(BOOL), *op.results])
             case "call":
-                callee = self.program.functions.get(op.detail)
-                returns = one_lane(op.result.type) if op.results else VOID
-                arguments = [Value(one_lane(operand.type)) for operand in op.operands]
-                holds = bool(
-                    callee and callee.returns == returns and _agree(arguments, callee.body.parameters)
-                )
+                holds = self._fits_callee(op)
             case "parallel":
                 holds = [operand.type for operand in op.operands] in ([], [I64, I64])
             case "return":
-                holds = first == self.function.returns
+                holds = _agree(op.operands or [Value(VOID)], [Value(self.function.returns)])
             case "field":
                 struct = target_of(first)
                 holds = isinstance(struct, Struct) and op.detail in struct.fields

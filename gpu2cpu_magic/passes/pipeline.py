@@ -11,8 +11,7 @@ from .barriers.remove_barriers import remove_barriers
 from .barriers.resumable_threads import resumable_threads, why_resumable
 from .barriers.safe_spins import safe_spins
 from .barriers.split_barriers import split_barriers
-from .calls.copy_arguments import copy_arguments
-from .calls.inline_recursion import inline_recursion
+from .calls.bind_references import bind_references
 from .calls.lane_calls import lane_calls
 from .lanes.full_rounds import full_rounds
 from .lanes.guess_strides import guess_strides
@@ -129,10 +128,6 @@ PIPELINE: list[Step | Repeat] = [
     Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),
     # Optimise it as the code of one thread. Unrolling one loop may give the next a constant start.
     Step(simplify),
-    Step(inline_recursion, only_if=_has_functions),
-    Step(copy_arguments, only_if=_has_functions),
-    Step(ssa, required=True, only_if=_has_functions),
-    Step(simplify, only_if=_has_functions),
     Repeat(
         [
             Step(unroll),
@@ -143,6 +138,9 @@ PIPELINE: list[Step | Repeat] = [
         until=_is_long,
         at_most=10,
     ),
+    Step(bind_references, only_if=_has_functions),
+    Step(ssa, required=True, if_changed_by=bind_references),
+    Step(simplify, if_changed_by=bind_references),
     Step(split_subscripts),
     Step(hoist),
     Step(one_limit),

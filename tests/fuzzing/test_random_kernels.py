@@ -9,6 +9,7 @@ import os
 from dataclasses import replace
 
 import pytest
+from fuzzing.random_calls import RandomCalls
 from fuzzing.random_kernels import RandomKernel
 from fuzzing.random_patterns import RandomPatterns
 from fuzzing.random_plans import RandomPlans
@@ -27,7 +28,7 @@ from gpu2cpu_magic.passes.pipeline import run_passes
 from gpu2cpu_magic.runtime import kernel as kernels
 from gpu2cpu_magic.runtime.module import Module
 
-KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns
+KINDS = RandomKernel, RandomStencil, RandomRows, RandomPatterns, RandomCalls
 SEEDS = range(int(os.environ.get("RANDOM_KERNELS", "6")))
 PLAN_SEEDS = range(len(SEEDS) * len(RandomPlans.STYLES) // 3)
 KERNELS = [(kind, seed) for kind in KINDS for seed in SEEDS] + [(RandomPlans, seed) for seed in PLAN_SEEDS]

@@ -1,4 +1,4 @@
-"""Recursive kernels, whose lanes take turns at the calls that are not inlined."""
+"""Recursive kernels, whose lanes make the calls that are not inlined together, or else in turn."""
 
 import numpy as np
 import pytest
@@ -79,6 +79,16 @@ CALLS = {
         f(v, 2); out[t] = s[23 - t] + v[0];""",
         lambda t: 23 - t + 6 + 7,
     ),
+    "each call has an array of its own": (
+        """struct Mixed { char small; int large; };
+        __device__ int f(int n, int i) {
+            int v[2] = {n, 2 * n};
+            Mixed m[2] = {{1, n}, {2, 3 * n}};
+            return n ? f(n - 1, i) + v[i] + m[i].small * m[i].large : 0;
+        }""",
+        "out[t] = f(t % 5, t % 2);",
+        lambda t: sum(range(t % 5 + 1)) * (8 if t % 2 else 2),
+    ),
     "a call ends a loop": (
         """__device__ int f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }""",
         "int n = 0; while (f(n) < t) n++; out[t] = n;",
@@ -100,20 +110,35 @@ def test_lists_of_lists_are_searched_in_lanes():
         max([100 * v + at for v, at in leaves.items() if v <= t] + [-1]) for t in range(48)
     ]
     final = compiled(TREE).passes((8, 6))[-1].ir
-    assert "by_lane" in final and "resumable" not in final
+    assert "version_of" in final and "resumable" not in final
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_calls_by_lane(name):
+def test_calls_in_lanes(name):
     functions, body, wanted = CALLS[name]
     source, out = kernel_of(functions, body), np.zeros(24, np.int32)
     run_everywhere(source, out, block=(6, 4), engines=["lanes"])
     assert out.tolist() == list(map(wanted, range(24)))
 
-    # The planner may have found lanes too dear, and the first level hides the shallowest calls.
-    kernel = compiled(source, disable=["choose_lanes", "inline_recursion"])
+    kernel = compiled(source, disable="choose_lanes")  # The planner may have found lanes too dear.
     kernel[1, (6, 4)](again := np.zeros(24, np.int32))
     assert again.tolist() == out.tolist() and "lanes=8" in kernel.passes((6, 4))[-1].ir
+
+
+def test_lanes_take_turns_once_their_calls_would_fill_the_stack():
+    source = kernel_of(
+        """__device__ void f(int n, int &total) {
+            int v[24] = {};
+            v[n % 24] = n;
+            if (n) f(n - 1, total);
+            total += v[n % 24] + (n ? 0 : threadIdx.y);
+        }""",
+        "int total = 0; f(40 * t, total); out[t] = total;",
+    )
+    kernel, out = compiled(source, disable="choose_lanes"), np.zeros(24, np.int32)
+    kernel[1, (6, 4)](out)
+    assert out.tolist() == [sum(range(40 * t + 1)) + t // 6 for t in range(24)]
+    assert "version_of" in kernel.passes((6, 4))[-1].ir
 
 
 def test_a_fault_in_a_callee_names_its_thread_and_variable(engine):

@@ -74,6 +74,7 @@ class _Launch:
     memory: Memory
     outcome: Interpretation = field(default_factory=Interpretation)
     copies: dict[tuple[int, int], Location] = field(default_factory=dict)  # Of shared arrays, for each lane.
+    named_slots: dict[tuple[str, int], Any] = field(default_factory=dict)  # By name and rank.
     present: set[int] | None = None  # The threads that came to the block's latest barrier.
 
     def take_step(self, op: Op) -> None:
@@ -257,6 +258,10 @@ class _Runner:
                 return operands[0].get(rank, _zero(op.result.type))
             case "put":
                 operands[0][rank] = operands[1]
+            case "get_named":
+                return self.launch.named_slots.get((op.detail, rank), _zero(op.result.type))
+            case "put_named":
+                self.launch.named_slots[op.detail, rank] = operands[0]
             case "own":
                 slots = op.operands[0].type
                 assert isinstance(slots, PerThread)
@@ -319,7 +324,7 @@ class _Runner:
                 return (yield from self._until("break", self.region(op.regions[0])))
             case "label":
                 return (yield from self._until("goto" + op.attributes["name"], self.region(op.regions[0])))
-            case "call" if self.lanes:
+            case "call" if self.lanes and "version_of" not in op.attributes:
                 return (yield from self._call_by_lane(op, operands))
             case "call":
                 return (yield from self._call(op, operands))

@@ -13,7 +13,7 @@ def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
     """The reason that loops over the threads cannot run this kernel, if there is one."""
     spins_are_safe = "safe_spins" in program.kernel.body.ops[-1].attributes
     for op in walk(program.kernel.body.ops):
-        if op.code == "call" and "by_lane" not in op.attributes:
+        if op.code == "call" and "independent" not in op.attributes:
             return Remark(f"`{op.detail}` is not inlined, so each thread needs a call stack", op.span)
         if op.code == "while" and not spins_are_safe and may_wait(op):
             return Remark("this loop may be waiting for another thread, which must get its turn", op.span)

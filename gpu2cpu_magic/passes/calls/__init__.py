@@ -1,6 +1,6 @@
 """The passes for the calls that `inline` has to leave, which are mostly recursive ones.
 
-Virtual calls make many kernels recursive in name only: a list of shapes is itself a shape, but is seldom in
-a list. `inline_recursion` brings the usual path into the kernel, `copy_arguments` keeps the rare calls from
-slowing that path down, and `lane_calls` lets the kernel have lanes in spite of them.
+Virtual calls make many kernels recursive: a list of shapes is itself a shape, and its `hit` calls theirs.
+`bind_references` takes such a function's references out of memory, and `lane_calls` lets the kernel have
+lanes. `vectorise` then makes a version of each function for a whole group of them.
 """

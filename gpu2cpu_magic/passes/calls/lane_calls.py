@@ -6,12 +6,11 @@ from ..remarks import PassResult
 
 
 def lane_calls(program: Program) -> PassResult:
-    """Lets a kernel that still makes calls run in lanes, which take turns at each call (serialisation).
+    """Lets a kernel that still makes calls run in lanes, by marking the calls that involve no other thread.
 
-    A group of lanes comes to a call together. Each active lane then runs the function by itself, as plain
-    code with a stack, and the group goes on together.
+    `vectorise` can then have a whole group make each call together, or else its lanes one after another.
 
-        %sum = call walk %node   =>   %sum = call walk %node by_lane=1
+        %sum = call walk %node   =>   %sum = call walk %node independent=1
 
     No function may have a barrier, a warp operation or anything else by which threads wait for each other.
     Of the later passes, only those run that never move an access across a call.
@@ -21,7 +20,7 @@ def lane_calls(program: Program) -> PassResult:
         return result
     for function in program.all_functions:
         for call in calls_in(function.body.ops):
-            call.attributes = call.attributes | {"by_lane": 1}
+            call.attributes = call.attributes | {"independent": 1}
     for call in calls_in(program.kernel.body.ops):
-        result.did(f"the lanes will call `{call.detail}` one after another", call.span)
+        result.did(f"`{call.detail}` waits for no other thread, so lanes can call it", call.span)
     return result.without_repeats()

@@ -16,6 +16,7 @@ from itertools import groupby
 from math import prod
 from typing import Any
 
+from ...analysis.calls import can_take_lanes, reached_from, shapes_across_calls
 from ...analysis.flow import used_in
 from ...analysis.lane_patterns import LanePatterns
 from ...analysis.points_to import PointsTo, size_of
@@ -24,10 +25,10 @@ from ...analysis.uniformity import Grouping, LaneUniformity
 from ...ir import nodes
 from ...ir.arithmetic import fit
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Operand, Program, Region, Value, defined_by, zero
+from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, defined_by, zero
 from ...ir.operations import COMPARISONS, OPERATIONS, is_pure, waits_for_grid
 from ...ir.pointers import is_in_own_copies
-from ...ir.types import BOOL, U32, Lanes, Type, is_pointer, scalar_of, target_of, with_lanes
+from ...ir.types import BOOL, U32, VOID, Lanes, Type, is_pointer, scalar_of, target_of, with_lanes
 from ..planning.across_blocks import is_across_blocks, keep_in_own_arrays
 from ..planning.choose_lanes import derive_thread_index, first_span, grouping_of
 from ..planning.costs import MISPREDICTION
@@ -36,6 +37,7 @@ from ..remarks import PassResult, Remark
 from ..scalar.dead_code import swept
 from ..thread_loops import thread_loops
 
+NEED_NO_MASK = ("get", "get_named", "own", "local", "fence", "clock", "roll_call", "return")
 FAT_POINTER = 32  # Bytes, with its allocation's base, size and tag.
 MANY_BYTES = 56  # Of one thread's values.
 
@@ -54,7 +56,8 @@ def vectorise(program: Program) -> PassResult:
     Where threads take different branches, both sides run under masks (if-conversion). A loop runs until its
     last lane is done. Warp operations need all 32 lanes at once.
 
-    It needs the barriers to be gone.
+    A function that is still called gets a version that takes a mask, and whose parameters are uniform where
+    all their arguments are. It needs the barriers to be gone.
     """
     result = PassResult()
     if is_across_blocks(program):
@@ -70,8 +73,40 @@ def vectorise(program: Program) -> PassResult:
         loop.attributes.pop("along", None)
         if grouping.lanes > 1:
             result.changed = True
-            result.remarks += _Vectoriser(program, loop, grouping, ranges).run()
+            result.remarks += _vectorise_loop(program, loop, grouping, ranges)
     return swept(program, result)
+
+
+def _vectorise_loop(program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> list[Remark]:
+    """Gives the loop its lanes, and adds a version with the same lanes of each function that it reaches."""
+    callees = reached_from(loop, program) if can_take_lanes(program) else {}
+    ranges = ranges.including([*callees.values()])
+    if grouping.along == "rank":
+        for body in (loop, *callees.values()):
+            derive_thread_index(program, body)
+            ranges = ranges.including([body])
+    shapes = shapes_across_calls(program, loop, callees, grouping, ranges)
+    versions = {name: _declare_version(program, name, body, shapes[body]) for name, body in callees.items()}
+
+    remarks = _Vectoriser(program, loop, grouping, shapes[loop], versions).run()
+    for name, body in callees.items():
+        remarks += _Vectoriser(program, body, grouping, shapes[body], versions).write(versions[name])
+    return remarks
+
+
+def _declare_version(program: Program, name: str, body: Op, uniformity: LaneUniformity) -> Function:
+    """Adds a function with no code yet, which takes a mask and then the lanes of each varying parameter."""
+    original, lanes = program.functions[name], uniformity.lanes
+    parameters = [Value(Lanes(BOOL, lanes), "active")]
+    for old in body.regions[0].parameters:
+        parameters.append(
+            Value(old.type if uniformity.is_uniform(old) else with_lanes(old.type, lanes), old.name)
+        )
+    returns = VOID if original.returns is VOID else with_lanes(original.returns, lanes)
+    while name in program.functions:
+        name += f".{lanes}"
+    program.functions[name] = Function(name, Region(parameters=parameters), returns, original.span)
+    return program.functions[name]
 
 
 def _are_independent(ops: list[Op]) -> bool:
@@ -81,17 +116,22 @@ def _are_independent(ops: list[Op]) -> bool:
 class _Vectoriser:
     """Writes a thread loop's new body. `new` has each varying value's lanes, and each other's first lane."""
 
-    def __init__(self, program: Program, loop: Op, grouping: Grouping, ranges: Ranges) -> None:
+    def __init__(
+        self,
+        program: Program,
+        loop: Op,
+        grouping: Grouping,
+        uniformity: LaneUniformity,
+        versions: dict[str, Function],
+    ) -> None:
+        self.versions = versions  # Of the functions, for the same lanes.
         self.program = program
         self.loop = loop
         self.grouping = grouping
         self.block = program.block
         self.vectors = program.vectors
         self.sizes = [Constant(U32, size) for size in self.block] if self.block else nodes.BLOCK_SIZE
-        if grouping.along == "rank":
-            derive_thread_index(program, loop)
-            ranges = ranges.including([loop])
-        self.uniformity = LaneUniformity(program, loop, grouping, ranges)
+        self.uniformity = uniformity
         self.patterns = LanePatterns(self.uniformity)
         self.new: dict[Any, Operand] = {}
         self.builder = Builder(span=loop.span)
@@ -120,6 +160,23 @@ class _Vectoriser:
         loop.mask = None
         loop.attributes.update(lanes=self.grouping.lanes, along=self.grouping.along)
         return list(dict.fromkeys(self.remarks))
+
+    def write(self, version: Function) -> list[Remark]:
+        """Makes the new body that of a function's version, and not of a thread loop."""
+        mask, *parameters = version.body.parameters
+        self.new.update(zip(self.loop.regions[0].parameters, parameters, strict=True))
+        self._sequence(self.loop.regions[0].ops, mask)
+        version.body.ops = self.builder.ops
+        return list(dict.fromkeys(self.remarks))
+
+    def _call(self, op: Op, mask: Operand | None) -> None:
+        """Emits a call of the function's version for these lanes."""
+        version = self.versions[op.detail]
+        operands = [mask or nodes.TRUE, *map(self._widened, op.operands)]
+        attributes = op.attributes | {"version_of": op.detail}
+        results = list(map(self._define, op.results))
+        self.builder.ops.append(Op("call", operands, results, [], version.name, attributes, span=op.span))
+        self.remarks.append(Remark(f"the lanes call `{op.detail}` together", op.span))
 
     def _existing_lanes(self) -> Operand | None:
         """The mask of the lanes that have a thread. The last group of a row or a block may be short."""
@@ -222,6 +279,8 @@ class _Vectoriser:
                 self._loop(op, mask)
             elif op.code == "parallel":
                 self._thread_loop(op, mask)
+            elif op.code == "call" and self.versions:
+                self._call(op, mask)
             elif op.code != "if":
                 self._plain(op, mask)
             elif self.uniformity.is_divergent(op):
@@ -241,7 +300,7 @@ class _Vectoriser:
         may_be_spare = op.code == "store" and mask is self.existing and self.grouping.along == "blocks"
         if may_be_spare and is_in_own_copies(pointer := op.operands[0]):
             return self.uniformity.ranges.is_inside(pointer, size_of(self.points_to.only(pointer)))
-        return op.code in ("get", "own", "local", "fence", "clock", "roll_call") and not waits_for_grid(op)
+        return op.code in NEED_NO_MASK and not waits_for_grid(op)
 
     def _plain(self, op: Op, mask: Operand | None) -> None:
         """Emits an operation that has no regions. One that cannot harm an inactive lane needs no mask."""

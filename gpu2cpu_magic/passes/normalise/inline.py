@@ -33,15 +33,6 @@ def is_library(item: Op | Function) -> bool:
     return item.span is not None and item.span.source.is_library
 
 
-def copy_of_callee(call: Op, callee: Function, returned: dict[Any, Operand]) -> list[Op]:
-    """The callee's body, with the arguments in it. `returned` learns what replaces the call's result."""
-    renamed: dict[Any, Operand] = dict(zip(callee.body.parameters, call.operands, strict=True))
-    ops = [clone(op, renamed) for op in callee.body.ops]
-    if call.results:
-        returned[call.result] = ops.pop().operands[0]
-    return ops
-
-
 def _callees_first(program: Program) -> tuple[dict[Function, list[Function]], set[Function]]:
     """What each function calls, with callees before their callers, and a function from each cycle of calls.
 
@@ -120,11 +111,14 @@ class _Inliner:
         return False
 
     def _copy(self, call: Op, returned: dict[Any, Operand]) -> list[Op]:
-        """Takes a copy of the callee out of the allowance. A library's code gets the place of its call."""
+        """The callee's body, with the arguments in it. `returned` learns what replaces the call's result."""
         callee = self.program.functions[call.detail]
-        ops = copy_of_callee(call, callee, returned)
+        renamed: dict[Any, Operand] = dict(zip(callee.body.parameters, call.operands, strict=True))
+        ops = [clone(op, renamed) for op in callee.body.ops]
         self.result.changed = True
         self.allowance -= sum(1 for _ in walk(ops))
+        if call.results:
+            returned[call.result] = ops.pop().operands[0]
         if not is_library(callee):
             self.result.remark(f"inlined `{callee.name}`", call.span)
         if is_library(callee) or call in self._in_library:

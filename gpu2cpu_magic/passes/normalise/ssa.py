@@ -13,6 +13,7 @@ from typing import Any
 
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Function, Op, Operand, Program, Region, Value, walk, zero
+from ...ir.pointers import fixed_step
 from ...ir.types import BOOL, U8, U16, U32, U64, Array, Pointer, Struct, Type, is_pointer, target_of
 from ..remarks import PassResult, describe, is_temporary
 from ..scalar.dead_code import remove_dead_code
@@ -93,7 +94,7 @@ def _promotable(function: Function, is_for_checker: bool) -> dict[Op, _Cell]:
                 outlived[variable] = op.code != "note"
             if op.code == "note":
                 others = []
-            elif (distance := _fixed_step(op)) is not None:
+            elif (distance := fixed_step(op)) is not None:
                 places[op.result], others = (variable, offset + distance), []
             elif op.code in ("load", "store"):
                 accesses[variable][offset].append(op)
@@ -160,19 +161,6 @@ def _with_part(builder: Builder, whole: Operand, offset: int, part: Operand) -> 
     kept = builder.compute("and", _reinterpret(builder, whole, bits), others)
     widened = builder.convert(_reinterpret(builder, part, part_bits), bits)
     return builder.compute("or", kept, builder.compute("shl", widened, Constant(bits, 8 * offset)))
-
-
-def _fixed_step(op: Op) -> int | None:
-    """How far the operation moves a pointer, if that is a constant."""
-    target = target_of(op.operands[0].type)
-    match op:
-        case Op(code="cast"):
-            return 0
-        case Op(code="index", operands=[_, Constant(value=subscript)]):
-            return int(subscript) * target.size
-        case Op(code="field") if isinstance(target, Struct):
-            return target.fields[op.detail].offset
-    return None
 
 
 def _reinterpret(builder: Builder, operand: Operand, type: Type) -> Operand:

@@ -136,7 +136,7 @@ def _candidates(program: Program, loop: Op) -> list[Grouping]:
             and any(op.code == "while" and not counter_of(op) for op in walk([loop]))
         ):
             found.append(Grouping(2 * LANES, "rank"))  # `jam` hides the latency only of counted loops.
-    if contains([loop], "while"):
+    if contains([loop], "while", "call"):
         found += [Grouping(LANES // 2, "x"), NO_LANES] if usual == LANES else [NO_LANES]
     return found
 

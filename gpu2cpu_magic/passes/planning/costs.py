@@ -13,13 +13,14 @@ from collections.abc import Callable, Hashable
 
 from ...analysis.affine import AffineAnalysis, displacement, is_integer
 from ...analysis.aliasing import writes
+from ...analysis.calls import can_take_lanes, reached_from, shapes_across_calls
 from ...analysis.flow import condition_of, contains, phi_operands
 from ...analysis.lane_patterns import LanePatterns, stretches, windows
 from ...analysis.ranges import Ranges
 from ...analysis.slices import following, sources_in
 from ...analysis.tables import table_of
 from ...analysis.thread_indices import SMALL_INDEX
-from ...analysis.uniformity import Grouping, LaneUniformity
+from ...analysis.uniformity import Grouping
 from ...ir import nodes
 from ...ir.loops import Counter, counter_of
 from ...ir.nodes import Constant, Op, Operand, Program, defined_by, walk
@@ -43,7 +44,7 @@ COLLECTION_ITERATIONS = 256  # A guess for a loop in which every thread visits t
 PER_HALVING = 0.1  # How much slower a row is to read, each time the share that a group takes of it is halved.
 HUGE, RARELY = 1e4, 1e-4  # An argument that takes a slow path, and the chance of one.
 LOOK_UP = 4  # To find the allocation of a pointer that is loaded from memory.
-CALL = 200  # A guess for one lane's call.
+CALL = 12  # To enter a function and leave it.
 SPARE_REGISTERS = 2  # For constants and addresses.
 
 
@@ -95,9 +96,14 @@ class Facts:
         self.ranges = ranges
         self.affine = AffineAnalysis(bits=32)
         self._sources = sources_in(ops)
+        self._parameters = {
+            value for op in ops if op.code == "parallel" for value in op.regions[0].parameters
+        }
+        given = [value for value in self._parameters if not is_pointer(value.type)]
+        given += [op.result for op in walk(ops) if op.code in ("get_named", "call") and op.results]
         loads = [op for op in walk(ops) if op.code in ("load", "atomic", "get") and op.results]
-        own = following(nodes.THREAD_BUILTINS | {nodes.BLOCK_INDEX[0]}, self._sources)
-        data = [op.result for op in loads if op.code != "load" or op.result in own]
+        own = following([*nodes.THREAD_BUILTINS, nodes.BLOCK_INDEX[0], *given], self._sources)
+        data = given + [op.result for op in loads if op.code != "load" or op.result in own]
         self.data = {*data, *following(data, self._sources)}  # What a CPU cannot foresee.
 
     def chance(self, condition: Operand) -> float:
@@ -109,7 +115,7 @@ class Facts:
         test = defined_by(condition, *COMPARISONS)
         if not test or condition in self.data or not is_integer(test.operands[0]):
             return 0.5
-        if test.code in ("eq", "ne") and _is_member(test.operands[0]):
+        if test.code in ("eq", "ne") and self._is_member(test.operands[0]):
             return 0.5  # It asks which of a few kinds an object is.
         (low, high), (least, most) = map(self.ranges.of, test.operands)
         count = high - low + 1
@@ -124,7 +130,13 @@ class Facts:
     def walks_a_collection(self, loop: Op) -> bool:
         """Whether it is like `for (i = 0; i < world->size; i++)`, with the same limit in every thread."""
         test = defined_by(condition_of(loop), "lt", "ne")
-        return bool(test and test.result not in self.data and _is_member(test.operands[1]))
+        return bool(test and test.result not in self.data and self._is_member(test.operands[1]))
+
+    def _is_member(self, operand: Operand) -> bool:
+        """Whether it is loaded from an object that is reached through a pointer in memory, or by a call."""
+        load = defined_by(operand, "load")
+        root = root_of(load.operands[0]) if load else None
+        return root in self._parameters or bool(defined_by(root, "load"))
 
     def steps_by_one(self, pointer: Operand, counter: Operand | None) -> bool:
         """Whether the pointer moves on by one element, or one small struct, as the counter goes up by one."""
@@ -134,16 +146,22 @@ class Facts:
 class Pricing:
     """Prices the code of one group of lanes. With one lane, that is plain code for one thread.
 
-    `thread_loop` prices a thread loop that is met on the way.
+    `thread_loop` prices a thread loop that is met on the way. A function's code is given `calls`.
     """
 
     def __init__(
-        self, facts: Facts, loop: Op, grouping: Grouping, thread_loop: Callable[[Op], float] | None = None
+        self,
+        facts: Facts,
+        loop: Op,
+        grouping: Grouping,
+        thread_loop: Callable[[Op], float] | None = None,
+        calls: "_Calls | None" = None,
     ) -> None:
         self.facts = facts
         self.vectors = facts.program.vectors
         self.lanes, self.along = grouping.lanes, grouping.along
-        self.uniformity = LaneUniformity(facts.program, loop, grouping, facts.ranges)
+        self.calls = calls or _Calls(facts, loop, grouping)
+        self.uniformity = self.calls.shapes[loop]
         self.patterns = LanePatterns(self.uniformity)
         self.thread_loop = thread_loop or self._each_thread_in_turn
 
@@ -161,7 +179,7 @@ class Pricing:
             elif accesses_memory(op):
                 total += self._access(op, counter, anchors) + self._look_ups(op)
             elif op.code == "call":
-                total += CALL * self.lanes
+                total += self.calls.cycles(op.detail)
             else:
                 total += self._arithmetic(op)
         return total
@@ -182,8 +200,8 @@ class Pricing:
         if op.code in (*POINTER_STEPS, "yield", "local", "own", "per_thread", "roll_call"):
             return 0
         registers = max(map(self._registers, [*op.results, *op.operands[-1:]]), default=0)
-        if op.code in ("get", "put"):
-            return max(registers, 1) * (STORE if op.code == "put" else LOAD)
+        if op.code in ("get", "put", "get_named", "put_named"):
+            return max(registers, 1) * (LOAD if op.results else STORE)
 
         cost = OPERATIONS[op.code].cost
         divides = op.code in ("div", "rem") and is_integer(op.result)
@@ -318,16 +336,32 @@ class Pricing:
         return max(most + SPARE_REGISTERS - self.vectors.registers, 0) * (STORE + LOAD)
 
 
-def _is_member(operand: Operand) -> bool:
-    """Whether it is loaded from an object that is reached through a pointer in memory."""
-    load = defined_by(operand, "load")
-    return bool(load and defined_by(root_of(load.operands[0]), "load"))
+class _Calls:
+    """Prices the calls that a thread loop makes, by the code of their functions."""
+
+    def __init__(self, facts: Facts, loop: Op, grouping: Grouping) -> None:
+        self._program, self._ranges, self._grouping = facts.program, facts.ranges, grouping
+        self._callees = reached_from(loop, facts.program)
+        self._turns = 1
+        if not can_take_lanes(facts.program):
+            self._turns, self._grouping = grouping.lanes, Grouping(1, "x")
+        self.shapes = shapes_across_calls(facts.program, loop, self._callees, grouping, facts.ranges)
+        self._prices: dict[str, float] = {}
+
+    def cycles(self, name: str) -> float:
+        """A recursion counts as a search: its function runs a few times, and the calls in it cost little."""
+        if name not in self._prices:
+            self._prices[name] = CALL
+            body = self._callees[name]
+            pricing = Pricing(Facts(self._program, [body], self._ranges), body, self._grouping, calls=self)
+            turns, self._turns = self._turns, 1  # The lanes take turns only at the outermost call.
+            self._prices[name] = turns * SEARCH_ITERATIONS * (CALL + pricing.cycles(body.regions[0].ops))
+            self._turns = turns
+        return self._prices[name]
 
 
 def _is_slow_path(branch: Op) -> bool:
-    """Whether it recurses, or calls C's library only for a huge argument, as `sinf` does for a billion."""
-    if any(op.code == "call" for op in branch.regions[0].ops):
-        return True
+    """Whether it calls C's library only for a huge argument, as `sinf` does for the sine of a billion."""
     test = defined_by(branch.operands[0], "gt")
     is_for_huge = test and isinstance(test.operands[1], Constant) and test.operands[1].value >= HUGE
     return bool(is_for_huge) and contains(branch.regions[0].ops, "libm")

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from ...analysis.slices import arithmetic_from
@@ -12,6 +13,7 @@ from ...ir.nodes import (
     Operand,
     Program,
     Region,
+    Value,
     clone,
     defined_by,
     regions_within,
@@ -47,7 +49,8 @@ def unroll(program: Program) -> PassResult:
     """
     result = PassResult()
     for function in program.all_functions:
-        _unroll_in(function.body, _iterations_to_unroll, result)
+        references = [] if function is program.kernel else function.body.parameters
+        _unroll_in(function.body, partial(_iterations_to_unroll, references=references), result)
     return result.without_repeats()
 
 
@@ -109,14 +112,15 @@ def _unroll_in(body: Region, iterations_of: Callable[[Op], int], result: PassRes
         result.did(f"wrote out the {iterations} iterations of this loop", loop.span)
 
 
-def _iterations_to_unroll(loop: Op) -> int:
+def _iterations_to_unroll(loop: Op, references: list[Value]) -> int:
     """The loop's trip count, if a constant counter would fix a subscript, a shuffle or a test; or else 0."""
     test, body = loop.regions
     ops = list(walk([loop]))
     counters = [
         value for value in _constants(test.parameters, loop.operands, {}) if value not in body.yielded
     ]
-    uses = [op.operands[1] for op in ops if op.code == "index" and _is_in_local(op.operands[0])]
+    subscripted = [op.operands for op in ops if op.code == "index"]
+    uses = [at for array, at in subscripted if _is_in_local(array) or root_of(array) in references]
     most, inner_loops = MOST_OPERATIONS, [op for op in ops[1:] if op.code == "while"]
     if uses and inner_loops:  # Once they start from constants, they may be written out in their turn.
         uses += [start for op in inner_loops for start in op.operands]

@@ -7,6 +7,6 @@
     observed.py        coroutines that report to the checker or the profile, helped by `undefined.py`
     observed_grid.py   whole blocks as coroutines, for a checked launch with `grid.sync()`
 
-`lane_calls.py` lets a thread loop call coroutines that never pause.
+`lane_calls.py` writes the functions that a thread loop calls.
 `workers.py` writes what each core does before its first block of a launch, and after its last.
 """

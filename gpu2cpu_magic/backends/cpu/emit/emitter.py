@@ -19,7 +19,20 @@ from ....ir import nodes
 from ....ir.arithmetic import fit
 from ....ir.nodes import Constant, Op, Operand, Region, Value
 from ....ir.operations import waits_for_grid
-from ....ir.types import BOOL, I8, I32, I64, U8, Lanes, Struct, is_pointer, lane_count, scalar_of, target_of
+from ....ir.types import (
+    BOOL,
+    I8,
+    I32,
+    I64,
+    U8,
+    Lanes,
+    Struct,
+    is_pointer,
+    lane_count,
+    one_lane,
+    scalar_of,
+    target_of,
+)
 from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
 from ..llvm.builder import BIT, INT, LONG, VOID, Values, lanes_in, llvm_type
@@ -36,6 +49,8 @@ from ..memory.unsorted import UnsortedRun
 from ..support.intrinsics import c_string
 from ..values.context import Context, Lowered
 from ..values.pointers import Allocation, FatPointer, Ramp
+from ..values.slots import read_slots, reserve_slots, write_slots
+from ..values.storage import Slots
 
 NOT_COOPERATIVE = "a barrier across the grid needs a launch by cudaLaunchCooperativeKernel"
 STRANDED = "another block ended without coming to this barrier across the grid"
@@ -146,6 +161,19 @@ class OpEmitter(Context):
 
     def emit_local(self, op: Op) -> Lowered:
         return FatPointer(self.allocation(op.result))
+
+    def _named_slots(self, op: Op, held: Operand) -> Slots:
+        if op.detail not in self.storage.named_slots:
+            self.storage.named_slots[op.detail] = reserve_slots(self, Value(one_lane(held.type)))
+        return self.storage.named_slots[op.detail]
+
+    def emit_get_named(self, op: Op) -> Lowered:
+        return self.assemble(op.result, read_slots(self, self._named_slots(op, op.result), self.lanes))
+
+    def emit_put_named(self, op: Op) -> None:
+        (held,) = op.operands
+        parts = self.parts(held, Value(held.type), self.lanes)
+        write_slots(self, self._named_slots(op, held), parts, self.mask(op))
 
     def emit_load(self, op: Op) -> Lowered | None:
         run = self.storage.runs.get(op)
@@ -258,12 +286,12 @@ class OpEmitter(Context):
 
     # Control flow.
 
-    def _phi_operands(self, operands: list[Operand], targets: list[Value]) -> Values:
+    def phi_operands(self, operands: list[Operand], targets: list[Value]) -> Values:
         """The parts that flow into the phis of `targets`. A mask flows in its wide form, if it has one."""
         parts, masks = self.all_parts(operands, targets), self.wide_masks
         return [masks.widened(part) if masks and is_mask(part) else part for part in parts]
 
-    def _define_phis(self, values: list[Value], parts: Values) -> None:
+    def define_phis(self, values: list[Value], parts: Values) -> None:
         self.define_from(values, parts)
         for value in values:
             if self.wide_masks and isinstance(value.type, Lanes) and value.type.element is BOOL:
@@ -272,11 +300,11 @@ class OpEmitter(Context):
     def emit_if(self, op: Op) -> None:
         def side(region: Region) -> Values:
             self.emit(region.statements)
-            return self._phi_operands(region.yielded, op.results)
+            return self.phi_operands(region.yielded, op.results)
 
         then, otherwise = op.regions
         merged = self.code.either(self.number(op.operands[0]), lambda: side(then), lambda: side(otherwise))
-        self._define_phis(op.results, merged)
+        self.define_phis(op.results, merged)
 
     def emit_while(self, op: Op) -> None:
         """A loop, which polls for an interrupt in each iteration unless it is known to be short.
@@ -295,20 +323,18 @@ class OpEmitter(Context):
     def _loop(self, op: Op, polls: bool) -> None:
         code = self.code
         test, body = op.regions
-        starts = self._phi_operands(op.operands, test.parameters)
+        starts = self.phi_operands(op.operands, test.parameters)
         before = code.block
         head = code.continue_in("while")
         carried = code.phis((before, starts))
-        self._define_phis(test.parameters, carried)
+        self.define_phis(test.parameters, carried)
         self.emit(test.statements)
         results = self.all_parts(test.yielded[1:], op.results)
         with code.if_then(self.number(test.yielded[0])):
             self.emit(body.statements)
             if polls:
                 self.poll()
-            for phi, following in zip(
-                carried, self._phi_operands(body.yielded, test.parameters), strict=True
-            ):
+            for phi, following in zip(carried, self.phi_operands(body.yielded, test.parameters), strict=True):
                 phi.add_incoming(following, code.block)
             code.branch(head)
         self.define_from(op.results, results)

@@ -28,7 +28,7 @@ from llvmlite import ir
 from ....ir import nodes
 from ....ir.nodes import Function, Op, Operand, Program, Region, Value, walk
 from ....ir.operations import OPERATIONS, Effect
-from ..layout import DEEPEST_RECURSION, WORD, Launch, ResumeStatus, State, Thread, Worker, round_up
+from ..layout import DEEPEST_RECURSION, WORD, Launch, ResumeStatus, State, Thread, round_up
 from ..llvm.builder import BYTES, INT, LONG, CodeBuilder, Values, define, llvm_type
 from ..values.context import Context, Lowered
 from ..values.pointers import Allocation
@@ -119,8 +119,8 @@ class Coroutines(Context):
         self.thread_count = threads
         self.pausing = _pausing_operations(self.program)
         self.coroutines = {function.name: self._plan(function) for function in functions}
-        callees = [self.coroutines[name] for name in self.program.functions]
-        kernels = [coroutine for coroutine in self.coroutines.values() if coroutine not in callees]
+        kernels = [plan for plan in self.coroutines.values() if plan.function is self.program.kernel]
+        callees = [plan for plan in self.coroutines.values() if plan not in kernels]
         frame = max((callee.frame_bytes for callee in callees), default=0)
         local = max((callee.local_bytes for callee in callees), default=0)
         self.deepest = min(DEEPEST_RECURSION, max(len(callees), MOST_STACK_BYTES // max(frame, local, 1)))
@@ -249,9 +249,6 @@ class ThreadEmitter(OpEmitter):
         own = (*nodes.THREAD_INDEX, nodes.THREAD_RANK)
         if operand in own:
             return self.code.trunc(self.code.read(self.thread, Thread.INDEX + own.index(operand)), INT)
-        if operand in nodes.BLOCK_INDEX:
-            word = Worker.BLOCK_INDEX + nodes.BLOCK_INDEX.index(operand)
-            return self.code.trunc(self.code.read(self.worker, word), INT)
         return super().read_input(operand)
 
     def allocate_local(self, origin: Value) -> Allocation:

@@ -26,21 +26,17 @@ from ....ir.operations import accesses_memory
 from ....ir.types import PerThread, Pointer, Scalar, lane_count, target_of
 from ..layout import MOST_LANES, WORD
 from ..llvm import native
-from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, element_of, lanes_in, like, vector
+from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, lanes_in, like, vector
 from ..llvm.masks import WideMasks
 from ..memory.gathers import load_each, one_by_one
 from ..values.context import Lowered
-from ..values.pointers import scaled
-from ..values.storage import Storage
+from ..values.slots import read_slots, reserve_slots, write_slots
+from ..values.storage import Slots, Storage
 from .emitter import OpEmitter
-from .lane_calls import LaneCallees
+from .lane_calls import Callees
 
 MOST_UNROLLED = 128  # Vector operations, in all the groups of a row.
 FLAGS = vector(BYTE, MOST_LANES)
-
-
-def _bytes_in(type: ir.Type) -> int:
-    return {"float": 4, "double": 8}.get(str(type)) or max(type.width // 8, 1)
 
 
 class LoopEmitter(OpEmitter):
@@ -48,7 +44,7 @@ class LoopEmitter(OpEmitter):
 
     def __init__(self, code: CodeBuilder, storage: Storage) -> None:
         super().__init__(code, storage)
-        self._slots: dict[Operand, list[tuple[int, ir.Type]]] = {}  # The offset and the type of each part.
+        self._slots: dict[Operand, Slots] = {}
         self._checks_barriers = any(op.code == "roll_call" and op.mask for op in self.program.walk())
         if self._checks_barriers:
             self._everyone, self._present = (storage.reserve(storage.slot_count) for _ in range(2))
@@ -74,7 +70,7 @@ class LoopEmitter(OpEmitter):
     def emit_parallel(self, op: Op) -> None:
         self._enter(op)
         with self._each_thread(op, op.attributes.get("lanes", 1)):
-            is_alive = self._read_slots(op.mask, 0)[0] if op.mask else None
+            is_alive = read_slots(self, self._slots[op.mask], 0)[0] if op.mask else None
             with self.code.if_then(is_alive) if is_alive else nullcontext():
                 self.emit(op.regions[0].ops)
         self.lanes = self.block_lanes
@@ -133,21 +129,19 @@ class LoopEmitter(OpEmitter):
         last = self.code.and_(self.code.sub(end, INT(1)), INT(-step))
         return self.code.sub(last, self.code.sub(x, first))
 
-    def emit_call(self, op: Op) -> Lowered | None:
-        return self._callees.call_by_lane(self, op)
+    def emit_call(self, op: Op) -> None:
+        self._callees.call_from_kernel(self, op)
 
     @cached_property
-    def _callees(self) -> LaneCallees:
-        return LaneCallees(self.code, self.storage)
+    def _callees(self) -> Callees:
+        return Callees(self.code, self.storage)
 
     # Slots.
 
     def emit_per_thread(self, op: Op) -> None:
         assert isinstance(op.result.type, PerThread)
         if isinstance(op.result.type.element, Scalar | Pointer):
-            room = self.storage.slot_count
-            parts = self.part_types(op.result)
-            self._slots[op.result] = [(self.storage.reserve(room * _bytes_in(type)), type) for type in parts]
+            self._slots[op.result] = reserve_slots(self, op.result)
         for initial in op.operands:
             self._set_flags(self._slots[op.result][0][0], self.number(initial))
 
@@ -155,24 +149,14 @@ class LoopEmitter(OpEmitter):
         return self.emit_local(op)
 
     def emit_get(self, op: Op) -> Lowered:
-        return self.assemble(op.result, self._read_slots(op.operands[0], lane_count(op.result.type)))
+        return self.assemble(
+            op.result, read_slots(self, self._slots[op.operands[0]], lane_count(op.result.type))
+        )
 
     def emit_put(self, op: Op) -> None:
         slots, operand = op.operands
         assert isinstance(slots, Value)
-        parts = self.parts(operand, slots, self.lanes)
-        for pointer, part in zip(self._slot_pointers(slots, self.lanes), parts, strict=True):
-            stored = self.code.resize(part, BYTE) if element_of(part) == BIT else part
-            self.code.store_lanes(stored, pointer, self.mask(op), may_rewrite=True)
-
-    def _slot_pointers(self, slots: Operand, lanes: int) -> Iterator[ir.Value]:
-        for offset, type in self._slots[slots]:
-            distance = self.code.add(LONG(offset), scaled(self.code, self.rank, False, _bytes_in(type)))
-            yield self.code.at(self.scratch, distance, vector(BYTE if type == BIT else type, lanes))
-
-    def _read_slots(self, slots: Operand, lanes: int) -> list[ir.Value]:
-        loaded = [self.code.load(pointer, align=1) for pointer in self._slot_pointers(slots, lanes)]
-        return [self.code.nonzero(loaded[0])] if self._slots[slots][0][1] == BIT else loaded
+        write_slots(self, self._slots[slots], self.parts(operand, slots, self.lanes), self.mask(op))
 
     def _flags(self, offset: int, first: ir.Value) -> ir.Value:
         """A pointer to `MOST_LANES` slots of bool, from that of the thread `first` on."""

@@ -76,11 +76,13 @@ class AtomicUpdater:
         code, count = self.code, len(amounts)
         type = vector(llvm_type(self.type), count)
         whole = interleaved(code, amounts)
-        by_lane = code.buffer(whole.type, "amounts")
-        code.volatile(by_lane, whole)
+        independent = code.buffer(whole.type, "amounts")
+        code.volatile(independent, whole)
 
         def update_lane(lane: ir.Value, subscript: ir.Value) -> None:
-            own = code.load(code.at(code.lane_pointer(by_lane, code.mul(lane, INT(count))), 0, type), align=1)
+            own = code.load(
+                code.at(code.lane_pointer(independent, code.mul(lane, INT(count))), 0, type), align=1
+            )
             self.update(code.at(code.gep(start, [subscript]), 0, type), [own])
 
         self._take_turns(subscripts, bits, update_lane)

@@ -148,6 +148,9 @@ class Context:
                 return FatPointer(self.allocation(operand))
             word = self.code.read(self.launch, self.storage.words[operand])
             return self.code.from_word(word, llvm_type(operand.type))
+        if operand in nodes.BLOCK_INDEX:  # The kernel has recorded it for the functions that it calls.
+            word = self.code.read(self.worker, Worker.BLOCK_INDEX + nodes.BLOCK_INDEX.index(operand))
+            return self.code.trunc(word, INT)
         if operand in nodes.BLOCK_SIZE and self.program.block:
             return INT(self.program.block[nodes.BLOCK_SIZE.index(operand)])
         position = (*nodes.GRID_SIZE, *nodes.BLOCK_SIZE).index(operand)
@@ -188,16 +191,21 @@ class Context:
 
     def allocate_local(self, origin: Value) -> Allocation:
         """Room for a thread's variable. A small one goes on the stack, so LLVM may put it in registers."""
-        code, copies, size = self.code, max(lane_count(origin.type), 1), content_of(origin).size
+        copies, size = max(lane_count(origin.type), 1), content_of(origin).size
         width = self.storage.interleaving(origin)
         if not width or self._stack_bytes + size * copies > MOST_ON_THE_STACK:
             return self._in_scratch(origin, copies, INT(0))
         self._stack_bytes += size * copies
-        memory = code.alloca(ir.ArrayType(BYTE, size * copies))
+        return self.on_stack(origin, size * copies, width, copies)
+
+    def on_stack(self, origin: Value, total: int, pitch: int, row: int) -> Allocation:
+        """So many bytes of the CPU's stack, for all the lanes' copies of a variable."""
+        code = self.code
+        memory = code.alloca(ir.ArrayType(BYTE, total))
         memory.align = CACHE_LINE
         base = code.bitcast(memory, BYTES)
-        code.fill(base, BYTE(0), LONG(size * copies))  # An undefined value could defeat a guard.
-        return Allocation(base, LONG(size), LONG(self.storage.tag(origin)), width, copies)
+        code.fill(base, BYTE(0), LONG(total))  # An undefined value could defeat a guard.
+        return Allocation(base, LONG(content_of(origin).size), LONG(self.storage.tag(origin)), pitch, row)
 
     def _in_scratch(self, origin: Value, copies: int, first: ir.Value) -> Allocation:
         """A thread's variable in scratch memory, from the copy numbered `first` on."""

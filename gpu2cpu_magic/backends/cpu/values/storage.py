@@ -11,8 +11,9 @@ The margins let inactive lanes overhang a shared array, so that a tile's edge ne
 from dataclasses import dataclass
 from functools import cached_property
 
+from llvmlite import ir
+
 from ....analysis.after_free import after_free
-from ....analysis.calls import callee_operations, calls_in
 from ....analysis.interleaving import Interleaving, canonical
 from ....analysis.not_nan import never_nan
 from ....analysis.points_to import Origin, PointsTo, Unknown, is_private, size_of
@@ -29,6 +30,8 @@ from .private_copies import PrivateCopy, Word
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
 LONG_KERNEL = 1500  # Operations. Past this, shorter code is chosen over quicker, to keep compile time linear.
+
+Slots = list[tuple[int, ir.Type]]  # The offset and the type of each part's array: see `slots.py`.
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,11 +79,13 @@ class Storage:
         self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))
         self.has_coroutines = is_resumable or bool(program.functions)
-        used_by_callees = (operand for op in callee_operations(program) for operand in op.operands)
-        passed = (operand for call in calls_in(program.kernel.body.ops) for operand in call.operands)
-        self._in_calls = set[Origin]().union(*map(self.points_to.of, (*used_by_callees, *passed)))
+        calls = (op for op in program.walk() if op.code == "call")
+        self._in_calls = {
+            origin for call in calls for given in call.operands for origin in self.points_to.of(given)
+        }
         self.words: dict[Origin, int] = {}  # Where each argument and variable is in the launch record.
         self.shared_offsets: dict[Variable, int] = {}
+        self.named_slots: dict[str, Slots] = {}
         self._tags: dict[Origin, int] = {}
         self._reserved: dict[Origin, Reserved] = {}
         self._escaped = set(map(canonical, self.points_to.escaped))
