@@ -200,7 +200,7 @@ class OpEmitter(Context):
         if not op.results:
             return None
         if is_pointer(op.result.type):
-            return self.look_up(results[0])
+            return self.look_up(results[0], self.mask(op))
         return self.code.nonzero(results[0]) if scalar_of(op.result.type) is BOOL else results[0]
 
     def emit_allocate(self, op: Op) -> Lowered:

@@ -78,14 +78,16 @@ class Context:
         """A pointer as a plain address, which is how the user's code sees it and stores it."""
         return published(self.code, self.launch, self.pointer(pointer).addresses(self.code, lanes))
 
-    def look_up(self, addresses: ir.Value) -> FatPointer:
-        """The inverse of `address`: finds each address's allocation."""
+    def look_up(self, addresses: ir.Value, mask: ir.Value | None = None) -> FatPointer:
+        """The inverse of `address`: finds each address's allocation. A lane outside the mask gets none."""
         code, lanes = self.code, lanes_in(addresses)
         addresses = readable(code, self.launch, addresses)
         if lanes:
-            columns = [code.variable(addresses) for _ in range(3)]
-            with code.for_range(INT(0), INT(lanes)) as lane:
-                found = self._find(code.lane(addresses, lane))
+            columns = [code.variable(addresses.type(None)) for _ in range(3)]
+            address_in = code.lane_reader(addresses)
+            each = code.for_range(INT(0), INT(lanes)) if mask is None else code.for_each_lane(code.bits(mask))
+            with each as lane:
+                found = self._find(address_in(lane))
                 for column, part in zip(columns, found, strict=True):
                     code.store(part, code.lane_pointer(column, lane))
             base, size, tag = map(code.load, columns)
