@@ -13,8 +13,8 @@ from ..ir.written import DeviceText
 from . import library
 from .syntax.names import is_name
 from .syntax.outline import Declaration, Outline
-from .syntax.vocabulary import ACCESS_WORDS, DEVICE_SPACES, KEYWORDS
 from .text.tokens import Token, find_token, tokenise
+from .text.vocabulary import ACCESS_WORDS, DEVICE_SPACES, KEYWORDS
 
 ON_DEVICE = frozenset(("__global__", "__shared__", *DEVICE_SPACES))
 FOR_NVRTC = re.compile(

@@ -30,29 +30,22 @@ LARGEST_LOCAL = 512 << 10  # A GPU's limit on a thread's local memory.
 PYTHON_FRAMES = 30_000
 
 
-class HardError(CompileError):
-    """An error that never just rules out a template, such as one inside the body of an instance."""
+class IllFormed(CompileError):
+    """The program breaks a rule of C++ about types. In a substitution, that only drops the template.
 
-
-class LookupFailure(CompileError):
-    """A name is missing that other template arguments might have had: `T::type`, or `f` in `f(t)`."""
-
-
-def is_substitution_failure(error: CompileError) -> bool:
-    """Whether C++ would drop the template that gave this error, and go on with the others (SFINAE).
-
-    A missing feature, a limit, or a name or syntax that we do not know says nothing of what C++ would do.
+    A missing feature, a limit, or a name or syntax that we do not know is never one of these, as it says
+    nothing of what C++ would do.
     """
-    if isinstance(error, HardError | LookupFailure):
-        return isinstance(error, LookupFailure)
-    return error.diagnostics[0].kind == "type"
 
 
-def fail(
-    kind: Kind, message: str, span: Span | None, *notes: str, error: type[CompileError] = CompileError
-) -> NoReturn:
+def fail(kind: Kind, message: str, span: Span | None, *notes: str) -> NoReturn:
     """Refuse the program, with a message that points at `span`."""
-    raise error(Diagnostic(message, span, kind, notes=notes)) from None
+    raise CompileError(Diagnostic(message, span, kind, notes=notes)) from None
+
+
+def ill_formed(message: str, span: Span | None, *notes: str, kind: Kind = "type") -> NoReturn:
+    """Refuse the program or, in a substitution, make that fail."""
+    raise IllFormed(Diagnostic(message, span, kind, notes=notes)) from None
 
 
 def unsupported(feature: str, span: Span | None, *notes: str) -> NoReturn:
@@ -80,7 +73,7 @@ def room_to_recurse(place: Span | Source) -> Iterator[None]:
         except RecursionError:
             span = place if isinstance(place, Span) else Span(place, 0, 0)
             fail("limit", "this code is nested too deeply to compile", span)
-        except (HardError, LookupFailure) as error:  # Outside the front end, they are errors like any other.
+        except IllFormed as error:  # Outside the front end, it is an error like any other.
             raise CompileError(*error.diagnostics) from None
         finally:
             sys.setrecursionlimit(usual)

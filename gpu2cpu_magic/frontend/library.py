@@ -24,7 +24,11 @@ FOLDER = Path(__file__).with_name("include")
 LONGEST_NAME = 32
 SPECIAL_TYPE = re.compile(r"(__)?half2?|(__)?nv_bfloat162?|curandState\w*|__random_state")
 HALF_NAME = re.compile(r"half|bfloat16|^_*h")  # `half.cuh` is long, and also mentions much of `math.h`.
-NAMESPACES = {"std": "standard.cuh", "cooperative_groups": "groups.cuh"}
+NAMESPACES = {
+    "std": sorted(f"std/{path.name}" for path in FOLDER.glob("std/*.cuh")),
+    "cooperative_groups": ["groups.cuh"],
+}
+COMPLEX = "std/complex.cuh"  # It overloads `std::sqrt` and its kin, which most programs use without it.
 
 
 @cache
@@ -44,7 +48,7 @@ def macros() -> dict[str, Macro]:
 @cache
 def headers() -> list[str]:
     """The headers whose names are outside any namespace."""
-    return sorted(path.name for path in FOLDER.glob("*.cuh") if path.name not in NAMESPACES.values())
+    return sorted(path.name for path in FOLDER.glob("*.cuh") if path.name != "groups.cuh")
 
 
 @cache
@@ -64,24 +68,49 @@ def _words(header: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", re.sub(r"//.*", "", _source(header).text)))
 
 
-def within(namespace: Namespace, name: str) -> list[Declaration]:
-    """The declarations of a name in one of the library's namespaces, each of which has one header."""
-    header = NAMESPACES[namespace[0]]
-    return outline(header).by_name.get(name, []) if name in _words(header) else []
+@cache
+def _declared_words(header: str) -> frozenset[str]:
+    """The words that a namespace's header may declare. Its declarations are not indented."""
+    text = re.sub(r"//.*|\\\n", "", _source(header).text)
+    lines = [line for line in text.split("\n") if re.match(r"[\w#]", line)]
+    in_macros = " ".join(re.findall(r"(?m)^[A-Z_]+\(.*|^enum [^}]*", text))
+    heads = " ".join(line.partition("{")[0] for line in lines)
+    declared = re.findall(r"(?:struct|class|enum|using|namespace) (?:::)?(\w+)|(\w+) ?[(=;]", heads)
+    return frozenset((*re.findall(r"\w+", in_macros), *map("".join, declared)))
+
+
+def _headers_for(namespace: str, name: str) -> list[str]:
+    headers = NAMESPACES[namespace]
+    if not name.isidentifier():  # An operator, or a deduction guide.
+        return [
+            header for header in headers if name.startswith("operator") or name.split()[-1] in _words(header)
+        ]
+    words = _declared_words if namespace == "std" else _words
+    return [header for header in headers if name in words(header)]
+
+
+def within(namespace: Namespace, name: str, has_complex: bool = True) -> list[Declaration]:
+    """The declarations of a name in one of the library's namespaces."""
+    headers = (header for header in _headers_for(namespace[0], name) if has_complex or header != COMPLEX)
+    return [declaration for header in headers for declaration in outline(header).by_name.get(name, ())]
 
 
 def is_template(namespaces: Iterable[str], name: str) -> bool:
     """Whether any of these namespaces has a template of this name."""
-    headers = (NAMESPACES[namespace] for namespace in namespaces)
-    return any(name in _words(header) and name in outline(header).template_names for header in headers)
+    headers = (header for namespace in namespaces for header in _headers_for(namespace, name))
+    return any(name in outline(header).template_names for header in headers)
 
 
 def has_namespace(path: Namespace) -> bool:
-    return path[0] in NAMESPACES and (len(path) == 1 or path in outline(NAMESPACES[path[0]]).namespaces)
+    if path[0] not in NAMESPACES or len(path) == 1:
+        return path[0] in NAMESPACES
+    return any(path in outline(header).namespaces for header in _headers_for(path[0], path[-1]))
 
 
 def find(name: str) -> list[Declaration]:
     """The library's declarations of a name, outside its namespaces."""
+    if name.startswith("operator "):
+        return outline("new.cuh").by_name.get(name, [])
     if name.isidentifier() and name != "this":
         for header in _likely_headers(name):
             if found := outline(header).by_name.get(name):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from .syntax.outline import Declaration, Outline
-from .syntax.vocabulary import DEVICE_SPACES
+from .text.vocabulary import DEVICE_SPACES
 
 CLASH = "names that two linked files define differently"
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..diagnostics import CompileError, Diagnostic, Source, Span
 from ..ir.nodes import Function, Parameter, Program, Region, Variable
@@ -18,23 +18,32 @@ from ..ir.types import Type
 from ..ir.written import DeviceText
 from . import library, linking
 from .device_text import Inclusion, device_text
-from .errors import fail, is_substitution_failure, room_to_recurse, unsupported, with_note
-from .lowering import constants, functions
-from .lowering.callees import dispatch
-from .semantics import overloads, signatures
+from .errors import fail, room_to_recurse, unsupported, with_note
+from .lowering import dispatch
+from .lowering.functions import Lowering
+from .semantics import entities
 from .semantics.c_types import VOID
-from .semantics.file_scope import File, FileScope
+from .semantics.compilation import Compilation
+from .semantics.declarations import kernels, signatures
+from .semantics.expressions import constants
+from .semantics.names.file_scope import File, FileScope
 from .semantics.routines import Routine
-from .semantics.scopes import Compilation, Functions, Object
-from .semantics.templates import instantiation
+from .semantics.substitution import SubstitutionFailure
+from .semantics.templates import functions, instantiation
 from .skimming.closures import Closure, with_closures
 from .skimming.kernel_names import KernelName, overloads_among, parameters_of
 from .syntax.names import any_name, read_name, word_in
 from .syntax.outline import Declaration, Outline
 from .syntax.parser import parse_head
-from .syntax.vocabulary import DEVICE_SPACES
 from .text.preprocessor import Preprocessor
 from .text.tokens import source_of, tokenise, value_at, without_blanks
+from .text.vocabulary import DEVICE_SPACES
+
+
+class Settings(NamedTuple):
+    fuses: bool  # Whether `a * b + c` becomes one `fma`.
+    is_program: bool  # Whether nvcc would build it, with flags, and not NVRTC.
+    relaxes_constexpr: bool  # As `--expt-relaxed-constexpr` does.
 
 
 def load(
@@ -65,16 +74,15 @@ def load(
         try:
             tokens = preprocessor.run(preamble) + preprocessor.run(source)
             outline, closures = with_closures(tokens, Outline(tokens))
-            compilation = Compilation(fuse_multiply_add, preprocessor.warnings)
-            compilation.is_program = _has_main(outline) if is_in_program is None else is_in_program
-            compilation.relaxes_constexpr = relaxes_constexpr
-            unit = Unit(source, outline, compilation)
+            is_program = _has_main(outline) if is_in_program is None else is_in_program
+            settings = Settings(fuse_multiply_add, is_program, relaxes_constexpr)
+            unit = Unit(source, outline, settings, preprocessor.warnings)
             unit.closures = closures
             unit._files, unit._inclusions = [preamble, source], preprocessor.inclusions
         except CompileError as error:
             # A missing header is the likelier cause of whatever went wrong after it.
             raise CompileError(*preprocessor.missing[:1] or error.diagnostics) from None
-    if preprocessor.missing and not compilation.is_program:
+    if preprocessor.missing and not is_program:
         raise CompileError(preprocessor.missing[0])
     return unit
 
@@ -95,21 +103,26 @@ def link(units: Sequence[Unit]) -> Unit | None:
     """One unit for all of these, if any of them needs another's device functions or variables."""
     if len(units) < 2 or not any(linking.refers_outside(unit.outline) for unit in units):
         return None
-    compilation = units[0]._scope.compilation.restarted()
-    return Unit(units[0].source, linking.joined([unit.outline for unit in units]), compilation)
+    return Unit(units[0].source, linking.joined([unit.outline for unit in units]), units[0]._settings)
 
 
 class Unit:
     """A translation unit: the names of its kernels and variables, and their IR on request."""
 
-    def __init__(self, source: Source, outline: Outline, compilation: Compilation) -> None:
-        self.source, self.outline = source, outline
+    def __init__(
+        self, source: Source, outline: Outline, settings: Settings, warnings: Iterable[Diagnostic] = ()
+    ) -> None:
+        self.source, self.outline, self._settings = source, outline, settings
+        compilation = Compilation(
+            list(warnings), is_program=settings.is_program, relaxes_constexpr=settings.relaxes_constexpr
+        )
         self._files, self._inclusions = [source], list[Inclusion]()
         self.closures: list[Closure] = []  # Of the extended lambdas in its host code.
         self.warnings: list[Diagnostic] = compilation.warnings
         self._scope = scope_of(outline, compilation)
+        self._lowering = Lowering(self._scope, settings.fuses)
         self._programs: dict[str, Program] = {}
-        self._addressed = self._warnings_taken = 0
+        self._targets = self._warnings_taken = 0
         self._kernels: dict[str, list[Declaration]] = {}
         variables: dict[str, None] = {}
         for declaration in outline.declarations:
@@ -133,7 +146,7 @@ class Unit:
         self.export_names = list(self._exports)
         for name in variables:
             if "::" not in name:  # So that no function's variable takes this name first.
-                compilation.symbols.add(compilation.unique("variable", name))
+                self._lowering.symbols.add(compilation.unique("variable", name))
 
     def _is_template(self, kernel: str) -> bool:
         return any(declaration.templates for declaration in self._kernels[kernel])
@@ -162,7 +175,7 @@ class Unit:
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts again from the outline, as its scopes are tied to this process's library."""
         state = {name: getattr(self, name) for name in ("_files", "_inclusions", "kernel_names")}
-        return type(self), (self.source, self.outline, self._scope.compilation.restarted()), state
+        return type(self), (self.source, self.outline, self._settings), state
 
     def _check_early(self, declaration: Declaration) -> None:
         """Look for the mistakes that no kernel would lead us to."""
@@ -176,7 +189,7 @@ class Unit:
         if tokens and tokens[0].value == "static_assert":
             try:
                 assertion = parse_head(declaration, scope)[0]
-                constants.integer(assertion.cond, scope, "a static assertion")
+                constants.holds(assertion.cond, scope, "a static assertion")
             except CompileError:  # If we cannot work it out, it is the host compiler's to check.
                 return
             constants.check_assertion(assertion, scope)
@@ -199,7 +212,7 @@ class Unit:
                 found = self._instances(parts) if parts.arguments else self._overloads(parts)
                 if len(found) > 1:
                     unsupported("overloads that their names and parameters do not tell apart", found[1].span)
-                self._programs[name] = functions.program_of(found[0])
+                self._programs[name] = self._lowering.program_of(found[0])
         return self._programs[name]
 
     def program_or_stand_in(self, name: str) -> Program:
@@ -215,13 +228,15 @@ class Unit:
             self.kernel_names.append(name)
 
     def _forget_what_is_outdated(self) -> None:
-        """Drop the programs that call through pointers, if another function's address has been taken.
+        """Drop the programs that choose among functions, if there may now be more to choose from.
 
-        A template's new instance may point to a function that the other kernels could not call.
+        A template's new instance may take a function's address, or bring a class, that other kernels did not
+        know.
         """
-        addressed = len(self._scope.compilation.addressed)
-        if addressed != self._addressed:
-            self._addressed = addressed
+        compilation = self._scope.compilation
+        targets = len(compilation.addressed) + len(compilation.dynamic_classes)
+        if targets != self._targets:
+            self._targets = targets
             self._programs = {name: made for name, made in self._programs.items() if not dispatch.is_in(made)}
 
     def add_instance(self, name: str) -> Program:
@@ -240,29 +255,31 @@ class Unit:
         """The kernels of this name that are no templates: those with bodies, if any has one."""
         word, plain = name.word, [kernel for kernel in self._declarations(name) if not kernel.templates]
         found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
-        return [routine for routine in found if routine.definitions] or list(found)
+        return [routine for routine in found if any(found.body for found in routine.declarations)] or list(
+            found
+        )
 
     def _instances(self, whole: KernelName) -> list[Routine]:
         """The instance of each kernel template that accepts the arguments in `reduce<float, 256>`."""
         text = whole.stem + whole.arguments
         name, span = self._name(text), self.declaration(text).name.span
         found = self._scope.find(name)
-        if not isinstance(found, Functions) or found.arguments is None:
+        if not isinstance(found, entities.Functions) or found.arguments is None:
             fail("syntax", f"`{text}` is not an instance of a template, such as `f<float, 256>`", span)
-        given = [instantiation.argument_from(tokens, self._scope) for tokens in found.arguments]
-        routines, errors = dict[Routine, None](), []
-        for kernel in self._declarations(whole):
-            try:
-                if kernel.templates and not kernel.is_explicit_specialisation:
-                    instance = overloads.instance_for(kernel, found.name, found.homes[0], given, [], span)
-                    routines[instance] = None
-            except CompileError as error:
-                if not is_substitution_failure(error):
-                    raise
-                errors.append(error)
-        if not routines:
-            raise errors[0]
-        return list(routines)
+        given = instantiation.arguments_from(found.arguments, self._scope)
+        general = (
+            kernel
+            for kernel in self._declarations(whole)
+            if kernel.templates and not kernel.is_explicit_specialisation
+        )
+        instances = [
+            functions.template_of(kernel, found.name, found.homes[0]).for_type(given, None, span)
+            for kernel in general
+        ]
+        failures = [instance for instance in instances if isinstance(instance, SubstitutionFailure)]
+        if failures == instances:
+            raise failures[0].error
+        return list(dict.fromkeys(instance for instance in instances if isinstance(instance, Routine)))
 
     def _name(self, text: str) -> str:
         tokens = without_blanks(tokenise(source_of(f"<{text}>", text)))
@@ -281,21 +298,21 @@ class Unit:
             return not any(declaration.obstacle for declaration in self.outline.by_name[word_in(name)])
 
         usable = list(filter(is_usable, self.variable_names))
-        return device_text(self.outline, self._files, self._inclusions, usable, self._scope.compilation.fuses)
+        return device_text(self.outline, self._files, self._inclusions, usable, self._settings.fuses)
 
     def export(self, name: str) -> tuple[Type, tuple[Parameter, ...]]:
         """What an `extern "C"` host function returns, and its parameters. Its body is not read."""
         with room_to_recurse(self.source):
             routine = signatures.routine_of(self._exports[name], name, self._scope.at(self._exports[name]))
-            return (routine.returns or VOID).ir, functions.signature_of(routine, routine.redeclarations[-1])
+            return (routine.returns or VOID).ir, kernels.signature_of(routine)
 
     def variable(self, name: str) -> Variable:
         """A `__device__` or `__constant__` variable: the same object that every program uses."""
         with room_to_recurse(self.source):
             found = self._scope.find(self._name(name)) if name in self.variable_names else None
-        if not isinstance(found, Object) or not isinstance(found.address, Variable):
-            fail("undeclared", f"there is no device variable called `{name}`", Span(self.source, 0, 0))
-        return found.address
+            if not isinstance(found, entities.Variable) or found.storage == "host":
+                fail("undeclared", f"there is no device variable called `{name}`", Span(self.source, 0, 0))
+            return self._lowering.static(found)
 
 
 def stand_in(name: str, error: CompileError) -> Program:

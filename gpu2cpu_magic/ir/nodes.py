@@ -204,6 +204,7 @@ class Program:
     takes_dearer_plans: int = 0  # See `Options`.
     vectors: Vectors = AVX512
     obstacle: Diagnostic | None = None  # What we lack to run it. It is then empty, and a launch is refused.
+    typed_tree: Iterable[Any] = ()  # The `Line`s of what the front end lowered it from, for the explorer.
 
     @property
     def all_functions(self) -> list[Function]:

@@ -65,7 +65,7 @@ __device__ int negated(int a) { return -a; }
 __constant__ int (*steps[2])(int) = {doubled, negated};
 
 __global__ void jumps(const int *x, int *out) {
-    int a = x[I], (*last)(int) = a > 8 ? doubled : abs;
+    int a = x[I], (*last)(int) = a > 8 ? doubled : (int (*)(int))abs;
     if (a <= 2) goto done;
     for (int k = 0; k < a; k++) {
         if (k == 5) goto done;

@@ -8,7 +8,9 @@ AS_HOST_CODE = """
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <initializer_list>
 #include <limits>
+#include <new>
 #include <type_traits>
 #include <utility>
 #define __device__

@@ -28,13 +28,9 @@ def printed(declarations, expression):
 @pytest.mark.parametrize(
     ("kind", "case"),
     [
-        ("unsupported", specialised("class T", "T, std::enable_if_t<std::is_pod<T>::value>")),
-        ("unsupported", specialised("class T", "T, std::enable_if_t<std::numeric_limits<T>::digits == 31>")),
+        ("unsupported", specialised("class T", "T, std::enable_if_t<std::is_literal_type<T>::value>")),
         ("unsupported", specialised("class T", "T, std::enable_if_t<!std::is_same_v<T, std::string>>")),
-        ("unsupported", specialised("class T", "T, std::enable_if_t<noexcept(T())>")),
-        ("unsupported", specialised("class T", "T, std::void_t<T, T, T, T, T, T, T>")),
-        ("unsupported", specialised("class T, class... Rest", "T, std::void_t<Rest...>")),
-        ("unsupported", specialised("", "std::add_cv_t<int>")),
+        ("unsupported", specialised("", "std::is_literal_type<int>::type")),
         ("undeclared", specialised("class T", "T, std::enable_if_t<sizeof(T) < FROM_A_HEADER>")),
         ("limit", specialised("class T", "T, std::void_t<typename Endless<T>::type>", ENDLESS)),
         (
@@ -47,27 +43,11 @@ def printed(declarations, expression):
         ),
         (
             "unsupported",
-            overloaded("template <class T> __device__ std::enable_if_t<std::is_pod_v<T>, int> f(T *)"),
-        ),
-        ("unsupported", overloaded("template <class T, class... Rest> __device__ int f(T *, Rest...)")),
-        ("unsupported", overloaded("template <> __device__ int f(std::add_volatile_t<int *>)")),
-        (
-            "unsupported",
-            (
-                "struct V { int v; __device__ V(int, int) {} __device__ V(std::initializer_list<int>) {} };",
-                "V{3, 4}.v",
+            overloaded(
+                "template <class T> __device__ std::enable_if_t<std::is_literal_type_v<T>, int> f(T *)"
             ),
         ),
-        (
-            "unsupported",
-            (
-                "struct A { __device__ operator int() {} template <class T> __device__ operator T() {} };",
-                "(long)A()",
-            ),
-        ),
-        ("unsupported", ("", "std::min({3, 1, 2})")),
         ("unsupported", specialised("class T", "T, std::void_t<decltype(&P::x)>", "struct P { int x; };")),
-        ("unsupported", ("__device__ int f(int x) { { int(x); x = 1; } return x; }", "f(5)")),
     ],
 )
 def test_one_that_might_be_chosen_is_refused(kind, case):
@@ -79,7 +59,7 @@ def test_one_that_might_be_chosen_is_refused(kind, case):
 @pytest.mark.parametrize(
     "case",
     [
-        specialised("class T", "T *, std::enable_if_t<std::is_pod<T>::value>"),
+        specialised("class T", "T *, std::enable_if_t<std::is_literal_type<T>::value>"),
         specialised("class T", "std::vector<T>"),
         specialised("class T", "const thrust::complex<T>"),
         specialised("class... All", "std::tuple<All...>"),

@@ -4,27 +4,25 @@ import pytest
 
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.frontend import library
-from gpu2cpu_magic.frontend.lowering import functions
-from gpu2cpu_magic.frontend.semantics import signatures
+from gpu2cpu_magic.frontend.semantics.declarations import signatures
 from gpu2cpu_magic.ir.nodes import Function, Program, Region
 from gpu2cpu_magic.ir.verifier import verify
 
 
 @pytest.mark.parametrize("header", library.headers())
 def test_every_function_lowers_and_verifies(header):
-    scope = frontend.load("")._scope.library
-    program = Program(Function("nothing", Region()))
-    pending = [
-        signatures.routine_of(function, function.values[0].value, scope)
-        for function in library.outline(header).declarations
-        if function.is_function and not function.templates
+    unit = frontend.load("")
+    functions = [function for function in library.outline(header).declarations if function.is_function]
+    plain = (function for function in functions if not function.templates)
+    routines = [
+        signatures.routine_of(function, function.name.value, unit._scope.library) for function in plain
     ]
-    for routine in pending:
-        if routine.ir_name not in program.functions:
-            program.functions[routine.ir_name] = functions.lower(routine, routine.span)
-            pending += routine.callees
+    lowered = unit._lowering.reached_from({routine: routine.span for routine in routines})
+    program = Program(Function("nothing", Region()), lowered)
     verify(program)
-    assert len(program.functions) >= {"hot_doubles.cuh": 5, "memory.cuh": 2}.get(header, 11)
+    assert len(program.functions) >= {"hot_doubles.cuh": 5, "memory.cuh": 4, "new.cuh": 6, "wide.cuh": 4}.get(
+        header, 11
+    )
 
 
 @pytest.mark.parametrize("header", library.headers())
@@ -42,3 +40,9 @@ def test_every_public_type_is_in_the_header_that_the_parser_asks():
     }
     assert "float4" in names
     assert all(map(library.is_type, names))
+
+
+@pytest.mark.parametrize("header", library.NAMESPACES["std"])
+def test_every_name_of_std_is_found_from_the_text_of_its_header(header):
+    declared = library.outline(header).by_name
+    assert [name for name in declared if not set(declared[name]) <= set(library.within(("std",), name))] == []

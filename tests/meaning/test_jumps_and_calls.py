@@ -90,7 +90,7 @@ def test_the_checker_finds_a_race_behind_a_pointer_and_a_value_that_was_jumped_o
 )
 def test_a_bad_pointer_stops_the_launch_on_the_line_of_the_call(engine, pointer, words):
     source = f"""__global__ void k(int *x) {{
-        int (*f)(int) = threadIdx.x == 5 ? (int (*)(int)){pointer} : abs;
+        int (*f)(int) = threadIdx.x == 5 ? (int (*)(int)){pointer} : (int (*)(int))abs;
         x[threadIdx.x] = f(-1);
     }}"""
     with pytest.raises(KernelError, match=rf":3:\d+: error: thread \(5,0,0\).*`f` is called, but {words}"):

@@ -37,7 +37,7 @@ def test_the_first_lesson_opens_runs_explores_and_reopens(page):
     steps, name = explorer.locator(".g2c-list select"), explorer.locator(".g2c-name")
     code = explorer.locator(".g2c-pane").last
     listed = [label.split()[0] for label in steps.locator("option").all_inner_texts()]
-    assert listed[0] == "front_end" and listed[-7:-4] == ["LLVM", "assembly", "PTX"]
+    assert listed[0] == "typed_tree" and listed[-7:-4] == ["LLVM", "assembly", "PTX"]
     for step in listed[1 : listed.index("vectorise") + 1]:
         explorer.get_by_role("button", name="Next").click()
         expect(name).to_have_text(step)

@@ -19,6 +19,6 @@ def test_a_cell_of_kernels_may_use_std_max(run):
 
 
 def test_a_cell_with_a_main_is_a_program(run):
-    first, second = warnings_of(run, KERNEL + "int main() {}")
-    assert "`std::max` is a host function" in first
-    assert "`%f` does not print" in second
+    of_format, of_call = warnings_of(run, KERNEL + "int main() {}")
+    assert "`std::max` is a host function" in of_call
+    assert "`%f` does not print" in of_format

@@ -182,7 +182,8 @@ def test_previous_and_next_pass_over_what_changed_nothing(explorer):
     while not following.disabled:
         following.click()
         seen.append(chosen(explorer))
-    assert seen[0] == "front_end" and seen[-7:-4] == ["LLVM IR", "assembly", "PTX"] and "unroll" not in seen
+    assert seen[:2] == ["typed_tree", "front_end"] and "unroll" not in seen
+    assert seen[-7:-4] == ["LLVM IR", "assembly", "PTX"]
     previous.click()
     the(explorer, ipywidgets.Checkbox, "changed nothing").value = True
     assert chosen(explorer) == seen[-2] and "unroll (no change)" in labels(explorer)
@@ -204,7 +205,7 @@ def test_a_mistyped_pass_or_flag_gets_a_suggestion(run, flags, fix):
 def test_a_pass_that_did_not_run_is_said_not_to_have(module, folded):
     explorer = folded(module.shout, start="split_barriers")
     explorer.selected_index = 0
-    assert chosen(explorer) == "front_end" and "split_barriers did not run" in page_of(explorer).text
+    assert chosen(explorer) == "typed_tree" and "split_barriers did not run" in page_of(explorer).text
 
 
 def test_a_repeated_remark_is_said_once():

@@ -9,8 +9,9 @@ from pygments.lexers import CLexer, CudaLexer, GasLexer, LlvmLexer, PythonLexer
 from pygments.token import Comment, Keyword, Name, Number, String
 
 from ..html import escaped
-from .ir_lexer import IRLexer, PTXLexer
+from .ir_lexer import IRLexer, PTXLexer, TreeLexer
 from .products import ASSEMBLY, LLVM, PTX
+from .steps import TYPED_TREE
 
 Word = tuple[str, str]  # A class of CSS, or "" for none, and the text.
 
@@ -27,6 +28,7 @@ CLASSES = {  # The first that fits is taken.
 }
 LEXERS = {LLVM: LlvmLexer, ASSEMBLY: GasLexer, PTX: PTXLexer}  # By a step's name. Any other step is IR.
 LEXERS |= {"numba": PythonLexer, "openmp": CLexer, "opencl": CLexer, "cuda": CudaLexer}
+LEXERS[TYPED_TREE] = TreeLexer
 LONGEST_LINE = 400
 LEAST_LIKENESS = 0.6  # The differing words of two lines are marked only if the lines are this alike.
 

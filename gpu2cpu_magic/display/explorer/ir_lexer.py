@@ -1,4 +1,4 @@
-"""Pygments lexers for the IR, whose notation is in docs/ir.md, and for PTX, which older Pygments lack."""
+"""Pygments lexers for the typed tree, the IR (see docs/ir.md) and PTX, which older Pygments lack."""
 
 from typing import ClassVar
 
@@ -25,6 +25,25 @@ class IRLexer(RegexLexer):
             (words(tuple(OPERATIONS), suffix=r"\b"), Name.Function),
             (r"-?\d[\w.]*([-+]\d+f?)?|(true|false|null)\b", Number),
             (r"[\w$]+|\s+|.", Text),
+        ]
+    }
+
+
+class TreeLexer(RegexLexer):
+    tokens: ClassVar = {
+        "root": [
+            (r'"(\\.|[^"\\])*"', String),
+            (r" : [^\n]*", Keyword.Type),
+            (rf"^(implicit |kernel |function |declare |then|switch|({CONTROL})$|label |goto )", Keyword),
+            (r"(threadIdx|blockIdx|blockDim|gridDim)\.[xyz]", Name.Builtin),
+            (
+                r"^(call|construct|destroy|assign|subscript|member|base"
+                r"|initialise|temporary|parts|choose|copy) ",
+                Name.Function,
+            ),
+            (r"(read|convert|decay|address|pointee|retype|rebase)(?=\(| :)", Name.Function),
+            (r"-?\d[\w.]*([-+]\d+)?|(true|false)\b", Number),
+            (r"[\w$]+|\s|.", Text),
         ]
     }
 

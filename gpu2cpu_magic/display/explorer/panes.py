@@ -22,7 +22,7 @@ from ..html import escaped
 from . import highlight
 from .changes import CONTEXT, LinePair, hunks
 from .products import PRODUCTS, heading_of
-from .steps import ExplorerStep
+from .steps import TYPED_TREE, ExplorerStep
 
 HUES = 6  # explorer.css has as many.
 LONGEST_ASIDE = 12  # A longer run of source lines that are no part of the kernel shows only its ends.
@@ -105,6 +105,7 @@ class Panes:
                 classes += " g2c-first"
             rows.append(self._row(line, highlight.line(line.text, step.name), classes))
         title = heading_of(step.name) if step.name in PRODUCTS else f"IR after {step.name}"
+        title = "The typed tree" if step.name == TYPED_TREE else title
         if step.added:
             title += "; a green bar marks a new line"
         return _pane(f'<div class="g2c-title">{title}</div>', _in_chunks(rows), len(pairs))

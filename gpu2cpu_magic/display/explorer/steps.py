@@ -10,11 +10,20 @@ from ...wording import sendable, shape_text
 from .changes import LinePair, as_diff, compared
 from .products import MACHINE_STEPS, PRODUCTS, products
 
-STEP_NAMES = ("front_end", *REQUIRED_PASSES, *OPTIONAL_PASSES, *PRODUCTS)
+TYPED_TREE = "typed_tree"
+ABOUT_TREE = """What your code means, before there is any IR.
+
+Each line is an operation with its type after the `:`, and its operands are indented under it.
+A type that ends
+in `&` marks an object, which can be assigned to. `read` takes its value.
+
+All that C++ does unasked is written out: which overload or template a call runs, each conversion, each
+temporary, and where each destructor runs."""
+STEP_NAMES = (TYPED_TREE, "front_end", *REQUIRED_PASSES, *OPTIONAL_PASSES, *PRODUCTS)
 
 
 class ExplorerStep:
-    """A snapshot, compared with the one `before` it. The first step has none, and nor has a product."""
+    """A snapshot, compared with the one `before` it. The first two have none, and nor has a product."""
 
     def __init__(self, snapshot: Snapshot, before: Snapshot | None = None) -> None:
         self.name, self.snapshot, self.before = snapshot.name, snapshot, before
@@ -72,6 +81,8 @@ class Passes:
         self.options = kernel.options_to_show(block)
         taken = snapshots(self.program, self.options)
         self.steps = list(map(ExplorerStep, taken, [None, *taken]))
+        if lines := tuple(self.program.typed_tree):
+            self.steps.insert(0, ExplorerStep(Snapshot(TYPED_TREE, ABOUT_TREE, lines, (), 0.0)))
         self._products: dict[str, ExplorerStep] = {}
         if block:
             self.caption = f"{kernel.name}, for blocks of {shape_text(block)} threads"

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ...frontend import library
-from ...frontend.syntax.vocabulary import KEYWORDS, OPERATOR_WORDS
+from ...frontend.text.vocabulary import KEYWORDS, OPERATOR_WORDS
 from ..expressions import COMPARISONS, FUNCTIONS, Apply, Expression, Time, applies, value_of, whole_power
 
 # The levels of precedence, from the loosest. Those from OR to COMPARISON give a bool.

@@ -16,11 +16,11 @@ from pycparser import c_ast
 
 from ...diagnostics import Source, Span
 from ...frontend.errors import fail, room_to_recurse
-from ...frontend.syntax import literals
-from ...frontend.syntax.nodes import Node, Using
+from ...frontend.syntax.nodes import Node
 from ...frontend.syntax.parser import Parser
-from ...frontend.syntax.vocabulary import SYMBOLS
+from ...frontend.text import literals
 from ...frontend.text.tokens import BLANK, Token, joined, reject_if_stray, tokenise
+from ...frontend.text.vocabulary import SYMBOLS
 from ...wording import closest
 from ..equations import MOST_CHARACTERS, Budget, Equation, Equations, start_of
 from ..expressions import DISTRIBUTIONS, FUNCTIONS, OPERATORS, Expression, apply
@@ -163,10 +163,10 @@ class _ModelParser(Parser):
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(tokens, _OnlyValues())
 
-    def _typed(self, tokens: list[Token]) -> Iterator[tuple[Token, int]]:
-        for place, token in enumerate(tokens):
-            type = {"name": "ID", "number": "FLOAT_CONST"}.get(token.type) or SYMBOLS[token.value]
-            yield Token(type, token.value, token.span), place
+    def _next_token(self, tokens: list[Token], at: int) -> tuple[Token, int]:
+        token = tokens[at]
+        type = {"name": "ID", "number": "FLOAT_CONST"}.get(token.type) or SYMBOLS[token.value]
+        return Token(type, token.value, token.span), at + 1
 
     def whole(self) -> Node:
         tree = self._parse_conditional_expression()
@@ -188,9 +188,6 @@ class _OnlyValues:
 
     def is_declared(self, name: str) -> bool:
         return True
-
-    def with_used(self, used: Using) -> "_OnlyValues":
-        return self
 
     def obstacle(self, name: str) -> str:
         return ""

@@ -3,19 +3,22 @@
 C forgets them, as it passes only a pointer. A NumPy array has a shape, so Python's calls can be checked.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from ...ir.nodes import Function, Program
-from ..lowering import conversions, expressions, functions
-from ..lowering.emitter import Emitter
+from pycparser import c_ast
+
+from ...ir.nodes import Program
+from ..lowering.functions import Lowering
 from ..semantics import c_types as c
-from ..semantics import declarators, signatures
+from ..semantics import tree
+from ..semantics.conversions import initialisation
+from ..semantics.declarations import declarators, definitions, signatures
+from ..semantics.expressions import analyse
 from ..semantics.routines import Routine
-from ..semantics.scopes import Scope
-from ..syntax.nodes import Node
-from . import varying_arrays
+from ..syntax.nodes import Node, Unparsed
+from ..syntax.template_heads import names_in
 
 # A number, or what makes the function that works it out from the earlier parameters. It is None for `[]`.
 Extent = int | Callable[[], Program] | None
@@ -32,37 +35,52 @@ class DeclaredShape:
     reads: frozenset[int]  # The positions of the parameters that the extents name.
 
 
-def declared_shapes(routine: Routine) -> list[DeclaredShape]:
+def declared_shapes(routine: Routine, unit: Lowering) -> list[DeclaredShape]:
     """The shape of each parameter that has two dimensions or more."""
-    _, head, scope = signatures.definition_of(routine, routine.span)
-    parameters, shapes = signatures.parameters_of(head), []
-    for position, parameter in enumerate(parameters):
-        sizes, element_node = varying_arrays.dimensions_of(parameter.type)
-        earlier = parameters[:position]
-        extents: list[Extent] = [size and partial(_program_for, size, earlier, routine) for size in sizes]
-        element = declarators.type_of(element_node, scope)
+    _, head, outer = definitions.definition_of(routine, routine.span)
+    signature, shapes = signatures.read_parameters(head.type, outer), []
+    for position, parameter in enumerate(signature.nodes):
+        sizes, element_node = _dimensions_of(parameter.type)
+        extents: list[Extent] = [
+            partial(_program_for, size, signature, position, routine, unit) if size else None
+            for size in sizes
+        ]
+        element = declarators.type_of(element_node, signature.scope)
         if not sizes and isinstance(element, c.PointerTo):  # A typedef hides the rest.
             extents, element = [None], element.target
         while isinstance(element, c.ArrayOf):
             extents.append(element.count or None)
             element = element.element
         if len(extents) > 1:
-            named = {name for size in sizes for name in varying_arrays.names_in(size)}
-            reads = frozenset(at for at, node in enumerate(earlier) if node.name in named)
+            named = {name.value for size in sizes if size for name in names_in(size.tokens)}
+            reads = frozenset(at for at, node in enumerate(signature.nodes[:position]) if node.name in named)
             written = [size and size.coord.text for size in sizes] + extents[len(sizes) :]
             brackets = "".join(f"[{extent or ''}]" for extent in written)
-            declaration = c.spell(element, f"{parameter.name}{brackets}")
+            declaration = element.declaring(f"{parameter.name}{brackets}")
             shapes.append(DeclaredShape(position, declaration, tuple(extents), element.ir.size, reads))
     return shapes
 
 
-def _program_for(size: Node, parameters: Sequence[Node], routine: Routine) -> Program:
-    """The program of `long extent(parameters) { return size; }`."""
-    _, _, scope = signatures.definition_of(routine, routine.span)
-    code = Emitter(Scope(scope), routine=routine)
-    with code.region(size.coord) as body:
-        received = [functions.receive(code, parameter) for parameter in parameters]
-        code.emit("return", conversions.implicit(code, expressions.value(code, size), c.LONG).operand)
-    body.ops[:0] = code.locals.ops
-    body.parameters = received
-    return Program(Function("extent", body, c.LONG.ir, size.coord), functions.reached_from(code.callees))
+def _dimensions_of(node: Node) -> tuple[list[Unparsed | None], Node]:
+    """The sizes in a declarator, and the element after them. A pointer counts as a first size of None."""
+    sizes: list[Unparsed | None] = []
+    if isinstance(node, c_ast.PtrDecl):
+        sizes, node = [None], node.type
+    while isinstance(node, c_ast.ArrayDecl):
+        sizes, node = [*sizes, node.dim], node.type
+    return sizes, node
+
+
+def _program_for(
+    size: Unparsed, signature: signatures.Signature, count: int, owner: Routine, unit: Lowering
+) -> Program:
+    """The program of `long extent(parameters) { return size; }`, which takes the first `count` parameters."""
+    span, scope = size.coord, signature.scope
+    routine = Routine("extent", c.LONG, signature.types[:count], owner.home, span)
+    result = tree.Jump(
+        span, "return", initialisation.copy_initialise(c.LONG, analyse.typed(size, scope), scope)
+    )
+    function, callees = unit.lower_tree(
+        tree.Function(routine, span, None, signature.variables[:count], tree.Block(span, [result]), span)
+    )
+    return Program(function, unit.reached_from(callees))

@@ -1,6 +1,6 @@
 """Reads sequential C, in which every function may end up on a device.
 
-It is read as C++ is, but for what C means differently: see `Compilation.is_c`.
+It is read as C++ is, but for what C means differently: see `dialect.py`.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,15 +11,15 @@ from ...diagnostics import CompileError, Diagnostic, Source, Span
 from ...ir.nodes import Program
 from .. import library
 from ..errors import fail, room_to_recurse, unsupported
-from ..lowering import functions
-from ..semantics import signatures
-from ..semantics.scopes import Compilation
+from ..semantics.compilation import Compilation
+from ..semantics.declarations import kernels, signatures
 from ..syntax.outline import Outline
 from ..text.preprocessor import Preprocessor
 from ..text.tokens import Token, source_of
 from ..unit import preamble_of, scope_of
 from . import directives
 from .array_shapes import DeclaredShape, declared_shapes
+from .dialect import SequentialC, SequentialLowering
 
 ONLY_FOR_CUDA = ("__CUDACC__", "__NVCC__", "__CUDA_ARCH__", "__cplusplus")
 # Names that C leaves free, and that C++ or CUDA has taken.
@@ -99,7 +99,8 @@ def _lowered(source: Source, outline: Outline, warnings: list[Diagnostic]) -> Se
             declaration.words |= {"__device__"}
         if declaration.values and "static" in declaration.words:
             unit.static_names.add(declaration.name.value)
-    scope = scope_of(outline, Compilation(False, warnings, is_c=True))
+    scope = scope_of(outline, Compilation(warnings, SequentialC()))
+    lowering = SequentialLowering(scope, fuses=False)
     for function in (declaration for declaration in outline.declarations if declaration.body):
         if not function.values:
             fail("syntax", "expected a function, with its result's type first", function.tokens[0].span)
@@ -107,9 +108,8 @@ def _lowered(source: Source, outline: Outline, warnings: list[Diagnostic]) -> Se
             routine = signatures.routine_of(function, function.name.value, scope.at(function))
             if any(program.kernel.name.partition(".")[0] == routine.plain_name for program in unit.programs):
                 unsupported("overloaded functions", function.name.span)
-            program = Program(functions.lower(routine, routine.span), functions.reached_from(routine.callees))
-            definition = signatures.definition_of(routine, routine.span)
-            program.signature = functions.signature_of(routine, definition)
-            unit.shapes.append(declared_shapes(routine))
+            lowered, callees = lowering.lower(routine, routine.span)
+            program = Program(lowered, lowering.reached_from(callees), kernels.signature_of(routine))
+            unit.shapes.append(declared_shapes(routine, lowering))
             unit.programs.append(program)
     return unit

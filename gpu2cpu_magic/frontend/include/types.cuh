@@ -48,8 +48,6 @@ typedef unsigned short ushort;
 typedef unsigned int uint;
 typedef unsigned long ulong;
 
-struct dim3 { unsigned x = 1, y = 1, z = 1; };
-
 // The runtime's types that kernels are given, or that their structs hold.
 struct cudaPitchedPtr { void *ptr; size_t pitch, xsize, ysize; };
 struct cudaExtent { size_t width, height, depth; };
@@ -80,3 +78,10 @@ VECTORS(longlong, long long, 16, 16)
 VECTORS(ulonglong, unsigned long long, 16, 16)
 VECTORS(float, float, 8, 16)
 VECTORS(double, double, 16, 16)
+
+struct dim3 {
+    unsigned x, y, z;
+    __device__ constexpr dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+    __device__ constexpr dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+    __device__ constexpr operator uint3() const { return {x, y, z}; }
+};

@@ -1,14 +1,12 @@
-"""From syntax trees to IR. Each construct is checked and turned into operations in one walk.
+"""From typed trees to IR. C++'s rules have all been applied by now, so nothing here looks up a name.
 
 The IR that comes out has the shape of the source: every variable is in memory, and `break` and `return` are
 still exits. The passes make it SSA. Read these in order:
 
-    emitter.py          rvalues and lvalues, and the builder of a function's operations
-    functions.py        a whole function, and a kernel's program
-    statements.py       with `variables.py`, `range_for.py` and `jumps.py`
-    expressions.py      with `operators.py`, `members.py`, `lvalues.py` and `lambdas.py`
-    conversions.py      with `references.py`
-    calls.py            with `callees/`
-    initialisers.py     with `objects.py` (constructors and destructors) and `static_objects.py`
-    constants.py        constant expressions
+    emitter.py       the builder of a function's operations, and `places.py` for reading and writing objects
+    functions.py     a whole function, and a kernel's program
+    statements.py    with `jumps.py` for any `goto`
+    expressions.py   with `arithmetic.py`, `wide.py` for `__int128`, and `calls.py`
+    dispatch.py      virtual calls, and calls through pointers
+    constants.py     constant expressions, and `statics.py` for what a variable holds before any kernel runs
 """

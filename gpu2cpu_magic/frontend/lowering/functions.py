@@ -3,218 +3,191 @@
 A kernel's body is wrapped in two `parallel` operations, one over the blocks and one over their threads.
 """
 
-from collections.abc import Mapping
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from typing import NamedTuple
 
 from ...diagnostics import CompileError, Span
+from ...ir import nodes
 from ...ir import types as ir
-from ...ir.nodes import MOST_THREADS, Function, Op, Parameter, Program, Region, Value, zero
-from ..c99 import varying_arrays
-from ..errors import HardError, fail
-from ..semantics import access, declarators, signatures
+from ...ir.nodes import Function, Op, Program, Region, Value, zero
+from ..errors import fail
+from ..semantics import bodies, reachable, tree, tree_text
 from ..semantics import c_types as c
-from ..semantics.checks import host_constants, nvcc_warnings
-from ..semantics.routines import Redeclaration, Routine
-from ..semantics.scopes import Object, Scope
-from ..semantics.templates import instantiation
-from ..syntax.names import CONSTRUCTOR
-from ..syntax.nodes import Node
-from ..syntax.parser import attributes_of, parse_body, parse_member_initialisers
-from ..text.tokens import find_token
-from . import constants, expressions, initialisers, lvalues, members, objects, statements
-from .callees.dispatch import Dispatcher
-from .emitter import Emitter, Lvalue, Rvalue
+from ..semantics.checks import nvcc_warnings
+from ..semantics.classes import special_members
+from ..semantics.declarations import kernels, library_functions
+from ..semantics.entities import Variable
+from ..semantics.names.file_scope import FileScope
+from ..semantics.routines import Routine
+from . import constants, jumps, places, statics
+from .dispatch import Dispatcher
+from .emitter import Emitter
+from .places import Place
+from .statements import StatementLowerer
 
-FUNCTION_NAMES = ("__func__", "__FUNCTION__")
-
-
-def program_of(kernel: Routine) -> Program:
-    """The program of a kernel: the kernel itself, and every function that it reaches."""
-    if not kernel.returns or not c.is_void(kernel.returns):
-        note = "a kernel gives its results by writing through a pointer"
-        fail("type", "a `__global__` function must return `void`", kernel.span, note)
-    function = lower(kernel, kernel.span)
-    kernel.home.compilation.kernels.append(kernel)
-    program = Program(function, reached_from(kernel.callees), most_threads=_most_threads(kernel))
-    program.signature = signature_of(kernel, signatures.definition_of(kernel, kernel.span))
-    host_constants.check_constexpr_functions(kernel)
-    nvcc_warnings.check_parameter_bytes(kernel)
-    return program
+Callee = Routine | Dispatcher
 
 
-def reached_from(callees: Mapping[Routine | Dispatcher, Span]) -> dict[str, Function]:
-    """These callees and all that they call, lowered, by their names in the IR."""
-    found, pending = {}, list(callees.items())
-    for callee, use in pending:
-        if callee.ir_name not in found:
-            found[callee.ir_name] = callee.lower() if isinstance(callee, Dispatcher) else lower(callee, use)
-            pending += callee.callees.items()
-    return found
+class Lowered(NamedTuple):
+    """A function in the IR, and each function that it calls, with the place of the first call."""
+
+    function: Function
+    callees: dict[Callee, Span]
 
 
-def calls_through_pointers(callees: Mapping[Routine | Dispatcher, Span]) -> bool:
-    """Whether any of these, or anything that they call, calls through a pointer."""
-    seen, pending = set(), list(callees.items())
-    for callee, use in pending:
-        if isinstance(callee, Dispatcher):
-            return True
-        if callee not in seen:
-            seen.add(callee)
-            lower(callee, use)
-            pending += callee.callees.items()
-    return False
+class Lowering:
+    """All that has been lowered of one unit. `fuses` says whether `a * b + c` becomes one `fma`."""
+
+    statement_lowerer = StatementLowerer
+
+    def __init__(self, top: FileScope, fuses: bool) -> None:
+        self.top, self.compilation, self.fuses = top, top.compilation, fuses
+        self.compilation.evaluator = constants.Evaluator(self)
+        self.symbols: set[str] = set()  # The names by which the host knows its variables.
+        self.statics: dict[Variable, nodes.Variable] = {}
+        self._strings: dict[bytes, nodes.Variable] = {}
+        self._names: dict[Callee, str] = {}
+        self._lowered: dict[Routine, Lowered] = {}
+        self._kernels: list[Routine] = []
+
+    # ---- What the whole unit shares
+
+    def name_of(self, callee: Callee) -> str:
+        if callee not in self._names:
+            self._names[callee] = self.compilation.unique("function", callee.plain_name)
+        return self._names[callee]
+
+    def string(self, text: bytes, span: Span) -> nodes.Variable:
+        """A string literal, as a constant array. Equal strings share one."""
+        if text not in self._strings:
+            name = self.compilation.unique("variable", "__string")
+            self._strings[text] = nodes.Variable(
+                name, "constant", ir.Array(c.CHAR.ir, len(text) + 1), text, span=span
+            )
+        return self._strings[text]
+
+    def static(self, variable: Variable) -> nodes.Variable:
+        """A variable that outlives a thread, with what it holds before any kernel runs."""
+        if variable not in self.statics:
+            is_reserved = variable.is_symbol and variable.name in self.symbols
+            name = variable.name if is_reserved else self.compilation.unique("variable", variable.name)
+            self.statics[variable] = statics.empty(name, variable)  # Its initialiser may name it.
+            try:
+                statics.fill(self.statics[variable], variable, self)
+            except CompileError:
+                del self.statics[variable]
+                raise
+        return self.statics[variable]
+
+    def library_function(self, name: str) -> Routine:
+        return library_functions.called(name, self.top)
+
+    def by_value(self, routine: Routine) -> Routine | None:
+        return library_functions.by_value(routine)
+
+    # ---- Programs
+
+    def program_of(self, kernel: Routine) -> Program:
+        """The program of a kernel: the kernel itself, and every function that it reaches."""
+        if not kernel.returns or not c.is_void(kernel.returns):
+            note = "a kernel gives its results by writing through a pointer"
+            fail("type", "a `__global__` function must return `void`", kernel.span, note)
+        function, callees = self.lower(kernel, kernel.span)
+        self._kernels.append(kernel)
+        program = Program(
+            function, self.reached_from(callees), kernels.signature_of(kernel), kernels.most_threads(kernel)
+        )
+        reached = (callee for callee, name in self._names.items() if name in program.functions)
+        users = [
+            routine
+            for routine in (kernel, *reached)
+            if isinstance(routine, Routine) and not routine.is_library
+        ]
+        program.typed_tree = tree_text.Listing([routine.body for routine in users if routine.body])
+        nvcc_warnings.check_kernel(kernel)
+        return program
+
+    def reached_from(self, callees: Mapping[Callee, Span]) -> dict[str, Function]:
+        """These callees and all that they call, lowered, by their names in the IR."""
+        found, pending, has_read_all = {}, list(callees.items()), False
+        for callee, use in pending:
+            if self.name_of(callee) in found:
+                continue
+            if isinstance(callee, Dispatcher):
+                has_read_all = has_read_all or self._read_all_device_code()
+                function, code = callee.lower()
+                lowered = Lowered(function, code.callees)
+            else:
+                lowered = self.lower(callee, use)
+            found[self.name_of(callee)] = lowered.function
+            pending += lowered.callees.items()
+        return found
+
+    def _read_all_device_code(self) -> bool:
+        """Lower all the device code, to learn which functions have their addresses taken, and which classes
+        there are. One kernel may store a pointer for another to call. Its mistakes are not this one's,
+        though.
+        """
+        pending: list[Callee] = [*self._kernels]
+        for root in reachable.roots(self.top):
+            with suppress(CompileError):
+                pending.append(root) if isinstance(root, Routine) else self.static(root)
+        seen: dict[Callee, None] = {}
+        while pending := pending or [target for target in self._targets(seen) if target not in seen]:
+            if (callee := pending.pop()) not in seen:
+                seen[callee] = None
+                with suppress(CompileError):
+                    pending += self.lower(callee, callee.span).callees if isinstance(callee, Routine) else ()
+        return True
+
+    def _targets(self, callees: Mapping[Callee, None]) -> Iterator[Routine]:
+        for dispatcher in (callee for callee in callees if isinstance(callee, Dispatcher)):
+            yield from (target.routine for target in dispatcher.targets())
+
+    # ---- Functions
+
+    def lower(self, routine: Routine, use: Span) -> Lowered:
+        if routine not in self._lowered:
+            definition = bodies.body_of(routine, use)
+            try:
+                self._lowered[routine] = self.lower_tree(definition)
+            except CompileError as error:
+                raise bodies.with_uses(error, routine) from None
+        return self._lowered[routine]
+
+    def lower_tree(self, definition: tree.Function) -> Lowered:
+        routine, span = definition.routine, definition.span
+        code, returns, result = Emitter(self, routine).at(span), routine.type.returns, None
+        if places.is_in_memory(returns):
+            returns, result = c.VOID, Place(returns.plain, Value(ir.Pointer(returns.ir), "result"), span)
+        if definition.named_result and result:
+            code.variables[definition.named_result] = result.address
+        if definition.this:
+            code.variables[definition.this] = Value(definition.this.type.ir, "this")
+        hidden = [result and result.address, definition.this and code.variables[definition.this]]
+        with code.region(span) as body:
+            parameters = [_receive(code, parameter, routine.is_kernel) for parameter in definition.parameters]
+            self.statement_lowerer(code, result).statement(jumps.structured(definition.body))
+            if not c.is_void(returns):  # C++ leaves the result undefined if the end is reached.
+                code.at(definition.end).emit("return", zero(returns.ir))
+        body.ops = code.whole(body.ops)
+        if routine.is_kernel:
+            for level in ("threads", "blocks"):
+                body = Region([Op("parallel", regions=[body], detail=level, span=span)])
+        body.parameters = [*(value for value in hidden if isinstance(value, Value)), *parameters]
+        name = routine.plain_name if routine.is_kernel else self.name_of(routine)
+        return Lowered(Function(name, body, returns.ir, span), code.callees)
 
 
-def returned_by(routine: Routine, caller: Routine | None, use: Span) -> c.CType:
-    """The type that a call gives. It also notes the routine's first use, for messages and for limits.
-
-    A function that returns `auto` is lowered at once, to learn what that is.
-    """
-    if routine.first_use is None and routine is not caller:
-        routine.first_use = caller, use
-        routine.depth = caller.depth if caller else 0
-        if routine.is_instance:
-            routine.depth += 1
-            compilation = routine.home.compilation
-            instantiation.count_instance(compilation, routine.depth + compilation.depth, routine.title, use)
-    if routine.returns is None and not routine.is_being_lowered:
-        lower(routine, use)
-    if routine.returns is None:
-        fail("type", f"`{routine.title}` returns `auto`, and is called before its first `return`", use)
-    return routine.returns
-
-
-def lower(routine: Routine, use: Span) -> Function:
-    """The routine in the IR. It is lowered only once, and an error in its body is never a substitution
-    failure.
-    """
-    if routine.lowered is None:
-        routine.is_being_lowered = True
-        try:
-            with access.substituting(routine.home.compilation, False):
-                routine.lowered = _lower(routine, signatures.definition_of(routine, use))
-        except CompileError as error:
-            raise HardError(*_with_uses(error, routine).diagnostics) from None
-        finally:
-            routine.is_being_lowered = False
-    return routine.lowered
-
-
-def _with_uses(error: CompileError, routine: Routine | None) -> CompileError:
-    """Notes where each template was instantiated. A caller that is being lowered will add its own.
-
-    An error inside the library is moved to the user's call.
-    """
-    while routine and (routine.is_instance or routine.is_library) and routine.first_use:
-        caller, use = routine.first_use
-        first, *others = error.diagnostics
-        if first.span and first.span.source.is_library:
-            error = CompileError(replace(first, span=use), *others)
-        elif not routine.is_library:
-            error = instantiation.note_instance(error, routine.title, use)
-        routine = None if caller and caller.is_being_lowered else caller
-    return error
-
-
-def _lower(routine: Routine, definition: Redeclaration) -> Function:
-    declaration, head, outer = definition
-    nodes, span = signatures.parameters_of(head), head.coord
-    if "body" not in declaration.trees:
-        declaration.trees["body"] = parse_body(declaration.body, [node.name for node in nodes], outer)
-    code = Emitter(Scope(outer), routine=routine)
-    lowerer = statements.StatementLowerer(code, routine, head, declaration.body)
-    if find_token(declaration.body, *FUNCTION_NAMES):
-        text = expressions.string(code, routine.name.encode(), span)
-        code.scope.names |= dict.fromkeys(FUNCTION_NAMES, Object(text.type, text.address))
-    with code.region(span) as body:
-        parameters = [_receive_this(code, routine.receiver, span)] if routine.receiver else []
-        parameters += [receive(code, node) for node in nodes]
-        if declaration.head and declaration.head.returns_decltype:
-            routine.returns = signatures.trailing_type(definition, routine.receiver)
-        code.scope.function = routine
-        if routine.name == CONSTRUCTOR:
-            _initialise_members(code, definition)
-        lowerer.sequence(declaration.trees["body"].block_items)
-        objects.run_cleanups(code, code.scope)
-        routine.returns = routine.returns or c.VOID
-        if not c.is_void(routine.returns):
-            nvcc_warnings.check_end_of_function(code, code.ops, declaration.body[-1].span)
-        returns = ir.VOID if lowerer.result else routine.returns.ir
-        if returns is not ir.VOID:  # C++ leaves the result undefined if the end is reached.
-            code.at(declaration.body[-1].span).emit("return", zero(returns))
-    body.ops = code.with_locals(body.ops)
-    if routine.is_kernel:
-        for level in ("threads", "blocks"):
-            body = Region([Op("parallel", regions=[body], detail=level, span=span)])
-    body.parameters = [lowerer.result, *parameters] if lowerer.result else parameters
-    routine.callees = code.callees
-    return Function(routine.plain_name if routine.is_kernel else routine.ir_name, body, returns, span)
-
-
-def _receive_this(code: Emitter, receiver: c.Structure, span: Span) -> Value:
-    declarators.size_of(receiver, span)
-    type = c.PointerTo(receiver)
-    this = Value(type.ir, "this")
-    code.scope.names[members.receiver_name(receiver.record)] = Object(type, code.adopt(this), is_value=True)
-    return this
-
-
-def _initialise_members(code: Emitter, constructor: Redeclaration) -> None:
-    """Initialise a constructor's bases and members, from the list after its `:` ([class.base.init])."""
-    head, this = constructor.declaration.head, members.this_object(code, constructor.node.coord)
-    assert head and isinstance(this.type, c.Structure)
-    record, given = this.type.record, {}
-    written = parse_member_initialisers(head.initialisers, code.scope) if head.initialisers else []
-    for name, node in written:
-        path = record.path_to(name.name)
-        named = None if path else code.scope.require(name.name, name.coord)
-        if named == this.type:  # It leaves all to another constructor.
-            return initialisers.initialise(code, this, node)
-        path = path or (c.path_to_base(this.type, named) if isinstance(named, c.CType) else [])
-        if not path:
-            fail("type", f"`{name.name}` is neither a member nor a base of `{record.name}`", name.coord)
-        given[path[-1]] = node
-    return objects.initialise_members(code, this, given)
-
-
-def receive(code: Emitter, node: Node) -> Value:
+def _receive(code: Emitter, parameter: Variable, is_kernels: bool) -> Value:
     """Declare a parameter, as a variable that starts with the argument's value. Gives the argument."""
-    type, span, name = declarators.parameter_type(node, code.scope), node.coord, node.name or ""
-    if code.compilation.is_c:
-        type = varying_arrays.parameter_type(code, node) or type
-    declarators.size_of(type, span)
-    argument = Value(c.as_passed(type), name)
-    assert code.routine
-    if name and c.keeps_its_address(type) and not code.routine.is_kernel:  # The caller has made it a copy.
-        code.scope.declare(name, Object(type, code.adopt(argument)), span)
-    elif name:
-        lvalue = Lvalue(type, code.at(span).local(type.ir, name), span)
-        lvalues.write(code, lvalue, Rvalue(type.plain, argument, span))
-        code.scope.declare(name, Object(type, lvalue.address), span)
+    type = parameter.type
+    argument = Value(places.as_passed(type), parameter.name)
+    if special_members.is_passed_in_place(type) and not is_kernels:
+        code.variables[parameter] = argument
+    elif parameter.name:
+        places.store(code, Place(type.plain, code.declare(parameter), parameter.span), argument)
     return argument
-
-
-def _most_threads(kernel: Routine) -> int:
-    """The largest block that the kernel's `__launch_bounds__` allow."""
-    most = MOST_THREADS
-    for _, head, scope in kernel.redeclarations:
-        for attribute in attributes_of(head):
-            if attribute.name == "launch_bounds":
-                bound = constants.integer(attribute.argument, scope, "a launch bound")
-                most = min(most, bound) if bound > 0 else most
-    return most
-
-
-def signature_of(routine: Routine, definition: Redeclaration) -> tuple[Parameter, ...]:
-    """The parameters as the runtime sees them, to check a launch's arguments."""
-    nodes = signatures.parameters_of(definition.node)
-    parameters = []
-    for position, (node, type) in enumerate(zip(nodes, routine.parameters, strict=True)):
-        target = type.target if isinstance(type, c.PointerTo | c.ReferenceTo) else type
-        if record := c.record_within(target):
-            with suppress(CompileError):  # Arguments are checked against its layout, if it has one.
-                record.complete()
-        name = node.name or f"argument{position + 1}"
-        parameters.append(Parameter(name, type.ir, c.spell(type, node.name or "")))
-    return tuple(parameters)

@@ -1,95 +1,258 @@
-"""Lowers `goto`. The IR has no jumps, so what a `goto` may skip becomes a region, which it leaves.
+"""Rewrites any `goto` as those that the IR has: forward, to a label of a block that it is in.
 
-Only a jump forward, to a label of a block that it is in, has that form.
+A jump backward becomes a loop. A jump into a statement sets a variable, `target`, and goes to the start of
+that statement. The tests on the way in then look at the variable:
 
-    if (bad) goto done;        label name="done" {
-    work();               =>     if %bad { goto name="done" }
-    done: finish();              call work
-                               }
-                               call finish
+    if (a) goto in;                if (a) { target = 1; goto entry; }
+    work();                        work();
+    if (b) {                 =>    entry: if (target == 1 ? true : b) {
+        more();                        if (target == 1) goto in;
+        in: finish();                  more();
+    }                                  in: target = 0; finish();
+                                   }
+
+This follows Erosa and Hendren, "Taming Control Flow" (1994). A function that needs none of it is left as it
+is.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from itertools import takewhile
+from __future__ import annotations
 
-from pycparser import c_ast
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
 
 from ...diagnostics import Span
-from ..errors import fail, unsupported
-from ..semantics.scopes import Scope
-from ..syntax.nodes import Node
-from . import objects
-from .emitter import Emitter
+from ..semantics import c_types as c
+from ..semantics import tree
+from ..semantics.entities import Variable
+from ..semantics.tree import Block, Expression, Jump, Label, Statement
 
 
-@dataclass(eq=False)
-class Block:
-    """A list of statements, and the jumps to its labels. Positions count its operations."""
-
-    scope: Scope
-    ahead: set[str]  # Its labels that have not been reached yet.
-    position: int = 0  # Of the statement that is being lowered.
-    # For each label: the first statement that jumps to it, and how many variables had destructors then.
-    starts: dict[str, int] = field(default_factory=dict)
-    cleanups: dict[str, int] = field(default_factory=dict)
+def structured(body: Block) -> Block:
+    """The body, with only the jumps that the IR has."""
+    if _is_structured(body, frozenset()):
+        return body
+    return _Structurer(body.span).run(_with_only_gotos(body, None, None))
 
 
-def _labels_of(node: Node) -> Iterator[str]:
-    while isinstance(node, c_ast.Label):
-        yield node.name
-        node = node.stmt
+def cases_of(switch: tree.Switch) -> list[tuple[list[Label], Block]]:
+    """The labels and the statements of each case. First comes what stands before any label."""
+    own, cases = set(switch.cases.values()), [(list[Label](), Block(switch.span, []))]
+    for statement in switch.body.statements:
+        if not (isinstance(statement, Label) and statement in own):
+            cases[-1][1].statements.append(statement)
+        elif cases[-1][0] and not cases[-1][1].statements:
+            cases[-1][0].append(statement)
+        else:
+            cases.append(([statement], Block(statement.span, [])))
+    return cases
 
 
-class Jumps:
-    """The labels and the `goto` statements of one function."""
+def _blocks_in(statement: Statement) -> list[Block]:
+    match statement:
+        case tree.If():
+            return [statement.if_true, statement.if_false]
+        case tree.Loop() | tree.Switch():
+            return [statement.body]
+    return [statement] if isinstance(statement, Block) else []
 
-    def __init__(self, code: Emitter) -> None:
-        self.code, self.blocks = code, list[Block]()
-        self.passed: set[str] = set()
-        self.unresolved: dict[str, Span] = {}  # Jumps whose labels are in no block around them.
 
-    @contextmanager
-    def block(self, nodes: Sequence[Node]) -> Iterator[Block]:
-        self.blocks.append(Block(self.code.scope, {name for node in nodes for name in _labels_of(node)}))
-        yield self.blocks[-1]
-        self.blocks.pop()
-        if not self.blocks:
-            for name, span in self.unresolved.items():
-                fail("undeclared", f"this function has no label `{name}`", span)
+def _is_structured(statement: Statement, ahead: frozenset[Statement]) -> bool:
+    """Whether each `goto` in it goes to a label that lies `ahead`, or to a later one of its own blocks."""
+    if isinstance(statement, Jump):
+        return statement.label is None or statement.label in ahead
+    blocks = _blocks_in(statement)
+    if isinstance(statement, tree.Switch):
+        if not set(statement.cases.values()) <= set(statement.body.statements):
+            return False
+        blocks = [body for _, body in cases_of(statement)]
+    for block in blocks:
+        later = ahead
+        for inner in reversed(block.statements):
+            if isinstance(inner, Label):
+                later |= {inner}
+            elif not _is_structured(inner, later):
+                return False
+    return True
 
-    def goto(self, name: str, span: Span) -> None:
-        if self.code.compilation.is_c:  # The analysis of its loops does not follow jumps.
-            unsupported("`goto` statements in sequential C", span)
-        if name in self.passed:
-            unsupported("`goto` statements that jump backward", span, "write a loop instead")
-        block = next((outer for outer in self.blocks if name in outer.ahead), None)
-        if not block:
-            self.unresolved.setdefault(name, span)
+
+# ---- First, `switch`, `break` and `continue` become `goto` too, so that a new loop captures none of them
+
+
+def _goto(label: Label, span: Span) -> Jump:
+    return Jump(span, "goto", label=label)
+
+
+def _name(variable: Variable) -> Expression:
+    return tree.Name(variable.type, variable.span, variable, category=tree.LVALUE)
+
+
+def _equals(variable: Variable, number: int) -> Expression:
+    type, span = variable.type, variable.span
+    return tree.Binary(
+        c.BOOL, span, "==", tree.Read(type, span, _name(variable)), tree.Literal(type, span, number)
+    )
+
+
+def _goto_if(test: Expression, jump: Jump) -> Statement:
+    return tree.If(jump.span, test, Block(jump.span, [jump]), Block(jump.span, []))
+
+
+def _with_only_gotos(block: Block, exit: Label | None, next_iteration: Label | None) -> Block:
+    """A copy of the block. `break` goes to `exit`, and `continue` to `next_iteration`."""
+    statements: list[Statement] = []
+    for node in block.statements:
+        span = node.span
+        match node:
+            case Block():
+                node = _with_only_gotos(node, exit, next_iteration)
+            case tree.If():
+                node = tree.If(
+                    span,
+                    node.test,
+                    *(_with_only_gotos(side, exit, next_iteration) for side in _blocks_in(node)),
+                )
+            case tree.Loop():
+                after, again = Label(span, "break"), Label(span, "continue")
+                body = Block(span, [_with_only_gotos(node.body, after, again), again])
+                node = Block(span, [replace(node, body=body), after])
+            case tree.Switch():
+                after, subject = Label(span, "break"), Variable("subject", node.subject.type, span)
+                numbered = ((number, label) for number, label in node.cases.items() if number is not None)
+                choice = [
+                    _goto_if(_equals(subject, number), _goto(label, span)) for number, label in numbered
+                ]
+                otherwise, body = (
+                    _goto(node.cases.get(None, after), span),
+                    _with_only_gotos(node.body, after, next_iteration),
+                )
+                node = Block(
+                    span,
+                    [tree.Declare(span, subject, node.subject), *choice, otherwise, *body.statements, after],
+                )
+            case Jump():
+                label = {"break": exit, "continue": next_iteration}.get(node.word, node.label)
+                node = replace(node, word="goto" if label else node.word, label=label)
+        statements.append(node)
+    return Block(block.span, statements, block.is_braced)
+
+
+# ---- Then each `goto` is mended in the innermost block that holds both it and its label
+
+
+def _within(statement: Statement) -> Iterator[Statement]:
+    yield statement
+    for block in _blocks_in(statement):
+        for inner in block.statements:
+            yield from _within(inner)
+
+
+class _Edge(NamedTuple):
+    """A `goto` and its label, each with the position in some block of the statement that holds it."""
+
+    jump: Jump
+    label: Label
+    start: int
+    end: int
+
+
+class _Structurer:
+    def __init__(self, span: Span) -> None:
+        self.span, self.target = span, Variable("target", c.INT, span)
+        self.numbers: dict[Label, int] = {}  # Of the labels that are sought through `target`.
+        self.mended: set[Jump] = set()
+        self.entered: set[tuple[Statement, Label]] = set()
+
+    def run(self, body: Block) -> Block:
+        self._mend(body)
+        return Block(
+            self.span, [tree.Declare(self.span, self.target, tree.Literal(c.INT, self.span, 0)), body]
+        )
+
+    def _edges(self, block: Block) -> list[_Edge]:
+        """The jumps still to mend that stay within the block."""
+        positions = {node: at for at, statement in enumerate(block.statements) for node in _within(statement)}
+        jumps = (node for node in positions if isinstance(node, Jump) and node not in self.mended)
+        return [
+            _Edge(jump, jump.label, positions[jump], positions[jump.label])
+            for jump in jumps
+            if jump.label and jump.label in positions
+        ]
+
+    def _mend(self, block: Block) -> None:
+        for inner in (inner for statement in block.statements for inner in _blocks_in(statement)):
+            self._mend(inner)
+        if backward := [edge for edge in self._edges(block) if edge.end <= edge.start]:
+            self._make_loop(block, backward)
+        self._mend_forward(block)
+
+    def _make_loop(self, block: Block, backward: list[_Edge]) -> None:
+        """Put all that the backward jumps span into a loop, whose next iteration they start."""
+        first, last = min(edge.end for edge in backward), max(edge.start for edge in backward)
+        span, again = block.statements[first].span, Label(block.statements[first].span, "again")
+        body = Block(span, [*block.statements[first : last + 1], Jump(span, "break"), again])
+        block.statements[first : last + 1] = [
+            tree.Loop(span, "while", tree.Literal(c.BOOL, span, 1), body, Block(span, []))
+        ]
+        start = body.statements[0]
+        for edge in backward:
+            self._redirect(edge, again, None if edge.label is start else body)
+        self._mend_forward(body)
+
+    def _mend_forward(self, block: Block) -> None:
+        statements = block.statements[:]
+        for edge in self._edges(block):
+            holder = statements[edge.end]
+            if holder is edge.label:
+                self.mended.add(edge.jump)
+            else:
+                self._redirect(edge, self._label_before(holder, block), holder)
+
+    def _redirect(self, edge: _Edge, stop: Label, holder: Statement | None) -> None:
+        """Make the jump go to `stop`, and from there into the `holder` as far as its own label."""
+        edge.jump.label = stop
+        self.mended.add(edge.jump)
+        if holder:
+            self._enter(holder, edge.label)
+            edge.jump.cleanups = [*edge.jump.cleanups, self._set_target(self.numbers[edge.label])]
+
+    def _set_target(self, number: int) -> Expression:
+        return tree.Assign(
+            c.INT, self.span, _name(self.target), tree.Literal(c.INT, self.span, number), category=tree.LVALUE
+        )
+
+    def _label_before(self, statement: Statement, block: Block) -> Label:
+        at = block.statements.index(statement)
+        if not (at and isinstance(label := block.statements[at - 1], Label) and label.name == "entry point"):
+            block.statements.insert(at, label := Label(statement.span, "entry point"))
+        return label
+
+    def _enter(self, statement: Statement, label: Label) -> None:
+        """Make control that comes to the statement while `target` is the label's go on to that label."""
+        if (statement, label) in self.entered:
             return
-        block.starts.setdefault(name, block.position)
-        block.cleanups.setdefault(name, len(block.scope.cleanups))
-        if left := list(takewhile(lambda scope: scope is not block.scope, self.code.scope.outward())):
-            objects.run_cleanups(self.code, left[-1])
-        self.code.at(span).emit("goto", name=name)
-
-    def arrive(self, name: str, span: Span) -> None:
-        """At a label, move all since the first jump to it into a `label` region."""
-        code, block = self.code, self.blocks[-1]
-        if name in self.passed:
-            fail("type", f"this function already has a label `{name}`", span)
-        if name in self.unresolved:
-            unsupported("`goto` statements that jump into a block or another `case`", self.unresolved[name])
-        self.passed.add(name)
-        if (start := block.starts.pop(name, None)) is None:
-            return
-        if skipped := block.scope.cleanups[block.cleanups[name] :]:
-            fail("type", f"`goto {name}` jumps past this variable, which has a destructor", skipped[0].span)
-        skipped_ops = code.ops[start:]
-        del code.ops[start:]
-        with code.region(span) as region:
-            region.ops += skipped_ops
-        code.at(span).emit("label", regions=[region], name=name)
-        # A jump from inside this region to a later label now comes from the region's own position.
-        block.starts = {other: min(position, start) for other, position in block.starts.items()}
+        self.entered.add((statement, label))
+        is_new = label not in self.numbers
+        span, is_sought = statement.span, _equals(self.target, self.numbers.get(label, len(self.numbers) + 1))
+        (block,) = (block for block in _blocks_in(statement) if label in _within(block))
+        if isinstance(statement, tree.If):
+            side = tree.Literal(c.BOOL, span, int(block is statement.if_true))
+            statement.test = tree.Conditional(c.BOOL, span, is_sought, side, statement.test)
+        elif isinstance(statement, tree.Loop) and statement.word != "do":
+            statement.test = tree.Binary(c.BOOL, span, "||", is_sought, statement.test)
+        if block is not statement:
+            return self._enter(block, label)
+        (holder,) = (inner for inner in block.statements if label in _within(inner))
+        if holder is not label:
+            self._enter(holder, label)
+        elif is_new:
+            self.numbers[label] = len(self.numbers) + 1
+            block.statements.insert(
+                block.statements.index(label) + 1, tree.Evaluate(span, self._set_target(0))
+            )
+        if holder is not block.statements[0]:
+            self.mended.add(
+                jump := _goto(label if holder is label else self._label_before(holder, block), span)
+            )
+            block.statements.insert(0, _goto_if(is_sought, jump))
+        return None

@@ -1,164 +1,115 @@
 """Lowers statements. Variables stay in memory and exits stay exits, so the IR has the shape of the source."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
-from pycparser import c_ast
-
-from ...diagnostics import Diagnostic, Span
 from ...ir import types as ir
-from ...ir.arithmetic import fit
-from ...ir.nodes import TRUE, Constant, Operand, Region, Value
-from ..errors import fail, unsupported
+from ...ir.nodes import Constant, Operand, Region
 from ..semantics import c_types as c
-from ..semantics import declarators
-from ..semantics.checks import nvcc_warnings
-from ..semantics.routines import Routine
-from ..semantics.scopes import Object, Scope
-from ..semantics.templates import deduction
-from ..syntax.nodes import ConstexprIf, Directed, Node, RangeFor, Unrolled, Using
-from ..syntax.parser import parse_body
-from ..text.tokens import Tokens
-from . import constants, expressions, initialisers, lvalues, objects, range_for, variables
-from .callees import function_pointers
-from .emitter import Emitter, Lvalue, Rvalue
-from .jumps import Jumps
-
-LABELS = (c_ast.Case, c_ast.Default)
-Starts = dict[Constant | None, int]  # For each label of a switch (None is `default`), the body that follows.
+from ..semantics import tree
+from . import arithmetic, expressions, jumps
+from .emitter import Emitter
+from .places import Place
 
 
 class StatementLowerer:
-    """Lowers the statements of one function. `head` is its syntax, for when it returns `auto`."""
+    """Lowers the statements of one function. A struct that it returns goes to `result`."""
 
-    def __init__(self, code: Emitter, routine: Routine, head: Node, body: Tokens) -> None:
-        self.code, self.routine, self.head, self.outermost = code, routine, head, code.scope
-        # The loops and switches around the current statement, each with the scope that `break` leaves.
-        self.enclosing: list[tuple[str, Scope]] = []
-        self.jumps, self.body = Jumps(code), body
+    def __init__(self, code: Emitter, result: Place | None) -> None:
+        self.code, self.result = code, result
+        self.label_names: dict[tree.Label, str] = {}
+        self.jumped_to: set[tree.Label] = set()  # Labels ahead, to which a `goto` has been lowered.
 
-    @cached_property
-    def result(self) -> Value | None:
-        """Where a struct that it returns goes."""
-        returns = self.routine.returns
-        if isinstance(returns, c.Structure) and declarators.size_of(returns, self.head.coord):
-            return Value(ir.Pointer(returns.ir), "result")
-        return None
-
-    @contextmanager
-    def block(self, kind: str = "") -> Iterator[None]:
-        """A new scope, whose variables are destroyed at its end. `kind` is "loop" or "switch" if `break`
-        leaves it.
-        """
-        scope, outer = Scope(self.code.scope), self.enclosing
-        if kind:
-            self.enclosing = [*outer, (kind, scope)]
-        with self.code.within(scope):
-            yield
-            objects.run_cleanups(self.code, scope)
-        self.enclosing = outer
-
-    def sequence(self, nodes: list[Node] | None) -> None:
-        with self.jumps.block(nodes or ()) as block:
-            for node in nodes or ():
-                while isinstance(node, c_ast.Label):
-                    self.jumps.arrive(node.name, node.coord)
-                    node = node.stmt
-                block.position = len(self.code.ops)
-                self.statement(node)
-
-    def statement(self, node: Node) -> None:
+    def statement(self, node: tree.Statement) -> None:
         code = self.code
         match node:
-            case c_ast.Decl():
-                variables.declare_local(code, node)
-            case c_ast.Compound():
-                with code.braces(), self.block():
-                    self.sequence(node.block_items)
-            case ConstexprIf():
-                holds = constants.typed(node.cond, code.scope, "the condition of an `if constexpr`")[1].value
-                if tokens := node.if_true if holds else node.if_false:
-                    self.statement(parse_body(tokens, (), code.scope))
-            case Using():
-                code.scope.use(node)
-            case RangeFor():
-                with self.block():
-                    self._loop(range_for.as_plain_loop(code, node))
-            case c_ast.If():
-                test = expressions.condition(code, node.cond)
-                regions = [self._region(node.iftrue), self._region(node.iffalse)]
-                code.at(node.cond.coord).emit("if", test, regions=regions)
-            case c_ast.For() | c_ast.While() | c_ast.DoWhile():
+            case tree.Evaluate(expression=expression):
+                self._run(expression)
+            case tree.Declare(variable=variable, value=value):
+                target = Place(variable.type, code.declare(variable), variable.span)
+                if variable.value is not None:
+                    value = tree.Literal(value.type, value.span, variable.value)
+                with code.full_expression():
+                    expressions.initialise(code, target, value)
+            case tree.Block():
+                with code.braces() if node.is_braced else nullcontext():
+                    self.sequence(node.statements)
+            case tree.If():
+                test = self._value(node.test)
+                regions = [self.region(node.if_true), self.region(node.if_false)]
+                code.at(node.span).emit("if", test, regions=regions)
+            case tree.Loop():
                 self._loop(node)
-            case Unrolled():
-                count = node.count and constants.scalar(node.count, c.INT, code.scope)
-                if isinstance(node.loop, RangeFor):
-                    return self.statement(node.loop)
-                attributes = {"unroll": int(count.value)} if count and count.value > 0 else {}
-                self._loop(node.loop, **attributes)
-            case Directed():
-                for name in node.directive.names:
-                    code.scope.require(name.value, name.span)
-                self._loop(node.loop, directive=node.directive)
-            case c_ast.Switch():
+            case tree.Switch():
                 self._switch(node)
-            case c_ast.Return():
-                self._return(node)
-            case c_ast.Break() | c_ast.Continue():
-                self._leave(node)
-            case c_ast.Case() | c_ast.Default():
-                if "switch" in dict(self.enclosing):
-                    unsupported("`case` labels inside another statement", node.coord)
-                fail("syntax", "this label is not inside a `switch`", node.coord)
-            case c_ast.DeclList():
-                self.sequence(node.decls)
-            case c_ast.Typedef():
-                declarators.declare_typedef(node, code.scope)
-            case c_ast.StaticAssert():
-                constants.check_assertion(node, code.scope)
-            case c_ast.Goto():
-                self.jumps.goto(node.name, node.coord)
-            case c_ast.Label():
-                self.sequence([node])
-            case None | c_ast.EmptyStatement():
-                pass
-            case _:
-                start, term = len(code.ops), expressions.evaluate(code, node)
-                nvcc_warnings.check_statement(code, node, code.ops[start:])
-                if isinstance(term, function_pointers.FunctionName) and isinstance(node, c_ast.ID):
-                    message = f"this does not call `{node.name}`; write `{node.name}(...)`"
-                    code.compilation.warnings.append(Diagnostic(message, node.coord, "type", "warning"))
+            case tree.Jump():
+                self._jump(node)
 
-    def _region(self, node: Node | None) -> Region:
-        if node is None:
-            return Region()
-        with self.code.region(node.coord) as region:
-            self.statement(node)
+    def _run(self, expression: tree.Expression) -> None:
+        with self.code.full_expression():
+            expressions.discard(self.code, expression)
+
+    def _value(self, expression: tree.Expression) -> Operand:
+        with self.code.full_expression():
+            return expressions.value(self.code, expression)
+
+    def region(self, block: tree.Block) -> Region:
+        with self.code.region(block.span) as region:
+            self.statement(block)
         return region
 
-    def _loop(self, node: Node, **attributes: Any) -> None:
+    def sequence(self, statements: Sequence[tree.Statement]) -> None:
+        """A block's statements. The IR has no jumps, so what a `goto` skips is a region that it leaves.
+
+        if (bad) goto done;        label name="done" {
+        work();               =>     if %bad { goto name="done" }
+        done: finish();              call work
+                                   }
+                                   call finish
+        """
+        code = self.code
+        ahead = {node for node in statements if isinstance(node, tree.Label)}
+        starts: dict[tree.Label, int] = {}  # Of the first statement that jumps to each.
+        for node in statements:
+            position = len(code.ops)
+            if isinstance(node, tree.Label) and (start := starts.pop(node, None)) is not None:
+                skipped = code.ops[start:]
+                del code.ops[start:]
+                with code.region(node.span) as region:
+                    region.ops += skipped
+                code.at(node.span).emit("label", regions=[region], name=self._name_of(node))
+                # A jump from inside this region to a later label now comes from the region's own position.
+                starts = {label: min(other, start) for label, other in starts.items()}
+            self.statement(node)
+            for label in ahead & self.jumped_to:
+                starts.setdefault(label, position)
+            self.jumped_to -= ahead
+
+    def _name_of(self, label: tree.Label) -> str:
+        if label not in self.label_names:
+            is_taken = label.name in self.label_names.values()
+            self.label_names[label] = f"{label.name} {len(self.label_names)}" if is_taken else label.name
+        return self.label_names[label]
+
+    def _loop(self, node: tree.Loop) -> None:
         """Lower any kind of loop to a `while`, whose regions are the test, the body and the step."""
         code = self.code
-        with self.block():
-            self.statement(getattr(node, "init", None))
-            with code.region(node.coord) as test:
-                holds = TRUE if node.cond is None else expressions.condition(code, node.cond)
-                code.at((node.cond or node).coord).emit("yield", holds)
-            step = self._region(getattr(node, "next", None))
-            earlier = len(code.locals.ops)
-            with self.block("loop"):
-                body = self._region(node.stmt)
-            if code.compilation.is_c:  # Which variables each iteration has for itself matters there.
-                body.ops[:0] = code.locals.ops[earlier:]
-                del code.locals.ops[earlier:]
-                attributes["word"] = "for" if isinstance(node, c_ast.For) else "while"
-            if isinstance(node, c_ast.DoWhile):
-                attributes["body_first"] = 1
-            code.at(node.coord).emit("while", regions=[test, body, step], **attributes)
+        with code.region(node.span) as test:
+            holds = self._value(node.test)
+            code.at(node.test.span).emit("yield", holds)
+        step, attributes = self.region(node.step), dict(node.hints)
+        body = self.loop_body(node, attributes)
+        if node.word == "do":
+            attributes["body_first"] = 1
+        code.at(node.span).emit("while", regions=[test, body, step], **attributes)
 
-    def _switch(self, node: Node) -> None:
+    def loop_body(self, node: tree.Loop, attributes: dict[str, Any]) -> Region:
+        return self.region(node.body)
+
+    def _switch(self, node: tree.Switch) -> None:
         """Lower a `switch` with no jumps: find the number of the case to start at, and guard each case by it.
 
         That case and all after it run, until one breaks:
@@ -166,102 +117,40 @@ class StatementLowerer:
             start = x == 1 ? 0 : x == 7 ? 1 : 2;
             scope { if (start <= 0) {...}  if (start <= 1) {...} }
         """
-        code = self.code
-        subject = objects.as_built_in(code, expressions.value(code, node.cond))
-        if not c.is_integer(subject.type):
-            fail("type", f"a `switch` needs an integer, not `{subject.type}`", subject.span)
-        type = c.promoted(subject.type).ir
-        with self.block("switch"):
-            bodies, starts = self._cases(node.stmt, type)
-            if code.scope.cleanups:
-                unsupported("variables with a destructor that are not inside a case's braces", node.coord)
-        value = code.at(subject.span).convert(subject.operand, type)
-        start: Operand = Constant(ir.I32, starts.get(None, len(bodies)))
-        for label, position in starts.items():
-            if label is not None:
-                matches = code.fold("eq", value, label)
-                start = code.compute("select", matches, Constant(ir.I32, position), start)
+        code, type, subject = self.code, node.subject.type, self._value(node.subject)
+        (_, unreached), *cases = jumps.cases_of(node)
+        with code.region(node.span):  # This stands for the `scope`. Nothing before the first label runs.
+            self.sequence(unreached.statements)
+            bodies = [self.region(body) for _, body in cases]
+        positions = {label: position for position, (labels, _) in enumerate(cases) for label in labels}
+        start: Operand = Constant(ir.I32, positions[node.cases[None]] if None in node.cases else len(cases))
+        for number, label in node.cases.items():
+            if number is not None:
+                matches = arithmetic.binary(
+                    code, "==", subject, expressions.literal(code, type, number), type, node.subject.span
+                )
+                start = code.compute("select", matches, Constant(ir.I32, positions[label]), start)
         with code.inside(Region()) as scope:
-            for position, (body, span) in enumerate(bodies):
-                reached = code.at(span).fold("le", start, Constant(ir.I32, position))
+            for position, ((_, block), body) in enumerate(zip(cases, bodies, strict=True)):
+                reached = code.at(block.span).fold("le", start, Constant(ir.I32, position))
                 code.emit("if", reached, regions=[body, Region()])
-        code.at(node.coord).emit("scope", regions=[scope])
+        code.at(node.span).emit("scope", regions=[scope])
 
-    def _cases(self, block: Node, type: ir.Scalar) -> tuple[list[tuple[Region, Span]], Starts]:
-        """The body of each case, and which body each label starts at."""
-        code = self.code
-        items = (block.block_items or []) if isinstance(block, c_ast.Compound) else [block]
-        bodies: list[tuple[Region, Span]] = []
-        starts: Starts = {}
-        with code.region(block.coord):  # This stands for the `scope`. Nothing before the first label runs.
-            self.sequence([node for node in items if not isinstance(node, LABELS)])
-            for case in (node for node in items if isinstance(node, LABELS)):
-                label = None
-                if isinstance(case, c_ast.Case):
-                    label = Constant(type, fit(type, constants.integer(case.expr, code.scope, "a `case`")))
-                if label in starts:
-                    fail("type", "this `switch` already has this label", case.coord)
-                starts[label] = len(bodies)
-                if case.stmts:
-                    with code.region(case.coord) as body:
-                        self.sequence(case.stmts)
-                    bodies.append((body, case.coord))
-        return bodies, starts
-
-    def _leave(self, node: Node) -> None:
-        """Lower `break` or `continue`."""
-        word = "break" if isinstance(node, c_ast.Break) else "continue"
-        left = [scope for kind, scope in self.enclosing if word == "break" or kind == "loop"]
-        if not left:
-            fail("syntax", f"this `{word}` is not inside a loop", node.coord)
-        objects.run_cleanups(self.code, left[-1])
-        self.code.at(node.coord).emit(word)
-
-    def _return(self, node: Node) -> None:
-        code, given, operands = self.code, node.expr, []
-        if self.routine.returns is None:
-            given = given and expressions.value(code, given, deduction.is_reference(self.head.type.type))
-            if given and not c.is_void(given.type):
-                self.routine.returns = c.as_result(declarators.deduced(self.head.type, given, code.scope))
-            else:
-                self.routine.returns, given = c.VOID, None
-        returns = self.routine.returns
-        if c.is_void(returns):
-            if given and not c.is_void(expressions.evaluate(code, given).type):
-                fail("type", "this function is `void`, so it cannot return a value", given.coord)
-        elif given is None:
-            fail("type", f"this function must return a `{returns}`", node.coord)
-        elif self.result:
-            self._return_object(Lvalue(returns.plain, self.result, node.coord), given, node.expr)
+    def _jump(self, node: tree.Jump) -> None:
+        code, operands = self.code, []
+        if node.value and self.result:
+            with code.full_expression():
+                expressions.initialise(
+                    code, Place(self.result.type, self.result.address, node.span), node.value
+                )
+        elif node.value and c.is_void(node.value.type):
+            self._run(node.value)
+        elif node.value:
+            operands.append(self._value(node.value))
+        for cleanup in node.cleanups:
+            self._run(cleanup)
+        if node.label:
+            self.jumped_to.add(node.label)
+            code.at(node.span).emit("goto", name=self._name_of(node.label))
         else:
-            value = initialisers.converted(code, given, returns)
-            nvcc_warnings.check_returned(code, value)
-            operands.append(value.operand)
-        objects.run_cleanups(code, self.outermost)
-        code.at(node.coord).emit("return", *operands)
-
-    def _return_object(self, result: Lvalue, given: Node | Rvalue, node: Node) -> None:
-        """Return a struct. A local variable is moved, or is the result itself if every `return` names it
-        (NRVO).
-        """
-        code = self.code
-        variable = code.scope.find(node.name) if isinstance(node, c_ast.ID) else None
-        if (
-            c.keeps_its_address(result.type)
-            and isinstance(variable, Object)
-            and isinstance(variable.address, Value)
-            and variable.type.plain == result.type
-            and code.owns(variable.address)
-        ):
-            is_outermost = self.outermost.names.get(node.name) is variable and variable.address.op
-            if is_outermost and self._always_returns(node.name):
-                code.relocate(variable.address, result.address)
-                return
-            moved = Lvalue(variable.type, variable.address, node.coord, is_temporary=True, is_xvalue=True)
-            given = lvalues.with_origin(code, moved)
-        lvalues.elide_copy(code, result, initialisers.converted(code, given, result.type))
-
-    def _always_returns(self, name: str) -> bool:
-        """Whether every `return` in the function is `return name;`."""
-        starts = (at for at, token in enumerate(self.body) if token.value == "return")
-        return all([token.value for token in self.body[at + 1 : at + 3]] == [name, ";"] for at in starts)
+            code.at(node.span).emit(node.word, *operands)

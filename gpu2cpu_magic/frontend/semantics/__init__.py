@@ -1,19 +1,25 @@
-"""What the syntax means: types, scopes, name lookup, overloads and classes.
+"""From syntax trees to typed trees, by C++'s own rules. Nothing here makes any IR.
 
-Read them in this order:
+Start with what is made:
 
-    c_types.py                 C++'s types
-    scopes.py                  what a name can stand for, and block scopes
-    lazy_scope.py              a scope whose declarations are parsed on demand:
-    file_scope.py                  a namespace
-    class_scope.py                 a class
-    lookup.py                  qualified names
-    declarators.py             from a declaration's syntax to its type
-    records.py                 the layout of structs, and enums
-    routines.py                functions as their callers see them, made by `signatures.py`
-    overloads.py               overload resolution, by `conversion_ranks.py`
-    templates/                 deduction, ordering and instantiation
-    access.py                  what makes a substitution fail, with `special_members.py`
-    static_members.py          members that are defined outside their class
-    checks/                    warnings, and more rules that make a substitution fail
+    c_types.py          C++'s types
+    entities.py         what a name can stand for, and `routines.py` for functions
+    tree.py             the typed tree, which `tree_text.py` prints
+
+and then with how:
+
+    bodies.py           a function's body, with `statements.py` and `range_for.py`
+    expressions/        its expressions
+    conversions/        conversions, overload resolution and initialisation
+    names/              lookup and access control
+    declarations/       declarators, variables and signatures
+    classes/            layout, special members, virtual functions and lambdas
+    templates/          deduction and instantiation, with `substitution.py`
+    checks/             nvcc's warnings
+
+`compilation.py` has what is handed in from outside: the evaluator of constant expressions, and the dialect.
+
+C++ is recursive: a type may need a constant, whose value needs a call, whose arguments have types. So the
+modules of the second list import each other, and do so whole (`from . import calls`), as a name in one may
+not exist yet.
 """

@@ -1,24 +1,27 @@
-"""A function as its callers see it. `signatures.py` makes these, and `lowering/functions.py` lowers them."""
+"""A function as its callers see it. `declarations/signatures.py` makes it, and `bodies.py` reads its body."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...diagnostics import Span
-from ...ir.nodes import Function
 from ..syntax.names import CONSTRUCTOR, CONVERSION, DESTRUCTOR
-from ..syntax.nodes import Node
+from ..syntax.nodes import Node, Unparsed
 from ..syntax.outline import Declaration
-from ..syntax.vocabulary import OPERATOR_NAMES
+from ..text.vocabulary import OPERATOR_NAMES
 from . import c_types as c
-from .scopes import Scope, TemplateArgument, spelled
+from .entities import TemplateArgument, spelled
 
 if TYPE_CHECKING:
-    from ..lowering.callees.dispatch import Dispatcher
-    from .lazy_scope import LazyScope
-    from .templates.partial_ordering import Patterns
+    from . import tree
+    from .names.lazy_scope import LazyScope
+    from .names.scopes import Scope
+
+DELETER = "(deleter)"  # The name of the function that `delete` calls for a class with a virtual destructor.
+# The special member functions ([special]).
+DEFAULT, COPY, MOVE = "default constructor", "copy constructor", "move constructor"
+COPY_ASSIGNMENT, MOVE_ASSIGNMENT = "copy assignment", "move assignment"
 
 
 class Redeclaration(NamedTuple):
@@ -33,7 +36,8 @@ class Redeclaration(NamedTuple):
 class Routine:
     """One overload, or one instance of a template, however many times it is declared.
 
-    A member function is called on a `receiver`. `returns` is None while it is still `auto`.
+    A member function is called on a `receiver`. `returns` is None while it is still `auto`. One that C++
+    writes itself has no `redeclarations`.
     """
 
     name: str
@@ -42,18 +46,27 @@ class Routine:
     home: LazyScope  # Its class or its namespace.
     span: Span
     receiver: c.Structure | None = None
-    arguments: tuple[TemplateArgument, ...] | None = None
+    ref_qualifier: str = ""  # The `&` or `&&` after its parameters.
+    is_variadic: bool = False
+    arguments: tuple[TemplateArgument, ...] | None = None  # One for each parameter of its template.
+    patterns: tuple[c.CType, ...] | None = None  # The types of its template's function parameters.
     redeclarations: list[Redeclaration] = field(default_factory=list)
-    defaults: dict[int, tuple[Node, Scope]] = field(default_factory=dict)  # Default arguments, by position.
-    lowered: Function | None = None
-    is_being_lowered: bool = False
-    callees: dict[Routine | Dispatcher, Span] = field(default_factory=dict)
-    # For `host_constants.py`: its callees that are not evaluated at compile time, and its held-back warnings.
-    run_time_callees: set[Routine] = field(default_factory=set)
-    run_time_warnings: list[tuple[str, Span, str]] = field(default_factory=list)
+    defaults: dict[int, tuple[Unparsed, Scope]] = field(
+        default_factory=dict
+    )  # Default arguments, by position.
+    special: str = ""  # Which special member function it is, if any.
+    is_defaulted: bool = False  # Whether C++ writes its body.
+    # The base's constructor that it inherits, or the lambda that it converts to a pointer.
+    stands_for: Routine | None = None
+    body: tree.Function | None = None
+    is_being_read: bool = False
     first_use: tuple[Routine | None, Span] | None = None  # The caller, and the place of the call.
     depth: int = 0  # Of the templates that led to it.
-    patterns: Patterns | None = None  # The types of its template's parameters.
+
+    @property
+    def type(self) -> c.FunctionType:
+        assert self.returns
+        return c.FunctionType(self.returns, self.parameters, self.is_variadic)
 
     @property
     def title(self) -> str:
@@ -61,8 +74,8 @@ class Routine:
         owner, name = self.home.record, self.name
         if name == CONVERSION:
             name = f"operator {self.returns}"
-        elif owner and name in (CONSTRUCTOR, DESTRUCTOR):
-            name = owner.scope.word if name == CONSTRUCTOR else f"~{owner.scope.word}"
+        elif owner and name in (CONSTRUCTOR, DESTRUCTOR, DELETER):
+            name = {CONSTRUCTOR: "", DESTRUCTOR: "~", DELETER: "delete "}[name] + owner.scope.word
         if self.arguments is not None:
             name = spelled(name, self.arguments)
         return f"{owner.name}::{name}" if owner else name
@@ -74,21 +87,23 @@ class Routine:
         title = self.title.replace(self.name, OPERATOR_NAMES.get(symbol, self.name)).replace("~", "end_")
         return title if title.isidentifier() else c.as_word(title)
 
-    @cached_property
-    def ir_name(self) -> str:
-        return self.home.compilation.unique("function", self.plain_name)
+    @property
+    def declarations(self) -> list[Declaration]:
+        if self.stands_for and self.name == CONSTRUCTOR:
+            return self.stands_for.declarations
+        return [redeclaration.declaration for redeclaration in self.redeclarations]
 
     def has_word(self, word: str) -> bool:
         """Whether any of its declarations has this specifier."""
-        return any(word in redeclaration.declaration.words for redeclaration in self.redeclarations)
+        return any(word in declaration.words for declaration in self.declarations)
+
+    def has_suffix(self, word: str) -> bool:
+        """Whether any has this word after its parameters, such as `final` or the `delete` of `= delete`."""
+        return any(declaration.has_suffix(word) for declaration in self.declarations)
 
     @property
     def is_kernel(self) -> bool:
         return self.has_word("__global__")
-
-    @property
-    def is_deleted(self) -> bool:
-        return any(redeclaration.declaration.has_suffix("delete") for redeclaration in self.redeclarations)
 
     @property
     def is_library(self) -> bool:
@@ -96,17 +111,19 @@ class Routine:
 
     @property
     def is_constexpr(self) -> bool:
-        return (self.is_library and self.name in ("min", "max")) or self.has_word("constexpr")
+        is_min_or_max = self.is_library and self.name in ("min", "max")
+        return is_min_or_max or self.is_defaulted or self.has_word("constexpr")
 
     @property
     def is_instance(self) -> bool:
         owner = self.home.record
         return self.arguments is not None or bool(owner and owner.template)
 
-    @property
-    def definitions(self) -> list[Redeclaration]:
-        """Those of its declarations, of all that have been read, that have a body."""
-        return [redeclaration for redeclaration in self.redeclarations if redeclaration.declaration.body]
+    def takes(self, count: int) -> bool:
+        """Whether it can be called with that many arguments."""
+        if count > len(self.parameters):
+            return self.is_variadic
+        return all(position in self.defaults for position in range(count, len(self.parameters)))
 
     def __str__(self) -> str:
         return f"{self.title}({', '.join(map(str, self.parameters))})"

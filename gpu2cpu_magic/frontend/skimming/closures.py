@@ -27,8 +27,8 @@ from zlib import crc32
 from ...diagnostics import Diagnostic, Span
 from ..syntax.heads import head_of
 from ..syntax.outline import Declaration, Outline
-from ..syntax.vocabulary import DEVICE_SPACES, TYPEOF_WORDS
 from ..text.tokens import Token, Tokens, joined, tokens_at, without_blanks
+from ..text.vocabulary import DEVICE_SPACES, TYPEOF_WORDS
 from .declarators import is_identifier, parameters_at
 from .lambdas import BEFORE_TAIL, Lambda, lambda_at
 from .scopes import DIRECTIVE, Class, Kind, Meaning, Scopes, classes_in, is_class

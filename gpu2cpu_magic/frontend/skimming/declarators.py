@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..syntax.names import angles_opened
 from ..syntax.outline import TAGS
-from ..syntax.vocabulary import ATTRIBUTES, KEYWORDS, NUMBER_WORDS, SPECIFIERS, TYPEOF_WORDS
+from ..text.vocabulary import ATTRIBUTES, KEYWORDS, NUMBER_WORDS, SPECIFIERS, TYPEOF_WORDS
 from .brackets import Bracketed
 
 Text = Bracketed[Any]

@@ -7,7 +7,7 @@ captures                        parameters                        body
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..syntax.vocabulary import ATTRIBUTES
+from ..text.vocabulary import ATTRIBUTES
 from .declarators import ENDS, Text, after_attributes, is_identifier, items
 
 SPACES = ("__device__", "__host__")

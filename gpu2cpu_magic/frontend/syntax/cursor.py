@@ -1,19 +1,20 @@
 """The parser's place among its tokens, and what it says when it cannot go on."""
 
-from collections.abc import Iterator
-from typing import NoReturn, Protocol
+from collections.abc import Callable, Iterator
+from typing import NoReturn, Protocol, TypeVar
 
 from pycparser import CParser
 
 from ...diagnostics import Span
 from ..errors import fail, unsupported
-from ..text.tokens import Token, after, joined, tokens_at, value_at, without_blanks
-from .names import LongName, parts_of, read_name, starts_with_decltype
-from .nodes import Using
-from .vocabulary import KEYWORDS, OPERATOR_WORDS, SYMBOLS, UNSUPPORTED_KEYWORDS
+from ..text.tokens import Token, after, joined, value_at
+from ..text.vocabulary import KEYWORDS, OPERATOR_WORDS, SYMBOLS, TYPEOF_WORDS, UNSUPPORTED_KEYWORDS
+from .names import LongName, any_name, parts_of, read_angles, read_name
 
+Parsed = TypeVar("Parsed")
 NAMES = ("ID", "TYPEID")
-NAME_STARTS = ("::", "operator", "template")
+NAME_STARTS = frozenset(("::", "operator", "template", *TYPEOF_WORDS))
+NOT_OPERATORS = frozenset("()[]{};")
 LITERALS = {"number": "FLOAT_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 SPELLINGS = {**{type: f"`{text}`" for text, type in SYMBOLS.items()}, "ID": "a name", "WHILE": "`while`"}
 # What was expected, by pycparser's own message.
@@ -32,16 +33,13 @@ class OuterNames(Protocol):
 
     def is_declared(self, name: str) -> bool: ...
 
-    def with_used(self, used: Using) -> "OuterNames": ...
-
     def obstacle(self, name: str) -> str: ...
 
     def refuse(self, name: str, span: Span) -> NoReturn: ...
 
 
-def _starts_long_name(tokens: list[Token], at: int) -> bool:
-    """Whether a keyword or a symbol here is the start of a name."""
-    return tokens[at].value in NAME_STARTS or starts_with_decltype(tokens, at)
+class _Backtrack(Exception):
+    """A syntax error in what was only being tried."""
 
 
 class Cursor(CParser):
@@ -54,62 +52,71 @@ class Cursor(CParser):
 
     _dialect = "c23"  # For `enum E : char`.
 
-    def __init__(self, tokens: list[Token], outer: OuterNames) -> None:
+    def __init__(self, tokens: list[Token], outer: OuterNames, start: int = 0) -> None:
         self.tokens: list[Token] = []
         self.at, self.outer = 0, outer
-        self._given, self._unread = tokens, self._typed(tokens)
-        self._starts: list[int] = []  # Of each of `tokens`, among those that were given.
-        self._scope_stack: list[dict[str, bool]] = [{}]
+        self._given, self._unread = tokens, self._typed(tokens, start)
+        self._places: list[range] = []  # Of each of `tokens`, among those that were given.
+        self._scope_stack: list[dict[str, bool]] = [
+            {},
+            {},
+        ]  # The outer names that were met, and then its own.
+        self._is_tentative = False
         self.clex, self.filename = self, ""  # pycparser passes its lexer's file name to `_parse_error`.
 
-    def _typed(self, tokens: list[Token]) -> Iterator[tuple[Token, int]]:
-        """The tokens as the grammar wants them, each with the position at which it starts in `tokens`.
-
-        A name with `::` or `<...>` in it becomes one token.
-        """
-        at = 0
+    def _typed(self, tokens: list[Token], at: int) -> Iterator[tuple[Token, range]]:
+        """The tokens as the grammar wants them, each with the positions that it takes in `tokens`."""
         while at < len(tokens):
-            start, token, following = at, tokens[at], value_at(tokens, at + 1)
-            value = OPERATOR_WORDS.get(token.value, token.value)
-            type = KEYWORDS.get(value) or SYMBOLS.get(value)
-            at += 1
-            if token.type in LITERALS:
-                yield Token(LITERALS[token.type], value, token.span), start
-            elif token.type == "directive":
-                if following != "for":
-                    fail("syntax", "a `for` loop must follow this", token.span)
-                yield token, start
-            elif token.type == "pragma":
-                if value.startswith("pack"):
-                    unsupported("packed structs (`#pragma pack`)", token.span)
-                if following in ("for", "while", "do"):
-                    count = without_blanks(tokens_at(token.span, value.removeprefix("unroll") + ";"))
-                    yield Token("UNROLL", "#pragma unroll", token.span), start
-                    yield from ((typed, start) for typed, _ in self._typed(count))
-            elif value == following == "[":  # An attribute, such as [[fallthrough]].
-                at = after(tokens, start)
-            elif value == "typename" and at < len(tokens):
-                name, at = self._name(tokens, at)
-                self._scope_stack[0][name] = True
-                yield Token("ID", name, joined(token.span, tokens[at - 1].span)), start
-            elif type and not _starts_long_name(tokens, start):
-                yield Token(type, value, token.span), start
-            elif token.type == "name" or value == "::":
-                name, at = self._name(tokens, start)
-                yield Token("ID", name, joined(token.span, tokens[min(at, len(tokens)) - 1].span)), start
-            else:
-                fail("syntax", f"`{value}` belongs in a directive, which must start its line", token.span)
+            token, end = self._next_token(tokens, at)
+            if token:
+                yield token, range(at, end)
+            at = end
+
+    def _next_token(self, tokens: list[Token], at: int) -> tuple[Token | None, int]:
+        """The token that starts here, and the position after it. A name with `::` or `<...>` is one token."""
+        token, following = tokens[at], value_at(tokens, at + 1)
+        value = OPERATOR_WORDS.get(token.value, token.value)
+        type = LITERALS.get(token.type) or KEYWORDS.get(value) or SYMBOLS.get(value)
+        if token.type == "directive":
+            return (
+                token if following == "for" else fail("syntax", "a `for` loop must follow this", token.span)
+            ), at + 1
+        if token.type == "pragma":
+            is_unroll = value.startswith("unroll") and following in ("for", "while", "do")
+            return Token("UNROLL", f"#pragma {value}", token.span) if is_unroll else None, at + 1
+        if value == following == "[":  # An attribute, such as [[fallthrough]].
+            return None, after(tokens, at)
+        if value == "::" and following == "*":
+            unsupported("pointers to members", token.span)
+        if value == "::" and following in ("new", "delete", "~"):
+            return Token(KEYWORDS.get(following, "NOT"), f"::{following}", token.span), at + 2
+        may_fold = following == "..." and value in SYMBOLS and value not in NOT_OPERATORS
+        if may_fold and value_at(tokens, at + 2) in (")", token.value):
+            type = "FOLD"  # So that an expression ends before it.
+        if type and value not in NAME_STARTS and not (value == "typename" and following):
+            return Token(type, value, token.span), at + 1
+        if token.type != "name" and value != "::":
+            fail("syntax", f"`{value}` belongs in a directive, which must start its line", token.span)
+        name, end = self._name(tokens, at + (value == "typename"))
+        if value == "typename":
+            self._scope_stack[0][name] = True
+        end = min(end, len(tokens))
+        return Token(
+            "ID", name, token.span if end == at + 1 else joined(token.span, tokens[end - 1].span)
+        ), end
 
     def _name(self, tokens: list[Token], at: int) -> tuple[str, int]:
         """The name that starts here, and the position after it."""
-        if value_at(tokens, at + 1) not in ("<", "::") and not _starts_long_name(tokens, at):
+        if value_at(tokens, at + 1) not in ("<", "::") and tokens[at].value not in NAME_STARTS:
             return tokens[at].value, at + 1
 
         def is_template(word: str) -> bool:
             return not self._is_local(word) and self.outer.is_template(word)
 
         anywhere = self.outer.may_be_template
-        if value_at(tokens, at - 1) not in (".", "->"):
+        if value_at(tokens, at - 1) == "~" and value_at(tokens, at - 2) in (".", "->", "::"):
+            return read_name(tokens, at, anywhere, anywhere)
+        if value_at(tokens, at - 1) not in (".", "->") or tokens[at].value == "template":
             return read_name(tokens, at, anywhere, is_template)
         # The object's class is not known yet, but a member that is a template can only be called.
         name, end = read_name(tokens, at, anywhere, anywhere)
@@ -117,17 +124,51 @@ class Cursor(CParser):
         return read_name(tokens, at, anywhere, lambda word: False) if is_compared else (name, end)
 
     def _read_up_to(self, position: int) -> None:
-        last = self._given[-1].span
-        end = Token("END", "", Span(last.source, last.end, last.end)), len(self._given)
         while len(self.tokens) <= position:
-            token, start = next(self._unread, end)
+            token, place = next(self._unread, None) or self._end()
             self.tokens.append(token)
-            self._starts.append(start)
+            self._places.append(place)
+
+    def _end(self) -> tuple[Token, range]:
+        last, count = self._given[-1].span, len(self._given)
+        return Token("END", "", Span(last.source, last.end, last.end)), range(count, count)
+
+    @property
+    def position(self) -> int:
+        """How many of the given tokens lie before the next one."""
+        return self._places[self.at - 1].stop
 
     def given_since(self, mark: int) -> list[Token]:
         """The tokens from there to here, as they were given."""
-        self._read_up_to(self.at)
-        return self._given[self._starts[mark] : self._starts[self.at]]
+        return self._given[self._places[mark].start : self.position] if mark < self.at else []
+
+    def take(self, end: int) -> list[Token]:
+        """Pass the given tokens up to `end`, and give them. No name among them is looked up."""
+        start = self.position
+        del self.tokens[self.at :], self._places[self.at :]
+        if start < end:
+            self.tokens.append(Token("TAKEN", self._given[end - 1].value, self._given[end - 1].span))
+            self._places.append(range(start, end))
+            self.at += 1
+        self._unread = self._typed(self._given, end)
+        return self._given[start:end]
+
+    def take_brackets(self) -> list[Token]:
+        """Pass the bracket here and all up to its partner, and give what is between the two."""
+        self._advance()
+        return self.take(after(self._given, self.position - 1))[:-1]
+
+    def tentatively(self, parse: Callable[[], Parsed]) -> Parsed | None:
+        """What `parse` gives or, if it meets a syntax error, None and no tokens read ([stmt.ambig])."""
+        start, was_tentative = self.at, self._is_tentative
+        self._is_tentative = True
+        try:
+            return parse()
+        except _Backtrack:
+            self.at = start
+            return None
+        finally:
+            self._is_tentative = was_tentative
 
     def _peek(self, k: int = 1) -> Token:
         position = self.at + k - 1
@@ -142,7 +183,7 @@ class Cursor(CParser):
     def _seems_a_type(self, position: int) -> bool:
         """Whether a qualified name is followed by another name, and so must be a type.
 
-        `A::B` cannot be looked up yet if it depends on a local name, but only a type precedes a name.
+        Such a name may be one that we lack, as `std::string` is, and is then refused as a type.
         """
         if not isinstance(self.tokens[position].value, LongName):
             return False
@@ -177,20 +218,30 @@ class Cursor(CParser):
         """The span from that token to the last one that was read."""
         return joined(first.span, self.tokens[self.at - 1].span)
 
-    def skip(self) -> Token:
-        """Pass one token or, from an opening bracket, all up to its partner.
-
-        No name is looked up, as that could instantiate a template that nothing uses.
-        """
-        depth = 0
-        while True:
+    def skip_until(self, *ends: str) -> list[Token]:
+        """Pass tokens up to one of these that is outside all brackets, and give them as they were given."""
+        start = self.at
+        self._read_up_to(self.at)
+        while (token := self.tokens[self.at]).value not in (*ends, ""):
+            if token.value in ("(", "[", "{"):
+                self.take_brackets()
+            elif token.type == "NAMED_CAST":
+                self.take_angles()
+            else:
+                self.at += 1
             self._read_up_to(self.at)
-            if (token := self.tokens[self.at]).type == "END":
-                self.expected("more")
-            self.at += 1
-            depth += (token.value in ("(", "[", "{")) - (token.value in (")", "]", "}"))
-            if depth <= 0:
-                return token
+        return self.given_since(start)
+
+    def take_angles(self) -> list[Token]:
+        """Pass a word such as `static_cast` and the `<...>` after it, and give what is between those."""
+        self._advance()
+        angles = value_at(self._given, self.position) == "<" and read_angles(
+            self._given, self.position, any_name
+        )
+        if not angles or len(angles[0]) != 1:
+            self.expected("a type between `<` and `>`")
+        self.take(angles[1])
+        return angles[0][0]
 
     def _is_type_in_scope(self, name: str) -> bool:
         for scope in reversed(self._scope_stack):
@@ -206,7 +257,11 @@ class Cursor(CParser):
         self._scope_stack[-1][name] = False
 
     def _parse_error(self, message: str, place: Span | str | None) -> NoReturn:
-        if message == "Invalid multiple types specified" and isinstance(place, Span):
+        if (
+            message == "Invalid multiple types specified"
+            and isinstance(place, Span)
+            and not self._is_tentative
+        ):
             fail("syntax", "this declaration has two types", place, "is a `;` missing after the first?")
         if "type" in message:
             self.expected("a type", is_type=True)
@@ -214,6 +269,8 @@ class Cursor(CParser):
 
     def expected(self, what: str, is_type: bool = False, is_semicolon: bool = False) -> NoReturn:
         """Report a syntax error here, unless a missing feature or an unknown type explains it."""
+        if self._is_tentative:
+            raise _Backtrack
         self._blame_a_feature()
         self._blame_a_name(is_type)
         token, last = self._peek(), self.tokens[self.at - 1].span
@@ -249,12 +306,14 @@ class Cursor(CParser):
         first, second, last = (self.tokens[max(self.at - back, 0)] for back in (2, 1, 0))
         if (second.value, last.value) == ("?", ":"):
             return "conditionals with no middle operand"
-        if first.value in (".", "->") and second.value == "~":
-            return "calls of a destructor by its name"
-        if last.value == "noexcept":
-            return "uses of `noexcept` as an operator"
-        if last.value == "...":
-            return "`case` ranges" if first.value == "case" else "variadic templates"
+        if last.value == "..." and first.value == "case":
+            return "`case` ranges"
+        if (second.value, last.value) == ("<=", ">"):
+            return "three-way comparisons (`<=>`)"
+        if last.value == "*" and second.value in (".", "->"):
+            return "pointers to members"
+        if last.value == "*" and second.value == "goto":
+            return "computed `goto` statements"
         return ""
 
     def _blame_a_name(self, wants_type: bool) -> None:
@@ -265,7 +324,7 @@ class Cursor(CParser):
         while at > 0 and (self.tokens[at].value == "*" or self.tokens[at].type == "RPAREN"):
             at -= 1
         token, before = self.tokens[at], self.tokens[at - 1]
-        could_be_a_type = token.type == "ID" and before.value in ("", ";", "{", "}", "(", "const")
+        could_be_a_type = token.type == "ID" and (at == 0 or before.value in (";", "{", "}", "(", "const"))
         could_be_a_type |= wants_type and token.type == "ID" and self._peek_type(2) != "LPAREN"
         if could_be_a_type and not self._is_local(token.value) and not self.outer.is_declared(token.value):
             self.outer.refuse(token.value, token.span)

@@ -7,13 +7,13 @@ template <class T> __device__ auto Stack<T>::top(int depth) const -> T &
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ..text.tokens import Token, Tokens, after, find_token, joined, outside_brackets, value_at
+from ..text.tokens import Token, Tokens, after, joined, outside_brackets, value_at
+from ..text.vocabulary import ATTRIBUTES, TYPEOF_WORDS
 from . import names
 from .names import CONSTRUCTOR, CONVERSION, DESTRUCTOR, LongName, Part
-from .vocabulary import ATTRIBUTES
 
-NOT_FUNCTIONS = frozenset((*ATTRIBUTES, "decltype", "typeof", "__typeof__", "noexcept", "throw", "sizeof"))
-TRAILING_WORDS = ("const", "volatile", "&", "&&", "override", "final")
+NOT_FUNCTIONS = frozenset((*ATTRIBUTES, *TYPEOF_WORDS, "noexcept", "throw", "sizeof"))
+QUALIFIERS = ("const", "volatile", "&", "&&")
 
 
 @dataclass(slots=True)
@@ -28,6 +28,7 @@ class Head:
     returns: Tokens = field(default_factory=list)
     words: frozenset[str] = frozenset()  # Such as `const`, and the `delete` of `= delete`.
     initialisers: Tokens = field(default_factory=list)
+    noexcept: Tokens | None = None  # Its condition, which is empty if it has none.
 
     @property
     def is_special(self) -> bool:
@@ -35,8 +36,10 @@ class Head:
         return bool(self.qualifier) or not self.name.value.isidentifier()
 
     @property
-    def returns_decltype(self) -> bool:
-        return self.name.value != CONVERSION and bool(find_token(self.returns, "decltype"))
+    def is_deduction_guide(self) -> bool:
+        """Whether it is such as `Box(const char *) -> Box<Text>`."""
+        has_no_type = all(token.value in ("explicit", "__device__", "__host__") for token in self.specifiers)
+        return has_no_type and bool(self.returns) and not self.is_special
 
     @property
     def parameter_tokens(self) -> list[Tokens]:
@@ -45,26 +48,12 @@ class Head:
         return [] if [token.value for token in inside] == ["void"] else names.split_at_commas(inside)
 
     def prototype(self) -> Tokens:
-        """The head as a prototype of C.
-
-        `-> decltype(...)` may name the parameters, so it is read with the body, as `auto` is.
-        """
-        returns = self.returns
-        if self.name.value in (CONSTRUCTOR, DESTRUCTOR):
-            returns = [Token("name", "void", self.name.span)]
-        elif self.returns_decltype:
-            returns = []
-        specifiers = [token for token in self.specifiers if not (returns and token.value == "auto")]
-        return [*specifiers, *returns, self.name, *self.parameters, Token("symbol", ";", self.name.span)]
-
-
-def is_reference(type: Tokens) -> bool:
-    return bool(find_token(type, "&", "&&"))
-
-
-def is_changeable_reference(parameter: Tokens) -> bool:
-    """Whether it is a reference that is not `const`."""
-    return is_reference(parameter) and not find_token(parameter, "const")
+        """The head as a prototype of C. The type after `->` is read later, as it may name the parameters."""
+        specifiers = self.specifiers
+        if self.returns or self.name.value in (CONSTRUCTOR, DESTRUCTOR):
+            specifiers = [token for token in specifiers if token.value != "auto"]
+            specifiers.append(Token("name", "void", self.name.span))
+        return [*specifiers, self.name, *self.parameters, Token("symbol", ";", self.name.span)]
 
 
 def head_of(tokens: Tokens, owner: str) -> Head | None:
@@ -72,6 +61,9 @@ def head_of(tokens: Tokens, owner: str) -> Head | None:
     at = 0
     while at < len(tokens) and tokens[at].value not in ("=", "{", ";", ":"):
         token = tokens[at]
+        if value_at(tokens, at + 1) == "(" and token.value in TYPEOF_WORDS:
+            at = names.read_name(tokens, at, names.any_name, names.any_name)[1]
+            continue
         if not (names.is_name(token) or token.value in ("operator", "::", "~")):
             has_operand = token.value in NOT_FUNCTIONS and value_at(tokens, at + 1) == "("
             at = after(tokens, at + 1 if has_operand else at)
@@ -108,11 +100,11 @@ def _rest_of_head(tokens: Tokens, start: int, parts: list[Part], opening: int) -
     owner = LongName(qualifier) if qualifier else None
     head = Head(tokens[:start], owner, name, arguments, tokens[opening:closing])
     if word == CONVERSION:
-        head.returns = tokens[[token.value for token in tokens].index("operator") + 1 : opening]
+        head.returns, head.arguments = (arguments or [[]])[0], None
 
     section = head.parameters
     for at in outside_brackets(tokens, closing):
-        value = tokens[at].value
+        value, before = tokens[at].value, tokens[at - 1].value
         if value == ":":
             head.initialisers = tokens[at + 1 :]
         if value == "=":
@@ -123,8 +115,12 @@ def _rest_of_head(tokens: Tokens, start: int, parts: list[Part], opening: int) -
             section = head.returns
         elif section is head.parameters and value == ",":
             return None
-        elif value in TRAILING_WORDS and section is head.parameters:
+        elif value in ("override", "final") or (value in QUALIFIERS and section is head.parameters):
             head.words |= {value}
+        elif value in ("noexcept", "throw") and section is head.parameters:
+            head.noexcept = []
+        elif value == "(" and before in ("noexcept", "throw") and section is head.parameters:
+            head.noexcept = tokens[at + 1 : after(tokens, at) - 1]
         else:
             section += tokens[at : after(tokens, at)]
     return head

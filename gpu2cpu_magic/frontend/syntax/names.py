@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..text.tokens import CLOSERS, Token, Tokens, after, outside_brackets, value_at
-from .vocabulary import KEYWORDS, NAMED_CASTS
+from ..text.vocabulary import KEYWORDS, NAMED_CASTS, OPERATOR_WORDS, TYPEOF_WORDS
 
 CONSTRUCTOR, DESTRUCTOR, CONVERSION = "(constructor)", "(destructor)", "(conversion)"
 ASSIGNMENT = "operator="
@@ -18,7 +18,10 @@ IsTemplate = Callable[[str], bool]
 
 
 class Part(NamedTuple):
-    """What stands between two `::`: a word, and the tokens of any template arguments after it."""
+    """What stands between two `::`: a word, and the tokens of any template arguments after it.
+
+    The operand of `decltype`, and the type in `operator int`, count as one argument.
+    """
 
     word: str
     arguments: Sequence[Tokens] | None = None
@@ -39,8 +42,8 @@ class LongName(str):
 
 
 def _spelled(part: Part) -> str:
-    if part.word == "decltype" and part.arguments:
-        return spelling(part.arguments[0])
+    if part.word in TYPEOF_WORDS and part.arguments:
+        return f"{part.word}({spelling(part.arguments[0])})"
     return part.word if part.arguments is None else f"{part.word}<{', '.join(map(spelling, part.arguments))}>"
 
 
@@ -106,19 +109,24 @@ def split_at_commas(tokens: Tokens) -> list[Tokens]:
     return found[0] if found else [tokens]
 
 
-def read_operator(tokens: Sequence[Token], at: int) -> tuple[str, int]:
+def _read_operator(tokens: Sequence[Token], at: int) -> tuple[Part, int]:
     """The name that starts with the `operator` here, and the position after it."""
-    symbol = value_at(tokens, at + 1)
+    symbol = OPERATOR_WORDS.get(value_at(tokens, at + 1), value_at(tokens, at + 1))
     if symbol in ("(", "["):
-        return f"operator{symbol}{CLOSERS[symbol]}", at + 3
+        return Part(f"operator{symbol}{CLOSERS[symbol]}"), at + 3
+    if symbol in ("new", "delete") and value_at(tokens, at + 2) == "[":
+        return Part(f"operator {symbol}[]"), at + 4
     if symbol in ("new", "delete"):
-        is_for_arrays = value_at(tokens, at + 2) == "["
-        return (f"operator {symbol}[]", at + 4) if is_for_arrays else (f"operator {symbol}", at + 2)
-    if at + 1 < len(tokens) and tokens[at + 1].type != "name":
-        return f"operator{symbol}", at + 2
-    while at < len(tokens) and tokens[at].value != "(":
-        at += 1
-    return CONVERSION, at
+        return Part(f"operator {symbol}"), at + 2
+    if not (symbol.isidentifier() or symbol == "::"):
+        return Part(f"operator{symbol}"), at + 2
+    end = at + 1
+    while end < len(tokens) and tokens[end].value not in ("(", ";"):
+        if tokens[end].value == "<" and (angles := read_angles(tokens, end, any_name)):
+            end = angles[1]
+        else:
+            end = after(tokens, end + 1) if tokens[end].value in TYPEOF_WORDS else end + 1
+    return Part(CONVERSION, [list(tokens[at + 1 : end])]), end
 
 
 def angles_opened(token: str) -> int:
@@ -126,35 +134,17 @@ def angles_opened(token: str) -> int:
     return {"<": 1, ">": -1, ">>": -2}.get(token, 0)
 
 
-def starts_with_decltype(tokens: Sequence[Token], at: int) -> bool:
-    """Whether a name such as `decltype(x)::type` starts here. Its first part has all of `decltype(x)`."""
-    return tokens[at].value == "decltype" and value_at(tokens, after(tokens, at + 1)) == "::"
-
-
 def read_name(
     tokens: Sequence[Token], at: int, is_template: IsTemplate, is_first: IsTemplate
 ) -> tuple[str, int]:
     """The name that starts here, and the position after it. `is_first` judges its first word."""
     parts = [Part("")] if tokens[at].value == "::" else []
-    if starts_with_decltype(tokens, at):
-        start, at = at, after(tokens, at + 1)
-        parts = [Part("decltype", [list(tokens[start:at])])]
     at += len(parts)
     while at < len(tokens):
-        is_marked = tokens[at].value == "template"
-        at += is_marked
-        if value_at(tokens, at) == "operator":
-            word, at = read_operator(tokens, at)
-        else:
-            word, at = value_at(tokens, at), at + 1
-        is_in_std = bool(parts) and parts[0].word == "std"
-        may_open = is_template if parts else is_first
-        opens = value_at(tokens, at) == "<" and (is_marked or is_in_std or may_open(word))
-        angles = read_angles(tokens, at, is_template) if opens else None
-        if angles and angles[1] < len(tokens) and tokens[angles[1]].type == "number":
-            angles = None  # It was `a < b > 1`.
-        parts.append(Part(word, angles[0] if angles else None))
-        at = angles[1] if angles else at
+        is_in_std = bool(parts) and parts[0].word in ("std", "cuda")
+        may_open = any_name if is_in_std else is_template if parts else is_first
+        part, at = _read_part(tokens, at, may_open, is_template)
+        parts.append(part)
         if value_at(tokens, at) != "::" or at + 1 >= len(tokens):
             break
         if not is_name(tokens[at + 1]) and tokens[at + 1].value not in ("template", "operator"):
@@ -162,6 +152,28 @@ def read_name(
         at += 1
     is_plain = len(parts) == 1 and parts[0].arguments is None
     return parts[0].word if is_plain else LongName(parts), at
+
+
+def _read_part(
+    tokens: Sequence[Token], at: int, may_open: IsTemplate, is_template: IsTemplate
+) -> tuple[Part, int]:
+    """One part of a name, and the position after it. `may_open` says whether its word is a template's."""
+    if tokens[at].value == "template":
+        may_open, at = any_name, at + 1
+    if value_at(tokens, at) in TYPEOF_WORDS and value_at(tokens, at + 1) == "(":
+        end = after(tokens, at + 1)
+        return Part(tokens[at].value, [list(tokens[at + 2 : end - 1])]), end
+    if value_at(tokens, at) == "operator":
+        part, at = _read_operator(tokens, at)
+        may_open = any_name
+    else:
+        part, at = Part(value_at(tokens, at)), at + 1
+    opens = value_at(tokens, at) == "<" and may_open(part.word)
+    if not opens or not (angles := read_angles(tokens, at, is_template)):
+        return part, at
+    arguments, end = angles
+    is_comparison = end < len(tokens) and tokens[end].type == "number"  # It was `a < b > 1`.
+    return (part, at) if is_comparison else (Part(part.word, arguments), end)
 
 
 def name_in(tokens: Sequence[Token]) -> str:

@@ -17,15 +17,69 @@ class DirectiveText(str):
     directive: Any
 
 
+class BindingNames(str):
+    """What stands for the variable's name in `auto [a, b] = ...`."""
+
+    names: list[Token]
+
+
 class BracketedName(c_ast.ID):
-    """The `f` of `(f)(x)`, for which there is no argument-dependent lookup."""
+    """`(x)`, which `decltype` takes for an expression, and which has no argument-dependent lookup."""
+
+    __slots__ = ()
+
+
+class BracketedMember(c_ast.StructRef):
+    """`(a.b)`, which `decltype` takes for an expression."""
+
+    __slots__ = ()
+
+
+class DirectList(c_ast.InitList):
+    """A list in braces with no `=` before it, which may call an `explicit` constructor."""
+
+    __slots__ = ()
+
+
+class ConstexprIf(c_ast.If):
+    """`if constexpr`. The side that is not taken is never parsed."""
 
     __slots__ = ()
 
 
 @dataclass(eq=False)
+class Unparsed:
+    """An expression that is parsed when it is wanted, and in the scope that it then has."""
+
+    tokens: list[Token]
+    coord: Span
+
+
+@dataclass(eq=False)
+class Body:
+    """The statements in braces, or the one after a test. Each is parsed once the last is understood."""
+
+    tokens: list[Token]
+    coord: Span
+
+
+@dataclass(eq=False)
+class Parameter:
+    """A function's parameter. A pack, such as `T... items`, has the tokens of its type as its `pattern`."""
+
+    name: str | None
+    type: Node
+    default: Unparsed | None
+    pattern: list[Token] | None
+    coord: Span
+
+
+@dataclass(eq=False)
 class AttributeSpecifier:
-    """`aligned` (however it was spelled) or `launch_bounds`. Attributes that are only hints are dropped."""
+    """`aligned` (however it was spelled), `packed` or `launch_bounds`. Those that are only hints are dropped.
+
+    The type after the `->` of a function's declarator is kept as one too, under the name `returns`.
+    """
 
     name: str
     argument: Node
@@ -46,6 +100,9 @@ class ClassBody:
     is_private: bool  # At first, as in a `class`.
     bases: list[Token]
     tokens: list[Token]
+    span: Span  # Of its name.
+    is_final: bool = False
+    packing: int = 0  # From `#pragma pack`.
 
 
 @dataclass(eq=False)
@@ -59,12 +116,11 @@ class Lambda:
 
 
 @dataclass(eq=False)
-class ConstexprIf:
-    """`if constexpr`. The side that is not taken is never parsed."""
+class WithInitialiser:
+    """`if (init; ...)` or `switch (init; ...)`."""
 
-    cond: Node
-    if_true: list[Token]
-    if_false: list[Token]
+    init: list[Node]
+    stmt: Node
     coord: Span
 
 
@@ -89,10 +145,10 @@ class Using:
 
 @dataclass(eq=False)
 class NamedCast:
-    """`static_cast<T>(x)` or one of its kin. It has the fields of a `Cast`."""
+    """`static_cast<T>(x)` or one of its kin."""
 
     keyword: str
-    to_type: Node
+    to_type: list[Token]
     expr: Node
     coord: Span
 
@@ -101,7 +157,7 @@ class NamedCast:
 class Unrolled:
     """A loop after `#pragma unroll`."""
 
-    count: Node | None
+    count: Unparsed | None
     loop: Node
     coord: Span
 
@@ -112,4 +168,72 @@ class Directed:
 
     directive: Any
     loop: Node
+    coord: Span
+
+
+@dataclass(eq=False)
+class PackExpansion:
+    """`pattern...`, in a list of arguments."""
+
+    pattern: Node
+    tokens: list[Token]
+    coord: Span
+
+
+@dataclass(eq=False)
+class Fold:
+    """`(left op ... op right)`, where either side may be missing."""
+
+    op: str
+    left: PackExpansion | None
+    right: PackExpansion | None
+    coord: Span
+
+
+@dataclass(eq=False)
+class SizeOfPack:
+    """`sizeof...(name)`"""
+
+    name: str
+    coord: Span
+
+
+@dataclass(eq=False)
+class Trait:
+    """`__is_class(T)` or one of its kin, with the tokens of each type."""
+
+    name: str
+    types: list[list[Token]]
+    coord: Span
+
+
+@dataclass(eq=False)
+class New:
+    """`new (placement) type init`. After `::`, no class's own `operator new` counts."""
+
+    placement: list[Node]
+    type: Node
+    init: Node | None
+    is_global: bool
+    coord: Span
+
+
+@dataclass(eq=False)
+class Delete:
+    """`delete expr` or `delete[] expr`."""
+
+    expr: Node
+    is_array: bool
+    is_global: bool
+    coord: Span
+
+
+@dataclass(eq=False)
+class DestructorCall:
+    """`owner.~T()` or `owner->~T()`. In `owner->T::~T()` the call `is_qualified`, and so is not virtual."""
+
+    owner: Node
+    symbol: str
+    name: Node
+    is_qualified: bool
     coord: Span

@@ -19,12 +19,25 @@ from typing import Any, NamedTuple
 
 from ..errors import DEEPEST_BRACKETS, fail
 from ..text.tokens import CLOSERS, Token, Tokens, after, outside_brackets, value_at
+from ..text.vocabulary import ACCESS_WORDS, ATTRIBUTES, TYPE_KEYWORDS
+from . import packing
 from .heads import NOT_FUNCTIONS, Head, head_of
-from .names import LongName, Part, angles_opened, any_name, is_name, parts_of, read_angles, read_name, word_in
-from .vocabulary import ACCESS_WORDS, ATTRIBUTES, TYPE_KEYWORDS
+from .names import (
+    LongName,
+    Part,
+    angles_opened,
+    any_name,
+    is_name,
+    name_in,
+    parts_of,
+    read_angles,
+    read_name,
+    word_in,
+)
 
 TAGS = ("struct", "union", "enum", "class")
-DIRECTIVE = "using namespace"  # What `by_name` has those under.
+# What `by_name` has the declarations under that declare no name.
+DIRECTIVE, INHERITED_CONSTRUCTORS, GUIDE_OF = "using namespace", "using constructors", "guide of "
 
 Namespace = tuple[str, ...]
 
@@ -120,6 +133,8 @@ class Outline:
     """
 
     def __init__(self, tokens: Tokens, owner: str = "") -> None:
+        if any(token.type == "pragma" and token.value.startswith("pack") for token in tokens):
+            tokens = packing.marked(tokens)
         self.declarations: list[Declaration] = []
         self.by_name: dict[str, list[Declaration]] = {}
         self.namespaces: set[Namespace] = set()
@@ -127,7 +142,6 @@ class Outline:
         self.qualifiers = set(_qualifiers(tokens))
         self._tokens, self._owner = tokens, owner
         self._partner = _match_brackets(tokens)
-        self._packed = False
         self._split(0, len(tokens), ())
 
     def is_managed(self, variable: str) -> bool:
@@ -139,8 +153,6 @@ class Outline:
         while start < stop:
             first = tokens[start]
             if first.type == "pragma" or first.value == ";":
-                if first.value.startswith("pack"):
-                    self._packed = any(map(str.isdigit, first.value))
                 start += 1
             elif first.value in ACCESS_WORDS and value_at(tokens, start + 1) == ":":
                 start += 2
@@ -180,7 +192,7 @@ class Outline:
             value, before = tokens[at].value, tokens[at - 1].value if at > first else ""
             if value == "{" and "namespace" in (tokens[position].value for position in level[:2]):
                 return self._take_namespace(level, at, namespace)
-            initialises_member = has_member_initialisers and before not in (")", "}")
+            initialises_member = has_member_initialisers and before not in (")", "}", "...")
             if value == "{" and has_parameters and not has_initialiser and not initialises_member:
                 end = at
                 declaration.body = tokens[at : self._partner[at] + 1]
@@ -212,11 +224,9 @@ class Outline:
         words = declaration.words = frozenset(self._tokens[at].value for at in level)
         if ("texture" in words or "surface" in words) and "<" in words and not declaration.templates:
             declaration.obstacle = "textures and surfaces"
-        elif self._packed and "{" in words and not words.isdisjoint(TAGS):
-            declaration.obstacle = "packed structs (`#pragma pack`)"
         own = declaration.tokens[declaration.start :]
         head = head_of(own, self._owner) if "(" in words and words.isdisjoint(("typedef", "using")) else None
-        if head and (head.is_special or declaration.templates):
+        if head and (head.is_special or head.returns or declaration.templates):
             declaration.values, declaration.is_function = [head.name], True
         elif own and own[0].value in ("using", "namespace"):
             _find_used(declaration, own)
@@ -228,7 +238,8 @@ class Outline:
         elif level:
             self._find_names(declaration, level)
             self._find_enumerators(declaration)
-        declaration.head = head if declaration.is_function else None
+        if head and declaration.is_function:
+            declaration.head, declaration.values = head, [head.name]
         self.record(declaration)
 
     def record(self, declaration: Declaration) -> None:
@@ -237,6 +248,8 @@ class Outline:
         names = {token.value for token in declaration.types + declaration.values}
         if declaration.head and declaration.head.qualifier:
             names = {f"::{declaration.head.name.value}"}
+        elif declaration.head and declaration.head.is_deduction_guide:
+            names = {GUIDE_OF + declaration.head.name.value}
         elif declaration.owner:
             names = {f"::{declaration.types[0].value}"}
         elif declaration.member:
@@ -307,7 +320,7 @@ class Outline:
         first = self._tokens[opening + 1]
         if self._owner:
             return True
-        if first.type != "name":
+        if first.type != "name" or first.value in ("true", "false", "nullptr", "sizeof"):
             return first.value in (")", "::", "...", "[")
         known = self.by_name.get(first.value, ())
         return not any(declaration.declares_value(first.value) for declaration in known)
@@ -347,12 +360,12 @@ def _qualified_specialisation(tokens: Tokens) -> tuple[LongName, Tokens] | None:
 
 
 def _qualified_member(tokens: Tokens, declaration: Declaration) -> QualifiedMember | None:
-    """The static member, or the inner class of a template, that is defined outside its class."""
+    """The static member, or the inner class, that is defined outside its class."""
     words = declaration.words
-    if words.isdisjoint(("=", "{")) or not (words.isdisjoint(TAGS) or declaration.templates):
+    if words.isdisjoint(("=", "{")):
         return None
     for (*owners, last), start, end in _leading_names(tokens):
-        if owners and start and value_at(tokens, end) in ("=", "{", "[", ":"):
+        if owners and start and value_at(tokens, end) in ("=", "{", "[", ":", "final"):
             return QualifiedMember(owners, last.word, start, end)
     return None
 
@@ -365,7 +378,10 @@ def _find_used(declaration: Declaration, tokens: Tokens) -> None:
     elif tokens[0].value == "using":
         keywords = ("namespace", "typename")
         declaration.using_target = [token for token in tokens[1:-1] if token.value not in keywords]
-        declaration.types = [] if value_at(tokens, 1) == "namespace" else declaration.using_target[-1:]
+        if value_at(tokens, 1) != "namespace" and declaration.using_target:
+            *owners, last = parts_of(name_in(declaration.using_target))
+            word = INHERITED_CONSTRUCTORS if owners and owners[-1].word == last.word else last.word
+            declaration.types = [Token("name", word, declaration.using_target[-1].span)]
 
 
 def _template_headers(tokens: Tokens, at: int) -> tuple[list[list[Tokens]], int]:
@@ -387,15 +403,22 @@ def _after_angles(tokens: Tokens, at: int) -> int:
 
 
 def _qualifiers(tokens: Tokens) -> Iterator[str]:
-    """Every word that might be a namespace's name."""
-    return (word.value for word, following in pairwise(tokens) if following.value in ("::", ";"))
+    """Every word that might be a namespace's name, or that of a template in one."""
+    for first, second in pairwise(tokens):
+        if second.value in ("::", ";", "<"):
+            yield first.value
+        elif first.value == "::":
+            yield second.value
 
 
 def _template_names(tokens: Tokens) -> Iterator[str]:
     """The name that each `template <...>` declares, and perhaps some more."""
     for start in (at for at, token in enumerate(tokens) if token.value == "template"):
-        angles_end = 0
-        for at in outside_brackets(tokens, _template_headers(tokens, start)[1]):
+        angles_end, first = 0, _template_headers(tokens, start)[1]
+        if value_at(tokens, start - 1) in ("<", ","):  # A parameter that takes a template.
+            yield value_at(tokens, first + 2 if value_at(tokens, first + 1) == "..." else first + 1)
+            continue
+        for at in outside_brackets(tokens, first):
             if at < angles_end:
                 continue
             angles_end = _after_angles(tokens, at)

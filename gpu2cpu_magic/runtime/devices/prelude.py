@@ -29,7 +29,9 @@ REMOVED = {
     **{name: f" gpu2cpu{name}" for name in ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor")},
     **{name: f"(vote) {name}_sync(__activemask(), vote)" for name in ("__ballot", "__any", "__all")},
 }
-NO_TRAITS = {"min", "max", "clamp", "swap", "move", "forward"}  # NVRTC or stand_ins.h has these.
+FROM_LIBCUXX = ("type_traits", "limits", "utility", "array", "tuple", "complex", "functional")
+# NVRTC, stand_ins.h or libcu++ itself puts these in `std`.
+NO_TRAITS = {"min", "max", "clamp", "swap", "move", "forward", "tuple_size", "tuple_element"}
 # NVIDIA's header has only `sync`.
 SYNCHRONIZE = """namespace cooperative_groups {
 template <class Group> __device__ void synchronize(const Group &group) { group.sync(); }
@@ -42,6 +44,8 @@ def prelude(code: DeviceText) -> str:
     words = {token.value for token in tokens if token.type == "name"}
     free_words = words - code.own_names
     after_std = set(re.findall(r"\bstd\s*::\s*(\w+)", code.text)) & words
+    if "minmax" in after_std:
+        after_std.add("pair")
     includes = "\n".join([*_includes(code.text, words, free_words), *_traits(free_words, after_std)])
     has_integers = bool(HEADER_WITH_INTEGERS.search(includes + code.text))
     lines = [
@@ -51,6 +55,7 @@ def prelude(code: DeviceText) -> str:
         *_typedefs(free_words, has_integers),
         *_promoting_templates(words),
         *_c_names_in_std(after_std),
+        *_algorithms(after_std),
         *(f"#define {name}{REMOVED[name]}" for name in sorted(free_words & REMOVED.keys())),
     ]
     if {"cooperative_groups", "synchronize"} <= words:
@@ -92,12 +97,15 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
 
 
 def _traits(free_words: set[str], after_std: set[str]) -> Iterator[str]:
-    """Brings the type traits and `numeric_limits` that the code uses from libcu++ into `std`."""
+    """Brings what the code uses of our `std` from libcu++ into `std`."""
     names = {name for name in after_std if TRAIT.fullmatch(name)}
-    if "std" in free_words:
-        names |= _declared_in("standard.cuh", free_words | after_std) - NO_TRAITS
-    if names:
-        yield "#include <cuda/std/limits>\n#include <cuda/std/type_traits>\n#include <cuda/std/utility>"
+    headers = ["type_traits"] if names else []
+    for header in FROM_LIBCUXX if "std" in free_words else ():
+        used = _declared_in(f"std/{header}.cuh", free_words | after_std) - NO_TRAITS
+        if used and (header != "complex" or "complex" in used):  # That one also has `sqrt` and its kin.
+            names |= used
+            headers.append(header)
+    yield from (f"#include <cuda/std/{header}>" for header in dict.fromkeys(headers))
     for name in sorted(names):
         yield f"namespace std {{ using cuda::std::{name}; }}"
 
@@ -149,6 +157,15 @@ def _promoting_template(name: str, types: list[str]) -> str:
         f"template <{classes}, GPU2CPU_YIELDING, {condition}> __device__ auto "
         f"{name}({', '.join(parameters)}, None...) {{ return {name}({', '.join(arguments)}); }}"
     )
+
+
+def _algorithms(after_std: set[str]) -> Iterator[str]:
+    """Our own `std::minmax`, as libcu++ has no public one."""
+    declared = library.outline("std/algorithm.cuh").by_name
+    for name in ("__ascending", "minmax") if "minmax" in after_std else ():
+        for declaration in declared[name]:
+            text = " ".join(token.value for token in declaration.tokens + declaration.body)
+            yield f"namespace std {{ {text} }}"
 
 
 def _c_names_in_std(after_std: set[str]) -> Iterator[str]:

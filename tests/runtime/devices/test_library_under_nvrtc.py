@@ -10,7 +10,8 @@ import pytest
 
 from gpu2cpu_magic import CompileError, frontend
 from gpu2cpu_magic.frontend import library
-from gpu2cpu_magic.frontend.semantics import c_types, signatures
+from gpu2cpu_magic.frontend.semantics import c_types
+from gpu2cpu_magic.frontend.semantics.declarations import signatures
 from gpu2cpu_magic.runtime.devices import nvrtc
 from gpu2cpu_magic.runtime.devices.prelude import prelude
 from gpu2cpu_magic.runtime.devices.signatures import describing
@@ -18,6 +19,7 @@ from gpu2cpu_magic.runtime.devices.signatures import describing
 pytestmark = pytest.mark.usefixtures("needs_nvrtc")
 
 NEWEST_NEEDED = 90  # atomicAdd on float4 came with it.
+PUBLIC_HEADERS = [header for header in library.headers() if header != "wide.cuh"]  # Only lowering calls it.
 NUMBERS = ("int", "float", "double")
 
 
@@ -57,7 +59,8 @@ def calling(name, types):
     """A function, of a name of its own, that passes its parameters on."""
     parameters = ", ".join(f"{type} a{at}" for at, type in enumerate(types))
     arguments = ", ".join(f"a{at}" for at in range(len(types)))
-    return f"__device__ void use_{name}({parameters}) {{ {name}({arguments}); }}"
+    word = c_types.as_word(name.replace("[]", " array"))
+    return f"__device__ void use_{word}({parameters}) {{ {name}({arguments}); }}"
 
 
 def call_of(routine):
@@ -76,7 +79,7 @@ def reserved_names_that_the_library_calls():
     return {name for name in called if name.startswith("__")}
 
 
-@pytest.mark.parametrize("header", library.headers())
+@pytest.mark.parametrize("header", PUBLIC_HEADERS)
 def test_every_function_can_be_called(header, refused):
     calls = {call_of(routine): routine.name for routine in routines_in(header)}
     failures = refused(list(calls))
@@ -88,7 +91,7 @@ def test_every_function_can_be_called(header, refused):
 
 def test_every_template_can_be_called_with_each_16_bit_type(refused):
     """Outside its namespaces, the library has templates only for those."""
-    declarations = [found for header in library.headers() for found in library.outline(header).declarations]
+    declarations = [found for header in PUBLIC_HEADERS for found in library.outline(header).declarations]
     calls = []
     for template in (found for found in declarations if found.is_function and found.templates):
         words = " ".join(token.value for token in template.tokens)
@@ -127,11 +130,14 @@ def test_every_other_name_for_a_function_is_there(refused):
 
 @pytest.mark.parametrize("namespace", library.NAMESPACES)
 def test_every_name_in_a_namespace_is_there(namespace, refused):
-    declarations = library.outline(library.NAMESPACES[namespace]).declarations
+    headers = library.NAMESPACES[namespace]
+    declarations = [found for header in headers for found in library.outline(header).declarations]
     public = [found for found in declarations if found.namespace == (namespace,)]
     names = sorted({token.value for found in public for token in found.types + found.values})
     uses = [
-        f"__device__ void use_{name}() {{ using {namespace}::{name}; }}" for name in names if name[0] != "_"
+        f"__device__ void use_{name}() {{ using {namespace}::{name}; }}"
+        for name in names
+        if re.fullmatch(r"[^_]\w*", name)
     ]
     assert len(uses) > 20 and refused(uses) == {}
 

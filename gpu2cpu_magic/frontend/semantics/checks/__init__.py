@@ -1,5 +1,4 @@
-"""What C++ or nvcc rejects or warns of, although we could run it.
+"""What nvcc rejects or warns of, although we can run it. Each check reads a typed tree, and changes nothing.
 
-`nvcc_warnings.py`, `printf_formats.py` and `host_constants.py` give warnings. `narrowing.py` and
-`cast_rules.py` make a substitution fail. Each can be read by itself.
+`nvcc_warnings.py` has most of them, with `printf_formats.py` and `host_constants.py`.
 """

@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Sequence
-from itertools import takewhile
-
-from pycparser import c_ast
+from collections.abc import Sequence
 
 from ....diagnostics import Span
-from ....ir.nodes import Constant, Op, Variable, defined_by, walk
-from ....ir.pointers import root_of
 from ....wording import series
-from ...lowering import constants, static_objects
-from ...lowering.emitter import Emitter, Rvalue
 from ...syntax.names import CONSTRUCTOR
-from ...syntax.nodes import Node
-from ...syntax.outline import Declaration
-from ...syntax.vocabulary import STD
+from ...text.vocabulary import STD
 from .. import c_types as c
-from .. import class_scope, signatures
+from .. import tree
+from ..classes import special_members
+from ..declarations import definitions
+from ..entities import Variable
+from ..names.scopes import Scope
 from ..routines import Routine
-from ..scopes import Scope
+from ..tree import Expression
 from . import host_constants
 
 MOST_CONSTANT_BYTES = 64 << 10
@@ -35,134 +30,162 @@ MATHS_TEMPLATES = re.compile(
 )
 
 
+def check_function(function: tree.Function, scope: Scope) -> None:
+    """Give the warnings for a function whose body has just been read."""
+    for node in tree.walk(function.body):
+        match node:
+            case tree.Call() | tree.Construct():
+                _check_call(node, scope)
+            case tree.Evaluate(expression=tree.Binary(symbol="==") as comparison) if not tree.has_effects(
+                comparison
+            ):
+                scope.compilation.warn(
+                    "this comparison has no effect", comparison.span, "to assign, write `=`"
+                )
+            case tree.Jump(word="return", value=tree.Expression() as value):
+                _check_returned(value, scope)
+    routine = function.routine
+    if routine.returns and not c.is_void(routine.returns) and _reaches_end(function.body):
+        message = f"`{routine.title}` can reach its end without returning a value"
+        scope.compilation.warn(message, function.end, "add a `return`; on a GPU the result is undefined")
+
+
 # ---- Calls
 
 
-def check_call(
-    code: Emitter, routine: Routine, receiver: Rvalue | None, arguments: Sequence[Rvalue | None], span: Span
-) -> None:
-    """Give all the warnings that concern a call."""
-    if code.is_unevaluated or not code.routine or code.routine.is_library:
-        return
-    check_host_function(code.scope, routine, span)
-    if routine.is_library and routine.name.startswith("atomic") and arguments and arguments[0]:
-        _check_atomic(code, routine, arguments[0])
-    if routine.is_library and MATHS_TEMPLATES.fullmatch(routine.name):
-        _check_maths(code, routine, arguments, span)
-    if isinstance(routine.home, class_scope.ClassScope):
-        _check_access(code, routine.home, [routine.redeclarations[0].declaration], span)
-    host_constants.check_call(code, routine, receiver, arguments)
+def _check_call(call: tree.Call | tree.Construct, scope: Scope) -> None:
+    routine = call.routine
+    _check_host_function(routine, scope, call.span)
+    if routine.is_library and routine.name.startswith("atomic") and call.arguments:
+        _check_atomic(routine, call.arguments[0], scope)
+    if routine.is_library and not routine.home.top.path and MATHS_TEMPLATES.fullmatch(routine.name):
+        _check_maths(routine, call.arguments, scope, call.span)
 
 
-def check_host_function(scope: Scope, routine: Routine, span: Span) -> None:
-    """Warn if device code calls a function that nvcc takes to be the host's.
+def _is_strict(scope: Scope) -> bool:
+    """Whether nvcc would refuse a call of the host's `constexpr` functions."""
+    return scope.compilation.is_program and not scope.compilation.relaxes_constexpr
 
-    nvcc lets device code call a `constexpr` function that is not `__device__` only if a flag says so.
-    """
-    compilation, caller = scope.compilation, _function_around(scope)
-    if not compilation.is_program or compilation.relaxes_constexpr:
+
+def _check_host_function(routine: Routine, scope: Scope, span: Span) -> None:
+    """Warn if device code calls a function that nvcc takes to be the host's."""
+    caller = scope.frame and scope.frame.routine
+    if (
+        not _is_strict(scope)
+        or not caller
+        or caller.is_library
+        or _is_hosts(caller, scope)
+        or not _is_hosts(routine, scope)
+    ):
         return
-    if not caller or caller.is_library or _is_hosts(caller) or not _is_hosts(routine):
-        return
-    if routine.is_library and not signatures.definition_of(routine, span).node.coord.source.is_library:
+    if routine.is_library and not definitions.definition_of(routine, span).node.coord.source.is_library:
         return  # The user has specialised it.
     if not routine.is_library:
         name, advice = routine.title, f"mark it `__host__ __device__`, {RELAXED}"
     elif routine.name == "swap":
         name, advice = "std::swap", "swap the two through a third variable"
-    elif routine.home.record:
-        name = f"std::{routine.title}"
-        advice = f"take its value in a constant outside the function, {RELAXED}"
-    else:
+    elif routine.name in ("min", "max", "clamp") and not routine.home.record:
         name, advice = f"std::{routine.name}", f"use CUDA's own `min` and `max`, {RELAXED}"
-    compilation.warn(f"`{name}` is a host function, so nvcc rejects this call", span, advice)
+    else:
+        name, advice = f"std::{routine.title}", f"use `cuda::std` in its place, {RELAXED}"
+    scope.compilation.warn(f"`{name}` is a host function, so nvcc rejects this call", span, advice)
 
 
-def _function_around(scope: Scope) -> Routine | None:
-    """The function whose body the scope is in. A class inside that body does not count as in it."""
-    blocks = takewhile(lambda block: not block.has_members, scope.outward())
-    return next((block.function for block in blocks if block.function), None)
+def _is_hosts(routine: Routine, scope: Scope) -> bool:
+    """Our `std` is `cuda::std` too, so it counts as the host's only in a file that never says `cuda::`."""
+    if routine.is_defaulted:
+        return False
+    if not routine.is_library:
+        return not (routine.has_word("__device__") or routine.is_kernel)
+    owner = routine.home.record
+    is_for_both = routine.name in ("move", "forward") or bool(
+        owner and owner.scope.word == "initializer_list"
+    )
+    return routine.home.top.path == STD and not is_for_both and "cuda" not in scope.top.user.file.qualifiers
 
 
-def _is_hosts(routine: Routine) -> bool:
-    if routine.is_library:
-        return routine.home.top.path == STD and routine.name not in ("move", "forward")
-    return not (routine.has_word("__device__") or routine.is_kernel)
-
-
-def _check_maths(code: Emitter, routine: Routine, arguments: Sequence[Rvalue | None], span: Span) -> None:
+def _check_maths(routine: Routine, arguments: Sequence[Expression], scope: Scope, span: Span) -> None:
     """Warn of a call such as `sqrt(2)`, which nvcc resolves to a template of the host's."""
-    compilation = code.compilation
-    types = [argument.type.plain for argument in arguments if argument]
-    if not compilation.is_program or compilation.relaxes_constexpr or not all(map(c.is_number, types)):
-        return
-    if set(types) not in ({c.FLOAT}, {c.DOUBLE}):
-        call = f"{routine.name}({', '.join(map(str, types))})"
-        message = f"`{call}` is a host function, so nvcc rejects this call"
-        code.warn(message, span, f"make every argument a `float`, or every one a `double`, {RELAXED}")
+    types = [_as_written(argument).type for argument in arguments]
+    if _is_strict(scope) and all(map(c.is_number, types)) and set(types) not in ({c.FLOAT}, {c.DOUBLE}):
+        message = (
+            f"`{routine.name}({', '.join(map(str, types))})` is a host function, so nvcc rejects this call"
+        )
+        scope.compilation.warn(
+            message, span, f"make every argument a `float`, or every one a `double`, {RELAXED}"
+        )
 
 
-def check_mixed_arguments(code: Emitter, name: str, arguments: Sequence[Rvalue | None], span: Span) -> None:
+def _as_written(argument: Expression) -> Expression:
+    """The argument before its implicit conversion, which has the very span of its operand."""
+    is_implicit = isinstance(argument, tree.Convert) and argument.span is argument.operand.span
+    return argument.operand if is_implicit and isinstance(argument, tree.Convert) else argument
+
+
+def check_mixed_arguments(name: str, arguments: Sequence[Expression], scope: Scope, span: Span) -> None:
     """Warn of a call of `min`, `max` or `abs` that no one overload suits best."""
-    types = series(f"`{argument.type.plain}`" for argument in arguments if argument)
+    types = series(f"`{argument.type.plain}`" for argument in arguments)
     advice = "cast the arguments to one type" if len(arguments) > 1 else "cast the argument to a signed type"
-    code.warn(f"no overload of `{name}` is best for {types}, so nvcc rejects this call", span, advice)
+    if not scope.is_unevaluated:
+        scope.compilation.warn(
+            f"no overload of `{name}` is best for {types}, so nvcc rejects this call", span, advice
+        )
 
 
-def _check_atomic(code: Emitter, routine: Routine, pointer: Rvalue) -> None:
-    if local := defined_by(root_of(pointer.operand), "local"):
-        name = local.result.name
-        message = f"`{name}` is a thread's own variable, and an atomic on one stops a GPU's kernel"
+def _local_behind(pointer: Expression) -> Variable | None:
+    """The thread's own variable that the pointer plainly leads into."""
+    while isinstance(pointer, tree.Convert):
+        pointer = pointer.operand
+    variable = (
+        tree.variable_under(pointer.operand) if isinstance(pointer, tree.AddressOf | tree.Decay) else None
+    )
+    return variable if variable and variable.storage == "automatic" else None
+
+
+def _check_atomic(routine: Routine, pointer: Expression, scope: Scope) -> None:
+    if local := _local_behind(pointer):
+        message = f"`{local.name}` is a thread's own variable, and an atomic on one stops a GPU's kernel"
         advice = f"update it without `{routine.name}`, or make it `__shared__` if threads are to share it"
-        code.warn(message, pointer.span, advice)
+        scope.compilation.warn(message, pointer.span, advice)
 
 
-# ---- Access
+# ---- Constants and variables
 
 
-def check_field(code: Emitter, record: c.Record, name: str, span: Span) -> None:
-    if not record.is_library and record.read_scope and not record.is_pod:
-        fields = [field for field in record.scope.fields if field.declares_value(name)]
-        _check_access(code, record.scope, fields, span)
+def warp_size_in(expression: Expression) -> Span | None:
+    """Where it uses `warpSize`, or a constant that was worked out from that."""
+    literals = (node for node in tree.walk(expression) if isinstance(node, tree.Literal))
+    uses = (
+        node
+        for node in literals
+        if node.origin == "warpSize" or getattr(node.origin, "uses_warp_size", False)
+    )
+    return next((node.span for node in uses), None)
 
 
-def _check_access(
-    code: Emitter, home: class_scope.ClassScope, members: Sequence[Declaration], span: Span
-) -> None:
-    """Warn of a private member's use, but only outside every class, and if its class has no friends."""
-    if not any(home.access.get(member) == "private" for member in members) or home.top.is_library:
-        return
-    classes = (scope for scope in code.scope.outward() if scope.has_members)
-    is_in_class = any(not (scope.record and scope.record.is_closure) for scope in classes)
-    has_friends = any("friend" in declaration.words for declaration in home.outline.declarations)
-    if not is_in_class and not has_friends:
-        message = f"this member of `{home.record.name}` is private, so nvcc rejects its use here"
-        code.warn(message, span, "write `public:` before the member")
-
-
-# ---- Variables
-
-
-def check_warp_size(code: Emitter, what: str) -> None:
-    """Warn if an expression that must be a constant has used `warpSize`."""
-    if span := code.warp_size_use:
+def check_constant(expression: Expression, scope: Scope, what: str) -> None:
+    """Give the warnings for an expression that is worked out. `what` names it, if it must be a constant."""
+    if what and (span := warp_size_in(expression)):
         message = f"`warpSize` is not a constant, so nvcc rejects it in {what}"
-        code.compilation.warn(message, span, "write `constexpr int WARP_SIZE = 32;`, and use that")
+        scope.compilation.warn(message, span, "write `constexpr int WARP_SIZE = 32;`, and use that")
+    for node in tree.walk(expression) if _is_strict(scope) and not scope.is_unevaluated else ():
+        if isinstance(node, tree.Call):
+            _check_host_function(node.routine, scope, node.span)
 
 
-def check_dynamic_shared(node: Node, type: c.CType, scope: Scope) -> None:
+def check_dynamic_shared(variable: Variable, scope: Scope) -> None:
     """Warn if an `extern __shared__` array is declared again with another type.
 
     All `extern __shared__` declarations of a name in one namespace declare one array.
     """
-    compilation = scope.compilation
-    key = node.coord.source, scope.top.path, node.name
-    first = compilation.dynamic_shared.setdefault(key, (type, node.coord))
-    if first[0] != type:
-        in_order = sorted([first, (type, node.coord)], key=lambda pair: pair[1].start)
-        (earlier, earlier_span), (later, span) = in_order
+    compilation, declared = scope.compilation, (variable.type, variable.span)
+    first = compilation.dynamic_shared.setdefault(
+        (variable.span.source, scope.top.path, variable.name), declared
+    )
+    if first[0] != variable.type:
+        (earlier, earlier_span), (later, span) = sorted([first, declared], key=lambda pair: pair[1].start)
         where = "in another instance" if earlier_span == span else f"on line {earlier_span.line}"
-        message = f"`{node.name}` is `{later}` here but `{earlier}` {where}, which nvcc rejects"
+        message = f"`{variable.name}` is `{later}` here but `{earlier}` {where}, which nvcc rejects"
         advice = (
             "declare it as `extern __shared__ __align__(16) unsigned char bytes[];`, and cast that pointer"
         )
@@ -172,23 +195,24 @@ def check_dynamic_shared(node: Node, type: c.CType, scope: Scope) -> None:
 def check_constant_memory(variable: Variable, scope: Scope) -> None:
     """Warn when a file's `__constant__` variables pass the limit, whichever of them a kernel uses."""
     compilation, span = scope.compilation, variable.span
-    assert span
     before = compilation.constant_bytes[span.source]
-    total = compilation.constant_bytes[span.source] = before + variable.content.size
+    total = compilation.constant_bytes[span.source] = before + variable.type.ir.size
     if before <= MOST_CONSTANT_BYTES < total:
         message = f"this brings `__constant__` memory to {total:,} bytes, and nvcc rejects more than 64 KB"
         compilation.warn(message, span, "declare the largest array `__device__` instead")
 
 
-def check_static_initialiser(code: Emitter, variable: Variable) -> None:
+def check_static_initialiser(variable: Variable, scope: Scope) -> None:
     """Warn if a device variable's initialiser needs a constructor that is not `constexpr`."""
-    assert variable.span
-    for routine in constants.routines_called(code):
-        if routine.name != CONSTRUCTOR or routine.is_library or routine.is_constexpr:
+    assert variable.initialiser
+    constructors = (
+        node.routine for node in tree.walk(variable.initialiser) if isinstance(node, tree.Construct)
+    )
+    for routine in dict.fromkeys(constructors):
+        if routine.is_library or routine.is_constexpr:
             continue
-        if signatures.definition_of(routine, variable.span).declaration.has_work:
-            _warn_of_constructor(code.scope, variable.span)
-            return
+        if definitions.definition_of(routine, variable.span).declaration.has_work:
+            _warn_of_constructor(scope, variable.span)
 
 
 def _warn_of_constructor(scope: Scope, span: Span) -> None:
@@ -210,90 +234,62 @@ def check_shared_object(type: c.CType, scope: Scope, span: Span) -> None:
 def _is_constructed_at_run_time(type: c.CType) -> bool:
     """Whether its default constructor plainly does something, and is not `constexpr`."""
     record = c.record_within(type)
-    if not record or not record.is_constructed or record.scope.top.is_library:
+    if not record or record.scope.top.is_library:
         return False
-    if not record.has_constructors:
-        members = record.members.values()
-        return any(not member.default and _is_constructed_at_run_time(member.type) for member in members)
-    constructors = static_objects.nontrivial_constructors(record)
+    if not any(function.is_user_provided for function in record.scope.everywhere(CONSTRUCTOR)):
+        return any(
+            not member.default and _is_constructed_at_run_time(member.type)
+            for member in record.members.values()
+        )
+    constructors = special_members.working_constructors(record)
     return any(constructor.has_work and "constexpr" not in constructor.words for constructor in constructors)
 
 
-def check_parameter_bytes(kernel: Routine) -> None:
-    size = sum(parameter.ir.size for parameter in kernel.parameters)
+def check_kernel(kernel: Routine) -> None:
+    """Give the warnings that need all that a kernel calls to have been read."""
+    compilation, size = kernel.home.compilation, sum(parameter.ir.size for parameter in kernel.parameters)
+    host_constants.check(kernel, compilation)
     if size > MOST_PARAMETER_BYTES:
         message = (
             f"this kernel's parameters take {size:,} bytes, and nvcc rejects over {MOST_PARAMETER_BYTES:,}"
         )
-        advice = "pass a large struct by a pointer to device memory"
-        kernel.home.compilation.warn(message, kernel.span, advice)
+        compilation.warn(message, kernel.span, "pass a large struct by a pointer to device memory")
 
 
-# ---- Statements
+# ---- Returning
 
 
-def check_condition(code: Emitter, node: Node) -> None:
-    """Warn of `if (x = 1)`. nvcc speaks up only if what is assigned is a constant."""
-    if isinstance(node, c_ast.Assignment) and node.op == "=" and isinstance(node.rvalue, c_ast.Constant):
-        code.warn("this condition assigns, and does not compare", node.coord, "to compare, write `==`")
-
-
-def check_statement(code: Emitter, node: Node, ops: Sequence[Op]) -> None:
-    """Give the warnings for an expression statement, which was lowered to `ops`."""
-    host_constants.check_elements_read(code, ops)
-    is_comparison = isinstance(node, c_ast.BinaryOp) and node.op == "=="
-    if is_comparison and not any(op.code in ("call", "store") or op.attributes for op in walk(ops)):
-        code.warn("this comparison has no effect", node.coord, "to assign, write `=`")
-
-
-def check_returned(code: Emitter, value: Rvalue) -> None:
+def _check_returned(value: Expression, scope: Scope) -> None:
     """Warn if a function returns the address of its own variable."""
-    if isinstance(value.type, c.PointerTo | c.ReferenceTo):
-        local = defined_by(root_of(value.operand), "local")
-        if local and local.result.name and not host_constants.varies(value.operand):
-            message = f"this returns the address of `{local.result.name}`, which ends with the function"
-            code.warn(message, value.span, "return its value, or let the caller pass the memory")
+    local = _local_behind(value) if isinstance(value.type, c.PointerTo | c.ReferenceTo) else None
+    subscripts = (node.index for node in tree.walk(value) if isinstance(node, tree.Subscript))
+    if local and local.name and not any(map(host_constants.varies, subscripts)):
+        message = f"this returns the address of `{local.name}`, which ends with the function"
+        scope.compilation.warn(message, value.span, "return its value, or let the caller pass the memory")
 
 
-def check_end_of_function(code: Emitter, ops: Sequence[Op], span: Span) -> None:
-    """Warn if a function that must return a value can reach `span`, its closing brace."""
-    assert code.routine
-    endless = {
-        routine.ir_name
-        for routine in constants.routines_called(code)
-        if routine.name in NEVER_RETURN or _is_marked_noreturn(routine)
-    }
-    if _reaches_end(ops, endless):
-        message = f"`{code.routine.title}` can reach its end without returning a value"
-        code.warn(message, span, "add a `return`; on a GPU the result is undefined")
+def _reaches_end(statement: tree.Statement) -> bool:
+    """Whether control plainly can reach the end. A `switch`, a `goto` or a loop that must run stops it."""
+    match statement:
+        case tree.Block(statements=statements):
+            return all(map(_reaches_end, statements))
+        case tree.If(test=test, if_true=if_true, if_false=if_false):
+            if not host_constants.varies(test) and not tree.has_effects(
+                test
+            ):  # Either side may be the only one.
+                return _reaches_end(if_true) and _reaches_end(if_false)
+            return _reaches_end(if_true) or _reaches_end(if_false)
+        case tree.Loop(word=word, test=test):
+            return word != "do" and (host_constants.varies(test) or tree.has_effects(test))
+        case tree.Evaluate(expression=expression):
+            return not any(_never_returns(node) for node in tree.walk(expression))
+    return isinstance(statement, tree.Declare | tree.Label)
 
 
-def _is_marked_noreturn(routine: Routine) -> bool:
-    tokens = (token for redeclaration in routine.redeclarations for token in redeclaration.declaration.tokens)
-    return any(token.value.strip("_") == "noreturn" for token in tokens)
-
-
-def _reaches_end(ops: Sequence[Op], endless: Container[str]) -> bool:
-    """Whether control plainly can reach the end. Calls of the `endless` functions never return.
-
-    A `switch`, a label or a loop that must run is taken to stop it.
-    """
-    for op in reversed(ops):
-        if op.code in ("return", "goto", "trap") or (op.code == "call" and op.detail in endless):
-            return False
-        if op.code == "if":
-            test, sides = op.operands[0], op.regions
-            if isinstance(test, Constant):
-                sides = [sides[0 if test.value else 1]]
-            if not any(_reaches_end(side.ops, endless) for side in sides):
-                return False
-        elif op.regions and not _may_be_skipped(op):
-            return False
-    return True
-
-
-def _may_be_skipped(op: Op) -> bool:
-    """Whether it is a loop whose test may fail at once."""
-    if op.code != "while" or "body_first" in op.attributes:
+def _never_returns(node: tree.Node) -> bool:
+    if isinstance(node, tree.Conditional) and isinstance(node.if_false, tree.Intrinsic):  # It is an `assert`.
+        return not host_constants.varies(node.test)
+    if not isinstance(node, tree.Call):
         return False
-    return not isinstance(op.regions[0].yielded[0], Constant)
+    tokens = (token for declaration in node.routine.declarations for token in declaration.tokens)
+    return node.routine.name in NEVER_RETURN or any(token.value.strip("_") == "noreturn" for token in tokens)

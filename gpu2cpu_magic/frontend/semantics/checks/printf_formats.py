@@ -8,9 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from ....diagnostics import Span
 from ....wording import counted
-from ...lowering import conversions
-from ...lowering.emitter import Emitter, Rvalue
 from .. import c_types as c
+from ..compilation import Compilation
+from ..conversions import standard, values
+from ..tree import Expression
 
 FIELD = re.compile(
     r"%[-+ #0']*(?P<width>\*|\d*)(?:\.(?P<precision>\*|\d*))?(?P<length>hh|h|ll|[lzjtLq]|)(?P<letter>.)",
@@ -20,7 +21,7 @@ INTEGER_LETTERS, FLOAT_LETTERS = "diouxX", "fFeEgGaA"
 RARE_LETTERS = "nCSm"  # C's library knows them, so nvcc does.
 
 
-def check(code: Emitter, format: str, values: Sequence[Rvalue], span: Span) -> None:
+def check(format: str, arguments: Sequence[Expression], compilation: Compilation, span: Span) -> None:
     """Warn of each value that does not suit its conversion, and of too many values or too few."""
     fields = [field for field in FIELD.finditer(format) if field["letter"] != "%"]
     for field in fields:
@@ -28,15 +29,15 @@ def check(code: Emitter, format: str, values: Sequence[Rvalue], span: Span) -> N
             return
         if field["letter"] not in f"{INTEGER_LETTERS}{FLOAT_LETTERS}csp":
             message = f"`{field[0].strip()}` is not a conversion that `printf` knows"
-            return code.warn(message, span, "for a percent sign, write `%%`")
+            return compilation.warn(message, span, "for a percent sign, write `%%`")
     wanted = list(_wanted_by(fields))
-    for (spelling, length, letter), value in zip(wanted, values, strict=False):
+    for (spelling, length, letter), value in zip(wanted, arguments, strict=False):
         if not _suits(length, letter, value):
             message = f"`{spelling}` does not print a `{value.type}`, so a GPU prints rubbish here"
-            code.warn(message, value.span, _advice(spelling, value.type))
-    if len(wanted) != len(values):
-        message = f"this format takes {counted(len(wanted), 'argument')}, but is given {len(values)}"
-        code.warn(message, span, "give one argument for each `%`, and write `%%` for a percent sign")
+            compilation.warn(message, value.span, _advice(spelling, value.type))
+    if len(wanted) != len(arguments):
+        message = f"this format takes {counted(len(wanted), 'argument')}, but is given {len(arguments)}"
+        compilation.warn(message, span, "give one argument for each `%`, and write `%%` for a percent sign")
     return None
 
 
@@ -49,18 +50,18 @@ def _wanted_by(fields: Sequence[re.Match[str]]) -> Iterator[tuple[str, str, str]
         yield field[0], field["length"], field["letter"]
 
 
-def _suits(length: str, letter: str, value: Rvalue) -> bool:
+def _suits(length: str, letter: str, value: Expression) -> bool:
     type = value.type
     if letter in FLOAT_LETTERS:
-        return c.is_number(type) and type.ir.is_float
+        return c.is_float(type)
     if letter == "p":
-        return isinstance(type, c.PointerTo) or conversions.is_null(value)
+        return isinstance(type, c.PointerTo) or standard.is_null(value)
     if letter == "s":
         return isinstance(type, c.PointerTo) and (bool(length) or _is_character(type.target))
     is_wide = letter != "c" and length not in ("", "h", "hh")
-    if isinstance(type, c.PointerTo):
+    if not c.is_number(type):
         return is_wide
-    return c.is_integer(type) and (c.promoted(type).ir.size == 8) == is_wide
+    return c.is_integer(type) and (values.promoted_type(value).ir.size == 8) == is_wide
 
 
 def _is_character(type: c.CType) -> bool:
@@ -71,11 +72,14 @@ def _advice(spelling: str, type: c.CType) -> str:
     """The advice for a value of this type that was given to the wrong conversion."""
     if spelling == "*":
         return "cast the argument to `int`"
-    if isinstance(type, c.PointerTo):
-        return "write `%s`" if _is_character(type.target) else "write `%p`, or print what it points to"
-    assert c.is_number(type)
-    if type.ir.is_float:
+    if not c.is_number(type):
+        return (
+            "write `%s`"
+            if isinstance(type, c.PointerTo) and _is_character(type.target)
+            else "write `%p`, or print what it points to"
+        )
+    if type.number.is_float:
         return "write `%f`, or cast the argument"
     promoted = c.promoted(type)
     length = {c.LONG.rank: "l", c.LONG_LONG.rank: "ll"}.get(promoted.rank, "")
-    return f"write `%{length}{'d' if promoted.ir.is_signed else 'u'}`, or cast the argument"
+    return f"write `%{length}{'d' if promoted.number.is_signed else 'u'}`, or cast the argument"

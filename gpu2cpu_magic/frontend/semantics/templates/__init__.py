@@ -1,6 +1,7 @@
 """Templates ([temp]).
 
-Read `instantiation.py` first. `deduction.py` finds a template's arguments from a call, `specialisations.py`
-chooses a class's definition, and `partial_ordering.py` breaks ties for both. `traits.py` answers the type
-traits that need the compiler.
+Read `instantiation.py` first, and `packs.py` for what `...` does. `patterns.py` has the types that depend on
+a template's parameters, and `deduction.py` matches those with real types. On that, `functions.py` finds a
+call's instance, `specialisations.py` a class's definition, and `guides.py` a class's arguments from its
+initialiser.
 """

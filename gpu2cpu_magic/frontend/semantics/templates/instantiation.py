@@ -1,150 +1,198 @@
 """Template instantiation ([temp.inst]), by parsing the template's tokens again for each instance.
 
 They are parsed in a scope that gives each parameter its argument. In `Vec<float, 4>`, `T` is then a typedef
-of `float`, and `N` a constant. So nothing in a template is checked until it is used, no type ever depends on
-a parameter, and the rest of the front end never sees a template.
-
-Only a substitution failure drops a template from a choice (see `errors.is_substitution_failure`). A feature
-that we lack does not, as C++ might have chosen that very template.
+of `float`, and `N` a constant. So nothing in a template is checked until it is used, and the typed tree never
+has a template in it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 
 from ....diagnostics import CompileError, Span
 from ....ir.arithmetic import fit
-from ....ir.nodes import Constant
 from ....wording import counted
-from ...errors import DEEPEST_INSTANCE, MOST_INSTANCES, HardError, fail, unsupported, with_note
-from ...lowering import constants, variables
-from ...lowering.callees import function_pointers
-from ...lowering.emitter import Rvalue
-from ...syntax.names import any_name, is_name, read_angles
+from ...errors import DEEPEST_INSTANCE, MOST_INSTANCES, fail, ill_formed, unsupported, with_note
+from ...syntax.names import any_name, read_name
 from ...syntax.outline import Declaration
 from ...syntax.parser import parse_expression, parse_head, parse_type
-from ...text.tokens import Tokens, find_token
-from .. import access, declarators, records, scopes
+from ...syntax.template_heads import TemplateParameter, is_expansion, parameters_of
+from ...text.tokens import Tokens
 from .. import c_types as c
-from ..scopes import Compilation, Entity, Enumerator, Scope, Template, TemplateArgument, spelled_argument
-from . import specialisations
+from .. import tree
+from ..classes import records
+from ..compilation import Compilation
+from ..conversions import initialisation, values
+from ..declarations import declarators, variables
+from ..entities import Entity, Pack, Template, TemplateArgument, Value, flattened, spelled, spelled_argument
+from ..expressions import analyse, constants
+from ..names.scopes import Scope
+from ..substitution import outside_immediate_context
+from . import deduction, packs, specialisations
+from .patterns import NON_DEDUCED, Dependent, DependentInstance, Expansion, Placeholder, is_dependent
 
 MOST_NOTES = 4
 
 
-@dataclass(frozen=True, slots=True)
-class TemplateParameter:
-    """A template's parameter. One that takes a value has the tokens of its `type`.
-
-    One with no name is called by its position.
-    """
-
-    name: str
-    type: Tokens | None
-    default: Tokens
-    takes_template: bool = False
+# ---- Arguments
 
 
-def parameters_of(header: Sequence[Tokens]) -> list[TemplateParameter]:
-    """The parameters in a `template <...>`, given the tokens of each."""
-    found = []
-    for position, tokens in enumerate(header):
-        if dots := find_token(tokens, "..."):
-            unsupported("variadic templates", dots.span)
-        takes_template = tokens[0].value == "template"
-        if takes_template and (angles := read_angles(tokens, 1, any_name)):
-            tokens = tokens[angles[1] :]
-        end = next((at for at, token in enumerate(tokens) if token.value == "="), len(tokens))
-        has_name = end > 1 and is_name(tokens[end - 1]) and tokens[end - 2].value != "::"
-        is_type = tokens[0].value in ("typename", "class") and end == (2 if has_name else 1)
-        at = end - 1 if has_name else _name_in_brackets(tokens[:end])
-        name = tokens[at].value if at < end else f"parameter {position + 1}"
-        type = None if is_type else tokens[:at] + tokens[at + 1 : end]
-        found.append(TemplateParameter(name, type, tokens[end + 1 :], takes_template))
+def arguments_from(
+    items: Sequence[Tokens], scope: Scope, parameters: Sequence[TemplateParameter] = ()
+) -> list[TemplateArgument]:
+    """What the tokens between `<` and `>` stand for. In a pattern, `parameters` tells types from values."""
+    found: list[TemplateArgument] = []
+    for tokens in items:
+        takes_value = bool(parameters) and bool(parameters[min(len(found), len(parameters) - 1)].type)
+        if not is_expansion(tokens):
+            found.append(_argument_from(tokens, scope, takes_value))
+        elif tokens[0].value == "__integer_pack":
+            found += _integer_pack(tokens[1:-1], scope)
+        elif packs.is_open(tokens[:-1], scope):
+            found.append(Expansion(_argument_from(tokens[:-1], scope, takes_value)))
+        else:
+            for pattern, element in packs.expanded([tokens], scope):
+                is_open = isinstance(element.names.get(pattern[0].value), Expansion) and len(pattern) == 1
+                argument = _argument_from(pattern, element, takes_value)
+                has_open = any(isinstance(item, Expansion) for item in element.names.values())
+                found.append(Expansion(NON_DEDUCED) if has_open and not is_open else argument)
     return found
 
 
-def _name_in_brackets(tokens: Tokens) -> int:
-    """The position of `f` in `float (*f)(float)` or in `float f(float)`, or else the end."""
-    values = [token.value for token in tokens]
-    if values[-1] != ")" or not {"decltype", "typeof"}.isdisjoint(values[:1]):
-        return len(tokens)
-    opening = values.index("(")
-    at = opening + 2 if values[opening + 1] in ("*", "&") else opening - 1
-    return at if at and is_name(tokens[at]) else len(tokens)
+def _integer_pack(tokens: Tokens, scope: Scope) -> list[TemplateArgument]:
+    """GCC's `__integer_pack(N)...`, which is 0, 1, and so on up to N - 1."""
+    if scope.depends(tokens):
+        return [Expansion(NON_DEDUCED)]
+    count = constants.integer(parse_expression(tokens, scope), scope, "the length of a sequence")
+    if count > MOST_INSTANCES:
+        fail("limit", f"a sequence may have at most {MOST_INSTANCES:,} numbers", tokens[0].span)
+    return [Value(c.SIZE, number) for number in range(count)]
 
 
-def placeholders(parameters: Sequence[TemplateParameter], outer: Scope) -> Scope:
-    """A scope for parsing a template: it tells only which parameters are types, values and templates."""
-    scope = Scope(outer)
-    for parameter in parameters:
-        if parameter.takes_template:
-            scope.names[parameter.name] = Template(parameter.name, outer.top, parameter, is_type=True)
-        else:
-            scope.names[parameter.name] = scopes.SOME_VALUE if parameter.type else scopes.SOME_TYPE
-    return scope
-
-
-def argument_from(tokens: Tokens, scope: Scope) -> TemplateArgument:
-    """The template, the type or the constant that an argument's tokens stand for."""
-    found = scope.find(tokens[0].value, kind_only=True) if len(tokens) == 1 else None
-    if isinstance(found, Template) and found.is_type:
+def _argument_from(tokens: Tokens, scope: Scope, takes_value: bool) -> TemplateArgument:
+    """The template, the type or the constant that one argument's tokens stand for."""
+    if len(tokens) == 1 and isinstance(found := scope.find_in_blocks(tokens[0].value), Dependent | Value):
         return found
+    if takes_value and scope.depends(tokens):
+        return NON_DEDUCED
+    if tokens[-1].type == "name" and tokens[0].value != "typename":
+        name, end = read_name(tokens, 0, any_name, any_name)
+        named = scope.find(name, kind_only=True) if end == len(tokens) else None
+        if isinstance(named, Template) and named.is_type:
+            return named
     if node := parse_type(tokens, scope):
-        return declarators.type_of(node, scope)
-    type, value = constants.typed(parse_expression(tokens, scope), scope, "a template's argument")
-    return function_pointers.as_argument(type, value, scope)
+        type = declarators.type_of(node, scope)
+        return replace(type, asked_alignment=0) if type.asked_alignment else type
+    if scope.depends(tokens):
+        return NON_DEDUCED
+    return _value_of(analyse.expression(parse_expression(tokens, scope), scope), scope)
 
 
-def bind_parameters(
-    parameters: Sequence[TemplateParameter],
-    given: Mapping[str, TemplateArgument],
-    outer: Scope,
-    span: Span | None,
-) -> tuple[Scope, tuple[TemplateArgument, ...]]:
-    """A scope in which each parameter stands for its argument or its default, and all those in order."""
-    scope, arguments = Scope(outer), []
-    for parameter in parameters:
-        name, argument = parameter.name, given.get(parameter.name)
-        if not argument and parameter.default:
-            argument = argument_from(parameter.default, scope)
-        if not argument:
-            fail("type", f"nothing says what the template's `{name}` is", span, "give it in `<...>`")
-        if isinstance(argument, Enumerator) != bool(parameter.type):
-            wanted = "a value" if parameter.type else "a type"
-            message = f"the template's `{name}` must be {wanted}, not `{spelled_argument(argument)}`"
-            fail("type", message, span)
-        if isinstance(argument, Enumerator) and parameter.type:
-            argument = _converted(argument, parameter.type, scope)
-        scope.names[name] = argument
-        arguments.append(argument)
-    return scope, tuple(arguments)
-
-
-def _converted(argument: Enumerator, tokens: Tokens, scope: Scope) -> Enumerator:
-    """A constant, converted to the type that the tokens of its parameter spell."""
-    type = declarators.type_in(tokens, scope, argument.type).plain
-    if isinstance(type, c.PointerTo):
-        return Enumerator(type, Constant(type.ir, 0))
-    if isinstance(type, c.FunctionType | c.FunctionPointer):
-        type = c.FunctionPointer(type) if isinstance(type, c.FunctionType) else type
-        value = constants.scalar(Rvalue(argument.type, argument.value, tokens[0].span), type, scope)
-        assert value
-        return function_pointers.as_argument(type, value, scope)
-    number = argument.value.value
-    if not c.is_integer(type) or not c.is_integer(argument.type) or fit(type.ir, number) != number:
-        fail("type", f"a template's `{type}` cannot hold {number}", tokens[0].span)
-    return Enumerator(type, Constant(type.ir, number))
+def _value_of(expression: tree.Expression, scope: Scope) -> Value:
+    if isinstance(expression, tree.OverloadSet):
+        return Value(expression.type, 0, expression.functions.name, expression)
+    expression = values.read(initialisation.as_built_in(expression, scope), scope)
+    if isinstance(expression, tree.AddressOf | tree.Decay) and not c.function_of(expression.type):
+        unsupported("addresses of variables as a template's arguments", expression.span)
+    number = constants.number(expression, scope, "a template's argument")
+    routine = scope.compilation.addressed.get(int(number)) if c.function_of(expression.type) else None
+    return Value(expression.type, number, routine.title if routine else "")
 
 
 def by_position(
     parameters: Sequence[TemplateParameter], arguments: Sequence[TemplateArgument], span: Span | None
-) -> dict[str, TemplateArgument]:
-    """The arguments by the names of their parameters."""
+) -> dict[int, TemplateArgument]:
+    """The arguments by the positions of their parameters. The first pack takes all that are left."""
+    given = dict(enumerate(arguments[: len(parameters)]))
+    for position, parameter in enumerate(parameters[: len(arguments)]):
+        if parameter.is_pack:
+            return {**dict(enumerate(arguments[:position])), position: Pack(tuple(arguments[position:]))}
     if len(arguments) > len(parameters):
-        takes = counted(len(parameters), "argument")
-        fail("type", f"the template takes at most {takes}, not {len(arguments)}", span)
-    return {parameter.name: argument for parameter, argument in zip(parameters, arguments, strict=False)}
+        ill_formed(
+            f"the template takes at most {counted(len(parameters), 'argument')}, not {len(arguments)}", span
+        )
+    return given
+
+
+# ---- Parameters
+
+
+def placeholders(parameters: Sequence[TemplateParameter], outer: Scope, first: int = 0) -> Scope:
+    """A scope in which a template's declaration reads as a pattern."""
+    scope = Scope(outer)
+    scope.is_pattern = scope.is_in_template = True
+    for position, parameter in enumerate(parameters, first):
+        if parameter.takes_template:
+            placeholder = Placeholder(position, parameter.name, "template", parameter.is_pack)
+        else:
+            placeholder = Placeholder(
+                position, parameter.name, "value" if parameter.type else "type", parameter.is_pack
+            )
+        scope.names[parameter.name] = placeholder
+    return scope
+
+
+def bind(
+    parameters: Sequence[TemplateParameter], given: deduction.Given, outer: Scope, span: Span | None
+) -> tuple[Scope, tuple[TemplateArgument, ...]]:
+    """A scope in which each parameter stands for its argument or its default, and all those in order."""
+    scope, arguments = Scope(outer), list[TemplateArgument]()
+    scope.is_in_template = True
+    scope.is_pattern = outer.is_pattern or any(map(is_dependent, flattened(given.values())))
+    for position, parameter in enumerate(parameters):
+        argument = given.get(position)
+        if parameter.is_pack:
+            items = argument.items if isinstance(argument, Pack) else ()
+            argument = Pack(
+                tuple(_suited(item, parameter, scope, span) for item in items), not parameter.type
+            )
+        elif argument or parameter.default:
+            argument = argument or _argument_from(parameter.default, scope, bool(parameter.type))
+            argument = _suited(argument, parameter, scope, span)
+        else:
+            ill_formed(f"nothing says what the template's `{parameter.name}` is", span, "give it in `<...>`")
+        scope.names[parameter.name] = argument
+        arguments.append(argument)
+    return scope, tuple(arguments)
+
+
+def _suited(
+    argument: TemplateArgument, parameter: TemplateParameter, scope: Scope, span: Span | None
+) -> TemplateArgument:
+    """The argument, checked against its parameter's kind. A constant is converted to that one's type."""
+    if isinstance(argument, Dependent):
+        return argument
+    if parameter.takes_template and isinstance(argument, c.Structure) and argument.record.template:
+        return argument.record.template  # Inside a class template, its name stands for both.
+    wanted: type
+    wanted, kind = (Value, "a value") if parameter.type else (c.CType, "a type")
+    if parameter.takes_template:
+        wanted, kind = Template, "a template"
+    if not isinstance(argument, wanted):
+        ill_formed(
+            f"the template's `{parameter.name}` must be {kind}, not `{spelled_argument(argument)}`", span
+        )
+    if not (isinstance(argument, Value) and parameter.type) or scope.depends(parameter.type):
+        return argument
+    type, place = declarators.type_in(parameter.type, scope, argument.type), parameter.type[0].span
+    if function := c.function_of(type):
+        type = c.PointerTo(function)
+    if isinstance(type, c.ReferenceTo):
+        unsupported("references as a template's parameters", place)
+    if isinstance(type, c.PointerTo | c.NullPointer):
+        if argument.overloads:
+            return _value_of(initialisation.copy_initialise(type.plain, argument.overloads, scope), scope)
+        pointer = tree.Literal(argument.type, place, argument.number)
+        return replace(argument, type=initialisation.copy_initialise(type.plain, pointer, scope).type)
+    number = argument.number
+    if not c.is_integer(type) or not c.is_integer(argument.type) or fit(type.number, number) != number:
+        ill_formed(f"a template's `{type}` cannot hold {number}", place)
+    return Value(type.plain, number)
+
+
+# ---- Limits, and notes on errors
 
 
 def count_instance(compilation: Compilation, depth: int, name: str, span: Span | None) -> None:
@@ -158,29 +206,45 @@ def count_instance(compilation: Compilation, depth: int, name: str, span: Span |
 
 
 def note_instance(error: CompileError, name: str, span: Span | None) -> CompileError:
-    """The error, with a note of where the template that it is in was instantiated."""
-    if len(error.diagnostics[0].notes) >= MOST_NOTES or not span or span.source.is_library:
+    """The error, with a note of where the template that it is in was instantiated.
+
+    An error inside the library is moved to that place.
+    """
+    first, *others = error.diagnostics
+    if not span or span.source.is_library:
         return error
-    return with_note(error, f"in `{name}`, which is instantiated at {span}")
+    if not first.span or first.span.source.is_library:
+        return type(error)(replace(first, span=span), *others)
+    return (
+        error
+        if len(first.notes) >= MOST_NOTES
+        else with_note(error, f"in `{name}`, which is instantiated at {span}")
+    )
 
 
 @contextmanager
-def instantiating(
-    compilation: Compilation, name: str, span: Span | None, is_alias: bool = False
-) -> Iterator[None]:
-    """Marks the time in which an instance is read. An error in it is a hard error, and gets a note.
-
-    An alias is only a spelling, so a failure in it is a failure where it is used.
-    """
+def nested(compilation: Compilation, name: str, span: Span | None, is_counted: bool = True) -> Iterator[None]:
+    """Marks the time in which an instance is read. An error in it gets a note."""
     compilation.depth += 1
     try:
-        count_instance(compilation, compilation.depth, name, span)
-        with access.substituting(compilation, is_alias and compilation.is_substituting):
-            yield
+        if is_counted or compilation.depth > DEEPEST_INSTANCE:
+            count_instance(compilation, compilation.depth, name, span)
+        yield
     except CompileError as error:
-        raise note_instance(error if is_alias else HardError(*error.diagnostics), name, span) from None
+        raise note_instance(error, name, span) from None
     finally:
         compilation.depth -= 1
+
+
+@contextmanager
+def reading_member(record: c.Record, name: str) -> Iterator[None]:
+    """Marks the time in which a member of a class is read or, with no name, the class itself."""
+    compilation, title = record.scope.compilation, f"{record.name}::{name}" if name else record.name
+    context: AbstractContextManager[None] = nullcontext()
+    if record.template:
+        context = nested(compilation, title, record.first_use, is_counted=False)
+    with context, outside_immediate_context(compilation):
+        yield
 
 
 # ---- Classes, aliases and variables
@@ -188,39 +252,74 @@ def instantiating(
 
 def primary_of(template: Template) -> tuple[Declaration, list[TemplateParameter]]:
     """The primary template and its parameters, from the declaration that has the most defaults."""
-    name = template.name
-    declarations = [declaration for declaration in template.home.everywhere(name) if declaration.templates]
-    general = [found for found in declarations if specialisations.written_arguments(found, name) is None]
-    pairs = [(primary, parameters_of(primary.templates[-1])) for primary in general or declarations]
-    return max(pairs, key=lambda pair: sum(bool(parameter.default) for parameter in pair[1]))
+    name, known = template.name, template.home.table.templates
+    if name not in known:
+        declarations = [
+            declaration for declaration in template.home.everywhere(name) if declaration.templates
+        ]
+        general = [found for found in declarations if specialisations.written_arguments(found, name) is None]
+        pairs = [(primary, parameters_of(primary.templates[-1])) for primary in general or declarations]
+        known[name] = max(pairs, key=lambda pair: sum(bool(parameter.default) for parameter in pair[1]))
+    return known[name]
 
 
 def with_defaults(
     template: Template, given: Sequence[TemplateArgument], span: Span | None
 ) -> tuple[TemplateArgument, ...]:
-    """All the arguments of an instance."""
+    """All the arguments of an instance. None is added after a pack whose length is not known."""
+    if any(isinstance(argument, Expansion) for argument in given):
+        return tuple(given)
     primary, parameters = primary_of(template)
-    if len(given) > len(parameters) and template.home.top.is_library:  # Defaults stand in for its `...`.
-        unsupported(f"uses of `{template.name}` with more than {len(parameters)} arguments", span)
-    named = by_position(parameters, given, span)
-    return bind_parameters(parameters, named, template.home.at(primary), span)[1]
+    _, arguments = bind(parameters, by_position(parameters, given, span), template.home.at(primary), span)
+    return tuple(flattened(arguments))
+
+
+def named_instance(
+    template: Template | Placeholder, written: Sequence[Tokens], scope: Scope, span: Span | None
+) -> Entity:
+    """What `template<written>` stands for."""
+    if isinstance(template, Placeholder):
+        return DependentInstance(template, tuple(arguments_from(written, scope)))
+    return instance_of(template, arguments_from(written, scope, primary_of(template)[1]), span)
 
 
 def instance_of(template: Template, given: Sequence[TemplateArgument], span: Span | None) -> Entity:
     """The class, the type or the variable that a template gives for these arguments. Each is made once."""
-    home, name, arguments = template.home, template.name, with_defaults(template, given, span)
-    instances, title = home.table.instances, scopes.spelled(name, arguments)
-    if known := instances.get((name, arguments)):
-        if template.is_type and isinstance(known, c.Structure):  # The parser's lookups have no place.
-            known.record.first_use = known.record.first_use or span
-        return known
-    if template.is_type and not primary_of(template)[0].is_alias:
-        instances[name, arguments] = type = records.instance(template, arguments, title, span)
-        return type
-    with instantiating(home.compilation, title, span, is_alias=template.is_type):
+    instances, key = template.home.table.instances, (template.name, *given)
+    if key not in instances:
+        arguments = with_defaults(template, given, span)
+        whole = (template.name, *arguments)
+        instances[key] = instances.get(whole) or instances.setdefault(
+            whole, _instantiate(template, arguments, span)
+        )
+    known = instances[key]
+    if isinstance(known, c.Structure) and not known.record.first_use:  # The parser's lookups have no place.
+        known.record.first_use = span
+    return known
+
+
+def _instantiate(template: Template, arguments: tuple[TemplateArgument, ...], span: Span | None) -> Entity:
+    compilation, name = template.home.compilation, template.name
+    primary, parameters = primary_of(template)
+    if any(map(is_dependent, arguments)):
+        if not primary.is_alias:
+            return DependentInstance(template, arguments) if template.is_type else NON_DEDUCED
+        fixed = [
+            argument
+            for argument, parameter in zip(arguments, parameters, strict=False)
+            if not parameter.is_pack
+        ]
+        if any(isinstance(argument, Expansion) for argument in fixed):
+            return NON_DEDUCED
+    title = spelled(name, arguments)
+    if template.is_type and not primary.is_alias:
+        count_instance(compilation, compilation.depth, title, span)
+        return records.instance(template, arguments, title, span)
+    with nested(compilation, title, span, is_counted=not primary.is_alias):
         definition, scope = specialisations.choose(template, arguments, span)
         (node,) = parse_head(definition.declaration, scope)
-        node.name = name
-        declare = declarators.declare_typedef if template.is_type else variables.declare_global
-        declare(node, scope)
-    return instances.setdefault((name, arguments), scope.names[name])
+        if template.is_type:  # An alias is only a spelling, so a failure in it is a failure where it is used.
+            return declarators.aliased_type(node, scope)
+        with outside_immediate_context(compilation):
+            node.name = name
+            return variables.declare_global(node, Scope(scope))

@@ -1,5 +1,4 @@
-"""Chooses the definition for an instance of a class template or a variable template
-([temp.class.spec.match]).
+"""Chooses the definition for an instance of a class or variable template ([temp.class.spec.match]).
 
 A specialisation matches if its own parameters can be deduced from the arguments, and substituting them gives
 those arguments back. Of those that match, the most specialised is taken, and if none does, the primary
@@ -11,41 +10,85 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from ....diagnostics import CompileError, Span
-from ...errors import HardError, fail, is_substitution_failure, unsupported
+from ....diagnostics import Span
+from ...errors import fail, unsupported
 from ...syntax.names import LongName, Part, any_name, is_name, parts_of, read_angles, read_name
 from ...syntax.outline import Declaration
-from ...syntax.vocabulary import UNSUPPORTED_KEYWORDS
+from ...syntax.template_heads import TemplateParameter, parameters_of
 from ...text.tokens import Tokens, find_token, value_at
-from .. import access
+from ...text.vocabulary import UNSUPPORTED_KEYWORDS
 from .. import c_types as c
-from ..scopes import Namespace, OutOfLineScope, Scope, Template, TemplateArgument, spelled
-from . import deduction, instantiation, partial_ordering
+from ..entities import Namespace, Template, TemplateArgument, spelled
+from ..names.scopes import OutOfLineScope, Scope
+from ..substitution import SubstitutionFailure, attempt, outside_immediate_context
+from . import deduction, instantiation
+from .patterns import Expansion, NonDeduced, Placeholder
+from .patterns import parts_of as parts_of_pattern
 
 # Names from headers that we do not read, which may yet stand for a type or a value that we know.
 MAY_BE_ALIAS = re.compile(r"(?!cu(da|blas|rand)[A-Z])\w+_[tv]|cu\w*(Complex|Real)|\w+Object_t|u_[a-z]+")
 BEFORE_A_TYPE = ("typedef", "typename", "const", "volatile", "struct", "class", "signed", "unsigned")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False)
 class Definition:
-    """The primary template or a specialisation. `outer` is the scope around it."""
+    """A specialisation, or the primary template, which has no `written` arguments. `outer` is its scope."""
 
     declaration: Declaration
+    header: Sequence[Tokens]
+    written: Sequence[Tokens] | None
     outer: Scope
     template: Template
 
-    @property
-    def header(self) -> list[Tokens]:
-        return self.declaration.templates[-1]
+    @cached_property
+    def parameters(self) -> list[TemplateParameter]:
+        return parameters_of(self.header)
 
-    @property
-    def written(self) -> list[Tokens] | None:
-        return written_arguments(self.declaration, self.template.name)
+    @cached_property
+    def patterns(self) -> tuple[TemplateArgument, ...]:
+        """The arguments that it is for, with the template's defaults."""
+        scope = instantiation.placeholders(self.parameters, self.outer)
+        if self.written is None:
+            names = (name for name in scope.names.values() if isinstance(name, Placeholder))
+            return tuple(Expansion(name) if name.is_pack else name for name in names)
+        with outside_immediate_context(scope.compilation):
+            return self._arguments_in(scope)
 
-    def patterns(self) -> partial_ordering.Patterns:
-        return partial_ordering.of_specialisation(self.template, self.header, self.written, self.outer)
+    def _arguments_in(self, scope: Scope) -> tuple[TemplateArgument, ...]:
+        _, parameters = instantiation.primary_of(self.template)
+        given = instantiation.arguments_from(self.written or (), scope, parameters)
+        return instantiation.with_defaults(self.template, given, None)
+
+    @cached_property
+    def _needs_check(self) -> bool:
+        """Whether deduction alone leaves a match open. `void_t<T::x>` reads as `void`, but may yet fail."""
+        is_simple = all(not find_token(tokens, "::", "<", "(") for tokens in self.written or ())
+        parts = (part for pattern in self.patterns for part in parts_of_pattern(pattern))
+        return bool(self.header) and (not is_simple or any(isinstance(part, NonDeduced) for part in parts))
+
+    @cached_property
+    def _foreign_positions(self) -> list[int]:
+        """Where it has a class that we lack, such as `std::string`."""
+        written = enumerate(self.written or ())
+        return [at for at, tokens in written if names_foreign_class(tokens, self.header, self.outer)]
+
+    def match(self, arguments: Sequence[TemplateArgument]) -> Scope | None:
+        """The scope in which its written arguments come to these arguments, if there is one."""
+        if any(at < len(arguments) and isinstance(arguments[at], c.CType) for at in self._foreign_positions):
+            return None
+
+        def matched() -> Scope | None:
+            deducer = deduction.Deducer(None)
+            deducer.from_list(self.patterns, arguments)
+            scope, _ = instantiation.bind(self.parameters, deducer.found, self.outer, None)
+            if not self.header:
+                return scope if self.patterns == tuple(arguments) else None
+            return scope if not self._needs_check or self._arguments_in(scope) == tuple(arguments) else None
+
+        found = attempt(self.outer.compilation, matched)
+        return None if isinstance(found, SubstitutionFailure) else found
 
 
 def written_arguments(declaration: Declaration, name: str) -> list[Tokens] | None:
@@ -61,109 +104,75 @@ def choose(
 ) -> tuple[Definition, Scope]:
     """The most specialised definition that matches, and the scope in which its parameters have arguments."""
     primaries, matches = [], {}
-    for definition in _definitions(template):
-        if (written := definition.written) is None:
+    for definition in definitions_of(template):
+        if definition.written is None:
             primaries.append(definition)
-        elif scope := matching(template, definition.header, written, arguments, definition.outer):
+        elif scope := definition.match(arguments):
             matches[definition] = scope
     if matches:
         best = _most_specialised(list(matches), spelled(template.name, arguments), span)
         return best, matches[best]
     if not primaries:
-        message = f"`{template.name}` has specialisations, but no template that they belong to"
-        fail("undeclared", message, span)
+        fail(
+            "undeclared", f"`{template.name}` has specialisations, but no template that they belong to", span
+        )
     primary = max(primaries, key=lambda definition: definition.declaration.defines_tag)
-    parameters = instantiation.parameters_of(primary.header)
-    given = instantiation.by_position(parameters, arguments, span)
-    return primary, instantiation.bind_parameters(parameters, given, primary.outer, span)[0]
+    given = instantiation.by_position(primary.parameters, arguments, span)
+    return primary, instantiation.bind(primary.parameters, given, primary.outer, span)[0]
 
 
-def _definitions(template: Template) -> Iterator[Definition]:
-    """Every definition: those beside the template, those added to `std`, and those with a qualified name."""
+def definitions_of(template: Template) -> list[Definition]:
+    known, key = template.home.table.templates, (template.name, "definitions")
+    if key not in known:
+        known[key] = [
+            Definition(found, found.templates[-1], written_arguments(found, template.name), outer, template)
+            for found, outer in _declarations_of(template)
+        ]
+    return known[key]
+
+
+def _declarations_of(template: Template) -> Iterator[tuple[Declaration, Scope]]:
+    """Those beside the template, those added to `std` and those with a qualified name, with their scopes."""
     home, name = template.home, template.name
     for declaration in home.everywhere(name):
         if declaration.templates:
-            yield Definition(declaration, home.at(declaration), template)
+            yield declaration, home.at(declaration)
     user = home.top.user
     if home.top.is_library and home.top.path:
-        for declaration in user.inside(home.top.path).everywhere(name):
-            if declaration.templates and written_arguments(declaration, name) is not None:
-                yield Definition(declaration, user.at(declaration), template)
+        for path in (home.top.path, ("cuda", *home.top.path)):
+            for declaration in user.inside(path).everywhere(name):
+                if declaration.templates and written_arguments(declaration, name) is not None:
+                    yield declaration, user.at(declaration).inside(home.top.path)
     for declaration in user.file.declarations(f"::{name}"):
         if declaration.owner:
             outer = user.at(declaration)
             if len(declaration.templates) > 1:
-                span = declaration.types[0].span
-                unsupported("member templates that are defined outside a class template", span)
+                unsupported(
+                    "member templates that are defined outside a class template", declaration.types[0].span
+                )
             owner = outer.find(declaration.owner)
             if isinstance(owner, Namespace) and home is home.top and owner.scope.path == home.top.path:
-                yield Definition(declaration, outer.inside(home.top.path), template)
+                yield declaration, outer.inside(home.top.path)
             elif isinstance(owner, c.Structure) and owner.record is home.record:
-                yield Definition(declaration, OutOfLineScope(outer, home), template)
+                yield declaration, OutOfLineScope(outer, home)
 
 
 def _most_specialised(matches: list[Definition], title: str, span: Span | None) -> Definition:
-    explicit = [definition for definition in matches if not definition.header]
-    best = explicit or matches
-    if len(best) > 1 and not explicit:
-        patterns = {definition: definition.patterns() for definition in matches}
-        best = [
-            definition
-            for definition, ours in patterns.items()
-            if not any(partial_ordering.is_more_specialised(theirs, ours) for theirs in patterns.values())
-        ]
+    best = [definition for definition in matches if not definition.header] or [
+        ours
+        for ours in matches
+        if not any(
+            deduction.is_more_specialised(other.patterns, ours.patterns)
+            for other in matches
+            if other is not ours
+        )
+    ]
     # One may be declared before it is defined.
     best = [definition for definition in best if definition.declaration.defines_tag] or best
-    if len(best) > 1:
+    if len(best) != 1:
         notes = [f"one is on line {definition.declaration.tokens[0].span.line}" for definition in best]
-        fail("type", f"`{title}` matches several specialisations equally well", span, *notes, error=HardError)
+        fail("type", f"`{title}` matches several specialisations equally well", span, *notes)
     return best[0]
-
-
-def matching(
-    template: Template,
-    header: Sequence[Tokens],
-    written: Sequence[Tokens],
-    arguments: Sequence[TemplateArgument],
-    outer: Scope,
-) -> Scope | None:
-    """The scope in which a specialisation's written arguments come to these arguments, if there is one.
-
-    What we cannot read is an error, unless another of the arguments rules the specialisation out.
-    """
-    pairs = list(zip(written, arguments, strict=False))
-    if any(_cannot_be(tokens, argument, header, outer) for tokens, argument in pairs):
-        return None
-    parameters = instantiation.parameters_of(header)
-    deducer = deduction.Deducer(parameters, outer)
-    try:
-        for tokens, argument in pairs:
-            deducer.from_argument(tokens, argument)
-        scope = instantiation.bind_parameters(parameters, deducer.found, outer, None)[0]
-        substituted = []
-        for tokens, argument in pairs:
-            with access.substituting(outer.compilation):
-                substituted.append(instantiation.argument_from(tokens, scope))
-            if not deduction.is_same(substituted[-1], argument):
-                return None
-        is_match = instantiation.with_defaults(template, substituted, None) == tuple(arguments)
-    except deduction.Mismatch:
-        return None
-    except CompileError as error:
-        if is_substitution_failure(error):
-            return None
-        raise
-    return scope if is_match else None
-
-
-def _cannot_be(tokens: Tokens, argument: TemplateArgument, header: Sequence[Tokens], outer: Scope) -> bool:
-    """Whether the tokens are not that argument, though we may be unable to read them."""
-    if not isinstance(argument, c.CType):
-        return False
-    words = [token.value for token in tokens]
-    if words[-2:] == ["...", ")"]:  # As in `R(Arguments...)`.
-        return not isinstance(argument, c.FunctionType | c.FunctionPointer)
-    return names_foreign_class(tokens, header, outer)
 
 
 def names_foreign_class(tokens: Tokens, header: Sequence[Tokens], scope: Scope) -> bool:
@@ -183,7 +192,7 @@ def names_foreign_class(tokens: Tokens, header: Sequence[Tokens], scope: Scope) 
     for declaration in scope.top.file.declarations(word)[:1]:
         own_header = declaration.templates[-1] if declaration.templates else []
         if not declaration.is_alias:
-            return any(find_token(parameter, "...") for parameter in own_header)
+            return False
         aliased = declaration.tokens[declaration.start :]
         aliased = aliased[3:] if aliased[0].value == "using" else aliased
         is_of_tag = word in (token.value for token in aliased[:-2])  # As in `typedef struct S S;`.

@@ -1,0 +1,93 @@
+"""A function's name where it is not called, as in `apply(f)`. The wanted type chooses ([over.over])."""
+
+from __future__ import annotations
+
+from ....diagnostics import Span
+from ...errors import unsupported
+from .. import bodies, tree
+from .. import c_types as c
+from ..entities import Functions
+from ..expressions import calls, intrinsics
+from ..names.scopes import Scope
+from ..routines import Routine
+from ..templates import instantiation
+from . import overloads, standard
+
+
+def named(found: Functions, scope: Scope, span: Span) -> tree.Expression:
+    """The function, if the name has only one, or else the whole set."""
+    if found.is_library and intrinsics.is_intrinsic(found.name):
+        unsupported("pointers to `printf`", span)
+    overload_set = tree.OverloadSet(
+        c.Untyped(f"overloaded {found.name}"), span, found, scope, category=tree.LVALUE
+    )
+    resolution, routines = _routines(overload_set, None)
+    if not (routines or resolution.reasons or resolution.unreadable):
+        resolution.refuse([])
+    has_open_templates = found.arguments is None and _has_templates(found)
+    if len(routines) == 1 and not (resolution.unreadable or has_open_templates):
+        return _function_name(routines[0], scope, span)
+    return overload_set
+
+
+def _has_templates(found: Functions) -> bool:
+    return any(declaration.templates for home in found.homes for declaration in home.visible(found.name))
+
+
+def _routines(
+    overload_set: tree.OverloadSet, type: c.FunctionType | None
+) -> tuple[overloads.Resolution, list[Routine]]:
+    """The functions in the set, with the instance of each template for that type."""
+    found, scope, span = overload_set.functions, overload_set.scope, overload_set.span
+    resolution, routines = overloads.Resolution(found.name, scope, span), []
+    written = instantiation.arguments_from(found.arguments or (), scope)
+    for home in found.homes:
+        for declaration in home.visible(found.name):
+            if declaration.templates or found.arguments is None:
+                count = len(type.parameters if type else declaration.parameter_tokens)
+                routines += resolution.read(
+                    declaration,
+                    found.name,
+                    home,
+                    lambda template: template.for_type(written, type, span),
+                    count,
+                )
+    return resolution, list(dict.fromkeys(routines))
+
+
+def types_in(overload_set: tree.OverloadSet) -> list[c.CType]:
+    """The types of its functions. A set with a template that is not yet settled tells deduction nothing."""
+    if overload_set.functions.arguments is None and _has_templates(overload_set.functions):
+        return []
+    return [_type_of(routine, overload_set) for routine in _routines(overload_set, None)[1]]
+
+
+def _type_of(routine: Routine, overload_set: tree.OverloadSet) -> c.FunctionType:
+    bodies.result_of(routine, overload_set.scope, overload_set.span)
+    return routine.type
+
+
+def chosen(overload_set: tree.OverloadSet, type: c.FunctionType) -> Routine | None:
+    """The most specialised of the functions that have that type."""
+    resolution, routines = _routines(overload_set, type)
+    for routine in routines:
+        if routine.parameters == type.parameters and _type_of(routine, overload_set) == type:
+            resolution.add_routine(
+                routine, [tree.example_of(parameter, overload_set.span) for parameter in type.parameters]
+            )
+    best = resolution.winners()
+    return best[0].function if len(best) == 1 else None
+
+
+def resolved(overload_set: tree.OverloadSet, type: c.FunctionType, scope: Scope) -> tree.Expression:
+    routine = chosen(overload_set, type) or standard.refuse(overload_set, c.PointerTo(type))
+    return _function_name(routine, scope, overload_set.span)
+
+
+def _function_name(routine: Routine, scope: Scope, span: Span) -> tree.Expression:
+    if routine.is_kernel:
+        unsupported("pointers to kernels in device code", span)
+    if routine.receiver:
+        unsupported("pointers to members", span, f"to call it, write `{routine.name}(...)`")
+    calls.use(routine, scope, span, routine.home.record)
+    return tree.FunctionName(routine.type, span, routine, category=tree.LVALUE)

@@ -1,0 +1,120 @@
+"""Qualified lookup ([basic.lookup.qual]), a part of `a::b<c>::d` at a time, and argument-dependent lookup."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ....diagnostics import Span
+from ...errors import ill_formed
+from ...syntax.names import LongName, Part
+from ...text.vocabulary import TYPEOF_WORDS
+from .. import c_types as c
+from ..declarations import declarators
+from ..entities import SOME_TYPE, SOME_VALUE, Entity, Functions, Namespace, Template
+from ..templates import instantiation
+from ..templates.patterns import NON_DEDUCED, Dependent, Placeholder
+from ..tree import Expression
+from . import access
+from .scopes import Scope
+
+if TYPE_CHECKING:
+    from .lazy_scope import LazyScope
+
+
+def find_qualified(scope: Scope, name: LongName, kind_only: bool, span: Span | None) -> Entity | None:
+    found: Entity | None = None
+    for position, part in enumerate(name.parts):
+        # Each part but the last must be read in full, to look inside it.
+        part_kind_only = kind_only and position + 1 == len(name.parts)
+        if position:
+            if isinstance(found, Dependent):
+                return NON_DEDUCED
+            owner, found = found, found and member_of(found, part.word, part_kind_only)
+            if found and isinstance(owner, c.Structure) and not (kind_only or isinstance(found, Functions)):
+                access.check_name(scope, owner.record, part.word, span)
+        elif part.word in TYPEOF_WORDS and part.arguments:
+            found = (
+                SOME_TYPE
+                if part_kind_only
+                else declarators.type_of_operand(part.word, part.arguments[0], scope)
+            )
+            continue
+        else:
+            found = scope.find(part.word, part_kind_only) if part.word else Namespace(scope.top.inside(()))
+        if found and part.arguments is not None:
+            found = with_arguments(found, part, scope, part_kind_only, span)
+    return found
+
+
+def member_of(owner: Entity, word: str, kind_only: bool = False) -> Entity | None:
+    """What `owner::word` stands for, where the owner is a namespace, an enum or a class."""
+    match owner:
+        case Namespace(inside):
+            return inside.member(word, kind_only)
+        case c.Basic(enumeration=c.Enumeration(enumerators=enumerators)):
+            return enumerators.get(word)
+        case c.Structure(record) if record.is_defined:
+            return record.scope.own(word, kind_only)
+    return None
+
+
+def with_arguments(found: Entity, part: Part, scope: Scope, kind_only: bool, span: Span | None) -> Entity:
+    """What `found<arguments>` stands for. `scope` is where the arguments were written."""
+    if isinstance(found, Functions):
+        return replace(found, arguments=part.arguments)
+    if isinstance(found, c.Structure) and found.record.template:
+        found = found.record.template
+    if not isinstance(found, Template | Placeholder):
+        ill_formed(f"`{part.word}` is not a template", span)
+    if kind_only:
+        return SOME_VALUE if isinstance(found, Template) and not found.is_type else SOME_TYPE
+    return instantiation.named_instance(found, part.arguments or (), scope, span)
+
+
+# ---- Argument-dependent lookup ([basic.lookup.argdep])
+
+
+def associated_homes(name: str, arguments: Sequence[Expression], scope: Scope) -> tuple[Functions, Functions]:
+    """The functions beside the arguments' classes and enums, and those that the classes define as friends."""
+    classes: dict[LazyScope, None] = {}
+    places: list[Scope] = []
+    for type in (type for argument in arguments for type in _associated_types(argument.type)):
+        if enumeration := c.enumeration_of(type):
+            places.append(enumeration.home)
+        places += [
+            record.scope for record in c.class_and_bases(type) if record.is_defined and not record.is_library
+        ]
+    for place in places:
+        inner_first = [record.scope for outer in place.outward() for record in outer.records]
+        classes |= dict.fromkeys(inner_first[:2])
+    # A template sees what is declared after it, and a friend may be defined after its use.
+    sees_all = scope.is_in_template or scope.top.is_library or any(_befriends(home, name) for home in classes)
+    namespaces = {
+        place.top.table: place.top.at_end()
+        if sees_all or place.top.is_library
+        else scope.top.inside(place.top.path)
+        for place in places
+    }
+    return Functions(name, tuple(namespaces.values())), Functions(name, tuple(classes))
+
+
+def _befriends(home: LazyScope, name: str) -> bool:
+    assert home.record
+    return any(friend.declares_value(name) for friend in access.friends_of(home.record))
+
+
+def _associated_types(type: c.CType) -> Iterator[c.CType]:
+    """What it is or points to, and the arguments of that if it is an instance of a template."""
+    while isinstance(type, c.PointerTo | c.ReferenceTo | c.ArrayOf):
+        type = type.element if isinstance(type, c.ArrayOf) else type.target
+    inner: Sequence[object] = ()
+    if isinstance(type, c.FunctionType):
+        inner = (type.returns, *type.parameters)
+    elif c.is_class_or_enum(type):
+        yield type
+        inner = type.record.arguments if isinstance(type, c.Structure) else ()
+    for part in inner:
+        if isinstance(part, c.CType):
+            yield from _associated_types(part)

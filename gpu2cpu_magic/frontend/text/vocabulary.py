@@ -1,0 +1,118 @@
+"""CUDA's keywords and symbols as pycparser's token types, and the names that mark features we lack."""
+
+import re
+
+from ...ir.operations import COMPARISONS
+
+SYMBOLS = {
+    "(": "LPAREN", ")": "RPAREN", "[": "LBRACKET", "]": "RBRACKET", "{": "LBRACE", "}": "RBRACE",
+    ",": "COMMA", ";": "SEMI", ":": "COLON", "?": "CONDOP", ".": "PERIOD", "->": "ARROW", "...": "ELLIPSIS",
+    "+": "PLUS", "-": "MINUS", "*": "TIMES", "/": "DIVIDE", "%": "MOD", "<<": "LSHIFT", ">>": "RSHIFT",
+    "&": "AND", "|": "OR", "^": "XOR", "~": "NOT", "&&": "LAND", "||": "LOR", "!": "LNOT",
+    "<": "LT", ">": "GT", "<=": "LE", ">=": "GE", "==": "EQ", "!=": "NE",
+    "=": "EQUALS", "++": "PLUSPLUS", "--": "MINUSMINUS",
+    # The parser goes by an assignment's text, so one type serves for them all.
+    **dict.fromkeys(("+=", "-=", "*=", "/=", "%=", "<<=", ">>=", "&=", "|=", "^="), "PLUSEQUAL"),
+}  # fmt: skip
+OPERATOR_WORDS = {
+    "and": "&&", "or": "||", "not": "!", "xor": "^", "bitand": "&", "bitor": "|", "compl": "~",
+    "not_eq": "!=", "and_eq": "&=", "or_eq": "|=", "xor_eq": "^=",
+}  # fmt: skip
+# The IR's operation for each binary operator.
+ON_NUMBERS = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+ON_INTEGERS = {"%": "rem", "&": "and", "|": "or", "^": "xor", "<<": "shl", ">>": "shr"}
+COMPARING = {symbol: name for name, symbol in COMPARISONS.items()}
+# Words for the IR's names of overloaded operators.
+OPERATOR_NAMES = {
+    **COMPARING, **ON_NUMBERS, **ON_INTEGERS,
+    **{f"{symbol}=": f"{name}_to" for symbol, name in (ON_NUMBERS | ON_INTEGERS).items()},
+    "()": "call", "[]": "at", "->": "arrow", "=": "assign",
+    "++": "next", "--": "previous", "!": "not", "~": "flip",
+}  # fmt: skip
+
+ATTRIBUTES = ("alignas", "__align__", "__attribute__", "__declspec", "__launch_bounds__", "__maxnreg__")
+NUMBER_WORDS = (
+    "void", "bool", "char", "short", "int", "long", "float", "double", "signed", "unsigned",
+    "wchar_t", "char16_t", "char32_t", "__int128", "__int128_t", "__uint128_t",
+)  # fmt: skip
+# Each of these names a type, together with the operand in brackets after it.
+TYPEOF_WORDS = ("decltype", "typeof", "__typeof__", "__typeof", "__underlying_type")
+# GCC's names for the type traits that cannot be written in C++.
+TRAITS = (
+    "__is_same", "__is_class", "__is_union", "__is_enum", "__is_base_of", "__is_empty", "__is_polymorphic",
+    "__is_abstract", "__is_final", "__is_aggregate", "__is_pod", "__is_trivial", "__is_standard_layout",
+    "__is_trivially_copyable", "__has_virtual_destructor", "__has_trivial_destructor",
+    "__is_constructible", "__is_trivially_constructible", "__is_nothrow_constructible",
+    "__is_assignable", "__is_trivially_assignable", "__is_nothrow_assignable",
+)  # fmt: skip
+TYPE_KEYWORDS = frozenset((*NUMBER_WORDS, *TYPEOF_WORDS, "auto"))
+STD = ("std",)  # The namespace, as a path.
+DEVICE_SPACES = ("__device__", "__constant__", "__managed__")  # Of the variables that outlive a launch.
+ACCESS_WORDS = ("public", "private", "protected")
+NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+
+# These may stand wherever `const` may, so the parser takes them for qualifiers.
+SPECIFIERS = (
+    "__global__", "__host__", "__shared__", *DEVICE_SPACES,
+    "__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__",
+    "inline", "__inline__", "__inline", "__extension__",
+    "constexpr", "register", "mutable", "explicit", "friend", "virtual",
+)  # fmt: skip
+UNSUPPORTED_KEYWORDS = {
+    **dict.fromkeys(("dynamic_cast", "typeid"), "run-time types (`dynamic_cast` and `typeid`)"),
+    **dict.fromkeys(("consteval", "constinit", "co_await", "co_return", "co_yield"), "C++20's keywords"),
+    **dict.fromkeys(
+        ("_Complex", "__complex__", "_Float16", "__float128"), "GCC's extra floating-point types"
+    ),
+    "thread_local": "`thread_local` variables",
+    **dict.fromkeys(("try", "catch", "throw"), "exceptions"),
+    **dict.fromkeys(("asm", "__asm__", "__asm"), "inline assembly (`asm`) statements"),
+}
+# The token type of each of these is its own spelling, in capitals.
+_PLAIN_KEYWORDS = (
+    "break", "case", "const", "continue", "default", "do", "else", "enum", "extern", "for", "goto", "if",
+    "offsetof", "return", "sizeof", "static", "struct", "switch", "typedef", "union", "volatile", "while",
+    "template", "typename", "namespace", "operator", "nullptr", "using", "noexcept", "new", "delete",
+)  # fmt: skip
+KEYWORDS = {
+    **{word: word.upper() for word in _PLAIN_KEYWORDS},
+    **dict.fromkeys((*NUMBER_WORDS, "auto"), "INT"),
+    **dict.fromkeys(TYPEOF_WORDS, "TYPEOF"),
+    **dict.fromkeys(TRAITS, "TRAIT"),
+    **dict.fromkeys(SPECIFIERS, "RESTRICT"),
+    **dict.fromkeys(ATTRIBUTES, "_ALIGNAS"),
+    **dict.fromkeys(("alignof", "__alignof__", "__alignof"), "_ALIGNOF"),
+    **dict.fromkeys(("true", "false"), "BOOL_CONST"),
+    **dict.fromkeys(NAMED_CASTS, "NAMED_CAST"),
+    **dict.fromkeys(ACCESS_WORDS, "ACCESS"),
+    **dict.fromkeys(UNSUPPORTED_KEYWORDS, "UNSUPPORTED"),
+    "class": "STRUCT",
+    "static_assert": "_STATIC_ASSERT",
+}
+
+MISSING_LIBRARIES = {
+    r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
+    r"(__)?nv_fp8.*|__h\w+|h2?(tanh|exp10|log10)|__.*(half|bfloat16).*": "some half-precision functions",
+    r"curand.*": "some of cuRAND's device functions",
+    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
+    r"|CU(tex|surf)Object": "textures and surfaces",
+    r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
+    r"(cuda::)?std::.*": "most parts of the C++ standard library",
+    r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
+    r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",
+    r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
+    r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
+    r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
+    r"concept|requires": "C++20's concepts",
+}
+HOST_FUNCTIONS = (
+    "rand", "srand", "exit", "abort", "time", "calloc", "qsort", "strlen", "strcmp", "strcpy", "memcmp",
+    "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf", "fflush",
+    "stdout", "stderr", "cout", "cerr",
+)  # fmt: skip
+
+
+def missing_feature(name: str) -> str:
+    """The feature that an undeclared name belongs to, if it is one that CUDA has."""
+    return next((feature for names, feature in MISSING_LIBRARIES.items() if re.fullmatch(names, name)), "")
