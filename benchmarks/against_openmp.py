@@ -35,8 +35,13 @@ Row = tuple[dict[str, float], bool]  # Our speed over each peer's, and whether t
 
 
 def build_twins(suite: Suite, folder: Path) -> ctypes.CDLL:
+    return build_library(suite.twins, folder)
+
+
+def build_library(source: str, folder: Path) -> ctypes.CDLL:
     """Linking with -ffast-math would make the whole process flush tiny floats to zero."""
-    compiler, compiled, library = os.environ.get("CC", "cc"), folder / "twins.o", folder / f"{suite.twins}.so"
+    compiler = os.environ.get("CXX", "c++") if source.endswith(".cpp") else os.environ.get("CC", "cc")
+    compiled, library = folder / "twins.o", folder / f"{source}.so"
     flags = [
         "-O3",
         f"-march={os.environ.get('NUMBA_CPU_NAME', 'native')}",
@@ -44,7 +49,7 @@ def build_twins(suite: Suite, folder: Path) -> ctypes.CDLL:
         "-fopenmp",
         "-fPIC",
     ]
-    subprocess.run([compiler, *flags, "-c", HERE / suite.twins, "-o", compiled], check=True)
+    subprocess.run([compiler, *flags, "-c", HERE / source, "-o", compiled], check=True)
     subprocess.run([compiler, "-shared", "-fopenmp", compiled, "-o", library, "-lm"], check=True)
     return ctypes.CDLL(str(library))
 
