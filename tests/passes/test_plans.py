@@ -1,9 +1,12 @@
 """Whatever the lanes are, a kernel gives the same results, and a message names the same thread."""
 
+import re
+
 import numpy as np
 import pytest
 from support import compiled, run_everywhere
 
+import gpu2cpu_magic
 from gpu2cpu_magic import KernelError, KernelWarning
 
 SORT = """__global__ void k(const int *keys, int *out) {{
@@ -155,3 +158,39 @@ def test_a_small_table_is_looked_up_and_gives_zero_past_its_end(length):
     codes, levels = np.arange(0, 256, 4, dtype=np.uint8)[::-1].copy(), np.arange(1, 17, dtype=np.float32)
     kernel[1, 64](codes, levels[:length], out := np.zeros(64, np.float32))
     assert np.array_equal(out, np.where(codes >> 4 < length, levels[codes >> 4], 0))
+
+
+SCENE = """
+struct Shape { __device__ virtual void meet(const float &x, float &nearest) const = 0; };
+struct Point : Shape {
+    float at;
+    __device__ Point(float at) : at(at) {}
+    __device__ void meet(const float &x, float &nearest) const { nearest = fminf(nearest, fabsf(x - at)); }
+};
+struct List : Shape {
+    Shape *items[3];
+    int count;
+    __device__ List(Shape *a, Shape *b, Shape *c) : items{a, b, c}, count(c ? 3 : 2) {}
+    __device__ void meet(const float &x, float &nearest) const {
+        for (int i = 0; i < count; i++) items[i]->meet(x, nearest);
+    }
+};
+__global__ void build(Shape **world) {
+    *world = new List(new Point(3), new List(new Point(20), new Point(41), nullptr), new Point(60));
+}
+__global__ void k(Shape **world, float *out) {
+    int t = threadIdx.y * 8 + threadIdx.x;
+    float nearest = 99;
+    (*world)->meet(t, nearest);
+    out[t] = nearest;
+}"""
+
+
+def test_threads_that_visit_the_same_objects_make_their_virtual_calls_in_lanes():
+    module, world, out = gpu2cpu_magic.compile(SCENE), np.zeros(1, np.uint64), np.zeros(64, np.float32)
+    module.build[1, 1](world)
+    module.k[1, (8, 8)](world, out)
+    assert out.tolist() == [min(abs(t - at) for at in (3, 20, 41, 60)) for t in range(64)]
+    assert "the lanes call" in remarks(module.k, "vectorise")
+    assert "`nearest` in slots" in remarks(module.k, "bind_references")
+    assert re.search(r"function \S+\(%active: <\d+ x bool>, %this: List\*\)", module.k.passes()[-1].ir)
