@@ -32,13 +32,13 @@ DIRECTIVE = "using namespace"  # The name under which those are listed.
 
 class Kind(Enum):
     VARIABLE = auto()
-    TYPE = auto()  # A template's parameter, a typedef, or a class's inner type.
+    TYPE = auto()  # A template's parameter or a typedef.
     VALUE = auto()  # A template's parameter.
     PACK = auto()
     TEMPLATE = auto()  # A template's parameter.
     DEFINITION = auto()  # What a statement declares that is no variable, such as a local class.
     MEMBER = auto()
-    STATIC_MEMBER = auto()
+    STATIC_MEMBER = auto()  # Or anything else that `Class::` reaches, such as an inner class.
 
 
 @dataclass(eq=False, frozen=True, slots=True)
@@ -302,4 +302,4 @@ def _kind_of_member(member: Declaration, name: str) -> Kind | None:
         return Kind.STATIC_MEMBER if is_enumerator or "static" in member.words else Kind.MEMBER
     if not (member.is_alias or member.defines_tag):
         return None  # `struct Node *next;` only mentions `Node`.
-    return Kind.STATIC_MEMBER if member.templates else Kind.TYPE
+    return Kind.TYPE if member.is_alias and not member.templates else Kind.STATIC_MEMBER

@@ -52,6 +52,8 @@ protected:
 template <class T> class Solver : Base {
     typedef T Value;
     static constexpr int STEP = 3;
+    enum class Mode { off, on };
+    struct Pair { int a, b; };
     Value *data;
     int gain;
     __host__ __device__ int boosted(int i) const { return gain * i; }
@@ -69,7 +71,11 @@ public:
     }
     void hidden() {
         auto data = this->data;
-        parallel_for(4, [=] __device__(int i) { int gain = 2; data[i] = gain * i; });
+        parallel_for(4, [=] __device__(int i) {
+            Pair pair = {2, int(Mode::on)};
+            int gain = pair.a * pair.b;
+            data[i] = gain * i;
+        });
     }
 };
 template <class U> void Solver<U>::mixed(int extra) const {
