@@ -138,3 +138,18 @@ def test_calls_that_double_at_every_level_stop_being_inlined(monkeypatch):
     assert program.functions and len(list(program.walk())) < 500
     compiled(source)[1, 1](out := np.array([0], np.int32))
     assert out[0] == 12 << 11
+
+
+def test_a_short_loop_inside_a_short_do_loop_hands_on_its_pointer():
+    source = """__global__ void k(int *x) {
+        int sums[3], items[9], done = 0;
+        for (int i = 0; i < 9; i++) items[i] = x[0] + i * i;
+        const int *item = items;
+        do {
+            sums[done] = 0;
+            for (int i = 0; i < 3; i++, item++) sums[done] += *item;
+        } while (++done != 3);
+        x[0] = sums[1], x[1] = sums[2];
+    }"""
+    run_everywhere(source, x := np.zeros(2, np.int32))
+    assert x.tolist() == [50, 149]

@@ -104,6 +104,7 @@ def _unroll_in(body: Region, iterations_of: Callable[[Op], int], result: PassRes
         for op, rewriter in rewrite([region]):
             op.substitute(results)
             if op.code == "while" and (iterations := iterations_of(op)):
+                substitute([op], results)  # Its body may use the results of a loop in its test.
                 rewriter.ops += _written_out(op, iterations, results)
                 rewriter.erase()
                 unrolled.append((op, iterations))
