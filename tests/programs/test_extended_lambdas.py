@@ -96,3 +96,31 @@ def test_a_headers_lambda_serves_two_linked_files(command):
 def test_a_reference_to_the_hosts_memory_is_guarded(run_program):
     ran = run_program("__global__ void k(int &n) { n++; }\nint main() { int n = 0; k<<<1, 1>>>(n); }")
     assert (ran.error.kind, ran.error.line) == ("host-pointer", 1)
+
+
+def test_a_local_or_a_member_hides_a_global(run_program):
+    ran = run_program(f"""{EACH}__device__ int a = 100, b = 200, c = 300, d = 4;
+    struct Base {{ int a = 1; }};
+    using Alias = Base;
+    struct Derived : Alias {{
+        void say() {{
+            int (b) = 2;
+            union {{ int c; float unused; }};
+            c = 3;
+            each<<<1, 1>>>([=, *this] __device__ (int) {{ printf("%d %d %d %d\\n", a, b, c, d); }});
+        }}
+    }};
+    int main() {{ Derived().say(), cudaDeviceSynchronize(); }}""")
+    assert ran.stdout == "1 2 3 4\n"
+
+
+def test_a_hidden_global_that_was_not_noticed_fails_the_build(run_program):
+    with pytest.raises(CompileError) as caught:
+        run_program(f"""{EACH}__device__ int a = 100;
+        struct Base {{ int a = 1; }};
+        Base made();
+        struct Derived : decltype(made()) {{
+            void say() {{ each<<<1, 1>>>([*this] __device__ (int) {{ printf("%d", a); }}); }}
+        }};
+        int main() {{ Derived().say(); }}""")
+    assert caught.value.diagnostics[0].line == 6

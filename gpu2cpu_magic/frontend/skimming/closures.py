@@ -53,6 +53,9 @@ class Closure:
     types: list[str] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
     captures: list[str] = field(default_factory=list)
+    globals: dict[str, str] = field(
+        default_factory=dict
+    )  # The whole name of each such variable that it names.
     obstacle: Diagnostic | None = None  # Why it has no class.
 
 
@@ -108,7 +111,7 @@ def _host_functions(
             owners, namespace = (*owner.outer, owner), owner.namespace
         elif namespace + path in outline.namespaces:
             namespace += path
-    yield Scopes(replace(declaration, head=head), owners, classes), namespace
+    yield Scopes(replace(declaration, head=head), owners, classes, outline), namespace
 
 
 def _words_before_value(variable: Declaration) -> set[str]:
@@ -144,6 +147,7 @@ class _Conversion:
     """Finds what one lambda takes from around it, and writes its class."""
 
     def __init__(self, found: Lambda, scopes: Scopes, namespace: tuple[str, ...], outline: Outline) -> None:
+        self._position = (scopes.owners[0].declaration if scopes.owners else scopes.function).position
         self._lambda, self._scopes, self._text, self._outline = found, scopes, scopes.text, outline
         first, last = self._text.words[found.start], self._text.words[self._text.partner[found.start]]
         self.closure = Closure(joined(first.span, last.span), namespace)
@@ -213,6 +217,20 @@ class _Conversion:
                     self._take(meaning, at)
                 if any(inner.start < at < inner.end for inner in self._inner):
                     self._named_by_inner[text[at]] = None
+            elif self._is_looked_up(at):
+                self._note_global(text[at])
+
+    def _note_global(self, name: str) -> None:
+        """The host's compiler checks these, in case we have missed a local or a member that hides one."""
+        found = self._outline.by_name.get(name, [])
+        for variable in found if len({declaration.namespace for declaration in found}) == 1 else ():
+            is_in_sight = self.closure.namespace[: len(variable.namespace)] == variable.namespace
+            is_plain = not (
+                variable.is_function or variable.templates or variable.has_any("enum", "&", "__shared__")
+            )
+            is_before = variable.position < self._position
+            if is_in_sight and is_plain and is_before and variable.declares_value(name):
+                self.closure.globals[name] = f"::{variable.qualified(name)}"
 
     def _is_looked_up(self, at: int) -> bool:
         text = self._text

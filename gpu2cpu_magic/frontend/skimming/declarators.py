@@ -131,7 +131,8 @@ def declarators_in(text: Text, item: range) -> list[Declarator]:
     is_binding = text[at] == "[" and "auto" in (text[item.start - 1], text[item.start - 2])
     if is_binding:
         return [Declarator(item.start, name, item.stop) for name in range(at + 1, text.partner[at], 2)]
-    if text[at] == "(" and text[at + 1] in ("*", "&") and text[text.after(at)] in ("(", "["):
+    has_suffix = text[at + 1] in ("*", "&") and text[text.after(at)] in ("(", "[")
+    if text[at] == "(" and (has_suffix or text[item.start - 1] in TYPE_WORDS):
         inner = declarators_in(text, range(at + 1, text.partner[at]))  # As in `(*rows)[4]`.
         return [Declarator(item.start, found.name, item.stop) for found in inner]
     is_named = (

@@ -120,9 +120,12 @@ def _template_parameter(tokens: Tokens) -> Meaning | None:
 class Scopes:
     """The scopes in and around one function. `owners` are the classes that it is in, outermost first."""
 
-    def __init__(self, function: Declaration, owners: tuple[Class, ...], classes: list[Class]) -> None:
+    def __init__(
+        self, function: Declaration, owners: tuple[Class, ...], classes: list[Class], file: Outline
+    ) -> None:
         self.text = Bracketed(function.tokens + function.body)
         self.function, self.owners, self._classes = function, owners, classes
+        self._file = file
         self._locals: dict[str, list[Meaning]] = {}
         text, whole = self.text, range(len(self.text.words))
         if function.head and function.head.parameters:
@@ -161,7 +164,10 @@ class Scopes:
         for member in inside.members.by_name.get(name, ()):
             if "friend" not in member.words and (kind := _kind_of_member(member, name)):
                 return Meaning(name, kind, member.words, owner=owner)
-        bases = set(inside.base_names())
+        bases = list(inside.base_names())
+        for word in bases:  # A base may go by a typedef's name.
+            aliases = (found for found in self._file.by_name.get(word, ()) if found.is_alias)
+            bases += {token.value for alias in aliases for token in alias.tokens} - set(bases)
         for base in self._classes:
             is_new_base = base.name in bases and base not in searched
             if is_new_base and (found := self._member(name, base, owner, searched)):
@@ -240,6 +246,8 @@ class Scopes:
         if first is None or is_expression:
             return None
         specifiers = frozenset(text[at] for at in text.top_level(start, first))
+        if text[start] == "union" and text[start + 1] == "{" and first == statement.stop:
+            return self._add_union(start + 1, scope_end)
         if "{" in specifiers:
             self._add_definition(range(start, first), scope_end)
         for item in items(text, first, statement.stop):
@@ -248,6 +256,12 @@ class Scopes:
             for declarator in found:
                 self._add(self._declared(declarator, specifiers, statement, scope_end))
         return None
+
+    def _add_union(self, brace: int, scope_end: int) -> None:
+        """The members of an anonymous union are like variables."""
+        for at in self.text.top_level(brace + 1, self.text.partner[brace]):
+            if self.text[at - 1] in ("{", ";"):
+                self._add_statement(range(at, self.text.find(at, ";")), scope_end)
 
     def _declared(
         self, declarator: Declarator, specifiers: frozenset[str], statement: range, scope_end: int

@@ -103,6 +103,10 @@ def _construct(text: HostText, found: Lambda, closure: Closure) -> None:
     before = f" {OPENER} ::gpu2cpu::Closing<{', '.join(given)}>::of("
     after = "".join(f", {name}" for name in closure.captures) + ")"
 
+    if closure.globals:
+        tests = ", ".join(f"&{name} == &{whole}" for name, whole in closure.globals.items())
+        before, after = f" {OPENER} (::gpu2cpu::NamesTheGlobals<{tests}>(),{before}", f"{after})"
+
     # An initialiser is evaluated once, as the argument of a lambda that makes the object.
     initialised = [capture for capture in found.captures if capture.initialiser]
     if initialised:

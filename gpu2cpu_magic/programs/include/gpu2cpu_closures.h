@@ -31,6 +31,11 @@ template <class Lambda> struct PartFor {
     typedef HostPart<(__is_empty(Lambda) ? 0 : sizeof(Lambda)) + 1, alignof(Lambda), Lambda, EndOfPart> type;
 };
 
+// The device takes these names for global variables. If a local or a member hides one, the host's build fails.
+template <bool... is_global> struct NamesTheGlobals {};
+template <bool... rest> struct NamesTheGlobals<true, rest...> : NamesTheGlobals<rest...> {};
+template <bool... rest> struct NamesTheGlobals<false, rest...>;
+
 // C++ deduces the types of the captures, but not together with the types and constants that are `Given`.
 template <template <class...> class Closure, class... Given> struct Closing {
     template <class Lambda, class... Types>
