@@ -132,7 +132,8 @@ class Unit:
                 name = declaration.qualified(declaration.name.value)
                 self._kernels.setdefault(name, []).append(declaration)
             elif _defines_device_variables(declaration):
-                variables |= dict.fromkeys(declaration.qualified(token.value) for token in declaration.values)
+                names = (declaration.qualified(token.value) for token in declaration.variables)
+                variables |= dict.fromkeys(names)
         self.template_names = list(filter(self._is_template, self._kernels))
         defined = filter(self._has_plain_definition, self._kernels)
         self.kernel_names = [

@@ -5,9 +5,11 @@ import pytest
 
 AS_HOST_CODE = """
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <initializer_list>
 #include <limits>
 #include <new>

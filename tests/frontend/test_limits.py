@@ -81,6 +81,13 @@ def test_large_code_within_the_limits(body, expected):
             "f<1>();",
             "5,000 instances",
         ),
+        ("template <class... T> __device__ void f(T... t) { f(t..., t...); }", "f(1);", "4,096 elements"),
+        (
+            "template <class...> struct P; template <class T> __device__ void f(T *) { f((P<T, T> *)0); }",
+            "f((int *)0);",
+            "nested more than 200",
+        ),
+        ("template <int N> struct S { __device__ S<N + 1> operator->(); };", "S<0>()->x;", "leads to more"),
         ("constexpr int f() { while (true) {} return 1; }", "int a[f()];", "more than 200,000 steps"),
     ],
 )

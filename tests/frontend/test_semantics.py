@@ -45,3 +45,15 @@ def test_compiled(case, capsys):
 @pytest.mark.parametrize("case", PORTABLE, ids=lambda path: path.stem)
 def test_gcc_agrees(case, run_with_gcc):
     assert_all_hold(case, run_with_gcc(source_of(case)))
+
+
+def test_a_conversion_function_does_not_move_what_is_returned():
+    """This is C++17's rule, which nvcc follows and GCC does not."""
+    source = """struct Target { int x; };
+    struct Source {
+        __device__ operator Target() & { return {1}; }
+        __device__ operator Target() && { return {2}; }
+    };
+    __device__ Target returned(Source source) { return source; }
+    __global__ void k() { printf("%d", returned(Source()).x); }"""
+    assert support.interpret(source).output == "1"

@@ -136,6 +136,17 @@
 #define CUDART_NAN __ir_bitcast_f64(0xfff8000000000000ul)
 #define CUDART_PI M_PI
 
+// GCC's other spellings of keywords.
+#define __attribute __attribute__
+#define __complex __complex__
+#define __const const
+#define __decltype decltype
+#define __extension__
+#define __null 0L
+#define __signed__ signed
+#define __volatile volatile
+#define __volatile__ volatile
+
 // Other names for the library's functions.
 #define __assume __builtin_assume
 #define __fmaf_ieee_rn __fmaf_rn

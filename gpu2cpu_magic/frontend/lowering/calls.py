@@ -36,7 +36,7 @@ def call(
         known = (
             code.unit.compilation.addressed.get(int(pointer.value)) if isinstance(pointer, Constant) else None
         )
-        if known and not known.receiver and known.type == c.function_of(node.pointer.type):
+        if known and not known.receiver and known.type == _signature(node.pointer):
             return emit(code, known, returns, first + operands, span)
         return emit(
             code, dispatch.ThroughPointer(node, code.unit), returns, [*first, pointer, *operands], span
@@ -50,6 +50,11 @@ def call(
         first + operands,
         span,
     )
+
+
+def _signature(pointer: tree.Expression) -> c.FunctionType | None:
+    function = c.function_of(pointer.type)
+    return function and function.without_noexcept
 
 
 def _arguments(

@@ -50,6 +50,7 @@ class Evaluator:
 
     def scalar(self, expression: tree.Expression, is_strict: bool = False) -> Number | NotConstant:
         code, type = Emitter(self.unit).at(expression.span), expression.type
+        code.reads_only_constants = True
         with code.full_expression():
             operand = expressions.value(code, expression)
         if is_strict and code.has_folded_undefined:
@@ -74,6 +75,8 @@ def run(code: Emitter, result: Place) -> Image | NotConstant:
     has_pointers = ir.holds_pointers(type.ir)
     if isinstance(program := _program_of(code, out, takes_addresses=has_pointers), NotConstant):
         return program
+    if code.has_unknown_objects and any(variable.links for variable in program.variables()):
+        return NotConstant(missing_feature="constant expressions that follow pointers to variables")
     targets = _report_addresses(program, result.address) if has_pointers else []
     addresses = np.zeros(len(targets), np.uint64)
     arguments = [content, addresses] if has_pointers else [content]
@@ -86,6 +89,8 @@ def run(code: Emitter, result: Place) -> Image | NotConstant:
             if code.has_unknown_objects
             else NotConstant("fails an assertion, or goes outside an array", place)
         )
+    if outcome.output:
+        return NotConstant()
     links = _take_links(content, result, dict(zip(targets, addresses.tolist(), strict=True)))
     return Image(content.tobytes(), links)
 
@@ -163,16 +168,14 @@ def _program_of(code: Emitter, out: Value, takes_addresses: bool) -> Program | N
             return NotConstant(notes=(f"`{routine.title}` is not `constexpr`",))
     pending = list(code.callees.items())
     for callee, use in pending:
-        if not isinstance(callee, Routine) or callee.is_being_read:
+        if not isinstance(callee, Routine):
+            return NotConstant(missing_feature="calls through pointers in constant expressions")
+        if callee.is_being_read:
             return NotConstant()
         seen = dict(pending)
         pending += [call for call in unit.lower(callee, use).callees.items() if call[0] not in seen]
     program = Program(Function("", Region(code.whole(code.ops), [out])), unit.reached_from(code.callees))
-    unreadable = {
-        made
-        for variable, made in unit.statics.items()
-        if not (variable.is_constexpr or variable.value is not None)
-    }
+    unreadable = {made for variable, made in unit.statics.items() if not variable.is_fixed}
     for op in program.walk():
         if op.code in ("div", "rem") and op.operands[1] == Constant(op.result.type, 0):
             return NotConstant("divides by zero", op.span)
@@ -182,7 +185,7 @@ def _program_of(code: Emitter, out: Value, takes_addresses: bool) -> Program | N
             for variable in variables
         )
         if (
-            op.code in ("printf", "allocate")
+            op.code == "allocate"
             or not is_known
             or any(isinstance(operand, Builtin) for operand in op.operands)
         ):

@@ -101,7 +101,7 @@ class ThroughPointer(Dispatcher):
     def __init__(self, call: tree.CallThrough, unit: Lowering) -> None:
         type, text = c.function_of(call.pointer.type), call.pointer.span.text
         assert type
-        super().__init__(unit, type, Value(ir.U64, "function"), call.span)
+        super().__init__(unit, type.without_noexcept, Value(ir.U64, "function"), call.span)
         self.title = f"`{text}`" if len(text) <= LONGEST_QUOTE and "\n" not in text else "this pointer"
 
     def targets(self) -> list[virtuals.Target]:

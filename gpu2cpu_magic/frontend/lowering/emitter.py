@@ -46,6 +46,7 @@ class Emitter(Builder):
         self.callees: dict[Routine | Dispatcher, Span] = {}
         self.has_folded_undefined = False  # Whether a fold met undefined behaviour, as in `1 << 40`.
         self.has_unknown_objects = False  # Whether a constant expression names what exists only at run time.
+        self.reads_only_constants = False  # Whether any other variable counts as such an object.
         self._cleanups: list[Callable[[], None]] = []  # Of the temporaries in this full-expression.
         self._is_conditional = False  # Whether this part of it may be skipped.
         self._depth = self._operations = self._local_bytes = self._blocks = 0

@@ -105,6 +105,8 @@ def _referent(code: Emitter, holder: Place) -> Place:
 def _address_of(code: Emitter, variable: Variable) -> Operand:
     if known := code.variables.get(variable):
         return known
+    if not variable.is_local and code.reads_only_constants and not variable.is_fixed:
+        return code.variables.setdefault(variable, _unknown_object(code, variable.type, variable.span))
     if not variable.is_local:
         return code.unit.static(variable)
     # Only a constant expression can name a variable that has no memory here.

@@ -28,7 +28,7 @@ class StatementLowerer:
         match node:
             case tree.Evaluate(expression=expression):
                 self._run(expression)
-            case tree.Declare(variable=variable, value=value):
+            case tree.Declare(variable=variable, value=value) if variable.is_local:
                 target = Place(variable.type, code.declare(variable), variable.span)
                 if variable.value is not None:
                     value = tree.Literal(value.type, value.span, variable.value)

@@ -206,13 +206,19 @@ class FunctionType(CType):
     returns: CType
     parameters: tuple[CType, ...]
     is_variadic: bool = False
+    is_noexcept: bool = False
+
+    @property
+    def without_noexcept(self) -> FunctionType:
+        return replace(self, is_noexcept=False)
 
     def qualified(self, const: bool = False, volatile: bool = False) -> Self:
         return self
 
     def declaring(self, name: str) -> str:
         parameters = [*map(str, self.parameters), "..."] if self.is_variadic else map(str, self.parameters)
-        return self.returns.declaring(f"{name}({', '.join(parameters)})")
+        suffix = " noexcept" if self.is_noexcept else ""
+        return self.returns.declaring(f"{name}({', '.join(parameters)}){suffix}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -500,7 +506,9 @@ def is_base(base: CType, derived: CType) -> bool:
 
 
 def is_same_or_base(base: CType, derived: CType) -> bool:
-    """Whether the two are reference-related ([dcl.init.ref])."""
+    """Whether the two are reference-related ([dcl.init.ref]). A function may lose its `noexcept`."""
+    if isinstance(derived, FunctionType):
+        return base in (derived, derived.without_noexcept)
     return base.plain == derived.plain or is_base(base, derived)
 
 

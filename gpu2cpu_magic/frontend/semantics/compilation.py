@@ -32,6 +32,7 @@ class NotConstant(NamedTuple):
     problem: str = ""
     span: Span | None = None
     notes: tuple[str, ...] = ()
+    missing_feature: str = ""  # If it may be a constant, which we cannot work out.
 
 
 class Evaluator(Protocol):

@@ -36,6 +36,7 @@ class Variable:
     alignment: int = 0  # From `alignas`.
     is_constexpr: bool = False
     is_parameter: bool = False
+    is_promoted: bool = False  # Whether it is a local constant that is static, so that a lambda can share it.
     is_symbol: bool = False  # Whether the host knows it by its name.
     host_constant: Literal["", "global", "member"] = ""  # A GPU has the value of such a one, but no copy.
     uses_warp_size: bool = False  # To nvcc it is then no constant.
@@ -44,6 +45,12 @@ class Variable:
     @property
     def is_local(self) -> bool:
         return self.storage in ("automatic", "value")
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether it holds for ever what its initialiser gives."""
+        is_const = self.type.const and not self.type.volatile and self.initialiser is not None
+        return self.is_constexpr or self.value is not None or (is_const and self.storage != "host")
 
 
 @dataclass(frozen=True, slots=True)

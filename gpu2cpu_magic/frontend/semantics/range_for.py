@@ -35,7 +35,7 @@ def as_plain_loop(node: RangeFor, scope: Scope) -> tuple[list[tree.Statement], N
     if isinstance(items, tree.BracedList) and items.items:
         element = c.decayed(items.items[0].type).qualified(const=True)
         items = initialisation.copy_initialise(c.array_of(element, len(items.items)), items, scope)
-    if not isinstance(items.type, c.ArrayOf | c.Structure):
+    if not (isinstance(items.type, c.ArrayOf) or c.is_class_or_enum(items.type)):
         ill_formed(f"a range-based `for` needs an array or a class, not a `{items.type}`", items.span)
     whole = hidden("range", c.ReferenceTo(items.type, items.category is not tree.LVALUE), items)
     if isinstance(whole.type, c.ArrayOf):

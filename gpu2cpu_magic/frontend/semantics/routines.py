@@ -51,9 +51,7 @@ class Routine:
     arguments: tuple[TemplateArgument, ...] | None = None  # One for each parameter of its template.
     patterns: tuple[c.CType, ...] | None = None  # The types of its template's function parameters.
     redeclarations: list[Redeclaration] = field(default_factory=list)
-    defaults: dict[int, tuple[Unparsed, Scope]] = field(
-        default_factory=dict
-    )  # Default arguments, by position.
+    defaults: dict[int, tuple[Unparsed, Scope]] = field(default_factory=dict)  # By position.
     special: str = ""  # Which special member function it is, if any.
     is_defaulted: bool = False  # Whether C++ writes its body.
     # The base's constructor that it inherits, or the lambda that it converts to a pointer.
@@ -69,13 +67,19 @@ class Routine:
         return c.FunctionType(self.returns, self.parameters, self.is_variadic)
 
     @property
+    def word(self) -> str:
+        """Its name as C++ writes it, with no class and no arguments."""
+        owner = self.home.record
+        if self.name == CONVERSION:
+            return f"operator {self.returns}"
+        if owner and self.name in (CONSTRUCTOR, DESTRUCTOR, DELETER):
+            return {CONSTRUCTOR: "", DESTRUCTOR: "~", DELETER: "delete "}[self.name] + owner.scope.word
+        return self.name
+
+    @property
     def title(self) -> str:
-        """Its name as C++ writes it."""
-        owner, name = self.home.record, self.name
-        if name == CONVERSION:
-            name = f"operator {self.returns}"
-        elif owner and name in (CONSTRUCTOR, DESTRUCTOR, DELETER):
-            name = {CONSTRUCTOR: "", DESTRUCTOR: "~", DELETER: "delete "}[name] + owner.scope.word
+        """Its whole name."""
+        owner, name = self.home.record, self.word
         if self.arguments is not None:
             name = spelled(name, self.arguments)
         return f"{owner.name}::{name}" if owner else name

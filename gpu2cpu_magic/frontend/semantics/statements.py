@@ -13,6 +13,7 @@ from ...diagnostics import Span
 from ...ir.arithmetic import fit
 from ..errors import fail, ill_formed
 from ..syntax import nodes
+from ..syntax.names import CONVERSION
 from ..syntax.nodes import Node
 from ..syntax.parser import parse_statements
 from ..text.tokens import Tokens
@@ -28,10 +29,7 @@ from .routines import COPY, DEFAULT, Routine
 from .substitution import SubstitutionFailure, attempt
 from .tree import Block, Expression, Statement
 
-Alive = list[
-    Expression
-]  # The cleanups of all the variables that are in scope at some point, outermost first.
-
+Alive = list[Expression]  # The cleanups of the variables that are in scope at some point, outermost first.
 LOOP_WORDS: dict[type, tree.LoopWord] = {c_ast.For: "for", c_ast.While: "while"}
 
 
@@ -341,6 +339,11 @@ def _returned(returns: c.CType, given: Expression, may_move: bool, scope: Scope)
         moved = attempt(
             scope.compilation, lambda: initialisation.copy_initialise(returns, values.moved(given), scope)
         )
-        if not isinstance(moved, SubstitutionFailure):
+        if not isinstance(moved, SubstitutionFailure) and not any(map(_is_conversion, tree.walk(moved))):
             return moved
     return initialisation.copy_initialise(returns, given, scope)
+
+
+def _is_conversion(node: tree.Node) -> bool:
+    """In C++17 only a constructor may move what is returned, and a conversion function may not."""
+    return isinstance(node, tree.Call) and node.routine.name == CONVERSION

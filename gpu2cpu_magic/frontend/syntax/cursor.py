@@ -15,6 +15,8 @@ Parsed = TypeVar("Parsed")
 NAMES = ("ID", "TYPEID")
 NAME_STARTS = frozenset(("::", "operator", "template", *TYPEOF_WORDS))
 NOT_OPERATORS = frozenset("()[]{};")
+AFTER_A_MEMBER = frozenset(("", "(", ")", "]", "}", ";", ",", ".", "?", ":", "==", "!=", "/"))
+LAYOUT_WORDS = ("aligned", "packed", "no_unique_address", "vector_size", "mode", "cleanup")
 LITERALS = {"number": "FLOAT_CONST", "character": "CHAR_CONST", "string": "STRING_LITERAL"}
 SPELLINGS = {**{type: f"`{text}`" for text, type in SYMBOLS.items()}, "ID": "a name", "WHILE": "`while`"}
 # What was expected, by pycparser's own message.
@@ -42,6 +44,13 @@ class _Backtrack(Exception):
     """A syntax error in what was only being tried."""
 
 
+def _refuse_layout(attribute: list[Token]) -> None:
+    """An attribute in double brackets is dropped, which suits only those that are hints."""
+    for token in attribute:
+        if token.value.strip("_") in LAYOUT_WORDS:
+            unsupported(f"`[[{token.value}]]` attributes", token.span)
+
+
 class Cursor(CParser):
     """pycparser's parser, reading our tokens instead of its lexer's.
 
@@ -54,13 +63,11 @@ class Cursor(CParser):
 
     def __init__(self, tokens: list[Token], outer: OuterNames, start: int = 0) -> None:
         self.tokens: list[Token] = []
-        self.at, self.outer = 0, outer
+        self.at, self.outer, self._start = 0, outer, start
         self._given, self._unread = tokens, self._typed(tokens, start)
         self._places: list[range] = []  # Of each of `tokens`, among those that were given.
-        self._scope_stack: list[dict[str, bool]] = [
-            {},
-            {},
-        ]  # The outer names that were met, and then its own.
+        # The outer names that were met, and then its own.
+        self._scope_stack: list[dict[str, bool]] = [{}, {}]
         self._is_tentative = False
         self.clex, self.filename = self, ""  # pycparser passes its lexer's file name to `_parse_error`.
 
@@ -85,7 +92,10 @@ class Cursor(CParser):
             is_unroll = value.startswith("unroll") and following in ("for", "while", "do")
             return Token("UNROLL", f"#pragma {value}", token.span) if is_unroll else None, at + 1
         if value == following == "[":  # An attribute, such as [[fallthrough]].
+            _refuse_layout(tokens[at : after(tokens, at)])
             return None, after(tokens, at)
+        if following.startswith("_") and (token.type == "character" or token.value == '""'):
+            unsupported("user-defined literals", token.span)
         if value == "::" and following == "*":
             unsupported("pointers to members", token.span)
         if value == "::" and following in ("new", "delete", "~"):
@@ -118,9 +128,9 @@ class Cursor(CParser):
             return read_name(tokens, at, anywhere, anywhere)
         if value_at(tokens, at - 1) not in (".", "->") or tokens[at].value == "template":
             return read_name(tokens, at, anywhere, is_template)
-        # The object's class is not known yet, but a member that is a template can only be called.
+        # The object's class is not known yet, but no comparison ends just after its `>`.
         name, end = read_name(tokens, at, anywhere, anywhere)
-        is_compared = parts_of(name)[-1].arguments is not None and value_at(tokens, end) != "("
+        is_compared = parts_of(name)[-1].arguments is not None and value_at(tokens, end) not in AFTER_A_MEMBER
         return read_name(tokens, at, anywhere, lambda word: False) if is_compared else (name, end)
 
     def _read_up_to(self, position: int) -> None:
@@ -136,7 +146,7 @@ class Cursor(CParser):
     @property
     def position(self) -> int:
         """How many of the given tokens lie before the next one."""
-        return self._places[self.at - 1].stop
+        return self._places[self.at - 1].stop if self.at else self._start
 
     def given_since(self, mark: int) -> list[Token]:
         """The tokens from there to here, as they were given."""
@@ -165,7 +175,7 @@ class Cursor(CParser):
         try:
             return parse()
         except _Backtrack:
-            self.at = start
+            self._reset(start)
             return None
         finally:
             self._is_tentative = was_tentative
@@ -209,7 +219,11 @@ class Cursor(CParser):
         return self.at
 
     def _reset(self, mark: int) -> None:
+        """Go back. What was passed over whole since then must be read afresh."""
         self.at = mark
+        if any(token.type == "TAKEN" for token in self.tokens[mark + 1 :]):
+            self._unread = self._typed(self._given, self._places[mark].start)
+            del self.tokens[mark:], self._places[mark:]
 
     def _tok_coord(self, token: Token) -> Span:
         return token.span
@@ -306,11 +320,14 @@ class Cursor(CParser):
         first, second, last = (self.tokens[max(self.at - back, 0)] for back in (2, 1, 0))
         if (second.value, last.value) == ("?", ":"):
             return "conditionals with no middle operand"
+        if first.value in ("{", ",") and second.type == "ID" and last.value == ":":
+            return "GCC's old designators (`name:`)"
         if last.value == "..." and first.value == "case":
             return "`case` ranges"
         if (second.value, last.value) == ("<=", ">"):
             return "three-way comparisons (`<=>`)"
-        if last.value == "*" and second.value in (".", "->"):
+        is_member_pointer = [token.value for token in self._given[self.position :][1:3]] == ["::", "*"]
+        if is_member_pointer or (last.value == "*" and second.value in (".", "->")):
             return "pointers to members"
         if last.value == "*" and second.value == "goto":
             return "computed `goto` statements"

@@ -6,6 +6,7 @@ from pycparser import c_ast
 
 from ..errors import unsupported
 from ..text.tokens import Token, joined
+from ..text.vocabulary import FUNCTION_NAMES
 from . import nodes
 from .cursor import NAMES
 from .expression_parser import SIMPLE_TYPES, ExpressionParser
@@ -47,15 +48,19 @@ class DeclarationParser(ExpressionParser):
             and not (is_void and isinstance(declarator, c_ast.TypeDecl))
         )
 
-    # declaration : ('using' | 'namespace') ID '=' ... ';' | 'using' 'namespace'? ID ';' | C's
+    # declaration : ('using' | 'namespace') ID '=' ... ';' | 'using' 'namespace'? ID (',' ID)* ';' | C's
     def _parse_declaration(self) -> list[Node]:
         if self._peek_type() not in ("USING", "NAMESPACE"):
             return super()._parse_declaration()
         keyword, is_directive = self._advance(), self._accept("NAMESPACE")
         name, attributes = self._parse_identifier_or_typeid(), self._parse_attribute_specifier_sequence()
         if not self._accept("EQUALS"):
-            found = nodes.Using("" if is_directive else parts_of(name.name)[-1].word, name.name, name.coord)
-        elif keyword.type == "NAMESPACE":
+            names = [name]
+            while self._accept("COMMA"):
+                names.append(self._parse_identifier_or_typeid())
+            self._expect("SEMI")
+            return [_using(name, bool(is_directive)) for name in names]
+        if keyword.type == "NAMESPACE":
             found = nodes.Using(name.name, self._parse_identifier_or_typeid().name, name.coord)
         else:
             found = c_ast.Typedef(name.name, [], [], self._parse_type_name().type, name.coord)
@@ -89,6 +94,7 @@ class DeclarationParser(ExpressionParser):
 
     # declarator : pointer? '...'? (ID | '[' names ']' | '(' declarator ')')? suffixes
     def _parse_declarator(self, naming: Naming = "named") -> Node:
+        self._parse_attribute_specifier_sequence()
         pointer = self._parse_pointer()
         if naming == "either" and self._peek_type() == "ELLIPSIS":
             self._dots = self._advance()
@@ -115,7 +121,8 @@ class DeclarationParser(ExpressionParser):
         """Tells the first bracket of `int (*)(int)` from that of `int (int)`."""
         following = self._peek(2)
         is_name = naming == "either" and following.type == "ID" and self._peek_type(3) == "RPAREN"
-        return is_name or following.value in (*POINTER_SYMBOLS, "(", "[")
+        is_name &= following.value not in FUNCTION_NAMES
+        return is_name or following.value in (*POINTER_SYMBOLS, "(", "[", "__attribute__")
 
     def _parse_abstract_declarator_opt(self) -> Node | None:
         starts = self._peek().value in (*POINTER_SYMBOLS, "(", "[")
@@ -172,11 +179,14 @@ class DeclarationParser(ExpressionParser):
             self._advance()
         self._expect("RPAREN")
         self._dots = outer_dots
-        if self._peek_type() in ("CONST", "VOLATILE", "AND", "LAND") and not self._is_tentative:
+        is_qualified = self._peek_type() in ("CONST", "VOLATILE")
+        if is_qualified or (self._peek_type() in ("AND", "LAND") and not self._is_tentative):
             unsupported("function types with `const` or `&` after their parameters", self._peek().span)
-        if self._accept("NOEXCEPT") and self._peek_type() == "LPAREN":
-            self.take_brackets()
-        attributes = self._parse_attribute_specifier_sequence()
+        attributes = []
+        if self._accept("NOEXCEPT"):
+            condition = unparsed(self.take_brackets()) if self._peek_type() == "LPAREN" else None
+            attributes.append(AttributeSpecifier("noexcept", condition))
+        attributes += self._parse_attribute_specifier_sequence()
         if self._accept("ARROW"):
             attributes.append(AttributeSpecifier("returns", self._parse_type_name()))
         return c_ast.FuncDecl(c_ast.ParamList(parameters), None, attributes=attributes)
@@ -308,6 +318,10 @@ class DeclarationParser(ExpressionParser):
         if self._peek_type() == "TYPEID":
             self._add_identifier(self._peek().value, self._peek().span)
         return super()._parse_enumerator()
+
+
+def _using(name: Node, is_directive: bool) -> nodes.Using:
+    return nodes.Using("" if is_directive else parts_of(name.name)[-1].word, name.name, name.coord)
 
 
 def unparsed(tokens: list[Token]) -> nodes.Unparsed:

@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ..text.tokens import Token, Tokens, after, joined, outside_brackets, value_at
-from ..text.vocabulary import ATTRIBUTES, TYPEOF_WORDS
+from ..text.vocabulary import ATTRIBUTES, SPECIFIERS, TYPEOF_WORDS
 from . import names
 from .names import CONSTRUCTOR, CONVERSION, DESTRUCTOR, LongName, Part
 
 NOT_FUNCTIONS = frozenset((*ATTRIBUTES, *TYPEOF_WORDS, "noexcept", "throw", "sizeof"))
+NOT_OF_THE_TYPE = frozenset((*SPECIFIERS, "static", "extern"))
 QUALIFIERS = ("const", "volatile", "&", "&&")
 
 
@@ -64,15 +65,45 @@ def head_of(tokens: Tokens, owner: str) -> Head | None:
         if value_at(tokens, at + 1) == "(" and token.value in TYPEOF_WORDS:
             at = names.read_name(tokens, at, names.any_name, names.any_name)[1]
             continue
+        if token.value == "(" and (head := _around_its_name(tokens, at, owner)):
+            return head
         if not (names.is_name(token) or token.value in ("operator", "::", "~")):
             has_operand = token.value in NOT_FUNCTIONS and value_at(tokens, at + 1) == "("
             at = after(tokens, at + 1 if has_operand else at)
             continue
         parts, end = _declared_name(tokens, at, owner)
         if value_at(tokens, end) == "(" and value_at(tokens, end + 1) not in ("*", "&"):
-            return _rest_of_head(tokens, at, parts, end)
+            is_member_pointer = _names_a_member_pointer(tokens, end + 1)
+            return None if is_member_pointer else _rest_of_head(tokens, at, parts, end)
         at = end
     return None
+
+
+def _names_a_member_pointer(tokens: Tokens, at: int) -> bool:
+    """Whether `A::*` starts here and its brackets are followed by others, as in `T (A::*p)()`."""
+    if at >= len(tokens) or not names.is_name(tokens[at]):
+        return False
+    end = names.read_name(tokens, at, names.any_name, names.any_name)[1]
+    is_called = value_at(tokens, after(tokens, at - 1)) == "("
+    return is_called and (value_at(tokens, end), value_at(tokens, end + 1)) == ("::", "*")
+
+
+def _around_its_name(tokens: Tokens, opening: int, owner: str) -> Head | None:
+    """Reads `int (&row(int i) const)[2]` as `auto row(int i) const -> int (&)[2]`."""
+    if value_at(tokens, opening + 1) not in ("*", "&"):
+        return None
+    closing = after(tokens, opening) - 1
+    head = head_of(tokens[opening + 1 : closing], owner)
+    if not head or not (head.is_special or head.words):  # The others are C's.
+        return None
+    before, rest = tokens[:opening], tokens[closing:]
+    end = next((at for at in outside_brackets(rest) if rest[at].value in (";", "=")), len(rest))
+    type = [token for token in before if token.value not in NOT_OF_THE_TYPE]
+    head.returns = [*type, tokens[opening], *head.specifiers, *rest[:end]]
+    head.specifiers = [token for token in before if token.value in NOT_OF_THE_TYPE]
+    head.specifiers.append(Token("name", "auto", head.name.span))
+    head.words |= {value_at(rest, end + 1)} if value_at(rest, end) == "=" else set()
+    return head
 
 
 def _declared_name(tokens: Tokens, at: int, owner: str) -> tuple[list[Part], int]:

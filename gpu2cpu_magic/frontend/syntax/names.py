@@ -112,6 +112,8 @@ def split_at_commas(tokens: Tokens) -> list[Tokens]:
 def _read_operator(tokens: Sequence[Token], at: int) -> tuple[Part, int]:
     """The name that starts with the `operator` here, and the position after it."""
     symbol = OPERATOR_WORDS.get(value_at(tokens, at + 1), value_at(tokens, at + 1))
+    if symbol == '""':
+        return Part(f'operator""{value_at(tokens, at + 2)}'), at + 3
     if symbol in ("(", "["):
         return Part(f"operator{symbol}{CLOSERS[symbol]}"), at + 3
     if symbol in ("new", "delete") and value_at(tokens, at + 2) == "[":

@@ -78,7 +78,7 @@ class Parameter:
 class AttributeSpecifier:
     """`aligned` (however it was spelled), `packed` or `launch_bounds`. Those that are only hints are dropped.
 
-    The type after the `->` of a function's declarator is kept as one too, under the name `returns`.
+    A function's declarator keeps its `noexcept` as one too, and the type after its `->` as `returns`.
     """
 
     name: str

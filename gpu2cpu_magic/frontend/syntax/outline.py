@@ -13,7 +13,7 @@ outlined in the same way, and read as lazily.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ from .names import (
     parts_of,
     read_angles,
     read_name,
+    split_at_commas,
     word_in,
 )
 
@@ -74,6 +75,7 @@ class Declaration:
     is_function: bool = False
     defines_tag: bool = False  # Whether it has the body of a named struct, union or enum.
     has_c_linkage: bool = False
+    access: str = ""  # The last `public`, `protected` or `private` before it.
     obstacle: str = ""  # A feature that we lack, which the declaration depends on.
     trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
 
@@ -84,6 +86,20 @@ class Declaration:
     def name(self) -> Token:
         """The name of a function, or the last of several variables."""
         return self.values[-1]
+
+    @property
+    def variables(self) -> Tokens:
+        """Its values, without the enumerators of `enum { a, b } x;`."""
+        if not self.words >= {"enum", "{"}:
+            return self.values
+        closing = next(at for at, token in enumerate(self.tokens) if token.value == "}")
+        return [token for token in self.tokens[closing:] if token in self.values]
+
+    @property
+    def class_body(self) -> Tokens:
+        """What is between the braces of the class that it defines."""
+        opening = next((at for at in outside_brackets(self.tokens) if self.tokens[at].value == "{"), 0)
+        return self.tokens[opening + 1 : after(self.tokens, opening) - 1] if self.defines_tag else []
 
     def has_any(self, *words: str) -> bool:
         """Whether any of these stands outside all its brackets."""
@@ -140,7 +156,7 @@ class Outline:
         self.namespaces: set[Namespace] = set()
         self.template_names = set(_template_names(tokens))  # With those of members.
         self.qualifiers = set(_qualifiers(tokens))
-        self._tokens, self._owner = tokens, owner
+        self._tokens, self._owner, self._access = tokens, owner, ""
         self._partner = _match_brackets(tokens)
         self._split(0, len(tokens), ())
 
@@ -155,6 +171,7 @@ class Outline:
             if first.type == "pragma" or first.value == ";":
                 start += 1
             elif first.value in ACCESS_WORDS and value_at(tokens, start + 1) == ":":
+                self._access = first.value
                 start += 2
             elif first.value == "extern" and start + 2 < stop and tokens[start + 1].type == "string":
                 start = self._take_linkage(start, stop, namespace)
@@ -185,7 +202,7 @@ class Outline:
         level: list[int] = []  # The positions of its tokens that are outside all brackets.
         templates, first = _template_headers(tokens, start)
         declaration = Declaration(len(self.declarations), [], namespace=namespace, templates=templates)
-        declaration.start = first - start
+        declaration.start, declaration.access = first - start, self._access
         has_parameters = has_initialiser = has_member_initialisers = False
         end, angles_end = stop, 0
         for at in self._outside_brackets(first, stop):
@@ -228,6 +245,8 @@ class Outline:
         head = head_of(own, self._owner) if "(" in words and words.isdisjoint(("typedef", "using")) else None
         if head and (head.is_special or head.returns or declaration.templates):
             declaration.values, declaration.is_function = [head.name], True
+        elif own and own[0].value == "using" and "," in words and "=" not in words:
+            return self._add_each_used(declaration, own)
         elif own and own[0].value in ("using", "namespace"):
             _find_used(declaration, own)
         elif declaration.templates and (specialised := _qualified_specialisation(own)):
@@ -235,12 +254,21 @@ class Outline:
             declaration.defines_tag = "{" in words
         elif "::" in words and not head and (member := _qualified_member(own, declaration)):
             declaration.member = member
+            declaration.defines_tag = declaration.has_any(*TAGS) and "=" not in words
         elif level:
             self._find_names(declaration, level)
             self._find_enumerators(declaration)
+            _find_member_pointers(declaration, own)
         if head and declaration.is_function:
             declaration.head, declaration.values = head, [head.name]
-        self.record(declaration)
+        return self.record(declaration)
+
+    def _add_each_used(self, declaration: Declaration, tokens: Tokens) -> None:
+        """`using a::f, b::g;` counts as two declarations."""
+        for target in split_at_commas(tokens[1:-1]):
+            single = replace(declaration, position=len(self.declarations), trees={})
+            _find_used(single, [tokens[0], *target, tokens[-1]])
+            self.record(single)
 
     def record(self, declaration: Declaration) -> None:
         """Append a declaration, and list it under each name that leads to it."""
@@ -296,8 +324,7 @@ class Outline:
                 has_type = has_type or value in TYPE_KEYWORDS or value == "{"
             elif before in TAGS:
                 has_type = True
-                is_specialisation = following == "<" and "{" in values
-                declaration.defines_tag |= following in ("{", ":", "final") or is_specialisation
+                declaration.defines_tag |= following in ("{", ":", "final", "<") and "{" in values
                 declaration.types.append(token)
             elif has_type and before not in ("::", ":") and following in ("(", "[", "{", "=", ",", ";", "<"):
                 if following == "<" and not (declaration.templates and "=" in values):
@@ -337,6 +364,15 @@ class Outline:
                 declaration.values.append(token)
             elif depth == 1 and token.value == "}":
                 return
+
+
+def _find_member_pointers(declaration: Declaration, tokens: Tokens) -> None:
+    """Note the `p` of `int (A::*p)()`, so that a use of it can be refused for the right reason."""
+    if declaration.has_any("(") and not declaration.is_function:
+        names = declaration.types if declaration.has_any("typedef") else declaration.values
+        for colons, star, name in zip(tokens, tokens[1:], tokens[2:], strict=False):
+            if (colons.value, star.value) == ("::", "*") and is_name(name):
+                names.append(name)
 
 
 def _leading_names(tokens: Tokens) -> Iterator[tuple[tuple[Part, ...], int, int]]:

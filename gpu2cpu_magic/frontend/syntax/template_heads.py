@@ -20,6 +20,7 @@ class TemplateParameter:
     default: Tokens
     takes_template: bool = False
     is_pack: bool = False
+    inner: Sequence[Tokens] = ()  # The parameters of the template that it takes.
 
 
 def parameters_of(header: Sequence[Tokens]) -> list[TemplateParameter]:
@@ -29,8 +30,9 @@ def parameters_of(header: Sequence[Tokens]) -> list[TemplateParameter]:
 
 def _parameter(tokens: Tokens, position: int) -> TemplateParameter:
     takes_template = tokens[0].value == "template"
+    inner: list[Tokens] = []
     if takes_template and (angles := read_angles(tokens, 1, any_name)):
-        tokens = tokens[angles[1] :]
+        inner, tokens = angles[0], tokens[angles[1] :]
     equals = next((at for at in outside_brackets(tokens) if tokens[at].value == "="), len(tokens))
     tokens, default = tokens[:equals], tokens[equals + 1 :]
     dots = next((token for token in tokens[-2:] if token.value == "..."), None)
@@ -41,7 +43,7 @@ def _parameter(tokens: Tokens, position: int) -> TemplateParameter:
     at = len(tokens) - 1 if has_name else _name_in_brackets(tokens)
     name = value_at(tokens, at) or f"parameter {position + 1}"
     type = None if is_type else tokens[:at] + tokens[at + 1 :]
-    return TemplateParameter(name, type, default, takes_template, is_pack)
+    return TemplateParameter(name, type, default, takes_template, is_pack, inner)
 
 
 def _name_in_brackets(tokens: Tokens) -> int:

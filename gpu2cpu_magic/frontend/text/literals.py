@@ -13,6 +13,7 @@ from ..errors import fail, unsupported
 INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]*)(u?l{0,2}|l{1,2}u)")
 DECIMAL = re.compile(r"((?:\d+\.\d*|\.\d+)(?:e[+-]?\d+)?|\d+e[+-]?\d+)([fl]?)")
 HEXADECIMAL = re.compile(r"(0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?\d{1,5})([fl]?)")
+IMAGINARY = re.compile(r"[\d.]+(e[+-]?\d+)?([fl]?i|i[fl])")
 ESCAPE = re.compile(
     rb"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5})|(.))", re.DOTALL
 )
@@ -39,7 +40,7 @@ def number(text: str, span: Span) -> tuple[str, Number]:
             return type, fit(F32 if type == "float" else F64, float.fromhex(match[1]))
         except OverflowError:
             fail("type", f"`{text}` is too large for a `{type}`", span)
-    if "_" in text:
+    if "_" in text or IMAGINARY.fullmatch(digits):
         unsupported("user-defined literals", span)
     notes = [f"write `{text[:-1]}.0f`"] if digits[:-1].isdigit() and digits[-1] == "f" else []
     fail("syntax", f"`{text}` is not a number", span, *notes)

@@ -46,6 +46,7 @@ TRAITS = (
     "__is_assignable", "__is_trivially_assignable", "__is_nothrow_assignable",
 )  # fmt: skip
 TYPE_KEYWORDS = frozenset((*NUMBER_WORDS, *TYPEOF_WORDS, "auto"))
+FUNCTION_NAMES = ("__func__", "__FUNCTION__")
 STD = ("std",)  # The namespace, as a path.
 DEVICE_SPACES = ("__device__", "__constant__", "__managed__")  # Of the variables that outlive a launch.
 ACCESS_WORDS = ("public", "private", "protected")
@@ -55,14 +56,15 @@ NAMED_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 SPECIFIERS = (
     "__global__", "__host__", "__shared__", *DEVICE_SPACES,
     "__restrict__", "__restrict", "__grid_constant__", "__forceinline__", "__noinline__",
-    "inline", "__inline__", "__inline", "__extension__",
+    "inline", "__inline__", "__inline",
     "constexpr", "register", "mutable", "explicit", "friend", "virtual",
 )  # fmt: skip
 UNSUPPORTED_KEYWORDS = {
     **dict.fromkeys(("dynamic_cast", "typeid"), "run-time types (`dynamic_cast` and `typeid`)"),
     **dict.fromkeys(("consteval", "constinit", "co_await", "co_return", "co_yield"), "C++20's keywords"),
     **dict.fromkeys(
-        ("_Complex", "__complex__", "_Float16", "__float128"), "GCC's extra floating-point types"
+        ("_Complex", "__complex__", "__real__", "__imag__", "_Float16", "__float128"),
+        "GCC's extra floating-point types",
     ),
     "thread_local": "`thread_local` variables",
     **dict.fromkeys(("try", "catch", "throw"), "exceptions"),
@@ -91,6 +93,7 @@ KEYWORDS = {
 }
 
 MISSING_LIBRARIES = {
+    r"__(has|is)_\w+": "some of GCC's type traits",
     r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
     r"(__)?nv_fp8.*|__h\w+|h2?(tanh|exp10|log10)|__.*(half|bfloat16).*": "some half-precision functions",
     r"curand.*": "some of cuRAND's device functions",
@@ -106,8 +109,15 @@ MISSING_LIBRARIES = {
     r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
     r"concept|requires": "C++20's concepts",
 }
+# What libcu++ has for device code, and may be named with no `std::` after `using namespace`.
+MISSING_FROM_STD = (
+    "optional", "nullopt", "variant", "visit", "expected", "span", "mdspan", "bitset", "byte", "atomic",
+    "barrier", "ratio", "chrono", "ref", "cref", "reference_wrapper", "launder", "piecewise_construct",
+    "accumulate", "iota", "gcd", "lcm", "popcount", "bit_cast", "advance", "distance", "next", "prev",
+)  # fmt: skip
 HOST_FUNCTIONS = (
     "rand", "srand", "exit", "abort", "time", "calloc", "qsort", "strlen", "strcmp", "strcpy", "memcmp",
+    "strncpy", "strncmp", "strchr", "strcat", "memmove", "realloc", "FILE", "fopen",
     "puts", "putchar", "fprintf", "sprintf", "snprintf", "scanf", "fflush",
     "stdout", "stderr", "cout", "cerr",
 )  # fmt: skip

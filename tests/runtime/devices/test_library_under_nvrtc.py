@@ -122,7 +122,7 @@ def test_every_type_and_constant_is_there(refused):
 
 
 def test_every_other_name_for_a_function_is_there(refused):
-    macros = (library.FOLDER / "macros.h").read_text()
+    macros = (library.FOLDER / "macros.h").read_text().partition("Other names for the library")[2]
     aliases = dict(re.findall(r"^#define (__[a-z]\w*[a-z]) ([_a-z]\w+)$", macros, re.MULTILINE))
     lines = [f"namespace aliases {{ using ::{name}; }}" for name in aliases]
     assert "__isnanf" in aliases and refused(lines) == {}

@@ -10,6 +10,33 @@ template <class T> struct __items_of<T, 0> {
     };
 };
 
+// It walks an array backwards, and points just after the element that it stands for.
+template <class Pointer> class reverse_iterator {
+    Pointer after;
+
+  public:
+    __device__ constexpr explicit reverse_iterator(Pointer after = Pointer()) : after(after) {}
+    template <class Other> __device__ constexpr reverse_iterator(reverse_iterator<Other> other) : after(other.base()) {}
+    __device__ constexpr Pointer base() const { return after; }
+    __device__ constexpr decltype(auto) operator*() const { return *(after - 1); }
+    __device__ constexpr Pointer operator->() const { return after - 1; }
+    __device__ constexpr decltype(auto) operator[](ptrdiff_t steps) const { return *(after - 1 - steps); }
+    __device__ constexpr reverse_iterator &operator+=(ptrdiff_t steps) { return after -= steps, *this; }
+    __device__ constexpr reverse_iterator &operator-=(ptrdiff_t steps) { return after += steps, *this; }
+    __device__ constexpr reverse_iterator &operator++() { return *this += 1; }
+    __device__ constexpr reverse_iterator &operator--() { return *this -= 1; }
+    __device__ constexpr reverse_iterator operator++(int) { return reverse_iterator(after--); }
+    __device__ constexpr reverse_iterator operator--(int) { return reverse_iterator(after++); }
+    __device__ constexpr reverse_iterator operator+(ptrdiff_t steps) const { return reverse_iterator(after - steps); }
+    __device__ constexpr reverse_iterator operator-(ptrdiff_t steps) const { return reverse_iterator(after + steps); }
+    template <class Other> __device__ constexpr ptrdiff_t operator-(reverse_iterator<Other> other) const {
+        return other.base() - after;
+    }
+#define BACKWARDS(op) \
+    template <class Other> __device__ constexpr bool operator op(reverse_iterator<Other> other) const { return other.base() op after; }
+    BACKWARDS(==) BACKWARDS(!=) BACKWARDS(<) BACKWARDS(>) BACKWARDS(<=) BACKWARDS(>=)
+};
+
 #define ACCESSORS(CONST)                                                                              \
     __device__ constexpr CONST T &operator[](size_t index) CONST noexcept { return __items[index]; }  \
     __device__ constexpr CONST T &at(size_t index) CONST {                                            \
@@ -20,7 +47,9 @@ template <class T> struct __items_of<T, 0> {
     __device__ constexpr CONST T &back() CONST noexcept { return __items[N - 1]; }                    \
     __device__ constexpr CONST T *data() CONST noexcept { return __items; }                           \
     __device__ constexpr CONST T *begin() CONST noexcept { return __items; }                          \
-    __device__ constexpr CONST T *end() CONST noexcept { return begin() + N; }
+    __device__ constexpr CONST T *end() CONST noexcept { return begin() + N; }                  \
+    __device__ constexpr auto rbegin() CONST noexcept { return std::reverse_iterator<CONST T *>(end()); } \
+    __device__ constexpr auto rend() CONST noexcept { return std::reverse_iterator<CONST T *>(begin()); }
 
 template <class T, size_t N> struct array {
     using value_type = T;
@@ -32,6 +61,8 @@ template <class T, size_t N> struct array {
     using const_pointer = const T *;
     using iterator = T *;
     using const_iterator = const T *;
+    using reverse_iterator = std::reverse_iterator<T *>;
+    using const_reverse_iterator = std::reverse_iterator<const T *>;
 
     typename __items_of<T, N>::type __items;
 
@@ -39,6 +70,8 @@ template <class T, size_t N> struct array {
     ACCESSORS(const)
     __device__ constexpr const T *cbegin() const noexcept { return begin(); }
     __device__ constexpr const T *cend() const noexcept { return end(); }
+    __device__ constexpr auto crbegin() const noexcept { return rbegin(); }
+    __device__ constexpr auto crend() const noexcept { return rend(); }
     __device__ constexpr size_t size() const noexcept { return N; }
     __device__ constexpr size_t max_size() const noexcept { return N; }
     __device__ constexpr bool empty() const noexcept { return N == 0; }

@@ -52,6 +52,9 @@ template <size_t I, class T, class... Rest> struct __leaves<I, T, Rest...> : __l
 #define EVERY_GET(...) GET(, &, __VA_ARGS__) GET(const, &, __VA_ARGS__) GET(, &&, __VA_ARGS__) GET(const, &&, __VA_ARGS__)
 EVERY_GET(size_t I, class T)
 EVERY_GET(class T, size_t I)
+template <size_t I, class... T, enable_if_t<(I >= sizeof...(T)), int> = 0> __device__ auto get(const tuple<T...> &) {
+    static_assert(I < sizeof...(T), "the index of `get` is past the end of the tuple");
+}
 
 #define IF_EACH(test, ...) enable_if_t<sizeof...(U) == sizeof...(T), int> = 0, enable_if_t<(test(__VA_ARGS__) && ...), int> = 0
 

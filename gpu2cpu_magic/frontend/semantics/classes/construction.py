@@ -188,7 +188,7 @@ def written_body(routine: Routine, is_trial: bool = False) -> tree.Function:
     if routine.special in (MOVE, MOVE_ASSIGNMENT):
         arguments = [values.moved(arguments[0])]
     if routine.name == DELETER:
-        statements = [_statement(allocation.destroy_and_free(values.name_of(frame.this, span), scope, span))]
+        statements = [_statement(allocation.deleter_body(frame.this, arguments[0], scope))]
     elif routine.name == DESTRUCTOR:
         statements = [*start_destructor(scope, span), *map(_statement, reversed(scope.cleanups))]
     elif routine.name == ASSIGNMENT:

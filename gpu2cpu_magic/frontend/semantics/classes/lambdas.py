@@ -17,12 +17,22 @@ from ...syntax.names import CONVERSION
 from ...syntax.nodes import ClassBody, Lambda
 from ...syntax.parser import parse_initialiser
 from ...syntax.template_heads import names_in
-from ...text.tokens import Token, Tokens, after, outside_brackets, tokens_at, value_at, without_blanks
+from ...text.tokens import (
+    Token,
+    Tokens,
+    after,
+    find_token,
+    outside_brackets,
+    tokens_at,
+    value_at,
+    without_blanks,
+)
 from .. import bodies, tree
 from .. import c_types as c
 from ..conversions import initialisation, initialisers, values
 from ..declarations import declarators, signatures
 from ..entities import Pack, Variable, flattened
+from ..expressions import traits
 from ..names import class_scope
 from ..names.scopes import Scope
 from ..routines import Routine
@@ -79,7 +89,9 @@ class Closure:
             return None
         bodies.result_of(call, self.outer, span)
         receiver = self.type.qualified(const=True)
-        new = Routine(CONVERSION, c.PointerTo(call.type), (), home, self.span, receiver, stands_for=call)
+        new = Routine(
+            CONVERSION, c.PointerTo(traits.type_of(call)), (), home, self.span, receiver, stands_for=call
+        )
         return self._pointers.setdefault(call, new)
 
 
@@ -121,17 +133,20 @@ def _read_capture(closure: Closure, tokens: Tokens, scope: Scope) -> None:
     if prefix == "*":
         object = values.pointee(use(found, scope, name.span), name.span)
         closure.add(found, object.type, initialisation.copy_of(object.type, object, scope))
-    elif found.is_local:
+    elif found.is_local or found.is_promoted:
         closure.capture(found, prefix == "&", name.span)
     return None
 
 
 def _named_variables(node: Lambda, scope: Scope) -> Iterator[tuple[Variable, Span]]:
     """The local variables that the body may use. A member's name stands for a use of `this`."""
-    parameters = {name.value for name in names_in(node.head)}
+    clause = node.head[: after(node.head, 0)] if node.head else []
+    parameters = {name.value for name, following in pairwise(clause) if following.value in (",", ")", "=")}
     for name in names_in(node.body):
         own = (block.own(name.value, kind_only=True) for block in scope.outward() if block.has_members)
         found = scope.find_in_blocks(name.value) or (scope.find_in_blocks("this") if any(own) else None)
+        if isinstance(pack := packs.pack_called(name.value, scope), Pack) and find_token(node.body, "..."):
+            found = pack  # Inside an expansion of the pack, the body may expand it again.
         for variable in flattened([found]) if isinstance(found, Pack) else [found]:
             if not isinstance(variable, Variable) or name.value in parameters:
                 continue
@@ -142,17 +157,15 @@ def _named_variables(node: Lambda, scope: Scope) -> Iterator[tuple[Variable, Spa
 def use(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
     """What a variable's name means there. In a lambda, one from outside is a member of the closure."""
     frame = scope.frame
-    if (
-        not variable.is_local
-        or variable.frame is frame
-        or not (frame and frame.this and frame.routine.home.record)
-    ):
+    is_outer = (variable.is_local or variable.is_promoted) and variable.frame is not frame
+    if not (is_outer and frame and frame.this and frame.routine.home.record):
         return _outside(variable, scope, span)
     closure = frame.routine.home.record.closure
     member = closure.members.get(variable) if closure else None
-    if not closure or (
-        variable.value is not None and not (member and isinstance(member.type, c.ReferenceTo))
-    ):
+    is_by_reference = isinstance(member.type, c.ReferenceTo) if member else closure and closure.default == "&"
+    if variable.value is not None and is_by_reference:
+        return values.name_of(_promoted(variable), span)
+    if not closure or variable.value is not None:
         return _outside(variable, scope, span)
     if not member and closure.default and not scope.is_unevaluated:
         closure.capture(variable, closure.default == "&", span)
@@ -171,15 +184,21 @@ def use(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
 
 def _outside(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
     """A variable that is not captured. Of another function's, only a constant can be used."""
-    if variable.is_local and variable.frame is not scope.frame and not scope.is_unevaluated:
+    is_outer = (variable.is_local or variable.is_promoted) and variable.frame is not scope.frame
+    if is_outer and not scope.is_unevaluated:
         if variable.value is None:
             fail(
                 "type", f"`{variable.name}` belongs to the function outside", span, "a lambda must capture it"
             )
-        variable = replace(
-            variable, storage="constant", initialiser=tree.Literal(variable.type.plain, span, variable.value)
-        )
+        variable = _promoted(replace(variable))
     return values.name_of(variable, span)
+
+
+def _promoted(constant: Variable) -> Variable:
+    assert constant.value is not None
+    constant.storage, constant.is_promoted = "constant", True
+    constant.initialiser = tree.Literal(constant.type.plain, constant.span, constant.value)
+    return constant
 
 
 def _as_member(node: Lambda) -> Tokens:

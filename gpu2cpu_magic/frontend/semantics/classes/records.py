@@ -1,7 +1,6 @@
 """Makes the `Record` of a class.
 
-Its body is outlined when a name is looked up in it, and laid out when its size
-is needed.
+Its body is outlined when a name is looked up in it, and laid out when its size is needed.
 """
 
 from __future__ import annotations
@@ -11,7 +10,8 @@ from functools import cache
 from pycparser import c_ast
 
 from ....diagnostics import Span
-from ...errors import fail
+from ...errors import fail, unsupported
+from ...syntax.names import LongName
 from ...syntax.nodes import Node
 from ...syntax.parser import parse_head
 from .. import c_types as c
@@ -26,6 +26,8 @@ from . import layout
 
 def define(node: Node, scope: Scope, name: str) -> c.CType:
     """The class that a `struct`, a `class` or a `union` with a body defines."""
+    if isinstance(node.name, LongName):
+        unsupported("local classes that are defined outside the class around them", node.coord)
     home = scope if node.name else Scope(scope)  # A typedef's name is no tag.
     type = scope.tags.get(node.name) or declarators.forward_declare(name, home)
     if not isinstance(type, c.Structure) or type.record.read_scope:

@@ -132,8 +132,11 @@ class SpecialMembers:
 
     @cached_property
     def deleter(self) -> Routine:
-        """The function that destroys an object of just this class, and frees its memory."""
-        return self._written(DELETER, "")
+        """The function that destroys an object of just this class, and frees its memory.
+
+        Its parameter says whether it was `::delete`, which passes over the class's own `operator delete`.
+        """
+        return self._written(DELETER, "", c.BOOL)
 
     @cached_property
     def inherits_from(self) -> list[c.Record]:

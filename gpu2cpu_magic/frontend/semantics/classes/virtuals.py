@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....diagnostics import CompileError, Span
 from ...errors import ill_formed
-from ...syntax.names import CONVERSION, DESTRUCTOR
+from ...syntax.names import ASSIGNMENT, CONVERSION, DESTRUCTOR
 from .. import c_types as c
 from .. import tree
 from ..declarations import signatures
@@ -46,7 +46,8 @@ def _like(routine: Routine, record: c.Record) -> Routine | None:
                 other = signatures.routine_of(declaration, routine.name, record.scope)
                 if _signature(other) == _signature(routine):
                     return other
-    return None
+    implicit = record.scope.special_members.implicit(ASSIGNMENT) if routine.name == ASSIGNMENT else ()
+    return next((other for other in implicit if _signature(other) == _signature(routine)), None)
 
 
 def _signature(routine: Routine) -> object:

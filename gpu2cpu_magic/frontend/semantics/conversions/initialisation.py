@@ -168,6 +168,7 @@ def call_constructor(
 ) -> Expression:
     """The call of a constructor that has been chosen. One that is trivial is not called."""
     is_copy = routine.special in (COPY, MOVE) and len(arguments) == 1
+    first = next(iter(routine.parameters), None)
     if is_copy:
         bound = copy_initialise(routine.parameters[0], arguments[0], scope, for_copies)
         assert isinstance(bound, tree.AddressOf)
@@ -176,6 +177,8 @@ def call_constructor(
                 calls.use(routine, scope, span, type.record)
             return bound.operand.operand  # What a conversion has just made is the object itself.
         arguments = [bound.operand]
+    elif for_copies and isinstance(first, c.ReferenceTo) and first.target.plain == type.plain:
+        arguments = [references.bind(arguments[0], first, scope, for_copies).operand]  # It is a template.
     calls.use(routine, scope, span, type.record)
     if special_members.is_trivial(routine):
         return tree.Read(type.plain, span, arguments[0]) if is_copy else tree.Aggregate(type, span)

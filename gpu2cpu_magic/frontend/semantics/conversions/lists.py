@@ -266,7 +266,7 @@ def _take_parts(type: c.CType, items: deque[Item], scope: Scope, is_braced: bool
             break
         part = _type_at(type, steps[position])
         if isinstance(part, c.ArrayOf) and not part.count:
-            ill_formed("an array member with no size cannot be initialised", item.span)
+            unsupported("initialisers for an array member with no size", item.span)
         given[steps[position]] = _take_one(part, items, scope)
         position += 1
     return given

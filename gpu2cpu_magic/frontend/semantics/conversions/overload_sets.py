@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from ....diagnostics import Span
 from ...errors import unsupported
+from ...syntax.template_heads import is_expansion, parameters_of
 from .. import bodies, tree
 from .. import c_types as c
 from ..entities import Functions
-from ..expressions import calls, intrinsics
+from ..expressions import calls, intrinsics, traits
 from ..names.scopes import Scope
 from ..routines import Routine
 from ..templates import instantiation
@@ -24,14 +25,20 @@ def named(found: Functions, scope: Scope, span: Span) -> tree.Expression:
     resolution, routines = _routines(overload_set, None)
     if not (routines or resolution.reasons or resolution.unreadable):
         resolution.refuse([])
-    has_open_templates = found.arguments is None and _has_templates(found)
+    has_open_templates = found.arguments is None and _has_open_templates(found)
     if len(routines) == 1 and not (resolution.unreadable or has_open_templates):
         return _function_name(routines[0], scope, span)
     return overload_set
 
 
-def _has_templates(found: Functions) -> bool:
-    return any(declaration.templates for home in found.homes for declaration in home.visible(found.name))
+def _has_open_templates(found: Functions) -> bool:
+    """Whether the written arguments leave some of a template's parameters to be deduced."""
+    declarations = (declaration for home in found.homes for declaration in home.visible(found.name))
+    for header in (declaration.templates[-1] for declaration in declarations if declaration.templates):
+        needed = sum(not (parameter.default or parameter.is_pack) for parameter in parameters_of(header))
+        if found.arguments is None or len(found.arguments) < needed:
+            return not any(map(is_expansion, found.arguments or ()))
+    return False
 
 
 def _routines(
@@ -57,21 +64,21 @@ def _routines(
 
 def types_in(overload_set: tree.OverloadSet) -> list[c.CType]:
     """The types of its functions. A set with a template that is not yet settled tells deduction nothing."""
-    if overload_set.functions.arguments is None and _has_templates(overload_set.functions):
+    if _has_open_templates(overload_set.functions):
         return []
     return [_type_of(routine, overload_set) for routine in _routines(overload_set, None)[1]]
 
 
 def _type_of(routine: Routine, overload_set: tree.OverloadSet) -> c.FunctionType:
     bodies.result_of(routine, overload_set.scope, overload_set.span)
-    return routine.type
+    return traits.type_of(routine)
 
 
 def chosen(overload_set: tree.OverloadSet, type: c.FunctionType) -> Routine | None:
     """The most specialised of the functions that have that type."""
     resolution, routines = _routines(overload_set, type)
     for routine in routines:
-        if routine.parameters == type.parameters and _type_of(routine, overload_set) == type:
+        if routine.parameters == type.parameters and c.is_same_or_base(type, _type_of(routine, overload_set)):
             resolution.add_routine(
                 routine, [tree.example_of(parameter, overload_set.span) for parameter in type.parameters]
             )
@@ -90,4 +97,4 @@ def _function_name(routine: Routine, scope: Scope, span: Span) -> tree.Expressio
     if routine.receiver:
         unsupported("pointers to members", span, f"to call it, write `{routine.name}(...)`")
     calls.use(routine, scope, span, routine.home.record)
-    return tree.FunctionName(routine.type, span, routine, category=tree.LVALUE)
+    return tree.FunctionName(traits.type_of(routine), span, routine, category=tree.LVALUE)

@@ -154,7 +154,8 @@ class Resolution:
     ) -> None:
         """Take these as candidates. A member that `using` brings from a base counts as the derived one's."""
         naming = None if are_friends else found.record
-        for routine in self.routines(found, arguments, are_friends):
+        # All are read first, as a later declaration of a function may give it default arguments.
+        for routine in list(self.routines(found, arguments, are_friends)):
             self.add_routine(routine, arguments, receiver, naming)
 
     def add_constructors(
@@ -248,7 +249,8 @@ class Resolution:
                 self.unreadable.append(overload)
             return []
         if isinstance(found, SubstitutionFailure):
-            self.reasons.append(f"for the template on line {declaration.values[0].span.line}, {found.reason}")
+            place = "in the library" if home.top.is_library else f"on line {declaration.name.span.line}"
+            self.reasons.append(f"for the template {place}, {found.reason}")
             return []
         return [found]
 
@@ -328,12 +330,9 @@ class Resolution:
         best = self.winners()
         if len(best) <= 1:
             return next(iter(best), None)
-        if settled := self._settle_for_library(best, arguments):
+        if settled := _same_function(best) or self._settle_for_library(best, arguments):
             return settled
-        notes = [
-            f"it could be `{candidate.function or 'the built-in operator'}`"
-            for candidate in best[:MOST_LISTED]
-        ]
+        notes = [f"it could be {_described(candidate.function)}" for candidate in best[:MOST_LISTED]]
         if self.name == CONVERSION:
             ill_formed(f"{_types_of(arguments)} converts in more than one way", self.span, *notes)
         ill_formed(f"the call of `{self.name}` with {_types_of(arguments)} is ambiguous", self.span, *notes)
@@ -381,7 +380,7 @@ class Resolution:
             if only.receiver and not only.ref_qualifier and only.name != CONSTRUCTOR:
                 ill_formed(f"`{only}` is not `const`, so it cannot be called on a `const` object", self.span)
         is_builtin = bool(routines) and all(routine.is_library for routine in routines)
-        reasons = [] if is_builtin else self.reasons  # The lines of our own templates would mean nothing.
+        reasons = dict.fromkeys([] if is_builtin else self.reasons)
         notes = [*(f"there is `{routine}`" for routine in routines), *reasons][:MOST_LISTED]
         ill_formed(f"no form of `{name}` takes {_types_of(arguments)}", self.span, *notes)
 
@@ -402,6 +401,8 @@ def conversion_functions_of(
             lambda template: template.for_conversion(wanted or c.VOID, span),
             0,
         )
+    for overload in resolution.unreadable:
+        raise overload.error
     for routine in routines:
         if routine.returns is None:
             bodies.result_of(routine, scope, span)
@@ -444,6 +445,25 @@ def _hides(near: Routine, far: Routine) -> bool:
         )
         return our == their and c.is_base(c.Structure(far.home.record), c.Structure(near.home.record))
     return far.is_library and not near.is_library and far.arguments is None
+
+
+def _same_function(tied: Sequence[Candidate]) -> Candidate | None:
+    """The definition, if all are one function: a friend of a class, or one of C's in several namespaces."""
+    routines = [candidate.function for candidate in tied if candidate.function]
+    if len(routines) < len(tied) or len({(routine.parameters, routine.patterns) for routine in routines}) > 1:
+        return None
+    if any(routine.has_word("friend") for routine in routines):
+        is_one = len({routine.home.top.path for routine in routines}) == 1
+    else:
+        is_one = all(found.has_c_linkage for routine in routines for found in routine.declarations)
+    defined = [routine for routine in routines if any(found.body for found in routine.declarations)]
+    return tied[routines.index(defined[0])] if is_one and len(defined) == 1 else None
+
+
+def _described(routine: Routine | None) -> str:
+    if not routine:
+        return "the built-in operator"
+    return f"`{routine}`" if routine.is_library else f"`{routine}`, at {routine.span}"
 
 
 def _types_of(arguments: Sequence[Expression]) -> str:

@@ -92,7 +92,7 @@ def _functions_for(
 
 def bind(
     source: Expression, reference: c.ReferenceTo, scope: Scope, allowed: sequences.UserConversions
-) -> Expression:
+) -> tree.AddressOf:
     """The initialiser of a reference: the source's own object or, if that is of another type, a temporary."""
     target = reference.target
     found = conversion(source, reference, scope, allowed) or standard.refuse(source, reference)
@@ -103,11 +103,17 @@ def bind(
     is_bit_field = source.is_object and values.bit_field_of(source)
     if is_bit_field and not takes_rvalues(reference):
         ill_formed(f"a `{reference}` cannot refer to a bit-field", source.span)
-    if is_bit_field or not c.is_same_or_base(target, source.type):
+    is_copied = is_bit_field or (takes_rvalues(reference) and _is_packed_number(source))
+    if is_copied or not c.is_same_or_base(target, source.type):
         source = initialisation.copy_initialise(target, source, scope)
     return tree.AddressOf(
         reference, source.span, values.base_of(values.as_object(source, scope), target, scope)
     )
+
+
+def _is_packed_number(object: Expression) -> bool:
+    """A `const` reference to a packed member binds to a copy, which is aligned."""
+    return isinstance(object, tree.Member) and object.member.is_packed and c.is_scalar(object.type)
 
 
 def extended_by(initialiser: Expression) -> Iterator[tree.Temporary]:

@@ -55,9 +55,9 @@ def _rank(expression: Expression, source: c.CType, target: c.CType) -> Rank | No
         return Rank.CONVERSION if target == c.BOOL else None
     if is_qualification(source, target):
         return Rank.EXACT
-    if (
-        isinstance(expression, tree.String) and target.target == c.CHAR
-    ):  # nvcc lets a string lose its `const`.
+    if c.function_of(source) and c.is_same_or_base(target.target, source.target):
+        return Rank.PROMOTION  # It loses its `noexcept`, which only an exact match beats.
+    if isinstance(expression, tree.String) and target.target == c.CHAR:  # nvcc lets it lose its `const`.
         return Rank.CONVERSION
     is_to_void = c.is_void(target.target) and not c.function_of(source)
     is_wider = is_to_void or c.is_base(target.target, source.target)

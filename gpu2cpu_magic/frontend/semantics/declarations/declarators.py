@@ -103,10 +103,20 @@ def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
         case c_ast.FuncDecl():
             signature = signatures.read_parameters(node, scope)
             returns = type_of(_trailing_type(node) or node.type, signature.scope, auto)
-            return c.FunctionType(
-                signatures.as_result(returns, node.coord), signature.types, signature.is_variadic
-            )
+            returns = signatures.as_result(returns, node.coord)
+            is_noexcept = _is_noexcept(node, signature.scope)
+            return c.FunctionType(returns, signature.types, signature.is_variadic, is_noexcept)
     return tagged_type(node, scope)
+
+
+def _is_noexcept(function: Node, scope: Scope) -> bool:
+    for attribute in function.attributes:
+        if attribute.name == "noexcept":
+            condition = attribute.argument
+            if condition and scope.depends(condition.tokens):
+                unsupported("function types whose `noexcept` must be deduced", condition.coord)
+            return not condition or constants.holds(condition, scope, "the condition of `noexcept`")
+    return False
 
 
 def type_in(tokens: Tokens, scope: Scope, auto: c.CType | None = None) -> c.CType:

@@ -9,10 +9,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ....diagnostics import CompileError, Span
-from ...errors import IllFormed, fail
+from ...errors import IllFormed, fail, unsupported
 from ...syntax.names import LongName
 from ...syntax.nodes import Node
-from ...syntax.outline import Declaration
+from ...syntax.outline import Declaration, Outline
 from ...syntax.parser import parse_head
 from ...syntax.template_heads import parameters_of
 from ...text.tokens import Tokens
@@ -47,6 +47,7 @@ def definition_of(routine: Routine, use: Span) -> Redeclaration:
     if out_of_line:
         return min(out_of_line, key=partial(_generality, routine)) if len(out_of_line) > 1 else out_of_line[0]
     if not bodies:
+        _refuse_if_a_friend(routine, use)
         fail("undeclared", f"`{routine}` is declared, but never defined", use, ELSEWHERE)
     if len(bodies) > 1:
         first, second = sorted(bodies, key=lambda body: body.declaration.position)[:2]
@@ -59,14 +60,23 @@ def definition_of(routine: Routine, use: Span) -> Redeclaration:
     return bodies[0]
 
 
-def _generality(routine: Routine, definition: Redeclaration) -> tuple[int, bool]:
+def _refuse_if_a_friend(routine: Routine, use: Span) -> None:
+    """A friend that a class defines is found only through the arguments of a call."""
+    file = routine.home.top.file
+    for declaration in (found for name in file.all_names() for found in file.declarations(name)):
+        members = Outline(declaration.class_body).by_name.get(routine.name, ())
+        if not routine.home.record and any(member.has_any("friend") for member in members):
+            unsupported("calls of a friend that no argument's class defines", use)
+
+
+def _generality(routine: Routine, definition: Redeclaration) -> tuple[int, bool, bool]:
     """A key that puts an explicit specialisation first, and then the routine's own template."""
     declaration, _, scope = definition
     is_another = False
     if routine.patterns is not None and declaration.templates[-1] and scope.parent:
         template = functions.FunctionTemplate(declaration, routine.name, routine.home, scope.parent)
         is_another = template.patterns != routine.patterns
-    return sum(map(len, declaration.templates)), is_another
+    return sum(map(len, declaration.templates)), [] not in declaration.templates, is_another
 
 
 def _out_of_line(routine: Routine) -> Iterator[Redeclaration]:
@@ -116,7 +126,8 @@ def _may_define(declaration: Declaration, routine: Routine, home: LazyScope) -> 
     owner = head.qualifier.parts[-1].arguments if head.qualifier else None
     types = [*head.parameter_tokens, *(head.arguments or ()), *(owner or ())]
     outer = OutOfLineScope(home.top.at(declaration) if head.qualifier else home.top, home)
-    is_foreign = any(specialisations.names_foreign_class(tokens, [], outer) for tokens in types)
+    header = declaration.templates[-1]
+    is_foreign = any(specialisations.names_foreign_class(tokens, header, outer) for tokens in types)
     return len(head.parameter_tokens) == len(routine.parameters) and not is_foreign
 
 
@@ -212,18 +223,23 @@ def _seen_from(place: Scope, home: LazyScope, names: dict[str, Entity]) -> Scope
     return scope
 
 
+def members_outside(home: LazyScope, name: str) -> Iterator[tuple[Declaration, Scope]]:
+    """The definitions like `const int A<T>::n = 1;` or `struct A::B {};`, each with its scope.
+
+    Each reads as if it stood inside: it has lost its qualifier, and the headers of that.
+    """
+    found = home.top.file.declarations(f"::{name}")
+    for definition in sorted(found, key=lambda definition: sum(map(len, definition.templates))):
+        member, headers = definition.member, list(definition.templates)
+        with suppress(IllFormed):
+            if member and (scope := _inside(LongName(member.owners), headers, definition, home)):
+                first, end = definition.start + member.start, definition.start + member.end
+                tokens = definition.tokens[:first] + definition.tokens[end - 1 :]
+                yield replace(definition, tokens=tokens, templates=headers), scope
+
+
 def defined_outside(home: LazyScope, name: str) -> tuple[Node, Scope] | None:
-    """The most specialised definition like `const int A<T>::n = 1;` or `struct A::B {};`, and its scope."""
-    scopes: dict[Declaration, Scope] = {}
-    for definition in home.top.file.declarations(f"::{name}"):
-        if member := definition.member:
-            with suppress(IllFormed):
-                if scope := _inside(LongName(member.owners), list(definition.templates), definition, home):
-                    scopes[definition] = scope
-    if not scopes:
-        return None
-    best = min(scopes, key=lambda definition: sum(map(len, definition.templates)))
-    assert best.member
-    first, end = best.start + best.member.start, best.start + best.member.end
-    unqualified = replace(best, tokens=best.tokens[:first] + best.tokens[end - 1 :])
-    return parse_head(unqualified, scopes[best])[0], Scope(scopes[best])
+    """The most specialised of those, parsed, and its scope."""
+    for definition, scope in members_outside(home, name):
+        return parse_head(definition, scope)[0], Scope(scope)
+    return None

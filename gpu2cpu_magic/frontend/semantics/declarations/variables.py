@@ -15,7 +15,7 @@ from .. import tree
 from ..checks import nvcc_warnings
 from ..classes import special_members, virtuals
 from ..conversions import initialisation, initialisers, references
-from ..entities import Storage, Variable
+from ..entities import Functions, Storage, Variable
 from ..expressions import constants
 from ..names.scopes import Scope
 from . import bindings, declarators
@@ -101,7 +101,10 @@ def declare_local(node: Node, scope: Scope) -> list[tree.Statement]:
     space = _space_of(node)
     if node.name is None:
         return _declare_only_type(node, scope)
-    if isinstance(node.type, c_ast.FuncDecl) or ("extern" in node.storage and space != "shared"):
+    if isinstance(node.type, c_ast.FuncDecl):
+        scope.names[node.name] = Functions(node.name, (scope.top.at_end(), scope.top.library))
+        return []
+    if "extern" in node.storage and space != "shared":
         scope.declare(node.name, scope.top.at_end().require(node.name, node.coord), node.coord)
         return []
     if isinstance(node.name, BindingNames):

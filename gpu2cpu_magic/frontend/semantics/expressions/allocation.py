@@ -14,7 +14,7 @@ from functools import reduce
 from pycparser import c_ast
 
 from ....diagnostics import Span
-from ...errors import ill_formed
+from ...errors import ill_formed, unsupported
 from ...syntax import nodes
 from .. import c_types as c
 from .. import tree
@@ -29,6 +29,7 @@ from ..tree import Expression
 from . import analyse, built_in, calls
 
 BYTES = c.PointerTo(c.CHAR)
+MALLOC_ALIGNMENT = 16
 
 
 class _Builder:
@@ -94,7 +95,18 @@ class _Builder:
 
 
 def _cookie_bytes(element: c.CType) -> int:
-    return max(c.SIZE.ir.size, element.alignment) if special_members.has_destructor(element) else 0
+    """The length is kept for the destructors, or for an `operator delete[]` that takes the size."""
+    own = lookup.member_of(c.element_of(element), "operator delete[]")
+    declarations = own.homes[0].everywhere(own.name) if isinstance(own, Functions) else []
+    takes_size = bool(declarations) and all(len(found.parameter_tokens) > 1 for found in declarations)
+    is_kept = takes_size or special_members.has_destructor(element)
+    return max(c.SIZE.ir.size, element.alignment) if is_kept else 0
+
+
+def _check_type(type: c.CType, placement: Sequence[Expression], span: Span) -> None:
+    virtuals.check_not_abstract(type, span)
+    if type.alignment > MALLOC_ALIGNMENT and not placement:
+        unsupported(f"`new` expressions for types aligned to more than {MALLOC_ALIGNMENT} bytes", span)
 
 
 def new(node: nodes.New, scope: Scope) -> Expression:
@@ -118,7 +130,7 @@ def new(node: nodes.New, scope: Scope) -> Expression:
     memory = build.call(
         "operator new", type, node.is_global, [build.size(declarators.size_of(type, span)), *placement]
     )
-    virtuals.check_not_abstract(type, span)
+    _check_type(type, placement, span)
     value = given.initialise(type, scope)
 
     def constructed(pointer: Expression) -> Expression:
@@ -150,7 +162,7 @@ def _new_array(
         declarators.size_of(element, span),
         0 if _is_in_place(placement) else _cookie_bytes(element),
     )
-    virtuals.check_not_abstract(element, span)
+    _check_type(element, placement, span)
     listed, filler = _elements(element, length, given, scope)
 
     def filled(first: Expression, count: Expression) -> Expression:
@@ -218,42 +230,47 @@ def delete(node: nodes.Delete, scope: Scope) -> Expression:
         destructor = special_members.destructor_of(type, scope, span)
         if node.is_array:
             return _delete_array(pointer, type, node.is_global, build)
-        if destructor and virtuals.is_virtual(
-            destructor
-        ):  # Only the object's own class knows where it starts.
-            return tree.Call(
-                c.VOID,
-                span,
-                c.record_of(type).scope.special_members.deleter,
-                values.pointee(pointer, span),
-                [],
-                True,
-            )
-        return destroy_and_free(pointer, scope, span, node.is_global)
+        if destructor and virtuals.is_virtual(destructor):  # Only its own class knows where it starts.
+            deleter = c.record_of(type).scope.special_members.deleter
+            is_global = tree.Literal(c.BOOL, span, int(node.is_global))
+            return tree.Call(c.VOID, span, deleter, values.pointee(pointer, span), [is_global], True)
+        return _destroy_and_free(pointer, node.is_global, build)
 
     return build.let("object", value, lambda pointer: build.unless_null(pointer, deleted(pointer)))
 
 
-def destroy_and_free(pointer: Expression, scope: Scope, span: Span, is_global: bool = False) -> Expression:
-    build, object = _Builder(scope, span), values.pointee(pointer, span)
+def deleter_body(this: Variable, is_global: Expression, scope: Scope) -> Expression:
+    """What `delete` does for a class with a virtual destructor, once the object's own class is known."""
+    span = this.span
+    build, pointer = _Builder(scope, span), values.name_of(this, span)
+    plain = _destroy_and_free(pointer, True, build)
+    if not lookup.member_of(values.pointee(pointer, span).type, "operator delete"):
+        return plain
+    own = _destroy_and_free(pointer, False, build)
+    return tree.Conditional(c.VOID, span, values.read(is_global, scope), plain, own)
+
+
+def _destroy_and_free(pointer: Expression, is_global: bool, build: _Builder) -> Expression:
+    span, object = build.span, values.pointee(pointer, build.span)
     free = build.free("operator delete", pointer, build.size(object.type.ir.size), object.type, is_global)
-    destructor = special_members.destructor_of(object.type, scope, span)
+    destructor = special_members.destructor_of(object.type, build.scope, span)
     return build.in_turn([tree.Destroy(c.VOID, span, object, destructor), free]) if destructor else free
 
 
 def _delete_array(first: Expression, element: c.CType, is_global: bool, build: _Builder) -> Expression:
     span, cookie = build.span, _cookie_bytes(element)
     destructor = special_members.destructor_of(element, build.scope, span)
-    if not destructor:
+    if not cookie:
         return build.call("operator delete[]", element, is_global, [values.converted(first, c.ANY_POINTER)])
 
     def destroyed(count: Expression) -> Expression:
         def destroy(index: Expression) -> Expression:
+            assert destructor
             from_end = build.binary("-", build.binary("-", count, index), build.size(1))
             return tree.Destroy(c.VOID, span, build.binary("[]", first, from_end), destructor)
 
         total = build.binary("+", build.binary("*", count, build.size(element.ir.size)), build.size(cookie))
         free = build.free("operator delete[]", build.moved(first, -cookie, BYTES), total, element, is_global)
-        return build.in_turn([build.repeat(count, destroy), free])
+        return build.in_turn([build.repeat(count, destroy), free]) if destructor else free
 
     return build.let("count", values.read(build.length_before(first), build.scope), destroyed)

@@ -13,6 +13,7 @@ from ...syntax import nodes
 from ...syntax.nodes import Node
 from ...syntax.parser import parse_expression
 from ...text import literals
+from ...text.vocabulary import FUNCTION_NAMES
 from .. import c_types as c
 from .. import tree
 from ..classes import lambdas
@@ -24,7 +25,6 @@ from ..templates import packs
 from ..tree import Expression
 from . import allocation, calls, casts, conditional, members, operators, traits
 
-FUNCTION_NAMES = ("__func__", "__FUNCTION__")
 EMPTY_FOLDS = {"&&": 1, "||": 0}
 
 
@@ -142,7 +142,7 @@ def arguments(items: Sequence[Node], scope: Scope) -> list[Expression]:
 
 def _name(name: str, scope: Scope, span: Span) -> Expression:
     if name in FUNCTION_NAMES and scope.frame:
-        return string(scope.frame.routine.name.encode(), span)
+        return string(scope.frame.routine.word.encode(), span)
     return entity(scope.require(name, span), name, scope, span)
 
 
@@ -157,7 +157,7 @@ def entity(found: Entity, name: str, scope: Scope, span: Span) -> Expression:
         case Value(type, number):
             return tree.Literal(type, span, number, found.spelling or name)
         case DataMember():
-            return members.of_this(found, scope, span)
+            return members.of_this(found, name, scope, span)
         case Coordinates(type_name, axes):
             vector = scope.top.library.find(type_name)
             assert isinstance(vector, c.Structure) and vector.record.complete()

@@ -33,6 +33,8 @@ def call(node: Node, scope: Scope) -> Expression:
         return special
     if isinstance(callee, c_ast.StructRef):
         return _call_member(node, scope)
+    if isinstance(callee, c_ast.ID) and parts_of(callee.name)[-1].word == CONVERSION:
+        return _call_own_conversion(callee, scope, span)
     found = _named(callee, scope) if isinstance(callee, c_ast.ID) else None
     if isinstance(found, c.CType):
         return casts.made_from(found, initialisers.written(node.args, scope, span), scope, span)
@@ -42,7 +44,8 @@ def call(node: Node, scope: Scope) -> Expression:
         return intrinsics.call(found.name, node.args.exprs, scope, span)
     arguments, is_qualified = analyse.arguments(node.args.exprs, scope), len(parts_of(callee.name)) > 1
     if found.record:
-        return member_call(found, None, arguments, scope, span, is_virtual=not is_qualified)
+        base = members.this_as_qualified(callee.name, found.record, scope, span)
+        return member_call(found, base, arguments, scope, span, is_virtual=not is_qualified)
     is_bare = type(callee) is c_ast.ID and not is_qualified
     return free_call(found, arguments, scope, span, is_bare, is_qualified, callee.coord)
 
@@ -120,8 +123,8 @@ def _refuse_undeclared(name: str, scope: Scope, span: Span) -> None:
 def _call_member(node: Node, scope: Scope) -> Expression:
     callee, span = node.name, node.coord
     owner, (*qualifier, last) = members.owner_in(callee, scope), parts_of(callee.field.name)
-    if last.word == CONVERSION and last.arguments:
-        return _call_conversion(owner, declarators.type_in(last.arguments[0], scope), scope, span)
+    if last.word == CONVERSION:
+        return _call_conversion(owner, callee.field, scope, span)
     found = members.find(owner.type, callee.field, scope)
     if not isinstance(found, Functions):
         return _call_object(members.select(owner, found, callee, scope), node, scope)
@@ -152,15 +155,25 @@ def member_call(
     return invoke(routine, receiver, arguments, scope, span, naming, is_virtual, whole)
 
 
-def _call_conversion(owner: Expression, type: c.CType, scope: Scope, span: Span) -> Expression:
-    """`a.operator T()`"""
+def _call_own_conversion(name: Node, scope: Scope, span: Span) -> Expression:
+    """`operator T()`, inside a member function."""
+    if not scope.find_in_blocks("this"):
+        ill_formed("a conversion function must be called on an object", span)
+    return _call_conversion(members.this_object(scope, span), name, scope, span)
+
+
+def _call_conversion(object: Expression, name: Node, scope: Scope, span: Span) -> Expression:
+    """`a.operator T()`, or `a.Base::operator T()`."""
+    *qualifier, (_, written) = parts_of(name.name)
+    assert written
+    owner, type = members.as_named(object, name, scope), declarators.type_in(written[0], scope)
     resolution, record = overloads.Resolution(f"operator {type}", scope, span), c.record_of(owner.type)
     for routine in sequences.conversion_functions(owner, type, scope):
         if routine.returns == type:
             resolution.add_routine(routine, [], owner, record)
     best = resolution.best([]) or ill_formed(f"`{owner.type}` has no `operator {type}`", span)
     assert best.function
-    return invoke(best.function, owner, [], scope, span, record)
+    return invoke(best.function, owner, [], scope, span, record, is_virtual=not qualifier)
 
 
 def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:

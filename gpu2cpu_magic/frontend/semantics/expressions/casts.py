@@ -56,6 +56,8 @@ def made_from(type: c.CType, given: initialisers.Initialiser, scope: Scope, span
         and not isinstance(given.arguments[0], tree.BracedList)
     ):
         return in_brackets(type, given.arguments[0], scope, span)
+    if isinstance(type, c.ArrayOf) and given.form == "brackets":
+        ill_formed(f"a `{type}` must be initialised with a list in braces", span)
     if c.is_void(type) and not (given.braces.items if given.braces else given.arguments):
         return values.nothing(span)
     return _as_result(type, given.initialise(type, scope), scope, span)
@@ -128,7 +130,7 @@ def _static(
         is_allowed = (
             is_from_void
             or is_to_void
-            or value.type.target.plain == type.target.plain
+            or c.is_same_or_base(type.target, value.type.target)
             or is_qualification(value.type, type)
         )
     else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....ir.nodes import Number
-from ...errors import ill_formed
+from ...errors import ill_formed, unsupported
 from ...syntax.nodes import Node
 from .. import c_types as c
 from .. import tree
@@ -46,6 +46,8 @@ def number(expression: Expression, scope: Scope, what: str, *advice: str) -> Num
         ill_formed(f"{what} must be a number, not `{value.type}`", value.span)
     found = value.value if isinstance(value, tree.Literal) else scope.compilation.evaluator.scalar(value)
     if isinstance(found, NotConstant):
+        if found.missing_feature:
+            unsupported(found.missing_feature, value.span)
         message = (
             f"this constant expression {found.problem}" if found.problem else f"{what} must be a constant"
         )

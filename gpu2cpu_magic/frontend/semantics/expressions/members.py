@@ -5,7 +5,7 @@ from __future__ import annotations
 from pycparser import c_ast
 
 from ....diagnostics import Span
-from ...errors import ill_formed
+from ...errors import fail, ill_formed
 from ...syntax.names import LongName, parts_of
 from ...syntax.nodes import DestructorCall, Node
 from .. import c_types as c
@@ -54,6 +54,8 @@ def _object_before(symbol: str, owner: Expression, name: str, scope: Scope, span
         if isinstance(owner.type, c.Structure):
             result = operators.overloaded("->", [owner], scope, span)
             owner = result or ill_formed(f"`{owner.type}` is not a pointer", owner.span, f"write `.{name}`")
+    if isinstance(owner.type, c.Structure):
+        fail("limit", f"this `operator->` leads to more than {MOST_ARROWS} others", span)
     return built_in.dereference("->", values.read(owner, scope), span)
 
 
@@ -124,8 +126,20 @@ def this_object(scope: Scope, span: Span) -> Expression:
     return values.pointee(lambdas.use(this, scope, span), span)
 
 
-def of_this(field: DataMember, scope: Scope, span: Span) -> Expression:
+def this_as_qualified(name: str, owner: c.Record, scope: Scope, span: Span) -> Expression | None:
+    """In `B::x`, the `B` in `*this`, where that tells which of several bases of type `owner` is meant."""
+    *qualifier, _ = parts_of(name)
+    this = type_of_this(scope, owner) if qualifier else None
+    if not this or len(c.paths_to_base(this, c.Structure(owner))) < 2:
+        return None
+    named = scope.require(LongName(qualifier), span)
+    return values.base_of(this_object(scope, span), named, scope) if isinstance(named, c.CType) else None
+
+
+def of_this(field: DataMember, name: str, scope: Scope, span: Span) -> Expression:
     """A data member that is named with no object, and so belongs to `*this`."""
+    if base := this_as_qualified(name, field.record, scope, span):
+        return _of_object(base, field, scope, span)
     if type := type_of_this(scope, field.record):
         if type.plain != c.Structure(field.record):
             access_control.check_name(scope, c.record_of(type), field.name, span, c.record_of(type))
@@ -141,6 +155,8 @@ def call_destructor(node: DestructorCall, scope: Scope) -> Expression:
     object = values.as_object(
         _object_before(node.symbol, analyse.typed(node.owner, scope), name, scope, span), scope
     )
+    if node.is_qualified and c.is_scalar(object.type):
+        return tree.Convert(c.VOID, span, object)
     named = scope.find(name, span=span)
     if not isinstance(named, c.CType):
         named = lookup.member_of(object.type, name) or scope.refuse(name, node.name.coord)

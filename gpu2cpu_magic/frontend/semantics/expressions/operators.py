@@ -147,7 +147,9 @@ def _built_in_parameters(
     if symbol in LOGICAL:
         yield (c.BOOL,) * len(operands)
     elif symbol not in (",", "->", "()", "=") and (symbol, len(operands)) != ("&", 1):
-        for results in product(*(_results_of(operand, scope) for operand in operands)):
+        choices = [_results_of(operand, scope) for operand in operands]
+        # A template of a conversion function may give whatever the other operand is.
+        for results in product(*(own or other for own, other in zip(choices, choices[::-1], strict=True))):
             yield from _parameters_for(symbol, results)
 
 

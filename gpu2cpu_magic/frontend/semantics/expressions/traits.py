@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from ....diagnostics import Span
 from ...errors import fail
@@ -130,6 +131,8 @@ def _is_standard_layout(type: c.CType) -> bool:
 
 
 def _has_trivial_destructor(type: c.CType) -> bool:
+    if c.is_void(type) or isinstance(type, c.FunctionType):
+        return False
     record = _record(c.element_of(type))
     destructor = record and record.scope.special_members.destructor
     return not destructor or _is_really_trivial(destructor) or destructor.has_suffix("delete")
@@ -163,13 +166,16 @@ OF_ONE_TYPE: dict[str, Callable[[c.CType], bool]] = {
 
 
 def _called_in(node: tree.Node) -> list[Routine | None]:
-    """The functions that it calls, with None for a call through a pointer."""
+    """The functions that it calls, with None for a call through a pointer that may throw."""
     found: list[Routine | None] = []
     for part in tree.walk(node):
         if isinstance(part, tree.Call | tree.Construct | tree.Destroy):
             found.append(part.routine)
-        elif isinstance(part, tree.CallThrough) or (isinstance(part, tree.Temporary) and part.destructor):
-            found.append(getattr(part, "destructor", None))
+        elif isinstance(part, tree.Temporary) and part.destructor:
+            found.append(part.destructor)
+        elif isinstance(part, tree.CallThrough):
+            function = c.function_of(part.pointer.type)
+            found += [] if function and function.is_noexcept else [None]
     return found
 
 
@@ -177,6 +183,11 @@ def is_noexcept(expression: Expression, scope: Scope) -> int:
     return int(
         all(routine and _never_throws(routine) for routine in _called_in(values.discarded(expression, scope)))
     )
+
+
+def type_of(routine: Routine) -> c.FunctionType:
+    """The function's whole type, of which its `noexcept` is a part."""
+    return replace(routine.type, is_noexcept=_never_throws(routine))
 
 
 def _never_throws(routine: Routine) -> bool:

@@ -10,7 +10,7 @@ from ...errors import fail, ill_formed, unsupported
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, is_name, split_at_commas
 from ...syntax.nodes import ClassBody
 from ...syntax.outline import Declaration, Outline
-from ...text.tokens import Token, Tokens, after, find_token, outside_brackets, value_at
+from ...text.tokens import Token, Tokens, after, find_token
 from ...text.vocabulary import ACCESS_WORDS
 from .. import c_types as c
 from ..classes import special_members
@@ -44,6 +44,7 @@ class ClassScope(LazyScope):
         self.outline = Outline(body.tokens, word)
         self.fields = list(filter(self.is_field, self.outline.declarations))
         self._field_words = {word for field in self.fields for word in _names_in(field)}
+        self._field_names = {token.value for field in self.fields for token in field.variables}
 
     def is_field(self, declaration: Declaration) -> bool:
         """Whether it declares data members that are not static."""
@@ -67,15 +68,8 @@ class ClassScope(LazyScope):
     @cached_property
     def access(self) -> dict[Declaration, str]:
         """Whether each declaration is `public`, `protected` or `private`."""
-        starts = {member.tokens[0]: member for member in self.outline.declarations if member.tokens}
-        found, word = {}, "private" if self.body.is_private else "public"
-        tokens = self.body.tokens
-        for at in outside_brackets(tokens):
-            if tokens[at].value in ACCESS_WORDS and value_at(tokens, at + 1) == ":":
-                word = tokens[at].value
-            elif tokens[at] in starts:
-                found[starts[tokens[at]]] = word
-        return found
+        default = "private" if self.body.is_private else "public"
+        return {member: member.access or default for member in self.outline.declarations}
 
     @cached_property
     def is_all_public(self) -> bool:
@@ -120,6 +114,8 @@ class ClassScope(LazyScope):
 
         A base that depends on a template's parameters hides no name from outside the class.
         """
+        if self.record.closure:  # In a lambda, `operator()` is still that of the class around it.
+            return None
         if not (self.record.template and self.body.bases and self.parent):
             return self.own(name, kind_only)
         if found := self._own(name, kind_only, lambda base: not base.is_dependent):
@@ -128,20 +124,19 @@ class ClassScope(LazyScope):
 
     def _own(self, name: str, kind_only: bool, counts: Callable[[Base], bool]) -> Entity | None:
         """Look in the class itself, and then in the bases that count."""
+        if name in self._field_names and (kind_only or self._is_field(name)):  # It hides a class of its name.
+            return SOME_VALUE if kind_only else DataMember(self.record, name)
         if name == self.word:
             return c.Structure(self.record)
         if name in (CONSTRUCTOR, ASSIGNMENT):  # C++ writes these if the class does not.
             return merged([Functions(name, (self,)), *self._brought(name)])
         if found := self.declared_here(name, kind_only):
             return found
-        if name in self._field_words:
-            if kind_only and any(field.declares_value(name) for field in self.fields):
-                return SOME_VALUE
-            if not kind_only and self._is_field(name):
-                return DataMember(self.record, name)
+        if not kind_only and self._is_field(name):
+            return DataMember(self.record, name)
         inherited = (base.type.record.scope.own(name, kind_only) for base in self.bases if counts(base))
         meanings = [*filter(None, inherited)]
-        if not kind_only and any(other != meanings[0] for other in meanings):
+        if not kind_only and len({_template_or_itself(meaning, name) for meaning in meanings}) > 1:
             ill_formed(f"several bases of `{self.record.name}` have a `{name}`", None)
         return meanings[0] if meanings else None
 
@@ -163,6 +158,12 @@ class ClassScope(LazyScope):
 
     def own_tag(self, name: str) -> c.CType | None:
         return c.Structure(self.record) if name == self.word else self.tag_here(name)
+
+
+def _template_or_itself(meaning: Entity, name: str) -> Entity:
+    """The names of the bases `B<int>` and `B<float>` both stand for the template ([temp.local])."""
+    template = meaning.record.template if isinstance(meaning, c.Structure) else None
+    return template if template and template.name == name else meaning
 
 
 def _names_in(field: Declaration) -> list[str]:
@@ -188,6 +189,6 @@ def _outside_enums(tokens: Tokens) -> Iterator[Token]:
 def _defines_within(field: Declaration, name: str) -> bool:
     """Whether the name is that of the struct, the enum or an enumerator that the field's type defines."""
     if field.declares_type(name):
-        return field.defines_tag
+        return field.defines_tag or not field.values
     values = [token.value for token in field.tokens]
     return "enum" in field.words and "}" in values and name in values[: values.index("}")]

@@ -127,8 +127,13 @@ class FileScope(LazyScope):
         return found or (None if self.is_library else self.library.own_tag(name))
 
     def member(self, name: str, kind_only: bool = False, seen: tuple[Path, ...] = ()) -> Entity | None:
-        """Look up `path::name`. The library's names count as the outermost namespace's."""
-        return self._among(name, kind_only, self._used(), seen)
+        """Look up `path::name`. The library's names count as the outermost namespace's.
+
+        The namespaces that it uses count only if it has no such name itself ([namespace.qual]).
+        """
+        used = self._used()
+        is_own = bool(used) and self.declared_here(name, kind_only) is not None
+        return self._among(name, kind_only, [] if is_own else used, seen)
 
     def _among(
         self, name: str, kind_only: bool, used: Sequence[FileScope], seen: tuple[Path, ...] = ()
@@ -153,6 +158,9 @@ class FileScope(LazyScope):
         if name == CUDA_STD[0] and not result:
             return Namespace(self.inside(CUDA_STD[:1]))
         return merged([result, self.library.member(name, kind_only)])
+
+    def uses_std(self) -> bool:
+        return any(used.path == STD for namespace in self._enclosing() for used in namespace._used())
 
     def _used(self) -> list[FileScope]:
         """The namespaces that this one's `using namespace` directives name."""
@@ -201,7 +209,9 @@ class FileScope(LazyScope):
         """The missing feature that the name depends on, if any."""
         if declarations := self.visible(name):
             return next((declaration.obstacle for declaration in declarations if declaration.obstacle), "")
-        return "" if is_declared or self.library.find(name) else missing_feature(_without_arguments(name))
+        if is_declared or self.library.find(name):
+            return ""
+        return missing_feature(_without_arguments(name).removeprefix("::"))
 
     def explain_absence(self, name: str, span: Span, nearby: Iterable[str]) -> NoReturn:
         """Fail with the likeliest reason why a name was not found. `nearby` are the local names."""

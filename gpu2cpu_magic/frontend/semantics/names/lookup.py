@@ -11,11 +11,22 @@ from ...errors import ill_formed
 from ...syntax.names import LongName, Part
 from ...text.vocabulary import TYPEOF_WORDS
 from .. import c_types as c
+from ..conversions import overload_sets
 from ..declarations import declarators
-from ..entities import SOME_TYPE, SOME_VALUE, Entity, Functions, Namespace, Template
+from ..entities import (
+    SOME_TYPE,
+    SOME_VALUE,
+    DataMember,
+    Entity,
+    Functions,
+    Namespace,
+    Template,
+    Value,
+    Variable,
+)
 from ..templates import instantiation
 from ..templates.patterns import NON_DEDUCED, Dependent, Placeholder
-from ..tree import Expression
+from ..tree import Expression, OverloadSet
 from . import access
 from .scopes import Scope
 
@@ -41,8 +52,12 @@ def find_qualified(scope: Scope, name: LongName, kind_only: bool, span: Span | N
                 else declarators.type_of_operand(part.word, part.arguments[0], scope)
             )
             continue
+        elif not part.word:
+            found = Namespace(scope.top.inside(()))
         else:
-            found = scope.find(part.word, part_kind_only) if part.word else Namespace(scope.top.inside(()))
+            found = scope.find(part.word, part_kind_only)
+            if len(name.parts) > 1 and isinstance(found, Variable | Functions | DataMember | Value):
+                found = scope.find_tag(part.word) or scope.top.find(part.word)  # Only those can have members.
         if found and part.arguments is not None:
             found = with_arguments(found, part, scope, part_kind_only, span)
     return found
@@ -80,7 +95,7 @@ def associated_homes(name: str, arguments: Sequence[Expression], scope: Scope) -
     """The functions beside the arguments' classes and enums, and those that the classes define as friends."""
     classes: dict[LazyScope, None] = {}
     places: list[Scope] = []
-    for type in (type for argument in arguments for type in _associated_types(argument.type)):
+    for type in _associated_types(arguments):
         if enumeration := c.enumeration_of(type):
             places.append(enumeration.home)
         places += [
@@ -105,16 +120,22 @@ def _befriends(home: LazyScope, name: str) -> bool:
     return any(friend.declares_value(name) for friend in access.friends_of(home.record))
 
 
-def _associated_types(type: c.CType) -> Iterator[c.CType]:
-    """What it is or points to, and the arguments of that if it is an instance of a template."""
-    while isinstance(type, c.PointerTo | c.ReferenceTo | c.ArrayOf):
-        type = type.element if isinstance(type, c.ArrayOf) else type.target
-    inner: Sequence[object] = ()
-    if isinstance(type, c.FunctionType):
-        inner = (type.returns, *type.parameters)
-    elif c.is_class_or_enum(type):
-        yield type
-        inner = type.record.arguments if isinstance(type, c.Structure) else ()
-    for part in inner:
-        if isinstance(part, c.CType):
-            yield from _associated_types(part)
+def _associated_types(arguments: Sequence[Expression]) -> Iterator[c.CType]:
+    """The classes and enums that the arguments are or point to, and those in their template arguments."""
+    pending: list[object] = [argument.type for argument in arguments]
+    for argument in arguments:
+        pending += overload_sets.types_in(argument) if isinstance(argument, OverloadSet) else ()
+    seen = set()
+    for type in pending:
+        if not isinstance(type, c.CType) or type in seen:
+            continue
+        seen.add(type)
+        match type:
+            case c.PointerTo(inner) | c.ReferenceTo(inner) | c.ArrayOf(inner):
+                pending.append(inner)
+            case c.FunctionType(returns, parameters):
+                pending += (returns, *parameters)
+            case c.Structure(record):
+                pending += record.arguments
+        if c.is_class_or_enum(type):
+            yield type

@@ -18,7 +18,8 @@ from ...errors import fail, ill_formed, unsupported
 from ...syntax.names import LongName, parts_of
 from ...syntax.nodes import Node, Using
 from ...syntax.template_heads import names_in
-from ...text.tokens import Tokens
+from ...text.tokens import Tokens, find_token
+from ...text.vocabulary import MISSING_FROM_STD, STD
 from .. import c_types as c
 from ..compilation import Compilation
 from ..entities import Entity, Functions, Namespace, Pack, Template, Variable, merged
@@ -60,9 +61,7 @@ class Scope:
         # Types that are worked out only once: in `struct { ... } a, b`, both have the same one.
         self.types: dict[Node, c.CType] = {}
         self.used: list[FileScope] = []  # After `using namespace`.
-        self.cleanups: list[
-            Expression
-        ] = []  # What destroys its variables, in the order of their declarations.
+        self.cleanups: list[Expression] = []  # What destroys its variables, in order of declaration.
 
     def unevaluated(self) -> Scope:
         """A scope inside this one, for an operand that is never run."""
@@ -187,15 +186,24 @@ class Scope:
         """The missing feature that the name depends on, if any."""
         return self.top.obstacle_of(name, self.is_declared(name))
 
+    def _uses_std(self) -> bool:
+        return self.top.uses_std() or any(used.path == STD for scope in self.outward() for used in scope.used)
+
     def refuse(self, name: str, span: Span) -> NoReturn:
         """Fail with the reason why the name was not found."""
         parts = parts_of(name)
         for length in reversed(range(1, len(parts))):
-            if isinstance(owner := self.find(LongName(parts[:length]), span=span), c.CType):
-                word = parts[length].word
+            owner, word = self.find(LongName(parts[:length]), span=span), parts[length].word
+            if isinstance(owner, Namespace) and owner.scope.path == STD:  # It may go by another name.
+                self.top.explain_absence(f"std::{word}", span, ())
+            if isinstance(owner, c.CType):
+                if _is_enumerator_outside(word, self.top):
+                    unsupported("enumerators that are defined outside their class", span)
                 if _has_all_its_members(owner):
                     ill_formed(f"`{owner}` has no member `{word}`", span, kind="undeclared")
                 unsupported(f"some members of `{owner}`", span, f"`{word}` is one of them")
+        if parts[0].word in MISSING_FROM_STD and self._uses_std():
+            self.top.explain_absence(f"std::{parts[0].word}", span, ())
         self.top.explain_absence(name, span, [local for scope in self.outward() for local in scope.names])
 
 
@@ -219,6 +227,13 @@ class OutOfLineScope(Scope):
 
     def own(self, name: str, kind_only: bool = False) -> Entity | None:
         return next(filter(None, (lender.unqualified(name, kind_only) for lender in self._lenders)), None)
+
+
+def _is_enumerator_outside(word: str, top: FileScope) -> bool:
+    """Whether it is the `a` of `enum S::E : int { a };`."""
+    qualified = (name for name in top.file.all_names() if name.startswith("::"))
+    outside = (declaration for name in qualified for declaration in top.file.declarations(name))
+    return any(found.has_any("enum") and find_token(found.tokens, word) for found in outside)
 
 
 def _has_all_its_members(owner: c.CType) -> bool:

@@ -146,6 +146,9 @@ class Deducer:
                 self.from_type(_bound_of(pattern), _bound_of(actual))
                 self.from_type(pattern.element, actual.element, may_add_qualifiers)
             case c.FunctionType(), c.FunctionType() if pattern.is_variadic == actual.is_variadic:
+                may_lose_noexcept = may_add_qualifiers and actual.is_noexcept
+                if pattern.is_noexcept != actual.is_noexcept and not may_lose_noexcept:
+                    self._mismatch(actual)
                 self.from_type(pattern.returns, actual.returns)
                 self.from_list(pattern.parameters, actual.parameters)
             case DependentInstance(), c.Structure(record) if record.template:

@@ -6,20 +6,21 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ....diagnostics import Span
+from ....diagnostics import CompileError, Span
 from ...errors import ill_formed
 from ...syntax.outline import Declaration
 from ...syntax.parser import parse_head
 from ...syntax.template_heads import parameters_of
 from .. import c_types as c
 from .. import tree
+from ..conversions import sequences, standard
 from ..declarations import signatures
 from ..entities import TemplateArgument
 from ..names.scopes import Scope
 from ..routines import Redeclaration, Routine
 from ..substitution import SubstitutionFailure, attempt, outside_immediate_context
 from . import deduction, instantiation
-from .patterns import NON_DEDUCED, Expansion
+from .patterns import NON_DEDUCED, Expansion, is_dependent
 
 if TYPE_CHECKING:
     from ..names.lazy_scope import LazyScope
@@ -64,7 +65,19 @@ class FunctionTemplate:
                 ill_formed("there are too few arguments", span)
             deducer.from_call(self.patterns, arguments)
 
-        return self._instance(written, deduce, span)
+        try:
+            return self._instance(written, deduce, span)
+        except CompileError:
+            # C++ would not have substituted at all if a plain parameter does not suit.
+            failure = attempt(self.outer.compilation, lambda: self._check_plain_parameters(arguments))
+            if not failure:
+                raise
+            return failure
+
+    def _check_plain_parameters(self, arguments: Sequence[tree.Expression]) -> None:
+        for pattern, argument in zip(self.patterns, arguments, strict=False):
+            if not is_dependent(pattern) and not sequences.conversion(argument, pattern, self.outer):
+                standard.refuse(argument, pattern)
 
     @property
     def _is_only_declaration(self) -> bool:
@@ -78,9 +91,8 @@ class FunctionTemplate:
 
         def deduce(deducer: deduction.Deducer) -> None:
             if type:
-                deducer.from_type(
-                    c.FunctionType(self.returns, self.patterns, self.signature.is_variadic), type
-                )
+                pattern = c.FunctionType(self.returns, self.patterns, self.signature.is_variadic)
+                deducer.from_type(pattern, type.without_noexcept)
 
         return self._instance(written, deduce, span)
 

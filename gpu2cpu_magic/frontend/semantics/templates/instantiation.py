@@ -11,10 +11,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 
+from pycparser import c_ast
+
 from ....diagnostics import CompileError, Span
 from ....ir.arithmetic import fit
 from ....wording import counted
-from ...errors import DEEPEST_INSTANCE, MOST_INSTANCES, fail, ill_formed, unsupported, with_note
+from ...errors import DEEPEST_INSTANCE, LONGEST_PACK, MOST_INSTANCES, fail, ill_formed, unsupported, with_note
 from ...syntax.names import any_name, read_name
 from ...syntax.outline import Declaration
 from ...syntax.parser import parse_expression, parse_head, parse_type
@@ -34,6 +36,7 @@ from . import deduction, packs, specialisations
 from .patterns import NON_DEDUCED, Dependent, DependentInstance, Expansion, Placeholder, is_dependent
 
 MOST_NOTES = 4
+ENDLESS = "does the template have a specialisation or an `if constexpr` that ends its recursion?"
 
 
 # ---- Arguments
@@ -45,7 +48,10 @@ def arguments_from(
     """What the tokens between `<` and `>` stand for. In a pattern, `parameters` tells types from values."""
     found: list[TemplateArgument] = []
     for tokens in items:
-        takes_value = bool(parameters) and bool(parameters[min(len(found), len(parameters) - 1)].type)
+        type = parameters[min(len(found), len(parameters) - 1)].type if parameters else None
+        if type and type[-1].value == "&":
+            unsupported("references as a template's parameters", tokens[0].span)
+        takes_value = bool(type)
         if not is_expansion(tokens):
             found.append(_argument_from(tokens, scope, takes_value))
         elif tokens[0].value == "__integer_pack":
@@ -66,8 +72,8 @@ def _integer_pack(tokens: Tokens, scope: Scope) -> list[TemplateArgument]:
     if scope.depends(tokens):
         return [Expansion(NON_DEDUCED)]
     count = constants.integer(parse_expression(tokens, scope), scope, "the length of a sequence")
-    if count > MOST_INSTANCES:
-        fail("limit", f"a sequence may have at most {MOST_INSTANCES:,} numbers", tokens[0].span)
+    if count > LONGEST_PACK:
+        fail("limit", f"a sequence may have at most {LONGEST_PACK:,} numbers", tokens[0].span)
     return [Value(c.SIZE, number) for number in range(count)]
 
 
@@ -82,7 +88,8 @@ def _argument_from(tokens: Tokens, scope: Scope, takes_value: bool) -> TemplateA
         named = scope.find(name, kind_only=True) if end == len(tokens) else None
         if isinstance(named, Template) and named.is_type:
             return named
-    if node := parse_type(tokens, scope):
+    node = parse_type(tokens, scope)
+    if node and not (takes_value and isinstance(node.type, c_ast.FuncDecl)):  # `T()` is then a value.
         type = declarators.type_of(node, scope)
         return replace(type, asked_alignment=0) if type.asked_alignment else type
     if scope.depends(tokens):
@@ -142,9 +149,11 @@ def bind(
     scope.is_in_template = True
     scope.is_pattern = outer.is_pattern or any(map(is_dependent, flattened(given.values())))
     for position, parameter in enumerate(parameters):
-        argument = given.get(position)
+        argument = given.get(position) or _type_of_a_value(parameter, parameters, given)
         if parameter.is_pack:
             items = argument.items if isinstance(argument, Pack) else ()
+            if len(items) > LONGEST_PACK:
+                fail("limit", f"a pack may have at most {LONGEST_PACK:,} elements", span, ENDLESS)
             argument = Pack(
                 tuple(_suited(item, parameter, scope, span) for item in items), not parameter.type
             )
@@ -156,6 +165,27 @@ def bind(
         scope.names[parameter.name] = argument
         arguments.append(argument)
     return scope, tuple(arguments)
+
+
+def _type_of_a_value(
+    parameter: TemplateParameter, parameters: Sequence[TemplateParameter], given: deduction.Given
+) -> c.CType | None:
+    """In `template <class T, T n>`, T can be deduced from n."""
+    for position, other in enumerate(parameters if not parameter.default else ()):
+        value = given.get(position)
+        if isinstance(value, Value) and [token.value for token in other.type or ()] == [parameter.name]:
+            return value.type
+    return None
+
+
+def _takes_as_many(template: Template, parameter: TemplateParameter) -> bool:
+    """Whether the template can take the arguments that this parameter would give it ([temp.arg.template])."""
+    wanted, own = parameters_of(parameter.inner), primary_of(template)[1]
+    if any(bool(first.type) != bool(second.type) for first, second in zip(wanted, own, strict=False)):
+        return False
+    if any(part.is_pack for part in (*wanted, *own)):
+        return True
+    return sum(not part.default for part in own) <= len(wanted) <= len(own)
 
 
 def _suited(
@@ -174,6 +204,8 @@ def _suited(
         ill_formed(
             f"the template's `{parameter.name}` must be {kind}, not `{spelled_argument(argument)}`", span
         )
+    if isinstance(argument, Template) and not _takes_as_many(argument, parameter):
+        ill_formed(f"`{argument.name}` has other parameters than the template's `{parameter.name}`", span)
     if not (isinstance(argument, Value) and parameter.type) or scope.depends(parameter.type):
         return argument
     type, place = declarators.type_in(parameter.type, scope, argument.type), parameter.type[0].span
@@ -184,7 +216,7 @@ def _suited(
     if isinstance(type, c.PointerTo | c.NullPointer):
         if argument.overloads:
             return _value_of(initialisation.copy_initialise(type.plain, argument.overloads, scope), scope)
-        pointer = tree.Literal(argument.type, place, argument.number)
+        pointer = tree.Example(argument.type, place)
         return replace(argument, type=initialisation.copy_initialise(type.plain, pointer, scope).type)
     number = argument.number
     if not c.is_integer(type) or not c.is_integer(argument.type) or fit(type.number, number) != number:
@@ -198,11 +230,10 @@ def _suited(
 def count_instance(compilation: Compilation, depth: int, name: str, span: Span | None) -> None:
     """Count one more instance, and fail if there are too many, or they are nested too deeply."""
     compilation.instances += 1
-    note = "does the template have a specialisation or an `if constexpr` that ends its recursion?"
     if depth > DEEPEST_INSTANCE:
-        fail("limit", f"templates are nested more than {DEEPEST_INSTANCE} deep at `{name}`", span, note)
+        fail("limit", f"templates are nested more than {DEEPEST_INSTANCE} deep at `{name}`", span, ENDLESS)
     if compilation.instances > MOST_INSTANCES:
-        fail("limit", f"there are more than {MOST_INSTANCES:,} instances of templates", span, note)
+        fail("limit", f"there are more than {MOST_INSTANCES:,} instances of templates", span, ENDLESS)
 
 
 def note_instance(error: CompileError, name: str, span: Span | None) -> CompileError:

@@ -20,6 +20,7 @@ from ...syntax.template_heads import TemplateParameter, parameters_of
 from ...text.tokens import Tokens, find_token, value_at
 from ...text.vocabulary import UNSUPPORTED_KEYWORDS
 from .. import c_types as c
+from ..declarations import definitions
 from ..entities import Namespace, Template, TemplateArgument, spelled
 from ..names.scopes import OutOfLineScope, Scope
 from ..substitution import SubstitutionFailure, attempt, outside_immediate_context
@@ -116,7 +117,7 @@ def choose(
         fail(
             "undeclared", f"`{template.name}` has specialisations, but no template that they belong to", span
         )
-    primary = max(primaries, key=lambda definition: definition.declaration.defines_tag)
+    primary = max(primaries, key=lambda definition: definition.declaration.has_any("{", "="))
     given = instantiation.by_position(primary.parameters, arguments, span)
     return primary, instantiation.bind(primary.parameters, given, primary.outer, span)[0]
 
@@ -137,6 +138,7 @@ def _declarations_of(template: Template) -> Iterator[tuple[Declaration, Scope]]:
     for declaration in home.everywhere(name):
         if declaration.templates:
             yield declaration, home.at(declaration)
+    yield from (found for found in definitions.members_outside(home, name) if found[0].templates)
     user = home.top.user
     if home.top.is_library and home.top.path:
         for path in (home.top.path, ("cuda", *home.top.path)):
