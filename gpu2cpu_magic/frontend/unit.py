@@ -136,9 +136,9 @@ class Unit:
                 variables |= dict.fromkeys(names)
         self.template_names = list(filter(self._is_template, self._kernels))
         defined = filter(self._has_plain_definition, self._kernels)
-        self.kernel_names = [
-            name + parameters for name in defined for parameters in self.overloads(name) or [""]
-        ]
+        self.kernel_names: list[str] = []
+        for name in defined:
+            self.kernel_names += [name + parameters for parameters in self.overloads(name) or [""]]
         self.variable_names = list(variables)
         self.managed_names = list(filter(outline.is_managed, variables))
         self.has_main = _has_main(outline)
@@ -256,9 +256,8 @@ class Unit:
         """The kernels of this name that are no templates: those with bodies, if any has one."""
         word, plain = name.word, [kernel for kernel in self._declarations(name) if not kernel.templates]
         found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
-        return [routine for routine in found if any(found.body for found in routine.declarations)] or list(
-            found
-        )
+        defined = [routine for routine in found if any(written.body for written in routine.declarations)]
+        return defined or list(found)
 
     def _instances(self, whole: KernelName) -> list[Routine]:
         """The instance of each kernel template that accepts the arguments in `reduce<float, 256>`."""
@@ -286,9 +285,8 @@ class Unit:
         tokens = without_blanks(tokenise(source_of(f"<{text}>", text)))
         name, end = read_name(tokens, 0, any_name, any_name)
         if end < len(tokens):
-            fail(
-                "syntax", "expected a name, with any template arguments between `<` and `>`", tokens[end].span
-            )
+            message = "expected a name, with any template arguments between `<` and `>`"
+            fail("syntax", message, tokens[end].span)
         return name
 
     @cached_property

@@ -77,10 +77,8 @@ def _program_for(
     """The program of `long extent(parameters) { return size; }`, which takes the first `count` parameters."""
     span, scope = size.coord, signature.scope
     routine = Routine("extent", c.LONG, signature.types[:count], owner.home, span)
-    result = tree.Jump(
-        span, "return", initialisation.copy_initialise(c.LONG, analyse.typed(size, scope), scope)
-    )
-    function, callees = unit.lower_tree(
-        tree.Function(routine, span, None, signature.variables[:count], tree.Block(span, [result]), span)
-    )
+    as_long = initialisation.copy_initialise(c.LONG, analyse.typed(size, scope), scope)
+    body = tree.Block(span, [tree.Jump(span, "return", as_long)])
+    definition = tree.Function(routine, span, None, signature.variables[:count], body, span)
+    function, callees = unit.lower_tree(definition)
     return Program(function, unit.reached_from(callees))

@@ -56,11 +56,9 @@ class SequentialC(Dialect):
         return varying_arrays.declare(variable, node, scope)
 
     def varying_size(self, type: c.CType, scope: Scope, span: Span) -> Expression | None:
-        return (
-            varying_arrays.size_of(type, scope, span)
-            if isinstance(type, varying_arrays.VaryingArray)
-            else None
-        )
+        if isinstance(type, varying_arrays.VaryingArray):
+            return varying_arrays.size_of(type, scope, span)
+        return None
 
     def step(self, pointer: Expression, index: Expression, scope: Scope) -> tuple[Expression, Expression]:
         return varying_arrays.step(pointer, index, scope)
@@ -81,9 +79,8 @@ class SequentialC(Dialect):
             return intrinsics.call("printf", nodes[1:], scope, span)
         if not isinstance(found, Functions) or not (name in OF_INTEGERS or library.find(f"{name}f")):
             return None
-        return calls.free_call(
-            found, [_widened(name, given, scope) for given in analyse.arguments(nodes, scope)], scope, span
-        )
+        widened = [_widened(name, given, scope) for given in analyse.arguments(nodes, scope)]
+        return calls.free_call(found, widened, scope, span)
 
 
 def _widened(name: str, argument: Expression, scope: Scope) -> Expression:
@@ -103,9 +100,8 @@ def _memory(name: str, arguments: list[Expression], scope: Scope, span: Span) ->
         return tree.Intrinsic(c.VOID, span, "free", None, [pointer])
     size, *factors = (initialisation.copy_initialise(c.SIZE, argument, scope) for argument in arguments)
     if name == "calloc":
-        return tree.Intrinsic(
-            c.ANY_POINTER, span, "allocate", "zeroed", [built_in.binary("*", size, factors[0], scope, span)]
-        )
+        total = built_in.binary("*", size, factors[0], scope, span)
+        return tree.Intrinsic(c.ANY_POINTER, span, "allocate", "zeroed", [total])
     return tree.Intrinsic(c.ANY_POINTER, span, "allocate", None, [size])
 
 

@@ -41,9 +41,8 @@ def array_type(element: c.CType, bound: Node, scope: Scope) -> VaryingArray | No
     length = bound and values.read(analyse.typed(bound, scope), scope)
     if length and not c.is_integer(length.type):
         fail("type", f"the size of an array must be an integer, not `{length.type}`", bound.coord)
-    if not isinstance(element, VaryingArray) and (
-        not length or constants.try_number(length, scope) is not None
-    ):
+    has_fixed_elements = not isinstance(element, VaryingArray)
+    if has_fixed_elements and (not length or constants.try_number(length, scope) is not None):
         return None
     return VaryingArray(element, 0, length and built_in.promoted(length)).of(_flat(element, bound))
 
@@ -54,9 +53,8 @@ def _flat(type: c.CType, bound: Node) -> c.CType:
         return type
     if not type.count:
         fail("type", "only the first size of an array may be left out", bound.coord)
-    return VaryingArray(type.element, 0, tree.Literal(c.INT, bound.coord, type.count)).of(
-        _flat(type.element, bound)
-    )
+    count = tree.Literal(c.INT, bound.coord, type.count)
+    return VaryingArray(type.element, 0, count).of(_flat(type.element, bound))
 
 
 def _lengths(type: c.CType) -> Iterator[Expression]:
@@ -85,9 +83,8 @@ def step(pointer: Expression, index: Expression, scope: Scope) -> tuple[Expressi
         and isinstance(row, tree.Subscript)
         and isinstance(row.type, VaryingArray)
     ):
-        return values.converted(row.pointer, pointer.type), built_in.binary(
-            "+", row.index, index, scope, index.span
-        )
+        start = values.converted(row.pointer, pointer.type)
+        return start, built_in.binary("+", row.index, index, scope, index.span)
     return pointer, index
 
 
@@ -105,17 +102,15 @@ def declare(variable: Variable, node: Node, scope: Scope) -> list[tree.Statement
             return type
         length, statement = variables.hidden(f"{variable.name}_length", type.length.type, type.length, scope)
         statements.append(statement)
-        return replace(
-            type, length=values.read(values.name_of(length, length.span), scope), element=fixed(type.element)
-        )
+        saved = values.read(values.name_of(length, length.span), scope)
+        return replace(type, length=saved, element=fixed(type.element))
 
     type = variable.type = fixed(variable.type)
     if isinstance(type, VaryingArray):
         if node.init:
             fail("type", "an array of varying length cannot have an initialiser", node.init.coord)
-        memory = tree.Intrinsic(
-            c.ANY_POINTER, node.coord, "allocate", "scoped", [size_of(type, scope, node.coord)]
-        )
+        size = size_of(type, scope, node.coord)
+        memory = tree.Intrinsic(c.ANY_POINTER, node.coord, "allocate", "scoped", [size])
         variable.type = c.ReferenceTo(type)
         variable.initialiser = tree.Convert(variable.type, node.coord, memory)
     return statements

@@ -33,23 +33,16 @@ def call(
         return emit(code, node.routine, returns, first + operands, span)
     if isinstance(node, tree.CallThrough):
         pointer, operands = expressions.value(code, node.pointer), _arguments(code, node.arguments)
-        known = (
-            code.unit.compilation.addressed.get(int(pointer.value)) if isinstance(pointer, Constant) else None
-        )
+        addressed = code.unit.compilation.addressed
+        known = addressed.get(int(pointer.value)) if isinstance(pointer, Constant) else None
         if known and not known.receiver and known.type == _signature(node.pointer):
             return emit(code, known, returns, first + operands, span)
-        return emit(
-            code, dispatch.ThroughPointer(node, code.unit), returns, [*first, pointer, *operands], span
-        )
+        through = dispatch.ThroughPointer(node, code.unit)
+        return emit(code, through, returns, [*first, pointer, *operands], span)
     given = [node.receiver, *node.arguments] if node.receiver else node.arguments
     operands = _arguments(code, given[::-1])[::-1] if node.is_right_first else _arguments(code, given)
-    return emit(
-        code,
-        dispatch.Virtual(node, code.unit) if node.is_virtual else node.routine,
-        returns,
-        first + operands,
-        span,
-    )
+    callee = dispatch.Virtual(node, code.unit) if node.is_virtual else node.routine
+    return emit(code, callee, returns, first + operands, span)
 
 
 def _signature(pointer: tree.Expression) -> c.FunctionType | None:
@@ -102,9 +95,8 @@ def intrinsic(code: Emitter, node: tree.Intrinsic) -> Operand:
     if operation in ("trap", "assert"):
         code.emit("trap", detail="assert" if operation == "assert" else "", message=word)
         return expressions.NOTHING
-    if (
-        operation == "printf"
-    ):  # As on a GPU, it gives the number of its values, and not of the characters printed.
+    # As on a GPU, it gives the number of its values, and not of the characters printed.
+    if operation == "printf":
         op = code.emit("printf", *operands)
         if word is not None:
             op.attributes["format"] = word
@@ -114,7 +106,6 @@ def intrinsic(code: Emitter, node: tree.Intrinsic) -> Operand:
     if OPERATIONS[operation].compute:
         return code.fold(operation, *operands)
     results = [] if c.is_void(node.type) else [node.type.ir]
-    op = code.emit(
-        operation, *operands, results=results, detail=word or ("block" if operation == "barrier" else "")
-    )
+    detail = word or ("block" if operation == "barrier" else "")
+    op = code.emit(operation, *operands, results=results, detail=detail)
     return op.result if results else expressions.NOTHING

@@ -62,9 +62,8 @@ class Evaluator:
         image = run(code, places.store(code, places.temporary(code, type, expression.span), operand))
         if isinstance(image, NotConstant):
             return image
-        return from_bits(
-            type.number if isinstance(type, c.Basic) else ir.U64, int.from_bytes(image.content, "little")
-        )
+        bits = int.from_bytes(image.content, "little")
+        return from_bits(type.number if isinstance(type, c.Basic) else ir.U64, bits)
 
 
 def run(code: Emitter, result: Place) -> Image | NotConstant:
@@ -84,11 +83,9 @@ def run(code: Emitter, result: Place) -> Image | NotConstant:
     for fault, place in outcome.faults:
         if fault in LIMITS:
             fail("limit", f"this constant expression {LIMITS[fault]}", place or span)
-        return (
-            NotConstant()
-            if code.has_unknown_objects
-            else NotConstant("fails an assertion, or goes outside an array", place)
-        )
+        if code.has_unknown_objects:
+            return NotConstant()
+        return NotConstant("fails an assertion, or goes outside an array", place)
     if outcome.output:
         return NotConstant()
     links = _take_links(content, result, dict(zip(targets, addresses.tolist(), strict=True)))
@@ -99,9 +96,8 @@ def _copy_out(code: Emitter, out: Place, result: Place) -> None:
     """A copy leaves each `vptr` alone, so an object that has any is taken byte by byte."""
     if holds_functions(result.type):
         bytes = c.array_of(c.UNSIGNED_CHAR, result.type.ir.size)
-        out, result = (
-            Place(bytes, code.cast(place.address, places.BYTE), place.span) for place in (out, result)
-        )
+        out = Place(bytes, code.cast(out.address, places.BYTE), out.span)
+        result = Place(bytes, code.cast(result.address, places.BYTE), result.span)
     places.copy(code, out, result)
 
 
@@ -109,9 +105,8 @@ def holds_functions(type: c.CType) -> bool:
     """Whether an object of this type holds a function pointer or a `vptr`."""
     type = c.element_of(type)
     if isinstance(type, c.Structure):
-        return type.record.is_dynamic or any(
-            holds_functions(member.type) for member in type.record.members.values()
-        )
+        members = type.record.members.values()
+        return type.record.is_dynamic or any(holds_functions(member.type) for member in members)
     return c.function_of(type) is not None
 
 
@@ -180,14 +175,11 @@ def _program_of(code: Emitter, out: Value, takes_addresses: bool) -> Program | N
         if op.code in ("div", "rem") and op.operands[1] == Constant(op.result.type, 0):
             return NotConstant("divides by zero", op.span)
         variables = (operand for operand in op.operands if isinstance(operand, Variable))
-        is_known = all(
-            variable.space != "shared" if takes_addresses else variable not in unreadable
-            for variable in variables
-        )
-        if (
-            op.code == "allocate"
-            or not is_known
-            or any(isinstance(operand, Builtin) for operand in op.operands)
-        ):
+        if takes_addresses:
+            is_known = all(variable.space != "shared" for variable in variables)
+        else:
+            is_known = all(variable not in unreadable for variable in variables)
+        reads_builtin = any(isinstance(operand, Builtin) for operand in op.operands)
+        if op.code == "allocate" or not is_known or reads_builtin:
             return NotConstant()
     return program

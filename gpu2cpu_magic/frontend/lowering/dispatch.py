@@ -67,9 +67,8 @@ class Dispatcher:
         for target, its_numbers in numbers.items():
             with code.inside(Region()) as taken:
                 own = c.VOID if result else target.routine.type.returns
-                given = calls.emit(
-                    code, target.routine, own, [*result, *self._objects(code, target), *arguments], self.span
-                )
+                operands = [*result, *self._objects(code, target), *arguments]
+                given = calls.emit(code, target.routine, own, operands, self.span)
                 code.emit("return", *([] if c.is_void(returns) else [_covariant(code, given, own, returns)]))
             matches = (code.compute("eq", number, constant) for constant in its_numbers)
             code.emit("if", reduce(lambda a, b: code.compute("or", a, b), matches), regions=[taken, Region()])
@@ -82,17 +81,15 @@ class Dispatcher:
 
 def _covariant(code: Emitter, result: Operand, own: c.CType, wanted: c.CType) -> Operand:
     """An overrider may return a pointer to a class that is derived from the one that the call expects."""
-    if own == wanted or not (
-        isinstance(own, c.PointerTo | c.ReferenceTo) and isinstance(wanted, c.PointerTo | c.ReferenceTo)
-    ):
+    addresses = (c.PointerTo, c.ReferenceTo)
+    if own == wanted or not isinstance(own, addresses) or not isinstance(wanted, addresses):
         return result
     distance = c.offset_of(next(iter(c.paths_to_base(own.target, wanted.target)), ()))
     if not distance:
         return code.cast(result, wanted.ir)
     is_null = code.fold("eq", code.address(result), zero(ir.U64))
-    return code.moved(
-        result, code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance)), wanted.ir
-    )
+    step = code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance))
+    return code.moved(result, step, wanted.ir)
 
 
 class ThroughPointer(Dispatcher):
@@ -106,9 +103,8 @@ class ThroughPointer(Dispatcher):
 
     def targets(self) -> list[virtuals.Target]:
         addressed = self.unit.compilation.addressed.items()
-        return [
-            virtuals.Target(number, routine, 0) for number, routine in addressed if routine.type == self.type
-        ]
+        suited = ((number, routine) for number, routine in addressed if routine.type == self.type)
+        return [virtuals.Target(number, routine, 0) for number, routine in suited]
 
     def _number(self, code: Emitter) -> Operand:
         return self.first

@@ -89,9 +89,9 @@ class Emitter(Builder):
         """A pointer as a number. One to a function is a number already."""
         if not ir.is_pointer(pointer.type):
             return pointer
-        return (
-            Constant(ir.U64, 0) if isinstance(pointer, Constant) else self.value("address", ir.U64, pointer)
-        )
+        if isinstance(pointer, Constant):
+            return Constant(ir.U64, 0)
+        return self.value("address", ir.U64, pointer)
 
     def moved(self, pointer: Operand, bytes: Operand | int, type: ir.Type) -> Operand:
         """The pointer of that type that is so many bytes further on."""

@@ -66,12 +66,8 @@ def place(code: Emitter, expression: Expression) -> Place:
             found = place(code, object)
             if type.ir == object.type.ir:
                 return replace(found, type=type, span=span)
-            return Place(
-                type,
-                code.at(span).cast(found.address, c.ReferenceTo(type).ir),
-                span,
-                is_packed=found.is_packed,
-            )
+            retyped = code.at(span).cast(found.address, c.ReferenceTo(type).ir)
+            return Place(type, retyped, span, is_packed=found.is_packed)
         case tree.Temporary():
             return _temporary(code, expression)
         case tree.Call() | tree.CallThrough():
@@ -111,19 +107,14 @@ def _address_of(code: Emitter, variable: Variable) -> Operand:
         return code.unit.static(variable)
     # Only a constant expression can name a variable that has no memory here.
     code.variables[variable] = _unknown_object(code, variable.type, variable.span)
-    if (
-        variable.initialiser
-        and variable.type.const
-        and not variable.type.volatile
-        and c.is_integer(variable.type)
-    ):
+    is_fixed = variable.type.const and not variable.type.volatile
+    if variable.initialiser and is_fixed and c.is_integer(variable.type):
         initialise(code, copy := places.temporary(code, variable.type, variable.span), variable.initialiser)
         code.variables[variable] = copy.address
     elif variable.value is not None:
         copy = places.temporary(code, variable.type, variable.span)
-        code.variables[variable] = places.store(
-            code, copy, literal(code, variable.type, variable.value)
-        ).address
+        stored = places.store(code, copy, literal(code, variable.type, variable.value))
+        code.variables[variable] = stored.address
     return code.variables.pop(variable)
 
 
@@ -135,11 +126,10 @@ def _unknown_object(code: Emitter, type: c.CType, span: Span) -> Operand:
 
 def _temporary(code: Emitter, expression: tree.Temporary) -> Place:
     type, span, destructor = expression.type, expression.span, expression.destructor
-    made = (
-        Place(type.plain, code.declare(expression.variable), span)
-        if expression.variable
-        else places.temporary(code, type, span)
-    )
+    if expression.variable:
+        made = Place(type.plain, code.declare(expression.variable), span)
+    else:
+        made = places.temporary(code, type, span)
     initialise(code, made, expression.operand)
     if destructor and not expression.variable:
         code.clean_up_later(lambda: destroy(code, made, destructor), span)
@@ -171,9 +161,8 @@ def _update(code: Emitter, expression: tree.Update) -> tuple[Place, Operand]:
     target = place(code, expression.target)
     old = places.load(code, target)
     left = arithmetic.convert(code, old, target.type, common)
-    new = arithmetic.convert(
-        code, arithmetic.binary(code, symbol, left, right, common, span), common, target.type
-    )
+    combined = arithmetic.binary(code, symbol, left, right, common, span)
+    new = arithmetic.convert(code, combined, common, target.type)
     return places.store(code, target, new), old
 
 
@@ -194,9 +183,8 @@ def value(code: Emitter, expression: Expression) -> Operand:
             discard(code, left)
             return value(code, right)
         case tree.Binary(symbol=symbol, left=left, right=right):
-            return arithmetic.binary(
-                code, symbol, _term(code, symbol, left), _term(code, symbol, right), left.type, span
-            )
+            terms = _term(code, symbol, left), _term(code, symbol, right)
+            return arithmetic.binary(code, symbol, *terms, left.type, span)
         case tree.Convert(operand=operand) if c.is_void(type):
             discard(code, operand)
         case tree.Convert(operand=operand):
@@ -280,9 +268,8 @@ def _term(code: Emitter, symbol: str, operand: Expression) -> Operand | arithmet
     if not (symbol in ("+", "-") and isinstance(operand, tree.Binary) and operand.symbol == "*"):
         return value(code, operand)
     left, right = value(code, operand.left), value(code, operand.right)
-    if arithmetic.fuses(code, operand.type, operand.span) and not (
-        isinstance(left, Constant) and isinstance(right, Constant)
-    ):
+    are_constants = isinstance(left, Constant) and isinstance(right, Constant)
+    if arithmetic.fuses(code, operand.type, operand.span) and not are_constants:
         return arithmetic.Product(left, right, operand.span)
     return arithmetic.binary(code, "*", left, right, operand.type, operand.span)
 
@@ -292,9 +279,8 @@ def _logical(code: Emitter, expression: tree.Binary) -> Operand:
     span, is_or = expression.span, expression.symbol == "||"
     settled = tree.Literal(c.BOOL, span, int(is_or))
     sides = (settled, expression.right) if is_or else (expression.right, settled)
-    return _choose(
-        code, tree.Conditional(c.BOOL, span, expression.left, *sides), lambda side: value(code, side)
-    )
+    choice = tree.Conditional(c.BOOL, span, expression.left, *sides)
+    return _choose(code, choice, lambda side: value(code, side))
 
 
 def _choose(
@@ -309,9 +295,8 @@ def _choose(
             if (given := lower(side) or NOTHING).type is not ir.VOID:
                 code.at(expression.span).emit("yield", given)
         regions.append(region)
-    op = code.at(expression.span).emit(
-        "if", test, regions=regions, results=[] if given.type is ir.VOID else [given.type]
-    )
+    result_types = [] if given.type is ir.VOID else [given.type]
+    op = code.at(expression.span).emit("if", test, regions=regions, results=result_types)
     return op.result if op.results else NOTHING
 
 
@@ -323,13 +308,11 @@ def _rebase(code: Emitter, expression: tree.Rebase) -> Operand:
     if isinstance(pointer, Constant) or not (distance or expression.is_upward):
         return code.cast(pointer, type)
     if not distance:
-        return places.along(
-            code, Place(expression.operand.type.target, pointer, expression.span), path
-        ).address
+        whole = Place(expression.operand.type.target, pointer, expression.span)
+        return places.along(code, whole, path).address
     is_null = code.fold("eq", code.address(pointer), zero(ir.U64))
-    return code.moved(
-        pointer, code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance)), type
-    )
+    step = code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance))
+    return code.moved(pointer, step, type)
 
 
 # ---- Initialisers
@@ -378,11 +361,10 @@ def _fill(code: Emitter, target: Place, aggregate: tree.Aggregate) -> None:
     if aggregate.this:
         code.variables[aggregate.this] = target.address
     for step, initialiser in zip(aggregate.steps, aggregate.values, strict=True):
-        part = (
-            places.element(code, target, step)
-            if isinstance(step, int)
-            else places.member(code, target, step, target.span)
-        )
+        if isinstance(step, int):
+            part = places.element(code, target, step)
+        else:
+            part = places.member(code, target, step, target.span)
         initialise(code, part, initialiser)
     for index in places.indices(code, target, len(aggregate.steps)) if aggregate.filler else ():
         assert aggregate.filler

@@ -64,9 +64,8 @@ class Lowering:
         """A string literal, as a constant array. Equal strings share one."""
         if text not in self._strings:
             name = self.compilation.unique("variable", "__string")
-            self._strings[text] = nodes.Variable(
-                name, "constant", ir.Array(c.CHAR.ir, len(text) + 1), text, span=span
-            )
+            array = ir.Array(c.CHAR.ir, len(text) + 1)
+            self._strings[text] = nodes.Variable(name, "constant", array, text, span=span)
         return self._strings[text]
 
     def static(self, variable: Variable) -> nodes.Variable:
@@ -97,9 +96,8 @@ class Lowering:
             fail("type", "a `__global__` function must return `void`", kernel.span, note)
         function, callees = self.lower(kernel, kernel.span)
         self._kernels.append(kernel)
-        program = Program(
-            function, self.reached_from(callees), kernels.signature_of(kernel), kernels.most_threads(kernel)
-        )
+        called = self.reached_from(callees)
+        program = Program(function, called, kernels.signature_of(kernel), kernels.most_threads(kernel))
         reached = (callee for callee, name in self._names.items() if name in program.functions)
         users = [
             routine

@@ -89,9 +89,8 @@ def _name(variable: Variable) -> Expression:
 
 def _equals(variable: Variable, number: int) -> Expression:
     type, span = variable.type, variable.span
-    return tree.Binary(
-        c.BOOL, span, "==", tree.Read(type, span, _name(variable)), tree.Literal(type, span, number)
-    )
+    current = tree.Read(type, span, _name(variable))
+    return tree.Binary(c.BOOL, span, "==", current, tree.Literal(type, span, number))
 
 
 def _goto_if(test: Expression, jump: Jump) -> Statement:
@@ -107,11 +106,8 @@ def _with_only_gotos(block: Block, exit: Label | None, next_iteration: Label | N
             case Block():
                 node = _with_only_gotos(node, exit, next_iteration)
             case tree.If():
-                node = tree.If(
-                    span,
-                    node.test,
-                    *(_with_only_gotos(side, exit, next_iteration) for side in _blocks_in(node)),
-                )
+                sides = [_with_only_gotos(side, exit, next_iteration) for side in _blocks_in(node)]
+                node = tree.If(span, node.test, *sides)
             case tree.Loop():
                 after, again = Label(span, "break"), Label(span, "continue")
                 body = Block(span, [_with_only_gotos(node.body, after, again), again])
@@ -122,14 +118,10 @@ def _with_only_gotos(block: Block, exit: Label | None, next_iteration: Label | N
                 choice = [
                     _goto_if(_equals(subject, number), _goto(label, span)) for number, label in numbered
                 ]
-                otherwise, body = (
-                    _goto(node.cases.get(None, after), span),
-                    _with_only_gotos(node.body, after, next_iteration),
-                )
-                node = Block(
-                    span,
-                    [tree.Declare(span, subject, node.subject), *choice, otherwise, *body.statements, after],
-                )
+                otherwise = _goto(node.cases.get(None, after), span)
+                body = _with_only_gotos(node.body, after, next_iteration)
+                declaration = tree.Declare(span, subject, node.subject)
+                node = Block(span, [declaration, *choice, otherwise, *body.statements, after])
             case Jump():
                 label = {"break": exit, "continue": next_iteration}.get(node.word, node.label)
                 node = replace(node, word="goto" if label else node.word, label=label)
@@ -165,9 +157,8 @@ class _Structurer:
 
     def run(self, body: Block) -> Block:
         self._mend(body)
-        return Block(
-            self.span, [tree.Declare(self.span, self.target, tree.Literal(c.INT, self.span, 0)), body]
-        )
+        declaration = tree.Declare(self.span, self.target, tree.Literal(c.INT, self.span, 0))
+        return Block(self.span, [declaration, body])
 
     def _edges(self, block: Block) -> list[_Edge]:
         """The jumps still to mend that stay within the block."""
@@ -191,9 +182,8 @@ class _Structurer:
         first, last = min(edge.end for edge in backward), max(edge.start for edge in backward)
         span, again = block.statements[first].span, Label(block.statements[first].span, "again")
         body = Block(span, [*block.statements[first : last + 1], Jump(span, "break"), again])
-        block.statements[first : last + 1] = [
-            tree.Loop(span, "while", tree.Literal(c.BOOL, span, 1), body, Block(span, []))
-        ]
+        endless = tree.Loop(span, "while", tree.Literal(c.BOOL, span, 1), body, Block(span, []))
+        block.statements[first : last + 1] = [endless]
         start = body.statements[0]
         for edge in backward:
             self._redirect(edge, again, None if edge.label is start else body)
@@ -217,9 +207,8 @@ class _Structurer:
             edge.jump.cleanups = [*edge.jump.cleanups, self._set_target(self.numbers[edge.label])]
 
     def _set_target(self, number: int) -> Expression:
-        return tree.Assign(
-            c.INT, self.span, _name(self.target), tree.Literal(c.INT, self.span, number), category=tree.LVALUE
-        )
+        literal = tree.Literal(c.INT, self.span, number)
+        return tree.Assign(c.INT, self.span, _name(self.target), literal, category=tree.LVALUE)
 
     def _label_before(self, statement: Statement, block: Block) -> Label:
         at = block.statements.index(statement)
@@ -247,12 +236,10 @@ class _Structurer:
             self._enter(holder, label)
         elif is_new:
             self.numbers[label] = len(self.numbers) + 1
-            block.statements.insert(
-                block.statements.index(label) + 1, tree.Evaluate(span, self._set_target(0))
-            )
+            after_label = block.statements.index(label) + 1
+            block.statements.insert(after_label, tree.Evaluate(span, self._set_target(0)))
         if holder is not block.statements[0]:
-            self.mended.add(
-                jump := _goto(label if holder is label else self._label_before(holder, block), span)
-            )
+            jump = _goto(label if holder is label else self._label_before(holder, block), span)
+            self.mended.add(jump)
             block.statements.insert(0, _goto_if(is_sought, jump))
         return None

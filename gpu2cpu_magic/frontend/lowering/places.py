@@ -220,6 +220,17 @@ def _scalars(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
             yield found
 
 
+def _half_of(code: Emitter, wide: Place, half: str, word: c.CType) -> Place:
+    """The low or the high word of a 128-bit integer."""
+    return replace(wide, type=word, address=code.at(wide.span).field(wide.address, half))
+
+
+def _as_words(code: Emitter, union: Place, words: c.ArrayOf) -> Place:
+    """A union, seen as an array of words."""
+    address = code.cast(union.address, ir.Pointer(words.element.ir))
+    return replace(union, type=words.qualified(volatile=union.type.volatile), address=address)
+
+
 def _parts(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
     """Walk through the members or the elements of several objects of one type, side by side."""
     type = objects[0].type
@@ -229,21 +240,11 @@ def _parts(code: Emitter, objects: list[Place]) -> Iterator[list[Place]]:
     elif not isinstance(type, c.Structure):
         for half in c.WIDE.fields:
             word = c.UNSIGNED_LONG.qualified(volatile=any(wide.type.volatile for wide in objects))
-            yield [
-                replace(wide, type=word, address=code.at(wide.span).field(wide.address, half))
-                for wide in objects
-            ]
+            yield [_half_of(code, wide, half, word) for wide in objects]
     elif type.record.is_union:  # Nothing says which member is alive, so take its bytes.
         word = c.OF_SCALAR[_word_of(min(type.ir.alignment, 8))]
         words = c.array_of(word, type.ir.size // word.ir.size)
-        yield [
-            replace(
-                union,
-                type=words.qualified(volatile=union.type.volatile),
-                address=code.cast(union.address, ir.Pointer(word.ir)),
-            )
-            for union in objects
-        ]
+        yield [_as_words(code, union, words) for union in objects]
     else:
         for part in _units(type.record):
             yield [member(code, owner, part, owner.span) for owner in objects]

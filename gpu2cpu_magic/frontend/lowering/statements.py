@@ -126,9 +126,8 @@ class StatementLowerer:
         start: Operand = Constant(ir.I32, positions[node.cases[None]] if None in node.cases else len(cases))
         for number, label in node.cases.items():
             if number is not None:
-                matches = arithmetic.binary(
-                    code, "==", subject, expressions.literal(code, type, number), type, node.subject.span
-                )
+                case_value = expressions.literal(code, type, number)
+                matches = arithmetic.binary(code, "==", subject, case_value, type, node.subject.span)
                 start = code.compute("select", matches, Constant(ir.I32, positions[label]), start)
         with code.inside(Region()) as scope:
             for position, ((_, block), body) in enumerate(zip(cases, bodies, strict=True)):
@@ -140,9 +139,8 @@ class StatementLowerer:
         code, operands = self.code, []
         if node.value and self.result:
             with code.full_expression():
-                expressions.initialise(
-                    code, Place(self.result.type, self.result.address, node.span), node.value
-                )
+                result = Place(self.result.type, self.result.address, node.span)
+                expressions.initialise(code, result, node.value)
         elif node.value and c.is_void(node.value.type):
             self._run(node.value)
         elif node.value:

@@ -68,9 +68,8 @@ class _Writer:
             number = to_bits(type.ir, operand.value) if isinstance(type.ir, ir.Scalar) else 0
             self._put(number.to_bytes(type.ir.size, "little"), offset, bit_field, value.span)
         else:
-            self._run(
-                code, places.store(code, places.temporary(code, type, value.span), operand), offset, bit_field
-            )
+            stored = places.store(code, places.temporary(code, type, value.span), operand)
+            self._run(code, stored, offset, bit_field)
         return None
 
     def _aggregate(self, value: tree.Aggregate, offset: int) -> None:
@@ -81,9 +80,8 @@ class _Writer:
             else:
                 self.write(part, offset + step * size)
         if value.filler and not isinstance(value.filler, tree.Zero):
-            self._repeat(
-                value.filler, range(offset + len(value.steps) * size, offset + value.type.ir.size, size)
-            )
+            first_filled = offset + len(value.steps) * size
+            self._repeat(value.filler, range(first_filled, offset + value.type.ir.size, size))
 
     def _repeat(self, filler: tree.Expression, starts: range) -> None:
         """All the other elements of an array come out alike, so only the first is constructed."""
@@ -104,17 +102,16 @@ class _Writer:
         image = constants.run(code, result)
         if isinstance(image, NotConstant):
             name = self.variable.name.partition(".")[0]
-            message = (
-                f"this constant expression {image.problem}"
-                if image.problem
-                else f"the initialiser of `{name}` must be a constant"
-            )
+            message = f"the initialiser of `{name}` must be a constant"
+            if image.problem:
+                message = f"this constant expression {image.problem}"
             fail("type", message, image.span or result.span, *image.notes)
         self._put(image.content, offset, bit_field, result.span)
         for where, target, distance in image.links:
-            self.links.append(
-                (offset + where, target or self.variable, distance if target else offset + distance)
-            )
+            if target:
+                self.links.append((offset + where, target, distance))
+            else:
+                self.links.append((offset + where, self.variable, offset + distance))
 
     def _put(self, content: bytes, offset: int, bit_field: c.Member | None, span: Span) -> None:
         end = offset + (bit_field.storage.ir.size if bit_field else len(content))
@@ -122,9 +119,8 @@ class _Writer:
         self.content.extend(bytes(max(0, end - len(self.content))))
         if bit_field and (bits := bit_field.bits):
             number = (int.from_bytes(content, "little") % (1 << bits.width)) << bits.shift
-            content = (number | int.from_bytes(self.content[offset:end], "little")).to_bytes(
-                end - offset, "little"
-            )
+            neighbours = int.from_bytes(self.content[offset:end], "little")
+            content = (number | neighbours).to_bytes(end - offset, "little")
         self.content[offset:end] = content
 
 

@@ -62,11 +62,9 @@ def convert(code: Emitter, operand: Operand, source: c.CType, target: c.CType) -
     low, high = _halves(code, operand)
     if isinstance(target.ir, ir.Pointer):
         return code.value("pointer", target.ir, low)
-    return (
-        code.fold("ne", code.fold("or", low, high), _word(0))
-        if target.ir is ir.BOOL
-        else code.convert(low, target.ir)
-    )
+    if target.ir is ir.BOOL:
+        return code.fold("ne", code.fold("or", low, high), _word(0))
+    return code.convert(low, target.ir)
 
 
 def _sign_of(code: Emitter, word: Operand) -> Operand:
@@ -102,15 +100,14 @@ def binary(code: Emitter, symbol: str, left: Operand, right: Operand, type: c.CT
         case "-":
             return _made(code, *_difference(code, ours, theirs))
         case "*":
-            across = code.fold(
-                "add", code.fold("mul", ours[0], theirs[1]), code.fold("mul", ours[1], theirs[0])
-            )
+            low_by_high = code.fold("mul", ours[0], theirs[1])
+            high_by_low = code.fold("mul", ours[1], theirs[0])
+            across = code.fold("add", low_by_high, high_by_low)
             high = code.fold("add", code.fold("mul_high", ours[0], theirs[0]), across)
             return _made(code, code.fold("mul", ours[0], theirs[0]), high)
         case "&" | "|" | "^":
-            return _made(
-                code, *(code.fold(ON_INTEGERS[symbol], *pair) for pair in zip(ours, theirs, strict=True))
-            )
+            results = [code.fold(ON_INTEGERS[symbol], *pair) for pair in zip(ours, theirs, strict=True)]
+            return _made(code, *results)
         case "<<" | ">>":
             return _made(code, *_shift(code, symbol, ours, theirs[0], is_signed))
         case "==" | "!=":
@@ -122,16 +119,17 @@ def binary(code: Emitter, symbol: str, left: Operand, right: Operand, type: c.CT
 
 def _difference(code: Emitter, ours: Halves, theirs: Halves) -> Halves:
     borrow = code.convert(code.fold("lt", ours[0], theirs[0]), ir.U64)
-    return code.fold("sub", ours[0], theirs[0]), code.fold(
-        "sub", code.fold("sub", ours[1], theirs[1]), borrow
-    )
+    low = code.fold("sub", ours[0], theirs[0])
+    high = code.fold("sub", ours[1], theirs[1])
+    return low, code.fold("sub", high, borrow)
 
 
 def _is_less(code: Emitter, ours: Halves, theirs: Halves, is_signed: bool) -> Operand:
     highs = [code.convert(high, ir.I64 if is_signed else ir.U64) for high in (ours[1], theirs[1])]
-    return code.compute(
-        "select", code.fold("eq", *highs), code.fold("lt", ours[0], theirs[0]), code.fold("lt", *highs)
-    )
+    highs_tie = code.fold("eq", *highs)
+    low_is_less = code.fold("lt", ours[0], theirs[0])
+    high_is_less = code.fold("lt", *highs)
+    return code.compute("select", highs_tie, low_is_less, high_is_less)
 
 
 def _shift(code: Emitter, symbol: str, halves: Halves, count: Operand, is_signed: bool) -> Halves:
@@ -144,8 +142,6 @@ def _shift(code: Emitter, symbol: str, halves: Halves, count: Operand, is_signed
     crossing = code.fold(back, code.fold(back, first, _word(1)), code.fold("sub", _word(BITS - 1), within))
     joined = code.fold("or", code.fold(along, second, within), crossing)
     emptied = _sign_of(code, first) if is_signed and not is_left else _word(0)
-    first, second = (
-        code.compute("select", is_far, emptied, kept),
-        code.compute("select", is_far, kept, joined),
-    )
+    first = code.compute("select", is_far, emptied, kept)
+    second = code.compute("select", is_far, kept, joined)
     return (first, second) if is_left else (second, first)

@@ -23,11 +23,8 @@ def result_of(routine: Routine, scope: Scope, use: Span) -> c.CType:
     The body of a function that returns `auto` is read at once, to learn what that is.
     """
     caller = scope.frame.routine if scope.frame else None
-    if (
-        routine.first_use is None
-        and routine is not caller
-        and (routine.returns is None or not scope.is_unevaluated)
-    ):
+    is_needed = routine.returns is None or not scope.is_unevaluated
+    if routine.first_use is None and routine is not caller and is_needed:
         routine.first_use, routine.depth = (caller, use), caller.depth if caller else 0
         if routine.is_instance:
             routine.depth += 1

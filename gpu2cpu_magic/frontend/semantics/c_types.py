@@ -412,9 +412,8 @@ def promoted(type: Basic) -> Basic:
 
 def common_type(left: Basic, right: Basic) -> Basic:
     """The type in which two numbers are combined, by the usual arithmetic conversions ([expr])."""
-    low, high = sorted(
-        (promoted(left), promoted(right)), key=lambda type: (type.rank, not type.number.is_signed)
-    )
+    both = promoted(left), promoted(right)
+    low, high = sorted(both, key=lambda type: (type.rank, not type.number.is_signed))
     if high.number.is_signed and not low.number.is_signed and low.number.size == high.number.size:
         return WITHOUT_SIGN[high]
     return high

@@ -53,11 +53,9 @@ class Dialect:
 
     def is_entry(self, declaration: Declaration) -> bool:
         """Whether it is a function that the host can start, or a variable that the host can reach."""
-        return (
-            declaration.has_any("__global__")
-            if declaration.is_function
-            else declaration.has_any(*DEVICE_SPACES)
-        )
+        if declaration.is_function:
+            return declaration.has_any("__global__")
+        return declaration.has_any(*DEVICE_SPACES)
 
     def converts_loosely(self, source: c.CType, target: c.CType) -> bool:
         """Whether there is an implicit conversion that C++ lacks."""
@@ -116,9 +114,8 @@ class Compilation:
 
     def number_for(self, thing: object, title: str) -> int:
         """The number that stands for a function or a class: a hash of its title, the same in every run."""
-        numbers: Iterator[int] = (
-            LOWEST + seed % LOWEST for seed in count(crc32(title.encode(errors="replace")))
-        )
+        checksum = crc32(title.encode(errors="replace"))
+        numbers: Iterator[int] = (LOWEST + seed % LOWEST for seed in count(checksum))
         return next(number for number in numbers if self._numbers.setdefault(number, thing) == thing)
 
     def address_of(self, routine: Routine) -> int:

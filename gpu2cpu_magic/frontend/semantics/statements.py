@@ -55,11 +55,8 @@ class BodyReader:
         self.returns: list[tuple[tree.Jump, Variable | None]] = []  # Each with the variable that it names.
 
     def function_body(self, tokens: Tokens) -> Block:
-        body = self._scoped(
-            self._statements(parse_statements(tokens, self.outermost), self.outermost),
-            self.outermost,
-            tokens[0].span,
-        )
+        statements = self._statements(parse_statements(tokens, self.outermost), self.outermost)
+        body = self._scoped(statements, self.outermost, tokens[0].span)
         for name, jump, alive in self.gotos:
             if name not in self.labels:
                 fail("undeclared", f"this function has no label `{name}`", jump.span)
@@ -101,16 +98,10 @@ class BodyReader:
             case nodes.ConstexprIf():
                 inner = Scope(scope)
                 declared, test = self._condition(node.cond, inner)
-                holds = constants.number(
-                    initialisation.to_bool(test, inner), inner, "the condition of an `if constexpr`"
-                )
-                return [
-                    self._scoped(
-                        [*declared, self.block(node.iftrue if holds else node.iffalse, inner, span)],
-                        inner,
-                        span,
-                    )
-                ]
+                truth = initialisation.to_bool(test, inner)
+                holds = constants.number(truth, inner, "the condition of an `if constexpr`")
+                taken = self.block(node.iftrue if holds else node.iffalse, inner, span)
+                return [self._scoped([*declared, taken], inner, span)]
             case c_ast.If():
                 return self._if(node, Scope(scope))
             case c_ast.For() | c_ast.While() | c_ast.DoWhile():
@@ -120,12 +111,10 @@ class BodyReader:
                 declared, loop = range_for.as_plain_loop(node, inner)
                 return [self._scoped([*declared, self._loop(loop, Scope(inner), hints, node)], inner, span)]
             case nodes.Unrolled():
-                count = node.count and constants.try_number(
-                    values.read(analyse.typed(node.count, scope), scope), scope
-                )
-                return self.statement(
-                    node.loop, scope, **({"unroll": int(count)} if count and count > 0 else {})
-                )
+                written = node.count and values.read(analyse.typed(node.count, scope), scope)
+                count = written and constants.try_number(written, scope)
+                unrolling = {"unroll": int(count)} if count and count > 0 else {}
+                return self.statement(node.loop, scope, **unrolling)
             case nodes.Directed():
                 for name in node.directive.names:
                     scope.require(name.value, name.span)
@@ -181,12 +170,9 @@ class BodyReader:
 
     def _if(self, node: Node, scope: Scope) -> list[Statement]:
         declared, test = self._condition(node.cond, scope)
-        branch = tree.If(
-            test.span,
-            test,
-            self.block(node.iftrue, scope, node.coord),
-            self.block(node.iffalse, scope, node.coord),
-        )
+        if_true = self.block(node.iftrue, scope, node.coord)
+        if_false = self.block(node.iffalse, scope, node.coord)
+        branch = tree.If(test.span, test, if_true, if_false)
         return [self._scoped([*declared, branch], scope, node.coord)] if declared else [branch]
 
     def _loop(
@@ -258,10 +244,8 @@ class BodyReader:
         given = node.expr and analyse.expression(node.expr, scope)
         returns = self._deduce_result(node, given, scope) if self.is_deduced else self.routine.returns
         assert returns
-        jump, variable = (
-            tree.Jump(node.coord, "return", cleanups=_ended(self._alive(scope), [])),
-            _movable(given, scope),
-        )
+        jump = tree.Jump(node.coord, "return", cleanups=_ended(self._alive(scope), []))
+        variable = _movable(given, scope)
         if c.is_void(returns):
             if given and not c.is_void(given.type):
                 ill_formed("this function is `void`, so it cannot return a value", given.span)
@@ -276,14 +260,12 @@ class BodyReader:
     def _deduce_result(self, node: Node, given: Expression | None, scope: Scope) -> c.CType:
         returns: c.CType = c.VOID
         if given and not c.is_void(values.check_typed(given).type):
-            returns = signatures.as_result(
-                declarators.deduced(self.result, node.expr, given, scope), node.coord
-            )
+            deduced = declarators.deduced(self.result, node.expr, given, scope)
+            returns = signatures.as_result(deduced, node.coord)
         if self.routine.returns not in (None, returns):
-            ill_formed(
-                f"this returns a `{returns}`, but an earlier `return` gave a `{self.routine.returns}`",
-                node.coord,
-            )
+            earlier = self.routine.returns
+            message = f"this returns a `{returns}`, but an earlier `return` gave a `{earlier}`"
+            ill_formed(message, node.coord)
         self.routine.returns = returns
         return returns
 
@@ -291,12 +273,9 @@ class BodyReader:
         """The variable that every `return` names, if it can be the result itself (copy elision)."""
         variable, *others = {variable for _, variable in self.returns} or [None]
         returns = self.routine.returns
-        if (
-            others
-            or not variable
-            or not isinstance(returns, c.Structure)
-            or variable.type.plain != returns.plain
-        ):
+        if others or not variable:
+            return None
+        if not isinstance(returns, c.Structure) or variable.type.plain != returns.plain:
             return None
         is_outermost = self.outermost.names.get(variable.name) is variable and not variable.is_parameter
         if not is_outermost or variable.alignment or returns.record.simple >= {DEFAULT, COPY}:
@@ -325,20 +304,17 @@ def _movable(given: Expression | None, scope: Scope) -> Variable | None:
     """The function's own object that a `return` names, which is about to end."""
     variable = given.variable if isinstance(given, tree.Name) else None
     is_own = variable and variable.storage == "automatic" and variable.frame is scope.frame
-    return (
-        variable
-        if is_own and variable and isinstance(variable.type, c.Structure) and not variable.type.volatile
-        else None
-    )
+    if is_own and variable and isinstance(variable.type, c.Structure) and not variable.type.volatile:
+        return variable
+    return None
 
 
 def _returned(returns: c.CType, given: Expression, may_move: bool, scope: Scope) -> Expression:
     """The initialiser of a function's result. A local object is moved if it can be ([class.copy.elision])."""
     special_members.destructor_of(returns, scope, given.span)
     if may_move and not isinstance(returns, c.ReferenceTo):
-        moved = attempt(
-            scope.compilation, lambda: initialisation.copy_initialise(returns, values.moved(given), scope)
-        )
+        rvalue = values.moved(given)
+        moved = attempt(scope.compilation, lambda: initialisation.copy_initialise(returns, rvalue, scope))
         if not isinstance(moved, SubstitutionFailure) and not any(map(_is_conversion, tree.walk(moved))):
             return moved
     return initialisation.copy_initialise(returns, given, scope)

@@ -90,13 +90,10 @@ def _short(node: tree.Expression) -> str:
     match node:
         case tree.Literal(origin=origin, value=value):
             name = getattr(origin, "name", origin)
-            text = (
-                str(bool(value)).lower()
-                if node.type == c.BOOL
-                else f"{value:.9g}"
-                if node.type == c.FLOAT
-                else str(value)
-            )
+            if node.type == c.BOOL:
+                text = str(bool(value)).lower()
+            else:
+                text = f"{value:.9g}" if node.type == c.FLOAT else str(value)
             return f"{text} ({name})" if name else text
         case tree.String(text=content):
             return '"' + repr(content)[2:-1] + '"'

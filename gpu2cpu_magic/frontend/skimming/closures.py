@@ -53,9 +53,8 @@ class Closure:
     types: list[str] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
     captures: list[str] = field(default_factory=list)
-    globals: dict[str, str] = field(
-        default_factory=dict
-    )  # The whole name of each such variable that it names.
+    # The whole name of each such variable that it names.
+    globals: dict[str, str] = field(default_factory=dict)
     obstacle: Diagnostic | None = None  # Why it has no class.
 
 
@@ -168,9 +167,8 @@ class _Conversion:
     # ---- What it takes
 
     def _refuse(self, kind: str, message: str, *notes: str) -> None:
-        self.closure.obstacle = self.closure.obstacle or Diagnostic(
-            message, self.closure.span, kind, notes=notes
-        )
+        if not self.closure.obstacle:
+            self.closure.obstacle = Diagnostic(message, self.closure.span, kind, notes=notes)
 
     def _is_devices_namespace(self, name: str) -> bool:
         return name in LIBRARY_NAMESPACES or any(path[-1] == name for path in self._outline.namespaces)
@@ -225,9 +223,8 @@ class _Conversion:
         found = self._outline.by_name.get(name, [])
         for variable in found if len({declaration.namespace for declaration in found}) == 1 else ():
             is_in_sight = self.closure.namespace[: len(variable.namespace)] == variable.namespace
-            is_plain = not (
-                variable.is_function or variable.templates or variable.has_any("enum", "&", "__shared__")
-            )
+            is_variable = not variable.is_function and not variable.templates
+            is_plain = is_variable and not variable.has_any("enum", "&", "__shared__")
             is_before = variable.position < self._position
             if is_in_sight and is_plain and is_before and variable.declares_value(name):
                 self.closure.globals[name] = f"::{variable.qualified(name)}"
@@ -286,11 +283,8 @@ class _Conversion:
             self._copy(variable)
 
     def _take_static_member(self, member: Meaning, at: int) -> None:
-        if (
-            _is_integer(member)
-            and "=" in member.words
-            and not member.words.isdisjoint(("const", "constexpr"))
-        ):
+        is_const = not member.words.isdisjoint(("const", "constexpr"))
+        if _is_integer(member) and "=" in member.words and is_const:
             _add_once(self.closure.constants, member.name)
         else:
             self.uses_class = True
@@ -363,12 +357,11 @@ class _Conversion:
         closure = self.closure
         opened = closure.namespace[depth:]
         members = [f"gpu2cpu_type{at} {_member_for(name)};" for at, name in enumerate(closure.captures)]
+        for_host = "alignas(gpu2cpu_alignment) char gpu2cpu_for_host[gpu2cpu_size];"
         return [
             *self._made("".join(f"namespace {name} {{" for name in opened)),
             *self._made(f"{self._header()} struct {closure.name} {{"),
-            *self._made(
-                f"alignas(gpu2cpu_alignment) char gpu2cpu_for_host[gpu2cpu_size]; {' '.join(members)}"
-            ),
+            *self._made(f"{for_host} {' '.join(members)}"),
             *self._operator_head(),
             *self._operator_body(),
             *self._made("};" + "}" * len(opened)),

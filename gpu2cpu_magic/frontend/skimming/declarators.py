@@ -135,9 +135,8 @@ def declarators_in(text: Text, item: range) -> list[Declarator]:
     if text[at] == "(" and (has_suffix or text[item.start - 1] in TYPE_WORDS):
         inner = declarators_in(text, range(at + 1, text.partner[at]))  # As in `(*rows)[4]`.
         return [Declarator(item.start, found.name, item.stop) for found in inner]
-    is_named = (
-        at < item.stop and is_identifier(text, at) and (text[at + 1] in AFTER_NAME or at + 1 == item.stop)
-    )
+    has_identifier = at < item.stop and is_identifier(text, at)
+    is_named = has_identifier and (text[at + 1] in AFTER_NAME or at + 1 == item.stop)
     return [Declarator(item.start, at, item.stop)] if is_named else []
 
 
@@ -157,9 +156,8 @@ def template_parameter(text: Text, parameter: range) -> TemplateParameter:
     has_default = declaration.stop < parameter.stop
     if text[start] in ("class", "typename") and len(rest) < 2:
         takes: Literal["type", "template"] = "type" if start == parameter.start else "template"
-        return TemplateParameter(
-            takes, rest[0] if rest else None, text[start + 1] == "...", declaration, has_default
-        )
+        name = rest[0] if rest else None
+        return TemplateParameter(takes, name, text[start + 1] == "...", declaration, has_default)
     name = parameter_name(text, declaration)
     return TemplateParameter("value", name, is_pack(text, declaration), declaration, has_default)
 

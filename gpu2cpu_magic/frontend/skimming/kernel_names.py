@@ -37,9 +37,8 @@ class KernelName(NamedTuple):
         if opening < last:
             name = name[: tokens[opening].span.start]
         stem, bracket, arguments = name.partition("<")
-        return cls(
-            stem.strip(), bracket + arguments, parameter_list(tokens[opening:]) if opening < last else ""
-        )
+        parameters = parameter_list(tokens[opening:]) if opening < last else ""
+        return cls(stem.strip(), bracket + arguments, parameters)
 
     @property
     def word(self) -> str:

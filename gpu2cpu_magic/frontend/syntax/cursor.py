@@ -85,9 +85,9 @@ class Cursor(CParser):
         value = OPERATOR_WORDS.get(token.value, token.value)
         type = LITERALS.get(token.type) or KEYWORDS.get(value) or SYMBOLS.get(value)
         if token.type == "directive":
-            return (
-                token if following == "for" else fail("syntax", "a `for` loop must follow this", token.span)
-            ), at + 1
+            if following != "for":
+                fail("syntax", "a `for` loop must follow this", token.span)
+            return token, at + 1
         if token.type == "pragma":
             is_unroll = value.startswith("unroll") and following in ("for", "while", "do")
             return Token("UNROLL", f"#pragma {value}", token.span) if is_unroll else None, at + 1
@@ -111,9 +111,8 @@ class Cursor(CParser):
         if value == "typename":
             self._scope_stack[0][name] = True
         end = min(end, len(tokens))
-        return Token(
-            "ID", name, token.span if end == at + 1 else joined(token.span, tokens[end - 1].span)
-        ), end
+        span = token.span if end == at + 1 else joined(token.span, tokens[end - 1].span)
+        return Token("ID", name, span), end
 
     def _name(self, tokens: list[Token], at: int) -> tuple[str, int]:
         """The name that starts here, and the position after it."""
@@ -249,9 +248,8 @@ class Cursor(CParser):
     def take_angles(self) -> list[Token]:
         """Pass a word such as `static_cast` and the `<...>` after it, and give what is between those."""
         self._advance()
-        angles = value_at(self._given, self.position) == "<" and read_angles(
-            self._given, self.position, any_name
-        )
+        opens = value_at(self._given, self.position) == "<"
+        angles = opens and read_angles(self._given, self.position, any_name)
         if not angles or len(angles[0]) != 1:
             self.expected("a type between `<` and `>`")
         self.take(angles[1])
@@ -271,11 +269,8 @@ class Cursor(CParser):
         self._scope_stack[-1][name] = False
 
     def _parse_error(self, message: str, place: Span | str | None) -> NoReturn:
-        if (
-            message == "Invalid multiple types specified"
-            and isinstance(place, Span)
-            and not self._is_tentative
-        ):
+        has_two_types = message == "Invalid multiple types specified"
+        if has_two_types and isinstance(place, Span) and not self._is_tentative:
             fail("syntax", "this declaration has two types", place, "is a `;` missing after the first?")
         if "type" in message:
             self.expected("a type", is_type=True)

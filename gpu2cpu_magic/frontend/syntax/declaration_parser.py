@@ -200,15 +200,12 @@ class DeclarationParser(ExpressionParser):
         pattern = None
         if dots := self._dots:
             tokens = self.given_since(start)
-            place = max(
-                at for at, token in enumerate(tokens) if token.span is dots.span and token.value == "..."
-            )
+            ellipses = (at for at, token in enumerate(tokens) if token.value == "...")
+            place = max(at for at in ellipses if tokens[at].span is dots.span)
             pattern = tokens[:place]
-        default = (
-            unparsed(self.skip_until(",", ")") or self.expected("a value"))
-            if self._accept("EQUALS")
-            else None
-        )
+        default = None
+        if self._accept("EQUALS"):
+            default = unparsed(self.skip_until(",", ")") or self.expected("a value"))
         return nodes.Parameter(declared.name, declared.type, default, pattern, declared.coord)
 
     # new_type : specifiers pointer? array_suffix*
@@ -270,14 +267,9 @@ class DeclarationParser(ExpressionParser):
             if self._peek_type() != "LBRACE":
                 self.expected("`{`")
             packing = getattr(self._peek().value, "limit", 0)
-            body = nodes.ClassBody(
-                keyword.value == "class",
-                bases,
-                self.take_brackets(),
-                (name or keyword).span,
-                is_final,
-                packing,
-            )
+            is_class = keyword.value == "class"
+            members = self.take_brackets()
+            body = nodes.ClassBody(is_class, bases, members, (name or keyword).span, is_final, packing)
             attributes += self._parse_attribute_specifier_sequence()
             if name:
                 self._add_typedef_name(name.value, name.span)
@@ -309,9 +301,8 @@ class DeclarationParser(ExpressionParser):
             attributes += self._parse_attribute_specifier_sequence()
             if name:
                 self._add_typedef_name(name.value, name.span)
-        return c_ast.Enum(
-            name and name.value, enumerators, base, (name or keyword).span, attributes=attributes
-        )
+        span = (name or keyword).span
+        return c_ast.Enum(name and name.value, enumerators, base, span, attributes=attributes)
 
     # enumerator : ID attributes ('=' constant_expression)?, where the name may hide a type
     def _parse_enumerator(self) -> Node:

@@ -32,9 +32,9 @@ class ExpressionParser(Cursor):
 
         def whole_type() -> Node:
             type = self._parse_type_name()
-            return (
-                type if self._peek_type() == closer else self.expected("`)`" if closer == "RPAREN" else "`>`")
-            )
+            if self._peek_type() != closer:
+                self.expected("`)`" if closer == "RPAREN" else "`>`")
+            return type
 
         if self._starts_functional_cast():
             return self.tentatively(whole_type)
@@ -191,9 +191,8 @@ class ExpressionParser(Cursor):
                 case "[":
                     self._advance()
                     is_list = self._peek_type() == "LBRACE"
-                    operand = c_ast.ArrayRef(
-                        operand, self._parse_initializer() if is_list else self._parse_expression()
-                    )
+                    subscript = self._parse_initializer() if is_list else self._parse_expression()
+                    operand = c_ast.ArrayRef(operand, subscript)
                     self._expect("RBRACKET")
                 case "(":
                     operand = c_ast.FuncCall(operand, self._parse_arguments())
@@ -234,9 +233,8 @@ class ExpressionParser(Cursor):
                 return nodes.Trait(first.value, split_at_commas(self.take_brackets()), self.since(first))
             case "INT" | "TYPEID" if self._starts_functional_cast():
                 return self._parse_functional_cast()
-            case "TYPEID" if isinstance(
-                first.value, LongName
-            ):  # With other arguments, `T::x` may be a value.
+            # With other arguments, `T::x` may be a value.
+            case "TYPEID" if isinstance(first.value, LongName):
                 return self._parse_identifier_or_typeid()
             case "LBRACKET":
                 return self._parse_lambda()

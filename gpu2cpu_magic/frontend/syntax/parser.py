@@ -115,9 +115,9 @@ class Parser(DeclarationParser):
         elif self._accept("DEFAULT"):
             label = c_ast.Default([], first.span)
         else:
-            return (
-                self._parse_declaration() if self.declares(*AFTER_DECLARATOR) else [self._parse_statement()]
-            )
+            if self.declares(*AFTER_DECLARATOR):
+                return self._parse_declaration()
+            return [self._parse_statement()]
         self._expect("COLON")
         return [label]
 
@@ -179,9 +179,8 @@ class Parser(DeclarationParser):
 
     def _parse_variable(self) -> Node:
         specifiers, _, _ = self._parse_declaration_specifiers()
-        return self._build_declarations(
-            specifiers, [{"decl": self._parse_declarator()}], typedef_namespace=True
-        )[0]
+        declarators = [{"decl": self._parse_declarator()}]
+        return self._build_declarations(specifiers, declarators, typedef_namespace=True)[0]
 
     # iteration_statement : 'while' '(' condition ')' statement
     #                     | 'do' statement 'while' '(' expression ')' ';'

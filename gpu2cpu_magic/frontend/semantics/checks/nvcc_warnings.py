@@ -39,9 +39,8 @@ def check_function(function: tree.Function, scope: Scope) -> None:
             case tree.Evaluate(expression=tree.Binary(symbol="==") as comparison) if not tree.has_effects(
                 comparison
             ):
-                scope.compilation.warn(
-                    "this comparison has no effect", comparison.span, "to assign, write `=`"
-                )
+                advice = "to assign, write `=`"
+                scope.compilation.warn("this comparison has no effect", comparison.span, advice)
             case tree.Jump(word="return", value=tree.Expression() as value):
                 _check_returned(value, scope)
     routine = function.routine
@@ -70,13 +69,9 @@ def _is_strict(scope: Scope) -> bool:
 def _check_host_function(routine: Routine, scope: Scope, span: Span) -> None:
     """Warn if device code calls a function that nvcc takes to be the host's."""
     caller = scope.frame and scope.frame.routine
-    if (
-        not _is_strict(scope)
-        or not caller
-        or caller.is_library
-        or _is_hosts(caller, scope)
-        or not _is_hosts(routine, scope)
-    ):
+    if not _is_strict(scope) or not caller or caller.is_library:
+        return
+    if _is_hosts(caller, scope) or not _is_hosts(routine, scope):
         return
     if routine.is_library and not definitions.definition_of(routine, span).node.coord.source.is_library:
         return  # The user has specialised it.
@@ -98,9 +93,8 @@ def _is_hosts(routine: Routine, scope: Scope) -> bool:
     if not routine.is_library:
         return not (routine.has_word("__device__") or routine.is_kernel)
     owner = routine.home.record
-    is_for_both = routine.name in ("move", "forward") or bool(
-        owner and owner.scope.word == "initializer_list"
-    )
+    is_of_list = owner is not None and owner.scope.word == "initializer_list"
+    is_for_both = routine.name in ("move", "forward") or is_of_list
     return routine.home.top.path == STD and not is_for_both and "cuda" not in scope.top.user.file.qualifiers
 
 
@@ -111,9 +105,8 @@ def _check_maths(routine: Routine, arguments: Sequence[Expression], scope: Scope
         message = (
             f"`{routine.name}({', '.join(map(str, types))})` is a host function, so nvcc rejects this call"
         )
-        scope.compilation.warn(
-            message, span, f"make every argument a `float`, or every one a `double`, {RELAXED}"
-        )
+        advice = f"make every argument a `float`, or every one a `double`, {RELAXED}"
+        scope.compilation.warn(message, span, advice)
 
 
 def _as_written(argument: Expression) -> Expression:
@@ -127,18 +120,17 @@ def check_mixed_arguments(name: str, arguments: Sequence[Expression], scope: Sco
     types = series(f"`{argument.type.plain}`" for argument in arguments)
     advice = "cast the arguments to one type" if len(arguments) > 1 else "cast the argument to a signed type"
     if not scope.is_unevaluated:
-        scope.compilation.warn(
-            f"no overload of `{name}` is best for {types}, so nvcc rejects this call", span, advice
-        )
+        message = f"no overload of `{name}` is best for {types}, so nvcc rejects this call"
+        scope.compilation.warn(message, span, advice)
 
 
 def _local_behind(pointer: Expression) -> Variable | None:
     """The thread's own variable that the pointer plainly leads into."""
     while isinstance(pointer, tree.Convert):
         pointer = pointer.operand
-    variable = (
-        tree.variable_under(pointer.operand) if isinstance(pointer, tree.AddressOf | tree.Decay) else None
-    )
+    variable = None
+    if isinstance(pointer, tree.AddressOf | tree.Decay):
+        variable = tree.variable_under(pointer.operand)
     return variable if variable and variable.storage == "automatic" else None
 
 
@@ -179,9 +171,8 @@ def check_dynamic_shared(variable: Variable, scope: Scope) -> None:
     All `extern __shared__` declarations of a name in one namespace declare one array.
     """
     compilation, declared = scope.compilation, (variable.type, variable.span)
-    first = compilation.dynamic_shared.setdefault(
-        (variable.span.source, scope.top.path, variable.name), declared
-    )
+    key = (variable.span.source, scope.top.path, variable.name)
+    first = compilation.dynamic_shared.setdefault(key, declared)
     if first[0] != variable.type:
         (earlier, earlier_span), (later, span) = sorted([first, declared], key=lambda pair: pair[1].start)
         where = "in another instance" if earlier_span == span else f"on line {earlier_span.line}"
@@ -205,9 +196,8 @@ def check_constant_memory(variable: Variable, scope: Scope) -> None:
 def check_static_initialiser(variable: Variable, scope: Scope) -> None:
     """Warn if a device variable's initialiser needs a constructor that is not `constexpr`."""
     assert variable.initialiser
-    constructors = (
-        node.routine for node in tree.walk(variable.initialiser) if isinstance(node, tree.Construct)
-    )
+    nodes = tree.walk(variable.initialiser)
+    constructors = (node.routine for node in nodes if isinstance(node, tree.Construct))
     for routine in dict.fromkeys(constructors):
         if routine.is_library or routine.is_constexpr:
             continue
@@ -237,10 +227,8 @@ def _is_constructed_at_run_time(type: c.CType) -> bool:
     if not record or record.scope.top.is_library:
         return False
     if not any(function.is_user_provided for function in record.scope.everywhere(CONSTRUCTOR)):
-        return any(
-            not member.default and _is_constructed_at_run_time(member.type)
-            for member in record.members.values()
-        )
+        members = record.members.values()
+        return any(not member.default and _is_constructed_at_run_time(member.type) for member in members)
     constructors = special_members.working_constructors(record)
     return any(constructor.has_work and "constexpr" not in constructor.words for constructor in constructors)
 
@@ -274,9 +262,8 @@ def _reaches_end(statement: tree.Statement) -> bool:
         case tree.Block(statements=statements):
             return all(map(_reaches_end, statements))
         case tree.If(test=test, if_true=if_true, if_false=if_false):
-            if not host_constants.varies(test) and not tree.has_effects(
-                test
-            ):  # Either side may be the only one.
+            # Either side may be the only one.
+            if not host_constants.varies(test) and not tree.has_effects(test):
                 return _reaches_end(if_true) and _reaches_end(if_false)
             return _reaches_end(if_true) or _reaches_end(if_false)
         case tree.Loop(word=word, test=test):

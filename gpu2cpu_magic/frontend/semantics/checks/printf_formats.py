@@ -73,11 +73,9 @@ def _advice(spelling: str, type: c.CType) -> str:
     if spelling == "*":
         return "cast the argument to `int`"
     if not c.is_number(type):
-        return (
-            "write `%s`"
-            if isinstance(type, c.PointerTo) and _is_character(type.target)
-            else "write `%p`, or print what it points to"
-        )
+        if isinstance(type, c.PointerTo) and _is_character(type.target):
+            return "write `%s`"
+        return "write `%p`, or print what it points to"
     if type.number.is_float:
         return "write `%f`, or cast the argument"
     promoted = c.promoted(type)

@@ -48,28 +48,23 @@ def member_initialisers(written: Tokens, scope: Scope, span: Span) -> list[tree.
         for at in outside_brackets(written)
         if written[at].value == "," and written[at - 1].value in ")}..."
     ]
-    items = [
-        written[start + 1 : end] for start, end in zip([-1, *commas], [*commas, len(written)], strict=True)
-    ]
+    bounds = zip([-1, *commas], [*commas, len(written)], strict=True)
+    items = [written[start + 1 : end] for start, end in bounds]
     for tokens, inner in packs.expanded([item for item in items if item], scope):
         name, node = parse_member_initialiser(tokens, inner)
         initialiser, path = initialisers.written(node, inner, node.coord), record.path_to(name.name)
         # A parameter may have a base's name, and does not hide it here.
-        named = (
-            None
-            if path
-            else (inner if inner is not scope else scope.parent or scope).require(name.name, name.coord)
-        )
+        outside = inner if inner is not scope else scope.parent or scope
+        named = None if path else outside.require(name.name, name.coord)
         if named == this.type:  # It leaves all to another constructor.
-            return [
-                _statement(tree.Initialise(c.VOID, span, this, (), initialiser.initialise(this.type, inner)))
-            ]
+            delegation = initialiser.initialise(this.type, inner)
+            return [_statement(tree.Initialise(c.VOID, span, this, (), delegation))]
         path = path or tuple(base for base in record.bases if base.type == named)
         if not path:
             fail("type", f"`{name.name}` is neither a member nor a base of `{record.name}`", name.coord)
-        given[path[-1]] = (initialiser.for_base(inner) if path[-1].is_base else initialiser).initialise(
-            path[-1].type, inner
-        )
+        part = path[-1]
+        for_part = initialiser.for_base(inner) if part.is_base else initialiser
+        given[part] = for_part.initialise(part.type, inner)
     return _initialise_parts(this, given, scope)
 
 
@@ -89,9 +84,8 @@ def _initialisers(
     assert scope.frame
     members = list(record.members.values())
     if record.is_union:
-        members = [member for member in members if _is_given(member, given)] or [
-            m for m in members if m.default
-        ]
+        named = [member for member in members if _is_given(member, given)]
+        members = named or [member for member in members if member.default]
     for member in members:
         is_opened = member.is_anonymous and member not in given
         if is_opened and (_is_given(member, given) or not scope.frame.routine.is_defaulted):
@@ -135,9 +129,11 @@ def _has_value_by_default(type: c.CType) -> bool:
     if not (record := c.record_within(type)):
         return False
     constructors = record.scope.everywhere(CONSTRUCTOR)
-    if any(function.is_user_provided for function in constructors) and not any(
+    has_own = any(function.is_user_provided for function in constructors)
+    has_defaulted = any(
         function.has_suffix("default") and not function.parameter_tokens for function in constructors
-    ):
+    )
+    if has_own and not has_defaulted:
         return True
     return all(member.default or _has_value_by_default(member.type) for member in record.members.values())
 
@@ -151,12 +147,10 @@ def start_destructor(scope: Scope, span: Span) -> list[tree.Statement]:
     this, is_defaulted = _this_object(scope, span), scope.frame.routine.is_defaulted
     record = c.record_of(this.type)
     for member in record.members.values():
-        is_variant = (
-            record.is_union or member.is_anonymous
-        )  # Nothing says which of a union's members is alive.
-        if (is_defaulted or not is_variant) and (
-            routine := special_members.destructor_of(member.type, scope, span)
-        ):
+        # Nothing says which of a union's members is alive.
+        is_variant = record.is_union or member.is_anonymous
+        is_destroyed = is_defaulted or not is_variant
+        if is_destroyed and (routine := special_members.destructor_of(member.type, scope, span)):
             _check_variant(record, span)
             scope.cleanups.append(tree.Destroy(c.VOID, span, values.member(this, member, span), routine))
     return [
@@ -194,9 +188,8 @@ def written_body(routine: Routine, is_trial: bool = False) -> tree.Function:
     elif routine.name == ASSIGNMENT:
         statements = [*map(_statement, _assign_parts(this, arguments[0], scope))]
         if isinstance(routine.returns, c.ReferenceTo):
-            statements.append(
-                tree.Jump(span, "return", initialisation.copy_initialise(routine.returns, this, scope))
-            )
+            result = initialisation.copy_initialise(routine.returns, this, scope)
+            statements.append(tree.Jump(span, "return", result))
     elif routine.stands_for:
         statements = _initialise_parts(this, _inherited_part(routine, parameters, scope), scope)
     elif routine.special == DEFAULT:
@@ -222,10 +215,12 @@ def _inherited_part(routine: Routine, parameters: list[Variable], scope: Scope) 
 
 
 def _check_union_by_default(record: c.Record, scope: Scope, span: Span) -> None:
-    for member in record.members.values() if record.is_union else ():
-        if not member.default and not tree.does_nothing(
-            initialisation.default_initialise(member.type, scope, span)
-        ):
+    if not record.is_union:
+        return
+    for member in record.members.values():
+        if member.default:
+            continue
+        if not tree.does_nothing(initialisation.default_initialise(member.type, scope, span)):
             _check_variant(record, span)
 
 
@@ -248,9 +243,9 @@ def _assign_parts(this: tree.Expression, other: tree.Expression, scope: Scope) -
     for member in record.members.values():
         if isinstance(member.type, c.ReferenceTo):
             ill_formed(f"`{member.name}` is a reference, so it cannot be assigned", span)
-        assignments.append(
-            _assign(values.member(this, member, span), values.member(other, member, span), scope)
-        )
+        target = values.member(this, member, span)
+        source = values.member(other, member, span)
+        assignments.append(_assign(target, source, scope))
         if any(isinstance(node, tree.Call) for node in tree.walk(assignments[-1])):
             _check_variant(record, span)
     whole = tree.Assign(this.type, span, this, tree.Read(this.type, span, other), category=tree.LVALUE)
@@ -262,8 +257,7 @@ def _assign(target: tree.Expression, source: tree.Expression, scope: Scope) -> t
     if not isinstance(type, c.ArrayOf):
         return operators.binary("=", target, source, scope, span, is_virtual=False)
     index = Variable("index", c.LONG, span, "value", scope.frame)
-    elements = (
-        built_in.subscript(array, values.name_of(index, span), scope, span) for array in (target, source)
-    )
-    each = _assign(next(elements), next(elements), scope)
+    target_element = built_in.subscript(target, values.name_of(index, span), scope, span)
+    source_element = built_in.subscript(source, values.name_of(index, span), scope, span)
+    each = _assign(target_element, source_element, scope)
     return tree.Repeat(c.VOID, span, index, tree.Literal(c.LONG, span, type.count), each)

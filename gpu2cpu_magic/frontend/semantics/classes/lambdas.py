@@ -89,9 +89,8 @@ class Closure:
             return None
         bodies.result_of(call, self.outer, span)
         receiver = self.type.qualified(const=True)
-        new = Routine(
-            CONVERSION, c.PointerTo(traits.type_of(call)), (), home, self.span, receiver, stands_for=call
-        )
+        pointer = c.PointerTo(traits.type_of(call))
+        new = Routine(CONVERSION, pointer, (), home, self.span, receiver, stands_for=call)
         return self._pointers.setdefault(call, new)
 
 
@@ -107,9 +106,8 @@ def closure_object(node: Lambda, scope: Scope) -> tree.Expression:
             if variable not in closure.members:
                 closure.capture(variable, closure.default == "&", span)
     else:
-        bodies.body_of(
-            signatures.routine_of(closure.declaration, CALL, closure.type.record.scope), node.coord
-        )
+        call = signatures.routine_of(closure.declaration, CALL, closure.type.record.scope)
+        bodies.body_of(call, node.coord)
     closure.default = ""
     closure.layout.finish(0, node.coord)
     return closure.object
@@ -175,11 +173,9 @@ def use(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
     if variable.storage != "value":
         return captured
     is_copy = isinstance(member.type, c.Structure)  # From `[*this]`.
-    return (
-        tree.AddressOf(c.PointerTo(captured.type), span, captured)
-        if is_copy
-        else values.read(captured, scope)
-    )
+    if is_copy:
+        return tree.AddressOf(c.PointerTo(captured.type), span, captured)
+    return values.read(captured, scope)
 
 
 def _outside(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
@@ -187,9 +183,8 @@ def _outside(variable: Variable, scope: Scope, span: Span) -> tree.Expression:
     is_outer = (variable.is_local or variable.is_promoted) and variable.frame is not scope.frame
     if is_outer and not scope.is_unevaluated:
         if variable.value is None:
-            fail(
-                "type", f"`{variable.name}` belongs to the function outside", span, "a lambda must capture it"
-            )
+            message = f"`{variable.name}` belongs to the function outside"
+            fail("type", message, span, "a lambda must capture it")
         variable = _promoted(replace(variable))
     return values.name_of(variable, span)
 
@@ -217,9 +212,8 @@ def _as_member(node: Lambda) -> Tokens:
     parameters, generic = head[:end] or words("()"), list[str]()
     for at in outside_brackets(parameters, 1):
         if parameters[at].value == "auto":
-            following = (
-                token.value for token in parameters[at + 1 :] if token.value not in ("&", "&&", "*", "const")
-            )
+            skipped = ("&", "&&", "*", "const")
+            following = (token.value for token in parameters[at + 1 :] if token.value not in skipped)
             name = f"auto{len(generic) + 1}"
             generic.append(f"class... {name}" if next(following) == "..." else f"class {name}")
             parameters[at] = Token("name", name, parameters[at].span)

@@ -65,22 +65,17 @@ class Layout:
         record, bases = self.record, [base.type for base in self.scope.bases]
         for base in bases:
             declarators.size_of(base, span)
-        self.largest_empty_base = max(
-            (base.ir.size for base in bases if not base.record.used_bytes), default=0
-        )
+        empty_sizes = (base.ir.size for base in bases if not base.record.used_bytes)
+        self.largest_empty_base = max(empty_sizes, default=0)
         primary = next((base for base in bases if base.record.is_dynamic), None)
         record.is_dynamic = primary is not None or virtuals.declares_any(self.scope)
         if record.is_dynamic and not primary:
-            self.end, self.alignment = (
-                8 * VPTR_TYPE.ir.size,
-                1 if self.is_packed else min(VPTR_TYPE.alignment, self.limit),
-            )
-            record.vptr = c.Member(
-                "vptr", VPTR_TYPE, 0, VPTR_TYPE, is_packed=self.alignment < VPTR_TYPE.alignment
-            )
-        placed = {
-            base: self._place_base(base) for base in sorted(bases, key=lambda base: base is not primary)
-        }
+            self.end = 8 * VPTR_TYPE.ir.size
+            self.alignment = 1 if self.is_packed else min(VPTR_TYPE.alignment, self.limit)
+            is_packed = self.alignment < VPTR_TYPE.alignment
+            record.vptr = c.Member("vptr", VPTR_TYPE, 0, VPTR_TYPE, is_packed=is_packed)
+        primary_first = sorted(bases, key=lambda base: base is not primary)
+        placed = {base: self._place_base(base) for base in primary_first}
         for base in bases:
             name = f"as_{base.ir.name.partition('.')[0]}"
             name += f"_{len(record.members)}" if name in record.members else ""
@@ -92,9 +87,8 @@ class Layout:
         offset = 0
         if used or self._collides(base, 0):
             offset = self._free_offset(base, _rounded_up(self.end, 8 * step) // 8, step)
-        self.empty_objects.update(
-            _empty_parts(base, offset, self.largest_empty_base if used else LARGEST_TYPE)
-        )
+        reach = self.largest_empty_base if used else LARGEST_TYPE
+        self.empty_objects.update(_empty_parts(base, offset, reach))
         self.alignment = max(self.alignment, step)
         if used:
             self.end = 8 * (offset + used)
@@ -147,17 +141,14 @@ class Layout:
         start = 0 if self.record.is_union else _rounded_up(self.end, 8 * alignment) // 8
         offset = self._free_offset(type, start, alignment)
         self.end, self.alignment = max(self.end, 8 * (offset + type.ir.size)), max(self.alignment, alignment)
-        member = self.record.members[name] = c.Member(
-            name, type, offset, type, is_packed=alignment < type.ir.alignment
-        )
+        member = c.Member(name, type, offset, type, is_packed=alignment < type.ir.alignment)
+        self.record.members[name] = member
         return member
 
     def _place_bits(self, node: Node, type: c.CType, alignment: int, is_packed: bool) -> c.Member | None:
         """Place a bit-field. One with no name only takes room, and `int : 0` moves on to the next unit."""
-        width, unit = (
-            constants.integer(node.bitsize, self.scope, "the width of a bit-field"),
-            8 * type.ir.size,
-        )
+        width = constants.integer(node.bitsize, self.scope, "the width of a bit-field")
+        unit = 8 * type.ir.size
         if not c.is_integer(type) or not (1 if node.name else 0) <= width <= unit:
             fail("type", f"a `{type}` cannot be a bit-field of width {width}", node.bitsize.coord)
         start = 0 if self.record.is_union else self.end
@@ -173,9 +164,8 @@ class Layout:
         storage: c.CType = c.UNSIGNED_CHAR if type.ir is ir.BOOL else type
         if is_packed:
             storage = c.array_of(c.UNSIGNED_CHAR, _rounded_up(shift + width, 8) // 8)
-        return c.Member(
-            node.name, type, (start - shift) // 8, storage, c.Bits(shift, width), is_packed=is_packed
-        )
+        offset = (start - shift) // 8
+        return c.Member(node.name, type, offset, storage, c.Bits(shift, width), is_packed=is_packed)
 
     def finish(self, asked_alignment: int, span: Span) -> None:
         record, struct = self.record, self.record.ir
@@ -184,9 +174,8 @@ class Layout:
         struct.size = _rounded_up(max(used, 1), struct.alignment)
         if struct.size > LARGEST_TYPE:
             fail("limit", f"this struct is larger than {LARGEST_TYPE:,} bytes", span)
-        parts = [
-            member for member in (record.vptr, *record.members.values()) if member and not member.is_empty
-        ]
+        members = (record.vptr, *record.members.values())
+        parts = [member for member in members if member and not member.is_empty]
         for member in sorted(parts, key=lambda member: member.offset) if record.is_dynamic else parts:
             bits = (member.bits.shift, member.bits.width) if member.bits and not member.is_packed else None
             struct.fields[member.name] = ir.Field(member.name, member.storage.ir, member.offset, bits)

@@ -94,9 +94,8 @@ class SpecialMembers:
             found.append(self._written(CONSTRUCTOR, DEFAULT))
         for name, copy, move in ((CONSTRUCTOR, COPY, MOVE), (ASSIGNMENT, COPY_ASSIGNMENT, MOVE_ASSIGNMENT)):
             if not declared[copy]:
-                found.append(
-                    self._written(name, copy, c.ReferenceTo(own.qualified(self._copies_from_const(copy))))
-                )
+                source = own.qualified(self._copies_from_const(copy))
+                found.append(self._written(name, copy, c.ReferenceTo(source)))
             if not any(declared[kind] for kind in (*COPIERS, DESTRUCTOR)):
                 found.append(self._written(name, move, c.ReferenceTo(own, is_rvalue=True)))
         return found if declared[DESTRUCTOR] else [*found, self._written(DESTRUCTOR, DESTRUCTOR)]
@@ -110,10 +109,8 @@ class SpecialMembers:
     def _copies_from_const(self, kind: str) -> bool:
         """Whether its copy takes `const T &`. One that C++ writes takes `T &` if a part's does."""
         if copies := self.declared[kind]:
-            return any(
-                not isinstance(type := copy.parameters[0], c.ReferenceTo) or type.target.const
-                for copy in copies
-            )
+            sources = (copy.parameters[0] for copy in copies)
+            return any(not isinstance(type, c.ReferenceTo) or type.target.const for type in sources)
         return all(
             kind in part.simple or part.scope.special_members._copies_from_const(kind) for part in self._parts
         )
@@ -176,14 +173,12 @@ class SpecialMembers:
         body = attempt(self.scope.compilation, lambda: construction.written_body(routine, is_trial=True))
         if isinstance(body, SubstitutionFailure):
             return "deleted"
-        calls_any = any(
-            isinstance(node, tree.Call | tree.Construct | tree.Destroy) for node in tree.walk(body.body)
-        )
+        nodes = tree.walk(body.body)
+        calls_any = any(isinstance(node, tree.Call | tree.Construct | tree.Destroy) for node in nodes)
         if routine.special == DESTRUCTOR:
             return "ordinary" if calls_any or virtuals.is_virtual(routine) else "trivial"
-        has_defaults = routine.special == DEFAULT and any(
-            member.default for member in self.record.members.values()
-        )
+        members = self.record.members.values()
+        has_defaults = routine.special == DEFAULT and any(member.default for member in members)
         is_trivial = routine.special and not (calls_any or has_defaults or self.record.is_dynamic)
         return "trivial" if is_trivial else "ordinary"
 
@@ -199,13 +194,11 @@ class SpecialMembers:
         """The kinds that are plainly trivial, with no overloads that might be better."""
         record, constructors, declared = self.record, self._functions(CONSTRUCTOR), self.declared
         if record.is_dynamic or declared[DESTRUCTOR] or any(declared[kind] for kind in COPIERS):
-            return frozenset(() if declared[DESTRUCTOR] else [DESTRUCTOR]).intersection(
-                *(part.simple for part in self._parts)
-            )
+            undeclared = frozenset(() if declared[DESTRUCTOR] else [DESTRUCTOR])
+            return undeclared.intersection(*(part.simple for part in self._parts))
         types = [member.type for member in record.members.values()]
-        is_fixed = any(type.const or isinstance(type, c.ReferenceTo) for type in types) or bool(
-            record.closure
-        )
+        has_fixed_member = any(type.const or isinstance(type, c.ReferenceTo) for type in types)
+        is_fixed = has_fixed_member or bool(record.closure)
         inherits = bool(self.scope.everywhere(INHERITED_CONSTRUCTORS))
         has_templates = inherits or any(constructor.templates for constructor in constructors)
         holds = {
@@ -220,9 +213,8 @@ class SpecialMembers:
             COPY_ASSIGNMENT: not (is_fixed or self.scope.everywhere(ASSIGNMENT)),
             DESTRUCTOR: True,
         }
-        kinds = frozenset(kind for kind in holds if holds[kind]).intersection(
-            *(part.simple for part in self._parts)
-        )
+        own_kinds = frozenset(kind for kind in holds if holds[kind])
+        kinds = own_kinds.intersection(*(part.simple for part in self._parts))
         return kinds if DESTRUCTOR in kinds else frozenset()
 
     def is_pod(self) -> bool:
@@ -244,10 +236,8 @@ class SpecialMembers:
     def is_aggregate(self) -> bool:
         """Whether a list in braces fills it part by part ([dcl.init.aggr])."""
         scope = self.scope
-        has_constructors = any(
-            function.is_user_provided or "explicit" in function.words
-            for function in self._functions(CONSTRUCTOR)
-        )
+        constructors = self._functions(CONSTRUCTOR)
+        has_constructors = any(found.is_user_provided or "explicit" in found.words for found in constructors)
         if (
             has_constructors
             or self.record.is_dynamic
@@ -310,15 +300,16 @@ def destructor_of(type: c.CType, scope: Scope, span: Span) -> Routine | None:
 
 def working_constructors(record: c.Record) -> list[Declaration]:
     """The class's own constructors that need no arguments, and may do something."""
-    constructors = (
-        function for function in record.scope.everywhere(CONSTRUCTOR) if function.is_user_provided
-    )
-    return [
-        function
-        for function in constructors
-        if all(find_token(parameter, "=") for parameter in function.parameter_tokens)
-        and (function.has_work or (not function.body and signatures.runs_on_device(function)))
-    ]
+    return list(filter(_may_work_by_default, record.scope.everywhere(CONSTRUCTOR)))
+
+
+def _may_work_by_default(constructor: Declaration) -> bool:
+    if not constructor.is_user_provided:
+        return False
+    if not all(find_token(parameter, "=") for parameter in constructor.parameter_tokens):
+        return False
+    is_defined_elsewhere = not constructor.body and signatures.runs_on_device(constructor)
+    return constructor.has_work or is_defined_elsewhere
 
 
 def needs_construction(type: c.CType) -> bool:

@@ -52,12 +52,8 @@ def _like(routine: Routine, record: c.Record) -> Routine | None:
 
 def _signature(routine: Routine) -> object:
     qualifiers = routine.receiver and routine.receiver.qualifiers
-    return (
-        routine.parameters,
-        qualifiers,
-        routine.ref_qualifier,
-        routine.name == CONVERSION and routine.returns,
-    )
+    converts_to = routine.name == CONVERSION and routine.returns
+    return routine.parameters, qualifiers, routine.ref_qualifier, converts_to
 
 
 def is_virtual(routine: Routine) -> bool:
@@ -79,9 +75,8 @@ def needs_dispatch(routine: Routine, object: tree.Expression) -> bool:
         return False
     if isinstance(object, tree.Name | tree.Member):
         declared = object.variable.type if isinstance(object, tree.Name) else object.member.type
-        is_whole = isinstance(declared, c.Structure) and not (
-            isinstance(object, tree.Member) and object.member.is_base
-        )
+        is_base = isinstance(object, tree.Member) and object.member.is_base
+        is_whole = isinstance(declared, c.Structure) and not is_base
         return not (is_whole and routine.home.record is c.record_of(declared))
     return True
 
@@ -102,10 +97,8 @@ def vptrs(record: c.Record, span: Span) -> Iterator[tuple[c.Path, tree.Expressio
     """Each `vptr` in an object of this class, with the number that it holds."""
     for part, path in c.subobjects(record) if record.is_dynamic else ():
         if part.vptr:
-            yield (
-                (*path, part.vptr),
-                tree.Literal(part.vptr.type, span, _number(record, c.offset_of(path)), record.name),
-            )
+            number = _number(record, c.offset_of(path))
+            yield (*path, part.vptr), tree.Literal(part.vptr.type, span, number, record.name)
 
 
 def targets_of(routine: Routine) -> Iterator[Target]:
@@ -133,6 +126,5 @@ def pure_function(record: c.Record) -> Routine | None:
 
 def check_not_abstract(type: c.CType, span: Span) -> None:
     if (record := c.record_within(type)) and (routine := pure_function(record)):
-        ill_formed(
-            f"`{record.name}` is abstract, so no object can be one", span, f"nothing overrides `{routine}`"
-        )
+        note = f"nothing overrides `{routine}`"
+        ill_formed(f"`{record.name}` is abstract, so no object can be one", span, note)

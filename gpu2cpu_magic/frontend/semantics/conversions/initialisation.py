@@ -41,11 +41,9 @@ def value_initialise(type: c.CType, scope: Scope, span: Span) -> Expression:
         ill_formed(f"a `{type}` needs an initialiser", span)
     if isinstance(type, c.ArrayOf):
         filler = value_initialise(type.element, scope, span)
-        return (
-            tree.Zero(type, span)
-            if isinstance(filler, tree.Zero)
-            else tree.Aggregate(type, span, filler=filler)
-        )
+        if isinstance(filler, tree.Zero):
+            return tree.Zero(type, span)
+        return tree.Aggregate(type, span, filler=filler)
     if not isinstance(type, c.Structure):
         return tree.Zero(type.plain, span)
     made = construct(type, [], scope, span)
@@ -76,11 +74,9 @@ def copy_initialise(
         return construct(type, [source], scope, source.span, is_explicit_allowed=False)
     found = sequences.conversion(source, type, scope, allowed) or standard.refuse(source, type)
     result = by_user_conversion(source, found, type, scope)
-    return (
-        construct(type, [result], scope, source.span)
-        if isinstance(type, c.Structure)
-        else standard.apply(result, type, scope)
-    )
+    if isinstance(type, c.Structure):
+        return construct(type, [result], scope, source.span)
+    return standard.apply(result, type, scope)
 
 
 def direct_initialise(type: c.CType, arguments: Sequence[Expression], scope: Scope, span: Span) -> Expression:
@@ -106,18 +102,15 @@ def copy_of(type: c.CType, source: Expression, scope: Scope) -> Expression:
     if not isinstance(type, c.ArrayOf):
         return direct_initialise(type, [source], scope, span)
     # The source is worked out only once, as each element's copy refers to it.
-    first, index = (
-        Variable("first", c.decayed(source.type), span, "value"),
-        Variable("index", c.LONG, span, "value"),
-    )
+    first = Variable("first", c.decayed(source.type), span, "value")
+    index = Variable("index", c.LONG, span, "value")
     element = built_in.subscript(values.name_of(first, span), values.name_of(index, span), scope, span)
     element.category = source.category if source.is_object else tree.XVALUE
     each = copy_of(type.element, element, scope)
     if isinstance(each, tree.Read):
         return tree.Read(type, span, values.as_object(source, scope))
-    return tree.Let(
-        type, span, first, values.read(source, scope), tree.Aggregate(type, span, filler=each, index=index)
-    )
+    elements = tree.Aggregate(type, span, filler=each, index=index)
+    return tree.Let(type, span, first, values.read(source, scope), elements)
 
 
 # ---- Constructors
@@ -182,9 +175,11 @@ def call_constructor(
     calls.use(routine, scope, span, type.record)
     if special_members.is_trivial(routine):
         return tree.Read(type.plain, span, arguments[0]) if is_copy else tree.Aggregate(type, span)
-    return calls.with_arguments(
-        routine, arguments, scope, lambda passed: tree.Construct(type, span, routine, passed)
-    )
+
+    def construction(passed: list[Expression]) -> Expression:
+        return tree.Construct(type, span, routine, passed)
+
+    return calls.with_arguments(routine, arguments, scope, construction)
 
 
 # ---- Conversions that a class defines

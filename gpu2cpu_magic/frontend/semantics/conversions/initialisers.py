@@ -43,11 +43,8 @@ class Initialiser:
 
     def for_base(self, scope: Scope) -> Initialiser:
         """The initialiser of a base, which is never built in place by a function that returns its class."""
-        if (
-            self.form != "brackets"
-            or len(self.arguments) != 1
-            or not isinstance(self.arguments[0].type, c.Structure)
-        ):
+        has_one_argument = self.form == "brackets" and len(self.arguments) == 1
+        if not has_one_argument or not isinstance(self.arguments[0].type, c.Structure):
             return self
         object = values.as_object(self.arguments[0], scope)
         return replace(self, arguments=[values.retyped(object, object.type, object.category, object.span)])
@@ -55,19 +52,16 @@ class Initialiser:
     def only_value(self) -> tree.Expression:
         """What `auto` takes its type from. `auto x{1}` is an `int`, and `auto x = {1}` a list."""
         found = self.braces.items if self.braces and self.form == "braces" else self.arguments
-        return (
-            found[0]
-            if len(found) == 1
-            else ill_formed("`auto` needs one value to take its type from", self.span)
-        )
+        if len(found) != 1:
+            ill_formed("`auto` needs one value to take its type from", self.span)
+        return found[0]
 
     def deduce(self, declared: Node, scope: Scope) -> c.CType:
         """The type of a declaration that has `auto`, or a class template with no arguments."""
         if template := declarators.template_named(declared, scope):
             arguments = self.braces.items if self.braces else self.arguments
-            return declarators.type_of(
-                declared, scope, guides.deduced_class(template, arguments, self.braces, scope, self.span)
-            )
+            deduced = guides.deduced_class(template, arguments, self.braces, scope, self.span)
+            return declarators.type_of(declared, scope, deduced)
         node = self.node.exprs[0] if self.form in ("brackets", "braces") and self.node.exprs else self.node
         return declarators.deduced(declared, node, self.only_value(), scope)
 

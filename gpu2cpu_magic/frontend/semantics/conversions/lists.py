@@ -75,9 +75,8 @@ def initialise(type: c.CType, braces: BracedList, scope: Scope, is_direct: bool)
             only = initialise(type.target, braces, scope, is_direct)
         return references.bind(only, type, scope, sequences.IMPLICIT)
     if special_members.is_aggregate(type):
-        if only and (
-            is_text_for(type, only) or (isinstance(type, c.Structure) and c.is_same_or_base(type, only.type))
-        ):
+        is_copy = only and isinstance(type, c.Structure) and c.is_same_or_base(type, only.type)
+        if only and (is_copy or is_text_for(type, only)):
             return initialisation.copy_initialise(type, only, scope)
         return _aggregate(type, braces, scope)
     if braces.designators:
@@ -88,20 +87,18 @@ def initialise(type: c.CType, braces: BracedList, scope: Scope, is_direct: bool)
         return _by_constructor(type, braces, scope, is_direct)
     if len(braces.items) > 1:
         ill_formed(f"there are too many initialisers for `{type.plain}`", braces.items[1].span)
-    return (
-        _scalar(type, only, scope, is_direct) if only else initialisation.value_initialise(type, scope, span)
-    )
+    if only:
+        return _scalar(type, only, scope, is_direct)
+    return initialisation.value_initialise(type, scope, span)
 
 
 def _scalar(type: c.CType, item: Expression, scope: Scope, is_direct: bool) -> Expression:
     if isinstance(item, BracedList):
-        tolerate(
-            scope.compilation, "a number takes only one pair of braces", item.span, "remove the inner ones"
-        )
+        message = "a number takes only one pair of braces"
+        tolerate(scope.compilation, message, item.span, "remove the inner ones")
     enumeration = c.enumeration_of(type)
-    if (
-        is_direct and enumeration and enumeration.is_fixed and c.is_arithmetic(item.type)
-    ):  # As in `Colour{2}`.
+    # As in `Colour{2}`.
+    if is_direct and enumeration and enumeration.is_fixed and c.is_arithmetic(item.type):
         return values.converted(_scalar(enumeration.underlying, item, scope, is_direct), type.plain)
     if is_direct:
         return _unnarrowed(initialisation.direct_initialise(type, [item], scope, item.span), item, scope)
@@ -145,14 +142,12 @@ def _by_constructor(type: c.Structure, braces: BracedList, scope: Scope, is_dire
     resolution, arguments = _constructors_for(type, braces, scope)
     if len(arguments) == 1 and arguments[0].type.plain == type.plain and not arguments[0].is_object:
         return arguments[0]
-    routine = (
-        resolution.best(arguments) or initialisation.refuse_construction(resolution, type, arguments)
-    ).function
+    best = resolution.best(arguments) or initialisation.refuse_construction(resolution, type, arguments)
+    routine = best.function
     assert routine
     if not is_direct and routine.has_word("explicit"):
-        ill_formed(
-            f"`{routine}` is `explicit`, so braces alone cannot call it", span, f"write `{type.plain}{{...}}`"
-        )
+        advice = f"write `{type.plain}{{...}}`"
+        ill_formed(f"`{routine}` is `explicit`, so braces alone cannot call it", span, advice)
     if not arguments:
         return initialisation.value_initialise(type, scope, span)
     made = initialisation.call_constructor(type, routine, arguments, scope, span)
@@ -168,9 +163,9 @@ def _by_constructor(type: c.Structure, braces: BracedList, scope: Scope, is_dire
 
 def is_text_for(type: c.CType, source: Expression) -> bool:
     characters = (c.CHAR, c.SIGNED_CHAR, c.UNSIGNED_CHAR)
-    return (
-        isinstance(source, tree.String) and isinstance(type, c.ArrayOf) and type.element.plain in characters
-    )
+    if not isinstance(source, tree.String):
+        return False
+    return isinstance(type, c.ArrayOf) and type.element.plain in characters
 
 
 def from_text(type: c.ArrayOf, text: Expression) -> Expression:
@@ -179,9 +174,8 @@ def from_text(type: c.ArrayOf, text: Expression) -> Expression:
     content, span = text.text + b"\0", text.span
     if type.count and len(content) > type.count:
         ill_formed(f"this string and its closing zero do not fit in `{type.plain}`", span)
-    characters: list[Expression] = [
-        tree.Literal(element, span, fit(element.number, byte)) for byte in content
-    ]
+    numbers = (fit(element.number, byte) for byte in content)
+    characters: list[Expression] = [tree.Literal(element, span, number) for number in numbers]
     whole = c.array_of(type.element, type.count or len(content))
     return tree.Aggregate(whole, span, [*range(len(content))], characters, tree.Zero(element, span))
 
@@ -222,11 +216,10 @@ def _left_out(type: c.CType, scope: Scope, span: Span) -> Expression:
 def _members_to_fill(record: c.Record, given: dict[Step, Expression]) -> Sequence[Step]:
     """All the members or, of a union, the one that is given, has a default value, or comes first."""
     members = [member for member in record.members.values() if member.type.ir.size]
-    return (
-        [*given, *(member for member in members if member.default), *members][:1]
-        if record.is_union
-        else members
-    )
+    if not record.is_union:
+        return members
+    with_defaults = [member for member in members if member.default]
+    return [*given, *with_defaults, *members][:1]
 
 
 def _type_at(type: c.CType, step: Step) -> c.CType:
@@ -248,11 +241,10 @@ def _items_by_part(type: c.CType, braces: BracedList, scope: Scope) -> dict[Step
 def _take_parts(type: c.CType, items: deque[Item], scope: Scope, is_braced: bool) -> dict[Step, Expression]:
     """Take an aggregate's items from the front of the list."""
     is_union = isinstance(type, c.Structure) and type.record.is_union
-    steps: Sequence[Step] = (
-        range(type.count or LARGEST_INITIALISED)
-        if isinstance(type, c.ArrayOf)
-        else [*c.record_of(type).members.values()]
-    )
+    if isinstance(type, c.ArrayOf):
+        steps: Sequence[Step] = range(type.count or LARGEST_INITIALISED)
+    else:
+        steps = list(c.record_of(type).members.values())
     given: dict[Step, Expression] = {}
     position = 0
     while items and not (is_union and given):
@@ -274,9 +266,8 @@ def _take_parts(type: c.CType, items: deque[Item], scope: Scope, is_braced: bool
 
 def _take_one(type: c.CType, items: deque[Item], scope: Scope) -> Expression:
     item, _ = items[0]
-    is_whole = (
-        isinstance(item, BracedList) or is_text_for(type, item) or not special_members.is_aggregate(type)
-    )
+    is_listed = isinstance(item, BracedList) or is_text_for(type, item)
+    is_whole = is_listed or not special_members.is_aggregate(type)
     if is_whole or (isinstance(type, c.Structure) and sequences.conversion(item, type, scope)):
         return items.popleft()[0]
     if not (parts := _take_parts(type, items, scope, is_braced=False)):
@@ -290,11 +281,8 @@ def _designated(
     """The position that a designator such as `.x =` or `[2] =` names."""
     first, *rest = designators
     position = len(steps)
-    if (
-        isinstance(first, c_ast.ID)
-        and isinstance(type, c.Structure)
-        and (path := type.record.path_to(first.name))
-    ):
+    names_member = isinstance(first, c_ast.ID)
+    if names_member and isinstance(type, c.Structure) and (path := type.record.path_to(first.name)):
         position, rest = steps.index(path[0]), [*path[1:], *rest]
     elif isinstance(first, c_ast.ArrayDesignator) and isinstance(type, c.ArrayOf):
         position = constants.integer(first.expr, scope, "a designator")
@@ -327,25 +315,31 @@ def _narrows(value: Expression, wanted: c.CType, scope: Scope) -> bool:
     source, target = given.number, wanted.number
     if source.is_float and (not target.is_float or wanted.rank >= given.rank):
         return not target.is_float
-    if (
-        not (source.is_float or target.is_float)
-        and target.lowest <= source.lowest
-        and source.highest <= target.highest
-    ):
+    are_integers = not source.is_float and not target.is_float
+    if are_integers and target.lowest <= source.lowest and source.highest <= target.highest:
         return False
     number = constants.try_number(value, scope)
     if number is None:
         return True
     if source.is_float:
         return LARGEST_FLOAT < abs(number) < float("inf") and wanted == c.FLOAT
-    return (
-        not target.lowest <= number <= target.highest
-        if not target.is_float
-        else fit(target, float(number)) != number
-    )
+    if target.is_float:
+        return fit(target, float(number)) != number
+    return not target.lowest <= number <= target.highest
 
 
 # ---- As an argument ([over.ics.list])
+
+
+def _converts_as_its_item(type: c.CType, only: Expression) -> bool:
+    """Whether `{x}` converts to the type just as `x` does, with no constructor to choose."""
+    target = c.without_reference(type)
+    if not c.is_same_or_base(target, only.type):
+        return False
+    if not isinstance(type, c.ReferenceTo) and not special_members.is_aggregate(type):
+        return False
+    has_constructors = isinstance(target, c.Structure) and not special_members.is_aggregate(target)
+    return not has_constructors or not references.takes_rvalues(c.reference_to(type))
 
 
 def conversion(
@@ -353,15 +347,7 @@ def conversion(
 ) -> Conversion | None:
     """How the list would initialise a parameter of that type, if it could."""
     target, only = c.without_reference(type), _only_item(braces)
-    if (
-        only
-        and c.is_same_or_base(target, only.type)
-        and (isinstance(type, c.ReferenceTo) or special_members.is_aggregate(type))
-    ) and (
-        not isinstance(target, c.Structure)
-        or special_members.is_aggregate(target)
-        or not references.takes_rvalues(c.reference_to(type))
-    ):
+    if only and _converts_as_its_item(type, only):
         return sequences.conversion(only, type, scope, allowed)
     if isinstance(type, c.ReferenceTo) and not references.takes_rvalues(type):
         return None
@@ -392,9 +378,8 @@ def _conversion_to_object(
         return replace(identity, form=Form.USER_DEFINED, through=type.record) if is_viable else None
     resolution, arguments = _constructors_for(type, braces, scope)
     found = None if braces.designators else sequences.as_user_defined(resolution, type)
-    if (
-        found and only and arguments[0] is only and c.is_same_or_base(type, only.type)
-    ):  # It counts as the copy that it is.
+    # It counts as the copy that it is.
+    if found and only and arguments[0] is only and c.is_same_or_base(type, only.type):
         return sequences.conversion(only, type, scope)
     return found
 
@@ -414,16 +399,12 @@ def _conversions_of_parts(type: c.CType, braces: BracedList, scope: Scope) -> It
         part = _type_at(type, step)
         if is_text_for(part, item):
             continue
-        yield (
-            None
-            if item is empty and isinstance(part, c.ReferenceTo)
-            else sequences.conversion(item, part, scope)
-        )
+        is_unbound = item is empty and isinstance(part, c.ReferenceTo)
+        yield None if is_unbound else sequences.conversion(item, part, scope)
 
 
 def _worst(conversions: Sequence[Conversion | None]) -> Conversion | None:
     if not all(conversions):
         return None
-    return reduce(
-        lambda worst, other: other if compare(worst, other) > 0 else worst, filter(None, conversions)
-    )
+    found = filter(None, conversions)
+    return reduce(lambda worst, other: other if compare(worst, other) > 0 else worst, found)

@@ -19,9 +19,8 @@ def named(found: Functions, scope: Scope, span: Span) -> tree.Expression:
     """The function, if the name has only one, or else the whole set."""
     if found.is_library and intrinsics.is_intrinsic(found.name):
         unsupported("pointers to `printf`", span)
-    overload_set = tree.OverloadSet(
-        c.Untyped(f"overloaded {found.name}"), span, found, scope, category=tree.LVALUE
-    )
+    untyped = c.Untyped(f"overloaded {found.name}")
+    overload_set = tree.OverloadSet(untyped, span, found, scope, category=tree.LVALUE)
     resolution, routines = _routines(overload_set, None)
     if not (routines or resolution.reasons or resolution.unreadable):
         resolution.refuse([])
@@ -79,9 +78,8 @@ def chosen(overload_set: tree.OverloadSet, type: c.FunctionType) -> Routine | No
     resolution, routines = _routines(overload_set, type)
     for routine in routines:
         if routine.parameters == type.parameters and c.is_same_or_base(type, _type_of(routine, overload_set)):
-            resolution.add_routine(
-                routine, [tree.example_of(parameter, overload_set.span) for parameter in type.parameters]
-            )
+            examples = [tree.example_of(parameter, overload_set.span) for parameter in type.parameters]
+            resolution.add_routine(routine, examples)
     best = resolution.winners()
     return best[0].function if len(best) == 1 else None
 

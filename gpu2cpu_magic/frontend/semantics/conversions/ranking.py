@@ -52,10 +52,8 @@ def _criteria(ours: Conversion, theirs: Conversion) -> Iterator[tuple[bool, bool
     """Whether each is better by each rule in turn. The first rule that tells them apart decides."""
     if ours.list_target and theirs.list_target:
         yield is_initializer_list(ours.list_target), is_initializer_list(theirs.list_target)
-        yield (
-            _is_shorter(ours.list_target, theirs.list_target),
-            _is_shorter(theirs.list_target, ours.list_target),
-        )
+        our_list, their_list = ours.list_target, theirs.list_target
+        yield _is_shorter(our_list, their_list), _is_shorter(their_list, our_list)
     yield ours.form < theirs.form, theirs.form < ours.form
     if ours.form is not Form.STANDARD and (ours.through is None or ours.through is not theirs.through):
         return
@@ -105,9 +103,9 @@ def _is_nearer(ours: Conversion, theirs: Conversion) -> bool:
     our_source, our_target, their_source, their_target = types
     if our_source != their_source:
         return our_target == their_target and c.is_base(our_source, their_source)
-    return c.is_base(their_target, our_target) or (
-        c.is_void(their_target) and isinstance(our_target, c.Structure)
-    )
+    if c.is_base(their_target, our_target):
+        return True
+    return c.is_void(their_target) and isinstance(our_target, c.Structure)
 
 
 def _binds_rvalue_reference(ours: Conversion, theirs: Conversion) -> bool:
@@ -155,9 +153,8 @@ def is_qualification(source: c.CType, target: c.CType) -> bool:
     is_const_so_far = True
     while isinstance(source, c.PointerTo) and isinstance(target, c.PointerTo):
         source, target = source.target, target.target
-        if not target.is_as_qualified_as(source) or (
-            source.qualifiers != target.qualifiers and not is_const_so_far
-        ):
+        differs = source.qualifiers != target.qualifiers
+        if not target.is_as_qualified_as(source) or (differs and not is_const_so_far):
             return False
         is_const_so_far &= target.const
     return source.plain == target.plain

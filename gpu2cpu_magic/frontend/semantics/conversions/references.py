@@ -26,24 +26,20 @@ def conversion(
     """How the reference would bind to the expression, if it could ([over.ics.ref])."""
     target = reference.target
     if isinstance(source, tree.OverloadSet) and isinstance(target, c.FunctionType):
-        return (
-            Conversion(Rank.EXACT, target, target, reference=reference)
-            if overload_sets.chosen(source, target)
-            else None
-        )
+        if not overload_sets.chosen(source, target):
+            return None
+        return Conversion(Rank.EXACT, target, target, reference=reference)
     if c.is_same_or_base(target, source.type):
         return _directly(source, reference)
     if isinstance(source.type, c.Structure) and allowed is not sequences.NONE:
         for wants_lvalue in (False,) if reference.is_rvalue else (True, False):
-            if found := sequences.as_user_defined(
-                _functions_for(source, reference, wants_lvalue, scope, allowed), target
-            ):
+            converters = _functions_for(source, reference, wants_lvalue, scope, allowed)
+            if found := sequences.as_user_defined(converters, target):
                 return replace(found, reference=reference)
     if not takes_rvalues(reference):
         return None
-    found = sequences.conversion(
-        source, target.plain, scope, sequences.NONE if allowed is sequences.NONE else sequences.IMPLICIT
-    )
+    for_temporary = sequences.NONE if allowed is sequences.NONE else sequences.IMPLICIT
+    found = sequences.conversion(source, target.plain, scope, for_temporary)
     if found and isinstance(found.through, Routine) and found.through.name == CONVERSION:
         # What the function gives is bound as it is, so `T &&` cannot take a `T &`, nor lose a `const`.
         result = tree.example_of(found.through.returns or c.VOID, source.span)
@@ -55,11 +51,8 @@ def conversion(
 def _directly(source: Expression, reference: c.ReferenceTo) -> Conversion | None:
     """The binding to an object of the reference's own type, or of a class derived from that."""
     target, is_lvalue = reference.target, source.category is LVALUE
-    suits = (
-        not reference.is_rvalue or isinstance(target, c.FunctionType)
-        if is_lvalue
-        else takes_rvalues(reference)
-    )
+    takes_lvalues = not reference.is_rvalue or isinstance(target, c.FunctionType)
+    suits = takes_lvalues if is_lvalue else takes_rvalues(reference)
     if not (suits and target.is_as_qualified_as(source.type)):
         return None
     rank = Rank.EXACT if source.type.plain == target.plain else Rank.CONVERSION
@@ -76,13 +69,11 @@ def _functions_for(
     """The conversion functions to whose results the reference can bind directly ([over.match.ref])."""
 
     def finish(result: Expression, is_explicit: bool) -> Conversion | None:
-        if (result.category is LVALUE) != wants_lvalue or not c.is_same_or_base(
-            reference.target, result.type
-        ):
+        gives_lvalue = result.category is LVALUE
+        if gives_lvalue != wants_lvalue or not c.is_same_or_base(reference.target, result.type):
             return None
-        is_allowed = not is_explicit or (
-            allowed is sequences.EXPLICIT_TOO and result.type.plain == reference.target.plain
-        )
+        is_same_type = result.type.plain == reference.target.plain
+        is_allowed = not is_explicit or (allowed is sequences.EXPLICIT_TOO and is_same_type)
         return _directly(result, reference) if is_allowed else None
 
     resolution = overloads.Resolution(CONVERSION, scope, source.span)
@@ -106,9 +97,8 @@ def bind(
     is_copied = is_bit_field or (takes_rvalues(reference) and _is_packed_number(source))
     if is_copied or not c.is_same_or_base(target, source.type):
         source = initialisation.copy_initialise(target, source, scope)
-    return tree.AddressOf(
-        reference, source.span, values.base_of(values.as_object(source, scope), target, scope)
-    )
+    base = values.base_of(values.as_object(source, scope), target, scope)
+    return tree.AddressOf(reference, source.span, base)
 
 
 def _is_packed_number(object: Expression) -> bool:
@@ -145,7 +135,6 @@ def _temporaries_under(object: Expression) -> Iterator[tree.Temporary]:
         case tree.Conditional():
             for temporary in (*_temporaries_under(object.if_true), *_temporaries_under(object.if_false)):
                 if temporary.destructor:
-                    unsupported(
-                        "references to a `?:` of parts of temporaries that have destructors", object.span
-                    )
+                    feature = "references to a `?:` of parts of temporaries that have destructors"
+                    unsupported(feature, object.span)
                 yield temporary

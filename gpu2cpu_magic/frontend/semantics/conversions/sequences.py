@@ -37,14 +37,13 @@ def conversion(
         return references.conversion(source, target, scope, allowed)
     if not (isinstance(source.type, c.Structure) or isinstance(target, c.Structure)):
         return standard.conversion(source, target, scope)
-    if c.is_same_or_base(
-        target, source.type
-    ):  # It counts as a standard conversion, though it calls a constructor.
+    # It counts as a standard conversion, though it calls a constructor.
+    if c.is_same_or_base(target, source.type):
         rank = Rank.EXACT if source.type.plain == target.plain else Rank.CONVERSION
         return Conversion(rank, source.type.plain, target.plain)
-    return (
-        None if allowed is NONE else as_user_defined(user_conversions(source, target, scope, allowed), target)
-    )
+    if allowed is NONE:
+        return None
+    return as_user_defined(user_conversions(source, target, scope, allowed), target)
 
 
 def as_user_defined(resolution: overloads.Resolution, target: c.CType) -> Conversion | None:
@@ -54,9 +53,8 @@ def as_user_defined(resolution: overloads.Resolution, target: c.CType) -> Conver
         return None
     best, *rivals = winners
     if rivals or not best.result:
-        return Conversion(
-            Rank.EXACT, target.plain, target.plain, Form.USER_DEFINED, None if rivals else best.function
-        )
+        through = None if rivals else best.function
+        return Conversion(Rank.EXACT, target.plain, target.plain, Form.USER_DEFINED, through)
     return replace(best.result, form=Form.USER_DEFINED, through=best.function)
 
 
@@ -99,8 +97,7 @@ def conversion_functions(source: Expression, wanted: c.CType | None, scope: Scop
     found: list[Routine] = []
     for record in c.class_and_bases(source.type):
         own = overloads.conversion_functions_of(record, wanted, scope, source.span)
-        derived = [
-            other for other in found if other.receiver and c.is_base(c.Structure(record), other.receiver)
-        ]
+        base = c.Structure(record)
+        derived = [other for other in found if other.receiver and c.is_base(base, other.receiver)]
         found += [routine for routine in own if all(other.returns != routine.returns for other in derived)]
     return list(dict.fromkeys(found))

@@ -18,9 +18,9 @@ def is_null(expression: Expression) -> bool:
     """Whether it is a null pointer constant: `nullptr`, or a literal 0."""
     is_zero = isinstance(expression, tree.Literal) and expression.value == 0 and not expression.origin
     type = expression.type
-    return type.plain == c.NULLPTR or (
-        is_zero and c.is_integer(type) and type.rank >= c.INT.rank and not type.enumeration
-    )
+    if type.plain == c.NULLPTR:
+        return True
+    return is_zero and c.is_integer(type) and type.rank >= c.INT.rank and not type.enumeration
 
 
 def conversion(expression: Expression, target: c.CType, scope: Scope) -> Conversion | None:
@@ -28,11 +28,9 @@ def conversion(expression: Expression, target: c.CType, scope: Scope) -> Convers
     source, target = c.decayed(expression.type), target.plain
     if isinstance(expression, tree.OverloadSet):
         function = c.function_of(target)
-        return (
-            Conversion(Rank.EXACT, target, target)
-            if function and overload_sets.chosen(expression, function)
-            else None
-        )
+        if function and overload_sets.chosen(expression, function):
+            return Conversion(Rank.EXACT, target, target)
+        return None
     rank = _rank(expression, source, target)
     if rank is None and scope.compilation.dialect.converts_loosely(source, target):
         rank = Rank.CONVERSION
@@ -84,17 +82,13 @@ def refuse(expression: Expression, target: c.CType) -> NoReturn:
     """Fail because the expression does not convert to that type."""
     source = expression.type if isinstance(expression.type, c.Structure) else c.decayed(expression.type)
     if isinstance(target, c.ReferenceTo):
-        what = (
-            f"a `{expression.type}`" if expression.category is tree.LVALUE else "a value that is no variable"
-        )
+        is_lvalue = expression.category is tree.LVALUE
+        what = f"a `{expression.type}`" if is_lvalue else "a value that is no variable"
         ill_formed(f"a `{target}` cannot refer to {what}", expression.span)
     types = source, target
     are_addresses = all(
         (isinstance(type, c.PointerTo) and not c.function_of(type)) or c.is_integer(type) for type in types
     )
-    notes = (
-        [f"C++ needs a cast here: `({target.plain})`"]
-        if are_addresses or all(map(c.is_number, types))
-        else []
-    )
+    can_be_cast = are_addresses or all(map(c.is_number, types))
+    notes = [f"C++ needs a cast here: `({target.plain})`"] if can_be_cast else []
     ill_formed(f"cannot convert `{source}` to `{target.plain}`", expression.span, *notes)

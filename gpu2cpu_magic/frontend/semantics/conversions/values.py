@@ -49,18 +49,15 @@ def as_object(expression: Expression, scope: Scope) -> Expression:
         return expression
     type, span = expression.type, expression.span
     declarators.size_of(type, span)
-    return tree.Temporary(
-        type, span, expression, special_members.destructor_of(type, scope, span), category=XVALUE
-    )
+    destructor = special_members.destructor_of(type, scope, span)
+    return tree.Temporary(type, span, expression, destructor, category=XVALUE)
 
 
 def discarded(expression: Expression, scope: Scope) -> Expression:
     """An expression that is run only for its effects."""
-    return (
-        expression
-        if c.is_scalar(expression.type) or c.is_void(expression.type)
-        else as_object(expression, scope)
-    )
+    if c.is_scalar(expression.type) or c.is_void(expression.type):
+        return expression
+    return as_object(expression, scope)
 
 
 def nothing(span: Span) -> Expression:
@@ -72,9 +69,8 @@ def after(first: Expression, second: Expression, scope: Scope) -> Expression:
     """The second, after any effects of the first."""
     if not tree.has_effects(first):
         return second
-    return tree.Binary(
-        second.type, second.span, ",", discarded(first, scope), second, category=second.category
-    )
+    effects = discarded(first, scope)
+    return tree.Binary(second.type, second.span, ",", effects, second, category=second.category)
 
 
 def retyped(

@@ -32,9 +32,8 @@ def declare(node: Node, scope: Scope) -> list[tree.Statement]:
         fail("type", "these names need a value to take their parts from", span)
     given = initialisers.written(node.init, scope, span)
     type, source = given.deduce(node, scope), given.arguments[0]
-    if isinstance(source.type, c.ArrayOf) and not isinstance(
-        type, c.ReferenceTo
-    ):  # It is copied, and does not decay.
+    # An array is copied, and does not decay.
+    if isinstance(source.type, c.ArrayOf) and not isinstance(type, c.ReferenceTo):
         type = source.type.qualified_as(type)
         value = initialisation.copy_of(type, source, scope)
     else:
@@ -43,14 +42,10 @@ def declare(node: Node, scope: Scope) -> list[tree.Statement]:
     statements: list[tree.Statement] = [variables.define(whole, value, scope)]
     parts = list(_parts_of(whole, scope, span))
     if len(parts) != len(names):
-        fail(
-            "type",
-            f"a `{c.without_reference(type)}` has {counted(len(parts), 'part')}, and not {len(names)}",
-            span,
-        )
-    return statements + [
-        _bind(name.value, part, scope, name.span) for name, part in zip(names, parts, strict=True)
-    ]
+        message = f"a `{c.without_reference(type)}` has {counted(len(parts), 'part')}, and not {len(names)}"
+        fail("type", message, span)
+    pairs = zip(names, parts, strict=True)
+    return statements + [_bind(name.value, part, scope, name.span) for name, part in pairs]
 
 
 def declare_members(union: Variable, scope: Scope) -> list[tree.Statement]:
@@ -67,9 +62,8 @@ def _bind(name: str, part: Part, scope: Scope, span: Span) -> tree.Statement:
     declared, value = part
     if values.bit_field_of(value):
         unsupported("structured bindings of bit-fields", span)
-    variable, statement = variables.hidden(
-        name, c.ReferenceTo(value.type, value.category is not tree.LVALUE), value, scope
-    )
+    reference = c.ReferenceTo(value.type, value.category is not tree.LVALUE)
+    variable, statement = variables.hidden(name, reference, value, scope)
     variable.declared_type, variable.span = declared, span
     scope.declare(name, variable, span)
     return statement
@@ -105,9 +99,8 @@ def _of_std(name: str, arguments: list[TemplateArgument], scope: Scope, span: Sp
 
 def _element(object: tree.Expression, index: int, scope: Scope, span: Span) -> Part:
     """One part of a class with a `std::tuple_size`, from its own `get<i>()` or else `get<i>(object)`."""
-    declared = lookup.member_of(
-        _of_std("tuple_element", [Value(c.SIZE, index), object.type], scope, span), "type"
-    )
+    tuple_element = _of_std("tuple_element", [Value(c.SIZE, index), object.type], scope, span)
+    declared = lookup.member_of(tuple_element, "type")
     if not isinstance(declared, c.CType):
         fail("type", f"`std::tuple_element` does not say what part {index} of a `{object.type}` is", span)
     written = [tokens_at(span, str(index))]

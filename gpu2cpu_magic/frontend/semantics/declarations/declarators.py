@@ -40,9 +40,8 @@ LARGEST_USEFUL_ALIGNMENT = 16  # What `aligned` means with no argument.
 
 def _spellings() -> dict[tuple[str, ...], c.Basic]:
     """The type for each way to spell a number's type. Its words may come in any order, so keys are sorted."""
-    table = {
-        type.name: type for type in (c.VOID, c.BOOL, c.FLOAT, c.DOUBLE, c.LONG_DOUBLE, *c.WIDE_CHARACTERS)
-    }
+    one_word = (c.VOID, c.BOOL, c.FLOAT, c.DOUBLE, c.LONG_DOUBLE, *c.WIDE_CHARACTERS)
+    table = {type.name: type for type in one_word}
     for signed, unsigned in c.WITHOUT_SIGN.items():
         size = signed.name.removesuffix("int")
         for words in (size,) if signed in (c.CHAR, c.INT128) else (size, f"{size} int"):
@@ -123,9 +122,8 @@ def type_in(tokens: Tokens, scope: Scope, auto: c.CType | None = None) -> c.CTyp
     """The type that these tokens spell."""
     node = parse_type(tokens, scope)
     if node is None:
-        analyse.expression(
-            parse_expression(tokens, scope), scope.unevaluated()
-        )  # It may name what is missing.
+        # It may name what is missing.
+        analyse.expression(parse_expression(tokens, scope), scope.unevaluated())
         ill_formed("this is not a type", tokens[0].span)
     return type_of(node, scope, auto)
 
@@ -138,9 +136,8 @@ def _named_type(words: list[str], scope: Scope, span: Span, auto: c.CType | None
     if words in (["auto"], [DECLTYPE_AUTO]):
         return auto or unsupported("`auto` parameters and members", span)
     if len(words) > 1 or words[0] in NUMBER_WORDS:
-        return NUMBER_TYPES.get(tuple(sorted(words))) or fail(
-            "syntax", f"`{' '.join(words)}` is not a type", span
-        )
+        known = NUMBER_TYPES.get(tuple(sorted(words)))
+        return known or fail("syntax", f"`{' '.join(words)}` is not a type", span)
     entity = scope.require(words[0], span)
     if isinstance(entity, Template) and entity.is_type:
         return auto or ill_formed(f"`{words[0]}` is a template", span, f"write `{words[0]}<...>`")

@@ -51,12 +51,8 @@ def definition_of(routine: Routine, use: Span) -> Redeclaration:
         fail("undeclared", f"`{routine}` is declared, but never defined", use, ELSEWHERE)
     if len(bodies) > 1:
         first, second = sorted(bodies, key=lambda body: body.declaration.position)[:2]
-        fail(
-            "type",
-            f"`{routine}` is defined twice",
-            second.node.coord,
-            f"the first is on line {first.node.coord.line}",
-        )
+        note = f"the first is on line {first.node.coord.line}"
+        fail("type", f"`{routine}` is defined twice", second.node.coord, note)
     return bodies[0]
 
 
@@ -87,17 +83,15 @@ def _out_of_line(routine: Routine) -> Iterator[Redeclaration]:
     homes = dict.fromkeys(own + top.file.declarations(f"::{name}"), routine.home)
     homes |= dict.fromkeys(users_specialisations(routine), top.user.inside(STD))
     for declaration, home in homes.items():
-        if known := next(
-            (found for found in routine.redeclarations if found.declaration is declaration), None
-        ):
+        matches = (found for found in routine.redeclarations if found.declaration is declaration)
+        if known := next(matches, None):
             yield from [known] if _is_definition(declaration) else []
         elif _is_definition(declaration) and _may_define(declaration, routine, home):
             try:
                 found = attempt(home.compilation, partial(_as_definition, declaration, routine, home))
             except CompileError:
-                if (
-                    [] in declaration.templates
-                ):  # Without this specialisation, the template's own body would run.
+                # Without this specialisation, the template's own body would run.
+                if [] in declaration.templates:
                     raise
                 continue
             if isinstance(found, Redeclaration):
@@ -136,12 +130,13 @@ def _as_definition(declaration: Declaration, routine: Routine, home: LazyScope) 
     if not (scope := _scope_for(declaration, routine, home)):
         return None
     definition = signatures.reparsed(declaration, routine.name, scope)
-    twin = signatures.declared_by(
-        definition, routine.name, routine.home, is_member=routine.receiver is not None
+    is_member = routine.receiver is not None
+    twin = signatures.declared_by(definition, routine.name, routine.home, is_member=is_member)
+    is_alike = (
+        twin.parameters == routine.parameters
+        and twin.receiver == routine.receiver
+        and twin.ref_qualifier == routine.ref_qualifier
     )
-    is_alike = (twin.parameters, twin.receiver, twin.ref_qualifier) == (
-        routine.parameters, routine.receiver, routine.ref_qualifier
-    )  # fmt: skip
     return definition if is_alike and twin.returns in (None, routine.returns) else None
 
 
@@ -177,16 +172,10 @@ def _inside(
         headers[:] = _without_specialised(headers, qualifier, home)
         named = outer.find(qualifier)
         if isinstance(named, Namespace):
-            return (
-                outer.inside(named.scope.path)
-                if not home.record and named.scope.path == home.top.path
-                else None
-            )
-        return (
-            _seen_from(outer, home, {})
-            if isinstance(named, c.Structure) and named.record is home.record
-            else None
-        )
+            is_home = not home.record and named.scope.path == home.top.path
+            return outer.inside(named.scope.path) if is_home else None
+        is_home = isinstance(named, c.Structure) and named.record is home.record
+        return _seen_from(outer, home, {}) if is_home else None
     records = [record for scope in home.outward() for record in scope.records][: len(qualifier.parts)][::-1]
     names: dict[str, Entity] = {}
     for (word, written), record in zip(qualifier.parts[-len(records) :], records, strict=False):

@@ -32,9 +32,8 @@ def define(node: Node, scope: Scope, name: str) -> c.CType:
         underlying, promoted = fixed, c.promoted(fixed)
     else:
         types = SIGNED_TYPES if any(number < 0 for number in numbers) else UNSIGNED_TYPES
-        underlying = _first_to_hold(
-            numbers, types if declarators.is_packed(node.attributes) else types[2:], node
-        )
+        allowed = types if declarators.is_packed(node.attributes) else types[2:]
+        underlying = _first_to_hold(numbers, allowed, node)
         promoted = _first_to_hold(numbers, WIDE_TYPES, node)
     enumeration = c.Enumeration(is_scoped, fixed is not None, scope, underlying, promoted)
     type = replace(underlying, name=name or "enum", enumeration=enumeration)

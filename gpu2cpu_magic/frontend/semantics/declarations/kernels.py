@@ -17,17 +17,17 @@ from . import signatures
 def signature_of(routine: Routine) -> tuple[Parameter, ...]:
     """The parameters as the runtime sees them, to check a launch's arguments."""
     _, head, scope = routine.redeclarations[-1]
-    variables = (
-        routine.body.parameters if routine.body else signatures.read_parameters(head.type, scope).variables
-    )
+    if routine.body:
+        variables = routine.body.parameters
+    else:
+        variables = signatures.read_parameters(head.type, scope).variables
     parameters = []
     for position, (variable, type) in enumerate(zip(variables, routine.parameters, strict=True), 1):
         if record := c.record_within(type.target if isinstance(type, c.PointerTo | c.ReferenceTo) else type):
             with suppress(CompileError):  # Arguments are checked against its layout, if it has one.
                 record.complete()
-        parameters.append(
-            Parameter(variable.name or f"argument{position}", type.ir, type.declaring(variable.name))
-        )
+        name = variable.name or f"argument{position}"
+        parameters.append(Parameter(name, type.ir, type.declaring(variable.name)))
     return tuple(parameters)
 
 

@@ -24,16 +24,11 @@ def called(name: str, top: FileScope) -> Routine:
 def by_value(routine: Routine) -> Routine | None:
     """The twin of `std::min`, `std::max` or `std::clamp` that passes numbers, and not references."""
     home, arguments = routine.home, routine.arguments or ()
-    if not (
-        routine.name in ("min", "max", "clamp")
-        and routine.is_library
-        and home is home.top
-        and home.top.path == STD
-    ):
+    is_in_std = routine.is_library and home is home.top and home.top.path == STD
+    if not is_in_std or routine.name not in ("min", "max", "clamp"):
         return None
-    is_of_numbers = (
-        len(arguments) == 1 and isinstance(type := arguments[0], c.Basic) and type.ir is not c.WIDE
-    )
+    type = arguments[0] if len(arguments) == 1 else None
+    is_of_numbers = isinstance(type, c.Basic) and type.ir is not c.WIDE
     if not is_of_numbers or definitions.users_specialisations(routine):
         return None
     twins = home.top.inside(BY_VALUE)

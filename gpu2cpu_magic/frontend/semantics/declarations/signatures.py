@@ -52,9 +52,8 @@ class Signature:
 def runs_on_device(declaration: Declaration) -> bool:
     """Whether device code may call it. One that is `= default` or `= delete` is for both sides."""
     is_marked = declaration.has_any("__device__", "__global__", "constexpr")
-    return declaration.is_function and (
-        is_marked or (declaration.head is not None and not declaration.is_user_provided)
-    )
+    is_defaulted_or_deleted = declaration.head is not None and not declaration.is_user_provided
+    return declaration.is_function and (is_marked or is_defaulted_or_deleted)
 
 
 def read_parameters(declarator: Node, outer: Scope) -> Signature:
@@ -74,16 +73,10 @@ def read_parameters(declarator: Node, outer: Scope) -> Signature:
         signature.is_variadic |= node.pattern is not None and not is_pack  # C lets `int...` be `int, ...`.
         if node.default:
             signature.defaults[len(signature.variables)] = node.default, outer
-        variables = [
-            Variable(
-                f"{node.name}{at}" if is_pack and node.name else node.name or "",
-                type,
-                node.coord,
-                frame=scope.frame,
-                is_parameter=True,
-            )
-            for at, type in enumerate(types)
-        ]
+        variables = []
+        for at, type in enumerate(types):
+            name = f"{node.name}{at}" if is_pack and node.name else node.name or ""
+            variables.append(Variable(name, type, node.coord, frame=scope.frame, is_parameter=True))
         if node.name:
             scope.declare(node.name, Pack(tuple(variables)) if is_pack else variables[0], node.coord)
         signature.variables += variables
@@ -125,11 +118,9 @@ def result_node(redeclaration: Redeclaration, scope: Scope) -> Node:
 def result_of(redeclaration: Redeclaration, scope: Scope) -> c.CType | None:
     """What a function returns, or None if that is `auto`. `scope` has its parameters."""
     node = result_node(redeclaration, scope)
-    return (
-        None
-        if declarators.is_auto(node)
-        else as_result(declarators.type_of(node, scope), redeclaration.node.coord)
-    )
+    if declarators.is_auto(node):
+        return None
+    return as_result(declarators.type_of(node, scope), redeclaration.node.coord)
 
 
 def head_among(nodes: Sequence[Node], declaration: Declaration, name: str) -> Node:
@@ -160,9 +151,8 @@ def instance_of(template: FunctionTemplate, scope: Scope, arguments: tuple[Templ
     """The function that a template declares, in the scope that gives its parameters those arguments."""
     routines, key = template.home.table.routines, (template.declaration, arguments)
     if key not in routines:
-        routine = declared_by(
-            reparsed(template.declaration, template.name, scope), template.name, template.home
-        )
+        redeclaration = reparsed(template.declaration, template.name, scope)
+        routine = declared_by(redeclaration, template.name, template.home)
         routine.arguments, routine.patterns = arguments, template.patterns
         routines[key] = _merged(routine)
     return routines[key]
@@ -183,9 +173,8 @@ def declared_by(
         routine.receiver = c.Structure(home.record).qualified(const, volatile)
         routine.ref_qualifier = next(filter(declaration.has_suffix, ("&", "&&")), "")
         if not home.record.closure:
-            signature.scope.names["this"] = Variable(
-                "this", c.PointerTo(routine.receiver), head.coord, "value"
-            )
+            this = Variable("this", c.PointerTo(routine.receiver), head.coord, "value")
+            signature.scope.names["this"] = this
     routine.returns = result_of(redeclaration, signature.scope)
     return routine
 
@@ -197,9 +186,8 @@ def _merged(new: Routine) -> Routine:
     identity = new.name, new.parameters, new.is_variadic, new.receiver, new.ref_qualifier, returns
     routine = new.home.table.routines.setdefault((*identity, new.arguments, new.patterns), new)
     is_another_template = new.arguments is not None and redeclaration.declaration.body
-    if routine is new or (
-        is_another_template and any(declaration.body for declaration in routine.declarations)
-    ):
+    is_rival = is_another_template and any(declaration.body for declaration in routine.declarations)
+    if routine is new or is_rival:
         special_members.classify(new)
         return new
     if new.returns and routine.returns != new.returns:

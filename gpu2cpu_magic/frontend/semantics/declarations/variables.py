@@ -127,11 +127,16 @@ def declare_local(node: Node, scope: Scope) -> list[tree.Statement]:
     return [*lengths, define(variable, value, scope)]
 
 
+def _needs_hosts_initialiser(type: c.CType) -> bool:
+    """Whether device code can learn from a host variable's initialiser: a constant's value, or a length."""
+    is_constant = type.const and c.is_scalar(type)
+    return is_constant or (isinstance(type, c.ArrayOf) and not type.count)
+
+
 def _storage_of_static(type: c.CType) -> Storage:
     record = c.record_within(type)
-    has_mutable = (
-        record and record.complete() and any(member.is_mutable for member in record.members.values())
-    )
+    members = record.members.values() if record and record.complete() else ()
+    has_mutable = any(member.is_mutable for member in members)
     return "constant" if type.const and not has_mutable else "device"
 
 
@@ -159,11 +164,8 @@ def hidden(name: str, type: c.CType, value: tree.Expression, scope: Scope) -> tu
 def _declare_only_type(node: Node, scope: Scope) -> list[tree.Statement]:
     """A declaration with no name defines a type, or an anonymous union whose members are like variables."""
     specifier = declarators.specifier_of(node)
-    if (
-        isinstance(specifier, c_ast.Struct | c_ast.Union)
-        and specifier.decls is None
-        and specifier.name not in scope.tags
-    ):
+    has_no_body = isinstance(specifier, c_ast.Struct | c_ast.Union) and specifier.decls is None
+    if has_no_body and specifier.name not in scope.tags:
         declarators.forward_declare(specifier.name, scope)
     type = declarators.type_of(node, scope)
     if not (isinstance(type, c.Structure) and type.record.is_union and specifier.name is None):
@@ -204,9 +206,7 @@ def declare_global(node: Node, scope: Scope, earlier_words: Container[str] = ())
     elif variable.is_constexpr:
         _initialise(variable, node, given, scope)
         _as_host_constant(variable, scope)
-    elif node.init and (
-        (type.const and c.is_scalar(type)) or (isinstance(type, c.ArrayOf) and not type.count)
-    ):
+    elif node.init and _needs_hosts_initialiser(type):
         try:
             _initialise(variable, node, given, scope)
         except (
@@ -239,9 +239,8 @@ def _define_static(
         _initialise(variable, node, given, scope)
         nvcc_warnings.check_static_initialiser(variable, scope)
     elif declarators.size_of(type, span) and special_members.needs_construction(type):
-        if (
-            scope.compilation.is_program and "__managed__" in node.quals
-        ):  # The host's copy is the one that is used.
+        # The host's copy is the one that is used.
+        if scope.compilation.is_program and "__managed__" in node.quals:
             nvcc_warnings.check_managed_object(type, scope, span)
         else:
             _initialise(variable, node, given, scope)

@@ -64,9 +64,8 @@ class _Builder:
     def moved(self, pointer: Expression, distance: int, type: c.CType) -> Expression:
         """The pointer of that type that is so many bytes further on."""
         if distance:
-            pointer = self.binary(
-                "+", values.converted(pointer, BYTES), tree.Literal(c.LONG, self.span, distance)
-            )
+            step = tree.Literal(c.LONG, self.span, distance)
+            pointer = self.binary("+", values.converted(pointer, BYTES), step)
         return values.converted(pointer, type)
 
     def length_before(self, first: Expression) -> Expression:
@@ -87,11 +86,9 @@ class _Builder:
         """Call `operator delete`, with the size if it takes one."""
         memory = values.converted(memory, c.ANY_POINTER)
         found = attempt(self.scope.compilation, lambda: self.call(name, type, is_global, [memory]))
-        return (
-            self.call(name, type, is_global, [memory, size])
-            if isinstance(found, SubstitutionFailure)
-            else found
-        )
+        if isinstance(found, SubstitutionFailure):
+            return self.call(name, type, is_global, [memory, size])
+        return found
 
 
 def _cookie_bytes(element: c.CType) -> int:
@@ -113,23 +110,22 @@ def new(node: nodes.New, scope: Scope) -> Expression:
     span, declarator, build = node.coord, node.type.type, _Builder(scope, node.coord)
     placement, given = analyse.arguments(node.placement, scope), initialisers.written(node.init, scope, span)
     if isinstance(declarator, c_ast.ArrayDecl):
-        length = declarator.dim and values.read(
-            initialisation.as_built_in(analyse.typed(declarator.dim, scope), scope), scope
-        )
+        length = None
+        if declarator.dim:
+            written = analyse.typed(declarator.dim, scope)
+            length = values.read(initialisation.as_built_in(written, scope), scope)
         length = length or build.size(len(given.braces.items) if given.braces else 0)
         if not c.is_integer(length.type):
             ill_formed(f"the size of an array must be an integer, not `{length.type}`", length.span)
-        return _new_array(
-            declarators.type_of(declarator.type, scope), length, given, placement, node.is_global, build
-        )
+        element = declarators.type_of(declarator.type, scope)
+        return _new_array(element, length, given, placement, node.is_global, build)
     is_deduced = declarators.is_auto(node.type) or declarators.template_named(node.type, scope)
     type = given.deduce(node.type, scope) if is_deduced else declarators.type_of(node.type, scope)
     if isinstance(type, c.ArrayOf):
         return _new_array(type.element, build.size(type.count), given, placement, node.is_global, build)
     pointer_type = declarators.pointer_to(type, span)
-    memory = build.call(
-        "operator new", type, node.is_global, [build.size(declarators.size_of(type, span)), *placement]
-    )
+    size = build.size(declarators.size_of(type, span))
+    memory = build.call("operator new", type, node.is_global, [size, *placement])
     _check_type(type, placement, span)
     value = given.initialise(type, scope)
 
@@ -137,9 +133,8 @@ def new(node: nodes.New, scope: Scope) -> Expression:
         if tree.does_nothing(value):
             return pointer
         start = tree.Initialise(c.VOID, span, values.pointee(pointer, span), (), value)
-        return build.in_turn(
-            [start if _is_in_place(placement) else build.unless_null(pointer, start), pointer]
-        )
+        guarded = start if _is_in_place(placement) else build.unless_null(pointer, start)
+        return build.in_turn([guarded, pointer])
 
     return build.let("object", values.converted(memory, pointer_type), constructed)
 
@@ -158,10 +153,8 @@ def _new_array(
     build: _Builder,
 ) -> Expression:
     scope, span, type = build.scope, build.span, c.PointerTo(element)
-    size, cookie = (
-        declarators.size_of(element, span),
-        0 if _is_in_place(placement) else _cookie_bytes(element),
-    )
+    size = declarators.size_of(element, span)
+    cookie = 0 if _is_in_place(placement) else _cookie_bytes(element)
     _check_type(element, placement, span)
     listed, filler = _elements(element, length, given, scope)
 
@@ -175,12 +168,9 @@ def _new_array(
             steps.append(tree.Initialise(c.VOID, span, whole, (), listed))
         if filler and not tree.does_nothing(filler):
             done = build.size(listed.type.ir.size // size if listed else 0)
-            steps.append(
-                build.repeat(
-                    build.binary("-", count, done),
-                    lambda index: start(build.binary("+", done, index), filler),
-                )
-            )
+            remaining = build.binary("-", count, done)
+            rest = build.repeat(remaining, lambda index: start(build.binary("+", done, index), filler))
+            steps.append(rest)
         return build.in_turn([*steps, first])
 
     def allocated(count: Expression) -> Expression:
@@ -188,10 +178,9 @@ def _new_array(
         memory = build.call("operator new[]", element, is_global, [total, *placement])
 
         def constructed(start: Expression) -> Expression:
-            return build.unless_null(
-                start,
-                build.let("first", build.moved(start, cookie, type), lambda first: filled(first, count)),
-            )
+            after_cookie = build.moved(start, cookie, type)
+            elements = build.let("first", after_cookie, lambda first: filled(first, count))
+            return build.unless_null(start, elements)
 
         return build.let("memory", memory, constructed)
 
@@ -209,14 +198,11 @@ def _elements(
     listed = given.initialise(c.array_of(element, 0), scope) if given.braces.items else None
     count = listed.type.count if listed and isinstance(listed.type, c.ArrayOf) else 0
     if isinstance(length, tree.Literal) and length.value <= count:
-        return (
-            (listed, None)
-            if length.value == count
-            else ill_formed("there are too many initialisers", given.span)
-        )
-    return listed, lists.initialise(
-        element, tree.BracedList(lists.BRACES, given.span, []), scope, is_direct=False
-    )
+        if length.value != count:
+            ill_formed("there are too many initialisers", given.span)
+        return listed, None
+    empty = tree.BracedList(lists.BRACES, given.span, [])
+    return listed, lists.initialise(element, empty, scope, is_direct=False)
 
 
 def delete(node: nodes.Delete, scope: Scope) -> Expression:

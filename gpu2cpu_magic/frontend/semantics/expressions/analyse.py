@@ -39,19 +39,16 @@ def expression(node: Node, scope: Scope) -> Expression:
         case c_ast.Constant():
             return _literal(node)
         case c_ast.BinaryOp():
-            return operators.binary(
-                node.op, expression(node.left, scope), expression(node.right, scope), scope, span
-            )
+            left, right = expression(node.left, scope), expression(node.right, scope)
+            return operators.binary(node.op, left, right, scope, span)
         case c_ast.ArrayRef():
-            return operators.binary(
-                "[]", expression(node.name, scope), expression(node.subscript, scope), scope, span
-            )
+            array, index = expression(node.name, scope), expression(node.subscript, scope)
+            return operators.binary("[]", array, index, scope, span)
         case c_ast.StructRef():
             return members.access(node, scope)
         case c_ast.Assignment():
-            return operators.binary(
-                node.op, expression(node.lvalue, scope), expression(node.rvalue, scope), scope, span
-            )
+            target, source = expression(node.lvalue, scope), expression(node.rvalue, scope)
+            return operators.binary(node.op, target, source, scope, span)
         case c_ast.FuncCall(name=c_ast.ID(name="offsetof")):
             return tree.Literal(c.SIZE, span, members.offset_of(node, scope), "offsetof")
         case c_ast.FuncCall():
@@ -59,30 +56,22 @@ def expression(node: Node, scope: Scope) -> Expression:
         case c_ast.UnaryOp(op="sizeof" | "alignof"):
             return _size_or_alignment(node, scope)
         case c_ast.UnaryOp(op="noexcept"):
-            return tree.Literal(
-                c.BOOL, span, traits.is_noexcept(typed(node.expr, scope.unevaluated()), scope)
-            )
+            unevaluated = typed(node.expr, scope.unevaluated())
+            return tree.Literal(c.BOOL, span, traits.is_noexcept(unevaluated, scope))
         case c_ast.UnaryOp():
             return operators.unary(node, scope)
         case c_ast.Cast():
-            return casts.in_brackets(
-                declarators.type_of(node.to_type, scope), expression(node.expr, scope), scope, span
-            )
+            wanted = declarators.type_of(node.to_type, scope)
+            return casts.in_brackets(wanted, expression(node.expr, scope), scope, span)
         case nodes.NamedCast():
-            return casts.named(
-                node.keyword,
-                declarators.type_in(node.to_type, scope),
-                expression(node.expr, scope),
-                scope,
-                span,
-            )
+            wanted = declarators.type_in(node.to_type, scope)
+            return casts.named(node.keyword, wanted, expression(node.expr, scope), scope, span)
         case c_ast.CompoundLiteral():
             return casts.functional(node.type, node.init, scope, span)
         case c_ast.TernaryOp():
             test = condition(node.cond, scope)
-            return conditional.choice(
-                test, typed(node.iftrue, scope), typed(node.iffalse, scope), scope, span
-            )
+            if_true, if_false = typed(node.iftrue, scope), typed(node.iffalse, scope)
+            return conditional.choice(test, if_true, if_false, scope, span)
         case c_ast.ExprList():
             operands = [typed(operand, scope) for operand in node.exprs]
             return reduce(lambda left, right: operators.binary(",", left, right, scope, span), operands)
@@ -96,12 +85,9 @@ def expression(node: Node, scope: Scope) -> Expression:
             return _fold(node, scope)
         case nodes.SizeOfPack():
             pack = packs.pack_called(node.name, scope)
-            count = (
-                len(pack.items)
-                if isinstance(pack, Pack)
-                else fail("type", f"`{node.name}` is not a pack", span)
-            )
-            return tree.Literal(c.SIZE, span, count, "sizeof...")
+            if not isinstance(pack, Pack):
+                fail("type", f"`{node.name}` is not a pack", span)
+            return tree.Literal(c.SIZE, span, len(pack.items), "sizeof...")
         case nodes.Trait():
             return tree.Literal(c.BOOL, span, traits.holds(node, scope))
         case nodes.New():
@@ -121,9 +107,8 @@ def typed(node: Node, scope: Scope) -> Expression:
 def condition(node: Node, scope: Scope) -> Expression:
     """An expression that is converted to `bool`."""
     if isinstance(node, c_ast.Assignment) and node.op == "=" and isinstance(node.rvalue, c_ast.Constant):
-        scope.compilation.warn(
-            "this condition assigns, and does not compare", node.coord, "to compare, write `==`"
-        )
+        advice = "to compare, write `==`"
+        scope.compilation.warn("this condition assigns, and does not compare", node.coord, advice)
     return initialisation.to_bool(expression(node, scope), scope)
 
 
@@ -132,9 +117,8 @@ def arguments(items: Sequence[Node], scope: Scope) -> list[Expression]:
     found = []
     for item in items:
         if isinstance(item, nodes.PackExpansion):
-            found += [
-                expression(item.pattern, inner) for inner in packs.scopes_for(item.tokens, scope, item.coord)
-            ]
+            for inner in packs.scopes_for(item.tokens, scope, item.coord):
+                found.append(expression(item.pattern, inner))
         else:
             found.append(expression(item, scope))
     return found
@@ -181,9 +165,8 @@ def _literal(node: Node) -> Expression:
 
 
 def string(text: bytes, span: Span) -> Expression:
-    return tree.String(
-        c.array_of(c.CHAR.qualified(const=True), len(text) + 1), span, text, category=tree.LVALUE
-    )
+    array = c.array_of(c.CHAR.qualified(const=True), len(text) + 1)
+    return tree.String(array, span, text, category=tree.LVALUE)
 
 
 def _braced_list(node: Node, scope: Scope) -> Expression:
@@ -201,11 +184,9 @@ def _size_or_alignment(node: Node, scope: Scope) -> Expression:
         type = c.without_reference(declarators.type_of(node.expr, scope))
     else:
         operand = typed(node.expr, scope.unevaluated())
-        type = (
+        if values.bit_field_of(operand):
             ill_formed("a bit-field has no size in bytes", span)
-            if values.bit_field_of(operand)
-            else operand.type
-        )
+        type = operand.type
         if node.op == "alignof" and isinstance(operand, tree.Name) and operand.variable.alignment:
             return tree.Literal(c.SIZE, span, operand.variable.alignment, node.op)
     if node.op == "sizeof" and (varying := scope.compilation.dialect.varying_size(type, scope, span)):
@@ -223,13 +204,10 @@ def _fold(node: nodes.Fold, scope: Scope) -> Expression:
     if not operands and node.op in EMPTY_FOLDS:
         return tree.Literal(c.BOOL, span, EMPTY_FOLDS[node.op])
     if not operands:
-        return (
-            values.nothing(span)
-            if node.op == ","
-            else ill_formed(f"a fold by `{node.op}` needs an operand", span)
-        )
+        if node.op != ",":
+            ill_formed(f"a fold by `{node.op}` needs an operand", span)
+        return values.nothing(span)
     if is_to_right:
-        return reduce(
-            lambda rest, first: operators.binary(node.op, first, rest, scope, span), reversed(operands)
-        )
+        backwards = reversed(operands)
+        return reduce(lambda rest, first: operators.binary(node.op, first, rest, scope, span), backwards)
     return reduce(lambda start, last: operators.binary(node.op, start, last, scope, span), operands)

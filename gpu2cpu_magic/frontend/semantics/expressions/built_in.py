@@ -97,13 +97,11 @@ def binary(symbol: str, left: Expression, right: Expression, scope: Scope, span:
         return _update(symbol[:-1], left, right, scope, span)
     if symbol == ",":
         first = values.discarded(left, scope)
-        return tree.Binary(
-            values.check_typed(right).type, span, symbol, first, right, category=right.category
-        )
+        values.check_typed(right)
+        return tree.Binary(right.type, span, symbol, first, right, category=right.category)
     if symbol in ("&&", "||"):
-        return tree.Binary(
-            c.BOOL, span, symbol, initialisation.to_bool(left, scope), initialisation.to_bool(right, scope)
-        )
+        left, right = initialisation.to_bool(left, scope), initialisation.to_bool(right, scope)
+        return tree.Binary(c.BOOL, span, symbol, left, right)
     if isinstance(right, tree.OverloadSet) and c.function_of(left.type):
         right = standard.apply(right, c.decayed(left.type), scope)
     left, right = values.read(left, scope), values.read(right, scope)
@@ -195,9 +193,8 @@ def subscript(array: Expression, index: Expression, scope: Scope, span: Span) ->
     if not _is_step(index):
         ill_formed(f"a subscript must be an integer, not `{index.type}`", index.span)
     type = pointer.type.target
-    return tree.Subscript(
-        type, span, *_step(pointer, index, scope, span), category=XVALUE if is_moved else LVALUE
-    )
+    category = XVALUE if is_moved else LVALUE
+    return tree.Subscript(type, span, *_step(pointer, index, scope, span), category=category)
 
 
 # ---- Assignments ([expr.ass])
@@ -228,9 +225,8 @@ def assign_bytes(target: Expression, source: Expression, scope: Scope, span: Spa
     """The trivial `operator=` of a class, which can be called on a temporary too."""
     _check_not_constant(target)
     target, source = values.as_object(target, scope), values.as_object(source, scope)
-    return tree.Assign(
-        target.type, span, target, tree.Read(target.type.plain, source.span, source), category=LVALUE
-    )
+    copied = tree.Read(target.type.plain, source.span, source)
+    return tree.Assign(target.type, span, target, copied, category=LVALUE)
 
 
 def _update(symbol: str, target: Expression, source: Expression, scope: Scope, span: Span) -> tree.Update:
@@ -250,9 +246,8 @@ def _update(symbol: str, target: Expression, source: Expression, scope: Scope, s
     common = _common_type(symbol, target, value)
     if not standard.conversion(tree.Example(common, span), type, scope):
         standard.refuse(tree.Example(common, span), type)
-    return tree.Update(
-        target.type, span, symbol, target, values.converted(value, common), common, category=LVALUE
-    )
+    operand = values.converted(value, common)
+    return tree.Update(target.type, span, symbol, target, operand, common, category=LVALUE)
 
 
 def increment(symbol: str, target: Expression, is_postfix: bool, scope: Scope, span: Span) -> Expression:

@@ -85,11 +85,8 @@ def free_call(
     add_free_functions(resolution, found, arguments, is_bare)
     cudas = Functions(name, (scope.top.library,))
     is_users = bool(found.homes) and not found.is_library and found.arguments is None
-    if (
-        is_users
-        and not _hides_librarys(found, is_qualified, scope)
-        and not any(one.is_exact for one in resolution.viable)
-    ):
+    admits_librarys = is_users and not _hides_librarys(found, is_qualified, scope)
+    if admits_librarys and not any(candidate.is_exact for candidate in resolution.viable):
         resolution.add(cudas, arguments)  # The user's overloads add to CUDA's.
     if not (found.homes or resolution.considered or resolution.reasons or resolution.unreadable):
         _refuse_undeclared(name, scope, place_of_name or span)
@@ -179,14 +176,13 @@ def _call_conversion(object: Expression, name: Node, scope: Scope, span: Span) -
 def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
     """Call an object that has an `operator()`, or a pointer, or an object that converts to one."""
     arguments, span = analyse.arguments(node.args.exprs, scope), node.coord
-    if isinstance(callee.type, c.Structure) and (
-        result := operators.overloaded("()", [callee, *arguments], scope, span)
-    ):
+    is_object = isinstance(callee.type, c.Structure)
+    if is_object and (result := operators.overloaded("()", [callee, *arguments], scope, span)):
         return result
     pointer = values.read(initialisation.as_built_in(callee, scope), scope)
-    type = c.function_of(pointer.type) or ill_formed(
-        f"this is a `{callee.type}`, not a function", node.name.coord
-    )
+    type = c.function_of(pointer.type)
+    if not type:
+        ill_formed(f"this is a `{callee.type}`, not a function", node.name.coord)
     count = len(type.parameters)
     if len(arguments) < count or (len(arguments) > count and not type.is_variadic):
         ill_formed(f"a `{pointer.type}` takes {counted(count, 'argument')}, not {len(arguments)}", span)
@@ -195,9 +191,8 @@ def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
         for parameter, argument in zip(type.parameters, arguments, strict=False)
     ]
     returns = type.returns
-    result = tree.CallThrough(
-        c.without_reference(returns), span, pointer, passed, category=tree.category_of(returns)
-    )
+    category = tree.category_of(returns)
+    result = tree.CallThrough(c.without_reference(returns), span, pointer, passed, category=category)
     return _after_extras(arguments[count:], result, scope)
 
 
@@ -209,11 +204,9 @@ def use(
 ) -> None:
     """Check that the scope may use the function that has been chosen, and learn what it returns."""
     if special_members.is_deleted(routine):
-        notes = (
-            []
-            if routine.has_suffix("delete")
-            else [f"C++ cannot write this {routine.special or 'function'} for the class"]
-        )
+        notes = []
+        if not routine.has_suffix("delete"):
+            notes.append(f"C++ cannot write this {routine.special or 'function'} for the class")
         ill_formed(f"`{routine}` is deleted", span, *notes)
     if naming:
         access.check_routine(scope, routine, naming, span, of)
@@ -258,11 +251,8 @@ def _call(
     assert returns
     type, category = c.without_reference(returns), tree.category_of(returns)
     if routine.stands_for:  # A lambda's conversion to a pointer.
-        return tree.AddressOf(
-            type,
-            span,
-            tree.FunctionName(routine.stands_for.type, span, routine.stands_for, category=tree.LVALUE),
-        )
+        function = tree.FunctionName(routine.stands_for.type, span, routine.stands_for, category=tree.LVALUE)
+        return tree.AddressOf(type, span, function)
 
     def finish(passed: list[Expression]) -> Expression:
         first = passed[0].operand if passed and isinstance(passed[0], tree.AddressOf) else None
@@ -283,9 +273,8 @@ def with_arguments(
     finish: Callable[[list[Expression]], Expression],
 ) -> Expression:
     """What `finish` makes of the parameters' initialisers. Default arguments are filled in."""
-    passed = [
-        _passed(type, argument, scope) for type, argument in zip(routine.parameters, arguments, strict=False)
-    ]
+    pairs = zip(routine.parameters, arguments, strict=False)
+    passed = [_passed(type, argument, scope) for type, argument in pairs]
     for position in range(len(passed), len(routine.parameters)):
         node, home = routine.defaults[position]
         inner = Scope(home)

@@ -23,9 +23,8 @@ def named(keyword: str, type: c.CType, operand: Expression, scope: Scope, span: 
     if not result:
         ill_formed(f"`{keyword}` cannot convert `{_shown(operand)}` to `{type}`", span)
     if keyword != "const_cast" and _casts_away_const(operand, result):
-        tolerate(
-            scope.compilation, f"`{keyword}` cannot take away a `const`", span, "use `const_cast` for that"
-        )
+        advice = "use `const_cast` for that"
+        tolerate(scope.compilation, f"`{keyword}` cannot take away a `const`", span, advice)
     return result
 
 
@@ -41,20 +40,13 @@ def functional(declared: Node, written: Node, scope: Scope, span: Span) -> Expre
     """`T(a, b)` or `T{a, b}`, or C's `(T){a, b}`."""
     given = initialisers.written(written, scope, span)
     is_deduced = declarators.template_named(declared, scope)
-    return made_from(
-        given.deduce(declared, scope) if is_deduced else declarators.type_of(declared, scope),
-        given,
-        scope,
-        span,
-    )
+    type = given.deduce(declared, scope) if is_deduced else declarators.type_of(declared, scope)
+    return made_from(type, given, scope, span)
 
 
 def made_from(type: c.CType, given: initialisers.Initialiser, scope: Scope, span: Span) -> Expression:
-    if (
-        given.form == "brackets"
-        and len(given.arguments) == 1
-        and not isinstance(given.arguments[0], tree.BracedList)
-    ):
+    has_one_argument = given.form == "brackets" and len(given.arguments) == 1
+    if has_one_argument and not isinstance(given.arguments[0], tree.BracedList):
         return in_brackets(type, given.arguments[0], scope, span)
     if isinstance(type, c.ArrayOf) and given.form == "brackets":
         ill_formed(f"a `{type}` must be initialised with a list in braces", span)
@@ -82,16 +74,16 @@ def _as_result(type: c.CType, initialiser: Expression, scope: Scope, span: Span)
 def _casts_away_const(operand: Expression, result: Expression) -> bool:
     source, target = operand.type, result.type
     if result.is_object:
-        is_same_object = operand.is_object and not any(
-            isinstance(node, tree.Temporary | tree.Call) for node in _chain(result, operand)
-        )
-        source, target = (c.PointerTo(source), c.PointerTo(target)) if is_same_object else (c.VOID, c.VOID)
+        if not operand.is_object:
+            return False
+        if any(isinstance(node, tree.Temporary | tree.Call) for node in _chain(result, operand)):
+            return False  # The result is another object.
+        source, target = c.PointerTo(source), c.PointerTo(target)
     source, is_const_so_far = c.decayed(source), True
     while isinstance(source, c.PointerTo) and isinstance(target, c.PointerTo):
         source, target = source.target, target.target
-        if not target.is_as_qualified_as(source) or (
-            source.qualifiers != target.qualifiers and not is_const_so_far
-        ):
+        differs = source.qualifiers != target.qualifiers
+        if not target.is_as_qualified_as(source) or (differs and not is_const_so_far):
             return True
         is_const_so_far &= target.const
     return False
@@ -162,19 +154,13 @@ def _static_to_reference(
     suits = operand.category is tree.LVALUE or type.is_rvalue
     if suits and operand.is_object and c.is_same_or_base(target, operand.type):
         if not values.bit_field_of(operand):
-            return values.retyped(
-                values.base_of(operand, target, scope, is_in_brackets), target, category, span
-            )
+            base = values.base_of(operand, target, scope, is_in_brackets)
+            return values.retyped(base, target, category, span)
         operand = values.read(operand, scope) if type.is_rvalue else operand
     elif suits and c.is_base(operand.type, target):
         object = values.as_object(operand, scope)
-        pointer = _rebased(
-            tree.AddressOf(c.PointerTo(object.type), span, object),
-            c.PointerTo(target),
-            scope,
-            span,
-            is_in_brackets,
-        )
+        address = tree.AddressOf(c.PointerTo(object.type), span, object)
+        pointer = _rebased(address, c.PointerTo(target), scope, span, is_in_brackets)
         return pointer and tree.Dereference(target, span, pointer, category=category)
     # In brackets, `(float &)i` takes the same bytes for a `float`, and `(const float &)i` converts.
     if not sequences.conversion(operand, type, scope, sequences.EXPLICIT_TOO):
@@ -196,11 +182,10 @@ def _const(
     type: c.CType, operand: Expression, scope: Scope, span: Span, is_in_brackets: bool
 ) -> Expression | None:
     if isinstance(type, c.ReferenceTo):
-        may_bind = (
-            operand.is_object or isinstance(operand.type, c.Structure)
-            if type.is_rvalue
-            else operand.category is tree.LVALUE
-        )
+        if type.is_rvalue:
+            may_bind = operand.is_object or isinstance(operand.type, c.Structure)
+        else:
+            may_bind = operand.category is tree.LVALUE
         if may_bind and _are_similar(operand.type, type.target) and not values.bit_field_of(operand):
             return values.retyped(values.as_object(operand, scope), type.target, tree.category_of(type), span)
     elif isinstance(type, c.PointerTo) and _are_similar(c.decayed(operand.type), type):
@@ -221,9 +206,8 @@ def _reinterpret(
     is_address = isinstance(value.type, c.PointerTo | c.NullPointer)
     if is_address and c.is_integer(type) and not type.enumeration:
         if type.ir.size < value.type.ir.size:
-            tolerate(
-                scope.compilation, f"a `{type}` cannot hold a pointer", span, "cast it to `uintptr_t` first"
-            )
+            advice = "cast it to `uintptr_t` first"
+            tolerate(scope.compilation, f"a `{type}` cannot hold a pointer", span, advice)
     elif isinstance(type, c.PointerTo):
         if not (isinstance(value.type, c.PointerTo) or c.is_integer(value.type)):
             return None

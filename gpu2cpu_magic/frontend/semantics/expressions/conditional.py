@@ -17,9 +17,8 @@ def choice(test: Expression, left: Expression, right: Expression, scope: Scope, 
     if c.is_void(left.type) and c.is_void(right.type):
         return tree.Conditional(c.VOID, span, test, left, right)
     has_class = isinstance(left.type, c.Structure) or isinstance(right.type, c.Structure)
-    differ_in_qualifiers = (
-        left.type.plain == right.type.plain and left.is_object and left.category is right.category
-    )
+    are_like_objects = left.is_object and left.category is right.category
+    differ_in_qualifiers = are_like_objects and left.type.plain == right.type.plain
     if left.type != right.type and (has_class or differ_in_qualifiers):
         left, right = _matched(left, right, scope, span)
     if left.type == right.type and left.is_object and left.category is right.category:
@@ -28,9 +27,9 @@ def choice(test: Expression, left: Expression, right: Expression, scope: Scope, 
         left, right = (initialisation.as_built_in(side, scope) for side in (left, right))
     left, right = values.read(left, scope), values.read(right, scope)
     type = _common_type(left, right) or built_in.refuse("?:", span, left, right)
-    return tree.Conditional(
-        type, span, test, *(initialisation.copy_initialise(type, side, scope) for side in (left, right))
-    )
+    left = initialisation.copy_initialise(type, left, scope)
+    right = initialisation.copy_initialise(type, right, scope)
+    return tree.Conditional(type, span, test, left, right)
 
 
 def _common_type(left: Expression, right: Expression) -> c.CType | None:
@@ -59,9 +58,8 @@ def _target_for(source: Expression, other: Expression, scope: Scope) -> c.CType 
         reference = c.ReferenceTo(other.type, is_rvalue=other.category is tree.XVALUE)
         found = references.conversion(source, reference, scope, sequences.IMPLICIT)
         if found and found.binds_rvalue == reference.is_rvalue:
-            returns = (
-                getattr(found.through, "returns", None) if found.form is Form.USER_DEFINED else source.type
-            )
+            is_user_defined = found.form is Form.USER_DEFINED
+            returns = getattr(found.through, "returns", None) if is_user_defined else source.type
             if returns and c.is_same_or_base(other.type, c.without_reference(returns)):  # It binds directly.
                 return reference
     if c.is_same_or_base(other.type, source.type) or c.is_base(source.type, other.type):

@@ -48,9 +48,9 @@ def number(expression: Expression, scope: Scope, what: str, *advice: str) -> Num
     if isinstance(found, NotConstant):
         if found.missing_feature:
             unsupported(found.missing_feature, value.span)
-        message = (
-            f"this constant expression {found.problem}" if found.problem else f"{what} must be a constant"
-        )
+        message = f"{what} must be a constant"
+        if found.problem:
+            message = f"this constant expression {found.problem}"
         ill_formed(message, found.span or value.span, *found.notes, *([] if found.problem else advice))
     nvcc_warnings.check_constant(value, scope, what)
     return found
@@ -83,9 +83,7 @@ def note_value(variable: Variable, scope: Scope) -> None:
     if variable.value is None and variable.is_constexpr and c.is_number(variable.type):
         variable.value = number(initialiser, scope, f"the value of `{variable.name}`")
     if variable.value is not None:
-        nvcc_warnings.check_constant(
-            initialiser, scope, "the value of a `constexpr` variable" if variable.is_constexpr else ""
-        )
-        variable.uses_warp_size = (
-            not variable.is_constexpr and nvcc_warnings.warp_size_in(initialiser) is not None
-        )
+        what = "the value of a `constexpr` variable" if variable.is_constexpr else ""
+        nvcc_warnings.check_constant(initialiser, scope, what)
+        warp_size = None if variable.is_constexpr else nvcc_warnings.warp_size_in(initialiser)
+        variable.uses_warp_size = warp_size is not None

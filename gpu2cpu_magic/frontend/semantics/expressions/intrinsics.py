@@ -49,13 +49,10 @@ def call(name: str, nodes: Sequence[Node], scope: Scope, span: Span) -> Expressi
     if operation in ("trap", "assert") and word is not None:
         return tree.Intrinsic(c.VOID, span, operation, word, [])
     type = ir.SCALARS.get(operation.removeprefix("bitcast_"))
-    if (
-        type
-        and len(operands) == 1
-        and c.is_number(given := operands[0].type)
-        and given.number.bits == type.bits > 8
-    ):
-        return tree.Intrinsic(c.OF_SCALAR[type], span, "bitcast", None, operands)
+    if type and len(operands) == 1:
+        given = operands[0].type
+        if c.is_number(given) and given.number.bits == type.bits > 8:
+            return tree.Intrinsic(c.OF_SCALAR[type], span, "bitcast", None, operands)
     if not span.source.is_library:
         fail("undeclared", f"`{name}` is not declared", span)
     if operation == "unsupported":
@@ -91,16 +88,14 @@ def _printf(format: str | None, operands: list[Expression], scope: Scope, span: 
     if format is None:
         if not operands:
             ill_formed("`printf` needs a format", span)
-        passed.append(
-            initialisation.copy_initialise(c.PointerTo(c.CHAR.qualified(const=True)), operands.pop(0), scope)
-        )
+        text_type = c.PointerTo(c.CHAR.qualified(const=True))
+        passed.append(initialisation.copy_initialise(text_type, operands.pop(0), scope))
     for operand in operands:
         if not c.is_scalar(operand.type) or operand.type.ir is c.WIDE:
             ill_formed(f"`printf` cannot print a `{operand.type}`", operand.span)
         if c.is_number(operand.type):
-            operand = values.converted(
-                operand, c.DOUBLE if c.is_float(operand.type) else values.promoted_type(operand)
-            )
+            promoted = c.DOUBLE if c.is_float(operand.type) else values.promoted_type(operand)
+            operand = values.converted(operand, promoted)
         passed.append(operand)
     if format is not None and not scope.is_unevaluated:
         printf_formats.check(format, operands, scope.compilation, span)

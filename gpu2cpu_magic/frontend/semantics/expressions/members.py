@@ -38,9 +38,8 @@ def owner_in(node: Node, scope: Scope) -> Expression:
     owner = _object_before(node.type, analyse.typed(node.name, scope), node.field.name, scope, node.coord)
     if not isinstance(owner.type, c.Structure):
         notes = [f"write `->{node.field.name}`"] if isinstance(owner.type, c.PointerTo) else []
-        ill_formed(
-            f"`{owner.type}` is not a struct, so it has no member `{node.field.name}`", node.coord, *notes
-        )
+        message = f"`{owner.type}` is not a struct, so it has no member `{node.field.name}`"
+        ill_formed(message, node.coord, *notes)
     if not owner.type.record.is_defined:
         declarators.size_of(owner.type, node.field.coord)
     owner.type.record.complete()
@@ -64,11 +63,8 @@ def _naming_class(owner: c.CType, name: Node, scope: Scope) -> c.CType:
     *qualifier, _ = parts_of(name.name)
     if not qualifier:
         return owner
-    own = (
-        lookup.member_of(owner, qualifier[0].word)
-        if len(qualifier) == 1 and qualifier[0].arguments is None
-        else None
-    )
+    is_one_word = len(qualifier) == 1 and qualifier[0].arguments is None
+    own = lookup.member_of(owner, qualifier[0].word) if is_one_word else None
     found = own if isinstance(own, c.Structure) else scope.require(LongName(qualifier), name.coord)
     if not isinstance(found, c.CType) or not c.is_same_or_base(found, owner):
         ill_formed(f"`{LongName(qualifier)}` is not a base of `{owner.plain}`", name.coord)
@@ -113,9 +109,8 @@ def type_of_this(scope: Scope, record: c.Record) -> c.CType | None:
         return None
     type = this.type.target
     home = scope.frame and scope.frame.routine.home.record
-    if (
-        home and home.closure and this in home.closure.members
-    ):  # After `[*this]`, it is the lambda's own copy.
+    # After `[*this]`, it is the lambda's own copy.
+    if home and home.closure and this in home.closure.members:
         type = this_object(scope, this.span).type
     return type if c.is_same_or_base(c.Structure(record), type) else None
 
@@ -152,27 +147,22 @@ def of_this(field: DataMember, name: str, scope: Scope, span: Span) -> Expressio
 def call_destructor(node: DestructorCall, scope: Scope) -> Expression:
     """`p->~T()`. For a type with no destructor, it does nothing."""
     span, name = node.coord, node.name.name
-    object = values.as_object(
-        _object_before(node.symbol, analyse.typed(node.owner, scope), name, scope, span), scope
-    )
+    owner = _object_before(node.symbol, analyse.typed(node.owner, scope), name, scope, span)
+    object = values.as_object(owner, scope)
     if node.is_qualified and c.is_scalar(object.type):
         return tree.Convert(c.VOID, span, object)
     named = scope.find(name, span=span)
     if not isinstance(named, c.CType):
         named = lookup.member_of(object.type, name) or scope.refuse(name, node.name.coord)
-    if (
-        not isinstance(named, c.CType)
-        or not c.is_same_or_base(named, object.type)
-        or isinstance(named, c.ArrayOf)
-    ):
+    is_array = isinstance(named, c.ArrayOf)
+    if not isinstance(named, c.CType) or not c.is_same_or_base(named, object.type) or is_array:
         ill_formed(f"this is a `{object.type}`, and not a `{name}`", span)
     object = values.base_of(object, named, scope)
     declarators.size_of(object.type, span)
     if not (routine := special_members.destructor_of(object.type, scope, span)):
         return tree.Convert(c.VOID, span, object)
-    return tree.Call(
-        c.VOID, span, routine, object, [], not node.is_qualified and virtuals.needs_dispatch(routine, object)
-    )
+    is_virtual = not node.is_qualified and virtuals.needs_dispatch(routine, object)
+    return tree.Call(c.VOID, span, routine, object, [], is_virtual)
 
 
 def offset_of(call: Node, scope: Scope) -> int:
@@ -183,18 +173,16 @@ def offset_of(call: Node, scope: Scope) -> int:
         is_first = isinstance(node, c_ast.ID)
         type, offset = (declarators.type_of(owner, scope), 0) if is_first else locate(node.name)
         if isinstance(node, c_ast.ArrayRef) and isinstance(type, c.ArrayOf):
-            return type.element, offset + constants.integer(
-                node.subscript, scope, "a subscript"
-            ) * type.element.ir.size
+            index = constants.integer(node.subscript, scope, "a subscript")
+            return type.element, offset + index * type.element.ir.size
         declarators.size_of(type, node.coord)
-        field = (
-            None if isinstance(node, c_ast.ArrayRef) else find(type, node if is_first else node.field, scope)
-        )
+        field = None
+        if not isinstance(node, c_ast.ArrayRef):
+            field = find(type, node if is_first else node.field, scope)
         if not isinstance(field, DataMember):
             ill_formed(f"`{type}` has no such part", node.coord)
-        path = access_control.path_to_base(
-            scope, type, c.Structure(field.record), node.coord
-        ) + field.record.path_to(field.name)
+        to_base = access_control.path_to_base(scope, type, c.Structure(field.record), node.coord)
+        path = to_base + field.record.path_to(field.name)
         return path[-1].type, offset + c.offset_of(path)
 
     return locate(designator)[1] % 2**64

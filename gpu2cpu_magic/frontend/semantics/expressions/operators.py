@@ -84,19 +84,15 @@ def overloaded(
         return None
     name = f"operator{symbol}"
     resolution = overloads.Resolution(name, scope, span)
-    if isinstance(first.type, c.Structure) and isinstance(
-        own := lookup.member_of(first.type, name), Functions
-    ):
+    own = lookup.member_of(first.type, name) if isinstance(first.type, c.Structure) else None
+    if isinstance(own, Functions):
         resolution.add(own, others, first)
     if symbol not in ONLY_MEMBERS:
         outside = scope.find_outside_classes(name)
-        calls.add_free_functions(
-            resolution, outside if isinstance(outside, Functions) else Functions(name, ()), operands
-        )
+        free = outside if isinstance(outside, Functions) else Functions(name, ())
+        calls.add_free_functions(resolution, free, operands)
     if not has_class:
-        resolution.viable = [
-            candidate for candidate in resolution.viable if _takes_an_enum(candidate, operands)
-        ]
+        resolution.viable = [found for found in resolution.viable if _takes_an_enum(found, operands)]
     if not (resolution.viable or resolution.unreadable) and (not has_class or symbol in LOGICAL):
         return None
     for parameters in _built_in_parameters(symbol, operands, scope):
@@ -106,9 +102,8 @@ def overloaded(
         return resolution.refuse(others, has_hosts=symbol != "=") if is_members else None
     if not best.function:
         for position, (operand, type) in enumerate(zip(operands, best.parameters, strict=True)):
-            if isinstance(operand.type, c.Structure) and (
-                found := sequences.conversion(operand, type, scope)
-            ):
+            is_class = isinstance(operand.type, c.Structure)
+            if is_class and (found := sequences.conversion(operand, type, scope)):
                 operands[position] = initialisation.by_user_conversion(operand, found, type, scope)
         return None
     if best.naming:
@@ -163,12 +158,8 @@ def _parameters_for(symbol: str, results: Sequence[c.CType]) -> Iterator[tuple[c
         target = results[0]
         is_lvalue = isinstance(target, c.ReferenceTo) and not target.is_rvalue
         rest = [c.promoted(type) for type in types[1:] if c.is_arithmetic(type)]
-        if (
-            is_lvalue
-            and len(rest) + 1 == len(types)
-            and c.is_scalar(types[0])
-            and not c.enumeration_of(types[0])
-        ):
+        may_be_assigned = is_lvalue and len(rest) + 1 == len(types)
+        if may_be_assigned and c.is_scalar(types[0]) and not c.enumeration_of(types[0]):
             yield target, *rest
         return
     if len(numbers) == len(types) and symbol != "[]" and (symbol, len(types)) != ("*", 1):

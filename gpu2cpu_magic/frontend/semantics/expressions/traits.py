@@ -40,10 +40,8 @@ def holds(node: nodes.Trait, scope: Scope) -> int:
 
 def _is_possible(name: str, types: Sequence[c.CType], outsider: Scope, span: Span) -> bool:
     """Whether code that is no friend of any class could construct or assign in the way that is asked."""
-    target, examples = (
-        types[0],
-        [tree.example_of(c.reference_to(type, is_rvalue=True), span) for type in types],
-    )
+    target = types[0]
+    examples = [tree.example_of(c.reference_to(type, is_rvalue=True), span) for type in types]
     if any(map(c.is_void, types)):
         return False
 
@@ -60,11 +58,9 @@ def _is_possible(name: str, types: Sequence[c.CType], outsider: Scope, span: Spa
     result = attempt(outsider.compilation, construct if name.endswith("constructible") else assign)
     if isinstance(result, SubstitutionFailure):
         return False
-    return (
-        not _called_in(result)
-        if "trivially" in name
-        else "nothrow" not in name or bool(is_noexcept(result, outsider))
-    )
+    if "trivially" in name:
+        return not _called_in(result)
+    return "nothrow" not in name or bool(is_noexcept(result, outsider))
 
 
 def _record(type: c.CType) -> c.Record | None:
@@ -82,18 +78,17 @@ def _is_class(type: c.CType) -> bool:
 
 def _is_really_trivial(routine: Routine) -> bool:
     """As `is_trivial`, but one that the user has written for the host does not count."""
-    return special_members.is_trivial(routine) and not any(
-        found.is_user_provided for found in routine.declarations
-    )
+    if not special_members.is_trivial(routine):
+        return False
+    return not any(found.is_user_provided for found in routine.declarations)
 
 
 def _is_trivially_copyable(type: c.CType) -> bool:
     if not (record := _record(c.element_of(type))):
         return c.is_scalar(c.element_of(type))
     special = record.scope.special_members
-    copiers = (
-        routine for kind in (*special_members.COPIERS, DESTRUCTOR) for routine in special.of_kind(kind)
-    )
+    kinds = (*special_members.COPIERS, DESTRUCTOR)
+    copiers = (routine for kind in kinds for routine in special.of_kind(kind))
     is_own_trivial = all(
         special_members.is_deleted(routine) or _is_really_trivial(routine) for routine in copiers
     )
@@ -106,9 +101,8 @@ def _is_trivial(type: c.CType) -> bool:
         return _is_trivially_copyable(type)
     constructors = record.scope.everywhere(CONSTRUCTOR)
     defaults = [function for function in constructors if not function.parameter_tokens]
-    has_default = not any(function.is_user_provided for function in defaults) and bool(
-        defaults or not constructors
-    )
+    is_users = any(function.is_user_provided for function in defaults)
+    has_default = not is_users and bool(defaults or not constructors)
     are_parts_trivial = all(
         not member.default and (not c.record_within(member.type) or _is_trivial(member.type))
         for member in record.members.values()
@@ -124,9 +118,8 @@ def _is_standard_layout(type: c.CType) -> bool:
     fields = [member for part in holders for member in part.members.values() if not member.is_base]
     levels = {part.scope.access[field] for part in holders for field in part.scope.fields if field.values}
     starts_with_base = bool(fields) and c.record_within(fields[0].type) in classes
-    is_regular = (
-        len(holders) <= 1 and len(levels) <= 1 and len(set(classes)) == len(classes) and not starts_with_base
-    )
+    has_each_class_once = len(set(classes)) == len(classes)
+    is_regular = len(holders) <= 1 and len(levels) <= 1 and has_each_class_once and not starts_with_base
     return is_regular and not record.is_dynamic and all(_is_standard_layout(field.type) for field in fields)
 
 
@@ -180,9 +173,8 @@ def _called_in(node: tree.Node) -> list[Routine | None]:
 
 
 def is_noexcept(expression: Expression, scope: Scope) -> int:
-    return int(
-        all(routine and _never_throws(routine) for routine in _called_in(values.discarded(expression, scope)))
-    )
+    called = _called_in(values.discarded(expression, scope))
+    return int(all(routine and _never_throws(routine) for routine in called))
 
 
 def type_of(routine: Routine) -> c.FunctionType:
@@ -194,9 +186,9 @@ def _never_throws(routine: Routine) -> bool:
     for declaration, node, scope in routine.redeclarations[:1]:
         if declaration.head and (condition := declaration.head.noexcept) is not None:
             inner = signatures.read_parameters(node.type, scope).scope
-            return not condition or constants.holds(
-                parse_expression(condition, inner), inner, "the condition of `noexcept`"
-            )
+            if not condition:
+                return True
+            return constants.holds(parse_expression(condition, inner), inner, "the condition of `noexcept`")
     if not (routine.is_defaulted or routine.name == DESTRUCTOR):
         return False
     body = construction.written_body(routine, is_trial=True).body

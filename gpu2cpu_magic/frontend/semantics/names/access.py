@@ -37,13 +37,12 @@ def check_routine(scope: Scope, routine: Routine, naming: c.Record, span: Span, 
     home = routine.home.record
     if not home or naming.scope.is_all_public or routine.has_word("friend"):
         return
-    if (
-        routine.stands_for and not routine.redeclarations
-    ):  # An inherited constructor is as open as the base's.
+    # An inherited constructor is as open as the base's.
+    if routine.stands_for and not routine.redeclarations:
         base = routine.stands_for.home.record
-        return (
-            check_routine(scope, routine.stands_for, base, span, None) if base and not home.closure else None
-        )
+        if base and not home.closure:
+            check_routine(scope, routine.stands_for, base, span, None)
+        return
     owner, level = home, home.scope.access[routine.declarations[0]] if routine.declarations else "public"
     for nearest, declarations in _declaring(naming, routine.name):
         usings = [using for using in declarations if using.using_target]
@@ -107,9 +106,8 @@ def _is_accessible(scope: Scope, naming: c.Record, path: c.Path, level: str, of:
     if not path:
         return False
     base = c.record_of(path[0].type)
-    return _is_open_to(scope, naming, _base_access(naming, base), None) and _is_accessible(
-        scope, base, path[1:], level, of
-    )
+    is_base_open = _is_open_to(scope, naming, _base_access(naming, base), None)
+    return is_base_open and _is_accessible(scope, base, path[1:], level, of)
 
 
 def _is_open_to(scope: Scope, naming: c.Record, level: str, of: c.Record | None) -> bool:
@@ -156,8 +154,7 @@ def _declares(friend: Declaration, record: c.Record, routine: Routine) -> bool:
 
 def _names(friend: Declaration, record: c.Record, other: c.Record) -> bool:
     """Whether `friend class X;` names the other class, or its template."""
-    tokens = [
-        token for token in friend.tokens[friend.start :] if token.value not in ("friend", "typename", *TAGS)
-    ]
+    keywords = ("friend", "typename", *TAGS)
+    tokens = [token for token in friend.tokens[friend.start :] if token.value not in keywords]
     found = None if friend.templates else record.scope.find(name_in(tokens))
     return found == c.Structure(other) if found else tokens[-2].value == other.scope.word

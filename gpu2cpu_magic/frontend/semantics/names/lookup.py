@@ -46,11 +46,10 @@ def find_qualified(scope: Scope, name: LongName, kind_only: bool, span: Span | N
             if found and isinstance(owner, c.Structure) and not (kind_only or isinstance(found, Functions)):
                 access.check_name(scope, owner.record, part.word, span)
         elif part.word in TYPEOF_WORDS and part.arguments:
-            found = (
-                SOME_TYPE
-                if part_kind_only
-                else declarators.type_of_operand(part.word, part.arguments[0], scope)
-            )
+            if part_kind_only:
+                found = SOME_TYPE
+            else:
+                found = declarators.type_of_operand(part.word, part.arguments[0], scope)
             continue
         elif not part.word:
             found = Namespace(scope.top.inside(()))
@@ -98,20 +97,17 @@ def associated_homes(name: str, arguments: Sequence[Expression], scope: Scope) -
     for type in _associated_types(arguments):
         if enumeration := c.enumeration_of(type):
             places.append(enumeration.home)
-        places += [
-            record.scope for record in c.class_and_bases(type) if record.is_defined and not record.is_library
-        ]
+        records = c.class_and_bases(type)
+        places += [record.scope for record in records if record.is_defined and not record.is_library]
     for place in places:
         inner_first = [record.scope for outer in place.outward() for record in outer.records]
         classes |= dict.fromkeys(inner_first[:2])
     # A template sees what is declared after it, and a friend may be defined after its use.
     sees_all = scope.is_in_template or scope.top.is_library or any(_befriends(home, name) for home in classes)
-    namespaces = {
-        place.top.table: place.top.at_end()
-        if sees_all or place.top.is_library
-        else scope.top.inside(place.top.path)
-        for place in places
-    }
+    namespaces = {}
+    for place in places:
+        top = place.top
+        namespaces[top.table] = top.at_end() if sees_all or top.is_library else scope.top.inside(top.path)
     return Functions(name, tuple(namespaces.values())), Functions(name, tuple(classes))
 
 

@@ -96,9 +96,8 @@ class Deducer:
 
     def _from_overloads(self, pattern: c.CType, overloads: tree.OverloadSet) -> None:
         """Deduce from a set of functions, if just one of them suits."""
-        examples = (
-            tree.example_of(c.ReferenceTo(type), overloads.span) for type in overload_sets.types_in(overloads)
-        )
+        types = overload_sets.types_in(overloads)
+        examples = (tree.example_of(c.ReferenceTo(type), overloads.span) for type in types)
         trials = [self._tries(Deducer.from_argument, pattern, example) for example in examples]
         if len(suited := [*filter(None, trials)]) == 1:
             self.found = suited[0].found
@@ -131,11 +130,8 @@ class Deducer:
             return self._propose(pattern, actual, may_add_qualifiers)
         if not (isinstance(pattern, c.CType) and isinstance(actual, c.CType)):
             return None if is_same(pattern, actual) else self._mismatch(actual)
-        if (
-            not may_add_qualifiers
-            and not isinstance(pattern, c.ArrayOf)
-            and pattern.qualifiers != actual.qualifiers
-        ):
+        must_agree = not may_add_qualifiers and not isinstance(pattern, c.ArrayOf)
+        if must_agree and pattern.qualifiers != actual.qualifiers:
             self._mismatch(actual)
         match pattern, actual:
             case c.PointerTo(), c.PointerTo():
@@ -199,9 +195,8 @@ class Deducer:
                     self.found[position] = found
         for position, items in elements.items():
             written = self.written.get(position)
-            if len(items) == len(actuals) and not (
-                isinstance(written, Pack) and len(written.items) > len(items)
-            ):
+            is_too_short = isinstance(written, Pack) and len(written.items) > len(items)
+            if len(items) == len(actuals) and not is_too_short:
                 self._note(packs[position], Pack(tuple(items)))
 
     def _propose(self, placeholder: Placeholder, actual: Any, may_add_qualifiers: bool) -> None:
@@ -211,9 +206,9 @@ class Deducer:
         if placeholder.qualifiers:  # `const T` against `const volatile int` leaves `volatile int` for T.
             if not (may_add_qualifiers or actual.is_as_qualified_as(placeholder)):
                 self._mismatch(actual)
-            actual = actual.plain.qualified(
-                actual.const > placeholder.const, actual.volatile > placeholder.volatile
-            )
+            is_const = actual.const and not placeholder.const
+            is_volatile = actual.volatile and not placeholder.volatile
+            actual = actual.plain.qualified(is_const, is_volatile)
         if isinstance(actual, c.CType) and actual.asked_alignment:
             actual = replace(actual, asked_alignment=0)
         return self._note(placeholder, actual)

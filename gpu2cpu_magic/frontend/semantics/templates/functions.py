@@ -52,16 +52,13 @@ class FunctionTemplate:
         """The instance that suits a call's arguments."""
 
         def deduce(deducer: deduction.Deducer) -> None:
-            is_unbounded = self.signature.is_variadic or any(
-                isinstance(type, Expansion) for type in self.patterns
-            )
+            has_pack = any(isinstance(type, Expansion) for type in self.patterns)
+            is_unbounded = self.signature.is_variadic or has_pack
             needed = [at for at, type in enumerate(self.patterns) if not isinstance(type, Expansion)]
             if len(arguments) > len(self.patterns) and not is_unbounded:
                 ill_formed("there are too many arguments", span)
-            if (
-                len(arguments) < len(set(needed) - self.signature.defaults.keys())
-                and self._is_only_declaration
-            ):
+            required = len(set(needed) - self.signature.defaults.keys())
+            if len(arguments) < required and self._is_only_declaration:
                 ill_formed("there are too few arguments", span)
             deducer.from_call(self.patterns, arguments)
 
@@ -103,9 +100,11 @@ class FunctionTemplate:
             pattern, type = pattern.plain, type.plain
         elif not isinstance(self.returns, c.ReferenceTo):
             type = type.plain
-        return self._instance(
-            [], lambda deducer: deducer.from_type(pattern, type, may_add_qualifiers=True), span
-        )
+
+        def deduce(deducer: deduction.Deducer) -> None:
+            deducer.from_type(pattern, type, may_add_qualifiers=True)
+
+        return self._instance([], deduce, span)
 
     def _instance(
         self, written: Sequence[TemplateArgument], deduce: Callable[[deduction.Deducer], None], span: Span

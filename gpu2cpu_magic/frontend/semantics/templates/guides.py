@@ -50,11 +50,8 @@ def deduced_class(
         for guide in guides:
             if guide in winners and guide.returns:
                 return guide.returns
-    ill_formed(
-        f"the arguments of `{template.name}` cannot be deduced from this",
-        span,
-        f"write `{template.name}<...>`",
-    )
+    advice = f"write `{template.name}<...>`"
+    ill_formed(f"the arguments of `{template.name}` cannot be deduced from this", span, advice)
 
 
 def _guides(template: Template, arguments: Sequence[tree.Expression], span: Span) -> Iterator[Routine]:
@@ -63,10 +60,9 @@ def _guides(template: Template, arguments: Sequence[tree.Expression], span: Span
     for declaration in home.everywhere(GUIDE_OF + template.name):
         if not declaration.templates:
             yield signatures.routine_of(declaration, template.name, home)
-        elif isinstance(
-            guide := functions.template_of(declaration, template.name, home).for_call([], arguments, span),
-            Routine,
-        ):
+            continue
+        guide = functions.template_of(declaration, template.name, home).for_call([], arguments, span)
+        if isinstance(guide, Routine):
             yield guide
     primaries = (found for found in specialisations.definitions_of(template) if found.written is None)
     for primary in (found for found in primaries if found.declaration.defines_tag):
@@ -78,9 +74,8 @@ def _guides(template: Template, arguments: Sequence[tree.Expression], span: Span
         record.known_scope = inside
         constructors = inside.everywhere(CONSTRUCTOR)
         for constructor in filter(signatures.runs_on_device, constructors):
-            found = attempt(
-                home.compilation, partial(_from_constructor, primary, inside, constructor, arguments, span)
-            )
+            deduce = partial(_from_constructor, primary, inside, constructor, arguments, span)
+            found = attempt(home.compilation, deduce)
             if isinstance(found, Routine):
                 yield found
         if not constructors and not arguments:
@@ -111,15 +106,13 @@ def _from_constructor(
     twin = scope.everywhere(CONSTRUCTOR)[inside.everywhere(CONSTRUCTOR).index(constructor)]
     if not twin.templates:
         routine = signatures.routine_of(twin, CONSTRUCTOR, scope)
-    elif isinstance(
-        found := functions.template_of(twin, CONSTRUCTOR, scope).for_call([], arguments, span), Routine
-    ):
-        routine = found
     else:
-        raise found.error
-    return replace(
-        routine, name=primary.template.name, returns=type, receiver=None, patterns=pattern.patterns
-    )
+        found = functions.template_of(twin, CONSTRUCTOR, scope).for_call([], arguments, span)
+        if not isinstance(found, Routine):
+            raise found.error
+        routine = found
+    name = primary.template.name
+    return replace(routine, name=name, returns=type, receiver=None, patterns=pattern.patterns)
 
 
 def _not_forwarding(type: c.CType, count: int) -> c.CType:

@@ -117,9 +117,8 @@ def by_position(
         if parameter.is_pack:
             return {**dict(enumerate(arguments[:position])), position: Pack(tuple(arguments[position:]))}
     if len(arguments) > len(parameters):
-        ill_formed(
-            f"the template takes at most {counted(len(parameters), 'argument')}, not {len(arguments)}", span
-        )
+        most = counted(len(parameters), "argument")
+        ill_formed(f"the template takes at most {most}, not {len(arguments)}", span)
     return given
 
 
@@ -154,9 +153,8 @@ def bind(
             items = argument.items if isinstance(argument, Pack) else ()
             if len(items) > LONGEST_PACK:
                 fail("limit", f"a pack may have at most {LONGEST_PACK:,} elements", span, ENDLESS)
-            argument = Pack(
-                tuple(_suited(item, parameter, scope, span) for item in items), not parameter.type
-            )
+            items = tuple(_suited(item, parameter, scope, span) for item in items)
+            argument = Pack(items, not parameter.type)
         elif argument or parameter.default:
             argument = argument or _argument_from(parameter.default, scope, bool(parameter.type))
             argument = _suited(argument, parameter, scope, span)
@@ -201,9 +199,8 @@ def _suited(
     if parameter.takes_template:
         wanted, kind = Template, "a template"
     if not isinstance(argument, wanted):
-        ill_formed(
-            f"the template's `{parameter.name}` must be {kind}, not `{spelled_argument(argument)}`", span
-        )
+        written = spelled_argument(argument)
+        ill_formed(f"the template's `{parameter.name}` must be {kind}, not `{written}`", span)
     if isinstance(argument, Template) and not _takes_as_many(argument, parameter):
         ill_formed(f"`{argument.name}` has other parameters than the template's `{parameter.name}`", span)
     if not (isinstance(argument, Value) and parameter.type) or scope.depends(parameter.type):
@@ -246,11 +243,9 @@ def note_instance(error: CompileError, name: str, span: Span | None) -> CompileE
         return error
     if not first.span or first.span.source.is_library:
         return type(error)(replace(first, span=span), *others)
-    return (
-        error
-        if len(first.notes) >= MOST_NOTES
-        else with_note(error, f"in `{name}`, which is instantiated at {span}")
-    )
+    if len(first.notes) >= MOST_NOTES:
+        return error
+    return with_note(error, f"in `{name}`, which is instantiated at {span}")
 
 
 @contextmanager
@@ -285,9 +280,7 @@ def primary_of(template: Template) -> tuple[Declaration, list[TemplateParameter]
     """The primary template and its parameters, from the declaration that has the most defaults."""
     name, known = template.name, template.home.table.templates
     if name not in known:
-        declarations = [
-            declaration for declaration in template.home.everywhere(name) if declaration.templates
-        ]
+        declarations = [found for found in template.home.everywhere(name) if found.templates]
         general = [found for found in declarations if specialisations.written_arguments(found, name) is None]
         pairs = [(primary, parameters_of(primary.templates[-1])) for primary in general or declarations]
         known[name] = max(pairs, key=lambda pair: sum(bool(parameter.default) for parameter in pair[1]))
@@ -320,9 +313,9 @@ def instance_of(template: Template, given: Sequence[TemplateArgument], span: Spa
     if key not in instances:
         arguments = with_defaults(template, given, span)
         whole = (template.name, *arguments)
-        instances[key] = instances.get(whole) or instances.setdefault(
-            whole, _instantiate(template, arguments, span)
-        )
+        if not instances.get(whole):
+            instances.setdefault(whole, _instantiate(template, arguments, span))
+        instances[key] = instances[whole]
     known = instances[key]
     if isinstance(known, c.Structure) and not known.record.first_use:  # The parser's lookups have no place.
         known.record.first_use = span

@@ -114,9 +114,8 @@ def choose(
         best = _most_specialised(list(matches), spelled(template.name, arguments), span)
         return best, matches[best]
     if not primaries:
-        fail(
-            "undeclared", f"`{template.name}` has specialisations, but no template that they belong to", span
-        )
+        message = f"`{template.name}` has specialisations, but no template that they belong to"
+        fail("undeclared", message, span)
     primary = max(primaries, key=lambda definition: definition.declaration.has_any("{", "="))
     given = instantiation.by_position(primary.parameters, arguments, span)
     return primary, instantiation.bind(primary.parameters, given, primary.outer, span)[0]
@@ -149,9 +148,8 @@ def _declarations_of(template: Template) -> Iterator[tuple[Declaration, Scope]]:
         if declaration.owner:
             outer = user.at(declaration)
             if len(declaration.templates) > 1:
-                unsupported(
-                    "member templates that are defined outside a class template", declaration.types[0].span
-                )
+                feature = "member templates that are defined outside a class template"
+                unsupported(feature, declaration.types[0].span)
             owner = outer.find(declaration.owner)
             if isinstance(owner, Namespace) and home is home.top and owner.scope.path == home.top.path:
                 yield declaration, outer.inside(home.top.path)
@@ -160,15 +158,12 @@ def _declarations_of(template: Template) -> Iterator[tuple[Declaration, Scope]]:
 
 
 def _most_specialised(matches: list[Definition], title: str, span: Span | None) -> Definition:
-    best = [definition for definition in matches if not definition.header] or [
-        ours
-        for ours in matches
-        if not any(
-            deduction.is_more_specialised(other.patterns, ours.patterns)
-            for other in matches
-            if other is not ours
-        )
-    ]
+    def is_beaten(ours: Definition) -> bool:
+        others = (other for other in matches if other is not ours)
+        return any(deduction.is_more_specialised(other.patterns, ours.patterns) for other in others)
+
+    explicit = [definition for definition in matches if not definition.header]
+    best = explicit or [definition for definition in matches if not is_beaten(definition)]
     # One may be declared before it is defined.
     best = [definition for definition in best if definition.declaration.defines_tag] or best
     if len(best) != 1:
