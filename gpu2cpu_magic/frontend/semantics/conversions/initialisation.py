@@ -23,7 +23,7 @@ from ..expressions import built_in, calls
 from ..names.scopes import Scope
 from ..routines import COPY, DEFAULT, MOVE, Routine
 from ..tree import Expression
-from . import lists, overloads, references, sequences, standard, values
+from . import call_errors, lists, overloads, references, sequences, standard, values
 from .ranking import Conversion
 
 
@@ -148,7 +148,8 @@ def refuse_construction(
     if not constructors and special_members.is_aggregate(type):
         notes = [f"write `make_{name}(...)`, or use braces"] if (name := c.library_name(type)) else []
         ill_formed(f"a `{type.plain}` must be initialised with a list in braces", resolution.span, *notes)
-    resolution.refuse(arguments, has_hosts=not all(map(signatures.runs_on_device, constructors)))
+    has_hosts = not all(map(signatures.runs_on_device, constructors))
+    call_errors.refuse_call(resolution, arguments, has_hosts)
 
 
 def call_constructor(

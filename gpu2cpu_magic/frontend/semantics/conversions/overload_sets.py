@@ -11,8 +11,9 @@ from ..entities import Functions
 from ..expressions import calls, intrinsics, traits
 from ..names.scopes import Scope
 from ..routines import Routine
-from ..templates import instantiation
-from . import overloads, standard
+from ..substitution import SubstitutionFailure
+from ..templates import functions, instantiation
+from . import call_errors, overloads, standard
 
 
 def named(found: Functions, scope: Scope, span: Span) -> tree.Expression:
@@ -23,7 +24,7 @@ def named(found: Functions, scope: Scope, span: Span) -> tree.Expression:
     overload_set = tree.OverloadSet(untyped, span, found, scope, category=tree.LVALUE)
     resolution, routines = _routines(overload_set, None)
     if not (routines or resolution.reasons or resolution.unreadable):
-        resolution.refuse([])
+        call_errors.refuse_call(resolution, [])
     has_open_templates = found.arguments is None and _has_open_templates(found)
     if len(routines) == 1 and not (resolution.unreadable or has_open_templates):
         return _function_name(routines[0], scope, span)
@@ -47,17 +48,15 @@ def _routines(
     found, scope, span = overload_set.functions, overload_set.scope, overload_set.span
     resolution, routines = overloads.Resolution(found.name, scope, span), []
     written = instantiation.arguments_from(found.arguments or (), scope)
+
+    def instance(template: functions.FunctionTemplate) -> Routine | SubstitutionFailure:
+        return template.for_type(written, type, span)
+
     for home in found.homes:
         for declaration in home.visible(found.name):
             if declaration.templates or found.arguments is None:
                 count = len(type.parameters if type else declaration.parameter_tokens)
-                routines += resolution.read(
-                    declaration,
-                    found.name,
-                    home,
-                    lambda template: template.for_type(written, type, span),
-                    count,
-                )
+                routines += resolution.read(declaration, found.name, home, instance, count)
     return resolution, list(dict.fromkeys(routines))
 
 

@@ -1,29 +1,22 @@
 """Overload resolution ([over.match]): chooses among the functions that share a name.
 
 Each function that is found is a candidate, and a template gives one by deduction. A candidate is viable if
-every argument converts to its parameter. The best is the one that is no worse than any other for each
-argument, and better for at least one:
+every argument converts to its parameter. `candidates.py` says which of the viable ones is the best, and
+`call_errors.py` words the error if none is.
 
-    void f(int, double);      f('a', 1.0f) ranks as (promotion, promotion), and wins
-    void f(long, double);                           (conversion, promotion)
-
-A tie goes to a plain function over a template, and then to the more specialised template. An overload that we
-cannot read is never passed over in silence: the call is refused if C++ might choose it.
+An overload that we cannot read is never passed over in silence: the call is refused if C++ might choose it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from ....diagnostics import CompileError, Span
-from ....wording import counted
-from ...errors import fail, ill_formed
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, CONVERSION
 from ...syntax.outline import Declaration
-from ...text.tokens import find_token
 from .. import bodies, tree
 from .. import c_types as c
 from ..classes import special_members
@@ -32,104 +25,15 @@ from ..entities import Functions
 from ..names.scopes import Scope
 from ..routines import Routine
 from ..substitution import SubstitutionFailure
-from ..templates import deduction, functions, instantiation, specialisations
-from ..templates.patterns import Expansion
+from ..templates import functions, instantiation
 from ..tree import Expression
-from . import sequences, standard
-from .ranking import Conversion, Form, Rank, compare
+from . import call_errors, candidates, sequences
+from .ranking import Conversion, Form, Rank
 
 if TYPE_CHECKING:
     from ..names.lazy_scope import LazyScope
 
-MOST_LISTED = 8
 ELLIPSIS = Conversion(Rank.EXACT, c.VOID, c.VOID, Form.ELLIPSIS)
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """A viable function, and the conversion of each argument. A built-in operator has no `function`.
-
-    A member function has that of its object first, which is None if it is static or there is no object.
-    """
-
-    function: Routine | None
-    parameters: Sequence[c.CType]
-    conversions: list[Conversion | None]
-    count: int  # Of its arguments, without the object.
-    naming: c.Record | None = None  # The class in which it was found.
-    result: Conversion | None = None  # What follows a conversion function.
-
-    @property
-    def is_exact(self) -> bool:
-        return all((one.form, one.rank) == (Form.STANDARD, Rank.EXACT) for one in self.conversions if one)
-
-    @property
-    def is_users(self) -> bool:
-        return self.function is not None and not self.function.is_library
-
-    def beats(self, other: Candidate) -> bool:
-        """Whether it is the better function ([over.match.best])."""
-        pairs = zip(self.conversions, other.conversions, strict=True)
-        verdicts = [compare(ours, theirs) for ours, theirs in pairs if ours and theirs]
-        if any(verdicts):
-            return min(verdicts) >= 0
-        if self.result and other.result and (verdict := compare(self.result, other.result)):
-            return verdict > 0
-        return self._is_more_specialised_than(other)
-
-    def _is_more_specialised_than(self, other: Candidate) -> bool:
-        """Whether it wins a tie. A plain function is more specialised than any template."""
-        ours, theirs = self._patterns(), other._patterns()
-        if ours is None or theirs is None:
-            return ours is None and theirs is not None
-        # Of two operators, a member has no parameter for the first operand.
-        ours, theirs = ours[max(0, self.count - other.count) :], theirs[max(0, other.count - self.count) :]
-        return deduction.is_more_specialised_function(ours, theirs)
-
-    def _patterns(self) -> Sequence[c.CType] | None:
-        """The types that partial ordering compares: those of a pack, and of parameters with arguments."""
-        routine = self.function
-        if not routine or routine.patterns is None:
-            return None
-        if routine.name == CONVERSION:
-            return [functions.template_of(routine.declarations[0], CONVERSION, routine.home).returns]
-        return [
-            type for at, type in enumerate(routine.patterns) if at < self.count or isinstance(type, Expansion)
-        ]
-
-
-@dataclass(frozen=True, slots=True)
-class UnreadableOverload:
-    """An overload that we cannot read, in a call with `count` arguments."""
-
-    error: CompileError
-    declaration: Declaration
-    outer: Scope
-    count: int
-
-    @property
-    def may_be_viable(self) -> bool:
-        parameters = self.declaration.parameter_tokens
-        required = sum(not find_token(parameter, "=", "...") for parameter in parameters)
-        is_variadic = any(find_token(parameter, "...") for parameter in parameters)
-        return not self.declaration.head or (
-            required <= self.count and (is_variadic or self.count <= len(parameters))
-        )
-
-    def may_beat(self, best: Candidate) -> bool:
-        """Whether C++ might choose it instead."""
-        headers, parameters = self.declaration.templates, self.declaration.parameter_tokens
-        if not best.is_exact:
-            return True
-        if not headers or any(
-            specialisations.names_foreign_class(tokens, headers[-1], self.outer)
-            for tokens in parameters[: self.count]
-        ):
-            return False
-        takes_variables = any(
-            find_token(tokens, "&", "&&") and not find_token(tokens, "const") for tokens in parameters
-        )
-        return takes_variables or (best.function is not None and best.function.patterns is not None)
 
 
 class Resolution:
@@ -138,8 +42,8 @@ class Resolution:
     def __init__(self, name: str, scope: Scope, span: Span) -> None:
         self.name, self.scope, self.span = name, scope, span
         self.considered: dict[Routine, None] = {}
-        self.viable: list[Candidate] = []
-        self.unreadable: list[UnreadableOverload] = []
+        self.viable: list[candidates.Candidate] = []
+        self.unreadable: list[candidates.UnreadableOverload] = []
         self.reasons: list[str] = []  # Why templates did not suit.
         self.is_ambiguous = False  # Whether `best` has settled a tie among the library's functions.
 
@@ -174,9 +78,7 @@ class Resolution:
         """
         for routine in self._constructors(record, arguments):
             if is_wanted(routine) and (is_explicit_allowed or not routine.has_word("explicit")):
-                takes_own = (
-                    c.without_reference(next(iter(routine.parameters), c.VOID)).plain == routine.receiver
-                )
+                takes_own = _first_parameter(routine).plain == routine.receiver
                 self.add_routine(routine, arguments, first=for_copies if takes_own and for_copies else first)
 
     def _constructors(self, record: c.Record, arguments: Sequence[Expression]) -> Iterator[Routine]:
@@ -186,7 +88,7 @@ class Resolution:
                 yield routine
         for base in special.inherits_from:
             for routine in self._constructors(base, arguments):
-                first = c.without_reference(next(iter(routine.parameters), c.VOID))
+                first = _first_parameter(routine)
                 is_copy = (
                     len(arguments) == 1
                     and c.is_same_or_base(c.Structure(base), first)
@@ -199,25 +101,20 @@ class Resolution:
         self, found: Functions, arguments: Sequence[Expression], are_friends: bool = False
     ) -> Iterator[Routine]:
         """The functions of that name, and the instances of its templates that suit the arguments."""
-        written = (
-            None if found.arguments is None else instantiation.arguments_from(found.arguments, self.scope)
-        )
+        written = None
+        if found.arguments is not None:
+            written = instantiation.arguments_from(found.arguments, self.scope)
+        wants_implicit = found.name in (CONSTRUCTOR, ASSIGNMENT) and written is None and not are_friends
 
         def instance(template: functions.FunctionTemplate) -> Routine | SubstitutionFailure:
             return template.for_call(written or [], arguments, self.span)
 
         for home in found.homes:
             for declaration in home.visible(found.name):
-                if ("friend" in declaration.words) == are_friends and (
-                    declaration.templates or written is None
-                ):
+                is_friend = "friend" in declaration.words
+                if is_friend == are_friends and (declaration.templates or written is None):
                     yield from self.read(declaration, found.name, home, instance, len(arguments))
-            if (
-                home.record
-                and found.name in (CONSTRUCTOR, ASSIGNMENT)
-                and written is None
-                and not are_friends
-            ):
+            if home.record and wants_implicit:
                 home.record.complete()
                 yield from home.record.scope.special_members.implicit(found.name)
 
@@ -244,7 +141,7 @@ class Resolution:
         except CompileError as error:
             if error.diagnostics[0].kind == "limit":
                 raise
-            overload = UnreadableOverload(error, declaration, home.at(declaration), count)
+            overload = candidates.UnreadableOverload(error, declaration, home.at(declaration), count)
             if overload.may_be_viable and not is_hosts:  # Host code may be any C++.
                 self.unreadable.append(overload)
             return []
@@ -276,19 +173,20 @@ class Resolution:
                 return
         if routine.is_library and routine.arguments is None:
             arguments = [_as_library_takes_it(argument) for argument in arguments]
-        if (
-            rest := self._conversions(arguments, routine.parameters, first)
-        ) is not None and not special_members.is_ignored(routine):
-            self.viable.append(
-                Candidate(routine, routine.parameters, conversions + rest, len(arguments), naming, result)
-            )
+        rest = self._conversions(arguments, routine.parameters, first)
+        if rest is None or special_members.is_ignored(routine):
+            return
+        conversions += rest
+        count = len(arguments)
+        candidate = candidates.Candidate(routine, routine.parameters, conversions, count, naming, result)
+        self.viable.append(candidate)
 
     def add_built_in(self, parameters: Sequence[c.CType], arguments: Sequence[Expression]) -> None:
         """Take a built-in operator, unless a function has just the same parameters ([over.built])."""
         if any(candidate.parameters == parameters and not candidate.naming for candidate in self.viable):
             return
         if (conversions := self._conversions(arguments, parameters)) is not None:
-            self.viable.append(Candidate(None, parameters, conversions, len(arguments)))
+            self.viable.append(candidates.Candidate(None, parameters, conversions, len(arguments)))
 
     def _conversions(
         self,
@@ -306,38 +204,26 @@ class Resolution:
 
     # ---- Choosing
 
-    def winners(self) -> list[Candidate]:
+    def winners(self) -> list[candidates.Candidate]:
         """The candidate that beats all others or, if the call is ambiguous, those that none beats."""
-        viable = self.viable
-        champion = (
-            reduce(lambda best, other: other if other.beats(best) else best, viable) if viable else None
-        )
-        best = [champion] if champion else []
-        if champion and not all(other is champion or champion.beats(other) for other in viable):
-            unbeaten = [
-                ours
-                for ours in viable
-                if not any(other is not ours and other.beats(ours) for other in viable)
-            ]
-            best = unbeaten if len(unbeaten) > 1 else viable
+        best = candidates.best_of(self.viable)
         for overload in self.unreadable:
             if len(best) != 1 or overload.may_beat(best[0]):
                 raise overload.error
         return best
 
-    def best(self, arguments: Sequence[Expression]) -> Candidate | None:
+    def best(self, arguments: Sequence[Expression]) -> candidates.Candidate | None:
         """The best viable candidate, or None if none is viable. It fails if the call is ambiguous."""
         best = self.winners()
         if len(best) <= 1:
             return next(iter(best), None)
-        if settled := _same_function(best) or self._settle_for_library(best, arguments):
+        if settled := candidates.same_function(best) or self._settle_for_library(best, arguments):
             return settled
-        notes = [f"it could be {_described(candidate.function)}" for candidate in best[:MOST_LISTED]]
-        if self.name == CONVERSION:
-            ill_formed(f"{_types_of(arguments)} converts in more than one way", self.span, *notes)
-        ill_formed(f"the call of `{self.name}` with {_types_of(arguments)} is ambiguous", self.span, *notes)
+        call_errors.refuse_ambiguous(self.name, best, arguments, self.span)
 
-    def _settle_for_library(self, best: list[Candidate], arguments: Sequence[Expression]) -> Candidate | None:
+    def _settle_for_library(
+        self, best: list[candidates.Candidate], arguments: Sequence[Expression]
+    ) -> candidates.Candidate | None:
         """Settle a tie that our library has, and CUDA's has not.
 
         The user's function wins over ours, and ours over a built-in operator. Among ours the widest type
@@ -353,36 +239,12 @@ class Resolution:
         integers = [argument.type for argument in arguments if c.is_integer(argument.type)]
         if len(integers) == len(arguments) > 1:
             shared = (reduce(c.common_type, integers),) * len(arguments)
-            if found := next(
-                (candidate for candidate in self.viable if candidate.parameters == shared), None
-            ):
-                return found
+            for candidate in self.viable:
+                if candidate.parameters == shared:
+                    return candidate
         most = max(candidate.parameters.count(c.DOUBLE) for candidate in self.viable)
         doubles = [candidate for candidate in self.viable if candidate.parameters.count(c.DOUBLE) == most]
         return doubles[0] if len(doubles) == 1 else None
-
-    def refuse(self, arguments: Sequence[Expression], has_hosts: bool = True) -> NoReturn:
-        """Fail with the reason why no candidate is viable."""
-        name, routines = self.name, [routine for routine in self.considered if routine.declarations]
-        if not routines and not self.reasons and has_hosts and not self.scope.is_unevaluated:
-            note = f"write `__device__` before the declaration of `{name}`"
-            fail("type", f"`{name}` is a host function, so device code cannot call it", self.span, note)
-        if len(routines) == 1 and not self.reasons:
-            (only,) = routines
-            if not only.takes(len(arguments)):
-                ill_formed(
-                    f"`{only}` takes {counted(len(only.parameters), 'argument')}, not {len(arguments)}",
-                    self.span,
-                )
-            for argument, parameter in zip(arguments, only.parameters, strict=False):
-                if not sequences.conversion(argument, parameter, self.scope):
-                    standard.refuse(argument, parameter)
-            if only.receiver and not only.ref_qualifier and only.name != CONSTRUCTOR:
-                ill_formed(f"`{only}` is not `const`, so it cannot be called on a `const` object", self.span)
-        is_builtin = bool(routines) and all(routine.is_library for routine in routines)
-        reasons = dict.fromkeys([] if is_builtin else self.reasons)
-        notes = [*(f"there is `{routine}`" for routine in routines), *reasons][:MOST_LISTED]
-        ill_formed(f"no form of `{name}` takes {_types_of(arguments)}", self.span, *notes)
 
 
 def conversion_functions_of(
@@ -392,15 +254,14 @@ def conversion_functions_of(
     declarations = [found for found in record.scope.everywhere(CONVERSION) if wanted or not found.templates]
     if not declarations:
         return []
-    resolution, routines = Resolution(CONVERSION, scope, span), []
+
+    def instance(template: functions.FunctionTemplate) -> Routine | SubstitutionFailure:
+        return template.for_conversion(wanted or c.VOID, span)
+
+    resolution = Resolution(CONVERSION, scope, span)
+    routines = []
     for declaration in declarations:
-        routines += resolution.read(
-            declaration,
-            CONVERSION,
-            record.scope,
-            lambda template: template.for_conversion(wanted or c.VOID, span),
-            0,
-        )
+        routines += resolution.read(declaration, CONVERSION, record.scope, instance, 0)
     for overload in resolution.unreadable:
         raise overload.error
     for routine in routines:
@@ -409,12 +270,16 @@ def conversion_functions_of(
     return routines
 
 
+def _first_parameter(routine: Routine) -> c.CType:
+    """The type of its first parameter without any reference, or `void` if it has none."""
+    return c.without_reference(routine.parameters[0]) if routine.parameters else c.VOID
+
+
 def _to_receiver(receiver: Expression, routine: Routine, naming: c.Record) -> Conversion | None:
     """The conversion of a member function's object. With no `&` or `&&`, any can be called on a temporary."""
     assert routine.receiver
-    reference = c.ReferenceTo(
-        replace(routine.receiver, record=naming), is_rvalue=routine.ref_qualifier == "&&"
-    )
+    object_type = replace(routine.receiver, record=naming)
+    reference = c.ReferenceTo(object_type, is_rvalue=routine.ref_qualifier == "&&")
     if routine.ref_qualifier:
         return sequences.conversion(receiver, reference, routine.home, sequences.NONE)
     as_lvalue = tree.Example(receiver.type, receiver.span, category=tree.LVALUE)
@@ -432,11 +297,9 @@ def _hides(near: Routine, far: Routine) -> bool:
 
     The user's function hides its like in the library, and a class's member its like in a base.
     """
-    if (
-        near.home is far.home
-        or near.name == CONVERSION
-        or (near.parameters, near.patterns) != (far.parameters, far.patterns)
-    ):
+    if near.home is far.home or near.name == CONVERSION:
+        return False
+    if (near.parameters, near.patterns) != (far.parameters, far.patterns):
         return False
     if near.home.record and far.home.record and not near.has_word("friend"):
         our, their = (
@@ -445,30 +308,3 @@ def _hides(near: Routine, far: Routine) -> bool:
         )
         return our == their and c.is_base(c.Structure(far.home.record), c.Structure(near.home.record))
     return far.is_library and not near.is_library and far.arguments is None
-
-
-def _same_function(tied: Sequence[Candidate]) -> Candidate | None:
-    """The definition, if all are one function: a friend of a class, or one of C's in several namespaces."""
-    routines = [candidate.function for candidate in tied if candidate.function]
-    if len(routines) < len(tied) or len({(routine.parameters, routine.patterns) for routine in routines}) > 1:
-        return None
-    if any(routine.has_word("friend") for routine in routines):
-        is_one = len({routine.home.top.path for routine in routines}) == 1
-    else:
-        is_one = all(found.has_c_linkage for routine in routines for found in routine.declarations)
-    defined = [routine for routine in routines if any(found.body for found in routine.declarations)]
-    return tied[routines.index(defined[0])] if is_one and len(defined) == 1 else None
-
-
-def _described(routine: Routine | None) -> str:
-    if not routine:
-        return "the built-in operator"
-    return f"`{routine}`" if routine.is_library else f"`{routine}`, at {routine.span}"
-
-
-def _types_of(arguments: Sequence[Expression]) -> str:
-    types = (
-        argument.type if isinstance(argument.type, c.Structure) else c.decayed(argument.type)
-        for argument in arguments
-    )
-    return f"`({', '.join(map(str, types))})`"

@@ -16,7 +16,7 @@ from .. import bodies, tree
 from .. import c_types as c
 from ..checks import nvcc_warnings
 from ..classes import special_members, virtuals
-from ..conversions import initialisation, initialisers, overloads, sequences, values
+from ..conversions import call_errors, initialisation, initialisers, overloads, sequences, values
 from ..declarations import declarators
 from ..entities import Entity, Functions, Variable
 from ..names import access, lookup
@@ -93,7 +93,7 @@ def free_call(
     is_mixed = found.is_library and name in ("min", "max") and not resolution.viable
     if is_mixed and not scope.compilation.is_substituting:
         resolution.add(cudas, arguments)  # `std::max(x, 0)` runs as CUDA's own `max` would.
-    routine = (resolution.best(arguments) or resolution.refuse(arguments)).function
+    routine = (resolution.best(arguments) or call_errors.refuse_call(resolution, arguments)).function
     assert routine
     if name in ("min", "max", "abs") and (is_mixed or resolution.is_ambiguous):
         nvcc_warnings.check_mixed_arguments(f"std::{name}" if is_qualified else name, arguments, scope, span)
@@ -144,7 +144,7 @@ def member_call(
     this = None if receiver else members.type_of_this(scope, found.record)
     resolution = overloads.Resolution(found.name, scope, span)
     resolution.add(found, arguments, tree.example_of(c.ReferenceTo(this), span) if this else receiver)
-    routine = (resolution.best(arguments) or resolution.refuse(arguments)).function
+    routine = (resolution.best(arguments) or call_errors.refuse_call(resolution, arguments)).function
     assert routine
     naming = c.record_of(receiver.type) if receiver else found.record
     if this and routine.receiver:

@@ -18,7 +18,7 @@ from ...syntax.nodes import Node
 from ...text.vocabulary import COMPARING
 from .. import c_types as c
 from .. import tree
-from ..conversions import initialisation, overloads, sequences
+from ..conversions import call_errors, candidates, initialisation, overloads, sequences
 from ..entities import DataMember, Functions
 from ..names import lookup
 from ..names.scopes import Scope
@@ -99,7 +99,7 @@ def overloaded(
         resolution.add_built_in(parameters, operands)
     if not (best := resolution.best(operands)):
         is_members = symbol in ONLY_MEMBERS and symbol != "->" and isinstance(first.type, c.Structure) and own
-        return resolution.refuse(others, has_hosts=symbol != "=") if is_members else None
+        return call_errors.refuse_call(resolution, others, has_hosts=symbol != "=") if is_members else None
     if not best.function:
         for position, (operand, type) in enumerate(zip(operands, best.parameters, strict=True)):
             is_class = isinstance(operand.type, c.Structure)
@@ -115,7 +115,7 @@ def overloaded(
     return call
 
 
-def _takes_an_enum(candidate: overloads.Candidate, operands: Sequence[Expression]) -> bool:
+def _takes_an_enum(candidate: candidates.Candidate, operands: Sequence[Expression]) -> bool:
     """With no class among the operands, a function counts only if it takes one of their enums as it is."""
     pairs = zip(candidate.parameters, operands, strict=True)
     return any(
