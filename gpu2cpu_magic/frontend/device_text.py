@@ -11,8 +11,9 @@ from itertools import pairwise
 from ..diagnostics import CompileError, Source, Span
 from ..ir.written import DeviceText
 from . import library
+from .syntax.declaration import Declaration
 from .syntax.names import is_name
-from .syntax.outline import Declaration, Outline
+from .syntax.outline import Outline
 from .text.tokens import Token, find_token, tokenise
 from .text.vocabulary import ACCESS_WORDS, DEVICE_SPACES, KEYWORDS
 

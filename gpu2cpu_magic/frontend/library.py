@@ -14,7 +14,8 @@ from pathlib import Path
 
 from ..diagnostics import Source
 from ..system import predefined_macros
-from .syntax.outline import Declaration, Namespace, Outline
+from .syntax.declaration import Declaration, Namespace
+from .syntax.outline import Outline
 from .text import cuda_headers
 from .text.macros import Macro
 from .text.preprocessor import Preprocessor

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .syntax.outline import Declaration, Outline
+from .syntax.declaration import Declaration
+from .syntax.outline import Outline
 from .text.vocabulary import DEVICE_SPACES
 
 CLASH = "names that two linked files define differently"

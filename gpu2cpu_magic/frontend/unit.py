@@ -32,8 +32,9 @@ from .semantics.substitution import SubstitutionFailure
 from .semantics.templates import functions, instantiation
 from .skimming.closures import Closure, with_closures
 from .skimming.kernel_names import KernelName, overloads_among, parameters_of
+from .syntax.declaration import Declaration
 from .syntax.names import any_name, read_name, word_in
-from .syntax.outline import Declaration, Outline
+from .syntax.outline import Outline
 from .syntax.parser import parse_head
 from .text.preprocessor import Preprocessor
 from .text.tokens import source_of, tokenise, value_at, without_blanks

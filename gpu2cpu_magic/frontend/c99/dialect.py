@@ -24,8 +24,8 @@ from ..semantics.entities import Functions, Storage, Variable
 from ..semantics.expressions import analyse, built_in, calls, intrinsics
 from ..semantics.names.scopes import Scope
 from ..semantics.tree import Expression
+from ..syntax.declaration import Declaration
 from ..syntax.nodes import Node
-from ..syntax.outline import Declaration
 from . import varying_arrays
 
 OF_INTEGERS = {"abs": c.INT, "labs": c.LONG, "llabs": c.LONG_LONG}

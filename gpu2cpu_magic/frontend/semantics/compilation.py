@@ -12,8 +12,8 @@ from zlib import crc32
 from ...diagnostics import Diagnostic, Source, Span
 from ...ir.nodes import Number
 from ...ir.types import SCALARS
+from ..syntax.declaration import Declaration
 from ..syntax.nodes import Node
-from ..syntax.outline import Declaration
 from ..text.vocabulary import DEVICE_SPACES
 from . import c_types as c
 from .entities import Storage, Variable

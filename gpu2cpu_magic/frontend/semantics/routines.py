@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...diagnostics import Span
+from ..syntax.declaration import Declaration
 from ..syntax.names import CONSTRUCTOR, CONVERSION, DESTRUCTOR
 from ..syntax.nodes import Node, Unparsed
-from ..syntax.outline import Declaration
 from ..text.vocabulary import OPERATOR_NAMES
 from . import c_types as c
 from .entities import TemplateArgument, spelled

@@ -25,8 +25,9 @@ from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from ...diagnostics import Diagnostic, Span
+from ..syntax.declaration import Declaration
 from ..syntax.heads import head_of
-from ..syntax.outline import Declaration, Outline
+from ..syntax.outline import Outline
 from ..text.tokens import Token, Tokens, joined, tokens_at, without_blanks
 from ..text.vocabulary import DEVICE_SPACES, TYPEOF_WORDS
 from .declarators import is_identifier, parameters_at

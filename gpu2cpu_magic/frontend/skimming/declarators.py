@@ -7,8 +7,8 @@ specifiers                          declarator              declarator
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
+from ..syntax.declaration import TAGS
 from ..syntax.names import angles_opened
-from ..syntax.outline import TAGS
 from ..text.vocabulary import ATTRIBUTES, KEYWORDS, NUMBER_WORDS, SPECIFIERS, TYPEOF_WORDS
 from .brackets import Bracketed
 

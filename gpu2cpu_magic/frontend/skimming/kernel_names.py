@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...diagnostics import Source
-from ..syntax.outline import Declaration
+from ..syntax.declaration import Declaration
 from ..text.tokens import Tokens, tokenise, without_blanks
 from .brackets import Bracketed
 from .declarators import parameter_name, parameters_at

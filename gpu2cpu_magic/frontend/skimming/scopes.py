@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from ..syntax.outline import TAGS, Declaration, Outline
+from ..syntax.declaration import TAGS, Declaration
+from ..syntax.outline import Outline
 from ..text.tokens import Token, Tokens
 from .brackets import Bracketed
 from .declarators import (

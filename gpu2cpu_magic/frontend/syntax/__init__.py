@@ -1,8 +1,21 @@
 """From tokens to syntax trees: the outline of a file, and the parser.
 
-Read `outline.py`, which cuts a file into declarations, and then `parser.py`, which parses one of them into
-pycparser's nodes and those of `nodes.py`, with `declaration_parser.py` and `expression_parser.py`.
-`cursor.py` feeds the parser its tokens, and words its errors. `names.py`, `heads.py` and `template_heads.py`
-read what C's grammar cannot: `a::b<c>`, the head of a member function, and `template <...>`. `packing.py`
-follows `#pragma pack`.
+First a file is cut into declarations, with no parsing:
+
+    declaration.py          the record of one declaration
+    outline.py              where each one ends
+    declared_names.py       which names it declares
+    packing.py              follows `#pragma pack`
+
+Then a declaration that is needed is parsed:
+
+    parser.py               the parser, with `declaration_parser.py` and `expression_parser.py`
+    nodes.py                the nodes that C++ adds to pycparser's
+    cursor.py               feeds the parser its tokens, and words its errors
+
+Three modules read what C's grammar cannot:
+
+    names.py                `a::b<c>`
+    heads.py                the head of a member function
+    template_heads.py       `template <...>`
 """

@@ -10,136 +10,21 @@ Such a reader is called a fuzzy parser. For example:
 
 A name is then looked up in `by_name`, and only its declarations are parsed. The members of a class are
 outlined in the same way, and read as lazily.
+
+This module finds where each declaration ends, and `declared_names.py` finds what it declares.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
 
 from ..errors import DEEPEST_BRACKETS, fail
-from ..text.tokens import CLOSERS, Token, Tokens, after, outside_brackets, value_at
-from ..text.vocabulary import ACCESS_WORDS, ATTRIBUTES, TYPE_KEYWORDS
-from . import packing
-from .heads import NOT_FUNCTIONS, Head, head_of
-from .names import (
-    LongName,
-    Part,
-    angles_opened,
-    any_name,
-    is_name,
-    name_in,
-    parts_of,
-    read_angles,
-    read_name,
-    split_at_commas,
-    word_in,
-)
-
-TAGS = ("struct", "union", "enum", "class")
-# What `by_name` has the declarations under that declare no name.
-DIRECTIVE, INHERITED_CONSTRUCTORS, GUIDE_OF = "using namespace", "using constructors", "guide of "
-
-Namespace = tuple[str, ...]
-
-
-class QualifiedMember(NamedTuple):
-    """The `A<T>::n` of `const int A<T>::n = 1`, and where it lies among the tokens after any headers."""
-
-    owners: list[Part]
-    word: str
-    start: int
-    end: int
-
-
-@dataclass(eq=False)
-class Declaration:
-    """The tokens of one declaration, and what can be told from them without parsing.
-
-    A function's `tokens` stop before its `body`, so that an overload can be weighed without reading it.
-    """
-
-    position: int  # Among its file's declarations, as it cannot see later ones.
-    tokens: Tokens
-    body: Tokens = field(default_factory=list)
-    words: frozenset[str] = frozenset()  # Those outside all brackets, such as `__global__`.
-    namespace: Namespace = ()
-    templates: list[list[Tokens]] = field(default_factory=list)  # The parameters of each `template <...>`,
-    start: int = 0  # and how many of `tokens` those take.
-    types: Tokens = field(default_factory=list)  # The names that it declares as types,
-    values: Tokens = field(default_factory=list)  # and as variables, functions or enumerators.
-    head: Head | None = None
-    owner: LongName | None = None  # The `a` of `template <> struct a::B<int>`.
-    member: QualifiedMember | None = None
-    using_target: Tokens = field(default_factory=list)  # Of `using a::b;` or `namespace c = a::b;`.
-    is_function: bool = False
-    defines_tag: bool = False  # Whether it has the body of a named struct, union or enum.
-    has_c_linkage: bool = False
-    access: str = ""  # The last `public`, `protected` or `private` before it.
-    obstacle: str = ""  # A feature that we lack, which the declaration depends on.
-    trees: dict[str, Any] = field(default_factory=dict)  # What has been parsed so far.
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"trees": {}}
-
-    @property
-    def name(self) -> Token:
-        """The name of a function, or the last of several variables."""
-        return self.values[-1]
-
-    @property
-    def variables(self) -> Tokens:
-        """Its values, without the enumerators of `enum { a, b } x;`."""
-        if not self.words >= {"enum", "{"}:
-            return self.values
-        closing = next(at for at, token in enumerate(self.tokens) if token.value == "}")
-        return [token for token in self.tokens[closing:] if token in self.values]
-
-    @property
-    def class_body(self) -> Tokens:
-        """What is between the braces of the class that it defines."""
-        opening = next((at for at in outside_brackets(self.tokens) if self.tokens[at].value == "{"), 0)
-        return self.tokens[opening + 1 : after(self.tokens, opening) - 1] if self.defines_tag else []
-
-    def has_any(self, *words: str) -> bool:
-        """Whether any of these stands outside all its brackets."""
-        return not self.words.isdisjoint(words)
-
-    def has_suffix(self, word: str) -> bool:
-        """Whether the word follows a function's parameters, as in `f() const` or `f() = delete`."""
-        return self.head is not None and word in self.head.words
-
-    @property
-    def is_user_provided(self) -> bool:
-        """Whether it is a function that is neither `= default` nor `= delete`."""
-        return self.head is not None and self.head.words.isdisjoint(("default", "delete"))
-
-    @property
-    def is_explicit_specialisation(self) -> bool:
-        """Whether it starts with `template <>` alone."""
-        return self.templates == [[]]
-
-    @property
-    def parameter_tokens(self) -> list[Tokens]:
-        return self.head.parameter_tokens if self.head else []
-
-    def declares_value(self, name: str) -> bool:
-        return any(token.value == name for token in self.values)
-
-    def declares_type(self, name: str) -> bool:
-        return any(token.value == name for token in self.types)
-
-    @property
-    def is_alias(self) -> bool:
-        return not self.using_target and not self.words.isdisjoint(("typedef", "using"))
-
-    @property
-    def has_work(self) -> bool:
-        """Whether a constructor's body or its list of initialisers has anything in it."""
-        return len(self.body) > 2 or bool(self.head and self.head.initialisers)
-
-    def qualified(self, name: str) -> str:
-        return "::".join((*self.namespace, name))
+from ..text.tokens import CLOSERS, Token, Tokens, outside_brackets, value_at
+from ..text.vocabulary import ACCESS_WORDS, ATTRIBUTES
+from . import declared_names, packing
+from .declaration import DIRECTIVE, GUIDE_OF, TAGS, Declaration, Namespace
+from .heads import NOT_FUNCTIONS, head_of
+from .names import any_name, is_name, read_angles, split_at_commas, word_in
 
 
 class Outline:
@@ -158,6 +43,7 @@ class Outline:
         self.qualifiers = set(_qualifiers(tokens))
         self._tokens, self._owner, self._access = tokens, owner, ""
         self._partner = _match_brackets(tokens)
+        self._finder = declared_names.NameFinder(tokens, self._partner, self.by_name, bool(owner))
         self._split(0, len(tokens), ())
 
     def is_managed(self, variable: str) -> bool:
@@ -239,7 +125,7 @@ class Outline:
     def _add(self, declaration: Declaration, level: list[int]) -> None:
         """Find what the declaration declares, and record it."""
         words = declaration.words = frozenset(self._tokens[at].value for at in level)
-        if ("texture" in words or "surface" in words) and "<" in words and not declaration.templates:
+        if declaration.has_any("texture", "surface") and "<" in words and not declaration.templates:
             declaration.obstacle = "textures and surfaces"
         own = declaration.tokens[declaration.start :]
         head = head_of(own, self._owner) if "(" in words and words.isdisjoint(("typedef", "using")) else None
@@ -248,17 +134,15 @@ class Outline:
         elif own and own[0].value == "using" and "," in words and "=" not in words:
             return self._add_each_used(declaration, own)
         elif own and own[0].value in ("using", "namespace"):
-            _find_used(declaration, own)
-        elif declaration.templates and (specialised := _qualified_specialisation(own)):
+            declared_names.find_used(declaration, own)
+        elif declaration.templates and (specialised := declared_names.qualified_specialisation(own)):
             declaration.owner, declaration.types = specialised
             declaration.defines_tag = "{" in words
-        elif "::" in words and not head and (member := _qualified_member(own, declaration)):
+        elif "::" in words and not head and (member := declared_names.qualified_member(own, declaration)):
             declaration.member = member
             declaration.defines_tag = declaration.has_any(*TAGS) and "=" not in words
         elif level:
-            self._find_names(declaration, level)
-            self._find_enumerators(declaration)
-            _find_member_pointers(declaration, own)
+            self._finder.find(declaration, level)
         if head and declaration.is_function:
             declaration.head, declaration.values = head, [head.name]
         return self.record(declaration)
@@ -267,7 +151,7 @@ class Outline:
         """`using a::f, b::g;` counts as two declarations."""
         for target in split_at_commas(tokens[1:-1]):
             single = replace(declaration, position=len(self.declarations), trees={})
-            _find_used(single, [tokens[0], *target, tokens[-1]])
+            declared_names.find_used(single, [tokens[0], *target, tokens[-1]])
             self.record(single)
 
     def record(self, declaration: Declaration) -> None:
@@ -295,129 +179,6 @@ class Outline:
         if value == "[":
             return self._tokens[at + 1].value == "["
         return value in ATTRIBUTES or (value == "(" and at > 0 and self._tokens[at - 1].value in ATTRIBUTES)
-
-    def _find_names(self, declaration: Declaration, level: list[int]) -> None:
-        """Note the names that it declares. Such a name follows a type, and precedes one of `( [ { = , ;`."""
-        tokens = [self._tokens[at] for at in level]
-        values = [token.value for token in tokens] + [";"]
-        names = declaration.types if "typedef" in declaration.words else declaration.values
-        has_type = in_initialiser = in_bases = False
-        angles = 0
-        for position, token in enumerate(tokens):
-            value, before, following = token.value, values[position - 1], values[position + 1]
-            if in_initialiser:
-                in_initialiser = value != "," or bool(declaration.templates)  # A template has only one name.
-            elif angles or value == "<":
-                angles = max(0, angles + angles_opened(value))
-            elif value == "=":
-                in_initialiser = True
-            elif value == "(" and has_type and (at := self._name_in_brackets(level[position], following)):
-                names.append(self._tokens[at])
-                is_alone = self._tokens[at - 1].value == "("  # As in `(f)`, where we look past the `)`.
-                is_function = self._tokens[at + 2 if is_alone else at + 1].value == "("
-                declaration.is_function |= is_function and names is declaration.values
-            elif value in (":", "{") and declaration.has_any(*TAGS):
-                has_type, in_bases = True, value == ":"
-            elif in_bases:
-                continue
-            elif not is_name(token):
-                has_type = has_type or value in TYPE_KEYWORDS or value == "{"
-            elif before in TAGS:
-                has_type = True
-                declaration.defines_tag |= following in ("{", ":", "final", "<") and "{" in values
-                declaration.types.append(token)
-            elif has_type and before not in ("::", ":") and following in ("(", "[", "{", "=", ",", ";", "<"):
-                if following == "<" and not (declaration.templates and "=" in values):
-                    continue
-                names.append(token)
-                if following == "(" and names is declaration.values:
-                    declaration.is_function |= self._holds_parameters(level[position + 1])
-            else:
-                has_type = True
-
-    def _name_in_brackets(self, opening: int, following: str) -> int | None:
-        """The position of `f` in `int (*f)[4]`, or in `int (f)(int)`."""
-        inside = range(opening + 1, self._partner[opening])
-        if self._tokens[opening + 1].value in ("*", "&") or (len(inside) == 1 and following == "("):
-            return next((at for at in inside if is_name(self._tokens[at])), None)
-        return None
-
-    def _holds_parameters(self, opening: int) -> bool:
-        """Tells `int f(int n)` from `int n(4)`."""
-        first = self._tokens[opening + 1]
-        if self._owner:
-            return True
-        if first.type != "name" or first.value in ("true", "false", "nullptr", "sizeof"):
-            return first.value in (")", "::", "...", "[")
-        known = self.by_name.get(first.value, ())
-        return not any(declaration.declares_value(first.value) for declaration in known)
-
-    def _find_enumerators(self, declaration: Declaration) -> None:
-        """Note the enumerators of an unscoped enum, which belong to the scope around it."""
-        tokens = declaration.tokens
-        if not declaration.words >= {"enum", "{"} or declaration.has_any("class", "struct"):
-            return
-        depth = 0
-        for before, token in pairwise(tokens):
-            depth += (before.value in CLOSERS) - (before.value in CLOSERS.values())
-            if depth == 1 and before.value in ("{", ",") and is_name(token):
-                declaration.values.append(token)
-            elif depth == 1 and token.value == "}":
-                return
-
-
-def _find_member_pointers(declaration: Declaration, tokens: Tokens) -> None:
-    """Note the `p` of `int (A::*p)()`, so that a use of it can be refused for the right reason."""
-    if declaration.has_any("(") and not declaration.is_function:
-        names = declaration.types if declaration.has_any("typedef") else declaration.values
-        for colons, star, name in zip(tokens, tokens[1:], tokens[2:], strict=False):
-            if (colons.value, star.value) == ("::", "*") and is_name(name):
-                names.append(name)
-
-
-def _leading_names(tokens: Tokens) -> Iterator[tuple[tuple[Part, ...], int, int]]:
-    """The parts, the start and the end of each name before an initialiser, a body or a list of bases."""
-    at = 0
-    while at < len(tokens) and tokens[at].value not in ("=", "{", ":", ";"):
-        if not is_name(tokens[at]):
-            at = after(tokens, at)
-            continue
-        name, end = read_name(tokens, at, any_name, any_name)
-        yield parts_of(name), at, end
-        at = end
-
-
-def _qualified_specialisation(tokens: Tokens) -> tuple[LongName, Tokens] | None:
-    """The `a` and the `B` of `struct a::B<int> { ... }` or of `constexpr int a::B<int> = 1`."""
-    for (*owners, last), start, end in _leading_names(tokens):
-        if owners and last.arguments is not None and value_at(tokens, end) in ("=", "{", ":", "final"):
-            return LongName(owners), [Token("name", last.word, tokens[start].span)]
-    return None
-
-
-def _qualified_member(tokens: Tokens, declaration: Declaration) -> QualifiedMember | None:
-    """The static member, or the inner class, that is defined outside its class."""
-    words = declaration.words
-    if words.isdisjoint(("=", "{")):
-        return None
-    for (*owners, last), start, end in _leading_names(tokens):
-        if owners and start and value_at(tokens, end) in ("=", "{", "[", ":", "final"):
-            return QualifiedMember(owners, last.word, start, end)
-    return None
-
-
-def _find_used(declaration: Declaration, tokens: Tokens) -> None:
-    """Note the names in `using T = int;`, `using a::b;`, `using namespace a;` or `namespace b = a;`."""
-    if value_at(tokens, 2) == "=":
-        declaration.types = tokens[1:2]
-        declaration.using_target = tokens[3:-1] if tokens[0].value == "namespace" else []
-    elif tokens[0].value == "using":
-        keywords = ("namespace", "typename")
-        declaration.using_target = [token for token in tokens[1:-1] if token.value not in keywords]
-        if value_at(tokens, 1) != "namespace" and declaration.using_target:
-            *owners, last = parts_of(name_in(declaration.using_target))
-            word = INHERITED_CONSTRUCTORS if owners and owners[-1].word == last.word else last.word
-            declaration.types = [Token("name", word, declaration.using_target[-1].span)]
 
 
 def _template_headers(tokens: Tokens, at: int) -> tuple[list[list[Tokens]], int]:

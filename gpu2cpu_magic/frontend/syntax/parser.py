@@ -15,9 +15,9 @@ from pycparser import c_ast
 from ..text.tokens import Token, Tokens, after, joined, outside_brackets, tokens_at, value_at, without_blanks
 from . import nodes
 from .cursor import NAMES, OuterNames
+from .declaration import Declaration
 from .declaration_parser import DeclarationParser, unparsed
 from .nodes import Node
-from .outline import Declaration
 
 AFTER_DECLARATOR = (";", "=", ",", "{", "(", ":")
 

@@ -12,8 +12,8 @@ from ...frontend import Unit
 from ...frontend.errors import fail
 from ...frontend.skimming.declarators import parameters_at
 from ...frontend.skimming.kernel_names import KernelName
+from ...frontend.syntax.declaration import Declaration
 from ...frontend.syntax.names import word_in
-from ...frontend.syntax.outline import Declaration
 from ...ir.nodes import Parameter, Program
 from ...ir.types import Pointer, Struct, Type
 from ...runtime.shapes import static_shared_bytes

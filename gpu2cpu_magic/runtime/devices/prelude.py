@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...diagnostics import Source
 from ...frontend import library
-from ...frontend.syntax.outline import Declaration
+from ...frontend.syntax.declaration import Declaration
 from ...frontend.text.tokens import tokenise
 from ...ir.written import DeviceText
 from ...system import predefined_macros

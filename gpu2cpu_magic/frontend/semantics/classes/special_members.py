@@ -13,8 +13,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from ....diagnostics import CompileError, Span
+from ...syntax.declaration import INHERITED_CONSTRUCTORS, Declaration
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, DESTRUCTOR, LongName, name_in, parts_of
-from ...syntax.outline import INHERITED_CONSTRUCTORS, Declaration
 from ...text.tokens import find_token
 from .. import c_types as c
 from .. import tree

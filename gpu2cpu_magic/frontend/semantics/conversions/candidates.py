@@ -15,8 +15,8 @@ from dataclasses import dataclass
 from functools import reduce
 
 from ....diagnostics import CompileError
+from ...syntax.declaration import Declaration
 from ...syntax.names import CONVERSION
-from ...syntax.outline import Declaration
 from ...text.tokens import find_token
 from .. import c_types as c
 from ..names.scopes import Scope

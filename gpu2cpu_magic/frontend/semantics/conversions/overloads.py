@@ -15,8 +15,8 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from ....diagnostics import CompileError, Span
+from ...syntax.declaration import Declaration
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, CONVERSION
-from ...syntax.outline import Declaration
 from .. import bodies, tree
 from .. import c_types as c
 from ..classes import special_members

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 from ....diagnostics import CompileError, Span
 from ...errors import IllFormed, fail, unsupported
+from ...syntax.declaration import Declaration
 from ...syntax.names import LongName
 from ...syntax.nodes import Node
-from ...syntax.outline import Declaration, Outline
+from ...syntax.outline import Outline
 from ...syntax.parser import parse_head
 from ...syntax.template_heads import parameters_of
 from ...text.tokens import Tokens

@@ -15,9 +15,9 @@ from pycparser import c_ast
 
 from ....diagnostics import Span
 from ...errors import fail, ill_formed
+from ...syntax.declaration import Declaration
 from ...syntax.names import CONVERSION
 from ...syntax.nodes import Node, Parameter, Unparsed
-from ...syntax.outline import Declaration
 from ...syntax.parser import parse_head, parse_type
 from .. import c_types as c
 from ..classes import special_members

@@ -11,8 +11,8 @@ from contextlib import suppress
 
 from ....diagnostics import CompileError, Span
 from ...errors import ill_formed
+from ...syntax.declaration import TAGS, Declaration
 from ...syntax.names import name_in
-from ...syntax.outline import TAGS, Declaration
 from .. import c_types as c
 from ..declarations import signatures
 from ..routines import Routine

@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ...errors import fail, ill_formed, unsupported
+from ...syntax.declaration import Declaration
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, is_name, split_at_commas
 from ...syntax.nodes import ClassBody
-from ...syntax.outline import Declaration, Outline
+from ...syntax.outline import Outline
 from ...text.tokens import Token, Tokens, after, find_token
 from ...text.vocabulary import ACCESS_WORDS
 from .. import c_types as c

@@ -13,9 +13,9 @@ from ....ir import nodes
 from ....wording import closest
 from ... import library
 from ...errors import fail, unsupported
+from ...syntax.declaration import DIRECTIVE, Declaration
+from ...syntax.declaration import Namespace as Path
 from ...syntax.names import name_in, parts_of
-from ...syntax.outline import DIRECTIVE, Declaration
-from ...syntax.outline import Namespace as Path
 from ...text.vocabulary import HOST_FUNCTIONS, KEYWORDS, STD, missing_feature
 from .. import c_types as c
 from ..compilation import Compilation

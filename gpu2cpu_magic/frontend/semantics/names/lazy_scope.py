@@ -9,9 +9,9 @@ from pycparser import c_ast
 
 from ....diagnostics import CompileError
 from ...errors import unsupported
+from ...syntax.declaration import Declaration
 from ...syntax.names import name_in
 from ...syntax.nodes import Node
-from ...syntax.outline import Declaration
 from ...syntax.parser import parse_head
 from .. import c_types as c
 from ..declarations import declarators, definitions, variables

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ....diagnostics import CompileError, Span
 from ...errors import ill_formed
-from ...syntax.outline import Declaration
+from ...syntax.declaration import Declaration
 from ...syntax.parser import parse_head
 from ...syntax.template_heads import parameters_of
 from .. import c_types as c

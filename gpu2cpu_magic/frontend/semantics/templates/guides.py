@@ -13,8 +13,8 @@ from functools import partial
 from ....diagnostics import Span
 from ....ir import types as ir
 from ...errors import ill_formed
+from ...syntax.declaration import GUIDE_OF, Declaration
 from ...syntax.names import CONSTRUCTOR
-from ...syntax.outline import GUIDE_OF, Declaration
 from ...syntax.parser import parse_head
 from .. import c_types as c
 from .. import tree

@@ -17,8 +17,8 @@ from ....diagnostics import CompileError, Span
 from ....ir.arithmetic import fit
 from ....wording import counted
 from ...errors import DEEPEST_INSTANCE, LONGEST_PACK, MOST_INSTANCES, fail, ill_formed, unsupported, with_note
+from ...syntax.declaration import Declaration
 from ...syntax.names import any_name, read_name
-from ...syntax.outline import Declaration
 from ...syntax.parser import parse_expression, parse_head, parse_type
 from ...syntax.template_heads import TemplateParameter, is_expansion, parameters_of
 from ...text.tokens import Tokens

@@ -14,8 +14,8 @@ from functools import cached_property
 
 from ....diagnostics import Span
 from ...errors import fail, unsupported
+from ...syntax.declaration import Declaration
 from ...syntax.names import LongName, Part, any_name, is_name, parts_of, read_angles, read_name
-from ...syntax.outline import Declaration
 from ...syntax.template_heads import TemplateParameter, parameters_of
 from ...text.tokens import Tokens, find_token, value_at
 from ...text.vocabulary import UNSUPPORTED_KEYWORDS
