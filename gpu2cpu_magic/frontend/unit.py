@@ -257,7 +257,7 @@ class Unit:
         """The kernels of this name that are no templates: those with bodies, if any has one."""
         word, plain = name.word, [kernel for kernel in self._declarations(name) if not kernel.templates]
         found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
-        defined = [routine for routine in found if any(written.body for written in routine.declarations)]
+        defined = [routine for routine in found if routine.is_declared_with_body]
         return defined or list(found)
 
     def _instances(self, whole: KernelName) -> list[Routine]:

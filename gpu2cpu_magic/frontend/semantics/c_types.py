@@ -389,6 +389,11 @@ def decayed(type: CType) -> CType:
     return PointerTo(type) if isinstance(type, FunctionType) else type.plain
 
 
+def as_operand(type: CType) -> CType:
+    """The type that a conversion or an operator starts from. A class stays as it is, and all else decays."""
+    return type if isinstance(type, Structure) else decayed(type)
+
+
 def as_result(type: CType) -> CType:
     """The type of a prvalue that is declared with this type. Only a class or an array stays `const`."""
     return type if isinstance(type, Structure | ArrayOf) else type.plain

@@ -106,6 +106,11 @@ class Routine:
         return any(declaration.has_suffix(word) for declaration in self.declarations)
 
     @property
+    def is_declared_with_body(self) -> bool:
+        """Whether any of its declarations has a body, whether or not that has been analysed."""
+        return any(declaration.body for declaration in self.declarations)
+
+    @property
     def is_kernel(self) -> bool:
         return self.has_word("__global__")
 

@@ -17,7 +17,7 @@ Text = Bracketed[Any]
 QUALIFIERS = frozenset(
     (*SPECIFIERS, "const", "volatile", "static", "extern", "typedef", "typename", "thread_local", "virtual")
 )
-TYPE_WORDS = frozenset((*NUMBER_WORDS, "auto", "__int128", "wchar_t", "char16_t", "char32_t"))
+TYPE_WORDS = frozenset((*NUMBER_WORDS, "auto"))
 BEFORE_NAME = frozenset(("*", "&", "&&", "...", "const", "volatile", "__restrict__", "__restrict"))
 AFTER_NAME = ("=", ",", ";", ":", "(", "{", "[", ")", "", *ATTRIBUTES)
 ENDS = ("", ";", ")", "]", "}")
@@ -32,7 +32,7 @@ class Declarator(NamedTuple):
 
 
 class TemplateParameter(NamedTuple):
-    """A template's parameter. It `takes` a "type", a "value" or a "template". `name` is a position."""
+    """Where the parts of a template's parameter lie in the text. `name` is a position."""
 
     takes: Literal["type", "value", "template"]
     name: int | None

@@ -65,8 +65,5 @@ def _described(routine: Routine | None) -> str:
 
 
 def _types_of(arguments: Sequence[Expression]) -> str:
-    types = (
-        argument.type if isinstance(argument.type, c.Structure) else c.decayed(argument.type)
-        for argument in arguments
-    )
+    types = (c.as_operand(argument.type) for argument in arguments)
     return f"`({', '.join(map(str, types))})`"

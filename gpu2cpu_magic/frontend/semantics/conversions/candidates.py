@@ -136,5 +136,5 @@ def same_function(tied: Sequence[Candidate]) -> Candidate | None:
         is_one = len({routine.home.top.path for routine in routines}) == 1
     else:
         is_one = all(found.has_c_linkage for routine in routines for found in routine.declarations)
-    defined = [routine for routine in routines if any(found.body for found in routine.declarations)]
+    defined = [routine for routine in routines if routine.is_declared_with_body]
     return tied[routines.index(defined[0])] if is_one and len(defined) == 1 else None

@@ -145,9 +145,15 @@ _RULES = (
 
 
 def is_qualification(source: c.CType, target: c.CType) -> bool:
-    """Whether one pointer becomes the other by gaining qualifiers ([conv.qual]).
+    """Whether one pointer becomes the other by gaining qualifiers ([conv.qual])."""
+    innermost = innermost_if_const_safe(source, target)
+    return innermost is not None and innermost[0].plain == innermost[1].plain
 
-    A level may gain them only if all levels outside it are `const`. So `int **` does not become
+
+def innermost_if_const_safe(source: c.CType, target: c.CType) -> tuple[c.CType, c.CType] | None:
+    """The types under all the levels of pointer that both have, or None if a level casts `const` away.
+
+    A level may gain qualifiers only if all levels outside it are `const`. So `int **` does not become
     `const int **`.
     """
     is_const_so_far = True
@@ -155,6 +161,6 @@ def is_qualification(source: c.CType, target: c.CType) -> bool:
         source, target = source.target, target.target
         differs = source.qualifiers != target.qualifiers
         if not target.is_as_qualified_as(source) or (differs and not is_const_so_far):
-            return False
+            return None
         is_const_so_far &= target.const
-    return source.plain == target.plain
+    return source, target

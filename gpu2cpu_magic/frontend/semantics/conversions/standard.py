@@ -80,7 +80,7 @@ def apply(expression: Expression, target: c.CType, scope: Scope) -> Expression:
 
 def refuse(expression: Expression, target: c.CType) -> NoReturn:
     """Fail because the expression does not convert to that type."""
-    source = expression.type if isinstance(expression.type, c.Structure) else c.decayed(expression.type)
+    source = c.as_operand(expression.type)
     if isinstance(target, c.ReferenceTo):
         is_lvalue = expression.category is tree.LVALUE
         what = f"a `{expression.type}`" if is_lvalue else "a value that is no variable"

@@ -115,7 +115,7 @@ def _may_define(declaration: Declaration, routine: Routine, home: LazyScope) -> 
         return False
     if [] not in declaration.templates:
         # A template that has its body where it is declared is not defined by another.
-        return routine.arguments is None or not any(found.body for found in routine.declarations)
+        return routine.arguments is None or not routine.is_declared_with_body
     if home is routine.home.top and declaration.position < routine.declarations[0].position:
         return False  # It specialises a template that came before.
     owner = head.qualifier.parts[-1].arguments if head.qualifier else None

@@ -186,8 +186,7 @@ def _merged(new: Routine) -> Routine:
     identity = new.name, new.parameters, new.is_variadic, new.receiver, new.ref_qualifier, returns
     routine = new.home.table.routines.setdefault((*identity, new.arguments, new.patterns), new)
     is_another_template = new.arguments is not None and redeclaration.declaration.body
-    is_rival = is_another_template and any(declaration.body for declaration in routine.declarations)
-    if routine is new or is_rival:
+    if routine is new or (is_another_template and routine.is_declared_with_body):
         special_members.classify(new)
         return new
     if new.returns and routine.returns != new.returns:

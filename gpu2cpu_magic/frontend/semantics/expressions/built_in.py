@@ -27,10 +27,7 @@ def is_assignment(symbol: str) -> bool:
 
 def refuse(symbol: str, span: Span, *operands: Expression) -> NoReturn:
     """Fail because no operator takes these operands."""
-    types = [
-        operand.type if isinstance(operand.type, c.Structure) else c.decayed(operand.type)
-        for operand in operands
-    ]
+    types = [c.as_operand(operand.type) for operand in operands]
     notes = []
     if symbol == "%" and all(map(c.is_number, types)):
         notes.append("use `fmodf` or `fmod`")

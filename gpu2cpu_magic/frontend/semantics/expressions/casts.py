@@ -8,7 +8,7 @@ from ...syntax.nodes import Node
 from .. import c_types as c
 from .. import tree
 from ..classes import special_members, virtuals
-from ..conversions import initialisation, initialisers, sequences, standard, values
+from ..conversions import initialisation, initialisers, ranking, sequences, standard, values
 from ..conversions.ranking import is_qualification
 from ..declarations import declarators
 from ..names import access
@@ -21,7 +21,7 @@ def named(keyword: str, type: c.CType, operand: Expression, scope: Scope, span: 
     cast = {"static_cast": _static, "const_cast": _const, "reinterpret_cast": _reinterpret}[keyword]
     result = cast(type, operand, scope, span, False)
     if not result:
-        ill_formed(f"`{keyword}` cannot convert `{_shown(operand)}` to `{type}`", span)
+        ill_formed(f"`{keyword}` cannot convert `{c.as_operand(operand.type)}` to `{type}`", span)
     if keyword != "const_cast" and _casts_away_const(operand, result):
         advice = "use `const_cast` for that"
         tolerate(scope.compilation, f"`{keyword}` cannot take away a `const`", span, advice)
@@ -55,10 +55,6 @@ def made_from(type: c.CType, given: initialisers.Initialiser, scope: Scope, span
     return _as_result(type, given.initialise(type, scope), scope, span)
 
 
-def _shown(operand: Expression) -> c.CType:
-    return operand.type if isinstance(operand.type, c.Structure) else c.decayed(operand.type)
-
-
 def _as_result(type: c.CType, initialiser: Expression, scope: Scope, span: Span) -> Expression:
     """The cast's value, given what would initialise a variable of its type."""
     if isinstance(type, c.ReferenceTo) and isinstance(initialiser, tree.AddressOf):
@@ -79,14 +75,7 @@ def _casts_away_const(operand: Expression, result: Expression) -> bool:
         if any(isinstance(node, tree.Temporary | tree.Call) for node in _chain(result, operand)):
             return False  # The result is another object.
         source, target = c.PointerTo(source), c.PointerTo(target)
-    source, is_const_so_far = c.decayed(source), True
-    while isinstance(source, c.PointerTo) and isinstance(target, c.PointerTo):
-        source, target = source.target, target.target
-        differs = source.qualifiers != target.qualifiers
-        if not target.is_as_qualified_as(source) or (differs and not is_const_so_far):
-            return True
-        is_const_so_far &= target.const
-    return False
+    return ranking.innermost_if_const_safe(c.decayed(source), target) is None
 
 
 def _chain(result: Expression, operand: Expression) -> list[Expression]:

@@ -65,7 +65,7 @@ def _target_for(source: Expression, other: Expression, scope: Scope) -> c.CType 
     if c.is_same_or_base(other.type, source.type) or c.is_base(source.type, other.type):
         is_wider = c.is_same_or_base(other.type, source.type) and other.type.is_as_qualified_as(source.type)
         return other.type if is_wider and isinstance(source.type, c.Structure) else None
-    type = other.type if isinstance(other.type, c.Structure) else c.decayed(other.type)
+    type = c.as_operand(other.type)
     return type if sequences.conversion(source, type, scope) else None
 
 
