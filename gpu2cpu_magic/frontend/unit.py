@@ -79,7 +79,8 @@ def load(
             settings = Settings(fuse_multiply_add, is_program, relaxes_constexpr)
             unit = Unit(source, outline, settings, preprocessor.warnings)
             unit.closures = closures
-            unit._files, unit._inclusions = [preamble, source], preprocessor.inclusions
+            unit._files = [preamble, source]
+            unit._inclusions = preprocessor.inclusions
         except CompileError as error:
             # A missing header is the likelier cause of whatever went wrong after it.
             raise CompileError(*preprocessor.missing[:1] or error.diagnostics) from None
@@ -113,7 +114,9 @@ class Unit:
     def __init__(
         self, source: Source, outline: Outline, settings: Settings, warnings: Iterable[Diagnostic] = ()
     ) -> None:
-        self.source, self.outline, self._settings = source, outline, settings
+        self.source = source
+        self.outline = outline
+        self._settings = settings
         compilation = Compilation(
             list(warnings), is_program=settings.is_program, relaxes_constexpr=settings.relaxes_constexpr
         )
@@ -198,7 +201,8 @@ class Unit:
 
     def take_warnings(self) -> list[Diagnostic]:
         """The warnings that have come since this was last called. A kernel's come when it is lowered."""
-        new, self._warnings_taken = self.warnings[self._warnings_taken :], len(self.warnings)
+        new = self.warnings[self._warnings_taken :]
+        self._warnings_taken = len(self.warnings)
         return new
 
     def program(self, name: str) -> Program:
@@ -255,7 +259,8 @@ class Unit:
 
     def _overloads(self, name: KernelName) -> list[Routine]:
         """The kernels of this name that are no templates: those with bodies, if any has one."""
-        word, plain = name.word, [kernel for kernel in self._declarations(name) if not kernel.templates]
+        word = name.word
+        plain = [kernel for kernel in self._declarations(name) if not kernel.templates]
         found = {signatures.routine_of(kernel, word, self._scope.at(kernel)): None for kernel in plain}
         defined = [routine for routine in found if routine.is_declared_with_body]
         return defined or list(found)

@@ -38,7 +38,8 @@ class DeclaredShape:
 def declared_shapes(routine: Routine, unit: Lowering) -> list[DeclaredShape]:
     """The shape of each parameter that has two dimensions or more."""
     _, head, outer = definitions.definition_of(routine, routine.span)
-    signature, shapes = signatures.read_parameters(head.type, outer), []
+    signature = signatures.read_parameters(head.type, outer)
+    shapes = []
     for position, parameter in enumerate(signature.nodes):
         sizes, element_node = _dimensions_of(parameter.type)
         extents: list[Extent] = [

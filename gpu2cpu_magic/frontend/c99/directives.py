@@ -100,7 +100,8 @@ def _with_clauses(directive: Directive, tokens: Tokens, allowed: tuple[str, ...]
     while at < len(tokens):
         word = tokens[at]
         end = after(tokens, at + 1) if value_at(tokens, at + 1) == "(" else at + 1
-        inside, span = tokens[at + 2 : end - 1], joined(word.span, tokens[min(end, len(tokens)) - 1].span)
+        inside = tokens[at + 2 : end - 1]
+        span = joined(word.span, tokens[min(end, len(tokens)) - 1].span)
         if word.value != "," and word.value not in allowed:
             unsupported(f"`{word.value}` clauses", span)
         match word.value:

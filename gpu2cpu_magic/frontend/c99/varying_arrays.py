@@ -77,7 +77,8 @@ def size_of(type: VaryingArray, scope: Scope, span: Span) -> Expression:
 def step(pointer: Expression, index: Expression, scope: Scope) -> tuple[Expression, Expression]:
     """A subscript of a row joins the subscript that chose the row: `(a + i * n)[j]` is `a[i * n + j]`."""
     assert isinstance(pointer.type, c.PointerTo)
-    index, row = _times(index, pointer.type.target, scope), getattr(pointer, "operand", None)
+    index = _times(index, pointer.type.target, scope)
+    row = getattr(pointer, "operand", None)
     if (
         isinstance(pointer, tree.Decay)
         and isinstance(row, tree.Subscript)

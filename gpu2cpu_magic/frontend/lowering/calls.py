@@ -32,7 +32,8 @@ def call(
             places.clear(code, result)
         return emit(code, node.routine, returns, first + operands, span)
     if isinstance(node, tree.CallThrough):
-        pointer, operands = expressions.value(code, node.pointer), _arguments(code, node.arguments)
+        pointer = expressions.value(code, node.pointer)
+        operands = _arguments(code, node.arguments)
         addressed = code.unit.compilation.addressed
         known = addressed.get(int(pointer.value)) if isinstance(pointer, Constant) else None
         if known and not known.receiver and known.type == _signature(node.pointer):

@@ -49,7 +49,8 @@ class Evaluator:
         self.unit = unit
 
     def scalar(self, expression: tree.Expression, is_strict: bool = False) -> Number | NotConstant:
-        code, type = Emitter(self.unit).at(expression.span), expression.type
+        code = Emitter(self.unit).at(expression.span)
+        type = expression.type
         code.reads_only_constants = True
         with code.full_expression():
             operand = expressions.value(code, expression)
@@ -69,7 +70,8 @@ class Evaluator:
 def run(code: Emitter, result: Place) -> Image | NotConstant:
     """What the operations leave in `result`, by the interpreter."""
     type, span = result.type, result.span
-    out, content = Value(result.address.type), np.zeros(type.ir.size, np.uint8)
+    out = Value(result.address.type)
+    content = np.zeros(type.ir.size, np.uint8)
     _copy_out(code, Place(type, out, span), Place(type, result.address, span))
     has_pointers = ir.holds_pointers(type.ir)
     if isinstance(program := _program_of(code, out, takes_addresses=has_pointers), NotConstant):

@@ -38,7 +38,10 @@ class Dispatcher:
     plain_name = ""
 
     def __init__(self, unit: Lowering, type: c.FunctionType, first: Value, span: Span) -> None:
-        self.unit, self.type, self.first, self.span = unit, type, first, span
+        self.unit = unit
+        self.type = type
+        self.first = first
+        self.span = span
 
     def targets(self) -> list[virtuals.Target]:
         """Where it may lead, as far as the unit has been read."""
@@ -56,7 +59,9 @@ class Dispatcher:
         raise NotImplementedError
 
     def lower(self) -> tuple[Function, Emitter]:
-        code, returns, result = Emitter(self.unit).at(self.span), self.type.returns, []
+        code = Emitter(self.unit).at(self.span)
+        returns = self.type.returns
+        result = []
         if places.is_in_memory(returns):
             returns, result = c.VOID, [Value(ir.Pointer(returns.ir), "result")]
         passed = enumerate(map(places.as_passed, self.type.parameters), 1)
@@ -96,7 +101,8 @@ class ThroughPointer(Dispatcher):
     plain_name = "call_through_pointer"
 
     def __init__(self, call: tree.CallThrough, unit: Lowering) -> None:
-        type, text = c.function_of(call.pointer.type), call.pointer.span.text
+        type = c.function_of(call.pointer.type)
+        text = call.pointer.span.text
         assert type
         super().__init__(unit, type.without_noexcept, Value(ir.U64, "function"), call.span)
         self.title = f"`{text}`" if len(text) <= LONGEST_QUOTE and "\n" not in text else "this pointer"

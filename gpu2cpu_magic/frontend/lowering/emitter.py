@@ -26,7 +26,8 @@ USUAL_ALIGNMENT = 16  # Every variable has at least this.
 
 def content_of(variable: Variable) -> ir.Type:
     """The type of a variable's memory. Only an array can have an alignment of its own."""
-    content, alignment = variable.type.ir, max(variable.alignment, variable.type.alignment)
+    content = variable.type.ir
+    alignment = max(variable.alignment, variable.type.alignment)
     if isinstance(content, ir.Array) and alignment > content.alignment:
         return replace(content, asked_alignment=alignment)
     return ir.Array(content, 1, alignment) if alignment > max(content.alignment, USUAL_ALIGNMENT) else content
@@ -161,7 +162,9 @@ class Emitter(Builder):
     @contextmanager
     def full_expression(self) -> Iterator[None]:
         """At its end, the temporaries that were made in it are destroyed, last first."""
-        outer, self._cleanups, self._is_conditional = (self._cleanups, self._is_conditional), [], False
+        outer = (self._cleanups, self._is_conditional)
+        self._cleanups = []
+        self._is_conditional = False
         yield
         for cleanup in reversed(self._cleanups):
             cleanup()

@@ -125,7 +125,9 @@ def _unknown_object(code: Emitter, type: c.CType, span: Span) -> Operand:
 
 
 def _temporary(code: Emitter, expression: tree.Temporary) -> Place:
-    type, span, destructor = expression.type, expression.span, expression.destructor
+    type = expression.type
+    span = expression.span
+    destructor = expression.destructor
     if expression.variable:
         made = Place(type.plain, code.declare(expression.variable), span)
     else:
@@ -156,7 +158,9 @@ def _assign(code: Emitter, expression: tree.Assign) -> Place:
 
 def _update(code: Emitter, expression: tree.Update) -> tuple[Place, Operand]:
     """The target after `+=` or one of its kin, and the value that it had before."""
-    symbol, common, span = expression.symbol, expression.common, expression.span
+    symbol = expression.symbol
+    common = expression.common
+    span = expression.span
     right = _term(code, symbol, expression.value)
     target = place(code, expression.target)
     old = places.load(code, target)
@@ -301,7 +305,9 @@ def _choose(
 
 
 def _rebase(code: Emitter, expression: tree.Rebase) -> Operand:
-    pointer, path, type = value(code, expression.operand), expression.path, expression.type.ir
+    pointer = value(code, expression.operand)
+    path = expression.path
+    type = expression.type.ir
     assert isinstance(expression.operand.type, c.PointerTo)
     distance = c.offset_of(path) if expression.is_upward else -c.offset_of(path)
     code.at(expression.span)

@@ -44,7 +44,9 @@ class Lowering:
     statement_lowerer = StatementLowerer
 
     def __init__(self, top: FileScope, fuses: bool) -> None:
-        self.top, self.compilation, self.fuses = top, top.compilation, fuses
+        self.top = top
+        self.compilation = top.compilation
+        self.fuses = fuses
         self.compilation.evaluator = constants.Evaluator(self)
         self.symbols: set[str] = set()  # The names by which the host knows its variables.
         self.statics: dict[Variable, nodes.Variable] = {}
@@ -158,7 +160,9 @@ class Lowering:
 
     def lower_tree(self, definition: tree.Function) -> Lowered:
         routine, span = definition.routine, definition.span
-        code, returns, result = Emitter(self, routine).at(span), routine.type.returns, None
+        code = Emitter(self, routine).at(span)
+        returns = routine.type.returns
+        result = None
         if places.is_in_memory(returns):
             returns, result = c.VOID, Place(returns.plain, Value(ir.Pointer(returns.ir), "result"), span)
         if definition.named_result and result:

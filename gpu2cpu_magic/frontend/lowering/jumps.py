@@ -37,7 +37,8 @@ def structured(body: Block) -> Block:
 
 def cases_of(switch: tree.Switch) -> list[tuple[list[Label], Block]]:
     """The labels and the statements of each case. First comes what stands before any label."""
-    own, cases = set(switch.cases.values()), [(list[Label](), Block(switch.span, []))]
+    own = set(switch.cases.values())
+    cases = [(list[Label](), Block(switch.span, []))]
     for statement in switch.body.statements:
         if not (isinstance(statement, Label) and statement in own):
             cases[-1][1].statements.append(statement)
@@ -113,7 +114,8 @@ def _with_only_gotos(block: Block, exit: Label | None, next_iteration: Label | N
                 body = Block(span, [_with_only_gotos(node.body, after, again), again])
                 node = Block(span, [replace(node, body=body), after])
             case tree.Switch():
-                after, subject = Label(span, "break"), Variable("subject", node.subject.type, span)
+                after = Label(span, "break")
+                subject = Variable("subject", node.subject.type, span)
                 numbered = ((number, label) for number, label in node.cases.items() if number is not None)
                 choice = [
                     _goto_if(_equals(subject, number), _goto(label, span)) for number, label in numbered
@@ -179,8 +181,10 @@ class _Structurer:
 
     def _make_loop(self, block: Block, backward: list[_Edge]) -> None:
         """Put all that the backward jumps span into a loop, whose next iteration they start."""
-        first, last = min(edge.end for edge in backward), max(edge.start for edge in backward)
-        span, again = block.statements[first].span, Label(block.statements[first].span, "again")
+        first = min(edge.end for edge in backward)
+        last = max(edge.start for edge in backward)
+        span = block.statements[first].span
+        again = Label(block.statements[first].span, "again")
         body = Block(span, [*block.statements[first : last + 1], Jump(span, "break"), again])
         endless = tree.Loop(span, "while", tree.Literal(c.BOOL, span, 1), body, Block(span, []))
         block.statements[first : last + 1] = [endless]
@@ -222,7 +226,8 @@ class _Structurer:
             return
         self.entered.add((statement, label))
         is_new = label not in self.numbers
-        span, is_sought = statement.span, _equals(self.target, self.numbers.get(label, len(self.numbers) + 1))
+        span = statement.span
+        is_sought = _equals(self.target, self.numbers.get(label, len(self.numbers) + 1))
         (block,) = (block for block in _blocks_in(statement) if label in _within(block))
         if isinstance(statement, tree.If):
             side = tree.Literal(c.BOOL, span, int(block is statement.if_true))

@@ -107,7 +107,8 @@ def _extract(code: Emitter, unit: Operand, member: c.Member) -> Operand:
 def _insert(code: Emitter, unit: Operand, value: Operand, member: c.Member) -> Operand:
     """The unit, with a bit-field in it replaced by the value."""
     assert member.bits
-    type, mask = ir.scalar_of(unit.type), ((1 << member.bits.width) - 1) << member.bits.shift
+    type = ir.scalar_of(unit.type)
+    mask = ((1 << member.bits.width) - 1) << member.bits.shift
     shifted = code.fold("shl", code.convert(value, type), Constant(type, member.bits.shift))
     field = code.fold("and", shifted, Constant(type, fit(type, mask)))
     return code.fold("or", code.fold("and", unit, Constant(type, fit(type, ~mask))), field)

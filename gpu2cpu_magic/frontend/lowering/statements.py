@@ -117,7 +117,9 @@ class StatementLowerer:
             start = x == 1 ? 0 : x == 7 ? 1 : 2;
             scope { if (start <= 0) {...}  if (start <= 1) {...} }
         """
-        code, type, subject = self.code, node.subject.type, self._value(node.subject)
+        code = self.code
+        type = node.subject.type
+        subject = self._value(node.subject)
         (_, unreached), *cases = jumps.cases_of(node)
         with code.region(node.span):  # This stands for the `scope`. Nothing before the first label runs.
             self.sequence(unreached.statements)

@@ -89,7 +89,8 @@ class _Writer:
             return
         first, known = starts[0], len(self.links)
         self.write(filler, first)
-        element, links = bytes(self.content[first:]).ljust(starts.step, b"\0"), self.links[known:]
+        element = bytes(self.content[first:]).ljust(starts.step, b"\0")
+        links = self.links[known:]
         if any(element) or links:
             _check_size(starts.stop, filler.span)
             self._put(element * len(starts), first, None, filler.span)

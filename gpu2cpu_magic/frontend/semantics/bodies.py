@@ -25,7 +25,8 @@ def result_of(routine: Routine, scope: Scope, use: Span) -> c.CType:
     caller = scope.frame.routine if scope.frame else None
     is_needed = routine.returns is None or not scope.is_unevaluated
     if routine.first_use is None and routine is not caller and is_needed:
-        routine.first_use, routine.depth = (caller, use), caller.depth if caller else 0
+        routine.first_use = (caller, use)
+        routine.depth = caller.depth if caller else 0
         if routine.is_instance:
             routine.depth += 1
             compilation = scope.compilation

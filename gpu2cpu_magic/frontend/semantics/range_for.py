@@ -25,7 +25,9 @@ from .names.scopes import Scope
 
 def as_plain_loop(node: RangeFor, scope: Scope) -> tuple[list[tree.Statement], Node]:
     """The hidden variables, and a `for` with typed parts, whose body is the current element."""
-    span, items, declared = node.coord, analyse.expression(node.range, scope), list[tree.Statement]()
+    span = node.coord
+    items = analyse.expression(node.range, scope)
+    declared = list[tree.Statement]()
 
     def hidden(name: str, type: c.CType, value: tree.Expression) -> tree.Expression:
         variable, statement = variables.hidden(name, type, value, scope)

@@ -47,7 +47,9 @@ class BodyReader:
     """Reads the statements of one function. `result` is the syntax of its type, for when that has `auto`."""
 
     def __init__(self, routine: Routine, result: Node, outermost: Scope) -> None:
-        self.routine, self.result, self.outermost = routine, result, outermost
+        self.routine = routine
+        self.result = result
+        self.outermost = outermost
         self.is_deduced = declarators.is_auto(result)
         self.enclosing: list[Enclosing] = []
         self.labels: dict[str, tuple[tree.Label, Alive]] = {}
@@ -180,7 +182,8 @@ class BodyReader:
     ) -> Statement:
         span, inner = node.coord, Scope(scope)
         start = self._statements(getattr(node, "init", None) or (), scope)
-        enclosing, always = Enclosing(self._alive(scope)), tree.Literal(c.BOOL, span, 1)
+        enclosing = Enclosing(self._alive(scope))
+        always = tree.Literal(c.BOOL, span, 1)
         declared, test = ([], always) if node.cond is None else self._condition(node.cond, inner)
         step = Block(span, self.statement(node.next, inner) if getattr(node, "next", None) else [])
         if declared:
@@ -193,7 +196,9 @@ class BodyReader:
             leave = tree.Jump(span, "break", cleanups=_ended(self._alive(inner), enclosing.alive))
             check = tree.If(span, test, Block(span, []), Block(span, [leave]))
             iteration = [*declared, check, body, enclosing.next_iteration[0], step]
-            test, body, step = always, self._scoped(iteration, inner, span), Block(span, [])
+            test = always
+            body = self._scoped(iteration, inner, span)
+            step = Block(span, [])
         word = LOOP_WORDS.get(type(node), "do")
         return self._scoped([*start, tree.Loop(span, word, test, body, step, hints)], scope, span)
 
@@ -218,7 +223,9 @@ class BodyReader:
         enclosing = next((outer for outer in reversed(self.enclosing) if outer.switch), None)
         if not (enclosing and enclosing.switch):
             fail("syntax", "this label is not inside a `switch`", node.coord)
-        cases, type, value = enclosing.switch.cases, enclosing.switch.subject.type, None
+        cases = enclosing.switch.cases
+        type = enclosing.switch.subject.type
+        value = None
         if isinstance(node, c_ast.Case) and isinstance(type, c.Basic):
             value = int(fit(type.number, constants.integer(node.expr, scope, "a `case`")))
         if value in cases:

@@ -30,7 +30,8 @@ class SubstitutionFailure:
 
 def attempt(compilation: Compilation, work: Callable[[], Result]) -> Result | SubstitutionFailure:
     """What the work gives, or why C++ does not allow it."""
-    outer, compilation.is_substituting = compilation.is_substituting, True
+    outer = compilation.is_substituting
+    compilation.is_substituting = True
     try:
         return work()
     except IllFormed as error:
@@ -42,7 +43,8 @@ def attempt(compilation: Compilation, work: Callable[[], Result]) -> Result | Su
 @contextmanager
 def outside_immediate_context(compilation: Compilation) -> Iterator[None]:
     """Marks the time in which a definition is read. Any mistake in that is an error."""
-    outer, compilation.is_substituting = compilation.is_substituting, False
+    outer = compilation.is_substituting
+    compilation.is_substituting = False
     try:
         yield
     except IllFormed as error:

@@ -148,7 +148,10 @@ class _Conversion:
 
     def __init__(self, found: Lambda, scopes: Scopes, namespace: tuple[str, ...], outline: Outline) -> None:
         self._position = (scopes.owners[0].declaration if scopes.owners else scopes.function).position
-        self._lambda, self._scopes, self._text, self._outline = found, scopes, scopes.text, outline
+        self._lambda = found
+        self._scopes = scopes
+        self._text = scopes.text
+        self._outline = outline
         first, last = self._text.words[found.start], self._text.words[self._text.partner[found.start]]
         self.closure = Closure(joined(first.span, last.span), namespace)
         self.uses_class = False

@@ -54,7 +54,8 @@ def parameter_list(bracketed: Tokens) -> str:
     text = Bracketed(bracketed)
     spelled = []
     for parameter in parameters_at(text, 0):
-        end, name = min(text.find(parameter.start, "="), parameter.stop), parameter_name(text, parameter)
+        end = min(text.find(parameter.start, "="), parameter.stop)
+        name = parameter_name(text, parameter)
         words = [text[at] for at in range(parameter.start, end) if at != name and text[at] not in IGNORED]
         if words[-1:] == ["const"]:
             words.pop()

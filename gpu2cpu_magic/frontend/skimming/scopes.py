@@ -125,7 +125,9 @@ class Scopes:
         self, function: Declaration, owners: tuple[Class, ...], classes: list[Class], file: Outline
     ) -> None:
         self.text = Bracketed(function.tokens + function.body)
-        self.function, self.owners, self._classes = function, owners, classes
+        self.function = function
+        self.owners = owners
+        self._classes = classes
         self._file = file
         self._locals: dict[str, list[Meaning]] = {}
         text, whole = self.text, range(len(self.text.words))
@@ -282,7 +284,8 @@ class Scopes:
         if text[start + 1] == "namespace":
             name, kind = DIRECTIVE, Kind.DEFINITION
         elif text[start + 2] == "=":
-            name, kind = text[start + 1], Kind.TYPE if text[start] == "using" else Kind.DEFINITION
+            name = text[start + 1]
+            kind = Kind.TYPE if text[start] == "using" else Kind.DEFINITION
         else:
             name, kind = text[statement.stop - 1], Kind.DEFINITION
         self._add(Meaning(name, kind, statement=statement, visible=range(statement.stop, scope_end)))

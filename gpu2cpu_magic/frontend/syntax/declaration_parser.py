@@ -53,7 +53,8 @@ class DeclarationParser(ExpressionParser):
         if self._peek_type() not in ("USING", "NAMESPACE"):
             return super()._parse_declaration()
         keyword, is_directive = self._advance(), self._accept("NAMESPACE")
-        name, attributes = self._parse_identifier_or_typeid(), self._parse_attribute_specifier_sequence()
+        name = self._parse_identifier_or_typeid()
+        attributes = self._parse_attribute_specifier_sequence()
         if not self._accept("EQUALS"):
             names = [name]
             while self._accept("COMMA"):
@@ -133,7 +134,8 @@ class DeclarationParser(ExpressionParser):
         pointer = None
         while self._peek().value in POINTER_SYMBOLS:
             symbol = self._advance()
-            attributes, words = self._parse_attribute_specifier_sequence(), self._parse_type_qualifier_list()
+            attributes = self._parse_attribute_specifier_sequence()
+            words = self._parse_type_qualifier_list()
             attributes += self._parse_attribute_specifier_sequence()
             pointer = c_ast.PtrDecl([*words, symbol.value], pointer, symbol.span, attributes=attributes)
         return pointer
@@ -210,8 +212,10 @@ class DeclarationParser(ExpressionParser):
 
     # new_type : specifiers pointer? array_suffix*
     def _parse_new_type(self) -> Node:
-        first, specifiers = self._peek(), self._parse_specifier_qualifier_list()
-        pointer, declarator = self._parse_pointer(), c_ast.TypeDecl(None, None, None, None, first.span)
+        first = self._peek()
+        specifiers = self._parse_specifier_qualifier_list()
+        pointer = self._parse_pointer()
+        declarator = c_ast.TypeDecl(None, None, None, None, first.span)
         while self._peek_type() == "LBRACKET":
             suffix = self._parse_array_suffix()
             suffix.coord = first.span
@@ -278,7 +282,8 @@ class DeclarationParser(ExpressionParser):
 
     # struct_declarator : C's attributes ('=' initializer | '{' ... '}')?
     def _parse_struct_declarator(self) -> dict[str, Node]:
-        first, declarator = self._peek(), super()._parse_struct_declarator()
+        first = self._peek()
+        declarator = super()._parse_struct_declarator()
         part = declarator["decl"]
         part.coord = part.coord or first.span
         part.attributes = [*(part.attributes or ()), *self._parse_attribute_specifier_sequence()]

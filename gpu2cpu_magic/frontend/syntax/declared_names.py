@@ -44,7 +44,9 @@ class NameFinder:
         has_type = in_initialiser = in_bases = False
         angles = 0
         for position, token in enumerate(tokens):
-            value, before, following = token.value, values[position - 1], values[position + 1]
+            value = token.value
+            before = values[position - 1]
+            following = values[position + 1]
             if in_initialiser:
                 in_initialiser = value != "," or bool(declaration.templates)  # A template has only one name.
             elif angles or value == "<":

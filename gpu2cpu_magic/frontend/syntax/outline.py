@@ -66,7 +66,8 @@ class Outline:
 
     def _take_linkage(self, start: int, stop: int, namespace: Namespace) -> int:
         """Take `extern "C"` and the declaration, or the braces, after it. Gives the position after those."""
-        language, first = self._tokens[start + 1].value, len(self.declarations)
+        language = self._tokens[start + 1].value
+        first = len(self.declarations)
         if self._tokens[start + 2].value == "{":
             self._split(start + 3, self._partner[start + 2], namespace)
             end = self._partner[start + 2] + 1
@@ -92,7 +93,8 @@ class Outline:
         has_parameters = has_initialiser = has_member_initialisers = False
         end, angles_end = stop, 0
         for at in self._outside_brackets(first, stop):
-            value, before = tokens[at].value, tokens[at - 1].value if at > first else ""
+            value = tokens[at].value
+            before = tokens[at - 1].value if at > first else ""
             if value == "{" and "namespace" in (tokens[position].value for position in level[:2]):
                 return self._take_namespace(level, at, namespace)
             initialises_member = has_member_initialisers and before not in (")", "}", "...")

@@ -36,11 +36,8 @@ def check_function(function: tree.Function, scope: Scope) -> None:
         match node:
             case tree.Call() | tree.Construct():
                 _check_call(node, scope)
-            case tree.Evaluate(expression=tree.Binary(symbol="==") as comparison) if not tree.has_effects(
-                comparison
-            ):
-                advice = "to assign, write `=`"
-                scope.compilation.warn("this comparison has no effect", comparison.span, advice)
+            case tree.Evaluate(expression=tree.Binary(symbol="==") as test) if not tree.has_effects(test):
+                scope.compilation.warn("this comparison has no effect", test.span, "to assign, write `=`")
             case tree.Jump(word="return", value=tree.Expression() as value):
                 _check_returned(value, scope)
     routine = function.routine
@@ -76,7 +73,8 @@ def _check_host_function(routine: Routine, scope: Scope, span: Span) -> None:
     if routine.is_library and not definitions.definition_of(routine, span).node.coord.source.is_library:
         return  # The user has specialised it.
     if not routine.is_library:
-        name, advice = routine.title, f"mark it `__host__ __device__`, {RELAXED}"
+        name = routine.title
+        advice = f"mark it `__host__ __device__`, {RELAXED}"
     elif routine.name == "swap":
         name, advice = "std::swap", "swap the two through a third variable"
     elif routine.name in ("min", "max", "clamp") and not routine.home.record:
@@ -102,9 +100,8 @@ def _check_maths(routine: Routine, arguments: Sequence[Expression], scope: Scope
     """Warn of a call such as `sqrt(2)`, which nvcc resolves to a template of the host's."""
     types = [_as_written(argument).type for argument in arguments]
     if _is_strict(scope) and all(map(c.is_number, types)) and set(types) not in ({c.FLOAT}, {c.DOUBLE}):
-        message = (
-            f"`{routine.name}({', '.join(map(str, types))})` is a host function, so nvcc rejects this call"
-        )
+        call = f"{routine.name}({', '.join(map(str, types))})"
+        message = f"`{call}` is a host function, so nvcc rejects this call"
         advice = f"make every argument a `float`, or every one a `double`, {RELAXED}"
         scope.compilation.warn(message, span, advice)
 
@@ -170,7 +167,8 @@ def check_dynamic_shared(variable: Variable, scope: Scope) -> None:
 
     All `extern __shared__` declarations of a name in one namespace declare one array.
     """
-    compilation, declared = scope.compilation, (variable.type, variable.span)
+    compilation = scope.compilation
+    declared = (variable.type, variable.span)
     key = (variable.span.source, scope.top.path, variable.name)
     first = compilation.dynamic_shared.setdefault(key, declared)
     if first[0] != variable.type:
@@ -235,7 +233,8 @@ def _is_constructed_at_run_time(type: c.CType) -> bool:
 
 def check_kernel(kernel: Routine) -> None:
     """Give the warnings that need all that a kernel calls to have been read."""
-    compilation, size = kernel.home.compilation, sum(parameter.ir.size for parameter in kernel.parameters)
+    compilation = kernel.home.compilation
+    size = sum(parameter.ir.size for parameter in kernel.parameters)
     host_constants.check(kernel, compilation)
     if size > MOST_PARAMETER_BYTES:
         message = (

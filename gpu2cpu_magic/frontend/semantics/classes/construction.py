@@ -52,7 +52,8 @@ def member_initialisers(written: Tokens, scope: Scope, span: Span) -> list[tree.
     items = [written[start + 1 : end] for start, end in bounds]
     for tokens, inner in packs.expanded([item for item in items if item], scope):
         name, node = parse_member_initialiser(tokens, inner)
-        initialiser, path = initialisers.written(node, inner, node.coord), record.path_to(name.name)
+        initialiser = initialisers.written(node, inner, node.coord)
+        path = record.path_to(name.name)
         # A parameter may have a base's name, and does not hide it here.
         outside = inner if inner is not scope else scope.parent or scope
         named = None if path else outside.require(name.name, name.coord)
@@ -144,7 +145,8 @@ def _has_value_by_default(type: c.CType) -> bool:
 def start_destructor(scope: Scope, span: Span) -> list[tree.Statement]:
     """What a destructor does before its body. It leaves the parts to the scope's cleanups."""
     assert scope.frame
-    this, is_defaulted = _this_object(scope, span), scope.frame.routine.is_defaulted
+    this = _this_object(scope, span)
+    is_defaulted = scope.frame.routine.is_defaulted
     record = c.record_of(this.type)
     for member in record.members.values():
         # Nothing says which of a union's members is alive.
@@ -178,7 +180,8 @@ def written_body(routine: Routine, is_trial: bool = False) -> tree.Function:
     parameters = [
         Variable("other", type, span, frame=frame, is_parameter=True) for type in routine.parameters
     ]
-    this, arguments = _this_object(scope, span), [values.name_of(parameter, span) for parameter in parameters]
+    this = _this_object(scope, span)
+    arguments = [values.name_of(parameter, span) for parameter in parameters]
     if routine.special in (MOVE, MOVE_ASSIGNMENT):
         arguments = [values.moved(arguments[0])]
     if routine.name == DELETER:

@@ -49,7 +49,8 @@ class Closure:
         self.outer, self.span = outer, node.coord
         self.type = declarators.forward_declare("lambda", Scope(outer))
         self.names = Scope(outer.as_it_is_now())  # Of the captures that have initialisers.
-        record, body = self.type.record, ClassBody(False, [], _as_member(node), node.coord)
+        record = self.type.record
+        body = ClassBody(False, [], _as_member(node), node.coord)
         record.closure, record.known_scope = self, class_scope.ClassScope(self.names, record, "", body)
         (self.declaration,) = record.scope.everywhere(CALL)
         self.layout = layout.Layout(record)
@@ -77,7 +78,8 @@ class Closure:
 
     def conversion_to(self, wanted: c.CType | None, span: Span) -> Routine | None:
         """The function that converts a lambda with no captures to a pointer."""
-        home, function = self.type.record.scope, c.function_of(wanted) if wanted else None
+        home = self.type.record.scope
+        function = c.function_of(wanted) if wanted else None
         if self.has_captures or (self.declaration.templates and not function):
             return None
         if self.declaration.templates and function:

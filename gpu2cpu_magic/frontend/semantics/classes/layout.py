@@ -52,7 +52,9 @@ class Layout:
     """Places bases and members one after another. `end` counts bits, for the sake of bit-fields."""
 
     def __init__(self, record: c.Record, is_packed: bool = False) -> None:
-        self.record, self.scope, self.is_packed = record, record.scope, is_packed
+        self.record = record
+        self.scope = record.scope
+        self.is_packed = is_packed
         self.limit = self.scope.body.packing or LARGEST_TYPE  # On each part's alignment.
         self.end, self.alignment, self.least_size = 0, 1, 0
         self.empty_objects: set[tuple[c.Record, int]] = set()  # The class and the offset of each.
@@ -62,7 +64,8 @@ class Layout:
     # ---- Bases
 
     def place_bases(self, span: Span) -> None:
-        record, bases = self.record, [base.type for base in self.scope.bases]
+        record = self.record
+        bases = [base.type for base in self.scope.bases]
         for base in bases:
             declarators.size_of(base, span)
         empty_sizes = (base.ir.size for base in bases if not base.record.used_bytes)
@@ -116,7 +119,8 @@ class Layout:
         is_anonymous = isinstance(type, c.Structure) and getattr(node.type, "name", "") is None
         if not (node.name or node.bitsize or is_anonymous):
             return
-        name, attributes = node.name or f"_anonymous{len(self.record.members)}", attributes_of(node)
+        name = node.name or f"_anonymous{len(self.record.members)}"
+        attributes = attributes_of(node)
         if name in self.record.members:
             fail("type", f"there is already a member called `{name}`", node.coord)
         if not isinstance(type, c.ArrayOf) or type.count:

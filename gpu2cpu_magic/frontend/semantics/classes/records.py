@@ -50,7 +50,9 @@ def instance(
     compilation = template.home.compilation
     type = declarators.forward_declare(title, Scope(template.home))
     record = type.record
-    record.template, record.arguments, record.first_use = template, arguments, span
+    record.template = template
+    record.arguments = arguments
+    record.first_use = span
 
     @cache
     def definition() -> tuple[Node, Scope]:

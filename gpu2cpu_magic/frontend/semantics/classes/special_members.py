@@ -39,7 +39,8 @@ def classify(routine: Routine) -> None:
     A copy or a destructor that only the host can run counts as `= default`, so that such a class can be given
     to a kernel.
     """
-    record, first = routine.home.record, next(iter(routine.parameters), c.VOID)
+    record = routine.home.record
+    first = next(iter(routine.parameters), c.VOID)
     if not (record and routine.receiver) or routine.arguments is not None:
         return
     takes_own = c.without_reference(first).plain == c.Structure(record) and routine.takes(1)
@@ -149,7 +150,10 @@ class SpecialMembers:
         """The constructor that runs a base's, and gives all other parts their defaults."""
         if constructor not in self._inherited:
             own = replace(constructor, home=self.scope, receiver=self.type, redeclarations=[], special="")
-            own.is_defaulted, own.stands_for, own.body, own.first_use = True, constructor, None, None
+            own.is_defaulted = True
+            own.stands_for = constructor
+            own.body = None
+            own.first_use = None
             self._inherited[constructor] = own
         return self._inherited[constructor]
 
@@ -192,7 +196,9 @@ class SpecialMembers:
 
     def simple(self) -> frozenset[str]:
         """The kinds that are plainly trivial, with no overloads that might be better."""
-        record, constructors, declared = self.record, self._functions(CONSTRUCTOR), self.declared
+        record = self.record
+        constructors = self._functions(CONSTRUCTOR)
+        declared = self.declared
         if record.is_dynamic or declared[DESTRUCTOR] or any(declared[kind] for kind in COPIERS):
             undeclared = frozenset(() if declared[DESTRUCTOR] else [DESTRUCTOR])
             return undeclared.intersection(*(part.simple for part in self._parts))

@@ -32,7 +32,9 @@ def refuse_call(
     resolution: overloads.Resolution, arguments: Sequence[Expression], has_hosts: bool = True
 ) -> NoReturn:
     """Fail with the reason why no candidate is viable."""
-    name, scope, span = resolution.name, resolution.scope, resolution.span
+    name = resolution.name
+    scope = resolution.scope
+    span = resolution.span
     routines = [routine for routine in resolution.considered if routine.declarations]
     if not routines and not resolution.reasons and has_hosts and not scope.is_unevaluated:
         note = f"write `__device__` before the declaration of `{name}`"

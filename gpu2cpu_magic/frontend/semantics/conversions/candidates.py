@@ -98,7 +98,8 @@ class UnreadableOverload:
 
     def may_beat(self, best: Candidate) -> bool:
         """Whether C++ might choose it instead."""
-        headers, parameters = self.declaration.templates, self.declaration.parameter_tokens
+        headers = self.declaration.templates
+        parameters = self.declaration.parameter_tokens
         if not best.is_exact:
             return True
         if not headers:

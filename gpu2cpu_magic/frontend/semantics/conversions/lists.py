@@ -124,7 +124,8 @@ def _constructors_for(
     type: c.Structure, braces: BracedList, scope: Scope
 ) -> tuple[overloads.Resolution, list[Expression]]:
     """The candidates and their arguments. `initializer_list` constructors go first ([over.match.list])."""
-    record, is_nested = type.record, isinstance(_only_item(braces), BracedList)
+    record = type.record
+    is_nested = isinstance(_only_item(braces), BracedList)
     whole, by_items = (overloads.Resolution(record.name, scope, braces.span) for _ in range(2))
     if braces.items:
         whole.add_constructors(record, [braces], is_wanted=takes_list)
@@ -360,7 +361,8 @@ def conversion(
 def _conversion_to_object(
     braces: BracedList, type: c.CType, scope: Scope, allowed: sequences.UserConversions
 ) -> Conversion | None:
-    only, identity = _only_item(braces), Conversion(Rank.EXACT, type, type)
+    only = _only_item(braces)
+    identity = Conversion(Rank.EXACT, type, type)
     if only and is_text_for(type, only):
         return identity
     if element := element_of_list(type):

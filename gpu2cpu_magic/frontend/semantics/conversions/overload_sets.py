@@ -45,8 +45,11 @@ def _routines(
     overload_set: tree.OverloadSet, type: c.FunctionType | None
 ) -> tuple[overloads.Resolution, list[Routine]]:
     """The functions in the set, with the instance of each template for that type."""
-    found, scope, span = overload_set.functions, overload_set.scope, overload_set.span
-    resolution, routines = overloads.Resolution(found.name, scope, span), []
+    found = overload_set.functions
+    scope = overload_set.scope
+    span = overload_set.span
+    resolution = overloads.Resolution(found.name, scope, span)
+    routines = []
     written = instantiation.arguments_from(found.arguments or (), scope)
 
     def instance(template: functions.FunctionTemplate) -> Routine | SubstitutionFailure:

@@ -125,7 +125,8 @@ def _adds_fewer_qualifiers(ours: Conversion, theirs: Conversion) -> bool:
 def _refers_to_less_qualified(ours: Conversion, theirs: Conversion) -> bool:
     if not (ours.reference and theirs.reference):
         return False
-    our_type, their_type = ours.reference.target, theirs.reference.target
+    our_type = ours.reference.target
+    their_type = theirs.reference.target
     return (
         our_type.plain == their_type.plain
         and our_type != their_type

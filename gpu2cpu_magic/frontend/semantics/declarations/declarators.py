@@ -268,7 +268,8 @@ def deduced(declared: Node, node: Node, value: tree.Expression, scope: Scope) ->
 
 def aliased_type(node: Node, scope: Scope) -> c.CType:
     """The type that a typedef names. Unlike a variable's, its alignment may be less than the natural one."""
-    type, alignment = type_of(node, scope), alignment_of(attributes_of(node), scope)
+    type = type_of(node, scope)
+    alignment = alignment_of(attributes_of(node), scope)
     return replace(type, asked_alignment=alignment) if alignment else type
 
 

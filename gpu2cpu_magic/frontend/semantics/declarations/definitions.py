@@ -144,7 +144,8 @@ def _as_definition(declaration: Declaration, routine: Routine, home: LazyScope) 
 def _scope_for(definition: Declaration, routine: Routine, home: LazyScope) -> Scope | None:
     """The scope in which the definition is one of this routine, if it can be."""
     assert definition.head
-    headers, qualifier = list(definition.templates), definition.head.qualifier
+    headers = list(definition.templates)
+    qualifier = definition.head.qualifier
     scope = _inside(qualifier, headers, definition, home) if qualifier else home.at(definition)
     if not scope or bool(headers) != (routine.arguments is not None):
         return None

@@ -149,7 +149,8 @@ def routine_of(declaration: Declaration, name: str, home: LazyScope) -> Routine:
 
 def instance_of(template: FunctionTemplate, scope: Scope, arguments: tuple[TemplateArgument, ...]) -> Routine:
     """The function that a template declares, in the scope that gives its parameters those arguments."""
-    routines, key = template.home.table.routines, (template.declaration, arguments)
+    routines = template.home.table.routines
+    key = (template.declaration, arguments)
     if key not in routines:
         redeclaration = reparsed(template.declaration, template.name, scope)
         routine = declared_by(redeclaration, template.name, template.home)
@@ -165,7 +166,8 @@ def declared_by(
     declaration, head, outer = redeclaration
     signature = read_parameters(head.type, outer)
     routine = Routine(name, None, signature.types, home, head.coord, is_variadic=signature.is_variadic)
-    routine.redeclarations, routine.defaults = [redeclaration], signature.defaults
+    routine.redeclarations = [redeclaration]
+    routine.defaults = signature.defaults
     if is_member is None:
         is_member = not declaration.has_any("static", "friend") and not name.startswith("operator ")
     if home.record and is_member:

@@ -209,9 +209,8 @@ def declare_global(node: Node, scope: Scope, earlier_words: Container[str] = ())
     elif node.init and _needs_hosts_initialiser(type):
         try:
             _initialise(variable, node, given, scope)
-        except (
-            CompileError
-        ) as error:  # Outside a class it may be any C++, and the variable is then the host's alone.
+        except CompileError as error:
+            # Outside a class it may be any C++, and the variable is then the host's alone.
             if scope.has_members or scope.is_in_template or error.diagnostics[0].kind == "limit":
                 raise
         if variable.value is not None:

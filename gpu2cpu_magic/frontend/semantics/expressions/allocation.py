@@ -107,8 +107,11 @@ def _check_type(type: c.CType, placement: Sequence[Expression], span: Span) -> N
 
 
 def new(node: nodes.New, scope: Scope) -> Expression:
-    span, declarator, build = node.coord, node.type.type, _Builder(scope, node.coord)
-    placement, given = analyse.arguments(node.placement, scope), initialisers.written(node.init, scope, span)
+    span = node.coord
+    declarator = node.type.type
+    build = _Builder(scope, node.coord)
+    placement = analyse.arguments(node.placement, scope)
+    given = initialisers.written(node.init, scope, span)
     if isinstance(declarator, c_ast.ArrayDecl):
         length = None
         if declarator.dim:

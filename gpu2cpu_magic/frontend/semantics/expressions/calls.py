@@ -42,7 +42,8 @@ def call(node: Node, scope: Scope) -> Expression:
         return _call_object(analyse.typed(callee, scope), node, scope)
     if found.is_library and intrinsics.is_intrinsic(found.name):
         return intrinsics.call(found.name, node.args.exprs, scope, span)
-    arguments, is_qualified = analyse.arguments(node.args.exprs, scope), len(parts_of(callee.name)) > 1
+    arguments = analyse.arguments(node.args.exprs, scope)
+    is_qualified = len(parts_of(callee.name)) > 1
     if found.record:
         base = members.this_as_qualified(callee.name, found.record, scope, span)
         return member_call(found, base, arguments, scope, span, is_virtual=not is_qualified)
@@ -81,7 +82,8 @@ def free_call(
     is_qualified: bool = False,
     place_of_name: Span | None = None,
 ) -> Expression:
-    name, resolution = found.name, overloads.Resolution(found.name, scope, span)
+    name = found.name
+    resolution = overloads.Resolution(found.name, scope, span)
     add_free_functions(resolution, found, arguments, is_bare)
     cudas = Functions(name, (scope.top.library,))
     is_users = bool(found.homes) and not found.is_library and found.arguments is None
@@ -163,8 +165,10 @@ def _call_conversion(object: Expression, name: Node, scope: Scope, span: Span) -
     """`a.operator T()`, or `a.Base::operator T()`."""
     *qualifier, (_, written) = parts_of(name.name)
     assert written
-    owner, type = members.as_named(object, name, scope), declarators.type_in(written[0], scope)
-    resolution, record = overloads.Resolution(f"operator {type}", scope, span), c.record_of(owner.type)
+    owner = members.as_named(object, name, scope)
+    type = declarators.type_in(written[0], scope)
+    resolution = overloads.Resolution(f"operator {type}", scope, span)
+    record = c.record_of(owner.type)
     for routine in sequences.conversion_functions(owner, type, scope):
         if routine.returns == type:
             resolution.add_routine(routine, [], owner, record)
@@ -175,7 +179,8 @@ def _call_conversion(object: Expression, name: Node, scope: Scope, span: Span) -
 
 def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
     """Call an object that has an `operator()`, or a pointer, or an object that converts to one."""
-    arguments, span = analyse.arguments(node.args.exprs, scope), node.coord
+    arguments = analyse.arguments(node.args.exprs, scope)
+    span = node.coord
     is_object = isinstance(callee.type, c.Structure)
     if is_object and (result := operators.overloaded("()", [callee, *arguments], scope, span)):
         return result
@@ -249,7 +254,8 @@ def _call(
     """The call, or what stands for it if it would only cast or copy."""
     returns = routine.returns
     assert returns
-    type, category = c.without_reference(returns), tree.category_of(returns)
+    type = c.without_reference(returns)
+    category = tree.category_of(returns)
     if routine.stands_for:  # A lambda's conversion to a pointer.
         function = tree.FunctionName(routine.stands_for.type, span, routine.stands_for, category=tree.LVALUE)
         return tree.AddressOf(type, span, function)
@@ -278,7 +284,8 @@ def with_arguments(
     for position in range(len(passed), len(routine.parameters)):
         node, home = routine.defaults[position]
         inner = Scope(home)
-        inner.frame, inner.is_unevaluated = scope.frame, scope.is_unevaluated
+        inner.frame = scope.frame
+        inner.is_unevaluated = scope.is_unevaluated
         passed.append(_passed(routine.parameters[position], analyse.expression(node, inner), inner))
     return _after_extras(arguments[len(routine.parameters) :], finish(passed), scope)
 
@@ -297,7 +304,8 @@ def _after_extras(extras: Sequence[Expression], result: Expression, scope: Scope
 
 def handed_on(parameter: Variable) -> Expression:
     """The argument that gives another function this very parameter."""
-    name, type = values.name_of(parameter, parameter.span), parameter.type
+    name = values.name_of(parameter, parameter.span)
+    type = parameter.type
     if isinstance(type, c.ReferenceTo):
         return tree.AddressOf(type, parameter.span, name)
     return name if special_members.is_passed_in_place(type) else tree.Read(type, parameter.span, name)

@@ -40,7 +40,8 @@ def call(name: str, nodes: Sequence[Node], scope: Scope, span: Span) -> Expressi
     """A call of an intrinsic. A string that comes first is the operation's word, format or message."""
     arguments, word = analyse.arguments(nodes, scope), None
     if arguments and isinstance(first := arguments[0], tree.String):
-        word, arguments = first.text.partition(b"\0")[0].decode(errors="surrogateescape"), arguments[1:]
+        word = first.text.partition(b"\0")[0].decode(errors="surrogateescape")
+        arguments = arguments[1:]
     operands = [values.read(argument, scope) for argument in arguments]
     if name == "printf":
         return _printf(word, operands, scope, span)

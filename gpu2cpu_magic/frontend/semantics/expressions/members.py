@@ -87,7 +87,8 @@ def as_named(owner: Expression, name: Node, scope: Scope) -> Expression:
 
 def select(owner: Expression, found: Entity, node: Node, scope: Scope) -> Expression:
     """The member that was found, of that object."""
-    word, named = parts_of(node.field.name)[-1].word, as_named(owner, node.field, scope)
+    word = parts_of(node.field.name)[-1].word
+    named = as_named(owner, node.field, scope)
     if not isinstance(found, Functions):
         whole = c.record_of(owner.type) if isinstance(found, DataMember) else None
         access_control.check_name(scope, c.record_of(named.type), word, node.field.coord, whole)

@@ -32,7 +32,9 @@ LOGICAL = ("!", "&&", "||")
 
 def unary(node: Node, scope: Scope) -> Expression:
     """A prefix operator, or a postfix one, which pycparser spells `p++` or `p--`."""
-    symbol, span, is_postfix = node.op.removeprefix("p"), node.coord, node.op[0] == "p"
+    symbol = node.op.removeprefix("p")
+    span = node.coord
+    is_postfix = node.op[0] == "p"
     if symbol == "&" and _names_a_field(node.expr, scope):
         unsupported("pointers to members", span)
     operands = [analyse.expression(node.expr, scope)]

@@ -43,7 +43,8 @@ def check_routine(scope: Scope, routine: Routine, naming: c.Record, span: Span, 
         if base and not home.closure:
             check_routine(scope, routine.stands_for, base, span, None)
         return
-    owner, level = home, home.scope.access[routine.declarations[0]] if routine.declarations else "public"
+    owner = home
+    level = home.scope.access[routine.declarations[0]] if routine.declarations else "public"
     for nearest, declarations in _declaring(naming, routine.name):
         usings = [using for using in declarations if using.using_target]
         if nearest is not home and usings:

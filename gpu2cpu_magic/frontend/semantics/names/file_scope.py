@@ -53,7 +53,9 @@ class FileScope(LazyScope):
 
     def __init__(self, file: File, position: int = sys.maxsize, path: Path = ()) -> None:
         self.file, self.position, self.path = file, position, path
-        self.parent, self.top, self.compilation = None, self, file.compilation
+        self.parent = None
+        self.top = self
+        self.compilation = file.compilation
         self.used, self.cleanups = [], []
         self.use_table(file.table[path])
 

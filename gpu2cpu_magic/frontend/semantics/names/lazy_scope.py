@@ -42,7 +42,9 @@ class LazyScope(Scope):
 
     def use_table(self, table: SymbolTable) -> None:
         self.table = table
-        self.names, self.tags, self.types = table.names, table.tags, table.types
+        self.names = table.names
+        self.tags = table.tags
+        self.types = table.types
 
     def everywhere(self, name: str) -> list[Declaration]:
         """Its own declarations of the name, even those that come later."""

@@ -42,7 +42,8 @@ def find_qualified(scope: Scope, name: LongName, kind_only: bool, span: Span | N
         if position:
             if isinstance(found, Dependent):
                 return NON_DEDUCED
-            owner, found = found, found and member_of(found, part.word, part_kind_only)
+            owner = found
+            found = found and member_of(found, part.word, part_kind_only)
             if found and isinstance(owner, c.Structure) and not (kind_only or isinstance(found, Functions)):
                 access.check_name(scope, owner.record, part.word, span)
         elif part.word in TYPEOF_WORDS and part.arguments:

@@ -54,8 +54,10 @@ class Scope:
         self.parent: Scope | None = parent
         self.top: FileScope = parent.top  # The namespace that it is in.
         self.compilation: Compilation = parent.compilation
-        self.frame, self.is_unevaluated = parent.frame, parent.is_unevaluated
-        self.is_in_template, self.is_pattern = parent.is_in_template, parent.is_pattern
+        self.frame = parent.frame
+        self.is_unevaluated = parent.is_unevaluated
+        self.is_in_template = parent.is_in_template
+        self.is_pattern = parent.is_pattern
         self.names: dict[str, Entity] = {}
         self.tags: dict[str, c.CType] = {}
         # Types that are worked out only once: in `struct { ... } a, b`, both have the same one.
@@ -193,7 +195,8 @@ class Scope:
         """Fail with the reason why the name was not found."""
         parts = parts_of(name)
         for length in reversed(range(1, len(parts))):
-            owner, word = self.find(LongName(parts[:length]), span=span), parts[length].word
+            owner = self.find(LongName(parts[:length]), span=span)
+            word = parts[length].word
             if isinstance(owner, Namespace) and owner.scope.path == STD:  # It may go by another name.
                 self.top.explain_absence(f"std::{word}", span, ())
             if isinstance(owner, c.CType):

@@ -34,7 +34,9 @@ class Deducer:
     """
 
     def __init__(self, span: Span | None, written: Given | None = None, is_ordering: bool = False) -> None:
-        self.span, self.written, self.is_ordering = span, written or {}, is_ordering
+        self.span = span
+        self.written = written or {}
+        self.is_ordering = is_ordering
         self.found: dict[int, TemplateArgument] = {}
 
     @property

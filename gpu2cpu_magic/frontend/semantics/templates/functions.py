@@ -32,7 +32,10 @@ class FunctionTemplate:
     def __init__(
         self, declaration: Declaration, name: str, home: LazyScope, outer: Scope, first: int = 0
     ) -> None:
-        self.declaration, self.name, self.home, self.outer = declaration, name, home, outer
+        self.declaration = declaration
+        self.name = name
+        self.home = home
+        self.outer = outer
         self.parameters = parameters_of(declaration.templates[-1]) if declaration.templates else []
         scope = instantiation.placeholders(self.parameters, outer, first)
         with outside_immediate_context(outer.compilation):
@@ -109,7 +112,8 @@ class FunctionTemplate:
     def _instance(
         self, written: Sequence[TemplateArgument], deduce: Callable[[deduction.Deducer], None], span: Span
     ) -> Routine | SubstitutionFailure:
-        compilation, known = self.outer.compilation, self.home.table.templates
+        compilation = self.outer.compilation
+        known = self.home.table.templates
 
         def deduced() -> deduction.Given:
             deducer = deduction.Deducer(span, instantiation.by_position(self.parameters, written, span))

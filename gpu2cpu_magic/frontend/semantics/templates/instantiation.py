@@ -178,7 +178,8 @@ def _type_of_a_value(
 
 def _takes_as_many(template: Template, parameter: TemplateParameter) -> bool:
     """Whether the template can take the arguments that this parameter would give it ([temp.arg.template])."""
-    wanted, own = parameters_of(parameter.inner), primary_of(template)[1]
+    wanted = parameters_of(parameter.inner)
+    own = primary_of(template)[1]
     if any(bool(first.type) != bool(second.type) for first, second in zip(wanted, own, strict=False)):
         return False
     if any(part.is_pack for part in (*wanted, *own)):
@@ -205,7 +206,8 @@ def _suited(
         ill_formed(f"`{argument.name}` has other parameters than the template's `{parameter.name}`", span)
     if not (isinstance(argument, Value) and parameter.type) or scope.depends(parameter.type):
         return argument
-    type, place = declarators.type_in(parameter.type, scope, argument.type), parameter.type[0].span
+    type = declarators.type_in(parameter.type, scope, argument.type)
+    place = parameter.type[0].span
     if function := c.function_of(type):
         type = c.PointerTo(function)
     if isinstance(type, c.ReferenceTo):
@@ -265,7 +267,8 @@ def nested(compilation: Compilation, name: str, span: Span | None, is_counted: b
 @contextmanager
 def reading_member(record: c.Record, name: str) -> Iterator[None]:
     """Marks the time in which a member of a class is read or, with no name, the class itself."""
-    compilation, title = record.scope.compilation, f"{record.name}::{name}" if name else record.name
+    compilation = record.scope.compilation
+    title = f"{record.name}::{name}" if name else record.name
     context: AbstractContextManager[None] = nullcontext()
     if record.template:
         context = nested(compilation, title, record.first_use, is_counted=False)
@@ -309,7 +312,8 @@ def named_instance(
 
 def instance_of(template: Template, given: Sequence[TemplateArgument], span: Span | None) -> Entity:
     """The class, the type or the variable that a template gives for these arguments. Each is made once."""
-    instances, key = template.home.table.instances, (template.name, *given)
+    instances = template.home.table.instances
+    key = (template.name, *given)
     if key not in instances:
         arguments = with_defaults(template, given, span)
         whole = (template.name, *arguments)

@@ -122,7 +122,8 @@ def choose(
 
 
 def definitions_of(template: Template) -> list[Definition]:
-    known, key = template.home.table.templates, (template.name, "definitions")
+    known = template.home.table.templates
+    key = (template.name, "definitions")
     if key not in known:
         known[key] = [
             Definition(found, found.templates[-1], written_arguments(found, template.name), outer, template)
