@@ -51,7 +51,7 @@ __global__ void k(const float *x, long long *out) {
 
 @pytest.mark.parametrize("way", WAYS)
 def test_a_float_that_does_not_fit_its_integer_converts_as_it_did(way, tmp_path):
-    x = np.array([300.5, -200, 40000, 3e9, -1e30, np.inf, np.nan], np.float32)
+    x = np.array([0, -0.0, 300.5, -200, 40000, 3e9, -1e30, np.inf, np.nan], np.float32)
     found, wanted = np.zeros((2, len(x), 16), np.int64)
     interpret(CONVERSIONS, x, wanted, block=len(x))
     WAYS[way](gpu2cpu_magic.compile(CONVERSIONS), tmp_path)("k", 1, len(x), (x, found))

@@ -15,6 +15,7 @@ CALLS = {
     "active_mask": "__activemask",
     "trap": "__trap",
 }
+HIGH_PRODUCTS = {"i32": "__mulhi", "u32": "__umulhi", "i64": "__mul64hi", "u64": "__umul64hi"}
 VECTOR_TYPE = re.compile(r"u?(char|short|int|long|longlong|float|double)[1-4]|dim3")
 
 
@@ -65,6 +66,8 @@ class CudaWriter(CWriter):
             return Text(f"{CALLS[node.code]}()")
         if node.code in ("min", "max"):
             return self.called(node.code, node.operands)
+        if node.code == "mul_high":
+            return self.called(HIGH_PRODUCTS[str(node.type)], node.operands)
         if node.code == "bitcast":
             return self.by_helper(node, "{type} same;\nmemcpy(&same, &x, sizeof x);\nreturn same;")
         return self.form.refuse(f"`{node.code}` operations", node.span)

@@ -39,7 +39,7 @@ ATOMIC = '''def atomic(operation):
 SATURATE = '''@compiled
 def {name}(x):
     """As on a GPU, what does not fit becomes the nearest that does."""
-    if {lowest}.0 < x < {highest} + 1.0:
+    if {lowest}.0 <= x < {highest} + 1.0:
         return {held}(x)
     return {held}({highest}) if x > 0 else {held}({lowest} if x < 0 else {of_nan})'''
 
