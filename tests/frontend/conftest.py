@@ -13,6 +13,7 @@ AS_HOST_CODE = """
 #include <initializer_list>
 #include <limits>
 #include <new>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #define __device__

@@ -124,3 +124,12 @@ def test_a_hidden_global_that_was_not_noticed_fails_the_build(run_program):
         }};
         int main() {{ Derived().say(); }}""")
     assert caught.value.diagnostics[0].line == 6
+
+
+def test_host_code_can_ask_which_kind_a_lambda_is(run_program):
+    ran = run_program("""template <class F> void say(F) {
+        printf("%d", __nv_is_extended_device_lambda_closure_type(F));
+        printf("%d\\n", __nv_is_extended_host_device_lambda_closure_type(F));
+    }
+    int main() { say([] {}), say([] __device__ () {}), say([] __host__ __device__ () {}); }""")
+    assert ran.stdout == "00\n10\n01\n"

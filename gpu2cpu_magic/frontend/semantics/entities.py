@@ -150,6 +150,8 @@ def spelled(name: str, arguments: Sequence[TemplateArgument]) -> str:
 
 
 def spelled_argument(argument: TemplateArgument) -> str:
+    if isinstance(argument, Pack):
+        return spelled("", [argument])
     if not isinstance(argument, Value):
         return argument.name if isinstance(argument, Template) else str(argument)
     if argument.type == c.BOOL:

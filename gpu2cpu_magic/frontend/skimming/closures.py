@@ -50,6 +50,7 @@ class Closure:
 
     span: Span
     namespace: tuple[str, ...]
+    is_for_host: bool  # Whether it is marked `__host__` too.
     name: str = ""
     types: list[str] = field(default_factory=list)
     constants: list[str] = field(default_factory=list)
@@ -153,7 +154,7 @@ class _Conversion:
         self._text = scopes.text
         self._outline = outline
         first, last = self._text.words[found.start], self._text.words[self._text.partner[found.start]]
-        self.closure = Closure(joined(first.span, last.span), namespace)
+        self.closure = Closure(joined(first.span, last.span), namespace, found.is_for_host)
         self.uses_class = False
         self._listed = {capture.name: capture for capture in found.captures}
         self._respelled: dict[int, str] = {}  # What stands for the token at each position.

@@ -172,7 +172,7 @@ class Outline:
             names = {DIRECTIVE}
         elif declaration.start and not declaration.templates:
             names = set()  # An explicit instantiation, as in `template void f<int>();`, declares nothing.
-        if "friend" not in declaration.words or declaration.body:
+        if "friend" not in declaration.words or declaration.body or declaration.has_suffix("delete"):
             for name in names:
                 self.by_name.setdefault(name, []).append(declaration)
 

@@ -93,7 +93,7 @@ KEYWORDS = {
 }
 
 MISSING_LIBRARIES = {
-    r"__(has|is)_\w+": "some of GCC's type traits",
+    r"__(has|is|nv_is)_\w+": "some of the compilers' built-in type traits",
     r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
     r"(__)?nv_fp8.*|__h\w+|h2?(tanh|exp10|log10)|__.*(half|bfloat16).*": "some half-precision functions",
     r"curand.*": "some of cuRAND's device functions",

@@ -88,6 +88,7 @@ def _class_for(closure: Closure) -> str:
     initialisers = "".join(f", gpu2cpu_{at}(value{at})" for at in numbers)
     return (
         f"template <{header}> struct {closure.name} : Host::Base {{ "
+        f"typedef char gpu2cpu_{'for_both' if closure.is_for_host else 'for_device'}; "
         f"alignas(typename Host::Base) char gpu2cpu_end_of_base; {members}"
         f"{closure.name}(const typename Host::Base &base{parameters}) "
         f": Host::Base(base), gpu2cpu_end_of_base(){initialisers} {{}} }}; "

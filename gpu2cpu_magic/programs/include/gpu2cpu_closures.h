@@ -46,3 +46,13 @@ template <template <class...> class Closure, class... Given> struct Closing {
 };
 
 }
+
+// nvcc's tests for the class of an extended lambda.
+namespace gpu2cpu {
+template <class Type> constexpr bool is_for_device(typename Type::gpu2cpu_for_device *) { return true; }
+template <class Type> constexpr bool is_for_device(...) { return false; }
+template <class Type> constexpr bool is_for_both(typename Type::gpu2cpu_for_both *) { return true; }
+template <class Type> constexpr bool is_for_both(...) { return false; }
+}
+#define __nv_is_extended_device_lambda_closure_type(...) ::gpu2cpu::is_for_device<__VA_ARGS__>(nullptr)
+#define __nv_is_extended_host_device_lambda_closure_type(...) ::gpu2cpu::is_for_both<__VA_ARGS__>(nullptr)

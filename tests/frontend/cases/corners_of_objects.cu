@@ -35,7 +35,23 @@ template <class... T> __device__ int each_and_all(T... a) {
     return ([&](auto x) { return x * (a + ...); }(a) + ...);
 }
 
+struct Seven { int value; __device__ Seven(int a = 7, int b = 0) : value(a + b) {} };
+struct Heir : Seven { using Seven::Seven; };
+struct Rebel : Seven { using Seven::Seven; __device__ Rebel(int a) : Seven(a, 100) {} };
+
+template <class...> struct List {};
+template <class T> __device__ int count(List<T>) { return 1; }
+template <class T, class... Rest> __device__ int count(List<T, Rest...>) { return 1 + count(List<Rest...>()); }
+
+struct Nothing {};
+
 __global__ void test() {
+    Heir heir;
+    CHECK(heir.value == 7 && Rebel(1).value == 101 && Rebel(1, 2).value == 3);
+    CHECK(count(List<int, char, int>()) == 3);
+    std::tuple<std::tuple<Nothing, List<>>, int> nested{{}, 5};
+    CHECK(std::get<1>(nested) == 5 && sizeof(nested) == 8);
+
     ::delete new Pooled;
     CHECK(log_of_calls == 0);
     delete new Pooled;

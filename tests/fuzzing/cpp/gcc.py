@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fuzzing.cpp.helpers import HEADERS
 
-COMMAND = ["g++", "-std=c++17", "-w", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-pipe"]
+FLAGS = ["-std=c++17", "-w", "-fsigned-char", "-fno-exceptions", "-fno-rtti", "-pipe"]
 PRELUDE = f"{HEADERS}#include <cstdio>\n#define __device__\n#define __global__\n"
 SEPARATOR = "<end of program>"
 
@@ -17,28 +17,31 @@ class InvalidProgram(Exception):
     """g++ refused a program, or the program crashed. That is a fault of the generator."""
 
 
-def outputs(sources: Sequence[str], cache: Path, options: Sequence[str] = ()) -> list[str]:
+def outputs(
+    sources: Sequence[str], cache: Path, options: Sequence[str] = (), compiler: str = "g++"
+) -> list[str]:
     """Compiles only the sources whose output is not yet in the cache folder."""
+    command = [compiler, *FLAGS, *options]
     cache.mkdir(parents=True, exist_ok=True)
-    files = {source: cache / _digest(source, options) for source in sources}
+    files = {source: cache / _digest(source, command) for source in sources}
     missing = [source for source, file in files.items() if not file.exists()]
     if missing:
-        for source, output in zip(missing, _run(missing, options), strict=True):
+        for source, output in zip(missing, _run(missing, command), strict=True):
             files[source].write_text(output)
     return [files[source].read_text() for source in sources]
 
 
-def _digest(source: str, options: Sequence[str]) -> str:
-    return hashlib.sha256("\n".join([*COMMAND, *options, source]).encode()).hexdigest()
+def _digest(source: str, command: Sequence[str]) -> str:
+    return hashlib.sha256("\n".join([*command, source]).encode()).hexdigest()
 
 
-def _run(sources: Sequence[str], options: Sequence[str]) -> list[str]:
+def _run(sources: Sequence[str], command: Sequence[str]) -> list[str]:
     namespaces = [f"namespace program{n} {{\n#line 1\n{source}}}\n" for n, source in enumerate(sources)]
     calls = [f'program{n}::test(); printf("{SEPARATOR}");\n' for n in range(len(sources))]
     text = "".join([PRELUDE, *namespaces, "int main() {\n", *calls, "}\n"])
     with tempfile.TemporaryDirectory() as folder:
         executable = str(Path(folder, "programs"))
-        _check([*COMMAND, *options, "-xc++", "-", "-o", executable], text)
+        _check([*command, "-xc++", "-", "-o", executable], text)
         return _check([executable]).split(SEPARATOR)[:-1]
 
 

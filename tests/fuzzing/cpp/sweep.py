@@ -61,7 +61,18 @@ def compare(seed: int, source: str, arguments: argparse.Namespace) -> tuple[str,
         return "same", ""
     (arguments.folder / f"{seed}.ours").write_text(ours)
     (arguments.folder / f"{seed}.expected").write_text(expected)
-    return "different", first_difference(ours, expected)
+    is_disputed = arguments.referee and only_where_disputed(source, ours, expected, arguments)
+    return "disputed" if is_disputed else "different", first_difference(ours, expected)
+
+
+def only_where_disputed(source: str, ours: str, expected: str, arguments: argparse.Namespace) -> bool:
+    """Whether the other compiler also differs from g++, on each line where we do."""
+    try:
+        [other] = gcc.outputs([source], arguments.folder / "gcc", compiler=arguments.referee)
+    except gcc.InvalidProgram:
+        return False
+    lines = zip_longest(*(output.split("\n") for output in (ours, expected, other)))
+    return all(line == wanted or referees != wanted for line, wanted, referees in lines)
 
 
 def sweep(arguments: argparse.Namespace) -> Counter[str]:
@@ -95,12 +106,15 @@ def main() -> int:
     parser.add_argument("--folder", type=Path, required=True, help="for g++'s outputs and the failures")
     parser.add_argument("--topic", choices=sorted(set(map(topic_of, range(len(TURNS))))))
     parser.add_argument("--compiled", action="store_true", help="run machine code, not the interpreter")
+    parser.add_argument(
+        "--referee", help="such as clang++, to tell where compilers disagree among themselves"
+    )
     parser.add_argument("--gcc-only", action="store_true", help="only check that g++ runs the programs")
     parser.add_argument("--gcc-options", default="", help="such as --gcc-options=-fsanitize=address")
     signal.signal(signal.SIGALRM, time_out)
     verdicts = sweep(parser.parse_args())
     print(", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common()))
-    return int(bool(verdicts.keys() - {"same", "valid"}))
+    return int(bool(verdicts.keys() - {"same", "valid", "disputed"}))
 
 
 if __name__ == "__main__":

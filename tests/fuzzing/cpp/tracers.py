@@ -14,7 +14,7 @@ PRELUDE = r"""struct Tracer {
     __device__ Tracer(const Tracer& other) : id(other.id % 1000 + 1000) { printf(" copy %d", other.id); }
     __device__ Tracer(Tracer&& other) : id(other.id % 1000 + 2000) { printf(" move %d", other.id++); }
     __device__ Tracer& operator=(const Tracer& other) { printf(" %d = %d", id, other.id); return *this; }
-    __device__ Tracer& operator=(Tracer&& other) { printf(" %d = move %d", id, other.id++); return *this; }
+    __device__ Tracer& operator=(Tracer&& o) { printf(" %d = move %d", id, o.id); o.id++; return *this; }
     __device__ ~Tracer() { printf(" ~%d", id); }
     __device__ explicit operator bool() const { return id % 3 != 0; }
     __device__ int read() & { printf(" lvalue %d", id); return id; }

@@ -5,8 +5,13 @@ namespace std {
 
 struct __from_values {};  // Keeps the constructors below from being taken for copies.
 
+// An empty tuple is never a base, as its leaves would be taken for those of the tuple that holds it.
+template <class... T> class tuple;
+template <class T> constexpr bool __may_be_base = __is_empty(T) && !__is_final(T);
+template <class... T> constexpr bool __may_be_base<tuple<T...>> = false;
+
 // A leaf holds the element at index I.
-template <size_t I, class T, bool IsBase = __is_empty(T) && !__is_final(T)> struct __leaf {
+template <size_t I, class T, bool IsBase = __may_be_base<T>> struct __leaf {
     T __value;
     __device__ constexpr __leaf() : __value() {}
     template <class U> __device__ constexpr __leaf(__from_values, U &&value) : __value(static_cast<U &&>(value)) {}

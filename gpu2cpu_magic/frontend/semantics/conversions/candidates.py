@@ -16,7 +16,7 @@ from functools import reduce
 
 from ....diagnostics import CompileError
 from ...syntax.declaration import Declaration
-from ...syntax.names import CONVERSION
+from ...syntax.names import CONSTRUCTOR, CONVERSION
 from ...text.tokens import find_token
 from .. import c_types as c
 from ..names.scopes import Scope
@@ -56,7 +56,16 @@ class Candidate:
             return min(verdicts) >= 0
         if self.result and other.result and (verdict := compare(self.result, other.result)):
             return verdict > 0
-        return self._is_more_specialised_than(other)
+        if self._is_more_specialised_than(other):
+            return True
+        return self._hides_inherited(other) and not other._is_more_specialised_than(self)
+
+    def _hides_inherited(self, other: Candidate) -> bool:
+        """A class's own constructor beats an inherited one that takes the arguments as the same types."""
+        ours, theirs = self.function, other.function
+        if not (ours and theirs and theirs.name == CONSTRUCTOR and theirs.stands_for and not ours.stands_for):
+            return False
+        return self.parameters[: self.count] == other.parameters[: self.count]
 
     def _is_more_specialised_than(self, other: Candidate) -> bool:
         """Whether it wins a tie. A plain function is more specialised than any template."""

@@ -83,7 +83,8 @@ class Resolution:
 
     def _constructors(self, record: c.Record, arguments: Sequence[Expression]) -> Iterator[Routine]:
         own, special = c.Structure(record), record.scope.special_members
-        for routine in self.routines(Functions(CONSTRUCTOR, (record.scope,)), arguments):
+        declared = list(self.routines(Functions(CONSTRUCTOR, (record.scope,)), arguments))
+        for routine in declared:
             if routine.parameters != (own,):  # A template gives no constructor that takes its class by value.
                 yield routine
         for base in special.inherits_from:
@@ -94,7 +95,7 @@ class Resolution:
                     and c.is_same_or_base(c.Structure(base), first)
                     and c.is_same_or_base(first, own)
                 )
-                if not is_copy and not any(_hides(rival, routine) for rival in self.considered):
+                if not is_copy and not any(_hides(rival, routine) for rival in declared):
                     yield special.inherited(routine)
 
     def routines(

@@ -13,7 +13,7 @@ from ..names.scopes import Scope
 from ..routines import Routine
 from ..tree import LVALUE, Expression
 from . import initialisation, overload_sets, overloads, sequences, standard, values
-from .ranking import Conversion, Form, Rank, is_initializer_list
+from .ranking import Conversion, Form, Rank, is_initializer_list, is_qualification
 
 
 def takes_rvalues(reference: c.ReferenceTo) -> bool:
@@ -38,6 +38,8 @@ def conversion(
                 return replace(found, reference=reference)
     if not takes_rvalues(reference):
         return None
+    if reference.is_rvalue and source.category is LVALUE and is_qualification(source.type, target):
+        return None  # Pointers that differ only in qualifiers count as related, so no temporary is made.
     for_temporary = sequences.NONE if allowed is sequences.NONE else sequences.IMPLICIT
     found = sequences.conversion(source, target.plain, scope, for_temporary)
     if found and isinstance(found.through, Routine) and found.through.name == CONVERSION:
@@ -72,6 +74,8 @@ def _functions_for(
         gives_lvalue = result.category is LVALUE
         if gives_lvalue != wants_lvalue or not c.is_same_or_base(reference.target, result.type):
             return None
+        if not (result.is_object or isinstance(result.type, c.Structure)):
+            return None  # A number is not bound directly, but converted like any other.
         is_same_type = result.type.plain == reference.target.plain
         is_allowed = not is_explicit or (allowed is sequences.EXPLICIT_TOO and is_same_type)
         return _directly(result, reference) if is_allowed else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....diagnostics import Span
-from ...errors import fail, ill_formed
+from ...errors import ill_formed
 from .. import c_types as c
 from .. import tree
 from ..classes import special_members
@@ -23,7 +23,7 @@ def name_of(variable: Variable, span: Span) -> Expression:
 def check_typed(expression: Expression) -> Expression:
     """The expression itself, unless it is one that has no type."""
     if isinstance(expression, tree.BracedList):
-        fail("syntax", "a list in braces cannot be used here", expression.span)
+        ill_formed("a list in braces cannot be used here", expression.span, kind="syntax")
     if isinstance(expression, tree.OverloadSet):
         ill_formed(f"nothing says which `{expression.functions.name}` this is", expression.span)
     return expression

@@ -169,8 +169,7 @@ class Deducer:
             if position == len(actuals) or isinstance(actuals[position], Expansion):
                 ill_formed("there are too few arguments", self.span)
             self.from_type(pattern, actuals[position])
-        left_over = actuals[len(patterns) :]
-        if left_over and not isinstance(left_over[0], Expansion):
+        if len(actuals) > len(patterns):
             ill_formed("there are too many arguments", self.span)
 
     def _from_element(self, pattern: Any, actual: Any) -> None:
@@ -243,7 +242,9 @@ def is_same(first: object, second: object) -> bool:
 
 
 def is_at_least_as_specialised(ours: Sequence[Any], theirs: Sequence[Any]) -> bool:
-    """Whether their patterns can be deduced from ours."""
+    """Whether their patterns can be deduced from ours. A last pack that they have nothing for is left out."""
+    if len(ours) == len(theirs) + 1 and _ends_in_pack(ours):
+        ours = ours[:-1]
     return Deducer(None, is_ordering=True)._tries(Deducer.from_list, theirs, ours) is not None
 
 
