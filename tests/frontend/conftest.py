@@ -10,6 +10,7 @@ AS_HOST_CODE = """
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <initializer_list>
 #include <limits>
 #include <new>

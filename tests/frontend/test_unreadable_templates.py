@@ -47,7 +47,10 @@ def printed(declarations, expression):
                 "template <class T> __device__ std::enable_if_t<std::is_literal_type_v<T>, int> f(T *)"
             ),
         ),
-        ("unsupported", specialised("class T", "T, std::void_t<decltype(&P::x)>", "struct P { int x; };")),
+        (
+            "unsupported",
+            specialised("class T", "T, std::void_t<decltype(typeid(P))>", "struct P { int x; };"),
+        ),
     ],
 )
 def test_one_that_might_be_chosen_is_refused(kind, case):

@@ -109,7 +109,7 @@ def holds_functions(type: c.CType) -> bool:
     if isinstance(type, c.Structure):
         members = type.record.members.values()
         return type.record.is_dynamic or any(holds_functions(member.type) for member in members)
-    return c.function_of(type) is not None
+    return c.function_of(type.target if isinstance(type, c.MemberPointer) else type) is not None
 
 
 def _report_addresses(program: Program, result: Operand) -> list[Variable | None]:

@@ -13,6 +13,7 @@ from ...diagnostics import Span
 from ...ir import types as ir
 from ...ir.arithmetic import fit
 from ...ir.nodes import Constant, Operand, zero
+from ..errors import unsupported
 from ..semantics import c_types as c
 from .emitter import Emitter
 
@@ -202,8 +203,14 @@ def copy(code: Emitter, target: Place, source: Place) -> None:
             code.ops[-1].whole = code.ops[-2].whole = target.type.ir
 
 
+def check_zero_is_null(type: c.CType, span: Span) -> None:
+    if any(isinstance(scalar, c.MemberPointer) and scalar.null for scalar in c.scalars_in(type)):
+        unsupported("objects that hold pointers to data members and are set to zero as a whole", span)
+
+
 def clear(code: Emitter, target: Place) -> None:
     """Set every scalar in an object to zero."""
+    check_zero_is_null(target.type, target.span)
     for (place,) in _scalars(code, [target]):
         store(code, place, zero(place.type.ir))
 

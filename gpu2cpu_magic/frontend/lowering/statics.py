@@ -39,6 +39,8 @@ def fill(made: nodes.Variable, variable: Variable, unit: Lowering) -> None:
         writer = _Writer(made, unit)
         writer.write(variable.initialiser, 0)
         made.initial, made.links = bytes(writer.content), tuple(writer.links)
+    elif variable.storage != "shared":
+        places.check_zero_is_null(variable.type, variable.span)
 
 
 class _Writer:
@@ -51,7 +53,7 @@ class _Writer:
 
     def write(self, value: tree.Expression, offset: int, bit_field: c.Member | None = None) -> None:
         if isinstance(value, tree.Zero):
-            return
+            return places.check_zero_is_null(value.type, value.span)
         if isinstance(value, tree.Aggregate) and not (value.this or value.index):
             return self._aggregate(value, offset)
         code, type = Emitter(self.unit).at(value.span), value.type

@@ -149,6 +149,29 @@ class PointerTo(CType):
 
 
 @dataclass(frozen=True)
+class MemberPointer(CType):
+    """`target owner::*`. It is a number in the IR: see `expressions/member_pointers.py`."""
+
+    owner: CType
+    target: CType
+
+    @property
+    def ir(self) -> ir.Type:
+        return ir.I64
+
+    @property
+    def is_to_function(self) -> bool:
+        return isinstance(self.target, FunctionType)
+
+    @property
+    def null(self) -> int:
+        return 0 if self.is_to_function else -1
+
+    def declaring(self, name: str) -> str:
+        return _around(self.target, f"{self.owner}::*{self.qualifiers}{name}".strip())
+
+
+@dataclass(frozen=True)
 class ReferenceTo(CType):
     """`T &`, or `T &&` if it `is_rvalue`.
 
@@ -207,6 +230,7 @@ class FunctionType(CType):
     parameters: tuple[CType, ...]
     is_variadic: bool = False
     is_noexcept: bool = False
+    suffix: tuple[str, ...] = ()  # A member function's `const`, `volatile`, and `&` or `&&`.
 
     @property
     def without_noexcept(self) -> FunctionType:
@@ -217,7 +241,7 @@ class FunctionType(CType):
 
     def declaring(self, name: str) -> str:
         parameters = [*map(str, self.parameters), "..."] if self.is_variadic else map(str, self.parameters)
-        suffix = " noexcept" if self.is_noexcept else ""
+        suffix = "".join(f" {word}" for word in self.suffix) + (" noexcept" if self.is_noexcept else "")
         return self.returns.declaring(f"{name}({', '.join(parameters)}){suffix}")
 
 
@@ -406,6 +430,12 @@ def element_of(type: CType) -> CType:
     return type
 
 
+def room_for(type: CType) -> int:
+    """What `sizeof` gives. A pointer to a member function has 16 bytes, of which we use only 8."""
+    element = element_of(type)
+    return type.ir.size * (2 if isinstance(element, MemberPointer) and element.is_to_function else 1)
+
+
 def promoted(type: Basic) -> Basic:
     """The integral promotion ([conv.prom]): arithmetic is never done in anything narrower than `int`."""
     if type.enumeration:
@@ -463,7 +493,7 @@ def is_class_or_enum(type: CType) -> bool:
 
 
 def is_scalar(type: CType) -> bool:
-    return is_number(type) or isinstance(type, PointerTo | NullPointer)
+    return is_number(type) or isinstance(type, PointerTo | NullPointer | MemberPointer)
 
 
 def function_of(type: CType) -> FunctionType | None:
@@ -485,6 +515,15 @@ def record_within(type: CType) -> Record | None:
     """The struct that this is, or is an array of."""
     element = element_of(type)
     return element.record if isinstance(element, Structure) else None
+
+
+def scalars_in(type: CType) -> Iterator[CType]:
+    """The types of all the parts of an object that are no arrays or classes."""
+    if record := record_within(type):
+        for member in record.members.values():
+            yield from scalars_in(member.type)
+    else:
+        yield element_of(type)
 
 
 def subobjects(record: Record, path: Path = ()) -> Iterator[tuple[Record, Path]]:

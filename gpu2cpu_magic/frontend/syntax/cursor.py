@@ -10,6 +10,7 @@ from ..errors import fail, unsupported
 from ..text.tokens import Token, after, joined, value_at
 from ..text.vocabulary import KEYWORDS, OPERATOR_WORDS, SYMBOLS, TYPEOF_WORDS, UNSUPPORTED_KEYWORDS
 from .names import LongName, any_name, parts_of, read_angles, read_name
+from .nodes import MemberStar
 
 Parsed = TypeVar("Parsed")
 NAMES = ("ID", "TYPEID")
@@ -94,10 +95,9 @@ class Cursor(CParser):
         if value == following == "[":  # An attribute, such as [[fallthrough]].
             _refuse_layout(tokens[at : after(tokens, at)])
             return None, after(tokens, at)
-        if following.startswith("_") and (token.type == "character" or token.value == '""'):
-            unsupported("user-defined literals", token.span)
-        if value == "::" and following == "*":
-            unsupported("pointers to members", token.span)
+        if value in (".", "->") and following == "*":
+            is_folded = value_at(tokens, at + 2) == "..." and value_at(tokens, at + 3) in (")", value)
+            return Token("FOLD" if is_folded else "MEMBER_OF", f"{value}*", token.span), at + 2
         if value == "::" and following in ("new", "delete", "~"):
             return Token(KEYWORDS.get(following, "NOT"), f"::{following}", token.span), at + 2
         may_fold = following == "..." and value in SYMBOLS and value not in NOT_OPERATORS
@@ -112,6 +112,10 @@ class Cursor(CParser):
             self._scope_stack[0][name] = True
         end = min(end, len(tokens))
         span = token.span if end == at + 1 else joined(token.span, tokens[end - 1].span)
+        if value_at(tokens, end) == "::" and value_at(tokens, end + 1) == "*":
+            star = MemberStar("*")
+            star.owner = name
+            return Token("TIMES", star, span), end + 2
         return Token("ID", name, span), end
 
     def _name(self, tokens: list[Token], at: int) -> tuple[str, int]:
@@ -321,9 +325,6 @@ class Cursor(CParser):
             return "`case` ranges"
         if (second.value, last.value) == ("<=", ">"):
             return "three-way comparisons (`<=>`)"
-        is_member_pointer = [token.value for token in self._given[self.position :][1:3]] == ["::", "*"]
-        if is_member_pointer or (last.value == "*" and second.value in (".", "->")):
-            return "pointers to members"
         if last.value == "*" and second.value == "goto":
             return "computed `goto` statements"
         return ""

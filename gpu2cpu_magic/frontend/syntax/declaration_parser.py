@@ -14,6 +14,7 @@ from .names import parts_of
 from .nodes import AttributeSpecifier, Node
 
 POINTER_SYMBOLS = ("*", "&", "&&")
+AFTER_QUALIFIERS = ("", ")", ",", ";", "=", "{", "->", "noexcept")
 LAYOUT_ATTRIBUTES = ("vector_size", "ext_vector_type", "mode", "cleanup")
 IN_BOUNDS = ("static", "const", "volatile", "__restrict__", "__restrict")  # C lets these stand in `[...]`.
 Naming = Literal["named", "abstract", "either"]  # Whether a declarator must, must not or may have a name.
@@ -129,7 +130,7 @@ class DeclarationParser(ExpressionParser):
         starts = self._peek().value in (*POINTER_SYMBOLS, "(", "[")
         return self._parse_declarator("abstract") if starts else None
 
-    # pointer : (('*' | '&' | '&&') (type_qualifier | attribute_specifier)*)+
+    # pointer : (('*' | '&' | '&&' | ID '::' '*') (type_qualifier | attribute_specifier)*)+
     def _parse_pointer(self) -> Node | None:
         pointer = None
         while self._peek().value in POINTER_SYMBOLS:
@@ -168,8 +169,8 @@ class DeclarationParser(ExpressionParser):
         bound = unparsed(tokens) if is_given else None
         return c_ast.ArrayDecl(None, bound, [], attributes=self._parse_attribute_specifier_sequence())
 
-    # function_suffix : '(' (parameter ',')* '...'? ')' ('noexcept' ('(' ... ')')?)? attributes
-    #                   ('->' type_name)?
+    # function_suffix : '(' (parameter ',')* '...'? ')' function_qualifiers
+    #                   ('noexcept' ('(' ... ')')?)? attributes ('->' type_name)?
     def _parse_function_suffix(self) -> Node:
         outer_dots, parameters = self._dots, []
         self._advance()
@@ -181,10 +182,7 @@ class DeclarationParser(ExpressionParser):
             self._advance()
         self._expect("RPAREN")
         self._dots = outer_dots
-        is_qualified = self._peek_type() in ("CONST", "VOLATILE")
-        if is_qualified or (self._peek_type() in ("AND", "LAND") and not self._is_tentative):
-            unsupported("function types with `const` or `&` after their parameters", self._peek().span)
-        attributes = []
+        attributes = [AttributeSpecifier(word, None) for word in self._parse_function_qualifiers()]
         if self._accept("NOEXCEPT"):
             condition = unparsed(self.take_brackets()) if self._peek_type() == "LPAREN" else None
             attributes.append(AttributeSpecifier("noexcept", condition))
@@ -192,6 +190,16 @@ class DeclarationParser(ExpressionParser):
         if self._accept("ARROW"):
             attributes.append(AttributeSpecifier("returns", self._parse_type_name()))
         return c_ast.FuncDecl(c_ast.ParamList(parameters), None, attributes=attributes)
+
+    # function_qualifiers : ('const' | 'volatile')* ('&' | '&&')?
+    def _parse_function_qualifiers(self) -> list[str]:
+        words = []
+        while self._peek_type() in ("CONST", "VOLATILE"):
+            words.append(self._advance().value)
+        # In `T(x) & mask` it is an operator.
+        if self._peek().value in ("&", "&&") and self._peek(2).value in AFTER_QUALIFIERS:
+            words.append(self._advance().value)
+        return words
 
     # parameter : specifiers declarator? ('=' ...)?
     def _parse_parameter(self) -> nodes.Parameter:

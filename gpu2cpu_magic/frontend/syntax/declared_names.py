@@ -110,7 +110,7 @@ def _find_enumerators(declaration: Declaration) -> None:
 
 
 def _find_member_pointers(declaration: Declaration, tokens: Tokens) -> None:
-    """Note the `p` of `int (A::*p)()`, so that a use of it can be refused for the right reason."""
+    """Note the `p` of `int (A::*p)()`."""
     if declaration.has_any("(") and not declaration.is_function:
         names = declaration.types if declaration.has_any("typedef") else declaration.values
         for colons, star, name in zip(tokens, tokens[1:], tokens[2:], strict=False):

@@ -11,6 +11,7 @@ from .names import LongName, split_at_commas
 from .nodes import Arguments, Node
 
 SIMPLE_TYPES = ("INT", "TYPEID")
+PREFIXES = ("AND", "TIMES", "PLUS", "MINUS", "NOT", "LNOT")
 OWN_STARTS = ("NAMED_CAST", "LBRACKET", "NEW", "DELETE", "NOEXCEPT", "TRAIT")
 
 
@@ -123,12 +124,20 @@ class ExpressionParser(Cursor):
             part.coord, part = joined(part.coord, part.right.coord), part.left
         return whole
 
-    # cast_expression : '(' type_name ')' (cast_expression | '{' ... '}' postfix_suffix*) | unary_expression
+    # pm_expression : cast_expression (('.*' | '->*') cast_expression)*
     def _parse_cast_expression(self) -> Node:
+        """pycparser calls this for each operand of a binary operator, as C has no rule between the two."""
+        first, operand = self._peek(), self._parse_plain_cast()
+        while symbol := self._accept("MEMBER_OF"):
+            operand = c_ast.BinaryOp(symbol.value, operand, self._parse_plain_cast(), self.since(first))
+        return operand
+
+    # cast_expression : '(' type_name ')' (cast_expression | '{' ... '}' postfix_suffix*) | unary_expression
+    def _parse_plain_cast(self) -> Node:
         first = self._peek()
         if parenthesised := self._try_parse_paren_type_name():
             if self._peek_type() != "LBRACE":
-                return c_ast.Cast(parenthesised[0], self._parse_cast_expression(), self.since(first))
+                return c_ast.Cast(parenthesised[0], self._parse_plain_cast(), self.since(first))
             initialiser = self._parse_initializer()
             literal = c_ast.CompoundLiteral(parenthesised[0], initialiser, [], self.since(first))
             return self._parse_postfix_suffixes(literal, first)
@@ -158,6 +167,8 @@ class ExpressionParser(Cursor):
         if self._accept("DELETE"):
             is_array = self._peek_type() == "LBRACKET" and not self.take_brackets()
             return nodes.Delete(self._parse_cast_expression(), is_array, first.value != "delete", first.span)
+        if first.type in PREFIXES:
+            return c_ast.UnaryOp(self._advance().value, self._parse_plain_cast(), first.span)
         if first.type == "LAND":
             unsupported("addresses of labels", first.span)
         return super()._parse_unary_expression()
@@ -283,7 +294,17 @@ class ExpressionParser(Cursor):
     def _parse_constant(self) -> Node:
         token = self._advance()
         kind = {"FLOAT_CONST": "number", "CHAR_CONST": "character"}.get(token.type, "word")
-        return c_ast.Constant(kind, token.value, token.span)
+        if kind == "number" and "_" in token.value:
+            digits, _, suffix = token.value.partition("_")
+            return nodes.UserLiteral(c_ast.Constant(kind, digits, token.span), f"_{suffix}", token.span)
+        return self._with_suffix(c_ast.Constant(kind, token.value, token.span), token)
+
+    def _with_suffix(self, literal: Node, first: Token) -> Node:
+        """The literal, with any suffix of the user's, which is a token of its own."""
+        following = self._peek()
+        if following.type in NAMES and following.value.startswith("_") and literal.type != "word":
+            return nodes.UserLiteral(literal, self._advance().value, self.since(first))
+        return literal
 
     # unified_string_literal : STRING_LITERAL+
     def _parse_unified_string_literal(self) -> Node:
@@ -292,9 +313,7 @@ class ExpressionParser(Cursor):
             parts.append(literals.string(token.value, token.span))
         if not parts:
             self.expected("a string")
-        if self._peek_type() in NAMES and self._peek().value.startswith("_"):
-            unsupported("user-defined literals", self._peek().span)
-        return c_ast.Constant("string", b"".join(parts), self.since(first))
+        return self._with_suffix(c_ast.Constant("string", b"".join(parts), self.since(first)), first)
 
 
 def _bracketed(inner: Node) -> Node:

@@ -114,6 +114,8 @@ def _read_operator(tokens: Sequence[Token], at: int) -> tuple[Part, int]:
     symbol = OPERATOR_WORDS.get(value_at(tokens, at + 1), value_at(tokens, at + 1))
     if symbol == '""':
         return Part(f'operator""{value_at(tokens, at + 2)}'), at + 3
+    if symbol == "->" and value_at(tokens, at + 2) == "*":
+        return Part("operator->*"), at + 3
     if symbol in ("(", "["):
         return Part(f"operator{symbol}{CLOSERS[symbol]}"), at + 3
     if symbol in ("new", "delete") and value_at(tokens, at + 2) == "[":

@@ -17,6 +17,12 @@ class DirectiveText(str):
     directive: Any
 
 
+class MemberStar(str):
+    """The `*` of `int S::*p`, with the name of its class."""
+
+    owner: str
+
+
 class BindingNames(str):
     """What stands for the variable's name in `auto [a, b] = ...`."""
 
@@ -78,7 +84,8 @@ class Parameter:
 class AttributeSpecifier:
     """`aligned` (however it was spelled), `packed` or `launch_bounds`. Those that are only hints are dropped.
 
-    A function's declarator keeps its `noexcept` as one too, and the type after its `->` as `returns`.
+    A function's declarator keeps its `const`, `&` and `noexcept` as such too, and the type after its `->` as
+    `returns`.
     """
 
     name: str
@@ -187,6 +194,15 @@ class Fold:
     op: str
     left: PackExpansion | None
     right: PackExpansion | None
+    coord: Span
+
+
+@dataclass(eq=False)
+class UserLiteral:
+    """`2.5_km`, as the plain literal and its suffix."""
+
+    literal: Node
+    suffix: str
     coord: Span
 
 

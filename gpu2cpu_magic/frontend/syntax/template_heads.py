@@ -49,10 +49,11 @@ def _parameter(tokens: Tokens, position: int) -> TemplateParameter:
 def _name_in_brackets(tokens: Tokens) -> int:
     """The position of `f` in `float (*f)(float)` or in `float f(float)`, or else the end."""
     values = [token.value for token in tokens]
-    if values[-1] != ")" or values[0] in TYPEOF_WORDS:
+    if values[-1] not in (")", "const", "noexcept") or values[0] in TYPEOF_WORDS or "(" not in values:
         return len(tokens)
     opening = values.index("(")
-    at = opening + 2 if values[opening + 1] in ("*", "&") else opening - 1
+    closing = values.index(")")
+    at = closing - 1 if values[closing - 2] in ("*", "&", "const") and values[closing + 1 :] else opening - 1
     return at if at and is_name(tokens[at]) else len(tokens)
 
 

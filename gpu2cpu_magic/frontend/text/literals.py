@@ -40,8 +40,8 @@ def number(text: str, span: Span) -> tuple[str, Number]:
             return type, fit(F32 if type == "float" else F64, float.fromhex(match[1]))
         except OverflowError:
             fail("type", f"`{text}` is too large for a `{type}`", span)
-    if "_" in text or IMAGINARY.fullmatch(digits):
-        unsupported("user-defined literals", span)
+    if IMAGINARY.fullmatch(digits):
+        unsupported("imaginary literals", span, "write `complex<float>(0, 2)`")
     notes = [f"write `{text[:-1]}.0f`"] if digits[:-1].isdigit() and digits[-1] == "f" else []
     fail("syntax", f"`{text}` is not a number", span, *notes)
 

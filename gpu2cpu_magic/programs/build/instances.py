@@ -203,6 +203,8 @@ def _named_parameters(text: HostText, head: KernelHead, span: Span | None) -> li
     """The template's parameters that tell its instances apart. Any others come last, and have defaults."""
     end = (after_angles(text, head.start + 1) or head.opening) - 1
     parameters = [template_parameter(text, item) for item in items(text, head.start + 2, end)]
+    if any(text[at] == "::" and text[at + 1] == "*" for at in range(head.start, end)):
+        unsupported("pointers to members as a kernel's template arguments", span, "pass it as a parameter")
     named = list(takewhile(lambda parameter: parameter.name, parameters))
     if any(last.name or not last.has_default for last in parameters[len(named) :]):
         unsupported("a kernel template's parameters that have no name", span, "give each a name")

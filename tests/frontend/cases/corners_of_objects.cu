@@ -49,7 +49,7 @@ __global__ void test() {
     Heir heir;
     CHECK(heir.value == 7 && Rebel(1).value == 101 && Rebel(1, 2).value == 3);
     CHECK(count(List<int, char, int>()) == 3);
-    std::tuple<std::tuple<Nothing, List<>>, int> nested{{}, 5};
+    std::tuple<std::tuple<Nothing, List<>>, int> nested(std::tuple<Nothing, List<>>(), 5);
     CHECK(std::get<1>(nested) == 5 && sizeof(nested) == 8);
 
     ::delete new Pooled;

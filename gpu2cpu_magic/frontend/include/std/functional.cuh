@@ -3,7 +3,7 @@
 namespace std {
 
 template <class F, class... A> __device__ constexpr invoke_result_t<F, A...> invoke(F &&function, A &&...arguments) {
-    return static_cast<F &&>(function)(static_cast<A &&>(arguments)...);
+    return std::__invoke(static_cast<F &&>(function), static_cast<A &&>(arguments)...);
 }
 
 #define RETURNS(...) ->decltype(__VA_ARGS__) { return __VA_ARGS__; }

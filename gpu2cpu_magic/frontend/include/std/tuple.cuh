@@ -151,7 +151,7 @@ __device__ constexpr __ignored ignore = {};
 
 template <class F, class Tuple, size_t... I>
 __device__ constexpr decltype(auto) __apply(F &&function, Tuple &&arguments, index_sequence<I...>) {
-    return static_cast<F &&>(function)(ELEMENTS(Tuple, arguments, I));
+    return std::__invoke(static_cast<F &&>(function), ELEMENTS(Tuple, arguments, I));
 }
 template <class F, class Tuple> __device__ constexpr decltype(auto) apply(F &&function, Tuple &&arguments) {
     return std::__apply(static_cast<F &&>(function), static_cast<Tuple &&>(arguments), INDICES(Tuple));

@@ -1,4 +1,4 @@
-// <type_traits>. There are no pointers to members, so no type is one.
+// <type_traits>.
 
 namespace std {
 
@@ -96,9 +96,6 @@ template <class T> struct is_rvalue_reference<T &&> : true_type {};
 PREDICATE(is_enum, is_enum_v, __is_enum(T))
 PREDICATE(is_class, is_class_v, __is_class(T))
 PREDICATE(is_union, is_union_v, __is_union(T))
-PREDICATE(is_member_pointer, is_member_pointer_v, false)
-PREDICATE(is_member_object_pointer, is_member_object_pointer_v, false)
-PREDICATE(is_member_function_pointer, is_member_function_pointer_v, false)
 PREDICATE(is_const, is_const_v, !__is_same(remove_const_t<T>, T))
 PREDICATE(is_volatile, is_volatile_v, !__is_same(remove_volatile_t<T>, T))
 
@@ -106,10 +103,19 @@ PREDICATE(is_volatile, is_volatile_v, !__is_same(remove_volatile_t<T>, T))
 PREDICATE(is_object, is_object_v, is_const<const T>::value && !IS(void))
 PREDICATE(is_function, is_function_v, !is_const<const T>::value && !is_reference<T>::value)
 
+template <class T> constexpr bool __is_to_object = false;
+template <class T, class Owner> constexpr bool __is_to_object<T Owner::*> = !is_function<T>::value;
+template <class T> constexpr bool __is_to_function = false;
+template <class T, class Owner> constexpr bool __is_to_function<T Owner::*> = is_function<T>::value;
+PREDICATE(is_member_object_pointer, is_member_object_pointer_v, __is_to_object<remove_cv_t<T>>)
+PREDICATE(is_member_function_pointer, is_member_function_pointer_v, __is_to_function<remove_cv_t<T>>)
+PREDICATE(is_member_pointer, is_member_pointer_v, __is_to_object<remove_cv_t<T>> || __is_to_function<remove_cv_t<T>>)
+
 PREDICATE(is_arithmetic, is_arithmetic_v, is_integral<T>::value || is_floating_point<T>::value)
 PREDICATE(is_fundamental, is_fundamental_v, is_arithmetic<T>::value || IS(void) || IS(nullptr_t))
 PREDICATE(is_compound, is_compound_v, !is_fundamental<T>::value)
-PREDICATE(is_scalar, is_scalar_v, is_arithmetic<T>::value || __is_enum(T) || is_pointer<T>::value || IS(nullptr_t))
+PREDICATE(is_scalar, is_scalar_v, is_arithmetic<T>::value || __is_enum(T) || is_pointer<T>::value || IS(nullptr_t) ||
+          is_member_pointer<T>::value)
 
 template <class T, bool = is_arithmetic<T>::value> struct __has_sign : false_type {};
 template <class T> struct __has_sign<T, true> : bool_constant<((T)-1 < (T)0)> {};
@@ -214,11 +220,25 @@ RELATION(is_convertible, is_convertible_v,
 
 // ---- Calls
 
-template <class Void, class F, class... A> struct __call : __invalid {};
+// INVOKE calls a function, or uses a pointer to a member on an object or on what points to one.
+#define INVOKES(...) noexcept(noexcept(__VA_ARGS__)) -> decltype(__VA_ARGS__) { return __VA_ARGS__; }
+#define PASSED static_cast<A &&>(arguments)...
+#define INVOKE_ON(OBJECT, IS_DIRECT)                                                                       \
+    template <class T, class Owner, class O, class... A,                                                   \
+              enable_if_t<is_function<T>::value && __is_base_of(Owner, remove_cvref_t<O>) == IS_DIRECT, int> = 0> \
+    __device__ constexpr auto __invoke(T Owner::*member, O &&object, A &&...arguments) INVOKES((OBJECT.*member)(PASSED)) \
+    template <class T, class Owner, class O,                                                               \
+              enable_if_t<!is_function<T>::value && __is_base_of(Owner, remove_cvref_t<O>) == IS_DIRECT, int> = 0> \
+    __device__ constexpr auto __invoke(T Owner::*member, O &&object) INVOKES(OBJECT.*member)
+INVOKE_ON(static_cast<O &&>(object), true)
+INVOKE_ON((*object), false)
 template <class F, class... A>
-struct __call<void_t<decltype(std::declval<F>()(std::declval<A>()...))>, F, A...>
-    : __valid<noexcept(std::declval<F>()(std::declval<A>()...))> {
-    using type = decltype(std::declval<F>()(std::declval<A>()...));
+__device__ constexpr auto __invoke(F &&function, A &&...arguments) INVOKES(static_cast<F &&>(function)(PASSED))
+
+#define INVOKED std::__invoke(std::declval<F>(), std::declval<A>()...)
+template <class Void, class F, class... A> struct __call : __invalid {};
+template <class F, class... A> struct __call<void_t<decltype(INVOKED)>, F, A...> : __valid<noexcept(INVOKED)> {
+    using type = decltype(INVOKED);
 };
 template <class F, class... A> struct invoke_result : __call<void, F, A...> {};
 template <class F, class... A> using invoke_result_t = typename __call<void, F, A...>::type;

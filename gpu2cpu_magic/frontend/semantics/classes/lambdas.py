@@ -90,8 +90,8 @@ class Closure:
         if not isinstance(call, Routine):
             return None
         bodies.result_of(call, self.outer, span)
+        pointer = c.PointerTo(replace(traits.type_of(call), suffix=()))
         receiver = self.type.qualified(const=True)
-        pointer = c.PointerTo(traits.type_of(call))
         new = Routine(CONVERSION, pointer, (), home, self.span, receiver, stands_for=call)
         return self._pointers.setdefault(call, new)
 

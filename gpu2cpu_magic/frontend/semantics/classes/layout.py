@@ -121,6 +121,8 @@ class Layout:
             return
         name = node.name or f"_anonymous{len(self.record.members)}"
         attributes = attributes_of(node)
+        if isinstance(type, c.FunctionType):
+            unsupported("member functions that are declared by a typedef", node.coord)
         if name in self.record.members:
             fail("type", f"there is already a member called `{name}`", node.coord)
         if not isinstance(type, c.ArrayOf) or type.count:
@@ -144,7 +146,10 @@ class Layout:
     def place(self, name: str, type: c.CType, alignment: int) -> c.Member:
         start = 0 if self.record.is_union else _rounded_up(self.end, 8 * alignment) // 8
         offset = self._free_offset(type, start, alignment)
-        self.end, self.alignment = max(self.end, 8 * (offset + type.ir.size)), max(self.alignment, alignment)
+        self.end, self.alignment = (
+            max(self.end, 8 * (offset + c.room_for(type))),
+            max(self.alignment, alignment),
+        )
         member = c.Member(name, type, offset, type, is_packed=alignment < type.ir.alignment)
         self.record.members[name] = member
         return member

@@ -19,7 +19,7 @@ from .. import tree
 from ..classes import special_members
 from ..declarations import declarators, signatures
 from ..entities import Variable
-from ..expressions import built_in, calls
+from ..expressions import built_in, calls, member_pointers
 from ..names.scopes import Scope
 from ..routines import COPY, DEFAULT, MOVE, Routine
 from ..tree import Expression
@@ -44,6 +44,8 @@ def value_initialise(type: c.CType, scope: Scope, span: Span) -> Expression:
         if isinstance(filler, tree.Zero):
             return tree.Zero(type, span)
         return tree.Aggregate(type, span, filler=filler)
+    if isinstance(type, c.MemberPointer):
+        return member_pointers.null(type, span)
     if not isinstance(type, c.Structure):
         return tree.Zero(type.plain, span)
     made = construct(type, [], scope, span)

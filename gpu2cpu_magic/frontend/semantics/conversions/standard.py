@@ -7,6 +7,7 @@ from typing import NoReturn
 from ...errors import ill_formed
 from .. import c_types as c
 from .. import tree
+from ..expressions import member_pointers
 from ..names import access
 from ..names.scopes import Scope
 from ..tree import Expression
@@ -27,6 +28,10 @@ def conversion(expression: Expression, target: c.CType, scope: Scope) -> Convers
     """The standard conversion of an expression that is no class to a type, if there is one."""
     source, target = c.decayed(expression.type), target.plain
     if isinstance(expression, tree.OverloadSet):
+        if isinstance(target, c.MemberPointer):
+            member = overload_sets.chosen_member(expression, target)
+            example = member and tree.Example(member_pointers.type_of(member), expression.span)
+            return conversion(example, target, scope) if example else None
         function = c.function_of(target)
         if function and overload_sets.chosen(expression, function):
             return Conversion(Rank.EXACT, target, target)
@@ -45,8 +50,12 @@ def _rank(expression: Expression, source: c.CType, target: c.CType) -> Rank | No
         if source.enumeration and source.enumeration.is_fixed:
             promotions.append(source.enumeration.underlying)
         return Rank.PROMOTION if target in promotions else Rank.CONVERSION
-    if isinstance(target, c.PointerTo | c.NullPointer) and is_null(expression):
+    if isinstance(target, c.PointerTo | c.NullPointer | c.MemberPointer) and is_null(expression):
         return Rank.CONVERSION
+    if isinstance(source, c.MemberPointer):
+        if isinstance(target, c.MemberPointer) and member_pointers.converts(source, target):
+            return Rank.PROMOTION if source.owner == target.owner else Rank.CONVERSION
+        return Rank.CONVERSION if target == c.BOOL else None
     if not isinstance(source, c.PointerTo):
         return None
     if not isinstance(target, c.PointerTo):
@@ -70,7 +79,11 @@ def apply(expression: Expression, target: c.CType, scope: Scope) -> Expression:
         refuse(expression, target)
     if isinstance(expression, tree.OverloadSet) and (function := c.function_of(target)):
         expression = overload_sets.resolved(expression, function, scope)
+    elif isinstance(expression, tree.OverloadSet) and isinstance(target, c.MemberPointer):
+        expression = overload_sets.resolved_member(expression, target)
     value, target = values.read(expression, scope), target.plain
+    if value.type != target and c.MemberPointer in (type(value.type), type(target)):
+        return member_pointers.converted(value, target, scope)
     if isinstance(value.type, c.PointerTo) and isinstance(target, c.PointerTo):
         path = access.path_to_base(scope, value.type.target, target.target, value.span)
         if path:

@@ -17,6 +17,7 @@ from ....ir import types as ir
 from ...errors import DEEPEST_TYPE, LARGEST_TYPE, fail, ill_formed, unsupported
 from ...syntax import nodes
 from ...syntax.declaration_parser import attributes_of
+from ...syntax.heads import QUALIFIERS
 from ...syntax.nodes import AttributeSpecifier, Node
 from ...syntax.parser import parse_expression, parse_type
 from ...text.tokens import Tokens
@@ -95,6 +96,9 @@ def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
             if c.is_void(target := type_of(node.type, scope, auto)):
                 ill_formed("nothing can refer to `void`", node.coord)
             return c.reference_to(target, is_rvalue=node.quals[-1] == "&&")
+        case c_ast.PtrDecl() if isinstance(star := node.quals[-1], nodes.MemberStar):
+            pointer = _member_pointer(star.owner, type_of(node.type, scope, auto), scope, node.coord)
+            return _qualified(pointer, node.quals)
         case c_ast.PtrDecl():
             return _qualified(pointer_to(type_of(node.type, scope, auto), node.coord), node.quals)
         case c_ast.ArrayDecl():
@@ -104,7 +108,9 @@ def type_of(node: Node, scope: Scope, auto: c.CType | None = None) -> c.CType:
             returns = type_of(_trailing_type(node) or node.type, signature.scope, auto)
             returns = signatures.as_result(returns, node.coord)
             is_noexcept = _is_noexcept(node, signature.scope)
-            return c.FunctionType(returns, signature.types, signature.is_variadic, is_noexcept)
+            written = {attribute.name for attribute in node.attributes}
+            suffix = tuple(word for word in QUALIFIERS if word in written)
+            return c.FunctionType(returns, signature.types, signature.is_variadic, is_noexcept, suffix)
     return tagged_type(node, scope)
 
 
@@ -148,7 +154,16 @@ def _named_type(words: list[str], scope: Scope, span: Span, auto: c.CType | None
 
 
 def pointer_to(target: c.CType, span: Span) -> c.PointerTo:
+    if isinstance(target, c.FunctionType) and target.suffix:
+        ill_formed(f"only a pointer to a member can point to a `{target}`", span)
     return c.PointerTo(_as_element(target, span))
+
+
+def _member_pointer(name: str, target: c.CType, scope: Scope, span: Span) -> c.MemberPointer:
+    owner = _named_type([name], scope, span, None)
+    if not isinstance(owner, c.Structure | Dependent) or c.is_void(target):
+        ill_formed(f"nothing can point to a `{target}` that is a member of `{owner}`", span)
+    return c.MemberPointer(owner.plain, _as_element(target, span))
 
 
 def _as_element(type: c.CType, span: Span) -> c.CType:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ....diagnostics import CompileError
 from ....ir.nodes import MOST_THREADS, Parameter
+from ...errors import unsupported
 from ...syntax.declaration_parser import attributes_of, unparsed
 from ...syntax.names import split_at_commas
 from .. import c_types as c
@@ -26,6 +27,8 @@ def signature_of(routine: Routine) -> tuple[Parameter, ...]:
         if record := c.record_within(type.target if isinstance(type, c.PointerTo | c.ReferenceTo) else type):
             with suppress(CompileError):  # Arguments are checked against its layout, if it has one.
                 record.complete()
+        if isinstance(type, c.MemberPointer) and type.is_to_function:
+            unsupported("pointers to member functions as a kernel's parameters", variable.span)
         name = variable.name or f"argument{position}"
         parameters.append(Parameter(name, type.ir, type.declaring(variable.name)))
     return tuple(parameters)

@@ -23,7 +23,7 @@ from ..entities import Coordinates, DataMember, Entity, Functions, Pack, Value, 
 from ..names.scopes import Scope
 from ..templates import packs
 from ..tree import Expression
-from . import allocation, calls, casts, conditional, members, operators, traits
+from . import allocation, calls, casts, conditional, members, operators, traits, user_literals
 
 EMPTY_FOLDS = {"&&": 1, "||": 0}
 
@@ -81,6 +81,8 @@ def expression(node: Node, scope: Scope) -> Expression:
             return expression(parse_expression(node.tokens, scope), scope)
         case nodes.Lambda():
             return lambdas.closure_object(node, scope)
+        case nodes.UserLiteral():
+            return user_literals.call(node, scope)
         case nodes.Fold():
             return _fold(node, scope)
         case nodes.SizeOfPack():
@@ -191,8 +193,8 @@ def _size_or_alignment(node: Node, scope: Scope) -> Expression:
             return tree.Literal(c.SIZE, span, operand.variable.alignment, node.op)
     if node.op == "sizeof" and (varying := scope.compilation.dialect.varying_size(type, scope, span)):
         return varying
-    size = declarators.size_of(type if node.op == "sizeof" else c.element_of(type), span)
-    return tree.Literal(c.SIZE, span, size if node.op == "sizeof" else type.alignment, node.op)
+    declarators.size_of(type if node.op == "sizeof" else c.element_of(type), span)
+    return tree.Literal(c.SIZE, span, c.room_for(type) if node.op == "sizeof" else type.alignment, node.op)
 
 
 def _fold(node: nodes.Fold, scope: Scope) -> Expression:

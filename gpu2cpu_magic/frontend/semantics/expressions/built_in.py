@@ -16,6 +16,7 @@ from ..declarations import declarators
 from ..names.scopes import Scope
 from ..substitution import tolerate
 from ..tree import LVALUE, XVALUE, Expression
+from . import member_pointers
 
 OF_INTEGERS = (*ON_INTEGERS, "~")
 SHIFTS = ("<<", ">>")
@@ -134,6 +135,8 @@ def _step(pointer: Expression, steps: Expression, scope: Scope, span: Span) -> t
 
 def _on_pointers(symbol: str, left: Expression, right: Expression, scope: Scope, span: Span) -> Expression:
     """A binary operator whose operands are not both numbers ([expr.add], [expr.rel], [expr.eq])."""
+    if comparison := member_pointers.compared(symbol, left, right, scope, span):
+        return comparison
     if symbol == "+" and _is_step(left):
         left, right = right, left
     type = left.type

@@ -23,7 +23,7 @@ from ..names import access, lookup
 from ..names.scopes import Scope
 from ..routines import Routine
 from ..tree import Expression
-from . import analyse, built_in, casts, intrinsics, members, operators
+from . import analyse, built_in, casts, intrinsics, member_pointers, members, operators
 
 
 def call(node: Node, scope: Scope) -> Expression:
@@ -33,13 +33,15 @@ def call(node: Node, scope: Scope) -> Expression:
         return special
     if isinstance(callee, c_ast.StructRef):
         return _call_member(node, scope)
+    if isinstance(callee, c_ast.BinaryOp) and callee.op in (".*", "->*"):
+        return member_pointers.call(node, scope)
     if isinstance(callee, c_ast.ID) and parts_of(callee.name)[-1].word == CONVERSION:
         return _call_own_conversion(callee, scope, span)
     found = _named(callee, scope) if isinstance(callee, c_ast.ID) else None
     if isinstance(found, c.CType):
         return casts.made_from(found, initialisers.written(node.args, scope, span), scope, span)
     if not isinstance(found, Functions):
-        return _call_object(analyse.typed(callee, scope), node, scope)
+        return call_object(analyse.typed(callee, scope), node, scope)
     if found.is_library and intrinsics.is_intrinsic(found.name):
         return intrinsics.call(found.name, node.args.exprs, scope, span)
     arguments = analyse.arguments(node.args.exprs, scope)
@@ -126,7 +128,7 @@ def _call_member(node: Node, scope: Scope) -> Expression:
         return _call_conversion(owner, callee.field, scope, span)
     found = members.find(owner.type, callee.field, scope)
     if not isinstance(found, Functions):
-        return _call_object(members.select(owner, found, callee, scope), node, scope)
+        return call_object(members.select(owner, found, callee, scope), node, scope)
     arguments = analyse.arguments(node.args.exprs, scope)
     receiver = members.as_named(owner, callee.field, scope)
     return member_call(found, receiver, arguments, scope, span, not qualifier, c.record_of(owner.type))
@@ -177,7 +179,7 @@ def _call_conversion(object: Expression, name: Node, scope: Scope, span: Span) -
     return invoke(best.function, owner, [], scope, span, record, is_virtual=not qualifier)
 
 
-def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
+def call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
     """Call an object that has an `operator()`, or a pointer, or an object that converts to one."""
     arguments = analyse.arguments(node.args.exprs, scope)
     span = node.coord
@@ -185,9 +187,16 @@ def _call_object(callee: Expression, node: Node, scope: Scope) -> Expression:
     if is_object and (result := operators.overloaded("()", [callee, *arguments], scope, span)):
         return result
     pointer = values.read(initialisation.as_built_in(callee, scope), scope)
-    type = c.function_of(pointer.type)
-    if not type:
+    if not c.function_of(pointer.type):
         ill_formed(f"this is a `{callee.type}`, not a function", node.name.coord)
+    return call_through(pointer, arguments, scope, span)
+
+
+def call_through(
+    pointer: Expression, arguments: Sequence[Expression], scope: Scope, span: Span
+) -> Expression:
+    type = c.function_of(pointer.type)
+    assert type
     count = len(type.parameters)
     if len(arguments) < count or (len(arguments) > count and not type.is_variadic):
         ill_formed(f"a `{pointer.type}` takes {counted(count, 'argument')}, not {len(arguments)}", span)

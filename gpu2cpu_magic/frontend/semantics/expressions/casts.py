@@ -8,13 +8,14 @@ from ...syntax.nodes import Node
 from .. import c_types as c
 from .. import tree
 from ..classes import special_members, virtuals
-from ..conversions import initialisation, initialisers, ranking, sequences, standard, values
+from ..conversions import initialisation, initialisers, overload_sets, ranking, sequences, standard, values
 from ..conversions.ranking import is_qualification
 from ..declarations import declarators
 from ..names import access
 from ..names.scopes import Scope
 from ..substitution import tolerate
 from ..tree import Expression
+from . import member_pointers
 
 
 def named(keyword: str, type: c.CType, operand: Expression, scope: Scope, span: Span) -> Expression:
@@ -98,11 +99,16 @@ def _static(
         return _static_to_reference(type, operand, scope, span, is_in_brackets)
     if isinstance(type, c.Structure):
         return _as_result(type, initialisation.direct_initialise(type, [operand], scope, span), scope, span)
+    if isinstance(operand, tree.OverloadSet) and isinstance(type, c.MemberPointer):
+        operand = overload_sets.resolved_member(operand, type)
     if isinstance(operand.type, c.Structure | c.Untyped):
         if not sequences.conversion(operand, type, scope, sequences.EXPLICIT_TOO):
             return None
         return _as_result(type, initialisation.direct_initialise(type, [operand], scope, span), scope, span)
     value = values.read(operand, scope)
+    if isinstance(value.type, c.MemberPointer) or isinstance(type, c.MemberPointer):
+        is_allowed = bool(standard.conversion(value, type, scope)) or _is_to_base_member(value.type, type)
+        return member_pointers.converted(value, type.plain, scope) if is_allowed else None
     if isinstance(value.type, c.PointerTo) and isinstance(type, c.PointerTo):
         if moved := _rebased(value, type.plain, scope, span, is_in_brackets):
             return moved
@@ -122,6 +128,14 @@ def _static(
             or bool(standard.conversion(operand, type, scope))
         )
     return tree.Convert(type.plain, span, value) if is_allowed else None
+
+
+def _is_to_base_member(source: c.CType, target: c.CType) -> bool:
+    """Whether a pointer to a derived class's member is cast to one to a member of its base."""
+    if not (isinstance(source, c.MemberPointer) and isinstance(target, c.MemberPointer)):
+        return False
+    is_alike = member_pointers.converts(c.MemberPointer(target.owner, source.target), target)
+    return is_alike and c.is_base(target.owner, source.owner)
 
 
 def _rebased(
@@ -199,6 +213,9 @@ def _reinterpret(
             tolerate(scope.compilation, f"a `{type}` cannot hold a pointer", span, advice)
     elif isinstance(type, c.PointerTo):
         if not (isinstance(value.type, c.PointerTo) or c.is_integer(value.type)):
+            return None
+    elif isinstance(type, c.MemberPointer) and isinstance(value.type, c.MemberPointer):
+        if type.is_to_function != value.type.is_to_function:
             return None
     elif not (c.is_integer(type) and value.type == type.plain):
         return None

@@ -10,7 +10,7 @@ from ..conversions import initialisation, references, sequences, values
 from ..conversions.ranking import Form
 from ..names.scopes import Scope
 from ..tree import Expression
-from . import built_in
+from . import built_in, member_pointers
 
 
 def choice(test: Expression, left: Expression, right: Expression, scope: Scope, span: Span) -> Expression:
@@ -37,7 +37,7 @@ def _common_type(left: Expression, right: Expression) -> c.CType | None:
         return left.type.qualified_as(right.type)
     if c.is_arithmetic(left.type) and c.is_arithmetic(right.type):
         return c.common_type(values.promoted_type(left), values.promoted_type(right))
-    return built_in.composite_pointer(left, right)
+    return built_in.composite_pointer(left, right) or member_pointers.composite(left, right)
 
 
 def _matched(left: Expression, right: Expression, scope: Scope, span: Span) -> tuple[Expression, Expression]:

@@ -9,24 +9,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import product
 
-from pycparser import c_ast
-
 from ....diagnostics import Span
-from ...errors import unsupported
-from ...syntax.names import parts_of
 from ...syntax.nodes import Node
 from ...text.vocabulary import COMPARING
 from .. import c_types as c
 from .. import tree
 from ..conversions import call_errors, candidates, initialisation, overloads, sequences
-from ..entities import DataMember, Functions
+from ..entities import Functions
 from ..names import lookup
 from ..names.scopes import Scope
 from ..routines import COPY_ASSIGNMENT
 from ..tree import Expression
-from . import analyse, built_in, calls
+from . import analyse, built_in, calls, member_pointers
 
 ONLY_MEMBERS = ("=", "[]", "->", "()")
+POINTERS = (c.PointerTo, c.MemberPointer)
 LOGICAL = ("!", "&&", "||")
 
 
@@ -35,8 +32,8 @@ def unary(node: Node, scope: Scope) -> Expression:
     symbol = node.op.removeprefix("p")
     span = node.coord
     is_postfix = node.op[0] == "p"
-    if symbol == "&" and _names_a_field(node.expr, scope):
-        unsupported("pointers to members", span)
+    if symbol == "&" and (pointer := member_pointers.address_of(node.expr, scope, span)):
+        return pointer
     operands = [analyse.expression(node.expr, scope)]
     if is_postfix:
         operands.append(tree.Literal(c.INT, span, 0))
@@ -47,12 +44,6 @@ def unary(node: Node, scope: Scope) -> Expression:
     return built_in.unary(symbol, operands[0], scope, span)
 
 
-def _names_a_field(node: Node, scope: Scope) -> bool:
-    """Whether it is `S::x`."""
-    is_qualified = type(node) is c_ast.ID and len(parts_of(node.name)) > 1
-    return is_qualified and isinstance(scope.find(node.name, span=node.coord), DataMember)
-
-
 def binary(
     symbol: str, left: Expression, right: Expression, scope: Scope, span: Span, is_virtual: bool = True
 ) -> Expression:
@@ -60,8 +51,10 @@ def binary(
     if symbol == "=" and _is_simple_copy(left, right):
         return built_in.assign_bytes(left, right, scope, span)
     operands = [left, right]
-    if call := overloaded(symbol, operands, scope, span, is_virtual):
+    if symbol != ".*" and (call := overloaded(symbol, operands, scope, span, is_virtual)):
         return call
+    if symbol in (".*", "->*"):
+        return member_pointers.member(symbol, left, right, scope, span)
     left, right = operands
     return built_in.binary(symbol, left, right, scope, span)
 
@@ -143,7 +136,7 @@ def _built_in_parameters(
     """The parameters of each built-in operator that could be the best. The standard lists infinitely many."""
     if symbol in LOGICAL:
         yield (c.BOOL,) * len(operands)
-    elif symbol not in (",", "->", "()", "=") and (symbol, len(operands)) != ("&", 1):
+    elif symbol not in (",", "->", "->*", "()", "=") and (symbol, len(operands)) != ("&", 1):
         choices = [_results_of(operand, scope) for operand in operands]
         # A template of a conversion function may give whatever the other operand is.
         for results in product(*(own or other for own, other in zip(choices, choices[::-1], strict=True))):
@@ -169,6 +162,6 @@ def _parameters_for(symbol: str, results: Sequence[c.CType]) -> Iterator[tuple[c
     if len(types) == 1:
         yield from [(pointers[0],)] if pointers and symbol in ("+", "*") else []
     elif symbol in COMPARING or (symbol == "-" and len(pointers) == 2):
-        yield from ((type, type) for type in types if isinstance(type, c.PointerTo) or c.enumeration_of(type))
+        yield from ((type, type) for type in types if isinstance(type, POINTERS) or c.enumeration_of(type))
     elif symbol in ("+", "-", "[]") and len(pointers) == len(numbers) == 1:
         yield tuple(type if type is pointers[0] else c.DIFFERENCE for type in types)

@@ -179,7 +179,8 @@ def is_noexcept(expression: Expression, scope: Scope) -> int:
 
 def type_of(routine: Routine) -> c.FunctionType:
     """The function's whole type, of which its `noexcept` is a part."""
-    return replace(routine.type, is_noexcept=_never_throws(routine))
+    words = f"{routine.receiver.qualifiers} {routine.ref_qualifier}" if routine.receiver else ""
+    return replace(routine.type, is_noexcept=_never_throws(routine), suffix=tuple(words.split()))
 
 
 def _never_throws(routine: Routine) -> bool:

@@ -130,6 +130,8 @@ def _associated_types(arguments: Sequence[Expression]) -> Iterator[c.CType]:
         match type:
             case c.PointerTo(inner) | c.ReferenceTo(inner) | c.ArrayOf(inner):
                 pending.append(inner)
+            case c.MemberPointer(owner, inner):
+                pending += (owner, inner)
             case c.FunctionType(returns, parameters):
                 pending += (returns, *parameters)
             case c.Structure(record):

@@ -138,6 +138,9 @@ class Deducer:
         match pattern, actual:
             case c.PointerTo(), c.PointerTo():
                 self.from_type(pattern.target, actual.target, may_add_qualifiers and pattern.const)
+            case c.MemberPointer(), c.MemberPointer():
+                self.from_type(pattern.owner, actual.owner)
+                self.from_type(pattern.target, actual.target, may_add_qualifiers)
             case c.ReferenceTo(), c.ReferenceTo() if pattern.is_rvalue == actual.is_rvalue:
                 self.from_type(pattern.target, actual.target)
             case c.ArrayOf(), c.ArrayOf() if (_bound_of(pattern) is None) == (_bound_of(actual) is None):
@@ -145,7 +148,8 @@ class Deducer:
                 self.from_type(pattern.element, actual.element, may_add_qualifiers)
             case c.FunctionType(), c.FunctionType() if pattern.is_variadic == actual.is_variadic:
                 may_lose_noexcept = may_add_qualifiers and actual.is_noexcept
-                if pattern.is_noexcept != actual.is_noexcept and not may_lose_noexcept:
+                has_other_noexcept = pattern.is_noexcept != actual.is_noexcept and not may_lose_noexcept
+                if has_other_noexcept or pattern.suffix != actual.suffix:
                     self._mismatch(actual)
                 self.from_type(pattern.returns, actual.returns)
                 self.from_list(pattern.parameters, actual.parameters)

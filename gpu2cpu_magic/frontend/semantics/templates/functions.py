@@ -92,7 +92,7 @@ class FunctionTemplate:
         def deduce(deducer: deduction.Deducer) -> None:
             if type:
                 pattern = c.FunctionType(self.returns, self.patterns, self.signature.is_variadic)
-                deducer.from_type(pattern, type.without_noexcept)
+                deducer.from_type(pattern, c.FunctionType(type.returns, type.parameters, type.is_variadic))
 
         return self._instance(written, deduce, span)
 

@@ -104,6 +104,8 @@ def _value_of(expression: tree.Expression, scope: Scope) -> Value:
     if isinstance(expression, tree.AddressOf | tree.Decay) and not c.function_of(expression.type):
         unsupported("addresses of variables as a template's arguments", expression.span)
     number = constants.number(expression, scope, "a template's argument")
+    if isinstance(expression.type, c.MemberPointer):
+        return Value(expression.type, number, expression.span.text)
     routine = scope.compilation.addressed.get(int(number)) if c.function_of(expression.type) else None
     return Value(expression.type, number, routine.title if routine else "")
 
@@ -212,6 +214,10 @@ def _suited(
         type = c.PointerTo(function)
     if isinstance(type, c.ReferenceTo):
         unsupported("references as a template's parameters", place)
+    if isinstance(type, c.MemberPointer):
+        given = argument.overloads or tree.Literal(argument.type, place, argument.number, origin="argument")
+        converted = _value_of(initialisation.copy_initialise(type.plain, given, scope), scope)
+        return replace(converted, spelling=argument.spelling)
     if isinstance(type, c.PointerTo | c.NullPointer):
         if argument.overloads:
             return _value_of(initialisation.copy_initialise(type.plain, argument.overloads, scope), scope)

@@ -67,6 +67,8 @@ def parts_of(pattern: object) -> Iterator[object]:
     match pattern:
         case c.PointerTo(target) | c.ReferenceTo(target) | Expansion(target):
             inner = (target,)
+        case c.MemberPointer(owner, target):
+            inner = (owner, target)
         case DependentArray(element, _, bound):
             inner = (element, bound)
         case c.ArrayOf(element):
