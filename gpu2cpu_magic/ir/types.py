@@ -201,3 +201,7 @@ def holds_pointers(type: Type) -> bool:
 def pointer_into(content: Type) -> Pointer:
     """The address of an object. As in C, that of an array is a pointer to its first element."""
     return Pointer(content.element if isinstance(content, Array) else content)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple

@@ -337,7 +337,3 @@ class Manifest:
     sites: list[Site] = field(default_factory=list)
     named: list[Named] = field(default_factory=list)  # The parameters come first.
     reachable: list[Reachable] = field(default_factory=list)
-
-
-def round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple

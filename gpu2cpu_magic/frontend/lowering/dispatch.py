@@ -92,9 +92,7 @@ def _covariant(code: Emitter, result: Operand, own: c.CType, wanted: c.CType) ->
     distance = c.offset_of(next(iter(c.paths_to_base(own.target, wanted.target)), ()))
     if not distance:
         return code.cast(result, wanted.ir)
-    is_null = code.fold("eq", code.address(result), zero(ir.U64))
-    step = code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance))
-    return code.moved(result, step, wanted.ir)
+    return code.moved_unless_null(result, distance, wanted.ir)
 
 
 class ThroughPointer(Dispatcher):

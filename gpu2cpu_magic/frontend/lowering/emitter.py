@@ -101,6 +101,12 @@ class Emitter(Builder):
             pointer = self.index(self.cast(pointer, ir.Pointer(ir.U8)), steps)
         return self.cast(pointer, type)
 
+    def moved_unless_null(self, pointer: Operand, bytes: int, type: ir.Type) -> Operand:
+        """As `moved`, but a null pointer stays null."""
+        is_null = self.fold("eq", self.address(pointer), Constant(ir.U64, 0))
+        step = self.compute("select", is_null, Constant(ir.I32, 0), Constant(ir.I32, bytes))
+        return self.moved(pointer, step, type)
+
     # ---- Memory
 
     def local(self, content: ir.Type, name: str = "") -> Value:

@@ -316,9 +316,7 @@ def _rebase(code: Emitter, expression: tree.Rebase) -> Operand:
     if not distance:
         whole = Place(expression.operand.type.target, pointer, expression.span)
         return places.along(code, whole, path).address
-    is_null = code.fold("eq", code.address(pointer), zero(ir.U64))
-    step = code.compute("select", is_null, zero(ir.I32), Constant(ir.I32, distance))
-    return code.moved(pointer, step, type)
+    return code.moved_unless_null(pointer, distance, type)
 
 
 # ---- Initialisers

@@ -117,7 +117,9 @@ class Lowering:
             if self.name_of(callee) in found:
                 continue
             if isinstance(callee, Dispatcher):
-                has_read_all = has_read_all or self._read_all_device_code()
+                if not has_read_all:
+                    self._read_all_device_code()
+                    has_read_all = True
                 function, code = callee.lower()
                 lowered = Lowered(function, code.callees)
             else:
@@ -126,7 +128,7 @@ class Lowering:
             pending += lowered.callees.items()
         return found
 
-    def _read_all_device_code(self) -> bool:
+    def _read_all_device_code(self) -> None:
         """Lower all the device code, to learn which functions have their addresses taken, and which classes
         there are. One kernel may store a pointer for another to call. Its mistakes are not this one's,
         though.
@@ -134,14 +136,16 @@ class Lowering:
         pending: list[Callee] = [*self._kernels]
         for root in reachable.roots(self.top):
             with suppress(CompileError):
-                pending.append(root) if isinstance(root, Routine) else self.static(root)
+                if isinstance(root, Routine):
+                    pending.append(root)
+                else:
+                    self.static(root)
         seen: dict[Callee, None] = {}
         while pending := pending or [target for target in self._targets(seen) if target not in seen]:
             if (callee := pending.pop()) not in seen:
                 seen[callee] = None
                 with suppress(CompileError):
                     pending += self.lower(callee, callee.span).callees if isinstance(callee, Routine) else ()
-        return True
 
     def _targets(self, callees: Mapping[Callee, None]) -> Iterator[Routine]:
         for dispatcher in (callee for callee in callees if isinstance(callee, Dispatcher)):

@@ -13,7 +13,7 @@ from ...ir import types as ir
 from ...ir.arithmetic import to_bits
 from ...ir.nodes import Constant, Operand
 from ...ir.operations import POINTER_STEPS
-from ...ir.pointers import steps_of
+from ...ir.pointers import fixed_offset, root_of
 from ..errors import LARGEST_INITIALISED, fail, unsupported
 from ..semantics import c_types as c
 from ..semantics import tree
@@ -134,14 +134,7 @@ def _check_size(end: int, span: Span) -> None:
 
 def _fixed_address(address: Operand) -> tuple[nodes.Variable, int] | None:
     """The variable and the offset into it, if the address is the same for the whole program."""
-    offset = 0
-    for step in steps_of(address):
-        address, last = step.operands[0], step.operands[-1]
-        target = ir.target_of(address.type)
-        if step.code == "field" and isinstance(target, ir.Struct):
-            offset += target.fields[step.detail].offset
-        elif step.code == "index":
-            if not isinstance(last, Constant):
-                return None
-            offset += int(last.value) * target.size
-    return (address, offset) if isinstance(address, nodes.Variable) and address.space != "shared" else None
+    root, offset = root_of(address), fixed_offset(address)
+    if offset is None or not isinstance(root, nodes.Variable) or root.space == "shared":
+        return None
+    return root, offset

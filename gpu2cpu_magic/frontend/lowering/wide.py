@@ -9,6 +9,7 @@ from ...ir import types as ir
 from ...ir.nodes import Constant, Operand
 from ..semantics import c_types as c
 from ..text.vocabulary import ON_INTEGERS
+from . import calls
 from .emitter import Emitter
 
 Halves = tuple[Operand, Operand]  # The low word, and the high one.
@@ -41,10 +42,10 @@ def _is_signed(type: c.CType) -> bool:
 def _call(code: Emitter, name: str, returns: c.CType, *operands: Operand) -> Operand:
     assert code.span
     routine = code.unit.library_function(name)
-    code.callees.setdefault(routine, code.span)
     if returns.ir is not c.WIDE:
-        return code.value("call", returns.ir, *operands, detail=code.unit.name_of(routine))
-    code.emit("call", result := code.local(c.WIDE), *operands, detail=code.unit.name_of(routine))
+        return calls.emit(code, routine, returns, operands, code.span)
+    result = code.local(c.WIDE)
+    calls.emit(code, routine, c.VOID, [result, *operands], code.span)
     return result
 
 

@@ -128,6 +128,11 @@ class Routine:
         owner = self.home.record
         return self.arguments is not None or bool(owner and owner.template)
 
+    @property
+    def first_taken(self) -> c.CType:
+        """The type of its first parameter without any reference, or `void` if it has none."""
+        return c.without_reference(self.parameters[0]) if self.parameters else c.VOID
+
     def takes(self, count: int) -> bool:
         """Whether it can be called with that many arguments."""
         if count > len(self.parameters):

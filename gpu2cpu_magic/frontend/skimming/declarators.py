@@ -15,7 +15,7 @@ from .brackets import Bracketed
 Text = Bracketed[Any]
 
 QUALIFIERS = frozenset(
-    (*SPECIFIERS, "const", "volatile", "static", "extern", "typedef", "typename", "thread_local", "virtual")
+    (*SPECIFIERS, "const", "volatile", "static", "extern", "typedef", "typename", "thread_local")
 )
 TYPE_WORDS = frozenset((*NUMBER_WORDS, "auto"))
 BEFORE_NAME = frozenset(("*", "&", "&&", "...", "const", "volatile", "__restrict__", "__restrict"))
@@ -42,7 +42,7 @@ class TemplateParameter(NamedTuple):
 
 
 def is_identifier(text: Text, at: int) -> bool:
-    return text.is_name(at) and text[at] not in KEYWORDS and text[at] not in ("this", "new", "delete")
+    return text.is_name(at) and text[at] not in KEYWORDS and text[at] != "this"
 
 
 def after_angles(text: Text, opening: int) -> int | None:

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.cpu.layout import WORD, round_up
+from ...backends.cpu.layout import WORD
+from ...ir.types import round_up
 from ...runtime.arguments.memory import Array
 from ...runtime.cpu.executor import Pages
 from .records import FENCE_NODE, Growing

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...backends.cpu.layout import PAGE, WORD, Entry, Launch, round_up
-from ...ir.types import Pointer, Struct
+from ...backends.cpu.layout import PAGE, WORD, Entry, Launch
+from ...ir.types import Pointer, Struct, round_up
 from ...runtime.arguments.binding import with_values
 from ...runtime.arguments.memory import bytes_at
 from ...runtime.cpu.executor import Plan

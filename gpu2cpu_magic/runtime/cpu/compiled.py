@@ -12,11 +12,12 @@ import numpy as np
 
 from ...backends.cpu import machine
 from ...backends.cpu.generate import ENTRY, FINISH_WORKER, START_WORKER, generate
-from ...backends.cpu.layout import PAGE, WORD, Code, Fault, Manifest, Named, Reachable, Site, Worker, round_up
+from ...backends.cpu.layout import PAGE, WORD, Code, Fault, Manifest, Named, Reachable, Site, Worker
 from ...diagnostics import CompileError, Diagnostic, Span
 from ...forks import compiling
 from ...ir.nodes import Program
 from ...ir.printer import to_text
+from ...ir.types import round_up
 from ...passes.options import Options
 from ...passes.pipeline import Pipeline
 from .. import disk_cache

@@ -16,8 +16,8 @@ from llvmlite import ir
 
 from ....ir import nodes
 from ....ir.nodes import Function, Op, Operand, Value
-from ....ir.types import VOID, Lanes, lane_count
-from ..layout import ResumeStatus, Thread, round_up
+from ....ir.types import VOID, Lanes, lane_count, round_up
+from ..layout import ResumeStatus, Thread
 from ..llvm.builder import BIT, BYTE, INT, LONG, CodeBuilder, Values, define, vector
 from ..llvm.masks import WideMasks
 from ..values.context import Context, Lowered

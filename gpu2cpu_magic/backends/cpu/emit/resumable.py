@@ -28,7 +28,8 @@ from llvmlite import ir
 from ....ir import nodes
 from ....ir.nodes import Function, Op, Operand, Program, Region, Value, walk
 from ....ir.operations import OPERATIONS, Effect
-from ..layout import DEEPEST_RECURSION, WORD, Launch, ResumeStatus, State, Thread, round_up
+from ....ir.types import round_up
+from ..layout import DEEPEST_RECURSION, WORD, Launch, ResumeStatus, State, Thread
 from ..llvm.builder import BYTES, INT, LONG, CodeBuilder, Values, define, llvm_type
 from ..values.context import Context, Lowered
 from ..values.pointers import Allocation

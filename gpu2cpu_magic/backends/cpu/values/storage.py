@@ -23,9 +23,9 @@ from ....analysis.short_loops import short_loops
 from ....diagnostics import CompileError, Diagnostic
 from ....ir.nodes import MOST_THREADS, Constant, Op, Operand, Program, Value, Variable
 from ....ir.operations import HEAP_OPERATIONS, waits_for_grid
-from ....ir.types import Array, PerThread, Struct, Type, is_pointer, scalar_of, target_of
+from ....ir.types import Array, PerThread, Struct, Type, is_pointer, round_up, scalar_of, target_of
 from .. import layout
-from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space, round_up
+from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space
 from .private_copies import PrivateCopy, Word
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.

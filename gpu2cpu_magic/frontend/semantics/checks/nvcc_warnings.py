@@ -108,8 +108,9 @@ def _check_maths(routine: Routine, arguments: Sequence[Expression], scope: Scope
 
 def _as_written(argument: Expression) -> Expression:
     """The argument before its implicit conversion, which has the very span of its operand."""
-    is_implicit = isinstance(argument, tree.Convert) and argument.span is argument.operand.span
-    return argument.operand if is_implicit and isinstance(argument, tree.Convert) else argument
+    if isinstance(argument, tree.Convert) and argument.span is argument.operand.span:
+        return argument.operand
+    return argument
 
 
 def check_mixed_arguments(name: str, arguments: Sequence[Expression], scope: Scope, span: Span) -> None:

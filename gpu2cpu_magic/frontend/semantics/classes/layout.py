@@ -44,10 +44,6 @@ def lay_out(record: c.Record, node: Node) -> None:
         layout.finish(declarators.alignment_of(node.attributes, scope), node.coord)
 
 
-def _rounded_up(number: int, multiple: int) -> int:
-    return -(-number // multiple) * multiple
-
-
 class Layout:
     """Places bases and members one after another. `end` counts bits, for the sake of bit-fields."""
 
@@ -89,7 +85,7 @@ class Layout:
         step = min(base.alignment, self.limit) if used else base.alignment
         offset = 0
         if used or self._collides(base, 0):
-            offset = self._free_offset(base, _rounded_up(self.end, 8 * step) // 8, step)
+            offset = self._free_offset(base, ir.round_up(self.end, 8 * step) // 8, step)
         reach = self.largest_empty_base if used else LARGEST_TYPE
         self.empty_objects.update(_empty_parts(base, offset, reach))
         self.alignment = max(self.alignment, step)
@@ -144,7 +140,7 @@ class Layout:
             self.record.members[name] = replace(member, **details)
 
     def place(self, name: str, type: c.CType, alignment: int) -> c.Member:
-        start = 0 if self.record.is_union else _rounded_up(self.end, 8 * alignment) // 8
+        start = 0 if self.record.is_union else ir.round_up(self.end, 8 * alignment) // 8
         offset = self._free_offset(type, start, alignment)
         self.end, self.alignment = (
             max(self.end, 8 * (offset + c.room_for(type))),
@@ -162,7 +158,7 @@ class Layout:
             fail("type", f"a `{type}` cannot be a bit-field of width {width}", node.bitsize.coord)
         start = 0 if self.record.is_union else self.end
         if width == 0 or (start % unit + width > unit and not is_packed):
-            start = _rounded_up(start, unit)
+            start = ir.round_up(start, unit)
         self.end = max(self.end, start + width)
         if not node.name:
             return None
@@ -172,15 +168,15 @@ class Layout:
             unsupported("bit-fields that lie in more than 8 bytes", node.coord)
         storage: c.CType = c.UNSIGNED_CHAR if type.ir is ir.BOOL else type
         if is_packed:
-            storage = c.array_of(c.UNSIGNED_CHAR, _rounded_up(shift + width, 8) // 8)
+            storage = c.array_of(c.UNSIGNED_CHAR, ir.round_up(shift + width, 8) // 8)
         offset = (start - shift) // 8
         return c.Member(node.name, type, offset, storage, c.Bits(shift, width), is_packed=is_packed)
 
     def finish(self, asked_alignment: int, span: Span) -> None:
         record, struct = self.record, self.record.ir
-        used = max(_rounded_up(self.end, 8) // 8, self.least_size)
+        used = max(ir.round_up(self.end, 8) // 8, self.least_size)
         struct.alignment = max(self.alignment, asked_alignment)
-        struct.size = _rounded_up(max(used, 1), struct.alignment)
+        struct.size = ir.round_up(max(used, 1), struct.alignment)
         if struct.size > LARGEST_TYPE:
             fail("limit", f"this struct is larger than {LARGEST_TYPE:,} bytes", span)
         members = (record.vptr, *record.members.values())

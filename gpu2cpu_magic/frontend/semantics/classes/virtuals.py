@@ -107,8 +107,7 @@ def targets_of(routine: Routine) -> Iterator[Target]:
         for part, path in c.subobjects(record):
             if part is routine.home.record:
                 overrider, offset = _final_overrider(routine, record, path)
-                is_callable = overrider.is_defaulted or signatures.runs_on_device(overrider.declarations[0])
-                if is_callable and not is_pure(overrider):
+                if signatures.is_for_device(overrider) and not is_pure(overrider):
                     yield Target(_number(record, c.offset_of(path)), overrider, offset - c.offset_of(path))
 
 

@@ -18,12 +18,11 @@ from pycparser import c_ast
 from ....diagnostics import Span
 from ....ir.arithmetic import LARGEST_FLOAT, fit
 from ...errors import LARGEST_INITIALISED, IllFormed, ill_formed, unsupported
-from ...text.vocabulary import STD
 from .. import c_types as c
 from .. import tree
 from ..classes import construction, special_members
 from ..declarations import declarators
-from ..entities import Template, Variable
+from ..entities import Variable
 from ..expressions import constants
 from ..names.scopes import Scope
 from ..routines import Routine
@@ -41,9 +40,7 @@ Item = tuple[Expression, Any]  # With the syntax of any designator before it.
 
 def list_of(element: c.CType, scope: Scope, span: Span) -> c.CType:
     """`std::initializer_list<element>`"""
-    template = scope.top.library.inside(STD).member("initializer_list")
-    assert isinstance(template, Template)
-    type = instantiation.instance_of(template, [element], span)
+    type = instantiation.instance_of_std("initializer_list", [element], scope, span)
     assert isinstance(type, c.CType)
     return type
 
@@ -56,8 +53,7 @@ def element_of_list(type: c.CType) -> c.CType | None:
 
 
 def takes_list(constructor: Routine) -> bool:
-    first = c.without_reference(next(iter(constructor.parameters), c.VOID))
-    return is_initializer_list(first) and constructor.takes(1)
+    return is_initializer_list(constructor.first_taken) and constructor.takes(1)
 
 
 def _only_item(braces: BracedList) -> Expression | None:

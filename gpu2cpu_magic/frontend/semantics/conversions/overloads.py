@@ -78,7 +78,7 @@ class Resolution:
         """
         for routine in self._constructors(record, arguments):
             if is_wanted(routine) and (is_explicit_allowed or not routine.has_word("explicit")):
-                takes_own = _first_parameter(routine).plain == routine.receiver
+                takes_own = routine.first_taken.plain == routine.receiver
                 self.add_routine(routine, arguments, first=for_copies if takes_own and for_copies else first)
 
     def _constructors(self, record: c.Record, arguments: Sequence[Expression]) -> Iterator[Routine]:
@@ -89,7 +89,7 @@ class Resolution:
                 yield routine
         for base in special.inherits_from:
             for routine in self._constructors(base, arguments):
-                first = _first_parameter(routine)
+                first = routine.first_taken
                 is_copy = (
                     len(arguments) == 1
                     and c.is_same_or_base(c.Structure(base), first)
@@ -269,11 +269,6 @@ def conversion_functions_of(
         if routine.returns is None:
             bodies.result_of(routine, scope, span)
     return routines
-
-
-def _first_parameter(routine: Routine) -> c.CType:
-    """The type of its first parameter without any reference, or `void` if it has none."""
-    return c.without_reference(routine.parameters[0]) if routine.parameters else c.VOID
 
 
 def _to_receiver(receiver: Expression, routine: Routine, naming: c.Record) -> Conversion | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ....diagnostics import Span
 from ...errors import ill_formed
 from .. import c_types as c
@@ -71,6 +73,15 @@ def after(first: Expression, second: Expression, scope: Scope) -> Expression:
         return second
     effects = discarded(first, scope)
     return tree.Binary(second.type, second.span, ",", effects, second, category=second.category)
+
+
+def let(
+    name: str, value: Expression, body: Callable[[Expression], Expression], scope: Scope, span: Span
+) -> Expression:
+    """What `body` makes of a value that is worked out only once."""
+    variable = Variable(name, value.type, span, "value", scope.frame)
+    result = body(name_of(variable, span))
+    return tree.Let(result.type, span, variable, value, result)
 
 
 def retyped(

@@ -12,11 +12,10 @@ from ....wording import counted
 from ...errors import fail, unsupported
 from ...syntax.nodes import Node
 from ...text.tokens import tokens_at
-from ...text.vocabulary import STD
 from .. import c_types as c
 from .. import tree
 from ..conversions import initialisation, initialisers, values
-from ..entities import Entity, Functions, Template, TemplateArgument, Value, Variable
+from ..entities import Functions, Value, Variable
 from ..expressions import analyse, built_in, calls, constants
 from ..names import access, lookup
 from ..names.scopes import Scope
@@ -77,7 +76,9 @@ def _parts_of(whole: Variable, scope: Scope, span: Span) -> Iterator[Part]:
             yield type.element, built_in.subscript(object, tree.Literal(c.INT, span, index), scope, span)
     elif not isinstance(type, c.Structure) or type.record.is_union:
         fail("type", f"a `{type}` has no parts to give names to", span)
-    elif size := lookup.member_of(_of_std("tuple_size", [type.plain], scope, span), "value"):
+    elif size := lookup.member_of(
+        instantiation.instance_of_std("tuple_size", [type.plain], scope, span), "value"
+    ):
         is_lvalue = isinstance(whole.type, c.ReferenceTo) and not whole.type.is_rvalue
         count = constants.number(analyse.entity(size, "value", scope, span), scope, "a tuple's size")
         for index in range(int(count)):
@@ -91,15 +92,11 @@ def _parts_of(whole: Variable, scope: Scope, span: Span) -> Iterator[Part]:
                 yield field.type if isinstance(field.type, c.ReferenceTo) else value.type, value
 
 
-def _of_std(name: str, arguments: list[TemplateArgument], scope: Scope, span: Span) -> Entity:
-    template = scope.top.library.inside(STD).member(name)
-    assert isinstance(template, Template)
-    return instantiation.instance_of(template, arguments, span)
-
-
 def _element(object: tree.Expression, index: int, scope: Scope, span: Span) -> Part:
     """One part of a class with a `std::tuple_size`, from its own `get<i>()` or else `get<i>(object)`."""
-    tuple_element = _of_std("tuple_element", [Value(c.SIZE, index), object.type], scope, span)
+    tuple_element = instantiation.instance_of_std(
+        "tuple_element", [Value(c.SIZE, index), object.type], scope, span
+    )
     declared = lookup.member_of(tuple_element, "type")
     if not isinstance(declared, c.CType):
         fail("type", f"`std::tuple_element` does not say what part {index} of a `{object.type}` is", span)

@@ -56,6 +56,11 @@ def runs_on_device(declaration: Declaration) -> bool:
     return declaration.is_function and (is_marked or is_defaulted_or_deleted)
 
 
+def is_for_device(routine: Routine) -> bool:
+    """Whether it has a body that device code may run, be that the user's or one that C++ writes."""
+    return routine.is_defaulted or runs_on_device(routine.declarations[0])
+
+
 def read_parameters(declarator: Node, outer: Scope) -> Signature:
     """Read the parameters in a function's declarator. Each may name those before it."""
     signature = Signature(Scope(outer))

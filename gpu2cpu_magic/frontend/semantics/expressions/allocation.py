@@ -14,6 +14,7 @@ from functools import reduce
 from pycparser import c_ast
 
 from ....diagnostics import Span
+from ....ir.heap import HEAP_ALIGNMENT
 from ...errors import ill_formed, unsupported
 from ...syntax import nodes
 from .. import c_types as c
@@ -27,9 +28,6 @@ from ..names.scopes import Scope
 from ..substitution import SubstitutionFailure, attempt
 from ..tree import Expression
 from . import analyse, built_in, calls
-
-BYTES = c.PointerTo(c.CHAR)
-MALLOC_ALIGNMENT = 16
 
 
 class _Builder:
@@ -48,10 +46,7 @@ class _Builder:
         return reduce(lambda first, second: self.binary(",", first, second), steps)
 
     def let(self, name: str, value: Expression, body: Callable[[Expression], Expression]) -> Expression:
-        """What `body` makes of a value that is worked out only once."""
-        variable = Variable(name, value.type, self.span, "value", self.scope.frame)
-        result = body(values.name_of(variable, self.span))
-        return tree.Let(result.type, self.span, variable, value, result)
+        return values.let(name, value, body, self.scope, self.span)
 
     def unless_null(self, pointer: Expression, result: Expression) -> Expression:
         test = initialisation.to_bool(pointer, self.scope)
@@ -65,7 +60,7 @@ class _Builder:
         """The pointer of that type that is so many bytes further on."""
         if distance:
             step = tree.Literal(c.LONG, self.span, distance)
-            pointer = self.binary("+", values.converted(pointer, BYTES), step)
+            pointer = self.binary("+", values.converted(pointer, c.BYTE_POINTER), step)
         return values.converted(pointer, type)
 
     def length_before(self, first: Expression) -> Expression:
@@ -102,8 +97,8 @@ def _cookie_bytes(element: c.CType) -> int:
 
 def _check_type(type: c.CType, placement: Sequence[Expression], span: Span) -> None:
     virtuals.check_not_abstract(type, span)
-    if type.alignment > MALLOC_ALIGNMENT and not placement:
-        unsupported(f"`new` expressions for types aligned to more than {MALLOC_ALIGNMENT} bytes", span)
+    if type.alignment > HEAP_ALIGNMENT and not placement:
+        unsupported(f"`new` expressions for types aligned to more than {HEAP_ALIGNMENT} bytes", span)
 
 
 def new(node: nodes.New, scope: Scope) -> Expression:
@@ -259,7 +254,9 @@ def _delete_array(first: Expression, element: c.CType, is_global: bool, build: _
             return tree.Destroy(c.VOID, span, build.binary("[]", first, from_end), destructor)
 
         total = build.binary("+", build.binary("*", count, build.size(element.ir.size)), build.size(cookie))
-        free = build.free("operator delete[]", build.moved(first, -cookie, BYTES), total, element, is_global)
+        free = build.free(
+            "operator delete[]", build.moved(first, -cookie, c.BYTE_POINTER), total, element, is_global
+        )
         return build.in_turn([build.repeat(count, destroy), free]) if destructor else free
 
     return build.let("count", values.read(build.length_before(first), build.scope), destroyed)

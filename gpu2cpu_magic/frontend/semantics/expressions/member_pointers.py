@@ -11,8 +11,6 @@ That plain function is a *thunk*, which takes the object as a parameter and make
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from pycparser import c_ast
 
 from ....diagnostics import Span
@@ -32,7 +30,6 @@ from ..tree import Expression
 from . import analyse, calls, operators, traits
 
 HALF = 1 << 32
-BYTES = c.PointerTo(c.CHAR)
 
 
 def _number(value: int, span: Span) -> Expression:
@@ -43,13 +40,6 @@ def _combined(left: Expression, symbol: str, right: int) -> Expression:
     """Arithmetic on the number that a pointer to a member is."""
     type = c.BOOL if symbol == "!=" else c.LONG
     return tree.Binary(type, left.span, symbol, values.converted(left, c.LONG), _number(right, left.span))
-
-
-def _once(value: Expression, scope: Scope, body: Callable[[Expression], Expression]) -> Expression:
-    """What `body` makes of a value that is worked out only once."""
-    variable = Variable("member", value.type, value.span, "value", scope.frame)
-    result = body(values.name_of(variable, value.span))
-    return tree.Let(result.type, value.span, variable, value, result)
 
 
 # ---- Making one
@@ -81,7 +71,7 @@ def to_function(routine: Routine, scope: Scope, span: Span) -> Expression:
     if key not in thunks:
         thunks[key] = _thunk(routine)
     compilation = scope.compilation
-    if routine.is_defaulted or signatures.runs_on_device(routine.declarations[0]):
+    if signatures.is_for_device(routine):
         number = compilation.address_of(thunks[key])
     else:  # Only its type is wanted.
         number = compilation.number_for(routine, str(routine))
@@ -92,7 +82,9 @@ def _thunk(member: Routine) -> Routine:
     """The function that takes an object's address and the member's arguments, and calls the member."""
     assert member.receiver and member.returns
     span, returns = member.span, member.returns
-    thunk = Routine(f"thunk_{member.plain_name}", returns, (BYTES, *member.parameters), member.home.top, span)
+    thunk = Routine(
+        f"thunk_{member.plain_name}", returns, (c.BYTE_POINTER, *member.parameters), member.home.top, span
+    )
     frame = Frame(thunk)
     address, *parameters = (
         Variable(f"argument{position}", type, span, frame=frame, is_parameter=True)
@@ -145,7 +137,7 @@ def converted(value: Expression, target: c.CType, scope: Scope) -> Expression:
         further = tree.Convert(target, span, _combined(pointer, "+", step))
         return tree.Conditional(target, span, test, further, null(target, span))
 
-    return _once(value, scope, moved)
+    return values.let("member", value, moved, scope, span)
 
 
 def compared(symbol: str, left: Expression, right: Expression, scope: Scope, span: Span) -> Expression | None:
@@ -185,8 +177,8 @@ def _operands(
 
 
 def _bytes_into(object: Expression, offset: Expression) -> Expression:
-    start = values.converted(tree.AddressOf(c.PointerTo(object.type), object.span, object), BYTES)
-    return tree.Binary(BYTES, object.span, "+", start, offset)
+    start = values.converted(tree.AddressOf(c.PointerTo(object.type), object.span, object), c.BYTE_POINTER)
+    return tree.Binary(c.BYTE_POINTER, object.span, "+", start, offset)
 
 
 def member(symbol: str, left: Expression, right: Expression, scope: Scope, span: Span) -> Expression:
@@ -218,7 +210,9 @@ def call(node: Node, scope: Scope) -> Expression:
     # The object comes first, and each half of the pointer needs the whole.
     address = Variable("object", c.PointerTo(object.type), span, "value", scope.frame)
     whole = Variable("member", c.LONG, span, "value", scope.frame)
-    thunk = c.FunctionType(function.returns, (BYTES, *function.parameters), is_noexcept=function.is_noexcept)
+    thunk = c.FunctionType(
+        function.returns, (c.BYTE_POINTER, *function.parameters), is_noexcept=function.is_noexcept
+    )
     number = _combined(values.name_of(whole, span), "&", HALF - 1)
     low: Expression = tree.Convert(c.PointerTo(thunk), span, number)
     high = _combined(values.name_of(whole, span), ">>", 32)

@@ -22,6 +22,7 @@ from ...syntax.names import any_name, read_name
 from ...syntax.parser import parse_expression, parse_head, parse_type
 from ...syntax.template_heads import TemplateParameter, is_expansion, parameters_of
 from ...text.tokens import Tokens
+from ...text.vocabulary import STD
 from .. import c_types as c
 from .. import tree
 from ..classes import records
@@ -330,6 +331,13 @@ def instance_of(template: Template, given: Sequence[TemplateArgument], span: Spa
     if isinstance(known, c.Structure) and not known.record.first_use:  # The parser's lookups have no place.
         known.record.first_use = span
     return known
+
+
+def instance_of_std(name: str, arguments: Sequence[TemplateArgument], scope: Scope, span: Span) -> Entity:
+    """`std::name<arguments>`, for a template that the language itself relies on."""
+    template = scope.top.library.inside(STD).member(name)
+    assert isinstance(template, Template)
+    return instance_of(template, arguments, span)
 
 
 def _instantiate(template: Template, arguments: tuple[TemplateArgument, ...], span: Span | None) -> Entity:

@@ -12,9 +12,9 @@ only moves the offset, so this takes some kernels that the translation refuses.
 
 from .....diagnostics import Span
 from .....ir.nodes import MOST_THREADS, Constant
-from .....ir.types import Array, Pointer, Struct, Type
+from .....ir.types import Array, Pointer, Struct, Type, round_up
 from ....cpu import layout
-from ....cpu.layout import Manifest, Named, Site, SiteKind, Space, round_up
+from ....cpu.layout import Manifest, Named, Site, SiteKind, Space
 from ...pointers import sources_of
 from ...tree import Expression, Name, Node
 from ...writer import Text, call, counts_of
