@@ -21,7 +21,7 @@ ON_DEVICE = frozenset(("__global__", "__shared__", *DEVICE_SPACES))
 FOR_NVRTC = re.compile(
     r"[<\"](cuda_(fp\d+|bf16|pipeline\w*|awbarrier)\.h|(mma|cuComplex|curand_kernel)\.h|cooperative_groups.*|cu(da|b)/.*)[>\"]"
 )
-KNOWN_NAMESPACES = frozenset(("std", "cooperative_groups", "nvcuda", "wmma", "cuda", "cub"))
+KNOWN_NAMESPACES = frozenset((*library.NAMESPACES, "wmma"))
 NUMBERS = frozenset(("bool", "char", "short", "int", "long", "unsigned", "float", "double", "auto"))
 NAMESPACE = re.compile(r"namespace\s+(\w+)(?=\s*{|\s*=\s*cooperative_groups)")
 CONDITIONAL = re.compile(r"#\s*if")

@@ -3,8 +3,9 @@
 Being CUDA, a library function is inlined and vectorised with its caller. Only rare maths functions call the
 system's library, lane by lane.
 
-A header is read when a name in it is first wanted. That relies on two rules: outside the namespaces, every
-type is in `types.cuh` or is a `SPECIAL_TYPE`, and all the overloads of a function are in one header.
+Each folder there is a namespace. A header is read when a name in it is first wanted. That relies on two
+rules: outside the namespaces, every type is in `types.cuh` or is a `SPECIAL_TYPE`, and all the overloads of a
+function are in one header.
 """
 
 import re
@@ -23,11 +24,16 @@ from .text.tokens import source_of
 
 FOLDER = Path(__file__).with_name("include")
 LONGEST_NAME = 32
-SPECIAL_TYPE = re.compile(r"(__)?half2?|(__)?nv_bfloat162?|curandState\w*|__random_state")
+SPECIAL_TYPES = (
+    r"(__)?half2?|(__)?nv_bfloat162?",
+    r"curandState\w*|__random_state",
+)
+SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
 HALF_NAME = re.compile(r"half|bfloat16|^_*h")  # `half.cuh` is long, and also mentions much of `math.h`.
 NAMESPACES = {
-    "std": sorted(f"std/{path.name}" for path in FOLDER.glob("std/*.cuh")),
-    "cooperative_groups": ["groups.cuh"],
+    folder.name: sorted(f"{folder.name}/{path.name}" for path in folder.glob("*.cuh"))
+    for folder in sorted(FOLDER.iterdir())
+    if folder.is_dir()
 }
 COMPLEX = "std/complex.cuh"  # It overloads `std::sqrt` and its kin, which most programs use without it.
 
@@ -49,7 +55,7 @@ def macros() -> dict[str, Macro]:
 @cache
 def headers() -> list[str]:
     """The headers whose names are outside any namespace."""
-    return sorted(path.name for path in FOLDER.glob("*.cuh") if path.name != "groups.cuh")
+    return sorted(path.name for path in FOLDER.glob("*.cuh"))
 
 
 @cache

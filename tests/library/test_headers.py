@@ -1,7 +1,9 @@
 """The library as a whole: all of it compiles, and each name can be found without reading the rest."""
 
+import numpy as np
 import pytest
 
+import gpu2cpu_magic
 from gpu2cpu_magic import frontend
 from gpu2cpu_magic.frontend import library
 from gpu2cpu_magic.frontend.semantics.declarations import signatures
@@ -46,3 +48,12 @@ def test_every_public_type_is_in_the_header_that_the_parser_asks():
 def test_every_name_of_std_is_found_from_the_text_of_its_header(header):
     declared = library.outline(header).by_name
     assert [name for name in declared if not set(declared[name]) <= set(library.within(("std",), name))] == []
+
+
+def test_a_program_may_add_to_a_namespace_of_the_library():
+    module = gpu2cpu_magic.compile("""
+        namespace cuda { __device__ int at_least_9(int x) { return maximum<int>()(x, 9); } }
+        __global__ void k(int *out) { *out = cuda::at_least_9(3) + cuda::minimum<>()(1, 2); }""")
+    out = np.zeros(1, np.int32)
+    module.k[1, 1](out)
+    assert out[0] == 10

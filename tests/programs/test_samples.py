@@ -7,11 +7,10 @@ import pytest
 from gpu2cpu_magic.passes.options import Options
 
 HERE = Path(__file__).parent
+SAMPLES = [path for folder in ("core", "cpp", "libraries") for path in sorted(HERE.glob(f"{folder}/*.cu"))]
 
 
-@pytest.mark.parametrize(
-    "path", sorted([*HERE.glob("core/*.cu"), *HERE.glob("cpp/*.cu")]), ids=lambda path: path.stem
-)
+@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_a_program_prints_what_a_gpu_would_and_the_checker_finds_no_error(run_program, path):
     source = path.read_text()
     plain, checked = run_program(source), run_program(source, Options(observer="check"))

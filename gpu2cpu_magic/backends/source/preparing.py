@@ -4,6 +4,7 @@ A function stays a function unless the form could not give it what it uses. Barr
 form that has none, or that cannot have some threads miss one or leave early from a branch that has one.
 """
 
+import re
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 from typing import NoReturn
@@ -31,7 +32,7 @@ from .tree import is_string
 
 SMALL = 4  # Operations of a library function that is written out where it is used.
 # The functions of these headers have other names or types in the IR than in CUDA.
-IN_CLASSES = ("half.cuh", "random.cuh", "groups.cuh", "types.cuh", "new.cuh", "wide.cuh", "std/")
+IN_CLASSES = re.compile(r"(half|random|types|new|wide)\.cuh|\w+/.*")
 C_MATHS = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf", "erfc", "pow")
 
 
@@ -153,7 +154,7 @@ def _is_kept(function: Function, form: SourceForm) -> bool:
     targets = [target_of(value.type) for value in function.body.parameters if is_pointer(value.type)]
     if form.has_warps:
         is_removed = name != "__activemask" and any(op.code == "active_mask" for op in ops)
-        is_ours = function.span is not None and function.span.source.name.startswith(IN_CLASSES)
+        is_ours = function.span is not None and IN_CLASSES.fullmatch(function.span.source.name)
         return not (is_removed or is_ours or any(isinstance(target, Struct) for target in targets))
     is_computation = not targets and not effects(ops) & (Effect.STRINGS | Effect.BLOCK | Effect.WARP)
     return is_computation and len(ops) > SMALL + 1 and not _uses_context(function, form)

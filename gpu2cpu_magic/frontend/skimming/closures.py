@@ -25,6 +25,7 @@ from dataclasses import dataclass, field, replace
 from zlib import crc32
 
 from ...diagnostics import Diagnostic, Span
+from .. import library
 from ..syntax.declaration import Declaration
 from ..syntax.heads import head_of
 from ..syntax.outline import Outline
@@ -35,7 +36,6 @@ from .lambdas import BEFORE_TAIL, Lambda, lambda_at
 from .scopes import DIRECTIVE, Class, Kind, Meaning, Scopes, classes_in, is_class
 
 INTEGER = re.compile(r"bool|char|short|int|long|(un)?signed|s?size_t|ptrdiff_t|uint|u?int\d+_t")
-LIBRARY_NAMESPACES = ("std", "cooperative_groups")
 UNEVALUATED = ("sizeof", "alignof", *TYPEOF_WORDS)
 THIS = "gpu2cpu_this"  # The member that holds `this`, or the copy of `*this`.
 
@@ -176,7 +176,7 @@ class _Conversion:
             self.closure.obstacle = Diagnostic(message, self.closure.span, kind, notes=notes)
 
     def _is_devices_namespace(self, name: str) -> bool:
-        return name in LIBRARY_NAMESPACES or any(path[-1] == name for path in self._outline.namespaces)
+        return name in library.NAMESPACES or any(path[-1] == name for path in self._outline.namespaces)
 
     def _take_listed(self, name: str) -> None:
         if not name:

@@ -91,9 +91,17 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
             needed.append("cooperative_groups/reduce.h")
         if words & {"inclusive_scan", "exclusive_scan"}:
             needed.append("cooperative_groups/scan.h")
+    if "cuda" in free_words:
+        needed += _headers_of("cuda", words)
     # An include of the user's stays where it is, as macros that configure it may stand before it.
     included = re.findall(r'^\s*#\s*include\s*[<"](.*?)[>"]', text, re.MULTILINE)
     yield from (f"#include <{header}>" for header in needed if header not in included)
+
+
+def _headers_of(namespace: str, words: set[str]) -> list[str]:
+    """libcu++'s headers that declare any of the words. Ours have the same names, with `.cuh` after them."""
+    used = (header for header in library.NAMESPACES[namespace] if _declared_in(header, words))
+    return [header.removesuffix(".cuh") for header in used]
 
 
 def _traits(free_words: set[str], after_std: set[str]) -> Iterator[str]:

@@ -139,7 +139,7 @@ def test_every_name_in_a_namespace_is_there(namespace, refused):
         for name in names
         if re.fullmatch(r"[^_]\w*", name)
     ]
-    assert len(uses) > 20 and refused(uses) == {}
+    assert uses and refused(uses) == {}
 
 
 def calls_with_mixed_numbers():

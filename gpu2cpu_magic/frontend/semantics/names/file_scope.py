@@ -148,18 +148,18 @@ class FileScope(LazyScope):
             return own or merged([namespace.member(name, kind_only) for namespace in used])
         if self.path == STD and self.library.inside(STD).everywhere(name):
             return self.library.inside(STD).member(name, kind_only)
-        if (*self.path, name) in self.file.namespaces and not library.has_namespace((*self.path, name)):
+        if (*self.path, name) in self.file.namespaces and (*self.path, name) != STD:
             return Namespace(self.inside((*self.path, name)))
         found = [self.declared_here(name, kind_only)]
         if not found[0] or isinstance(found[0], Functions):
             unseen = (namespace for namespace in used if namespace.is_library or namespace.path not in seen)
             found += [other.member(name, kind_only, (*seen, self.path)) for other in unseen]
         result = merged(found)
-        if self.path or (result and not _has_some_of_std(result)):
+        if result and not _has_some_of_std(result) and not self.path:
             return result
-        if name == CUDA_STD[0] and not result:
-            return Namespace(self.inside(CUDA_STD[:1]))
-        return merged([result, self.library.member(name, kind_only)])
+        if self.path and not library.has_namespace(self.path):
+            return result
+        return merged([result, self.library.inside(self.path).member(name, kind_only)])
 
     def uses_std(self) -> bool:
         return any(used.path == STD for namespace in self._enclosing() for used in namespace._used())
