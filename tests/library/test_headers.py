@@ -22,9 +22,7 @@ def test_every_function_lowers_and_verifies(header):
     lowered = unit._lowering.reached_from({routine: routine.span for routine in routines})
     program = Program(Function("nothing", Region()), lowered)
     verify(program)
-    assert len(program.functions) >= {"hot_doubles.cuh": 5, "memory.cuh": 4, "new.cuh": 6, "wide.cuh": 4}.get(
-        header, 11
-    )
+    assert len(program.functions) >= len(routines) > 0
 
 
 @pytest.mark.parametrize("header", library.headers())

@@ -104,7 +104,7 @@ MISSING_LIBRARIES = {
     r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
     r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
-    r"__pipeline_.*|__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
     r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
     r"concept|requires": "C++20's concepts",

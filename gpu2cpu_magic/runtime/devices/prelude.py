@@ -85,6 +85,8 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
         needed.append("cuda_bf16.h")
     if _declared_in("random.cuh", free_words):
         needed.append("curand_kernel.h")
+    if _declared_in("async_copies.cuh", free_words):
+        needed.append("cuda_pipeline_primitives.h")
     if "cooperative_groups" in words:
         needed.append("cooperative_groups.h")
         if words & {"reduce", "plus", "less", "greater", "bit_and", "bit_or", "bit_xor"}:

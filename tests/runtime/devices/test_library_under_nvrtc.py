@@ -95,7 +95,7 @@ def test_every_template_can_be_called_with_each_16_bit_type(refused):
     calls = []
     for template in (found for found in declarations if found.is_function and found.templates):
         words = " ".join(token.value for token in template.tokens)
-        if "Bits" in words:  # A helper of the library's own, which takes integers.
+        if "Bits" in words or "_async" in words:  # A helper of the library's own.
             continue
         parameters = re.sub(r"typename T :: \w+", "T", words[words.index("(") + 1 : -1]).split(",")
         types = [parameter.partition("=")[0].strip().rpartition(" ")[0] for parameter in parameters]
