@@ -26,6 +26,7 @@ FOLDER = Path(__file__).with_name("include")
 LONGEST_NAME = 32
 SPECIAL_TYPES = (
     r"(__)?half2?|(__)?nv_bfloat162?",
+    r"cu(Float|Double)?Complex",
     r"curandState\w*|__random_state",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))

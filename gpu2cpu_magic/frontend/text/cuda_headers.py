@@ -40,6 +40,7 @@ HEADERS = {
     "cuda_fp16.h": Header(("__CUDA_FP16_H__", "__CUDA_FP16_TYPES_EXIST__"), ("cstring",)),
     "cuda_bf16.h": Header(("__CUDA_BF16_H__", "__CUDA_BF16_TYPES_EXIST__"), ("cuda_fp16.h",)),
     "mma.h": Header(("__CUDA_MMA_H__",), ("cuda_bf16.h",)),
+    "cuComplex.h": Header(("CU_COMPLEX_H_",)),
     "curand.h": Header(("CURAND_H_",), versions=CURAND_VERSIONS),
     "curand_kernel.h": Header(("CURAND_KERNEL_H_",), ("curand.h",)),
     "cublas_v2.h": Header(("CUBLAS_V2_H_", "CUBLAS_API_H_"), ("cuda_bf16.h",), CUBLAS_VERSIONS),

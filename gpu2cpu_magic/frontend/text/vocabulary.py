@@ -102,7 +102,6 @@ MISSING_LIBRARIES = {
     r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
     r"(cuda::)?std::.*": "most parts of the C++ standard library",
     r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
-    r"(make_)?cu(Float|Double)?Complex|cuC[a-z]+|cufft(Double)?(Complex|Real)": "`cuComplex.h` and its types",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
     r"__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",

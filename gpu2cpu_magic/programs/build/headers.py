@@ -48,7 +48,6 @@ LACKING = {
     r"(cutlass|cute)/.*": "CUTLASS",
     r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
     r"cuda_fp8\.h": "the 8-bit float library",
-    r"cuComplex\.h": "the complex number library",
     r"nvtx3/nvtx3\.hpp": "NVTX's C++ library",
     r"(GL|GLUT|GLFW|OpenGL)/.*|cuda_gl_interop\.h": "OpenGL",
 }
@@ -72,6 +71,12 @@ def _for_host(header: str) -> str:
     return f"#pragma once\n#include <cuda_runtime.h>\n#include <gpu2cpu_bits.h>\n{text}"
 
 
+def _for_c(header: str) -> str:
+    """The same for one that is plain C, which a .c file may include."""
+    text = (library.FOLDER / header).read_text().replace("__device__", "static inline")
+    return f"#pragma once\n#include <math.h>\n#include <vector_types.h>\n{text}"
+
+
 def write_stand_ins(folder: Path) -> None:
     """Writes those of CUDA's headers that are too small to be files of `include/`."""
     constants = re.findall(r"#define CUDART_(?!VERSION|NAN).*\n", (library.FOLDER / "macros.h").read_text())
@@ -84,6 +89,7 @@ def write_stand_ins(folder: Path) -> None:
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host("half.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),
+        "cuComplex.h": _for_c("cu_complex.cuh"),
         "math_constants.h": "#include <float.h>\n#include <math.h>\n" + "".join(constants),
     }
     for name, header in HEADERS.items():

@@ -83,6 +83,8 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
         needed.append("cuda_fp16.h")
     if any("bfloat16" in word for word in of_16_bits):
         needed.append("cuda_bf16.h")
+    if _declared_in("cu_complex.cuh", free_words):
+        needed.append("cuComplex.h")
     if _declared_in("random.cuh", free_words):
         needed.append("curand_kernel.h")
     if _declared_in("async_copies.cuh", free_words):
