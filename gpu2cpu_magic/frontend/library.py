@@ -25,12 +25,24 @@ from .text.tokens import source_of
 FOLDER = Path(__file__).with_name("include")
 LONGEST_NAME = 32
 SPECIAL_TYPES = (
-    r"(__)?half2?|(__)?nv_bfloat162?",
+    r"(__)?(nv_)?(half|bfloat16)2?(_raw)?",
+    r"__nv_fp8\w+|__nv_saturation_t|cudaRoundMode",
     r"cu(Float|Double)?Complex",
     r"curandState\w*|__random_state",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
-HALF_NAME = re.compile(r"half|bfloat16|^_*h")  # `half.cuh` is long, and also mentions much of `math.h`.
+# Macros paste most of these headers' names. One is read only for a name that fits its pattern, in this order.
+NAMES_IN = {
+    "fp8.cuh": r"__(nv_(fp8|cvt|sat)|NV_|fp8|e8m0)\w+|cudaRound\w+",
+    "half_constants.cuh": r"CUDART_\w+_(FP|BF)16",
+    "half_rounding.cuh": r"__(u?(short|int|ll)2(half|bfloat16)_r.|(half|bfloat16)2u?(char|short|int|ll)_r."
+    r"|float2(half|bfloat16)_r[zdu]|directed_bits)",
+    "half_comparisons.cuh": r"__h(b?(eq|ne|[lg][te])u?2?(_mask)?|is\w+)",
+    "half.cuh": r"\w*(half|bfloat16)\w*|__(low|high|odd_)\w+",
+    "half_arithmetic.cuh": r"__h(?!iloint|alf)\w+",
+    "half_maths.cuh": r"h[a-z2]\w+",
+    "random.cuh": r"(curand|skipahead|__random)\w*",
+}
 NAMESPACES = {
     folder.name: sorted(f"{folder.name}/{path.name}" for path in folder.glob("*.cuh"))
     for folder in sorted(FOLDER.iterdir())
@@ -138,12 +150,14 @@ def _likely_headers(name: str) -> list[str]:
     def likelihood(header: str) -> tuple[bool, ...]:
         text = _source(header).text
         defines = re.search(rf"__device__ [\w ]+[ *]{re.escape(name)}\(", text)
-        is_its_kind = (header == "half.cuh") == bool(HALF_NAME.search(name))
-        return header == "types.cuh", bool(defines), could_spell(header), is_its_kind
+        return header == "types.cuh", bool(defines), could_spell(header)
 
-    is_reserved = name.startswith(("__", "make_"))
-    likely = [header for header in headers() if is_reserved or header == "types.cuh" or could_spell(header)]
-    return sorted(likely, key=likelihood, reverse=True)
+    fitting = [header for header, pattern in NAMES_IN.items() if re.fullmatch(pattern, name)]
+    others = [header for header in headers() if header not in NAMES_IN]
+    if not name.startswith(("__", "make_", "CUDART_")):
+        fitting = list(filter(could_spell, fitting))
+        others = [header for header in others if header == "types.cuh" or could_spell(header)]
+    return fitting + sorted(others, key=likelihood, reverse=True)
 
 
 def all_names() -> list[str]:

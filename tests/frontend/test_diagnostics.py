@@ -141,7 +141,7 @@ MISTAKES = {
         (kernel('«asm» volatile("exit;" ::: "memory");'), "inline assembly"),
         (kernel("k«<<<»1, 1>>>(n, x, c);"), "dynamic parallelism"),
         (kernel("«cooperative_groups::this_cluster»();"), "cooperative groups"),
-        (kernel("«__half2ll_rd»(1);"), "half-precision"),
+        (kernel("«__nv_fp4_e2m1» y;"), "4-bit"),
         ("__global__ void k(«curandStateSobol32» *s) {}", "cuRAND"),
         (kernel("x[0] = «tex2D»<float>(n, 0, 0);"), "textures"),
         (kernel("n = «std::accumulate»(x, x + 1, 0);"), "standard library"),

@@ -39,6 +39,7 @@ HEADERS = {
     "math_constants.h": Header(("__MATH_CONSTANTS_H__",)),
     "cuda_fp16.h": Header(("__CUDA_FP16_H__", "__CUDA_FP16_TYPES_EXIST__"), ("cstring",)),
     "cuda_bf16.h": Header(("__CUDA_BF16_H__", "__CUDA_BF16_TYPES_EXIST__"), ("cuda_fp16.h",)),
+    "cuda_fp8.h": Header(("__CUDA_FP8_H__", "__CUDA_FP8_TYPES_EXIST__"), ("cuda_bf16.h",)),
     "mma.h": Header(("__CUDA_MMA_H__",), ("cuda_bf16.h",)),
     "cuComplex.h": Header(("CU_COMPLEX_H_",)),
     "curand.h": Header(("CURAND_H_",), versions=CURAND_VERSIONS),

@@ -95,7 +95,7 @@ KEYWORDS = {
 MISSING_LIBRARIES = {
     r"__(has|is|nv_is)_\w+": "some of the compilers' built-in type traits",
     r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
-    r"(__)?nv_fp8.*|__h\w+|h2?(tanh|exp10|log10)|__.*(half|bfloat16).*": "some half-precision functions",
+    r"__nv_(cvt_)?\w*(fp[46]|e[23]m[123])\w*": "the 4-bit and 6-bit floats",
     r"curand.*": "some of cuRAND's device functions",
     r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
     r"|CU(tex|surf)Object": "textures and surfaces",

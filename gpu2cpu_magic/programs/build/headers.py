@@ -47,7 +47,7 @@ LACKING = {
     r"cuda/.*": "libcu++",
     r"(cutlass|cute)/.*": "CUTLASS",
     r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
-    r"cuda_fp8\.h": "the 8-bit float library",
+    r"cuda_fp[46]\.h": "the library of 4-bit and 6-bit floats",
     r"nvtx3/nvtx3\.hpp": "NVTX's C++ library",
     r"(GL|GLUT|GLFW|OpenGL)/.*|cuda_gl_interop\.h": "OpenGL",
 }
@@ -65,9 +65,10 @@ def look_up(word: str, table: dict[str, str]) -> str | None:
     return next((entry for pattern, entry in table.items() if re.fullmatch(pattern, word)), None)
 
 
-def _for_host(header: str) -> str:
-    """The text of one of the device library's headers, whose functions the host may call too."""
-    text = (library.FOLDER / header).read_text().replace("__device__", "inline")
+def _for_host(*headers: str) -> str:
+    """The text of some of the device library's headers, whose functions the host may call too."""
+    text = "".join((library.FOLDER / header).read_text() for header in headers)
+    text = text.replace("__device__", "inline")
     return f"#pragma once\n#include <cuda_runtime.h>\n#include <gpu2cpu_bits.h>\n{text}"
 
 
@@ -87,7 +88,8 @@ def write_stand_ins(folder: Path) -> None:
         **{f"cuda/std/{name}": f"#include <{name}>\n{STD_ALIAS}" for name in STANDARD.split()},
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
-        "cuda_fp16.h": _for_host("half.cuh"),
+        "cuda_fp16.h": _for_host(*sorted(header for header in library.NAMES_IN if header.startswith("half"))),
+        "cuda_fp8.h": _for_host("fp8.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),
         "cuComplex.h": _for_c("cu_complex.cuh"),
         "math_constants.h": "#include <float.h>\n#include <math.h>\n" + "".join(constants),

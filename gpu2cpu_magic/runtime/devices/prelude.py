@@ -78,11 +78,14 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
     """Directives for NVIDIA's headers that the code needs but does not include."""
     needed = []
     variables = set(NUMBER_VARIABLE.findall(text))  # As in `int half = n / 2`.
-    of_16_bits = _declared_in("half.cuh", free_words - variables)
+    halves = (header for header in library.NAMES_IN if header.startswith("half"))
+    of_16_bits = {word for header in halves for word in _declared_in(header, free_words - variables)}
     if of_16_bits:
         needed.append("cuda_fp16.h")
-    if any("bfloat16" in word for word in of_16_bits):
+    if any("bfloat16" in word or "BF16" in word for word in of_16_bits):
         needed.append("cuda_bf16.h")
+    if _declared_in("fp8.cuh", free_words):
+        needed.append("cuda_fp8.h")
     if _declared_in("cu_complex.cuh", free_words):
         needed.append("cuComplex.h")
     if _declared_in("random.cuh", free_words):
@@ -124,7 +127,8 @@ def _traits(free_words: set[str], after_std: set[str]) -> Iterator[str]:
 
 def _declared_in(header: str, words: set[str]) -> set[str]:
     """Those of the words that this header of our library declares."""
-    return words & library.outline(header).by_name.keys()
+    fitting = {word for word in words if re.fullmatch(library.NAMES_IN.get(header, r"\w+"), word)}
+    return fitting and fitting & library.outline(header).by_name.keys()
 
 
 def _typedefs(words: set[str], has_integers: bool) -> Iterator[str]:
