@@ -47,7 +47,7 @@ def test_a_program_may_have_its_own_cu_complex():
     struct cuComplex {
         float r, i;
         __device__ cuComplex(float a, float b) : r(a), i(b) {}
-        __device__ cuComplex operator*(cuComplex z) { return cuComplex(r * z.r - i * z.i, i * z.r + r * z.i); }
+        __device__ cuComplex operator*(cuComplex z) { return {r * z.r - i * z.i, i * z.r + r * z.i}; }
     };
     __global__ void square(float *out) { cuComplex z(1, 2); *out = (z * z).r; }""")
     out = np.zeros(1, np.float32)
