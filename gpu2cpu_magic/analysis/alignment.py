@@ -63,8 +63,8 @@ class Multiples:
                 self._visit(region.ops)
             for value, source in phi_operands(op):
                 self._lower(value, self.of(source))
-            if op.results and not op.regions:
-                self._lower(op.result, min(_of_result(op, self.of), WIDEST_ACCESS))
+            for result in () if op.regions else op.results:
+                self._lower(result, min(_of_result(op, self.of), WIDEST_ACCESS))
 
 
 def multiple_of(number: Operand, depth: int = 8) -> int:
@@ -85,7 +85,7 @@ def _of_leaf(operand: Operand) -> int:
 
 
 def _of_result(op: Op, of: Callable[[Operand], int]) -> int:
-    type = op.result.type
+    type = op.results[0].type
     if isinstance(type, Scalar) and not type.is_integer:
         return 1
     multiples = [of(operand) for operand in op.operands]

@@ -246,7 +246,7 @@ class LaneUniformity(Uniformity):
         return UNIFORM
 
     def _result_shape(self, op: Op) -> VectorShape:
-        if op.code in ("atomic", "call", "own_copy") or OPERATIONS[op.code].effect & Effect.OWN:
+        if op.code in ("atomic", "call", "own_copy", "product") or OPERATIONS[op.code].effect & Effect.OWN:
             return VARYING
         if op.code == "shuffle":  # With one source lane, it is a broadcast.
             named, _, source = op.operands

@@ -35,6 +35,7 @@ ATTRIBUTES: dict[str, Attribute] = {
     "body_first": Attribute(("while",), FLAG, "a `do` loop"),
     "unroll": Attribute(("while",), int, "the count of its `#pragma unroll`"),
     "fusable": Attribute(("mul", "add", "sub"), FLAG, "may be half of a multiply-add across two operators"),
+    "tiles": Attribute(("product",), tuple, "how many tiles of sums there are, down and across"),
     "offsets": Attribute(("spread",), tuple, "how far each lane is from the first"),
     # How a thread loop runs its threads.
     "plan": Attribute(("parallel",), int, "how many lanes it is to get, where 1 stands for none"),

@@ -111,7 +111,7 @@ OPERATIONS: dict[str, Row] = {
     "field": Row("p>P", "&a->NAME; if that is an array, it may decay"),
     "cast": Row("p>P", "the same place as a pointer to another type"),
     "own_copy": Row("p>p", "the same place in the shared memory of each lane's own block"),
-    "address": Row("p>a", "the pointer as a number"),
+    "address": Row("p>a", "the pointer as a number; `address shared` counts from the block's memory"),
     "pointer": Row("a>P", "the allocation that holds this address, and the offset into it", cost=20),
     # Memory. A `volatile` access keeps its warp in lock-step.
     "local": Row(">P", "the thread's own variable, which lives as long as its function", Effect.OWN),
@@ -137,6 +137,9 @@ OPERATIONS: dict[str, Row] = {
         "wsw>s", "b as lane c % 32 has it, or 0 if that lane is not taking part", Effect.WARP, cost=3
     ),
     "ballot": Row("wb>w", "a bit for each lane in a for which b is true", Effect.WARP),
+    "product": Row(
+        "wf*>f*", "tiles of sums, plus the product of two matrices: see `products.py`", Effect.WARP, cost=64
+    ),
     "active_mask": Row(">w", "a bit for each lane that is here together with this one", Effect.WARP),
     # The world outside.
     "printf": Row(

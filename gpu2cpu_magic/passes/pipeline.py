@@ -32,6 +32,7 @@ from .memory.merge_guards import merge_guards
 from .memory.prefetch import prefetch
 from .memory.promote import promote
 from .memory.read_only import read_only
+from .memory.shared_addresses import shared_addresses
 from .normalise.fuse_operators import fuse_operators, has_fusable
 from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
@@ -141,6 +142,8 @@ PIPELINE: list[Step | Repeat] = [
     Step(bind_references, only_if=_has_functions),
     Step(ssa, required=True, if_changed_by=bind_references),
     Step(simplify, if_changed_by=bind_references),
+    Step(shared_addresses),
+    Step(simplify, if_changed_by=shared_addresses),
     Step(split_subscripts),
     Step(hoist),
     Step(one_limit),

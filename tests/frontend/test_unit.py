@@ -131,7 +131,7 @@ def test_what_we_lack_stops_only_the_kernels_that_need_it():
     module.plain[1, 1](x)
     assert x[0] == 5
     for refused in (lambda: module.lacking[1, 1](x), lambda: gpu2cpu_magic.compile(lacking)):
-        with pytest.raises(CompileError, match=r"inline assembly.*\[unsupported\]"):
+        with pytest.raises(CompileError, match=r"PTX instruction `exit`.*\[unsupported\]"):
             refused()
 
 

@@ -36,7 +36,7 @@ def test_a_cell_defines_its_kernels_and_names_the_device(run):
 
 def test_a_cell_says_which_of_its_kernels_cannot_be_launched(run):
     ran = run(f'%%cuda2cpu -DVALUE\n{FILL}\n__global__ void odd() {{ asm("exit;"); }}')
-    assert ran.stdout.startswith("fill: ready") and "odd cannot be launched: inline assembly" in ran.stderr
+    assert ran.stdout.startswith("fill: ready") and "odd cannot be launched: the PTX" in ran.stderr
     assert run(LAUNCH).result == [1, 1]
 
 

@@ -263,7 +263,7 @@ def test_what_we_lack_is_refused_only_when_it_is_launched(run_program):
         #include <cub/cub.cuh>
         #include <mma.h>
         using namespace nvcuda;
-        __global__ void never(float *x) { wmma::fragment<wmma::accumulator, 16, 16, 16, float> sums; }
+        __global__ void never(float *x) { wmma::experimental::precision::b1 *bits; }
         template <int n> __global__ void later(float *x) { *x = cub::WarpReduce<float, n>().Sum(1); }
         __global__ void first(float x) { printf("%g\\n", x); }
         int main(int count, char **) {

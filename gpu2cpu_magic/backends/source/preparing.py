@@ -32,7 +32,7 @@ from .tree import is_string
 
 SMALL = 4  # Operations of a library function that is written out where it is used.
 # The functions of these headers have other names or types in the IR than in CUDA.
-IN_CLASSES = re.compile(r"(half\w*|fp8|random|types|new|wide)\.cuh|\w+/.*")
+IN_CLASSES = re.compile(r"(half\w*|fp8|ptx|tiles|random|types|new|wide)\.cuh|\w+/.*")
 C_MATHS = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf", "erfc", "pow")
 
 
@@ -105,6 +105,8 @@ def _refuse_what_only_cuda_has(source: Program, form: SourceForm) -> None:
             form.refuse("loops that wait for another thread", op.span)
         if op.detail == "volatile" and op.code == "store" and not _is_global(op):
             form.refuse("`volatile` accesses to shared memory, which rely on a warp's lock-step,", op.span)
+        if op.code in ("address", "pointer") and op.detail == "shared":
+            form.refuse("shared addresses, as inline PTX has them,", op.span)
         if op.code == "clock":
             form.refuse("`clock` and `clock64`", op.span)
         if op.code in HEAP_OPERATIONS:

@@ -89,6 +89,29 @@ def emit(
     return op.result if results else expressions.NOTHING
 
 
+def _numbers_in(code: Emitter, array: Operand) -> list[Operand]:
+    """The address of each number in an array of arrays."""
+    content = element = ir.target_of(array.type)
+    while isinstance(element, ir.Array):
+        element = element.element
+    first = code.cast(array, ir.Pointer(element))
+    return [code.index(first, Constant(ir.I32, at)) for at in range(content.size // element.size)]
+
+
+def _product(code: Emitter, lanes: Operand, *arrays: Operand) -> Operand:
+    """The operation takes every number of the sums and of both factors, and gives the new sums."""
+    sums, left, right = (_numbers_in(code, array) for array in arrays)
+    tiles = ir.target_of(arrays[0].type)
+    assert isinstance(tiles, ir.Array)
+    rows, columns = len(sums) // (2 * tiles.count), tiles.count
+    numbers = list(map(code.load, [*sums, *left, *right]))
+    types = [number.type for number in numbers[: len(sums)]]
+    product = code.emit("product", lanes, *numbers, results=types, tiles=(rows, columns))
+    for place, result in zip(sums, product.results, strict=True):
+        code.store(place, result)
+    return expressions.NOTHING
+
+
 def intrinsic(code: Emitter, node: tree.Intrinsic) -> Operand:
     operation, word = node.operation, node.word
     operands = [expressions.value(code, argument) for argument in node.arguments]
@@ -104,6 +127,8 @@ def intrinsic(code: Emitter, node: tree.Intrinsic) -> Operand:
         return Constant(ir.I32, len(operands) - (word is None))
     if operation == "bitcast":
         return code.fold(operation, *operands, type=ir.scalar_of(node.type.ir))
+    if operation == "product":
+        return _product(code, *operands)
     if OPERATIONS[operation].compute:
         return code.fold(operation, *operands)
     results = [] if c.is_void(node.type) else [node.type.ir]

@@ -17,8 +17,8 @@ from ..syntax.names import CONVERSION
 from ..syntax.nodes import Node
 from ..syntax.parser import parse_statements
 from ..text.tokens import Tokens
+from . import assembly, range_for, tree
 from . import c_types as c
-from . import range_for, tree
 from .classes import special_members
 from .conversions import initialisation, values
 from .declarations import declarators, signatures, variables
@@ -121,6 +121,8 @@ class BodyReader:
                 for name in node.directive.names:
                     scope.require(name.value, name.span)
                 return self.statement(node.loop, scope, directive=node.directive)
+            case nodes.Assembly():
+                return assembly.statements(node, scope, self.statement)
             case nodes.WithInitialiser():
                 inner = Scope(scope)
                 return [self._scoped(self._statements([*node.init, node.stmt], inner), inner, span)]

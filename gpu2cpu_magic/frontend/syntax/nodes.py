@@ -170,6 +170,25 @@ class Unrolled:
 
 
 @dataclass(eq=False)
+class AssemblyOperand:
+    """As in `"=r"(x)`."""
+
+    constraint: str
+    value: Node
+
+
+@dataclass(eq=False)
+class Assembly:
+    """An `asm` statement."""
+
+    text: str
+    outputs: list[AssemblyOperand]
+    inputs: list[AssemblyOperand]
+    clobbers: list[str]
+    coord: Span
+
+
+@dataclass(eq=False)
 class Directed:
     """A loop after a directive of sequential C: see `c99/directives.py`."""
 

@@ -8,7 +8,8 @@ What a name means decides how the tokens around it are grouped. So a function is
 time, each after the declarations before it have been understood.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from pycparser import c_ast
 
@@ -19,6 +20,7 @@ from .declaration import Declaration
 from .declaration_parser import DeclarationParser, unparsed
 from .nodes import Node
 
+Item = TypeVar("Item")
 AFTER_DECLARATOR = (";", "=", ",", "{", "(", ":")
 
 
@@ -102,6 +104,13 @@ def _after(symbol: str, tokens: Tokens, start: int) -> int:
     return len(tokens)
 
 
+def _with_single_colons(brackets: Tokens) -> Tokens:
+    """Directly inside the brackets of an `asm`, `::` is two colons with an empty section between them."""
+    doubled = {at for at in outside_brackets(brackets, 1) if brackets[at].value == "::"}
+    cut = (tokens_at(token.span, ":") * 2 if at in doubled else [token] for at, token in enumerate(brackets))
+    return [token for tokens in cut for token in tokens]
+
+
 class Parser(DeclarationParser):
     """pycparser's parser, with the rules that C++ and CUDA add or change."""
 
@@ -122,7 +131,7 @@ class Parser(DeclarationParser):
         return [label]
 
     # statement : ('#pragma unroll' expression? | directive) statement | '{' ... '}'
-    #           | selection_statement | iteration_statement | C's
+    #           | selection_statement | iteration_statement | assembly | C's
     def _parse_statement(self) -> Node:
         first = self._peek()
         if self._accept("UNROLL"):
@@ -134,7 +143,43 @@ class Parser(DeclarationParser):
             start = self._mark()
             self.take_brackets()
             return nodes.Body(self.given_since(start), first.span)
-        return super()._parse_statement()
+        return self._parse_assembly() if first.type == "ASM" else super()._parse_statement()
+
+    # assembly : 'asm' 'volatile'? '(' string (':' operands (':' operands (':' strings)?)?)? ')' ';'
+    def _parse_assembly(self) -> nodes.Assembly:
+        keyword = self._advance()
+        while self._peek().value in ("volatile", "__volatile__", "__volatile", "inline"):
+            self._advance()
+        start = self._mark()
+        if self._peek_type() != "LPAREN":
+            self.expected("`(`")
+        self.take_brackets()
+        inner = Parser(_with_single_colons(self.given_since(start)), self.outer)
+        inner._expect("LPAREN")
+        text = inner._parse_text()
+        outputs = inner._parse_section(inner._parse_assembly_operand)
+        inputs = inner._parse_section(inner._parse_assembly_operand)
+        clobbers = inner._parse_section(inner._parse_text)
+        inner._expect("RPAREN")
+        span = self.since(keyword)
+        self._expect("SEMI")
+        return nodes.Assembly(text, outputs, inputs, clobbers, span)
+
+    def _parse_section(self, parse_item: Callable[[], Item]) -> list[Item]:
+        """The items after the next `:` of an `asm`, if it has one."""
+        items = []
+        if self._accept("COLON") and self._peek_type() == "STRING_LITERAL":
+            items.append(parse_item())
+            while self._accept("COMMA"):
+                items.append(parse_item())
+        return items
+
+    # operand : string '(' expression ')'
+    def _parse_assembly_operand(self) -> nodes.AssemblyOperand:
+        return nodes.AssemblyOperand(self._parse_text(), self._parse_in_brackets())
+
+    def _parse_text(self) -> str:
+        return str(self._parse_unified_string_literal().value.decode(errors="replace"))
 
     def _parse_body(self) -> nodes.Body:
         """Pass the statement after a test, without parsing it."""

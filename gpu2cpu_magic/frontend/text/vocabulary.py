@@ -68,7 +68,6 @@ UNSUPPORTED_KEYWORDS = {
     ),
     "thread_local": "`thread_local` variables",
     **dict.fromkeys(("try", "catch", "throw"), "exceptions"),
-    **dict.fromkeys(("asm", "__asm__", "__asm"), "inline assembly (`asm`) statements"),
 }
 # The token type of each of these is its own spelling, in capitals.
 _PLAIN_KEYWORDS = (
@@ -88,6 +87,7 @@ KEYWORDS = {
     **dict.fromkeys(NAMED_CASTS, "NAMED_CAST"),
     **dict.fromkeys(ACCESS_WORDS, "ACCESS"),
     **dict.fromkeys(UNSUPPORTED_KEYWORDS, "UNSUPPORTED"),
+    **dict.fromkeys(("asm", "__asm__", "__asm"), "ASM"),
     "class": "STRUCT",
     "static_assert": "_STATIC_ASSERT",
 }
@@ -99,11 +99,11 @@ MISSING_LIBRARIES = {
     r"curand.*": "some of cuRAND's device functions",
     r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
     r"|CU(tex|surf)Object": "textures and surfaces",
-    r"(nvcuda|wmma)::.*": "tensor cores (`wmma`)",
+    r"(nvcuda|wmma)::.*": "products of bits and of 4-bit integers in `wmma`",
     r"(cuda::)?std::.*": "most parts of the C++ standard library",
     r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
-    r"__cvta_.*|__is(Global|Shared|Local|Constant)": "address-space intrinsics",
+    r"__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
     r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
     r"concept|requires": "C++20's concepts",

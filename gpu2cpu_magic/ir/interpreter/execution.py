@@ -19,11 +19,11 @@ from ...diagnostics import Span
 from .. import nodes
 from ..arithmetic import atomic_update, fit, from_bits
 from ..formatting import LONGEST_STRING, Printed, format_printf
-from ..nodes import Constant, Op, Operand, Program, Region, Shape, Variable
+from ..nodes import Constant, Number, Op, Operand, Program, Region, Shape, Variable
 from ..operations import EXITS, OPERATIONS, Effect, evaluate, is_pure
 from ..types import I8, U8, PerThread, Struct, Type, is_pointer, lane_count, one_lane, scalar_of, target_of
-from .memory import NOWHERE, Heap, Location, Memory, bits_of
-from .scheduling import Stopped, Thread, Waiting, run_threads, warp_result
+from .memory import GAP, NOWHERE, Heap, Location, Memory, bits_of
+from .scheduling import Stopped, Thread, Waiting, run_threads, warp_results
 
 Steps = Generator[Waiting, Any, list[Any]]
 
@@ -186,13 +186,16 @@ class _Runner:
             case "cast" | "own_copy":
                 return first
             case "address":
-                return first.address
+                return first.address - self._start_of(op.detail)
             case "pointer":
-                return self.memory.find(first)
+                return self.memory.find(first + self._start_of(op.detail))
             case "select":
                 return operands[1] if first else operands[2]
         source = scalar_of(op.operands[-1].type)
         return evaluate(op.code, scalar_of(op.result.type), source, operands, op.detail)
+
+    def _start_of(self, space: str) -> int:
+        return self.memory.shared_start if space == "shared" else 0
 
     def _step(self, op: Op, operands: list[Any]) -> Steps:
         """Runs an operation that is not pure, and gives its results."""
@@ -227,17 +230,18 @@ class _Runner:
             pairs = zip(op.operands, operands, strict=True)
             return [bits_of(one_lane(operand.type), _lane(value, lane)) for operand, value in pairs]
 
-        def typed(answer: int | None) -> Any:
-            return from_bits(scalar_of(op.result.type), answer or 0)
+        def typed(answers: list[int]) -> list[Number]:
+            pairs = zip(op.results, answers, strict=False)
+            return [from_bits(scalar_of(result.type), answer) for result, answer in pairs]
 
         if not self.lanes:
-            answer = yield Waiting(op, tuple(self.position), bits(0))
-            return [typed(answer) for _ in op.results]
+            return typed((yield Waiting(op, tuple(self.position), bits(0))))
         together: dict[int, Sequence[int]] = {lane: bits(lane) for lane in self._active(op)}
-        answers = {lane: warp_result(op.code, lane, together) for lane in together}
-        if op.results and lane_count(op.result.type):
-            return [tuple(typed(answers.get(lane)) for lane in range(self.lanes))]
-        return [typed(answers[min(answers)]) for _ in op.results]
+        answers = {lane: typed(warp_results(op, lane, together)) for lane in together}
+        if op.results and lane_count(op.results[0].type):
+            absent = typed([0] * len(op.results))
+            return list(zip(*(answers.get(lane, absent) for lane in range(self.lanes)), strict=True))
+        return answers[min(answers)] if op.results else []
 
     def _act(self, op: Op, operands: list[Any], lane: int) -> Any:
         """What one thread does for an operation with an effect."""
@@ -388,6 +392,7 @@ class _Runner:
         shared = [variable for variable in self.launch.program.variables() if variable.space == "shared"]
         lanes, (width, height, depth) = op.attributes.get("lanes", 0), self.launch.grid
         for index in product(range(depth), range(height), range(0, width, lanes or 1)):
+            self.memory.shared_start = self.memory.next_address - GAP
             dynamic = self.memory.allocate(self.launch.shared_bytes)
             for variable in shared:
                 place = dynamic if variable.is_dynamic else self.memory.allocate(variable.content.size)

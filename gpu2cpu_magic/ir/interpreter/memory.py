@@ -89,6 +89,7 @@ class Memory:
         self.allocations: list[Allocation] = []
         self.variables: dict[Variable, Location] = {}
         self.next_address = 1 << 56  # Past any real address.
+        self.shared_start = 0  # What the shared addresses of the block that is running count from.
         self.changes = 0  # Writes that another thread could notice.
         # A stored pointer that strays outside its allocation still belongs to it.
         self.stored_pointers: dict[Location, Location] = {}

@@ -9,8 +9,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from ..nodes import WARP_SIZE, Op
-from ..operations import OPERATIONS, Effect
+from ..arithmetic import from_bits, to_bits
+from ..nodes import WARP_SIZE, Number, Op
+from ..operations import OPERATIONS, Effect, evaluate
+from ..products import QUAD, Product, lane_of_a, lane_of_b
+from ..types import scalar_of
 
 PATIENCE = 50
 
@@ -42,17 +45,38 @@ class Stopped(Exception):
         self.kind, self.op = kind, op
 
 
-def warp_result(code: str, lane: int, together: dict[int, Sequence[int]]) -> int | None:
+def warp_results(op: Op, lane: int, together: dict[int, Sequence[int]]) -> list[int]:
     """What a warp operation gives `lane`. `together` has the operands of each lane that takes part."""
-    match code, together[lane]:
+    match op.code, together[lane]:
         case "active_mask", _:
-            return sum(1 << member for member in together)
+            return [sum(1 << member for member in together)]
         case "ballot", [mask, _]:
-            return mask & sum(theirs[1] << member for member, theirs in together.items())
+            return [mask & sum(theirs[1] << member for member, theirs in together.items())]
         case "shuffle", [mask, _, source]:
             source %= WARP_SIZE
-            return together[source][1] if source in together and mask >> source & 1 else 0
-    return None
+            return [together[source][1] if source in together and mask >> source & 1 else 0]
+        case "product", _:
+            return _product(op, lane, together)
+    return []
+
+
+def _product(op: Op, lane: int, together: dict[int, Sequence[int]]) -> list[int]:
+    """This lane's new sums. A lane that is absent has zeros."""
+    type, positions = scalar_of(op.operands[1].type), Product(op, range(1, len(op.operands)))
+
+    def number(holder: int, position: int) -> Number:
+        return from_bits(type, together[holder][position] if holder in together else 0)
+
+    results = []
+    for (column, row, side), start in positions.sums.items():
+        total = number(lane, start)
+        for a, b in zip(positions.a, positions.b, strict=True):
+            for step in range(QUAD):
+                left = number(lane_of_a(lane, step), a[row])
+                right = number(lane_of_b(lane, step, side), b[column])
+                total = evaluate("fma", type, type, (left, right, total))
+        results.append(to_bits(type, total))
+    return results
 
 
 class _Warp:
@@ -61,7 +85,7 @@ class _Warp:
         self.waiting: dict[int, Waiting] = {}
         self.started = self.spinning = False
 
-    def resume(self, lane: int, answer: int | None) -> None:
+    def resume(self, lane: int, answer: list[int] | None) -> None:
         try:
             self.waiting[lane] = self.threads[lane].send(answer)
         except StopIteration:
@@ -111,10 +135,10 @@ class _Warp:
         return sorted(lanes)
 
     def _release(self, lanes: list[int]) -> None:
-        code = self.waiting[lanes[0]].op.code
+        op = self.waiting[lanes[0]].op
         together = {lane: self.waiting[lane].operands for lane in lanes}
         for lane in lanes:
-            self.resume(lane, warp_result(code, lane, together))
+            self.resume(lane, warp_results(op, lane, together))
 
 
 def run_threads(threads: dict[int, Thread], changes: Callable[[], int]) -> None:
@@ -135,4 +159,4 @@ def run_threads(threads: dict[int, Thread], changes: Callable[[], int]) -> None:
         votes = sum(sum(waiting.operands) for waiting in arrived)
         for warp in warps:
             for lane in sorted(warp.waiting):
-                warp.resume(lane, votes)
+                warp.resume(lane, [votes])

@@ -78,7 +78,7 @@ def _is_float(type: Type) -> bool:
 
 def _operations(program: Program, op: Op) -> int:
     """How many floating-point operations it counts as. A call of CUDA's, such as `expf`, is one."""
-    if not (op.results and _is_float(op.result.type)):
+    if not (len(op.results) == 1 and _is_float(op.result.type)):
         return 0
     if op.code != "call":
         return FLOATING_POINT.get(op.code, 0)

@@ -7,6 +7,7 @@ from ...ir.operations import Effect, effect
 from ...ir.rewriting import rewrite
 from ..remarks import PassResult, Remark
 from ..thread_loops import thread_loops
+from .product_shuffles import product_shuffles
 
 
 def why_resumable(program: Program, has_lanes: bool) -> Remark | None:
@@ -37,6 +38,7 @@ def resumable_threads(program: Program, reason: Remark) -> PassResult:
     The scheduler resumes the lanes of a warp that are earliest in the code, which keeps them in lock-step.
     A thread that is spinning comes last.
     """
+    product_shuffles(program)
     ops = list(program.walk())
     can_signal = any(op.code in ("atomic", "fence") or op.detail == "volatile" for op in ops)
     keeps_step = any(map(needs_lock_step, ops))

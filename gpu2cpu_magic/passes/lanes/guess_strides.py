@@ -99,8 +99,8 @@ class _LikelyShapes(Uniformity):
             self._shapes[op.result] = self._shapes.get(op.operands[0], VARYING)
         elif op.code == "spread":
             self._shapes[op.result] = VectorShape(op.attributes["offsets"][1])
-        elif op.results and lane_count(op.result.type):
-            self._shapes[op.result] = VectorShape(self._stride(op))
+        elif op.results and lane_count(op.results[0].type):
+            self._shapes |= dict.fromkeys(op.results, VectorShape(self._stride(op)))
 
     def _stride(self, op: Op) -> int | None:
         strides = [stride for operand in op.operands if (stride := self.of(operand).stride) is not None]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ...ir.builder import Builder
 from ...ir.nodes import Function, Op, Operand, Program, Region, clone, substitute, walk
 from ..remarks import PassResult
 
@@ -26,7 +27,23 @@ def inline(program: Program, is_kept: Callable[[Function], bool] = lambda _: Fal
         inliner.expand(function.body)
     names = {function.name for function in inliner.still_called}
     program.functions = {name: function for name, function in program.functions.items() if name in names}
+    if not program.functions:
+        _slots_to_variables(program.block_body.ops[-1].regions[0])
     return inliner.result
+
+
+def _slots_to_variables(body: Region) -> None:
+    """All functions share a named slot, such as PTX's carry flag. With none left, it is a variable."""
+    variables: dict[str, Operand] = {}
+    start = Builder()
+    for op in walk(body.ops):
+        if op.code in ("get_named", "put_named"):
+            (held,) = op.results or op.operands
+            if op.detail not in variables:
+                variables[op.detail] = start.local(held.type, op.detail)
+            op.operands.insert(0, variables[op.detail])
+            op.code, op.detail = "load" if op.results else "store", ""
+    body.ops[:0] = start.ops
 
 
 def is_library(item: Op | Function) -> bool:

@@ -18,10 +18,10 @@ RUNTIME = """
     sm_60_atomic_functions cuda_pipeline cuda_pipeline_primitives"""
 NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
 # Only device code has a use for most of what these hold. It is refused where a launched kernel needs it.
-FOR_KERNELS = ["mma.h", "cooperative_groups/memcpy_async.h", "cuda/barrier", "cuda/pipeline", "cuda/atomic"]
+FOR_KERNELS = ["cooperative_groups/memcpy_async.h", "cuda/barrier", "cuda/pipeline", "cuda/atomic"]
 CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
 FOR_KERNELS += ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
-THEIR_NAMESPACES = "namespace nvcuda { namespace wmma {} } namespace cub {} namespace cuda {}\n"
+THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
 # Each of libcu++'s `cuda/std/NAME` is the host's own `NAME`. In device code, too, `cuda::std` is `std`.
 STANDARD = """
     algorithm array bit cassert cfloat chrono climits cmath complex cstddef cstdint cstdlib cstring ctime
@@ -89,6 +89,7 @@ def write_stand_ins(folder: Path) -> None:
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host(*sorted(header for header in library.NAMES_IN if header.startswith("half"))),
+        "mma.h": _for_host("nvcuda/fragment.cuh"),
         "cuda_fp8.h": _for_host("fp8.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),
         "cuComplex.h": _for_c("cu_complex.cuh"),

@@ -16,7 +16,7 @@ UNKNOWN_NAME = re.compile(
     r"'(\w+)' (?:was not declared|has not been declared|does not name a type)"
     r"|(?:use of undeclared identifier|unknown type name) '(\w+)'"
 )
-LACKING_NAMESPACE = re.compile(r"'(?:nvcuda::)?(cub|cuda|wmma)(?:::\w+)*'")
+LACKING_NAMESPACE = re.compile(r"'(cub|cuda)(?:::\w+)*'")
 DEVICE_ONLY = "it is a __device__ function, which host code cannot call"
 # It does nothing, but with it in front, the brackets that we put round a call are never taken for arguments.
 OPENER = "__extension__"
@@ -92,7 +92,7 @@ def _explained(error: Diagnostic) -> Diagnostic:
     if DEVICE_ONLY in error.message and (name := re.search(r"'(\w+)", error.message)):
         return replace(error, message=f"cannot call `{name[1]}` here: {DEVICE_ONLY}", kind="type")
     if found := LACKING_NAMESPACE.search(error.message):
-        library = {"cub": "CUB", "cuda": "libcu++", "wmma": "the tensor core library"}[found[1]]
+        library = {"cub": "CUB", "cuda": "libcu++"}[found[1]]
         return replace(error, message=f"this needs {library}, which is not supported", kind="unsupported")
     unknown = UNKNOWN_NAME.match(error.message)
     word = (unknown[1] or unknown[2]) if unknown else ""

@@ -98,6 +98,8 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
             needed.append("cooperative_groups/reduce.h")
         if words & {"inclusive_scan", "exclusive_scan"}:
             needed.append("cooperative_groups/scan.h")
+    if "nvcuda" in free_words:
+        needed.append("mma.h")
     if "cuda" in free_words:
         needed += _headers_of("cuda", words)
     # An include of the user's stays where it is, as macros that configure it may stand before it.

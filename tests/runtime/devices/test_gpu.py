@@ -56,7 +56,7 @@ def test_warp_primitives_agree_with_the_cpu(block):
 
 def test_what_our_front_end_refuses_still_runs():
     source = """template <class T, int N> __global__ void add(T *x, T amount) {
-        asm volatile("membar.gl;");
+        asm volatile("bra NEXT; NEXT:");
         x[threadIdx.x] += N * amount;
     }"""
     x = np.arange(4.0)

@@ -19,7 +19,8 @@ from gpu2cpu_magic.runtime.devices.signatures import describing
 pytestmark = pytest.mark.usefixtures("needs_nvrtc")
 
 NEWEST_NEEDED = 90  # atomicAdd on float4 came with it.
-PUBLIC_HEADERS = [header for header in library.headers() if header != "wide.cuh"]  # Only lowering calls it.
+OUR_OWN = ("wide.cuh", "ptx.cuh", "tiles.cuh")
+PUBLIC_HEADERS = [header for header in library.headers() if header not in OUR_OWN]
 NUMBERS = ("int", "float", "double")
 
 
@@ -132,7 +133,8 @@ def test_every_other_name_for_a_function_is_there(refused):
 def test_every_name_in_a_namespace_is_there(namespace, refused):
     headers = library.NAMESPACES[namespace]
     declarations = [found for header in headers for found in library.outline(header).declarations]
-    public = [found for found in declarations if found.namespace == (namespace,)]
+    namespace = "nvcuda::wmma" if namespace == "nvcuda" else namespace
+    public = [found for found in declarations if "::".join(found.namespace) == namespace]
     names = sorted({token.value for found in public for token in found.types + found.values})
     uses = [
         f"__device__ void use_{name}() {{ using {namespace}::{name}; }}"

@@ -154,10 +154,17 @@ class OpEmitter(Context):
         return replace(pointer, allocation=replace(pointer.allocation, pitch=width, row=self.block_lanes))
 
     def emit_address(self, op: Op) -> Lowered:
-        return self.address(op.operands[0], lane_count(op.result.type))
+        addresses = self.address(op.operands[0], lane_count(op.result.type))
+        return self.code.sub(addresses, self._shared_start(op)) if op.detail == "shared" else addresses
 
     def emit_pointer(self, op: Op) -> Lowered:
-        return self.look_up(self.number(op.operands[0], lane_count(op.result.type)))
+        addresses = self.number(op.operands[0], lane_count(op.result.type))
+        return self.look_up(
+            self.code.add(addresses, self._shared_start(op)) if op.detail == "shared" else addresses
+        )
+
+    def _shared_start(self, op: Op) -> ir.Value:
+        return self.code.splat(self.code.address(self.scratch), lane_count(op.result.type))
 
     def emit_local(self, op: Op) -> Lowered:
         return FatPointer(self.allocation(op.result))

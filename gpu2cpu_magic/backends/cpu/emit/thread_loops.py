@@ -34,6 +34,7 @@ from ..values.slots import read_slots, reserve_slots, write_slots
 from ..values.storage import Slots, Storage
 from .emitter import OpEmitter
 from .lane_calls import Callees
+from .products import Products
 
 MOST_UNROLLED = 128  # Vector operations, in all the groups of a row.
 FLAGS = vector(BYTE, MOST_LANES)
@@ -114,7 +115,7 @@ class LoopEmitter(OpEmitter):
             return False
         accesses = [op for op in ops if accesses_memory(op)]
         work = len(accesses) + sum(op.code in ("get", "put") for op in ops)
-        computed = [op.result for op in ops if op.results and op.code not in ("ramp", "index")]
+        computed = [result for op in ops for result in op.results if op.code not in ("ramp", "index")]
         work += sum(lane_count(value.type) > 0 for value in computed)
         return block[0] // self.lanes * work <= MOST_UNROLLED and all(map(self._is_one_instruction, accesses))
 
@@ -205,6 +206,14 @@ class LoopEmitter(OpEmitter):
         votes = code.and_(code.bits(self.number(op.operands[1], WARP_SIZE)), self.active_bits(op))
         votes = code.opaque(votes)  # Or LLVM copies them to all lanes through the mask registers.
         return code.and_(code.splat(votes, lanes), self.number(op.operands[0], lanes))
+
+    def emit_product(self, op: Op) -> None:
+        for result, total in zip(op.results, self._products.multiply(op), strict=True):
+            self.define(result, total)
+
+    @cached_property
+    def _products(self) -> Products:
+        return Products(self)
 
     def emit_shuffle(self, op: Op) -> Lowered:
         """Each lane takes the value of its source lane, or 0 if that one is not taking part."""

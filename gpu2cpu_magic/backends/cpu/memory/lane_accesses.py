@@ -10,6 +10,7 @@ With `t` for the thread's number:
     a[b[t] & 31]         in a table       a load of the whole table, and a permute
     a[min(t, n)]         guessed          one vector access, if a test finds the lanes side by side after all
     a[t / 18 * n + t % 18]   in rows      one masked vector access for each row, after such a test
+    rows[t / 4][t % 4]   in quads         one load for each four lanes, if a test finds them in one row
     a[b[t]]              anywhere         a gather or a scatter, guarded by one vector comparison
 
 A fast path may load through inactive lanes, but only where that cannot leave the allocation or the margins of
@@ -24,12 +25,14 @@ from llvmlite import ir
 from ....analysis.lane_patterns import stretches, windows
 from ....analysis.slices import arithmetic_from
 from ....ir.nodes import BLOCK_INDEX, defined_by
+from ....ir.products import QUAD
 from ....ir.types import lane_count
 from ..layout import MARGIN, MOST_LANES
 from ..llvm.builder import BIT, BYTES, INT, LONG, Values, element_of, like, steps, vector
 from ..values.pointers import Ramp, Term, scaled
 from .accesses import is_one_lane
 from .gathers import gather_out_of_line, load_each, store_each
+from .quads import are_quads, in_quads, load_quads
 from .scattered import Positions, ScatteredAccess
 from .shuffling import load_windows, store_stretches
 from .tables import from_a_table
@@ -54,7 +57,7 @@ class LaneAccess(ScatteredAccess):
             return self._in_a_pattern(*spread)
         if allocation.has_one_start and (pair := self._as_butterfly()):
             return self._butterfly(*pair)
-        return from_a_table(self) or self._scattered()
+        return from_a_table(self) or in_quads(self) or self._scattered()
 
     def _evenly_spaced(self, first: ir.Value, stride: int) -> Values:
         """An access whose lanes' offsets are `first`, `first + stride` and so on."""
@@ -159,6 +162,8 @@ class LaneAccess(ScatteredAccess):
 
         def fast() -> Values:
             start = code.at(self.pointer.allocation.base, first, self.type)
+            if not self.writes and are_quads(positions):
+                return [load_quads(code, [code.at(start, far) for far in distances[::QUAD]], self.type)]
             if not self.writes:
                 return [load_windows(code, start, positions, code.vectors.width // self.width)]
             store_stretches(code, start, positions, self.operands[0], self.mask, self.is_private)

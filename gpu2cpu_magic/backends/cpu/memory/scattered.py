@@ -7,7 +7,7 @@ from llvmlite import ir
 
 from ..layout import Worker
 from ..llvm.builder import BYTE, INT, LONG, Side, Values, element_of, like, steps, vector
-from ..values.pointers import scaled
+from ..values.pointers import FatPointer, scaled
 from .accesses import GuardedAccess
 from .gathers import gather, gather_out_of_line, load_each, one_by_one, scatter, store_each
 
@@ -26,14 +26,16 @@ class Positions(NamedTuple):
 class ScatteredAccess(GuardedAccess):
     """An access with lanes, of whose places nothing is assumed."""
 
-    def positions(self, reach: int, moves_inactive: bool = True) -> Positions:
+    def positions(
+        self, reach: int, moves_inactive: bool = True, pointer: FatPointer | None = None
+    ) -> Positions:
         """Where the lanes are, and which are inside, for accesses of `reach` bytes.
 
         A register holds twice as many 32-bit subscripts as 64-bit offsets, so `p[i]` keeps `i` in 32 bits
         where it can. If `p` is `before` elements into an array that has room for `count`, the test is then
         `(unsigned)(i + before) < count`. All but that sum and comparison is the same for every lane.
         """
-        code, pointer, allocation = self.code, self.pointer, self.pointer.allocation
+        code, pointer, allocation = self.code, pointer or self.pointer, self.pointer.allocation
         term = pointer.as_one_term(code, self.is_inside and self.context.storage.is_fixed(self.op))
         if not term or not term.scale:
             offsets = pointer.offsets(code, self.lanes)

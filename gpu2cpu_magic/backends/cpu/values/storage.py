@@ -29,6 +29,7 @@ from ..layout import Launch, Manifest, Named, Reachable, Site, SiteKind, Space
 from .private_copies import PrivateCopy, Word
 
 MOST_LOCAL_BYTES = 512 * 1024  # For each thread, as on a GPU.
+SWIZZLED = 1024  # Code that flips the low bits of a shared address counts on its array being this aligned.
 LONG_KERNEL = 1500  # Operations. Past this, shorter code is chosen over quicker, to keep compile time linear.
 
 Slots = list[tuple[int, ir.Type]]  # The offset and the type of each part's array: see `slots.py`.
@@ -96,7 +97,8 @@ class Storage:
         self.is_long = sum(1 for _ in program.walk()) > LONG_KERNEL
         # Dynamic shared memory starts wherever the last allocation ends.
         dynamic = [variable.content.alignment for variable in program.variables() if variable.is_dynamic]
-        self._step = max([layout.CACHE_LINE, *dynamic])
+        takes_addresses = any((op.code, op.detail) == ("address", "shared") for op in program.walk())
+        self._step = max([SWIZZLED if takes_addresses else layout.CACHE_LINE, *dynamic])
         self.reserve(layout.MARGIN)
         self._place_arguments()
         self.manifest.shared_end = self.manifest.scratch_bytes

@@ -29,6 +29,10 @@ FIXED: dict[str, tuple[c.CType, ...]] = {
     "clock": (c.UNSIGNED_LONG,),
     "allocate": (c.SIZE, c.ANY_POINTER),
     "free": (c.ANY_POINTER, c.VOID),
+    "address": (c.PointerTo(c.VOID.qualified(const=True)), c.SIZE),
+    "pointer": (c.SIZE, c.ANY_POINTER),
+    "get_named": (c.BOOL,),
+    "put_named": (c.BOOL, c.VOID),
 }
 
 
@@ -75,6 +79,8 @@ def _signature(operation: str, given: list[c.CType]) -> tuple[c.CType, ...]:
             return c.UNSIGNED, type, c.UNSIGNED, type
         case "atomic", [c.PointerTo(target) as pointer, *_]:
             return pointer, *[target] * len(given)
+        case "product", _:
+            return *given, c.VOID
         case "select", [_, *choices]:
             return c.BOOL, *[_common(choices)] * 3
     return FIXED.get(operation) or (_common(given),) * (len(given) + 1)

@@ -184,8 +184,8 @@ def test_only_kernels_that_wait_for_their_grid_are_launched_cooperatively():
         """namespace cg = cooperative_groups;
         __device__ __noinline__ void meet() { cg::this_grid().sync(); }
         __global__ void ours(int *x) { cg::this_grid().sync(); }
-        __global__ void foreign(int *x) { asm volatile("membar.gl;"); meet(); }
-        __global__ void ranks(int *x) { asm volatile("membar.gl;"); *x = cg::this_grid().size(); }
+        __global__ void foreign(int *x) { asm volatile("bra NEXT; NEXT:"); meet(); }
+        __global__ void ranks(int *x) { asm volatile("bra NEXT; NEXT:"); *x = cg::this_grid().size(); }
         __global__ void newer(int *x) { if constexpr (__CUDA_ARCH__ >= 900) meet(); }""",
         HOPPER,
     )
