@@ -153,3 +153,16 @@ def test_the_checker_finds_nothing_wrong_with_a_product():
     out = np.zeros(256, np.float32)
     support.compiled(ONE_TILE, check=True)[1, 32](np.ones(256, np.float16), out, 16)
     assert set(out) == {16}
+
+
+@pytest.mark.parametrize("lanes_in_a_row, active", [(4, 64), (4, 45), (3, 64)])
+def test_loads_by_quads_are_right_whether_or_not_the_rows_agree(lanes_in_a_row, active):
+    source = """__global__ void k(const float *in, const int *starts, float *out, int active) {
+        int t = threadIdx.x;
+        const float *row = in + starts[t];
+        if (t < active) out[t] = row[t % 4];
+    }"""
+    t, out = np.arange(64), np.zeros(64, np.float32)
+    starts = np.int32(t // lanes_in_a_row * 37 % 97)
+    support.run_everywhere(source, np.arange(100, dtype=np.float32), starts, out, active, block=64)
+    assert np.array_equal(out, (starts + t % 4) * (t < active))

@@ -6,6 +6,7 @@ The tiles of the tensor cores are loaded so. One load for each quad does the wor
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 from llvmlite import ir
@@ -19,7 +20,7 @@ from .scattered import ScatteredAccess
 def in_quads(access: ScatteredAccess) -> Values | None:
     """The load, if one subscript is known to count through each quad. The others are tested as it runs."""
     code, pointer, lanes = access.code, access.pointer, access.lanes
-    if access.writes or access.mask is not None or not pointer.allocation.has_one_start:
+    if access.writes or not pointer.allocation.has_one_start:
         return None
     others = tuple(term for term in pointer.terms if not _counts_through_quads(access, term))
     if not others or len(others) != len(pointer.terms) - 1:
@@ -38,8 +39,8 @@ def in_quads(access: ScatteredAccess) -> Values | None:
         offsets = (scaled(code, place, True, starts.scale) for place in places)
         return [load_quads(code, [code.at(starts.start, offset) for offset in offsets], access.type)]
 
-    tests = [code.equal(starts.subscripts, leaders), *starts.tests]
-    return access.guarded(pointer, tests, fast, access.stray_lanes)
+    are_in_rows = code.all(code.equal(starts.subscripts, leaders))
+    return access.guarded_in_all_lanes(starts, fast, partial(access.anywhere, is_rare=True), are_in_rows)
 
 
 def _counts_through_quads(access: ScatteredAccess, term: Term) -> bool:

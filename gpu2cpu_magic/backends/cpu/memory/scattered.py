@@ -68,7 +68,7 @@ class ScatteredAccess(GuardedAccess):
         """Like `guarded`, but the inactive lanes must be inside too, as a gather loads through them."""
         return self.guarded(self.pointer, [*map(self.code.all, positions.tests), *tests], fast, slow)
 
-    def anywhere(self) -> Values:
+    def anywhere(self, is_rare: bool = False) -> Values:
         """A gather or a scatter within one array."""
         code, positions = self.code, self.positions(self.width)
         if self.pointer.allocation.pitch:
@@ -78,7 +78,7 @@ class ScatteredAccess(GuardedAccess):
             start = code.at(positions.start, 0, ir.ArrayType(BYTE, positions.scale))
             if self.context.program.vectors.has_gathers and self.width >= 4:
                 return self.gather_or_scatter(code.at_each(start, positions.subscripts))
-            if self.context.storage.is_long and not self.writes:
+            if (is_rare or self.context.storage.is_long) and not self.writes:
                 return [gather_out_of_line(code, code.at_each(start, positions.subscripts), self.type)]
             if not self.writes:
                 return [load_each(code, self.each_pointer(positions), self.lanes)]
