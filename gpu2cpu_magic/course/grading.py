@@ -120,7 +120,8 @@ def _faults_of_style(
     """What is wrong with a kernel whose result is right, each with any detail. The slowest test is last."""
     kernel = invocation.kernel
     used = {f"__{variable.space}__" for variable in kernel.program.variables()}
-    used |= {function.name.partition(".")[0] for function in kernel.program.functions.values()}
+    for function in kernel.program.functions.values():  # Only a template's span has its plain name.
+        used |= {function.name.partition(".")[0], function.span.text if function.span else ""}
     yield from ((f"this exercise is to get it with `{name}`", "") for name in uses if name not in used)
     if avoids:
         remarks = (str(remark) for step in kernel.passes() for remark in step.remarks)

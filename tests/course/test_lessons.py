@@ -39,6 +39,7 @@ PROMISED = {
         "1.000000 is left",
     ],
     "13": ["trajectories blew up", "phased took", "slope[5] = 0.2 * ERK", "row 3: memory warps", "\n0 of "],
+    "15": ["It agrees with NumPy: True", "all 32 threads", "instruction agrees with NumPy: True"],
 }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import support
 
+import gpu2cpu_magic
 from gpu2cpu_magic import KernelError, KernelWarning
 
 PRODUCT = """using namespace nvcuda::wmma;
@@ -166,3 +167,20 @@ def test_loads_by_quads_are_right_whether_or_not_the_rows_agree(lanes_in_a_row, 
     starts = np.int32(t // lanes_in_a_row * 37 % 97)
     support.run_everywhere(source, np.arange(100, dtype=np.float32), starts, out, active, block=64)
     assert np.array_equal(out, (starts + t % 4) * (t < active))
+
+
+def test_the_profile_counts_a_products_operations():
+    launch = support.compiled(ONE_TILE)[1, 32]
+    assert (
+        gpu2cpu_magic.profile(launch, np.ones(256, np.float16), np.zeros(256, np.float32), 16).operations
+        == 2 * 16**3
+    )
+
+
+@pytest.mark.parametrize("form", ["cuda", "openmp"])
+@pytest.mark.parametrize(
+    "source", [ONE_TILE, '__global__ void k(int *x) { asm("shl.b32 %0, %0, 40;" : "+r"(*x)); }']
+)
+def test_a_translation_refuses_tensor_cores_and_ptx(source, form):
+    with pytest.raises(gpu2cpu_magic.CompileError, match=f"cannot be translated to {form}"):
+        gpu2cpu_magic.compile(source).source(form)

@@ -32,7 +32,7 @@ from .tree import is_string
 
 SMALL = 4  # Operations of a library function that is written out where it is used.
 # The functions of these headers have other names or types in the IR than in CUDA.
-IN_CLASSES = re.compile(r"(half\w*|fp8|ptx|tiles|random|types|new|wide)\.cuh|\w+/.*")
+IN_CLASSES = re.compile(r"(half\w*|fp8|tiles|random|types|new|wide)\.cuh|\w+/.*")
 C_MATHS = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf", "erfc", "pow")
 
 
@@ -56,6 +56,11 @@ def prepare(source: Program, form: SourceForm) -> Program:
     program = source.copy()
     if any(map(waits_for_grid, source.walk())):
         form.refuse("barriers across a grid", source.kernel.span)
+    for op in source.walk():
+        if (op.code, op.detail) == ("call", "__inline_ptx"):
+            form.refuse("`asm` statements", op.span)
+        if op.code == "product":
+            form.refuse("products on the tensor cores", source.kernel.span)
     if not form.has_warps:
         _refuse_what_only_cuda_has(source, form)
     _prepare_library(program, form)

@@ -1,5 +1,8 @@
 // The longer meanings of PTX's instructions. The tables in `frontend/ptx/` call them.
 
+// Each `asm` starts with a call of this, by which the translations know to refuse it.
+__device__ void __inline_ptx() {}
+
 __device__ unsigned __ptx_warp() { return __ir_thread_rank() / 32u; }
 
 // ---- Integers. `T` has 16, 32 or 64 bits, with or without a sign.

@@ -49,7 +49,7 @@ def statements(node: nodes.Assembly, scope: Scope, read: ReadStatement) -> list[
     declared = typed(" ".join(lasting), scope)
     for register in translator.lasting.values():
         operands.inner.names[register.text] = scope.names[register.text]
-    body = typed(" ".join([*operands.before, cuda, *operands.after]), operands.inner)
+    body = typed(" ".join(["__inline_ptx();", *operands.before, cuda, *operands.after]), operands.inner)
     return [*declared, tree.Block(node.coord, [*operands.declared, *body])]
 
 

@@ -11,6 +11,7 @@ from ...diagnostics import CompileError, Diagnostic
 from ...ir.builder import Builder
 from ...ir.nodes import Constant, Op, Program, Region, Value
 from ...ir.operations import Effect, accesses_memory, effects, waits_for_grid
+from ...ir.products import QUAD, Product
 from ...ir.types import Scalar, Type
 from .marks import add_mark, library_name
 
@@ -78,7 +79,9 @@ def _is_float(type: Type) -> bool:
 
 def _operations(program: Program, op: Op) -> int:
     """How many floating-point operations it counts as. A call of CUDA's, such as `expf`, is one."""
-    if not (len(op.results) == 1 and _is_float(op.result.type)):
+    if op.code == "call" and not op.results and library_name(program.functions[op.detail]):
+        return _in_products(program, op)
+    if not (op.results and _is_float(op.result.type)):
         return 0
     if op.code != "call":
         return FLOATING_POINT.get(op.code, 0)
@@ -88,6 +91,16 @@ def _operations(program: Program, op: Op) -> int:
     if not name or not takes_floats or name.startswith("__shfl") or effects(callee.body.ops) & Effect.WARP:
         return 0
     return 2 if name.lstrip("_").startswith("fma") and "max" not in name else 1
+
+
+def _in_products(program: Program, op: Op) -> int:
+    """The multiplications and additions that one thread's share of a call like `mma_sync` comes to."""
+    if op.code == "product":
+        return 2 * QUAD * Product(op, op.operands[1:]).slices * len(op.results)
+    is_ours = op.code == "call" and op.detail.startswith(("mma_sync", "__warp_product"))
+    return (
+        sum(_in_products(program, inner) for inner in program.functions[op.detail].body.ops) if is_ours else 0
+    )
 
 
 def count_accesses(program: Program) -> None:
