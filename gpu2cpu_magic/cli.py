@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 import signal
 import sys
 from collections.abc import Sequence
@@ -10,9 +11,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .backends.forms import FORMS
+from .commands.usage import UsageError
 from .diagnostics import Diagnostic, Reported
 from .programs.parent.endings import CheckedLedger
 from .programs.parent.running import WorkerProcess, ending, run_in_terminal, show
+from .system import IS_MAC
 from .version import __version__
 
 if TYPE_CHECKING:
@@ -20,15 +23,6 @@ if TYPE_CHECKING:
     from .runtime.module import Module
 
 # Each command imports the compiler itself. By then a worker is warming up on another core.
-
-NVCC_USAGE = """usage: gpu2cpu nvcc FILE... [-o PROGRAM] [-c] [-run] [nvcc's other flags]
-
-Builds a program that runs on the CPU. Flags that only choose or tune a GPU's code are accepted."""
-NVCC_VERSION = f"gpu2cpu {__version__}, standing in for nvcc release 13.0 on the CPU"
-
-
-class UsageError(Exception):
-    """A mistake on the command line. It is shown as one line, and the exit status is 2."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -60,6 +54,7 @@ def _parser() -> argparse.ArgumentParser:
             add_repeatable("--disable", metavar="PASS", help="leave out an optional pass")
     commands.add_parser("devices", help="list the targets that this computer has")
     commands.add_parser("nvcc", help="build a program, from nvcc's usual command line")
+    commands.add_parser("toolkit", help='let make and CMake find our nvcc: eval "$(gpu2cpu toolkit)"')
     return parser
 
 
@@ -81,7 +76,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _dispatch(words: list[str]) -> int:
     if words[:1] == ["nvcc"]:  # Its command line is nvcc's, which argparse cannot read.
-        return _nvcc(words[1:])
+        from .commands import nvcc
+
+        return nvcc.main(words[1:])
     end = words.index("--") if "--" in words else len(words)
     flags, leftover = _parser().parse_known_args(words[:end])
     unknown_flags = [word for word in leftover if word.startswith("-")]
@@ -93,7 +90,7 @@ def _dispatch(words: list[str]) -> int:
         if flags.command == "run":
             advice = "the program's arguments follow --, and nvcc's flags go to `gpu2cpu nvcc -run`"
         raise UsageError(f"{flags.command} does not take {(unknown_flags or leftover)[0]}; {advice}")
-    return {"passes": _passes, "emit": _emit, "devices": _devices}[flags.command](flags)
+    return {"passes": _passes, "emit": _emit, "devices": _devices, "toolkit": _toolkit}[flags.command](flags)
 
 
 def _options(flags: argparse.Namespace) -> "Options":
@@ -229,40 +226,13 @@ def _passes(flags: argparse.Namespace) -> int:
     return 0
 
 
-def _nvcc(words: list[str]) -> int:
-    """Stands in for nvcc: compiles files to objects, or links a program, and with `-run` runs it."""
-    from .programs import executable
-    from .programs.build.building import Input, builder
-    from .programs.build.nvcc_flags import read_nvcc_flags
+def _toolkit(_: argparse.Namespace) -> int:
+    """Builds the toolkit's folder, and prints the shell's commands that lead to it."""
+    from .programs.build import toolkit
 
-    try:
-        command = read_nvcc_flags(words)
-    except ValueError as error:
-        raise UsageError(error) from None
-    switches = command.switches
-    if switches & {"h", "V"}:
-        print(NVCC_USAGE if "h" in switches else NVCC_VERSION)
-        return 0
-    files = [Input(name) for name in command.files]
-    if not files:
-        raise UsageError("there is no file to build")
-    links = switches.isdisjoint(("c", "dc", "dw"))
-    if command.output and len(files) > 1 and not links:
-        raise UsageError("-o names one file, but -c makes one for each source")
-    outputs = ["a.out"] if links else [Path(file.name).stem + ".o" for file in files]
-    paths = [Path(command.output)] if command.output else list(map(Path, outputs))
-    if any(path.resolve() == Path(file.name).resolve() for path in paths for file in files):
-        raise UsageError("the output would overwrite one of the inputs")
-
-    with builder(command.settings, (lambda _: None) if "w" in switches else show) as build:
-        built = [build.build(files)] if links else [build.compile(file) for file in files]
-    for path, product in zip(paths, built, strict=True):
-        try:
-            if not isinstance(product, Path):
-                executable.save(product, path)
-        except OSError as error:
-            raise UsageError(f"cannot write {path}: {error.strerror}") from None
-    if "run" in switches and isinstance(built[0], executable.Executable):
-        arguments = [str(paths[0]), *command.program_arguments]
-        return run_in_terminal(WorkerProcess(is_relayed=False), built[0], arguments)
+    toolkit.prepare()
+    if not IS_MAC:
+        toolkit.complete()
+    for name, value in toolkit.variables().items():
+        print(f"export {name}={shlex.quote(value)}")
     return 0

@@ -23,6 +23,6 @@ A label in square brackets, such as [over.match], names a section of the C++17 s
 """
 
 from . import pycparser_version  # noqa: F401  It must speak before an older pycparser breaks the parser.
-from .unit import Unit, link, load
+from .unit import Unit, joined, link, load
 
-__all__ = ["Unit", "link", "load"]
+__all__ = ["Unit", "joined", "link", "load"]

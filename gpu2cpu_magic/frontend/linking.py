@@ -12,7 +12,15 @@ CLASH = "names that two linked files define differently"
 
 def refers_outside(outline: Outline) -> bool:
     """Whether it declares a device function or variable that it does not define."""
-    on_device = [declaration for declaration in outline.declarations if declaration.has_any(*DEVICE_SPACES)]
+    return _lacks_a_definition(outline.declarations)
+
+
+def has_outside_variables(outline: Outline) -> bool:
+    return _lacks_a_definition([found for found in outline.declarations if not found.is_function])
+
+
+def _lacks_a_definition(declarations: Sequence[Declaration]) -> bool:
+    on_device = [declaration for declaration in declarations if declaration.has_any(*DEVICE_SPACES)]
     declared = {name.value for declaration in on_device for name in declaration.values}
     defined = {name.value for definition in filter(_is_definition, on_device) for name in definition.values}
     return bool(declared - defined)

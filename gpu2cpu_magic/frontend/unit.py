@@ -105,6 +105,10 @@ def link(units: Sequence[Unit]) -> Unit | None:
     """One unit for all of these, if any of them needs another's device functions or variables."""
     if len(units) < 2 or not any(linking.refers_outside(unit.outline) for unit in units):
         return None
+    return joined(units)
+
+
+def joined(units: Sequence[Unit]) -> Unit:
     return Unit(units[0].source, linking.joined([unit.outline for unit in units]), units[0]._settings)
 
 
@@ -198,6 +202,17 @@ class Unit:
             except CompileError:  # If we cannot work it out, it is the host compiler's to check.
                 return
             constants.check_assertion(assertion, scope)
+
+    def allow_undefined(self) -> None:
+        """Lets kernels call functions that another file is to define, as `nvcc -dc` does."""
+        self._lowering.allows_undefined = True
+
+    def is_incomplete(self) -> bool:
+        """Whether the kernels that have been lowered cannot run until they are linked with another file."""
+        return self._lowering.has_undefined or linking.has_outside_variables(self.outline)
+
+    def header_names(self) -> list[str]:
+        return list(dict.fromkeys(header.name for _, header in self._inclusions if header))
 
     def take_warnings(self) -> list[Diagnostic]:
         """The warnings that have come since this was last called. A kernel's come when it is lowered."""

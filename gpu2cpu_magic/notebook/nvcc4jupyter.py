@@ -112,7 +112,7 @@ class NvccMagics(Magics):
         """Make `!nvcc` in this notebook build programs that run on the CPU."""
         if line.strip():
             raise UsageError("%cuda_nvcc takes nothing; after it, write !nvcc FILE.cu -o PROGRAM")
-        self.session.put_nvcc_on_path()
+        self.session.use_toolkit()
         print("In this notebook, nvcc now builds programs for the CPU")
 
     def _run(self, flags: argparse.Namespace, files: dict[str, str]) -> None:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from IPython.core.interactiveshell import InteractiveShell
@@ -21,7 +19,7 @@ class Session:
         self.named_cells: dict[str, str] = {}
         self.groups: dict[str, dict[str, str]] = {}  # nvcc4jupyter's: the text of each file of each group.
         self._spare: WorkerProcess | None = None
-        self._scripts: TemporaryDirectory[str] | None = None  # The folder of our `nvcc`.
+        self._replaced: dict[str, str | None] = {}  # The variables that `%cuda_nvcc` has changed.
 
     def warm_up(self) -> WorkerProcess:
         """Starts the next program's worker ahead of time, as one takes half a second to start."""
@@ -36,25 +34,27 @@ class Session:
         worker, self._spare = self.warm_up(), None
         return worker
 
-    def put_nvcc_on_path(self) -> None:
-        """Makes `nvcc` run `gpu2cpu nvcc`, for this process and its children only."""
-        from ..programs.executable import python_script
+    def use_toolkit(self) -> None:
+        """Makes `nvcc` and its kin lead to `gpu2cpu`, for this process and its children only."""
+        from ..programs.build import toolkit
 
-        self._take_nvcc_off_path()
-        self._scripts = TemporaryDirectory(prefix="gpu2cpu-")
-        script = Path(self._scripts.name, "nvcc")
-        script.write_text(python_script("-m", "gpu2cpu_magic", "nvcc") + ' "$@"\n')
-        script.chmod(0o700)
-        os.environ["PATH"] = self._scripts.name + os.pathsep + os.environ.get("PATH", os.defpath)
+        toolkit.prepare()
+        for name, value in toolkit.variables().items():
+            self._replaced.setdefault(name, os.environ.get(name))
+            os.environ[name] = value
 
-    def _take_nvcc_off_path(self) -> None:
-        if self._scripts:
-            paths = os.environ.get("PATH", "").split(os.pathsep)
-            os.environ["PATH"] = os.pathsep.join(path for path in paths if path != self._scripts.name)
-            self._scripts.cleanup()
-        self._scripts = None
+    def _leave_toolkit(self) -> None:
+        """Takes our folders out of each variable. The rest may have been added since, and stays."""
+        from ..programs.build import toolkit
+
+        for name, before in self._replaced.items():
+            paths = os.environ.pop(name, "").split(os.pathsep)
+            if value := os.pathsep.join(path for path in paths if not toolkit.is_ours(path)) or before:
+                os.environ[name] = value
+        self._replaced = {}
 
     def close(self) -> None:
-        self._take_nvcc_off_path()
+        if self._replaced:
+            self._leave_toolkit()
         if self._spare:
             self._spare.close()

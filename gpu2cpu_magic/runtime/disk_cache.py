@@ -21,7 +21,7 @@ MOST_ENTRIES = 4000
 DIGEST_BYTES = 32
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return Path(os.environ.get("GPU2CPU_CACHE_DIR") or platformdirs.user_cache_dir("gpu2cpu-magic"))
 
 
@@ -33,8 +33,12 @@ def _compiler() -> bytes:
     return sha256(repr((stamps, llvmlite.__version__, processor())).encode()).digest()
 
 
+def fingerprint(key: str) -> str:
+    return sha256(_compiler() + key.encode(errors="replace")).hexdigest()
+
+
 def _path(key: str) -> Path:
-    return _folder() / f"{sha256(_compiler() + key.encode(errors='replace')).hexdigest()}.kernel"
+    return folder() / f"{fingerprint(key)}.kernel"
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

@@ -125,7 +125,7 @@ def test_device_code_is_linked_across_files(command):
     ran = command("nvcc", "-rdc=true", "-run", "join.cu", "main.cu", "-DTYPE=int", files=LINKED)
     assert (ran.stdout, ran.stderr) == ("142\n", "")
     assert "define differently" in command("run", "join.cu", "main.cu", "-DTYPE=number").stderr
-    assert "in one command" in command("nvcc", "-dc", "main.cu", "-DTYPE=int").stderr
+    assert "in one command" in command("nvcc", "-c", "main.cu", "-DTYPE=int").stderr
 
 
 def test_our_error_makes_the_status_1(command):
@@ -188,7 +188,7 @@ def test_nvcc_flags():
         ("-ptx", "not supported"),
         ("-acrh=sm_75", "did you mean -arch"),
         ("-o", "needs a value"),
-        ("-shared", 'extern "C"'),
+        ("@absent.rsp", "cannot read the options file"),
         ("-fsanitize=address", "build without it"),
     ],
 )

@@ -7,6 +7,7 @@
 #define __CUDA_ARCH__ 800
 #define __CUDACC_VER_MAJOR__ 13
 #define __CUDACC_VER_MINOR__ 0
+#define __CUDACC_VER_BUILD__ 0
 #define __cplusplus 201703L
 #define __STDC__ 1
 #define __GNUC__ 12

@@ -19,6 +19,7 @@ from ..semantics import c_types as c
 from ..semantics.checks import nvcc_warnings
 from ..semantics.classes import special_members
 from ..semantics.declarations import kernels, library_functions
+from ..semantics.declarations.definitions import Undefined
 from ..semantics.entities import Variable
 from ..semantics.names.file_scope import FileScope
 from ..semantics.routines import Routine
@@ -54,6 +55,7 @@ class Lowering:
         self._names: dict[Callee, str] = {}
         self._lowered: dict[Routine, Lowered] = {}
         self._kernels: list[Routine] = []
+        self.allows_undefined = self.has_undefined = False  # See `Unit.allow_undefined`.
 
     # ---- What the whole unit shares
 
@@ -123,7 +125,13 @@ class Lowering:
                 function, code = callee.lower()
                 lowered = Lowered(function, code.callees)
             else:
-                lowered = self.lower(callee, use)
+                try:
+                    lowered = self.lower(callee, use)
+                except Undefined:
+                    if not self.allows_undefined:
+                        raise
+                    self.has_undefined = True
+                    continue
             found[self.name_of(callee)] = lowered.function
             pending += lowered.callees.items()
         return found

@@ -1,7 +1,6 @@
 """From source files to an executable."""
 
 import os
-import pickle
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,27 +11,34 @@ from tempfile import TemporaryDirectory
 
 from ... import frontend
 from ...diagnostics import CompileError, Diagnostic, Source, Span
-from ...frontend.errors import MOST_CHARACTERS, room_to_recurse
+from ...frontend.errors import MOST_CHARACTERS
 from ...frontend.text.tokens import source_of
-from ...runtime.shapes import check_static_shared
-from .. import executable
-from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable, ObjectFile
-from ..places import source_named, span_on_line
+from ..executable import Executable
+from ..places import span_on_line
 from . import headers, toolchain
 from .closures import Closures
-from .host_messages import compiler_messages, linker_messages
+from .device_linking import device_code_of
+from .host_messages import compiler_messages
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
 from .instances import Instances
+from .linking import SHARED_LIBRARY, Linker, ObjectFile, Part
 from .rewriting import removed_names, rewrite
-from .runtime_library import PARTS, RuntimeLibrary, parts_called_by
+from .runtime_library import RuntimeLibrary
 from .stubs import Stubs
 
 LANGUAGES = {".cu": "cu", ".c": "c", **dict.fromkeys((".cpp", ".cc", ".cxx", ".C"), "c++")}
-LINKABLE = (".o", ".obj", ".a", ".so", ".dylib")
-MAY_NAME_LIBRARY = re.compile(r"-l(?!(m|dl|rt|pthread|gomp|stdc\+\+)$)|-Wl,|-Xlinker|.*\.(o|a|so|dylib)$")
+LINKABLE = (".o", ".obj", ".a")
+IN_RULE = re.compile(r"(?:\\[ #]|\S)+")  # A file's name in a rule for make.
 
-NVCC_MACROS = ["-D__CUDACC__", "-D__NVCC__", "-D__CUDACC_VER_MAJOR__=13", "-D__CUDACC_VER_MINOR__=0"]
+NVCC_MACROS = [
+    "-D__NVCC__",
+    "-D__CUDACC_VER_MAJOR__=13",
+    "-D__CUDACC_VER_MINOR__=0",
+    "-D__CUDACC_VER_BUILD__=0",
+]
+# A header that .cpp and .cu files share may use these before it includes any of CUDA's.
+EMPTY_IN_CPP = ["-D__host__=", "-D__device__=", "-D__global__="]
 EXTENDED_LAMBDAS = "__CUDACC_EXTENDED_LAMBDA__"  # We need no flag for them, so this is always defined.
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
 FORGIVING = ["-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-ffp-contract=off"]
@@ -51,6 +57,7 @@ class Settings:
     standard: str = "gnu++17"
     optimisation: str | None = None
     fuse_multiply_add: bool = True
+    is_relocatable: bool = False  # Whether device code is linked only after each file is compiled.
     compiler_flags: list[str] = field(default_factory=list)
     linker_flags: list[str] = field(default_factory=list)
     gpu_flags: list[str] = field(default_factory=list)  # Those that mean something only to the real nvcc.
@@ -130,6 +137,7 @@ class ProgramBuilder:
         self._device_code: dict[Input, frontend.Unit] = {}
         self._linked: frontend.Unit | None = None
         self._compiler = toolchain.compiler()
+        self._linker = Linker(settings.compiler_flags + settings.linker_flags, folder, runtime)
         self._sources = {name: source_of(name, text) for name, text in settings.headers.items()}
         headers.write_stand_ins(folder / "include")
         for name, text in settings.headers.items():
@@ -142,25 +150,60 @@ class ProgramBuilder:
         self._runtime.start(["core"])
         self._device_code = {files[0]: first} if first else {}
         in_cuda = [file for file in files if self._language(file) == "cu"]
-        if len(in_cuda) > 1:
+        if len(in_cuda) > 1 and not self._settings.is_relocatable:
             self._linked = frontend.link(list(map(self._device_code_of, in_cuda)))
-        return self.link(list(map(self.compile, files)), needs_main)
+        return self._linker.program(list(map(self.compile, files)), needs_main)
+
+    # ---- What else nvcc makes
+
+    def is_source(self, file: Input) -> bool:
+        return self._language(file) is not None
+
+    def object_file(self, file: Input) -> bytes:
+        compiled = self.compile(file)
+        assert isinstance(compiled, ObjectFile)
+        return self._linker.object_file(compiled)
+
+    def device_link(self, files: Sequence[Input]) -> bytes:
+        return self._linker.device_link(list(map(self.compile, files)))
+
+    def archive(self, files: Sequence[Input]) -> bytes:
+        return self._linker.archive(list(map(self.compile, files)))
+
+    def shared_library(self, files: Sequence[Input]) -> bytes:
+        return self._linker.shared_library(list(map(self.compile, files)))
+
+    def expanded(self, file: Input, action: str = "-E") -> str:
+        """What the host's preprocessor makes of a file."""
+        flags, output = self._preprocessor_flags(self._language(file) or "c++"), self._folder / "expanded"
+        self._run_compiler([action, *flags, "-w", file.path(output), "-o", output])
+        return os.fsdecode(output.read_bytes())
+
+    def dependencies(self, file: Input, has_system_headers: bool) -> list[str]:
+        """The file and the headers that it includes for the host or for the device, but for ours."""
+        rule = self.expanded(file, "-M" if has_system_headers else "-MM").replace("\\\n", "")
+        words = IN_RULE.findall(rule.partition(": ")[2])
+        paths = [re.sub(r"\\([ #])", r"\1", word).replace("$$", "$") for word in words]
+        if self._language(file) == "cu":
+            seen = set(map(os.path.realpath, paths))
+            paths += [path for path in self._device_code_of(file).header_names() if path not in seen]
+        return [path for path in paths if not self._is_ours(path)]
 
     # ---- Compiling
 
-    def compile(self, file: Input) -> ObjectFile | Path:
-        """Compiles one file. One that is only to be linked, and that another compiler made, stays a path."""
+    def compile(self, file: Input) -> Part:
+        """Compiles one file. One that is only to be linked stays a path."""
         language = self._language(file)
         if not language:
             Input(file.name).read()  # For its error, if it cannot be read.
-            return executable.load(Path(file.name)) or Path(file.name).absolute()
+            return Path(file.name).absolute()
         self._sources[file.name] = source_of(file.name, file.read())
         path = file.path(self._folder / "cell" / "cell.cu")
         if language == "c":
-            return ObjectFile(self._machine_code(["-x", "c", *self._preprocessor_flags(), path]))
+            return ObjectFile(self._machine_code([*self._preprocessor_flags("c"), path]))
 
         own = self._device_code_of(file) if language == "cu" else None  # First, as its limits are quick.
-        text = self._preprocessed(path, is_cuda=language == "cu", is_cell=file.text is not None)
+        text = self._preprocessed(path, language, is_cell=file.text is not None)
         stubs = self._stubs(own, sha256(os.fsencode(text.text + file.name)).hexdigest()[:16])
         for warning in [*removed_names(text, self._span_of), *direct_uses(text, self._span_of)]:
             self._warn(warning)
@@ -169,10 +212,11 @@ class ProgramBuilder:
         if stubs.instances and (table := stubs.instances.table_for(compiled.machine_code)):
             compiled.table = self._machine_code(["-x", "c", self._written("instances.c", table.encode())])
         if own:
-            compiled.device_code[stubs.key] = _pickled(self.units[stubs.key])
+            unit = self.units[stubs.key]
+            compiled.device_code = device_code_of(unit, stubs.key, self._settings.is_relocatable)
             self._warn_of_device_code(own)  # The instances of templates have now been lowered too.
         names = {word.file for word in text.words}
-        compiled.sources = {name: source for name in names if (source := self._source(name))}
+        compiled.device_code.sources = {name: source for name in names if (source := self._source(name))}
         return compiled
 
     def _stubs(self, own: frontend.Unit | None, file_key: str) -> Stubs:
@@ -195,7 +239,7 @@ class ProgramBuilder:
     def _language(self, file: Input) -> str | None:
         """One of "cu", "c++" and "c", or None for a file that is only to be linked."""
         suffix = Path(file.name).suffix if file.text is None else ".cu"
-        if suffix in LINKABLE:
+        if suffix in LINKABLE or SHARED_LIBRARY.fullmatch(file.name):
             return None
         if language := self._settings.language or LANGUAGES.get(suffix) or LANGUAGES.get(suffix.lower()):
             return language
@@ -205,31 +249,33 @@ class ProgramBuilder:
     def _device_code_of(self, file: Input) -> frontend.Unit:
         if file not in self._device_code:
             self._device_code[file] = read_device_code(file, self._settings, is_in_program=True)
+            if self._settings.is_relocatable:
+                self._device_code[file].allow_undefined()
         return self._device_code[file]
 
-    def _preprocessor_flags(self) -> list[str]:
+    def _preprocessor_flags(self, language: str) -> list[str]:
         settings = self._settings
+        flags = ["-x", "c"] if language == "c" else ["-x", "c++", f"-std={settings.standard}"]
+        flags += NVCC_MACROS
+        if language == "cu":
+            runtime = toolchain.INCLUDE / "cuda_runtime.h"
+            flags += ["-D__CUDACC__", f"-D{EXTENDED_LAMBDAS}", "-include", str(runtime)]
+        else:
+            flags += EMPTY_IN_CPP
         folders = [self._folder / "cells", toolchain.INCLUDE, self._folder / "include", *settings.folders]
-        flags = [f"-D{define}" for define in settings.defines] + [f"-I{folder}" for folder in folders]
+        flags += [f"-D{define}" for define in settings.defines] + [f"-I{folder}" for folder in folders]
+        flags += [word for header in settings.forced_includes for word in ("-include", header)]
         return [*flags, "-idirafter", "."]
 
-    def _preprocessed(self, path: str, is_cuda: bool, is_cell: bool) -> HostText:
-        flags = ["-E", "-x", "c++", f"-std={self._settings.standard}", *self._preprocessor_flags()]
+    def _preprocessed(self, path: str, language: str, is_cell: bool) -> HostText:
+        flags = ["-E", *self._preprocessor_flags(language)]
         if is_cell:  # It is as if in the working folder, whose "error.h" must win over the system's.
             flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."]
-        if is_cuda:
-            flags += [
-                *NVCC_MACROS,
-                f"-D{EXTENDED_LAMBDAS}",
-                "-include",
-                str(toolchain.INCLUDE / "cuda_runtime.h"),
-            ]
-        flags += [word for header in self._settings.forced_includes for word in ("-include", header)]
         output = self._folder / "preprocessed.ii"
         for brevity in (["-DGPU2CPU_PLAIN_C"], []):  # The first is quicker to compile: see gpu2cpu_maths.h.
             self._run_compiler([*flags, *brevity, "-w", path, "-o", output])
             text = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
-            if not is_cuda or all(word.value != "std" for word in text.words):
+            if language != "cu" or all(word.value != "std" for word in text.words):
                 break
         for header, (file, line) in text.system_headers.items():  # A real toolkit's would not link.
             if error := headers.lacking(header.rpartition("include/")[2]):
@@ -273,51 +319,3 @@ class ProgramBuilder:
 
     def _span_of(self, word: Word) -> Span | None:
         return span_on_line(self._source(word.file), word.line, word.value)
-
-    # ---- Linking
-
-    def link(self, parts: Sequence[ObjectFile | Path], needs_main: bool = True) -> Executable:
-        """Links the parts and our runtime into a shared library, and gathers their device code."""
-        flags = self._settings.compiler_flags + self._settings.linker_flags
-        self._runtime.start(_runtime_parts(parts, flags, needs_main))
-        built = Executable(b"", self._runtime.finish(), {}, {})
-        paths = []
-        for number, part in enumerate(parts):
-            if isinstance(part, Path):
-                paths.append(part)
-                continue
-            paths.append(self._written(f"{number}.o", part.machine_code))
-            if part.table:
-                paths.append(self._written(f"{number}-instances.o", part.table))
-            built.device_code |= part.device_code
-            built.sources |= part.sources
-        paths.append(self._written(RUNTIME_FILE, built.runtime))
-        command = [*self._compiler, *toolchain.shared_library_flags(PROGRAM_FILE)]
-        if needs_main:
-            command.append(toolchain.REQUIRE_MAIN)
-        output = self._folder / PROGRAM_FILE
-        succeeded, said = toolchain.run_tool([*command, *paths, *flags, "-o", output], self._folder)
-        if not succeeded:
-            errors = linker_messages(said, lambda name: source_named(built.sources, name))
-            raise CompileError(*errors or [Diagnostic(said[:2000].strip(), None, "link")])
-        built.library = output.read_bytes()
-        return built
-
-
-def _runtime_parts(parts: Sequence[ObjectFile | Path], flags: Sequence[str], needs_main: bool) -> list[str]:
-    """The parts of the runtime that a program needs. What another compiler made may call any of them."""
-    ours = [part for part in parts if isinstance(part, ObjectFile)]
-    if len(ours) < len(parts) or any(map(MAY_NAME_LIBRARY.match, flags)):
-        return list(PARTS)
-    called = [name for part in ours for name in parts_called_by(part.machine_code)]
-    return called if needs_main else [*called, "races"]  # Arrays from Python are managed memory.
-
-
-def _pickled(unit: frontend.Unit) -> bytes:
-    """A unit's kernels and variables, for the worker."""
-    programs = {name: unit.program_or_stand_in(name) for name in unit.kernel_names}
-    for program in programs.values():
-        check_static_shared(program)
-    variables = {name: unit.variable(name) for name in unit.variable_names}
-    with room_to_recurse(unit.source):
-        return pickle.dumps((programs, variables))

@@ -78,8 +78,8 @@ def _for_c(header: str) -> str:
     return f"#pragma once\n#include <math.h>\n#include <vector_types.h>\n{text}"
 
 
-def write_stand_ins(folder: Path) -> None:
-    """Writes those of CUDA's headers that are too small to be files of `include/`."""
+def stand_ins() -> dict[str, str]:
+    """The text of those of CUDA's headers that are too small to be files of `include/`."""
     constants = re.findall(r"#define CUDART_(?!VERSION|NAN).*\n", (library.FOLDER / "macros.h").read_text())
     texts = {
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
@@ -100,6 +100,10 @@ def write_stand_ins(folder: Path) -> None:
             guards = [f"#define {guard}\n" for guard in header.guards]
             includes = [f"#include <{included}>\n" for included in header.includes]
             texts[name] = "".join([*guards, *includes, texts.get(name, "")])
-    for name, text in texts.items():
+    return texts
+
+
+def write_stand_ins(folder: Path) -> None:
+    for name, text in stand_ins().items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)

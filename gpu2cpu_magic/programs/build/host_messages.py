@@ -118,9 +118,6 @@ def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             notes = (NEEDS_OPENMP,) if word.startswith("omp_") else ()
             error = Diagnostic(f"`{match[2]}` {problem}", span, "link", notes=notes)
             found.setdefault(match[2], _only_on_device(word, span) if DEVICE_NAME.fullmatch(word) else error)
-        elif match := re.search(r"([^:]+\.a): error adding symbols", line):
-            note = "an archive cannot hold gpu2cpu's object files; name those themselves"
-            found["archive"] = Diagnostic(f"cannot link `{match[1].strip()}`", None, "link", notes=(note,))
         elif re.search(r"required symbol .main' not defined|\"_main\", referenced", line):
             found["main"] = Diagnostic("the program has no `main` function", None, "link")
         elif match := re.search(r"(?:cannot find|library not found for) -l([^\s:]+)", line):

@@ -6,7 +6,7 @@ headers anew.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from enum import IntEnum
 from pathlib import Path
@@ -43,7 +43,7 @@ PARTS = {
     "blas": Part("blas", b"cublas"),
 }
 # -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
-FLAGS = ["-c", "-std=gnu++17", "-Og", "-fPIC", "-fvisibility-inlines-hidden", "-pipe", "-pthread"]
+FLAGS = ["-std=gnu++17", "-Og", "-fPIC", "-fvisibility-inlines-hidden", "-pipe", "-pthread"]
 FLAGS += [f"-I{HOST}", f"-I{INCLUDE}"]
 
 
@@ -83,20 +83,20 @@ class RuntimeLibrary:
         self._header = _layout_header()
         files = [Path(self._compiler[0]), *sorted(HOST.rglob("*.*")), *sorted(INCLUDE.iterdir())]
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-        self._version = repr((self._header, self._compiler, stamps))
+        self.version = repr((self._header, self._compiler, stamps))
         self._objects: dict[str, bytes | Tool] = {}  # Each part's machine code, or else its compiler.
 
     def start(self, parts: Iterable[str]) -> None:
         """Starts to compile those of the parts that the disk cache lacks, and does not wait."""
         for part in parts:
             if part not in self._objects:
-                self._objects[part] = disk_cache.fetch(self._version + part) or self._start_compiler(part)
+                self._objects[part] = disk_cache.fetch(self.version + part) or self._start_compiler(part)
 
     def _start_compiler(self, part: str) -> Tool:
         source = self._folder / f"runtime-{part}.cpp"
         includes = [f'#include "{name}.cpp"\n' for name in PARTS[part].files.split()]
         source.write_text(self._header + "".join(includes))
-        command: list[str | Path] = [*self._compiler, *FLAGS, source, "-o", self._object_path(part)]
+        command: list[str | Path] = [*self._compiler, "-c", *FLAGS, source, "-o", self._object_path(part)]
         return self._held.enter_context(Tool(command, self._folder))
 
     def _object_path(self, part: str) -> Path:
@@ -104,30 +104,31 @@ class RuntimeLibrary:
 
     def finish(self) -> bytes:
         """Waits for the parts that were started, and gives the library that they make."""
-        parts = [part for part in PARTS if part in self._objects]
-        key = self._version + repr(parts)
-        if library := disk_cache.fetch(key):
-            return library
-        paths, output = list(map(self._object_file, parts)), self._folder / RUNTIME_FILE
-        command: list[str | Path] = [
-            *self._compiler,
-            *shared_library_flags(RUNTIME_FILE),
-            *paths,
-            "-o",
-            output,
-            "-ldl",
-        ]
-        self._wait_for(self._held.enter_context(Tool(command, self._folder)))
-        library = output.read_bytes()
-        disk_cache.keep(key, library)
+        key = self.version + repr(sorted(self._objects))
+        if not (library := disk_cache.fetch(key)):
+            library = self._link([])
+            disk_cache.keep(key, library)
         return library
+
+    def finish_for_native_programs(self, flags: Sequence[str]) -> bytes:
+        """As `finish`, with embedding.cpp. That is linked last, so that its constructor runs last."""
+        source = self._folder / "runtime-embedding.cpp"
+        source.write_text(self._header + '#include "embedding.cpp"\n')
+        return self._link([*FLAGS, source, *flags])
+
+    def _link(self, last: Sequence[str | Path]) -> bytes:
+        paths = [self._object_file(part) for part in PARTS if part in self._objects]
+        output = self._folder / RUNTIME_FILE
+        command: list[str | Path] = [*self._compiler, *shared_library_flags(RUNTIME_FILE), *paths, *last]
+        self._wait_for(self._held.enter_context(Tool([*command, "-o", output, "-ldl"], self._folder)))
+        return output.read_bytes()
 
     def _object_file(self, part: str) -> Path:
         found, path = self._objects[part], self._object_path(part)
         if isinstance(found, Tool):
             self._wait_for(found)
             self._objects[part] = path.read_bytes()
-            disk_cache.keep(self._version + part, path.read_bytes())
+            disk_cache.keep(self.version + part, path.read_bytes())
         else:
             path.write_bytes(found)
         return path

@@ -45,6 +45,8 @@ def _how_to_install() -> str:
 def compiler() -> list[str]:
     """The command for the C++ compiler. `CXX` may have arguments, as in `ccache g++`."""
     chosen = os.environ.get("CXX", "").strip()
+    if Path(chosen.partition(" ")[0]).name == "nvcc":  # A Makefile may export that, and we are nvcc.
+        chosen = ""
     command = [chosen] if shutil.which(chosen) else shlex.split(chosen) or ["c++"]
     if found := shutil.which(command[0]):
         return [found, *command[1:]]

@@ -35,9 +35,11 @@ template <class Take> void walk_frames(Address instruction, Take take) {
     void *frames[MOST_FRAMES];
     Dl_info found;
     for (int i = 0, count = backtrace(frames, MOST_FRAMES); i < count; i++) {
-        if (!dladdr(frames[i], &found) || !strstr(found.dli_fname, layout::PROGRAM_FILE)) continue;
+        if (!dladdr(frames[i], &found)) continue;
+        bool is_native = Address(found.dli_fbase) == native_program.start;
+        if (!is_native && !strstr(found.dli_fname, layout::PROGRAM_FILE)) continue;
         bool is_past_call = Address(frames[i]) != instruction;
-        take(Address(frames[i]) - Address(found.dli_fbase) - is_past_call);
+        take(Address(frames[i]) - (is_native ? native_program.shift : Address(found.dli_fbase)) - is_past_call);
     }
 }
 

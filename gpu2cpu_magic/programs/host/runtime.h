@@ -287,6 +287,9 @@ template <class Lambda> void submit(cudaStream_t stream, const Lambda &work) {
 void allocate_into(void **pointer, size_t bytes, Space space);
 void catch_crashes();
 
+// Where a native program is in memory, and how far that is from the addresses in its file; see embedding.cpp.
+inline struct NativeProgram { Address start, shift; } native_program;
+
 // An interrupt stops a running kernel, so that `bridge.review` can say where it was, and then ends the program.
 void catch_interrupts();
 void end_if_interrupted();

@@ -6,7 +6,6 @@ launch that failed unnoticed is found with no change to the source.
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -24,6 +23,7 @@ from ...runtime.devices.gpu import Gpu
 from ...runtime.devices.gpu_launch import HOW_TO_FIND
 from ...runtime.devices.nvrtc import errors_in
 from ...runtime.devices.targets import hardware_named, settled
+from ..build import toolkit
 from ..build.building import Input, Settings, write_cell
 from ..build.toolchain import HOST, run_tool
 from .endings import QUIET_SIGNALS, UNCHECKED
@@ -46,10 +46,8 @@ NO_OPENCL = "OpenCL runs only kernels that are launched from Python; a whole pro
 
 
 def nvcc() -> str:
-    """The path of the real nvcc. `%cuda_nvcc` may have put our own stand-in first on the PATH."""
-    folders = [folder for folder in os.get_exec_path() if not Path(folder).name.startswith("gpu2cpu-")]
-    folders.append(os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin"))
-    if found := shutil.which("nvcc", path=os.pathsep.join(folders)):
+    """The path of the real nvcc."""
+    if found := toolkit.real_tool("nvcc"):
         return found
     note = "install NVIDIA's CUDA Toolkit; kernels that are launched from Python need no nvcc"
     raise Unavailable.because("a whole program needs nvcc to run on a GPU, and none was found", note)

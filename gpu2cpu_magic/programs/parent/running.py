@@ -16,8 +16,9 @@ from time import perf_counter
 from typing import Any
 
 from ...diagnostics import Diagnostic
-from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable
+from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable, python_command, write_anew
 from ..protocol import CallResult, HostCall, Launched, Mistake, ProgramJob, Recording, Started
+from . import native
 from .endings import Ledger, explain_interrupt, explain_signal, located
 
 MOST_OUTPUT_BYTES = 1 << 20
@@ -63,25 +64,40 @@ class Relay:
 
 class WorkerProcess:
     """The parent's handle on a worker process. Making one starts the process, which warms up by itself.
+    Without `warms_up`, it waits to learn whether the program is native, and so its own worker.
 
     A `relayed` one has pipes for output, no input, and a process group that ends with it. Any other
     shares our terminal, as a program started from a shell would.
     """
 
-    def __init__(self, is_relayed: bool) -> None:
+    def __init__(self, is_relayed: bool, warms_up: bool = True) -> None:
+        self._is_relayed, self._has_started = is_relayed, False
+        self.latest_launches: dict[str, Launched] = {}
+        self.recordings: dict[str, Recording] = {}
+        self.seconds = 0.0
+        if warms_up:
+            self._start()
+
+    def _start(self, native_program: str = "", arguments: Sequence[str] = ()) -> None:
         self._connection, theirs = Pipe()
         self._lifeline, their_lifeline = socket.socketpair()
+        is_relayed = self._is_relayed
         output = subprocess.PIPE if is_relayed else None
         files = [theirs.fileno(), their_lifeline.fileno()]
+        sockets = list(map(str, files))
+        environment = os.environ | {"PYTHONPATH": _python_path(), "OPENBLAS_NUM_THREADS": "1"}
         with theirs, their_lifeline:
+            if native_program:
+                environment |= native.environment_for(sockets)
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "gpu2cpu_magic.programs.worker.main", *map(str, files)],
+                arguments or python_command("-m", "gpu2cpu_magic.programs.worker.main", *sockets),
+                executable=native_program or None,
                 stdin=subprocess.DEVNULL if is_relayed else None,
                 stdout=output,
                 stderr=output,
                 pass_fds=files,
                 start_new_session=is_relayed,
-                env=os.environ | {"PYTHONPATH": _python_path(), "OPENBLAS_NUM_THREADS": "1"},
+                env=environment,
             )
         pipes = {"stdout": self._process.stdout, "stderr": self._process.stderr}
         self._pipes: dict[Any, str] = {pipe: name for name, pipe in pipes.items() if pipe}
@@ -89,10 +105,7 @@ class WorkerProcess:
         for close in (self._connection.close, self._lifeline.close, *(pipe.close for pipe in self._pipes)):
             self._held.callback(close)
         self.close = weakref.finalize(self, _end, os.getpid(), self._process, is_relayed, self._held)
-        self._is_relayed, self._started = is_relayed, perf_counter()
-        self.latest_launches: dict[str, Launched] = {}
-        self.recordings: dict[str, Recording] = {}
-        self.seconds = 0.0
+        self._has_started, self._started = True, perf_counter()
 
     @property
     def is_alive(self) -> bool:
@@ -107,9 +120,18 @@ class WorkerProcess:
     ) -> None:
         """With `arguments`, starting with its name, the program runs. Without, it waits for calls."""
         folder = TemporaryDirectory(prefix="gpu2cpu-", ignore_cleanup_errors=True)
+        program = executable.path or os.path.join(folder.name, PROGRAM_FILE)
+        if not executable.path:
+            write_anew(Path(program), executable.library, 0o777)
+        if executable.is_native:
+            if self._has_started:
+                self.close()
+            self._start(program, arguments or ())
+        else:
+            (Path(folder.name) / RUNTIME_FILE).write_bytes(executable.runtime)
+            if not self._has_started:
+                self._start()
         self._held.callback(folder.cleanup)
-        (Path(folder.name) / PROGRAM_FILE).write_bytes(executable.library)
-        (Path(folder.name) / RUNTIME_FILE).write_bytes(executable.runtime)
         self._executable = executable
         words = None if arguments is None else list(arguments)
         code, sources = executable.device_code, executable.sources

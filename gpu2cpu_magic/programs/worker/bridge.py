@@ -102,11 +102,13 @@ class Bridge:
         self._checker: Checker | None = None  # Of the launch that is running.
         self._kernels: dict[str, Kernel] = {}
         self._symbols: dict[str, DeviceSymbols] = {}
-        for key, pickled in job.device_code.items():
+        for keys, pickled in job.device_code.items():
             programs, variables = pickle.loads(pickled)
-            symbols = self._symbols[key] = DeviceSymbols(variables, self.heap)
-            for name, program in programs.items():
-                self._kernels[f"{key}:{name}"] = Kernel(name, program, symbols, options)
+            symbols = DeviceSymbols(variables, self.heap)
+            for key in keys.split():
+                self._symbols[key] = symbols
+                for name, program in programs.items():
+                    self._kernels[f"{key}:{name}"] = Kernel(name, program, symbols, options)
         self._prepared: dict[int, _Prepared] = {}  # By the address of its words.
         self._addresses: dict[int, int] = {}  # Of those words, by the address of the code.
         self._races = Races(runtime, self.heap, job.sources)

@@ -31,14 +31,20 @@ MARGIN = 256  # Bytes after an array from Python, so that its end is not the sta
 def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):  # Python changes these.
         signal.signal(number, signal.SIG_DFL)
-    parent, lifeline = Connection(int(sys.argv[1])), int(sys.argv[2])
+    parent, lifeline = meet_parent(sys.argv[1:])
+    with suppress(EOFError, ConnectionError):
+        _run(parent.recv(), parent, lifeline)
+    os._exit(1)
+
+
+def meet_parent(sockets: list[str]) -> tuple[Connection, int]:
+    """Takes over the two sockets, and warms up."""
+    parent, lifeline = Connection(int(sockets[0])), int(sockets[1])
     for file in (parent.fileno(), lifeline):
         os.set_inheritable(file, False)
     threading.Thread(target=_end_with_parent, args=[lifeline], daemon=True).start()
     native()
-    with suppress(EOFError, ConnectionError):
-        _run(parent.recv(), parent, lifeline)
-    os._exit(1)
+    return parent, lifeline
 
 
 def _end_with_parent(lifeline: int) -> None:
@@ -49,15 +55,21 @@ def _end_with_parent(lifeline: int) -> None:
     os.kill(0 if os.getpgrp() == os.getpid() else os.getpid(), signal.SIGKILL)
 
 
-def _run(job: ProgramJob, parent: Connection, lifeline: int) -> None:
-    """Loads the program, and runs its `main` or serves calls. It returns only if that fails."""
-    runtime = ctypes.CDLL(f"{job.libraries}/{RUNTIME_FILE}")
+def connected(runtime: ctypes.CDLL, job: ProgramJob, parent: Connection, lifeline: int) -> Bridge:
+    """Gives the process the program's surroundings, and the runtime its bridge to Python."""
     os.chdir(job.folder)
     os.environb.clear()
     os.environb.update(job.environment)
     bridge = Bridge(runtime, job, parent.send, lifeline)
     locale.setlocale(locale.LC_ALL, "C")
     parent.send(Started())
+    return bridge
+
+
+def _run(job: ProgramJob, parent: Connection, lifeline: int) -> None:
+    """Loads the program, and runs its `main` or serves calls. It returns only if that fails."""
+    runtime = ctypes.CDLL(f"{job.libraries}/{RUNTIME_FILE}")
+    bridge = connected(runtime, job, parent, lifeline)
     try:
         program = ctypes.CDLL(f"{job.libraries}/{PROGRAM_FILE}")  # This runs its constructors.
     except OSError as error:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ....diagnostics import CompileError, Span
+from ....diagnostics import CompileError, Diagnostic, Span
 from ...errors import IllFormed, fail, unsupported
 from ...syntax.declaration import Declaration
 from ...syntax.names import LongName
@@ -29,7 +29,11 @@ from . import signatures
 if TYPE_CHECKING:
     from ..names.lazy_scope import LazyScope
 
-ELSEWHERE = "if another .cu file defines it, build the two files in one command"
+ELSEWHERE = "if another .cu file defines it, build the two files in one command, or compile each with -dc"
+
+
+class Undefined(CompileError):
+    """A function has no body in this unit. With separate compilation, that is no mistake."""
 
 
 def _is_definition(declaration: Declaration) -> bool:
@@ -49,7 +53,8 @@ def definition_of(routine: Routine, use: Span) -> Redeclaration:
         return min(out_of_line, key=partial(_generality, routine)) if len(out_of_line) > 1 else out_of_line[0]
     if not bodies:
         _refuse_if_a_friend(routine, use)
-        fail("undeclared", f"`{routine}` is declared, but never defined", use, ELSEWHERE)
+        message = f"`{routine}` is declared, but never defined"
+        raise Undefined(Diagnostic(message, use, "undeclared", notes=(ELSEWHERE,)))
     if len(bodies) > 1:
         first, second = sorted(bodies, key=lambda body: body.declaration.position)[:2]
         note = f"the first is on line {first.node.coord.line}"

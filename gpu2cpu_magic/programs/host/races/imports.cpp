@@ -85,7 +85,7 @@ void redirect(const char *name, Function *slot) {
 
 // Goes through the functions that one library imports.
 int redirect_imports(dl_phdr_info *library, size_t, void *) {
-    bool is_program = strstr(library->dlpi_name, layout::PROGRAM_FILE);
+    bool is_program = native_program.start ? !*library->dlpi_name : !!strstr(library->dlpi_name, layout::PROGRAM_FILE);
     if (!is_program && !strstr(library->dlpi_name, "/libstdc++")) return 0;
     Address base = library->dlpi_addr, tags[DT_NUM] = {};
     std::vector<Address> needed;  // Where each library's name is in the string table.
@@ -97,7 +97,7 @@ int redirect_imports(dl_phdr_info *library, size_t, void *) {
     }
     auto table = [&](int tag) { return tags[tag] < base ? base + tags[tag] : tags[tag]; };  // musl leaves offsets.
     for (Address name : needed)
-        has_outside_help |= is_program && !starts_with_any((char *)table(DT_STRTAB) + name, STANDARD_LIBRARIES);
+        has_outside_help |= is_program && !starts_with_any(basename((char *)table(DT_STRTAB) + name), STANDARD_LIBRARIES);
     for (auto [start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), std::pair(DT_RELA, DT_RELASZ)})
         for (size_t i = 0; i < tags[size] / sizeof(Elf64_Rela); i++) {
             const Elf64_Rela &relocation = ((Elf64_Rela *)table(start))[i];

@@ -1,0 +1,12 @@
+cmake_minimum_required(VERSION 3.24)
+project(demo LANGUAGES CXX CUDA)
+find_package(CUDAToolkit REQUIRED)
+set(CMAKE_CUDA_ARCHITECTURES native)
+
+add_library(maths STATIC maths.cu)
+add_library(kernels OBJECT kernels.cu)
+add_library(greeting SHARED greeting.cu)
+add_executable(demo main.cpp)
+set_target_properties(maths kernels demo PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+target_include_directories(kernels PRIVATE headers)
+target_link_libraries(demo PRIVATE kernels maths greeting CUDA::cudart CUDA::cublas)

@@ -1,0 +1,3 @@
+#include <cstdio>
+__global__ void hello() { printf("hello\n"); }
+void greet() { hello<<<1, 1>>>(); cudaDeviceSynchronize(); }
