@@ -23,7 +23,7 @@ from __future__ import annotations
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from numbers import Integral
 from pathlib import Path
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from .offloading.library import Library
     from .runtime.kernel import Launch
     from .runtime.module import Module
+    from .runtime.textures import Texture
 
 __all__ = [
     "CompileError",
@@ -73,6 +74,8 @@ __all__ = [
     "profile",
     "reset_heap",
     "set_defaults",
+    "surface",
+    "texture",
 ]
 
 # Each function imports what it needs, so that `%load_ext` is quick.
@@ -138,6 +141,39 @@ def reset_heap(size: int = DEFAULT_HEAP_LIMIT) -> None:
     if size < 0:
         raise ValueError(f"size must be 0 or more, not {size}")
     replace_process_heap(int(size))
+
+
+def texture(
+    array: Any,
+    address: str | Sequence[str] = "clamp",
+    filter: str = "point",
+    *,
+    normalized_coords: bool = False,
+    normalized_float: bool = False,
+    border: float | Sequence[float] = 0,
+    channels: int = 1,
+) -> Texture:
+    """A texture of a NumPy array, for a kernel's `cudaTextureObject_t`. It shares the array's memory.
+
+        module.rotate[grid, block](texture(image, "border", "linear"), out)
+
+    The array's last axis is x, unless there are 2 or 4 `channels`: that axis then holds those. Layers, and a
+    cubemap's faces, lie along the first axis.
+
+    `address` is "clamp", "border", "wrap" or "mirror", or one of those for each of x, y and z. The last two
+    need `normalized_coords`, which run from 0 to 1. `filter` is "point" or "linear". `normalized_float` reads
+    integers of 8 or 16 bits as floats from 0 to 1, or from -1 to 1.
+    """
+    from .runtime.textures import new_texture
+
+    return new_texture(array, address, filter, normalized_coords, normalized_float, border, channels)
+
+
+def surface(array: Any, *, channels: int = 1) -> Texture:
+    """A surface of a NumPy array, for a kernel's `cudaSurfaceObject_t`. Its axes are as a texture's."""
+    from .runtime.textures import new_surface
+
+    return new_surface(array, channels)
 
 
 def devices() -> dict[str, str]:

@@ -11,6 +11,11 @@ from ..forks import compiling
 
 Kind = Literal["syntax", "type", "undeclared", "preprocessor", "limit", "character", "unsupported"]
 
+TEXTURE_REFERENCES = "texture and surface references, which CUDA 12 removed,"
+PORTING_TEXTURES = (
+    "make a cudaTextureObject_t with cudaCreateTextureObject, pass it to the kernel, "
+    "and name the result's type, as in tex2D<float>(object, x, y)"
+)
 MOST_CHARACTERS = 16_000_000  # Of a source and all that it includes.
 MOST_TOKENS = 1_000_000  # Read from those, and again made by macros.
 MOST_INCLUDES = 10_000
@@ -51,6 +56,8 @@ def ill_formed(message: str, span: Span | None, *notes: str, kind: Kind = "type"
 
 def unsupported(feature: str, span: Span | None, *notes: str) -> NoReturn:
     """Refuse valid CUDA that needs a feature which we lack. `feature` is a plural, such as "exceptions"."""
+    if feature == TEXTURE_REFERENCES:
+        notes += (PORTING_TEXTURES,)
     fail("unsupported", f"{feature} are not supported", span, *notes)
 
 

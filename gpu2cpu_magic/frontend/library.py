@@ -28,6 +28,7 @@ SPECIAL_TYPES = (
     r"(__)?(nv_)?(half|bfloat16)2?(_raw)?",
     r"__nv_fp8\w+|__nv_saturation_t|cudaRoundMode",
     r"cu(Float|Double)?Complex",
+    r"cuda(Texture|Surface)Object_t|cudaSurfaceBoundaryMode|__texel\w*|cudaGraphConditionalHandle",
     r"curandState\w*|__random_state",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
@@ -41,8 +42,10 @@ NAMES_IN = {
     "half.cuh": r"\w*(half|bfloat16)\w*|__(low|high|odd_)\w+",
     "half_arithmetic.cuh": r"__h(?!iloint|alf)\w+",
     "half_maths.cuh": r"h[a-z2]\w+",
+    "textures.cuh": r"(tex|surf)(1D|2D|3D|Cubemap)\w*|__tex\w+|cuda(Texture|Surface|BoundaryMode)\w+",
     "random.cuh": r"(curand|skipahead|__random)\w*",
 }
+PUBLIC_TEMPLATE = re.compile(r"(tex|surf)(1D|2D|3D|Cubemap)\w*")  # Those outside the namespaces.
 NAMESPACES = {
     folder.name: sorted(f"{folder.name}/{path.name}" for path in folder.glob("*.cuh"))
     for folder in sorted(FOLDER.iterdir())

@@ -116,6 +116,7 @@ OPERATIONS: dict[str, Row] = {
     # Memory. A `volatile` access keeps its warp in lock-step.
     "local": Row(">P", "the thread's own variable, which lives as long as its function", Effect.OWN),
     "load": Row("p>t", "*a", Effect.READS, cost=2),
+    "peek": Row("p>t", "*a, which nothing writes during a launch; 0 if that is in no allocation", cost=2),
     "store": Row("pt>", "*a = b", Effect.WRITES, cost=2),
     "atomic": Row(
         "pt*>t", "update *a indivisibly, giving the old value", Effect.READS | Effect.WRITES, cost=20

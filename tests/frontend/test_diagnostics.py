@@ -143,7 +143,7 @@ MISTAKES = {
         (kernel("«cooperative_groups::this_cluster»();"), "cooperative groups"),
         (kernel("«__nv_fp4_e2m1» y;"), "4-bit"),
         ("__global__ void k(«curandStateSobol32» *s) {}", "cuRAND"),
-        (kernel("x[0] = «tex2D»<float>(n, 0, 0);"), "textures"),
+        ("texture<float, 2> «image»;" + kernel("x[0] = tex2D(image, 0, 0);"), "CUDA 12 removed"),
         (kernel("n = «std::accumulate»(x, x + 1, 0);"), "standard library"),
         (kernel("B b;", "struct A {}; struct B : «virtual» A {};"), "virtual bases"),
         (kernel("«dynamic_cast»<P *>((P *)0);", POINT), "run-time types"),

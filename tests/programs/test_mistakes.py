@@ -204,7 +204,7 @@ def test_a_crash_is_put_into_words(run_program, body, number, words):
         (program("", '#include "GL/glut.h"\n'), "unsupported", 1, "OpenGL"),
         (program("", "#include <absent.h>\n"), "preprocessor", 1, "cannot find the header `absent.h`"),
         (program("", '#include "absent.h"\n'), "preprocessor", 1, "cannot find the header `absent.h`"),
-        (program("cudaTextureObject_t texture;"), "unsupported", 3, "texture memory"),
+        (program("texture<float, 2> image;"), "unsupported", 3, "references, which CUDA 12 removed"),
         (
             program("k<<<1, 1>>>(d);", "template <class T> __global__ void k(T x) { x *= 2; }\n"),
             "type",

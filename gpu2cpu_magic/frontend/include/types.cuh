@@ -54,6 +54,10 @@ struct cudaExtent { size_t width, height, depth; };
 struct cudaPos { size_t x, y, z; };
 typedef void *cudaStream_t;
 typedef void *cudaEvent_t;
+struct cudaArray;
+struct cudaMipmappedArray;
+typedef struct cudaArray *cudaArray_t;
+typedef struct cudaMipmappedArray *cudaMipmappedArray_t;
 
 // Vectors of two and four are aligned to their size, up to 16 bytes, so that a GPU loads them in one go.
 #define VECTORS(name, T, align2, align4)                                                  \

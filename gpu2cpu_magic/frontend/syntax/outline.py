@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from ..errors import DEEPEST_BRACKETS, fail
+from ..errors import DEEPEST_BRACKETS, TEXTURE_REFERENCES, fail
 from ..text.tokens import CLOSERS, Token, Tokens, outside_brackets, value_at
 from ..text.vocabulary import ACCESS_WORDS, ATTRIBUTES
 from . import declared_names, packing
@@ -128,7 +128,7 @@ class Outline:
         """Find what the declaration declares, and record it."""
         words = declaration.words = frozenset(self._tokens[at].value for at in level)
         if declaration.has_any("texture", "surface") and "<" in words and not declaration.templates:
-            declaration.obstacle = "textures and surfaces"
+            declaration.obstacle = TEXTURE_REFERENCES
         own = declaration.tokens[declaration.start :]
         head = head_of(own, self._owner) if "(" in words and words.isdisjoint(("typedef", "using")) else None
         if head and (head.is_special or head.returns or declaration.templates):

@@ -97,9 +97,8 @@ MISSING_LIBRARIES = {
     r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
     r"__nv_(cvt_)?\w*(fp[46]|e[23]m[123])\w*": "the 4-bit and 6-bit floats",
     r"curand.*": "some of cuRAND's device functions",
-    r"tex(1D|2D|3D|Cubemap).*|surf(1D|2D|3D).*|cuda(Texture|Surface)Object_t"
-    r"|CU(tex|surf)Object": "textures and surfaces",
     r"(nvcuda|wmma)::.*": "products of bits and of 4-bit integers in `wmma`",
+    r"texCubemap(Layered)?Grad|CU(tex|surf)Object": "some texture functions",
     r"(cuda::)?std::.*": "most parts of the C++ standard library",
     r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",

@@ -189,6 +189,8 @@ class _Runner:
                 return first.address - self._start_of(op.detail)
             case "pointer":
                 return self.memory.find(first + self._start_of(op.detail))
+            case "peek":
+                return self.memory.read(first, target_of(op.operands[0].type)) or 0
             case "select":
                 return operands[1] if first else operands[2]
         source = scalar_of(op.operands[-1].type)

@@ -18,7 +18,7 @@ def simpler(op: Op, builder: Builder) -> Operand | None:
             return _pointer(op, builder)
         case "select":
             return _select(op, builder)
-        case "field" | "own_copy" | "address" | "pointer" | "inside" | "ramp" | "spread" | "any":
+        case "field" | "own_copy" | "address" | "pointer" | "peek" | "inside" | "ramp" | "spread" | "any":
             return None
     if (folded := _fold(op)) is not None:
         return folded

@@ -15,7 +15,9 @@ RUNTIME = """
     device_launch_parameters device_functions device_atomic_functions device_double_functions math_functions
     vector_functions common_functions driver_functions sm_20_intrinsics sm_30_intrinsics sm_32_intrinsics
     sm_35_intrinsics sm_61_intrinsics sm_20_atomic_functions sm_32_atomic_functions sm_35_atomic_functions
-    sm_60_atomic_functions cuda_pipeline cuda_pipeline_primitives"""
+    sm_60_atomic_functions
+    texture_types surface_types channel_descriptor cuda_texture_types cuda_surface_types
+    texture_indirect_functions surface_indirect_functions cuda_pipeline cuda_pipeline_primitives"""
 NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
 # Only device code has a use for most of what these hold. It is refused where a launched kernel needs it.
 FOR_KERNELS = ["cooperative_groups/memcpy_async.h", "cuda/barrier", "cuda/pipeline", "cuda/atomic"]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ...diagnostics import Diagnostic, Source, Span
+from ...frontend.errors import PORTING_TEXTURES
 from ..places import span_on_line
 from .headers import lacking, look_up
 
@@ -24,6 +25,7 @@ DEVICE_NAME = re.compile(
     r"(thread|block)Idx|(block|grid)Dim|warpSize|atomic(Add|Sub|Exch|Min|Max|Inc|Dec|CAS|And|Or|Xor)"
     r"|__(sync(threads|warp)|threadfence|shfl|ballot)\w*"
 )
+TEXTURE_REFERENCE = re.compile(r"(texture|surface)(Reference)?|cuda(Bind|Unbind)(Texture|Surface)\w*")
 NEEDS_OPENMP = "as with nvcc, OpenMP needs the flag `-Xcompiler -fopenmp`"
 HEADER_ADVICE = {
     r"helper_\w+\.h": "it comes with NVIDIA's samples, not with CUDA; name their `Common` folder with -I",
@@ -31,8 +33,8 @@ HEADER_ADVICE = {
 }
 MISSING_API = {
     r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
-    r"texture|cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type)).*": "texture memory",
-    r"cudaGraph(?!ics).*|cuda\w+NodeParams": "building a graph node by node",
+    r"cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type|View)).*": "a further part of the texture API",
+    r"cudaUserObject.*|cudaGraph(?!ics).*|cuda\w+NodeParams": "a further part of the graph API",
     r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
     r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
     r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
@@ -40,7 +42,7 @@ MISSING_API = {
     r"cublas[A-Z]\w+|CUBLAS_\w+": "a further part of cuBLAS",
     r"Device(Reduce|Scan|Select|Histogram|Partition|RunLengthEncode|Segmented\w+|\w+Sort)": "CUB",
     r"cudaIpc.*": "sharing memory between processes",
-    r"cudaLaunch(Cooperative|KernelEx|Config|Attribute).*": "a cluster launch or several devices",
+    r"cudaLaunch(Cooperative|Attribute).*": "a cluster launch or several devices",
 }
 
 UsersSource = Callable[[str], Source | None]
@@ -96,6 +98,9 @@ def _explained(error: Diagnostic) -> Diagnostic:
         return replace(error, message=f"this needs {library}, which is not supported", kind="unsupported")
     unknown = UNKNOWN_NAME.match(error.message)
     word = (unknown[1] or unknown[2]) if unknown else ""
+    if TEXTURE_REFERENCE.fullmatch(word):
+        message = f"`{word}` is for texture and surface references, which CUDA 12 removed"
+        return Diagnostic(message, error.span, "unsupported", notes=(PORTING_TEXTURES,))
     if feature := look_up(word, MISSING_API):
         return replace(error, message=f"`{word}` needs {feature}, which is not supported", kind="unsupported")
     return _only_on_device(word, error.span) if DEVICE_NAME.fullmatch(word) else error

@@ -59,7 +59,8 @@ REMOVED_PROPERTIES = {
 @cache
 def _api_functions() -> frozenset[str]:
     """The names of the functions that our headers declare to return a status."""
-    headers = ("cuda_runtime_api.h", "cuda_runtime.h", "cublas_v2.h", "curand.h")
+    headers: tuple[str, ...] = ("cuda_runtime_api.h", "cuda_runtime.h", "cublas_v2.h", "curand.h")
+    headers += ("gpu2cpu_graphs.h", "gpu2cpu_textures.h")
     text = "".join((INCLUDE / name).read_text() for name in headers)
     declared = re.findall(r"(?:cudaError_t|cublasStatus_t|curandStatus_t) (cu\w+)\(", text)
     generators = re.findall(r"(curandGenerate\w+)##End", text)  # A macro defines each in two precisions.

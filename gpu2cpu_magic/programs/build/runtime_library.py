@@ -16,7 +16,7 @@ from ...backends.cpu import layout
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.heap import DEFAULT_HEAP_LIMIT
 from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
-from ...runtime import disk_cache, shapes
+from ...runtime import disk_cache, shapes, textures
 from ..executable import PROGRAM_FILE, RUNTIME_FILE
 from ..protocol import HEAP_TAG, Prepared
 from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
@@ -39,7 +39,13 @@ PARTS = {
         "races/host_memory races/imports races/races races/sampling races/system_calls races/watch",
         b"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister|register_managed_variable",
     ),
-    "graphs": Part("graphs", b"cudaGraph|cudaStream(Begin|End|Is)Captur"),
+    "textures": Part(
+        "textures/arrays textures/objects", rb"cuda\w*(Array|ChannelDesc|TextureObject|SurfaceObject)"
+    ),
+    "graphs": Part(
+        "graphs/actions graphs/capture graphs/instances graphs/memory graphs/structure",
+        rb"cuda\w*(Graph|Capture|Capturing)",
+    ),
     "blas": Part("blas", b"cublas"),
 }
 # -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
@@ -55,6 +61,7 @@ def parts_called_by(machine_code: bytes) -> list[str]:
 def _layout_header() -> str:
     """The constants that the runtime shares with Python, so that each is written once."""
     records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Ending, layout.Entry, Prepared]
+    records += [textures.Descriptor, textures.Use]
     numbers = {
         "MOST_THREADS": MOST_THREADS,
         "MOST_RESIDENT": layout.MOST_RESIDENT,
@@ -62,6 +69,7 @@ def _layout_header() -> str:
         "MOST_PRINTED_BYTES": layout.MOST_PRINTED_BYTES,
         "MANY_BLOCKS": shapes.MANY_BLOCKS,
         "HEAP_TAG": HEAP_TAG,
+        "DESCRIPTOR_MARK": textures.MARK,
         "DEFAULT_HEAP_LIMIT": DEFAULT_HEAP_LIMIT,
         "MOST_BLOCKS[]": "{{{}, {}, {}}}".format(*MOST_BLOCKS),
         "LARGEST_BLOCK[]": "{{{}, {}, {}}}".format(*shapes.LARGEST_BLOCK),

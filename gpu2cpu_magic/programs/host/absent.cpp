@@ -8,8 +8,9 @@
 
 namespace gpu2cpu {
 
-// Without graphs.cpp, no stream is ever being captured.
-STAND_IN void capture(cudaStream_t, const Work *) {}
+// Without graphs/, no stream is ever being captured.
+STAND_IN void capture(cudaStream_t, const Work *, const cudaGraphNodeParams *) {}
+STAND_IN void capture_described(cudaStream_t, cudaGraphNodeParams &) {}
 STAND_IN void capture_launch(Kernel &, const Configuration &, const void *const *) {}
 STAND_IN void join_capture(Capture &, const Capture &) {}
 STAND_IN void destroy_graphs() {}

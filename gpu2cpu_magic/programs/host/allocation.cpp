@@ -73,16 +73,24 @@ static void check_pool(cudaMemPool_t pool) {
     if (pool != &the_pool) invalid(nullptr, "was given something that is not a memory pool");
 }
 
-static void enqueue_uncaptured(cudaStream_t stream) {
-    if (!enqueue(stream))
-        refuse(cudaErrorStreamCaptureUnsupported, "unsupported",
-               "cannot be captured: graphs that allocate are not supported");
+static void *captured_allocation(size_t bytes, cudaStream_t stream) {
+    cudaGraphNodeParams how = {cudaGraphNodeTypeMemAlloc};
+    how.alloc.bytesize = bytes;
+    if (bytes) capture_described(stream, how);
+    return how.alloc.dptr;
+}
+
+void gpu2cpu::free_in_order(void *pointer) {
+    Allocation &allocation = to_be_freed(pointer, false);
+    note_lifetime(allocation, "frees");
+    if (!allocation.is_hidden()) host_waits_for_device();  // Its pages must not be watched once they are gone.
+    release(allocation);
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
     return api([&] {
         check_pool(pool);
-        enqueue_uncaptured(stream);
+        if (!enqueue(stream)) return void(out(pointer) = captured_allocation(bytes, stream));
         allocate_into(pointer, bytes, Space::DEVICE);
         if (bytes) note_lifetime(*owner_of(*pointer), "allocates");
     });
@@ -94,13 +102,13 @@ cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream) {
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
     return api([&] {
-        enqueue_uncaptured(stream);
+        bool is_captured = !enqueue(stream);
         flush_device_output();
         if (!pointer) return;
-        Allocation &allocation = to_be_freed(pointer, false);
-        note_lifetime(allocation, "frees");
-        if (!allocation.is_hidden()) host_waits_for_device();  // Its pages must not be watched once they are gone.
-        release(allocation);
+        cudaGraphNodeParams how = {cudaGraphNodeTypeMemFree};
+        how.free.dptr = pointer;
+        if (is_captured) capture_described(stream, how);
+        else free_in_order(pointer);
     });
 }
 

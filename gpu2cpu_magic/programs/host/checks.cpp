@@ -43,9 +43,11 @@ void warn_of_leaks() {
     if (!bridge.checks || sticky_error) return;
     for (const Allocation *leak : live_allocations()) {
         if (leak->is_variable || leak->is_device_heap() || leak->space == Space::REGISTERED) continue;
+        if (leak->is_descriptor) continue;
+        const char *freer = leak->is_array ? "cudaFreeArray" : leak->space == Space::PINNED ? "cudaFreeHost" : "cudaFree";
         At there(leak->made);
         warn("leak", format("made a %zu-byte allocation for %s, which is never freed", leak->size, leak->name().c_str()),
-             leak->space == Space::PINNED ? "release it with cudaFreeHost" : "release it with cudaFree");
+             format("release it with %s", freer));
     }
 }
 

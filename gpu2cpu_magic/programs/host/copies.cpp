@@ -1,22 +1,11 @@
 // Copies and memsets. Each is a box of rows and slices, of which a plain copy has one of each.
+#include "copies.h"
 #include "races/races.h"
 
 namespace {
 
-// The source or the destination of a copy.
-struct Side {
-    const void *start;
-    size_t row_pitch = 0, slice_pitch = 0;
-    size_t room = SIZE_MAX;  // The bytes from `start` to the end of a host array, if the compiler knew them.
-
-    char *row(size_t y, size_t z) const { return readable(start) + y * row_pitch + z * slice_pitch; }
-};
-
 // Where a copy's direction says that one of its sides is.
 enum class Said { HOST, DEVICE, NOTHING };
-
-// Whether the function's name ends in Async. That alone does not say whether the host waits.
-enum class Form { PLAIN, ASYNC };
 
 bool is_empty(cudaExtent box) { return !box.width || !box.height || !box.depth; }
 
@@ -119,7 +108,19 @@ void note_filling(Allocation *owner, Side to, cudaExtent box) {
     if (bytes > owner->filled_bytes) owner->filled_bytes = bytes, owner->filled = current_site();
 }
 
+}
+
+namespace gpu2cpu {
+
 // ---- The work
+
+cudaMemcpy3DParms parameters_of(Side to, Side from, cudaExtent box, cudaMemcpyKind kind) {
+    auto pitched = [&](Side side) {
+        size_t rows = side.slice_pitch && side.row_pitch ? side.slice_pitch / side.row_pitch : box.height;
+        return cudaPitchedPtr{(void *)side.start, side.row_pitch, box.width, rows};
+    };
+    return {nullptr, {}, pitched(from), nullptr, {}, pitched(to), box, kind};
+}
 
 void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t stream, Form form) {
     if (unsigned(kind) > cudaMemcpyDefault)
@@ -145,7 +146,7 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
     bool is_waited_for = is_synchronous(destination, source, form);
     bool is_exposed = !is_waited_for && (!destination->is_hidden() || (source && !source->is_hidden()));
     note_filling(destination, to, box);
-    submit(stream, [=] {
+    auto work = [=] {
         Gaps gaps;
         is_copying = true;
         for_each_row(box, [&](size_t y, size_t z) {
@@ -155,38 +156,59 @@ void copy(Side to, Side from, cudaExtent box, cudaMemcpyKind kind, cudaStream_t 
         is_copying = false;
         report_gaps(gaps, from.start, width * box.height * box.depth);
         note_transfer(to, from, {width, box.height, box.depth}, is_exposed);
-    });
+    };
+    cudaGraphNodeParams how = {cudaGraphNodeTypeMemcpy};
+    how.memcpy.copyParams = parameters_of(to, from, box, kind);
+    submit(stream, work, &how);
     if (is_waited_for) host_waits_for_stream(stream);
 }
 
-void warn_of_value(const std::string &value, int byte) {
+static void warn_of_value(const std::string &value, int byte) {
     if (!is_first_time_at_site()) return;
     warn(nullptr, format("sets every byte to 0x%02x, and not every element to %s", byte & 0xff, value.c_str()),
          "to fill an array with such a value, launch a kernel or copy it from the host");
 }
 
 // A byte that is written four times, as in 0x3f3f3f3f, gives each int the value that it seems to.
-bool is_byte(int value) { return (value >= -128 && value <= 255) || unsigned(value) == (value & 0xffu) * 0x01010101u; }
+static bool is_byte(int value) { return (value >= -128 && value <= 255) || unsigned(value) == (value & 0xffu) * 0x01010101u; }
 
-// A plain memset waits only if the host can see the memory.
-void fill(Side to, int byte, cudaExtent box, cudaStream_t stream, Form form) {
-    if (is_empty(box) && !is_byte(byte) && is_first_time_at_site())
+static void fill_row(char *row, size_t bytes, unsigned value, unsigned element_bytes) {
+    if (element_bytes == 1 || !value) memset(row, value, bytes);
+    else if (element_bytes == 2) std::fill_n((uint16_t *)row, bytes / 2, value);
+    else std::fill_n((uint32_t *)row, bytes / 4, value);
+}
+
+// A plain memset waits only if the host can see the memory. Only a graph's node has elements of several bytes.
+static void fill(Side to, int byte, cudaExtent box, cudaStream_t stream, Form form, unsigned element_bytes = 1) {
+    bool is_too_wide = element_bytes == 1 && !is_byte(byte);
+    if (is_empty(box) && is_too_wide && is_first_time_at_site())
         warn(nullptr, format("sets nothing, as its size is 0 and its value is %d", byte),
              "are the two swapped? The value comes before the size");
     if (is_empty(box)) return;
     Allocation *destination = check(to, box, Said::DEVICE, "destination");
-    if (!is_byte(byte)) warn_of_value(std::to_string(byte), byte);
+    if (is_too_wide) warn_of_value(std::to_string(byte), byte);
     bool is_waited_for = form == Form::PLAIN && !destination->is_hidden();
     bool is_exposed = form == Form::ASYNC && !destination->is_hidden();
     note_filling(destination, to, box);
-    submit(stream, [=] {
+    auto work = [=] {
         for_each_row(box, [&](size_t y, size_t z) {
-            memset(to.row(y, z), byte, box.width);
+            fill_row(to.row(y, z), box.width, byte, element_bytes);
             note_written(to.row(y, z), box.width);
         });
         note_transfer(to, {}, box, is_exposed);
-    });
+    };
+    cudaGraphNodeParams how = {cudaGraphNodeTypeMemset};
+    how.memset = {(void *)to.start, to.row_pitch, unsigned(byte), element_bytes, box.width / element_bytes,
+                  box.height * box.depth};
+    submit(stream, work, &how);
     if (is_waited_for) host_waits_for_stream(stream);
+}
+
+void fill_elements(const cudaMemsetParams &how, cudaStream_t stream) {
+    unsigned size = how.elementSize;
+    if (size != 1 && size != 2 && size != 4)
+        invalid("launch", format("has an elementSize of %u, which must be 1, 2 or 4", size));
+    fill({how.dst, how.pitch}, how.value, {how.width * size, how.height, 1}, stream, Form::ASYNC, size);
 }
 
 // A copy that blocks also waits for the kernels before it, whose output then appears.
@@ -195,23 +217,45 @@ cudaError_t blocking(cudaError_t result) {
     return result;
 }
 
-cudaError_t copy_box(const cudaMemcpy3DParms *how, cudaStream_t stream, Form form) {
-    return api([&] {
-        Side to = side_of(out(how).dstPtr, how->dstPos), from = side_of(how->srcPtr, how->srcPos);
-        copy(to, from, how->extent, how->kind, stream, form);
-    });
+Side side_in(cudaArray_const_t handle, cudaPos at, cudaExtent box) {
+    const cudaArray &array = arrays[const_cast<cudaArray_t>(handle)];
+    auto check_axis = [](size_t start, size_t count, size_t size, const char *unit) {
+        if (start > size || count > size - start)
+            invalid("out-of-bounds", format("reaches %zu %s of an array that has %zu", start + count, unit, size),
+                    "cudaMemcpy3D counts an array's width in elements, and the other copies count it in bytes");
+    };
+    check_axis(at.x, box.width, array.row_bytes(), "bytes in each row");
+    check_axis(at.y, box.height, array.rows(), "rows");
+    check_axis(at.z, box.depth, array.slices(), "slices");
+    return side_of({(void *)array.start, array.row_bytes(), 0, array.rows()}, at);
 }
 
-cudaError_t copy_peer_box(const cudaMemcpy3DPeerParms *how, cudaStream_t stream, Form form) {
+// If either side is an array, the width counts its elements, and so does that side's position.
+void copy_box(const cudaMemcpy3DParms &how, cudaStream_t stream, Form form) {
+    cudaExtent box = how.extent;
+    if (cudaArray_t array = how.dstArray ? how.dstArray : how.srcArray) box.width *= arrays[array].element_bytes();
+    auto side = [&](cudaArray_t array, cudaPitchedPtr memory, cudaPos at) {
+        if (!array) return side_of(memory, at);
+        if (memory.ptr) invalid("launch", "was given both an array and a pointer for one side");
+        if (arrays[array].element_bytes() * how.extent.width != box.width)
+            invalid("launch", "copies between arrays whose elements differ in size");
+        return side_in(array, {at.x * array->element_bytes(), at.y, at.z}, box);
+    };
+    Side to = side(how.dstArray, how.dstPtr, how.dstPos), from = side(how.srcArray, how.srcPtr, how.srcPos);
+    copy(to, from, box, how.kind, stream, form);
+}
+
+static cudaError_t copy_peer_box(const cudaMemcpy3DPeerParms *how, cudaStream_t stream, Form form) {
     return api([&] {
         check_device(out(how).dstDevice);
         check_device(how->srcDevice);
-        Side to = side_of(how->dstPtr, how->dstPos), from = side_of(how->srcPtr, how->srcPos);
-        copy(to, from, how->extent, cudaMemcpyDeviceToDevice, stream, form);
+        cudaMemcpy3DParms within = {how->srcArray, how->srcPos, how->srcPtr, how->dstArray,
+                                    how->dstPos,   how->dstPtr, how->extent, cudaMemcpyDeviceToDevice};
+        copy_box(within, stream, form);
     });
 }
 
-cudaError_t copy_peer(void *to, int to_device, const void *from, int from_device, size_t bytes, cudaStream_t stream,
+static cudaError_t copy_peer(void *to, int to_device, const void *from, int from_device, size_t bytes, cudaStream_t stream,
                       Form form) {
     return api([&] {
         check_device(to_device);
@@ -233,7 +277,7 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
 }
 
 cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *how, cudaStream_t stream) {
-    return copy_box(how, stream, Form::ASYNC);
+    return api([&] { copy_box(out(how), stream, Form::ASYNC); });
 }
 
 cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t bytes,
@@ -269,7 +313,9 @@ cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t fro
     return blocking(api([&] { copy({to, to_pitch}, {from, from_pitch}, {width, height, 1}, kind, 0, Form::PLAIN); }));
 }
 
-cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *how) { return blocking(copy_box(how, 0, Form::PLAIN)); }
+cudaError_t cudaMemcpy3D(const cudaMemcpy3DParms *how) {
+    return blocking(api([&] { copy_box(out(how), 0, Form::PLAIN); }));
+}
 
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t bytes) {
     return copy_peer(to, to_device, from, from_device, bytes, 0, Form::PLAIN);
@@ -324,29 +370,29 @@ Symbol &symbol_at(const void *shadow) {
     return symbol;
 }
 
-void *within(const void *shadow, size_t offset, cudaMemcpyKind kind, cudaMemcpyKind usual) {
-    if (kind != usual && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
-        refuse(cudaErrorInvalidMemcpyDirection, "launch", "has a direction that does not suit it");
-    Symbol &symbol = symbol_at(shadow);
-    if (offset > symbol.size)
-        invalid("out-of-bounds", format("starts at byte %zu of %zu", offset, symbol.size));
-    return (void *)(symbol.address + offset);
-}
-
 cudaError_t copy_to_symbol(const void *symbol, const void *from, size_t bytes, size_t offset, cudaMemcpyKind kind,
                            cudaStream_t stream, Form form) {
     return api([&] {
-        copy({within(symbol, offset, kind, cudaMemcpyHostToDevice)}, {from}, {bytes, 1, 1}, kind, stream, form);
+        copy({within_symbol(symbol, offset, kind, cudaMemcpyHostToDevice)}, {from}, {bytes, 1, 1}, kind, stream, form);
     });
 }
 
 cudaError_t copy_from_symbol(void *to, const void *symbol, size_t bytes, size_t offset, cudaMemcpyKind kind,
                              cudaStream_t stream, Form form) {
     return api([&] {
-        copy({to}, {within(symbol, offset, kind, cudaMemcpyDeviceToHost)}, {bytes, 1, 1}, kind, stream, form);
+        copy({to}, {within_symbol(symbol, offset, kind, cudaMemcpyDeviceToHost)}, {bytes, 1, 1}, kind, stream, form);
     });
 }
 
+}
+
+void *gpu2cpu::within_symbol(const void *shadow, size_t offset, cudaMemcpyKind kind, cudaMemcpyKind usual) {
+    if (kind != usual && kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
+        refuse(cudaErrorInvalidMemcpyDirection, "launch", "has a direction that does not suit it");
+    Symbol &symbol = symbol_at(shadow);
+    if (offset > symbol.size)
+        invalid("out-of-bounds", format("starts at byte %zu of %zu", offset, symbol.size));
+    return (void *)(symbol.address + offset);
 }
 
 const char *gpu2cpu::variable_shadowed_at(const void *pointer) {

@@ -7,7 +7,7 @@ void gpu2cpu::check_device(int device) {
                format("names device %d, but there is only device 0", device));
 }
 
-// What describes a GPU's hardware and no CPU's, such as textures and the PCI bus, is 0.
+// What describes a GPU's hardware and no CPU's, such as the PCI bus, is 0.
 static cudaDeviceProp properties_of(int device) {
     check_device(device);
     cudaDeviceProp card = {};
@@ -19,8 +19,14 @@ static cudaDeviceProp properties_of(int device) {
     card.totalConstMem = 64 << 10;
     card.memPitch = INT_MAX;
     card.textureAlignment = 512;
-    card.texturePitchAlignment = 32;
+    card.texturePitchAlignment = TEXTURE_PITCH_ALIGNMENT;
     card.surfaceAlignment = 512;
+    card.maxTexture1D = card.maxSurface1D = LONGEST_TEXTURE_1D;
+    card.maxTexture1DLinear = 1 << 28;
+    for (int *sizes : {card.maxTexture2D, card.maxSurface2D}) sizes[0] = LONGEST_TEXTURE_1D, sizes[1] = 1 << 16;
+    for (int *sizes : {card.maxTexture3D, card.maxSurface3D}) std::fill_n(sizes, 3, LONGEST_TEXTURE_3D);
+    card.maxTexture1DLayered[0] = card.maxTexture2DLayered[0] = card.maxTexture2DLayered[1] = 1 << 15;
+    card.maxTexture1DLayered[1] = card.maxTexture2DLayered[2] = 2048;
 
     card.warpSize = WARP;
     card.maxThreadsPerBlock = layout::MOST_THREADS;

@@ -82,10 +82,13 @@ Allocation &adopt(const void *memory, size_t size, Space space) {
 // Most of the device heap is addresses that are never touched, so it does not count as memory in use.
 static size_t cost_of(size_t size, Space space) { return space == Space::DEVICE_HEAP ? 0 : size; }
 
-Allocation &allocate(size_t size, Space space) {
+Allocation &allocate(size_t size, Space space, Address again) {
     bool is_shared = space == Space::MANAGED || space == Space::PINNED;
     size_t left = bridge.memory_bytes - bytes_in_use, cost = cost_of(size, space);
-    Address start = cost <= left ? heap.find_room(is_shared, size) : 0, first = start / heap.page * heap.page;
+    Address start = again ? Address(readable((void *)again)) : 0;
+    if (cost > left || (again && overlaps_allocation((void *)start, size))) start = 0;
+    else if (!again) start = heap.find_room(is_shared, size);
+    Address first = start / heap.page * heap.page;
     size_t length = round_up(start + size, heap.page) - first;
     auto is_refused = [=](void *pages) { return pages && mprotect(pages, length, PROT_READ | PROT_WRITE); };
     if (!start || is_refused((void *)first) || is_refused(states_of((char *)first)))

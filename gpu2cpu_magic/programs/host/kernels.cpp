@@ -14,7 +14,7 @@ Chevrons::~Chevrons() { innermost_launch = outer_launch; }
 
 void register_kernel(const void *stub, Kernel &kernel) {
     kernels_by_stub[Address(stub)] = &kernel;
-    kernel.state = new KernelState{size_t(layout::MOST_SHARED_BYTES - kernel.shared_bytes)};
+    kernel.state = new KernelState{size_t(layout::MOST_SHARED_BYTES - kernel.shared_bytes), stub};
 }
 
 Kernel &register_instance(const char *const *table, const char *name, const void *stub) {
@@ -29,7 +29,7 @@ Kernel &register_instance(const char *const *table, const char *name, const void
     return kernel;
 }
 
-static Kernel &kernel_of(const void *stub) {
+Kernel &kernel_of(const void *stub) {
     auto found = kernels_by_stub.find(Address(stub));
     if (found == kernels_by_stub.end())
         refuse(cudaErrorInvalidDeviceFunction, "launch", "needs a __global__ function");
@@ -46,7 +46,14 @@ static void check_sizes(const char *name, dim3 shape, const Word *largest) {
                    sizes[axis] ? "" : "to round a division up, write (n + size - 1) / size");
 }
 
-static void check_shape(const Kernel &kernel, const Configuration &shape) {
+void check_launch(const Kernel &kernel, const Configuration &shape, const void *const *arguments) {
+    if (kernel.parameter_count && !arguments)
+        invalid("host-pointer", format("was given no arguments for %s", kernel.name));
+    double blocks = double(shape.grid.x) * shape.grid.y * shape.grid.z;
+    if (shape.is_cooperative && blocks > layout::MOST_RESIDENT)
+        refuse(cudaErrorCooperativeLaunchTooLarge, "launch",
+               format("has %.0f blocks, but at most %d can run together", blocks, int(layout::MOST_RESIDENT)),
+               "cudaOccupancyMaxActiveBlocksPerMultiprocessor tells how many a GPU can hold");
     check_sizes("gridDim", shape.grid, layout::MOST_BLOCKS);
     check_sizes("blockDim", shape.block, layout::LARGEST_BLOCK);
     int threads = shape.block.x * shape.block.y * shape.block.z;
@@ -66,8 +73,17 @@ static void check_shape(const Kernel &kernel, const Configuration &shape) {
                 "cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize raises the limit");
 }
 
+// The others are hints, or let a kernel start early, which it need not.
+void apply_attribute(const cudaLaunchAttribute &attribute, Configuration &shape) {
+    auto [x, y, z] = attribute.val.clusterDim;
+    if (attribute.id == cudaLaunchAttributeCooperative) shape.is_cooperative = attribute.val.cooperative;
+    if (attribute.id == cudaLaunchAttributeClusterDimension && (x > 1 || y > 1 || z > 1))
+        refuse(cudaErrorInvalidClusterSize, "unsupported", "asks for clusters of several blocks, which are not supported",
+               "they need compute capability 9.0, and this device has 8.0");
+}
+
 static void start(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    check_shape(kernel, shape);
+    check_launch(kernel, shape, arguments);
     if (enqueue(shape.stream)) run(kernel, shape, arguments);
     else capture_launch(kernel, shape, arguments);
 }
@@ -95,12 +111,14 @@ cudaError_t cudaLaunchKernel(const void *kernel, dim3 grid, dim3 block, void **a
 
 cudaError_t cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, dim3 block, void **arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
+    return api([&] { start(kernel_of(kernel), {grid, block, shared_bytes, stream, true}, arguments); });
+}
+
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *how, const void *kernel, void **arguments) {
     return api([&] {
-        if (double blocks = double(grid.x) * grid.y * grid.z; blocks > layout::MOST_RESIDENT)
-            refuse(cudaErrorCooperativeLaunchTooLarge, "launch",
-                   format("has %.0f blocks, but at most %d can run together", blocks, int(layout::MOST_RESIDENT)),
-                   "cudaOccupancyMaxActiveBlocksPerMultiprocessor tells how many a GPU can hold");
-        start(kernel_of(kernel), {grid, block, shared_bytes, stream, true}, arguments);
+        Configuration shape = {out(how).gridDim, how->blockDim, how->dynamicSmemBytes, how->stream};
+        for (unsigned i = 0; i < how->numAttrs; i++) apply_attribute((&out(how->attrs))[i], shape);
+        start(kernel_of(kernel), shape, arguments);
     });
 }
 

@@ -1,7 +1,7 @@
 // CUDA's runtime API, for a program in the worker process. `runtime_library.py` compiles its files, after
 // a header that it makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
 // first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
-// A program that has no use for races/, graphs.cpp or blas.cpp is linked without them; see absent.cpp.
+// A program that has no use for races/, graphs/, textures/ or blas.cpp is linked without them; see absent.cpp.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
 // Globals are written `*new T`, so that they outlive the program's own destructors, which may call us.
@@ -174,6 +174,7 @@ struct Allocation {
     size_t pitch = 0, row_bytes = 0;  // If it is pitched.
     size_t filled_bytes = 0;          // The most that one copy or memset has written from its start.
     Site filled = {"", 0, "", ""};
+    bool is_array = false, is_descriptor = false;  // It is behind a CUDA array, or a texture or surface object.
 
     bool is_hidden() const { return space == Space::DEVICE || space == Space::CONSTANT || is_device_heap(); }
     bool is_device_heap() const { return space == Space::DEVICE_HEAP; }
@@ -185,7 +186,7 @@ struct Row {
     Word words[layout::Entry::WORDS];
 };
 
-Allocation &allocate(size_t size, Space space);
+Allocation &allocate(size_t size, Space space, Address again = 0);  // `again` is the start of a freed one.
 Allocation &adopt(const void *memory, size_t size, Space space);
 void release(Allocation &allocation);
 void release_all();
@@ -229,6 +230,7 @@ struct Plan {
 // What is remembered of a kernel between its launches.
 struct KernelState {
     size_t most_dynamic_bytes;
+    const void *stub;
     double recorded_threads = 0;
     int carveout = cudaSharedmemCarveoutDefault;
     const Plan *newest_plan = nullptr;
@@ -242,6 +244,12 @@ inline auto &kernels_by_stub = *new std::map<Address, Kernel *>;
 void run(Kernel &kernel, const Configuration &shape, const void *const *arguments);
 void flush_device_output();
 void *pointer_argument(const Kernel &kernel, const void *const *arguments, int position);  // Or null.
+
+// ---- kernels.cpp
+
+Kernel &kernel_of(const void *stub);
+void check_launch(const Kernel &kernel, const Configuration &shape, const void *const *arguments);
+void apply_attribute(const cudaLaunchAttribute &attribute, Configuration &shape);
 
 // ---- streams.cpp
 
@@ -258,7 +266,7 @@ inline void untimed(Body body) {
     nanoseconds_untimed += nanoseconds() - started;
 }
 
-// ---- graphs.cpp
+// ---- graphs/
 
 // A lambda that a graph keeps.
 struct Work {
@@ -272,19 +280,22 @@ template <class Lambda> struct WorkOf : Work {
     Lambda lambda;
 };
 
-void capture(cudaStream_t stream, const Work *work);  // The graph deletes it.
+// The graph deletes the work. With no `how` to describe it, it counts as a library's kernel.
+void capture(cudaStream_t stream, const Work *work, const cudaGraphNodeParams *how);
+void capture_described(cudaStream_t stream, cudaGraphNodeParams &how);  // It fills in an allocation's address.
 void capture_launch(Kernel &kernel, const Configuration &shape, const void *const *arguments);
 void destroy_graphs();
 
 // Does the work at once, unless a graph is capturing the stream.
-template <class Lambda> void submit(cudaStream_t stream, const Lambda &work) {
+template <class Lambda> void submit(cudaStream_t stream, const Lambda &work, const cudaGraphNodeParams *how = nullptr) {
     if (enqueue(stream)) work();
-    else capture(stream, new WorkOf<Lambda>(work));
+    else capture(stream, new WorkOf<Lambda>(work), how);
 }
 
 // ---- The rest
 
 void allocate_into(void **pointer, size_t bytes, Space space);
+void free_in_order(void *pointer);  // As the `running_timeline`'s latest work.
 void catch_crashes();
 
 // Where a native program is in memory, and how far that is from the addresses in its file; see embedding.cpp.
@@ -318,6 +329,8 @@ constexpr size_t STACK_REACH = size_t(1) << 30;  // A fault this near below the 
 constexpr int WARP = 32, THREADS_PER_CORE = 2048, BLOCKS_PER_CORE = 32;
 constexpr size_t SHARED_PER_CORE = 164 << 10, RESERVED_SHARED = 1 << 10;
 constexpr size_t LARGEST_SHARED = SHARED_PER_CORE - RESERVED_SHARED;
+
+constexpr size_t LONGEST_TEXTURE_1D = 1 << 17, LONGEST_TEXTURE_3D = 1 << 14, TEXTURE_PITCH_ALIGNMENT = 32;
 
 inline size_t round_up(size_t size, size_t multiple) { return (size + multiple - 1) / multiple * multiple; }
 

@@ -1,6 +1,7 @@
 // Streams and events. A stream's work is done at once, unless a graph is capturing it.
 #include <ctime>
 
+#include "copies.h"
 #include "races/races.h"
 #include "streams.h"
 
@@ -27,6 +28,13 @@ void run_host_function(Body function) {
     host_waits_for(running_timeline->clock);
     if (bridge.checks) run_watched(function);
     else function();
+}
+
+// An *external* record or wait becomes a node, where an ordinary one would only make an edge.
+void capture_event(cudaStream_t stream, cudaGraphNodeType type, cudaEvent_t event) {
+    cudaGraphNodeParams how = {type};
+    (type == cudaGraphNodeTypeWaitEvent ? how.eventWait.event : how.eventRecord.event) = event;
+    capture_described(stream, how);
 }
 
 // Here a query always succeeds. It is a wait only for a program that looks at its result.
@@ -63,7 +71,23 @@ void host_waits_for_stream(cudaStream_t stream) {
     if (enqueue(stream)) host_waits_for(running_timeline->clock);
 }
 
+void record_event(CUevent_st &event, Timeline &timeline) {
+    advance(timeline);
+    event.epoch = timeline.latest;
+    event.clock = timeline.clock;
+    event.recorded = current_site();
+    event.time = nanoseconds() - nanoseconds_untimed;
+}
+
+void queue_host_function(cudaStream_t stream, cudaHostNodeParams function) {
+    if (!function.fn) invalid("host-pointer", "was given a null pointer for its function");
+    cudaGraphNodeParams how = {cudaGraphNodeTypeHost};
+    how.host = function;
+    submit(stream, [=] { run_host_function([=] { function.fn(function.userData); }); }, &how);
+}
+
 void destroy_handles() {
+    arrays.live.clear();
     streams.live.clear();
     events.live.clear();
     destroy_graphs();
@@ -128,18 +152,18 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
     return is_query_heeded() ? cudaStreamSynchronize(stream) : api([&] { enqueue_wait(stream); });
 }
 
-cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
+cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
     return api([&] {
         CUstream_st &waiting = stream_of(stream);
-        if (events[event].capture.graph) join_capture(waiting.capture, event->capture);
+        if (waiting.capture.graph && flags & cudaEventWaitExternal)
+            capture_event(stream, cudaGraphNodeTypeWaitEvent, event);
+        else if (events[event].capture.graph) join_capture(waiting.capture, event->capture);
         else advance_after(waiting.timeline(), event->clock);
     });
 }
 
 cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void *data) {
-    return api([&] {
-        submit(stream, [=] { run_host_function([=] { function(data); }); });
-    });
+    return api([&] { queue_host_function(stream, {function, data}); });
 }
 
 cudaError_t cudaStreamAddCallback(cudaStream_t stream, cudaStreamCallback_t callback, void *data, unsigned) {
@@ -161,22 +185,18 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
     return api([&] { events.destroy(event); });
 }
 
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned flags) {
     return api([&] {
         CUstream_st &found = stream_of(stream);
+        if (found.capture.graph && flags & cudaEventRecordExternal)
+            return capture_event(stream, cudaGraphNodeTypeEventRecord, event);
         events[event].capture = found.capture;
-        if (found.capture.graph) return;
-        Timeline &timeline = found.timeline();
-        advance(timeline);
-        event->epoch = timeline.latest;
-        event->clock = timeline.clock;
-        event->recorded = current_site();
-        event->time = nanoseconds() - nanoseconds_untimed;
+        if (!found.capture.graph) record_event(*event, found.timeline());
     });
 }
 
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned) {
-    return cudaEventRecord(event, stream);
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
+    return cudaEventRecordWithFlags(event, stream, cudaEventRecordDefault);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

@@ -1,11 +1,11 @@
-// Streams and events, as streams.cpp and graphs.cpp both see them.
+// Streams and events, as streams.cpp and graphs/ both see them.
 #pragma once
 
 #include "races/ordering.h"
 
 struct Capture {
     cudaGraph_t graph = nullptr;
-    size_t frontier = 0;  // Which of the graph's `frontiers` has the nodes that whatever comes next depends on.
+    std::vector<cudaGraphNode_t> frontier;  // The nodes that whatever comes next depends on.
 };
 
 struct CUstream_st {
@@ -31,6 +31,8 @@ inline auto &streams = *new Handles<CUstream_st>{{"a stream"}};
 inline auto &events = *new Handles<CUevent_st>{{"an event"}};
 
 CUstream_st &stream_of(cudaStream_t stream);
-void join_capture(Capture &waiting, const Capture &awaited);  // In graphs.cpp.
+void record_event(CUevent_st &event, Timeline &timeline);
+void queue_host_function(cudaStream_t stream, cudaHostNodeParams function);
+void join_capture(Capture &waiting, const Capture &awaited);  // In graphs/.
 
 }

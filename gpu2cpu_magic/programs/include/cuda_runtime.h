@@ -220,11 +220,6 @@ inline cudaError_t cudaEventCreate(cudaEvent_t *event, unsigned flags) {
     return cudaEventCreateWithFlags(event, flags);
 }
 
-inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, cudaGraphNode_t *,
-                                        char *, size_t) {
-    return cudaGraphInstantiate(instance, graph);
-}
-
 inline cudaMemLocation gpu2cpu_location(int device) {
     return {device == cudaCpuDeviceId ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice, device};
 }

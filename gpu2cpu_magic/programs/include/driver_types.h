@@ -23,7 +23,11 @@
     ROW(cudaErrorInvalidSymbol, 13, "invalid device symbol")                                         \
     ROW(cudaErrorInvalidHostPointer, 16, "invalid host pointer")                                     \
     ROW(cudaErrorInvalidDevicePointer, 17, "invalid device pointer")                                 \
+    ROW(cudaErrorInvalidTexture, 18, "invalid texture reference")                                    \
+    ROW(cudaErrorInvalidChannelDescriptor, 20, "invalid channel descriptor")                         \
     ROW(cudaErrorInvalidMemcpyDirection, 21, "invalid copy direction for memcpy")                    \
+    ROW(cudaErrorInvalidFilterSetting, 26, "linear filtering not supported for non-float type")      \
+    ROW(cudaErrorInvalidNormSetting, 27, "read as normalized float not supported for data type")     \
     ROW(cudaErrorInsufficientDriver, 35, "CUDA driver version is insufficient for CUDA runtime version") \
     ROW(cudaErrorDevicesUnavailable, 46, "CUDA-capable device(s) is/are busy or unavailable")        \
     ROW(cudaErrorMissingConfiguration, 52, "__global__ function call is not configured")             \
@@ -33,6 +37,7 @@
     ROW(cudaErrorNoKernelImageForDevice, 209, "no kernel image is available for execution on the device") \
     ROW(cudaErrorUnsupportedLimit, 215, "limit is not supported on this architecture")               \
     ROW(cudaErrorPeerAccessUnsupported, 217, "peer access is not supported between these two devices") \
+    ROW(cudaErrorOperatingSystem, 304, "OS call failed or operation not supported on this OS")       \
     ROW(cudaErrorInvalidResourceHandle, 400, "invalid resource handle")                              \
     ROW(cudaErrorIllegalState, 401, "the operation cannot be performed in the present state")        \
     ROW(cudaErrorNotReady, 600, "device not ready")                                                  \
@@ -52,6 +57,12 @@
     ROW(cudaErrorCooperativeLaunchTooLarge, 720, "too many blocks in cooperative launch")            \
     ROW(cudaErrorNotSupported, 801, "operation not supported")                                       \
     ROW(cudaErrorStreamCaptureUnsupported, 900, "operation not permitted when stream is capturing")  \
+    ROW(cudaErrorStreamCaptureInvalidated, 901, "operation failed due to a previous error during capture") \
+    ROW(cudaErrorStreamCaptureMerge, 902, "operation would result in a merge of separate capture sequences") \
+    ROW(cudaErrorStreamCaptureUnmatched, 903, "capture was not ended in the same stream as it began") \
+    ROW(cudaErrorStreamCaptureUnjoined, 904, "capturing stream has unjoined work")                   \
+    ROW(cudaErrorGraphExecUpdateFailure, 910, "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update") \
+    ROW(cudaErrorInvalidClusterSize, 912, "a kernel launch error has occurred due to cluster misconfiguration") \
     ROW(cudaErrorUnknown, 999, "unknown error")
 
 // Both `enum name` and plain `name` work, in C too.
@@ -152,11 +163,14 @@ typedef void (*cudaStreamCallback_t)(cudaStream_t stream, cudaError_t status, vo
 #define cudaEventDisableTiming 2
 #define cudaEventInterprocess 4
 #define cudaEventRecordDefault 0
+#define cudaEventRecordExternal 1
 #define cudaEventWaitDefault 0
+#define cudaEventWaitExternal 1
 
 GPU2CPU_ENUM(cudaStreamCaptureMode, cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal,
              cudaStreamCaptureModeRelaxed);
-GPU2CPU_ENUM(cudaStreamCaptureStatus, cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive);
+GPU2CPU_ENUM(cudaStreamCaptureStatus, cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive,
+             cudaStreamCaptureStatusInvalidated);
 GPU2CPU_ENUM(cudaAccessProperty, cudaAccessPropertyNormal, cudaAccessPropertyStreaming, cudaAccessPropertyPersisting);
 GPU2CPU_ENUM(cudaStreamAttrID, cudaStreamAttributeAccessPolicyWindow = 1);
 

@@ -23,13 +23,31 @@ import numpy as np
 
 from ...ir.arithmetic import LARGEST_FLOAT
 from ...ir.nodes import Parameter
-from ...ir.types import BOOL, F32, F64, I8, U64, Array, Field, Pointer, Scalar, Struct, Type, element_of
+from ...ir.types import (
+    BOOL,
+    F32,
+    F64,
+    I8,
+    U8,
+    U16,
+    U32,
+    U64,
+    Array,
+    Field,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+    element_of,
+)
 from ...system import PLAIN_CHAR
 from ...wording import counted
+from ..textures import Texture
 from . import tensors
 from .dtypes import can_hold, dtype_of, is_half, spelling
 
 FORMATS = {F32: "f4x", F64: "d", U64: "Q", BOOL: "Q"}  # Any other number is a signed word.
+UNSIGNED_OF_SIZE = {number.size: number for number in (U8, U16, U32)}
 
 
 class Passed(NamedTuple):
@@ -50,6 +68,7 @@ class Bound:
     _: KW_ONLY
     changed: tuple[Any, ...] = ()  # PyTorch's tensors that the kernel writes to.
     no_alias: bool = True
+    has_textures: bool = False
     is_programs: bool = False  # A program's pointer may reach all of its allocation, even backwards.
 
 
@@ -92,6 +111,9 @@ def _number(type: Scalar, value: Any) -> int | float:
         value = value.item()
     if isinstance(value, np.generic | np.ndarray) and not value.ndim:
         value = value.item()
+    if type is U64 and isinstance(value, np.ndarray):
+        cure = "if it is a texture or a surface, pass gpu2cpu_magic.texture(array) or surface(array)"
+        raise _Refusal(TypeError, f"takes a number, but got an array; {cure}")
     if not isinstance(value, Real):
         raise _Refusal(TypeError, f"takes a number, but got {_kind_of(value)}")
     if type.is_float:
@@ -106,6 +128,15 @@ def _number(type: Scalar, value: Any) -> int | float:
     if not type.lowest <= whole <= type.highest:
         raise _Refusal(ValueError, f"holds {type.lowest:,} to {type.highest:,}, but got {whole:,}")
     return whole
+
+
+def _handle(name: str, texture: Texture, bound: Bound) -> int:
+    """Adds a texture's or a surface's memory to `bound`, and gives its handle."""
+    number = UNSIGNED_OF_SIZE[texture.array.itemsize]
+    bound.memory.append(Passed(name, texture.array, number, texture.array.flags.writeable))
+    bound.memory.append(Passed(f"{name}'s descriptor", texture.descriptor, U64, False))
+    bound.has_textures = True
+    return texture.descriptor.ctypes.data
 
 
 def _viewed(value: Any, target: Type) -> tuple[np.ndarray[Any, Any], bool]:
@@ -172,7 +203,9 @@ def _pointer(name: str, target: Type, value: Any, is_written: bool, bound: Bound
     """Checks an argument for a pointer, and adds its memory to `bound`. Returns its address and its size."""
     if value is None:
         return 0, 0
-    if isinstance(target, Pointer) and isinstance(value, list | tuple):
+    is_list = isinstance(value, list | tuple) and len(value) > 0
+    are_textures = is_list and target is U64 and isinstance(value[0], Texture)
+    if are_textures or (isinstance(target, Pointer) and isinstance(value, list | tuple)):
         value = _packed(name, Array(target, len(value)), value, bound).view(np.uint64)
     is_tensor = tensors.is_tensor(value)
     array, is_writable = _viewed(_detached(value) if is_tensor else value, target)
@@ -251,6 +284,8 @@ def _packed(name: str, type: Type, value: Any, bound: Bound) -> np.ndarray[Any, 
     """The bytes of a struct or an array, from a dict, a sequence or a NumPy record."""
     if isinstance(type, Pointer):
         return np.array([_pointer(name, type.target, value, False, bound)[0]], np.uint64).view(np.uint8)
+    if isinstance(value, Texture) and type is U64:
+        value = _handle(name, value, bound)
     if isinstance(type, Scalar):
         return np.array([_number(type, value)], dtype_of(type)).view(np.uint8)
     if is_half(type) and dtype_of(type).kind == "f":
@@ -314,7 +349,10 @@ def _converter(parameter: Parameter, is_written: bool) -> Callable[[Any, Bound],
 
         def number(value: Any, bound: Bound) -> None:
             is_usual = type(value) is plain and low <= value <= high
-            bound.values.append(value if is_usual else _number(kind, value))
+            if not is_usual:
+                is_texture = kind is U64 and isinstance(value, Texture)
+                value = _handle(name, value, bound) if is_texture else _number(kind, value)
+            bound.values.append(value)
 
         return number
 

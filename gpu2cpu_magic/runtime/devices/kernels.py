@@ -94,6 +94,8 @@ class _DeviceLaunch(Launch):
         given = list(arguments)
         addresses = self._adapt(given, device) if isinstance(device, Gpu) else {}
         bound = Binder(kernel.name, signature, written).bind(given)
+        if bound.has_textures:
+            raise TypeError("a texture or a surface that Python has made works only on the CPU")
         for at, address in addresses.items():
             bound.values[first_words(signature)[at]] = address
             if at in written and tensors.is_tensor(arguments[at]):

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.usefixtures("needs_nvrtc")
 
 NEWEST_NEEDED = 90  # atomicAdd on float4 came with it.
 OUR_OWN = ("wide.cuh", "ptx.cuh", "tiles.cuh")
-PUBLIC_HEADERS = [header for header in library.headers() if header not in OUR_OWN]
+NEED_LINKING = ("graphs.cuh",)  # With NVIDIA's device runtime, which only nvcc does.
+PUBLIC_HEADERS = [header for header in library.headers() if header not in OUR_OWN + NEED_LINKING]
 NUMBERS = ("int", "float", "double")
 
 
@@ -96,12 +97,25 @@ def test_every_template_can_be_called_with_each_16_bit_type(refused):
     calls = []
     for template in (found for found in declarations if found.is_function and found.templates):
         words = " ".join(token.value for token in template.tokens)
+        if "__tex" in words or "Object_t" in words:  # The next test has those.
+            continue
         if "Bits" in words or "_async" in words:  # A helper of the library's own.
             continue
         parameters = re.sub(r"typename T :: \w+", "T", words[words.index("(") + 1 : -1]).split(",")
         types = [parameter.partition("=")[0].strip().rpartition(" ")[0] for parameter in parameters]
         for real in "half", "half2", "nv_bfloat16", "nv_bfloat162":
             calls.append(calling(template.values[0].value, [re.sub(r"\bT\b", real, type) for type in types]))
+    assert len(calls) > 40 and refused(calls) == {}
+
+
+def test_every_texture_function_can_be_called(refused):
+    calls = []
+    for template in library.outline("textures.cuh").declarations:
+        words = " ".join(token.value for token in template.tokens)
+        if template.templates and template.body and "__tex" not in words and "Rest" not in words:
+            parameters = words[words.index("(") + 1 : -1].replace("T ", "float4 ").split(",")
+            types = [parameter.partition("=")[0].strip().rpartition(" ")[0] for parameter in parameters]
+            calls.append(calling(f"{template.values[0].value}<float4>", types))
     assert len(calls) > 40 and refused(calls) == {}
 
 
@@ -116,7 +130,8 @@ def test_every_type_and_constant_is_there(refused):
     macros = (library.FOLDER / "macros.h").read_text()
     constants = sorted(set(re.findall(r"^#define ([A-Z]\w+) ", macros, re.MULTILINE)))
     assert "uint_fast8_t" in types and "M_PI" in constants
-    lines = [f"__device__ int size_of_{name} = sizeof({name});" for name in types + constants]
+    lines = [f"__device__ int size_of_{name} = sizeof({name});" for name in constants]
+    lines += [f"__device__ {name} *pointer_to_{name};" for name in types]
     assert refused(lines) == {}
     # NVIDIA's headers bring some of these types, so they are also tried without those.
     assert refused([line for line in lines if not library.SPECIAL_TYPE.search(line)]) == {}

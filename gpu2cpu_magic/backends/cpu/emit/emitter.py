@@ -194,6 +194,26 @@ class OpEmitter(Context):
 
     emit_store = emit_load
 
+    def emit_peek(self, op: Op) -> Lowered:
+        """A load that cannot fail, as a lane that is outside its allocation reads the launch's record."""
+        code, pointer, lanes = self.code, self.pointer(op.operands[0]), lane_count(op.result.type)
+        number = scalar_of(op.result.type)
+
+        def read(one: FatPointer) -> ir.Value:
+            room = code.elementwise("usub.sat", one.allocation.size, LONG(number.size - 1))
+            is_inside = code.below(one.offset, room)
+            address = code.select(is_inside, one.addresses(code, 0), code.address(self.launch))
+            found = code.load(code.at(address, 0, llvm_type(number)), align=1)
+            found.set_metadata("invariant.load", code.module.add_metadata([]))
+            return code.select(is_inside, found, found.type(0))
+
+        if not lanes:
+            return read(pointer)
+        results = code.variable(llvm_type(op.result.type)(None))
+        with code.for_range(INT(0), INT(lanes)) as lane:
+            code.store(read(pointer.in_lane(code, lane)), code.lane_pointer(results, lane))
+        return code.load(results)
+
     def emit_atomic(self, op: Op) -> Lowered | None:
         run = self.storage.runs.get(op)
         if not run:

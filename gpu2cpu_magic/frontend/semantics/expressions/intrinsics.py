@@ -81,6 +81,8 @@ def _signature(operation: str, given: list[c.CType]) -> tuple[c.CType, ...]:
             return pointer, *[target] * len(given)
         case "product", _:
             return *given, c.VOID
+        case "peek", [c.PointerTo(target) as pointer]:
+            return pointer, target
         case "select", [_, *choices]:
             return c.BOOL, *[_common(choices)] * 3
     return FIXED.get(operation) or (_common(given),) * (len(given) + 1)

@@ -97,6 +97,8 @@ class FileScope(LazyScope):
 
         Code that never mentions a namespace of the library's does not wait for its header to be read.
         """
+        if library.PUBLIC_TEMPLATE.fullmatch(name) and library.find(name):
+            return True
         if self.is_library and not self.path:
             return name.startswith("__") and any(declaration.templates for declaration in library.find(name))
         mentioned = [namespace for namespace in library.NAMESPACES if namespace in self.file.qualifiers]
