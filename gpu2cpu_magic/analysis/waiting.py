@@ -13,7 +13,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..ir.nodes import FALSE, TRUE, Constant, Op, Operand, Program, Value, defined_by, walk
-from ..ir.operations import OPERATIONS, Effect, effects
+from ..ir.operations import OPERATIONS, Effect, effects, orders_an_atomic
 from ..ir.pointers import root_of
 from .aliasing import writes
 from .assuming import Assuming
@@ -46,7 +46,7 @@ def may_wait(loop: Op) -> bool:
 def polls_of(loop: Op) -> list[Op]:
     """The operations by which another thread may decide when the loop ends."""
     inside = list(walk([loop]))
-    is_fenced = any(op.code == "fence" for op in inside)
+    is_fenced = any(op.code == "fence" and not orders_an_atomic(op) for op in inside)
     signals = set(filter(_may_see_a_signal, inside))
     if not (signals or is_fenced):
         return []

@@ -29,6 +29,7 @@ SPECIAL_TYPES = (
     r"__nv_fp8\w+|__nv_saturation_t|cudaRoundMode",
     r"cu(Float|Double)?Complex",
     r"cuda(Texture|Surface)Object_t|cudaSurfaceBoundaryMode|__texel\w*|cudaGraphConditionalHandle",
+    r"__mbarrier(_token)?_t",
     r"curandState\w*|__random_state",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
@@ -43,6 +44,8 @@ NAMES_IN = {
     "half_arithmetic.cuh": r"__h(?!iloint|alf)\w+",
     "half_maths.cuh": r"h[a-z2]\w+",
     "textures.cuh": r"(tex|surf)(1D|2D|3D|Cubemap)\w*|__tex\w+|cuda(Texture|Surface|BoundaryMode)\w+",
+    "awbarrier.cuh": r"__mbarrier_\w+|__pipeline_arrive_on",
+    "async_copies.cuh": r"__pipeline_\w+|__\w+_async",
     "random.cuh": r"(curand|skipahead|__random)\w*",
 }
 PUBLIC_TEMPLATE = re.compile(r"(tex|surf)(1D|2D|3D|Cubemap)\w*")  # Those outside the namespaces.
@@ -51,6 +54,9 @@ NAMESPACES = {
     for folder in sorted(FOLDER.iterdir())
     if folder.is_dir()
 }
+NOT_INDENTED = ("std", "cuda", "cooperative_groups")  # Only their headers' declarations start a line.
+# In those, the member templates that take explicit arguments, each with its class.
+MEMBER_TEMPLATES = dict.fromkeys(("first", "last", "subspan"), "span")
 COMPLEX = "std/complex.cuh"  # It overloads `std::sqrt` and its kin, which most programs use without it.
 
 
@@ -102,13 +108,22 @@ def _declared_words(header: str) -> frozenset[str]:
     return frozenset((*re.findall(r"\w+", in_macros), *map("".join, declared)))
 
 
+@cache
+def _has_operators(header: str) -> bool:
+    """Whether it may declare an operator outside its classes: by itself, or by a macro that starts a line."""
+    text = re.sub(r"//.*|\\\n", "", _source(header).text)
+    macros = re.findall(r"(?m)^#define (\w+).*\boperator\b", text)
+    starts = [r"\w[^{\n]*\boperator\b", *(rf"(#define .* )?{macro}\(" for macro in macros)]
+    return any(re.search(f"(?m)^{start}", text) for start in starts)
+
+
 def _headers_for(namespace: str, name: str) -> list[str]:
     headers = NAMESPACES[namespace]
     if not name.isidentifier():  # An operator, or a deduction guide.
-        return [
-            header for header in headers if name.startswith("operator") or name.split()[-1] in _words(header)
-        ]
-    words = _declared_words if namespace == "std" else _words
+        if name.startswith("operator"):
+            return [header for header in headers if namespace not in NOT_INDENTED or _has_operators(header)]
+        return [header for header in headers if name.split()[-1] in _words(header)]
+    words = _declared_words if namespace in NOT_INDENTED else _words
     return [header for header in headers if name in words(header)]
 
 

@@ -125,7 +125,8 @@ OPERATIONS: dict[str, Row] = {
     "prefetch": Row("p>", "a hint that *a will be wanted soon", Effect.OTHER),
     "fence": Row(
         ">",
-        "other blocks see earlier writes before later ones; `fence grid` also waits for all",
+        "other blocks see earlier writes before later ones; `fence grid` also waits for all; "
+        "`fence release` and `fence acquire` only give an atomic its memory order",
         Effect.OTHER,
     ),
     # Threads working together. The first operand of a warp operation names the lanes that take part.
@@ -229,6 +230,11 @@ def is_pure(op: Op) -> bool:
 
 def waits_for_grid(op: Op) -> bool:
     return op.code == "fence" and op.detail == "grid"
+
+
+def orders_an_atomic(op: Op) -> bool:
+    """Whether it is a fence that stands just before or after an access of a `cuda::atomic`."""
+    return op.code == "fence" and op.detail in ("release", "acquire")
 
 
 def accesses_memory(op: Op) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 
 from ..ir.nodes import Program
 from ..wording import closest
+from .barriers.block_barriers import block_barriers, has_split_barriers
 from .barriers.fuse_loops import fuse_loops
 from .barriers.interchange import interchange
 from .barriers.order_threads import order_threads
@@ -124,6 +125,11 @@ SAFE_WITH_CALLS = (
 PIPELINE: list[Step | Repeat] = [
     # Normalise the front end's IR.
     Step(native_forms),
+    Step(
+        block_barriers,
+        only_if=lambda program, options: options.block and has_split_barriers(program),
+        arguments=lambda _, options: (options,),
+    ),
     *TO_SSA_FORM,
     Step(fuse_operators, required=True, only_if=lambda program, _: has_fusable(program)),
     Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),

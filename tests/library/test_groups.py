@@ -63,9 +63,63 @@ def test_blocks_tiles_and_coalesced_groups():
     np.testing.assert_array_equal(out, wanted)
 
 
-def test_a_tile_of_several_warps_is_refused_where_it_is_made():
-    with pytest.raises(CompileError, match=r"<source>:20:.*tiles of more than 32 threads"):
-        gpu2cpu_magic.compile(SOURCE.replace("<8>(warp)", "<64>(block)"))
+WIDE_TILES = """
+namespace cg = cooperative_groups;
+__global__ void k(const int *x, int (*out)[192]) {
+    __shared__ cg::block_tile_memory<192> room;
+    auto tile = cg::tiled_partition<64>(cg::this_thread_block(room));
+    int t = threadIdx.x, value = x[t];
+    if (tile.meta_group_rank() == ABSENT) return;
+    out[0][t] = cg::reduce(tile, value, cg::plus<int>());
+    out[1][t] = cg::inclusive_scan(tile, value);
+    out[2][t] = cg::exclusive_scan(tile, value);
+    out[3][t] = tile.shfl(value, 40) + 100 * tile.any(t == 100) + 1000 * tile.all(t != 100);
+}"""
+
+
+@pytest.mark.parametrize("absent", [None, 0])
+def test_tiles_of_several_warps(absent):
+    source = WIDE_TILES.replace("tile.meta_group_rank() == ABSENT", "false" if absent is None else "t < 64")
+    x = np.random.default_rng(0).integers(0, 50, (3, 64), np.int32)
+    ones = np.ones_like(x)
+    votes = x[:, 40:41] + [[1000], [100], [1000]]
+    wanted = np.array(
+        [x.sum(axis=1, keepdims=True) * ones, x.cumsum(axis=1), x.cumsum(axis=1) - x, votes * ones]
+    )
+    if absent is not None:
+        wanted[:, absent] = 0
+    for check in True, False:
+        kernel, out = gpu2cpu_magic.compile(source, check=check).k, np.zeros((4, 192), np.int32)
+        kernel[1, 192](x, out)
+        np.testing.assert_array_equal(out, wanted.reshape(4, -1))
+    assert ("resumable" in kernel.passes(192)[-1].ir) == (absent is not None)
+
+
+def test_partitions_and_what_one_thread_does_for_its_group():
+    source = """
+    namespace cg = cooperative_groups;
+    __global__ void k(const int *x, int *totals, int (*out)[32]) {
+        auto warp = cg::tiled_partition<32>(cg::this_thread_block());
+        int t = threadIdx.x, value = x[t];
+        auto side = cg::binary_partition(warp, value & 1);
+        auto peers = cg::labeled_partition(warp, x + t % 3);
+        out[0][t] = 100 * side.size() + 10 * side.meta_group_rank() + side.meta_group_size();
+        out[1][t] = 10 * peers.meta_group_rank() + peers.meta_group_size();
+        out[2][t] = cg::invoke_one_broadcast(peers, [&](int extra) { return t + extra; }, 7);
+        using Total = cuda::atomic_ref<int, cuda::thread_scope_device>;
+        out[3][t] = cg::exclusive_scan_update(warp, Total(totals[0]), value);
+        out[4][t] = cg::inclusive_scan_update(warp, Total(totals[0]), value);
+        cg::reduce_update_async(side, Total(totals[1]), value, cg::greater<int>());
+        cg::reduce_store_async(warp, totals + 2, value, cg::less<int>());
+        cg::invoke_one(side, [&] { atomicAdd(totals + 3, 1); });
+    }"""
+    x, t = np.random.default_rng(0).integers(1, 50, 32, np.int32), np.arange(32)
+    totals, out = np.array([5, 0, 0, 0], np.int32), np.zeros((5, 32), np.int32)
+    run_everywhere(source, x, totals, out, block=32, engines=["lanes"])
+    sizes = np.bincount(x % 2)[x % 2]
+    scans = 5 + x.cumsum() - x, 5 + x.sum() + x.cumsum()
+    np.testing.assert_array_equal(out, [100 * sizes + 10 * (x % 2) + 2, 10 * (t % 3) + 3, t % 3 + 7, *scans])
+    assert totals.tolist() == [5 + 2 * x.sum(), x.max(), x.min(), 2]
 
 
 ROTATE = """

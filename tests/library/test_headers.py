@@ -42,10 +42,12 @@ def test_every_public_type_is_in_the_header_that_the_parser_asks():
     assert all(map(library.is_type, names))
 
 
-@pytest.mark.parametrize("header", library.NAMESPACES["std"])
-def test_every_name_of_std_is_found_from_the_text_of_its_header(header):
-    declared = library.outline(header).by_name
-    assert [name for name in declared if not set(declared[name]) <= set(library.within(("std",), name))] == []
+@pytest.mark.parametrize(
+    "header", [path for name in library.NOT_INDENTED for path in library.NAMESPACES[name]]
+)
+def test_every_name_of_a_namespace_is_found_from_the_text_of_its_header(header):
+    declared, home = library.outline(header).by_name, (header.partition("/")[0],)
+    assert [name for name in declared if not set(declared[name]) <= set(library.within(home, name))] == []
 
 
 def test_a_program_may_add_to_a_namespace_of_the_library():

@@ -49,7 +49,9 @@ HEADERS = {
     GROUPS: Header(("_COOPERATIVE_GROUPS_H_",), ("cuda_bf16.h", "cassert", "cfloat", "cstdint", "cstdio")),
     "cooperative_groups/reduce.h": Header(("_COOPERATIVE_GROUPS_REDUCE_H",), (GROUPS,)),
     "cooperative_groups/scan.h": Header(("_COOPERATIVE_GROUPS_SCAN_H",), (GROUPS,)),
-    "cooperative_groups/memcpy_async.h": Header(("_COOPERATIVE_GROUPS_MEMCPY_ASYNC",), (GROUPS,)),
+    "cooperative_groups/memcpy_async.h": Header(
+        ("_COOPERATIVE_GROUPS_MEMCPY_ASYNC",), (GROUPS, "cuda/pipeline")
+    ),
     "cub/cub.cuh": Header(includes=("cuda_bf16.h", "cfloat", "cstdint")),
     **dict.fromkeys(
         ("cuda/atomic", "cuda/barrier", "cuda/pipeline"), Header(includes=("cuda_bf16.h", "cstdint"))

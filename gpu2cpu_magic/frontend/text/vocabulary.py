@@ -109,10 +109,16 @@ MISSING_LIBRARIES = {
 }
 # What libcu++ has for device code, and may be named with no `std::` after `using namespace`.
 MISSING_FROM_STD = (
-    "optional", "nullopt", "variant", "visit", "expected", "span", "mdspan", "bitset", "byte", "atomic",
-    "barrier", "ratio", "chrono", "ref", "cref", "reference_wrapper", "launder", "piecewise_construct",
-    "accumulate", "iota", "gcd", "lcm", "popcount", "bit_cast", "advance", "distance", "next", "prev",
+    "variant", "visit", "expected", "mdspan", "bitset", "ref", "cref", "reference_wrapper", "launder",
+    "piecewise_construct",
 )  # fmt: skip
+# Our `std` needs no `#include`, so a program's own function of one of these names hides the library's.
+YIELDING_IN_STD = frozenset((
+    "accumulate", "advance", "bit_cast", "bit_ceil", "bit_floor", "bit_width", "countl_one", "countl_zero",
+    "countr_one", "countr_zero", "distance", "gcd", "has_single_bit", "inner_product", "iota", "lcm", "next",
+    "partial_sum", "popcount", "prev", "rotl", "rotr", "atomic", "barrier", "byte", "identity", "latch",
+    "micro", "milli", "nano", "optional", "ratio", "span",
+))  # fmt: skip
 HOST_FUNCTIONS = (
     "rand", "srand", "exit", "abort", "time", "calloc", "qsort", "strlen", "strcmp", "strcpy", "memcmp",
     "strncpy", "strncmp", "strchr", "strcat", "memmove", "realloc", "FILE", "fopen",

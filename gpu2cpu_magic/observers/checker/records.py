@@ -47,7 +47,12 @@ class Kind(IntEnum):
     NEXT_ROW = 12
     ALLOCATE = 13
     FREE = 14
-    OTHER = 15
+    ACQUIRE = 15
+    COMMIT = 16
+    WAIT_PRIOR = 17
+    JOIN_PHASE = 18
+    PHASE_ENDED = 19
+    OTHER = 20
 
 
 class Mark(IntEnum):
@@ -73,6 +78,8 @@ class Mark(IntEnum):
     PASSED_ON = 1 << 17  # A value that is passed to a recursive function, or returned from one.
     BENIGN = 1 << 18  # Tests or sets a flag, as in `if (!seen[v]) seen[v] = 1`.
     BENIGN_IN_BLOCK = 1 << 19  # The same, but harmless only between the threads of one block.
+    ASYNCHRONOUS = 1 << 20  # A store of an asynchronous copy.
+    SCOPED = 1 << 21  # An access of a `cuda::atomic`, which acquires nothing without a fence.
 
 
 class Problem(IntEnum):
@@ -102,6 +109,15 @@ class Problem(IntEnum):
     EXTERN_OVERLAP = 21
     ROW_WANTED = 22
     ROW_UNWANTED = 23
+    BEFORE_WAIT = 24
+
+
+class Flight(IntEnum):
+    """How far an asynchronous copy had got, when its destination was used too soon."""
+
+    UNCOMMITTED = 0
+    COMMITTED = 1
+    IN_PHASE = 2  # Of a barrier.
 
 
 class Growing(IntEnum):
@@ -127,6 +143,9 @@ TOUCHED_RANGE = record("kind start end site previous")
 # A fence, or else (with a rank of -1) only the union of `left` and `right`. See `native/fences.py`.
 FENCE_NODE = record("left right reached_from rank time block_start barrier synced_at synced_with block_only")
 
+# One thread's asynchronous copies between two commits. See `native/async_copies.py`.
+BATCH = record("group has_landed waited_at barrier parity earlier next_joined next_spare")
+
 CHECKER_STATE = record(
     OBSERVER_FIELDS,
     "sites local_arrays local_array_count has_extern_names",  # The kernel.
@@ -138,11 +157,15 @@ CHECKER_STATE = record(
     "validity all_validity heap heap_bytes heap_validity copy_shadow",  # `definedness.py`
     "keeps_footprint last_range range_count",  # `footprint.py`
     "idle_spins",  # `divergence.py`
+    "first_batch last_batch_taken joined_batches",  # `async_copies.py`
+    newest_batch=MOST_THREADS,
+    commits=MOST_THREADS,
     returned=MOST_THREADS,  # The epoch of each thread's `return`.
     missed_in=MOST_THREADS,  # The start of the last block in which a barrier did without it.
     iteration=MOST_THREADS,  # Stands for the iterations in which it came to its barrier.
-    acquired=MOST_THREADS,  # Its two sets of fences.
+    acquired=MOST_THREADS,  # Its three sets of fences.
     releasable=MOST_THREADS,
+    observed=MOST_THREADS,
     synced_at=MOST_THREADS,  # The time and the mask of its last `__syncwarp` with only part of its warp.
     synced_with=MOST_THREADS,
     joined=WARP_SIZE,  # Room for working out one vector clock.

@@ -5,6 +5,8 @@ known at compile time. Only an access that has `marks`, even an empty tuple of t
 an operation that is added only in order to report something at run time:
 
     note fence       a fence, which the checker must know of
+    note acquire     a fence that acquires what the thread has read through a `cuda::atomic`
+    note commit      with `wait_prior`, `join_phase` and `phase_ended`, for copies; see `libcudacxx.py`
     note fresh       a local variable starts its life
     note expired     its life ends; see `lifetimes.py`
     note return      the thread leaves the kernel by a `return`; see `barriers.py`

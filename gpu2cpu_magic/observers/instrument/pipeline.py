@@ -19,6 +19,7 @@ from .benign import mark_benign_races
 from .extern_names import mark_extern_names
 from .flat_launches import note_next_rows
 from .for_profile import count_accesses, count_lines, mark_spins, refuse_grid_barriers
+from .libcudacxx import mark_libcudacxx
 from .lifetimes import drop_needless_lifetimes, note_block_lifetimes, note_function_lifetimes
 from .race_patterns import inline_with_calls, mark_race_patterns
 from .shadow_values import add_shadow_values
@@ -41,6 +42,7 @@ def observed_threads(program: Program) -> None:
 Passes = tuple[Callable[[Program], object], ...]
 FOR_THE_CHECKER: Passes = (
     mark_as_written,
+    mark_libcudacxx,
     mark_heap_calls,
     watch_arithmetic,
     note_subscripts,

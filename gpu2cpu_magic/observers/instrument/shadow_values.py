@@ -126,7 +126,10 @@ class _Shadower:
             elif op.code == "local":
                 self.code.emit("note", op.result, detail="fresh", width=op.attributes["content"].size)
             elif op.code == "fence" and "marks" in op.attributes:
-                self.code.emit("note", detail="fence", marks=op.attributes["marks"])
+                if op.detail != "release":
+                    self.code.emit("note", detail="acquire")
+                if op.detail != "acquire":
+                    self.code.emit("note", detail="fence", marks=op.attributes["marks"])
 
     def control(self, op: Op) -> None:
         """Rewrites a loop or an `if`, which gains a result for each shadow.

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...diagnostics import Diagnostic
 from ...frontend import library
 from ...frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS
+from . import libcudacxx
 from .toolchain import INCLUDE
 
 # Each of these, with `.h`, only leads to one of ours.
@@ -17,19 +18,12 @@ RUNTIME = """
     sm_35_intrinsics sm_61_intrinsics sm_20_atomic_functions sm_32_atomic_functions sm_35_atomic_functions
     sm_60_atomic_functions
     texture_types surface_types channel_descriptor cuda_texture_types cuda_surface_types
-    texture_indirect_functions surface_indirect_functions cuda_pipeline cuda_pipeline_primitives"""
+    texture_indirect_functions surface_indirect_functions"""
 NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
 # Only device code has a use for most of what these hold. It is refused where a launched kernel needs it.
-FOR_KERNELS = ["cooperative_groups/memcpy_async.h", "cuda/barrier", "cuda/pipeline", "cuda/atomic"]
 CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
-FOR_KERNELS += ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
+FOR_KERNELS = ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
 THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
-# Each of libcu++'s `cuda/std/NAME` is the host's own `NAME`. In device code, too, `cuda::std` is `std`.
-STANDARD = """
-    algorithm array bit cassert cfloat chrono climits cmath complex cstddef cstdint cstdlib cstring ctime
-    functional initializer_list iterator limits numeric optional ratio tuple type_traits utility variant
-    version"""
-STD_ALIAS = "namespace cuda { namespace std = ::std; }\n"
 
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
@@ -87,7 +81,7 @@ def stand_ins() -> dict[str, str]:
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
         **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
-        **{f"cuda/std/{name}": f"#include <{name}>\n{STD_ALIAS}" for name in STANDARD.split()},
+        **libcudacxx.stand_ins(),
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host(*sorted(header for header in library.NAMES_IN if header.startswith("half"))),

@@ -7,6 +7,7 @@ struct thread_block {};
 struct grid_group {};
 struct coalesced_group {};
 template <unsigned Size, class Parent = void> struct thread_block_tile {};
+template <unsigned MostThreads = 1024> struct block_tile_memory {};
 template <class Type> struct plus {};
 template <class Type> struct less {};
 template <class Type> struct greater {};

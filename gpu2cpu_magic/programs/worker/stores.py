@@ -74,7 +74,8 @@ def _with_flags_marked(source: Program) -> Program:
 
 def _has_system_scope(function_name: str) -> bool:
     name = function_name.partition(".")[0]
-    return name.startswith(("atomic", "__threadfence")) and name.endswith("_system")
+    is_suffixed = name.startswith(("atomic", "__threadfence")) and name.endswith("_system")
+    return is_suffixed or name.startswith("__scoped_system")  # The primitives of `cuda::atomic`.
 
 
 def _is_store(op: Op) -> bool:

@@ -12,6 +12,7 @@ from ...diagnostics import Source
 from ...frontend import library
 from ...frontend.syntax.declaration import Declaration
 from ...frontend.text.tokens import tokenise
+from ...frontend.text.vocabulary import STD
 from ...ir.written import DeviceText
 from ...system import predefined_macros
 
@@ -29,7 +30,13 @@ REMOVED = {
     **{name: f" gpu2cpu{name}" for name in ("__shfl", "__shfl_up", "__shfl_down", "__shfl_xor")},
     **{name: f"(vote) {name}_sync(__activemask(), vote)" for name in ("__ballot", "__any", "__all")},
 }
-FROM_LIBCUXX = ("type_traits", "limits", "utility", "array", "tuple", "complex", "functional")
+FROM_LIBCUXX = (
+    "type_traits", "limits", "utility", "array", "tuple", "complex", "functional",
+    "bit", "chrono", "cstddef", "iterator", "numeric", "optional", "span",
+)  # fmt: skip
+# An old card cannot have these, so a variable that is named `barrier` must not bring one in.
+ONLY_AFTER_STD = ("atomic", "barrier", "latch", "semaphore")
+ENDS_OF_REDUCTIONS = {"reduce_store_async", "reduce_update_async"}
 # NVRTC, stand_ins.h or libcu++ itself puts these in `std`.
 NO_TRAITS = {"min", "max", "clamp", "swap", "move", "forward", "tuple_size", "tuple_element"}
 # NVIDIA's header has only `sync`.
@@ -56,6 +63,7 @@ def prelude(code: DeviceText) -> str:
         *_promoting_templates(words),
         *_c_names_in_std(after_std),
         *_algorithms(after_std),
+        *_lacking_in_wheels(free_words),
         *(f"#define {name}{REMOVED[name]}" for name in sorted(free_words & REMOVED.keys())),
     ]
     if {"cooperative_groups", "synchronize"} <= words:
@@ -92,12 +100,16 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
         needed.append("curand_kernel.h")
     if _declared_in("async_copies.cuh", free_words):
         needed.append("cuda_pipeline_primitives.h")
+    if _declared_in("awbarrier.cuh", free_words):
+        needed += ["cuda_awbarrier_primitives.h", "cuda_pipeline_primitives.h"]
     if "cooperative_groups" in words:
         needed.append("cooperative_groups.h")
-        if words & {"reduce", "plus", "less", "greater", "bit_and", "bit_or", "bit_xor"}:
+        if words & {"reduce", "plus", "less", "greater", "bit_and", "bit_or", "bit_xor"} | ENDS_OF_REDUCTIONS:
             needed.append("cooperative_groups/reduce.h")
-        if words & {"inclusive_scan", "exclusive_scan"}:
+        if words & {"inclusive_scan", "exclusive_scan", "inclusive_scan_update", "exclusive_scan_update"}:
             needed.append("cooperative_groups/scan.h")
+        if _declared_in("cooperative_groups/memcpy_async.cuh", words):
+            needed.append("cooperative_groups/memcpy_async.h")
     if "nvcuda" in free_words:
         needed.append("mma.h")
     if "cuda" in free_words:
@@ -117,12 +129,16 @@ def _traits(free_words: set[str], after_std: set[str]) -> Iterator[str]:
     """Brings what the code uses of our `std` from libcu++ into `std`."""
     names = {name for name in after_std if TRAIT.fullmatch(name)}
     headers = ["type_traits"] if names else []
-    for header in FROM_LIBCUXX if "std" in free_words else ():
-        used = _declared_in(f"std/{header}.cuh", free_words | after_std) - NO_TRAITS
+    for header in FROM_LIBCUXX + ONLY_AFTER_STD if "std" in free_words else ():
+        words = after_std if header in ONLY_AFTER_STD else free_words | after_std
+        used = _declared_in(f"std/{header}.cuh", words) - NO_TRAITS
+        used = {name for name in used if library.within(STD, name)[0].namespace == STD}
         if used and (header != "complex" or "complex" in used):  # That one also has `sqrt` and its kin.
             names |= used
             headers.append(header)
     yield from (f"#include <cuda/std/{header}>" for header in dict.fromkeys(headers))
+    if "chrono" in after_std:
+        yield "#include <cuda/std/chrono>\nnamespace std { namespace chrono = cuda::std::chrono; }"
     for name in sorted(names):
         yield f"namespace std {{ using cuda::std::{name}; }}"
 
@@ -179,11 +195,29 @@ def _promoting_template(name: str, types: list[str]) -> str:
 
 def _algorithms(after_std: set[str]) -> Iterator[str]:
     """Our own `std::minmax`, as libcu++ has no public one."""
-    declared = library.outline("std/algorithm.cuh").by_name
-    for name in ("__ascending", "minmax") if "minmax" in after_std else ():
-        for declaration in declared[name]:
+    if "minmax" in after_std:
+        yield from _our_own("std/algorithm.cuh", "__ascending", "minmax")
+
+
+def _lacking_in_wheels(words: set[str]) -> Iterator[str]:
+    """Our own text for what the toolkit has, but the headers that come with NVRTC do not."""
+    if "cuda" in words and words & {"round_up", "round_down"}:
+        yield "#if !__has_include(<cuda/__cmath/round_up.h>)"
+        yield from _our_own("cuda/cmath.cuh", "round_up", "round_down")
+        yield "#endif"
+    if "nvstd" in words:
+        yield "#include <cuda/std/type_traits>\n#include <cuda/std/utility>"
+        yield "namespace nvstd { namespace std = cuda::std; }"
+        yield "#define __ir_unsupported(what) static_assert(sizeof(Callable) == 0, what)"
+        yield from _our_own("nvstd/functional.cuh", "function")
+
+
+def _our_own(header: str, *names: str) -> Iterator[str]:
+    """The declarations of these names in a header of one of our library's namespaces."""
+    for name in names:
+        for declaration in library.outline(header).by_name[name]:
             text = " ".join(token.value for token in declaration.tokens + declaration.body)
-            yield f"namespace std {{ {text} }}"
+            yield f"namespace {declaration.namespace[0]} {{ {text} }}"
 
 
 def _c_names_in_std(after_std: set[str]) -> Iterator[str]:

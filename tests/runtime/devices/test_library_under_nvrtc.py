@@ -68,6 +68,8 @@ def calling(name, types):
 def call_of(routine):
     # Each kind of cuRAND's state derives from this one, which is ours.
     types = [str(type).replace("__random_state", "curandState") for type in routine.parameters]
+    if routine.name.startswith(("__mbarrier_", "__pipeline_arrive")):  # Under NVRTC, it is a `long long`.
+        types = [type.replace("unsigned long", "__mbarrier_t") for type in types]
     return calling(routine.name, types)
 
 
@@ -197,6 +199,22 @@ def test_mixed_numbers_give_the_types_that_they_do_on_the_cpu():
 
 
 WITHOUT_INCLUDES = {
+    "libcu++": """namespace cg = cooperative_groups;
+        __global__ void k(int *x, std::span<int> items) {
+            __shared__ int s[64];
+            __shared__ cuda::barrier<cuda::thread_scope_block> bar;
+            auto block = cg::this_thread_block();
+            auto pipe = cuda::make_pipeline();
+            if (threadIdx.x == 0) init(&bar, 64);
+            cuda::memcpy_async(s, x, cuda::aligned_size_t<4>(4), pipe);
+            cg::memcpy_async(block, s, x, sizeof s);
+            cg::wait(block);
+            bar.arrive_and_wait();
+            cuda::atomic_ref<int, cuda::thread_scope_device> total(*x);
+            cg::reduce_update_async(cg::tiled_partition<64>(block), total, s[0], cg::plus<int>());
+            nvstd::function<int(int)> next = [](int seconds) { return cuda::round_up(seconds, 4); };
+            x[1] = next(std::gcd(items[0], 6)) + std::chrono::seconds(1).count();
+        }""",
     "std": """using std::swap;
         struct Pair { int a, b; __device__ bool operator<(Pair other) const { return a < other.a; } };
         __global__ void k(float *x, Pair *p, std::uint8_t *bytes, int (*rows)[2][3]) {

@@ -18,7 +18,7 @@ from ....diagnostics import CompileError, Diagnostic
 from ....ir import nodes
 from ....ir.arithmetic import fit
 from ....ir.nodes import Constant, Op, Operand, Region, Value
-from ....ir.operations import waits_for_grid
+from ....ir.operations import orders_an_atomic, waits_for_grid
 from ....ir.types import (
     BOOL,
     I8,
@@ -262,7 +262,7 @@ class OpEmitter(Context):
 
     def emit_fence(self, op: Op) -> None:
         # These differ only on x86, where an atomic is itself a full fence, and the first is no instruction.
-        self.code.fence("acq_rel" if "beside_atomic" in op.attributes else "seq_cst")
+        self.code.fence("acq_rel" if "beside_atomic" in op.attributes or orders_an_atomic(op) else "seq_cst")
         if not waits_for_grid(op):
             return
         with self.code.if_then(self.code.nonzero(self.active_bits(op))):

@@ -61,6 +61,10 @@ struct thread_block {
     __device__ static dim3 dim_threads() { return blockDim; }
     __device__ static dim3 group_dim() { return blockDim; }
     __device__ operator thread_group() const { return {0}; }
+
+    struct arrival_token {};
+    __device__ static arrival_token barrier_arrive() { return {}; }
+    __device__ static void barrier_wait(arrival_token &&) { sync(); }
 };
 
 struct grid_group {
@@ -80,6 +84,17 @@ struct grid_group {
     __device__ static dim3 block_index() { return blockIdx; }
     __device__ static dim3 dim_blocks() { return gridDim; }
     __device__ static dim3 group_dim() { return gridDim; }
+    __device__ static dim3 dim_threads() {
+        return dim3(gridDim.x * blockDim.x, gridDim.y * blockDim.y, gridDim.z * blockDim.z);
+    }
+    __device__ static dim3 thread_index() {
+        return dim3(blockIdx.x * blockDim.x + threadIdx.x, blockIdx.y * blockDim.y + threadIdx.y,
+                    blockIdx.z * blockDim.z + threadIdx.z);
+    }
+
+    struct arrival_token {};
+    __device__ static arrival_token barrier_arrive() { return {}; }
+    __device__ static void barrier_wait(arrival_token &&) { sync(); }
 };
 
 template <unsigned Size, class Parent = void> struct thread_block_tile {
@@ -88,13 +103,17 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
 
     template <class Other> __device__ thread_block_tile(const thread_block_tile<Size, Other> &other)
         : parent_rank(other.parent_rank), parent_size(other.parent_size) {}
-    __device__ thread_block_tile(unsigned rank, unsigned size) : parent_rank(rank), parent_size(size) {
-        if constexpr (Size > 32) __ir_unsupported("tiles of more than 32 threads");
-    }
+    __device__ thread_block_tile(unsigned rank, unsigned size) : parent_rank(rank), parent_size(size) {}
     __device__ operator thread_group() const { return {lanes()}; }
 
-    __device__ static unsigned lanes() { return details::tile(Size); }
-    __device__ static void sync() { __syncwarp(lanes()); }
+    __device__ static unsigned lanes() {
+        if constexpr (Size > 32) __ir_unsupported("a warp's operations on a tile of several warps");
+        return details::tile(Size);
+    }
+    __device__ static void sync() {
+        if constexpr (Size > 32) __wide_tile<Size>::sync();
+        else if constexpr (Size > 1) __syncwarp(lanes());
+    }
     __device__ static unsigned thread_rank() { return details::rank() % Size; }
     __device__ static constexpr unsigned num_threads() { return Size; }
     __device__ static constexpr unsigned size() { return Size; }
@@ -102,7 +121,8 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     __device__ unsigned meta_group_size() const { return (parent_size + Size - 1) / Size; }
 
     template <class T> __device__ static T shfl(T value, unsigned rank) {
-        if constexpr (std::is_integral_v<T> || std::is_floating_point_v<T>) return __shfl_sync(lanes(), value, rank, Size);
+        if constexpr (Size > 32) return __wide_tile<Size>::shfl(value, rank);
+        else if constexpr (std::is_integral_v<T> || std::is_floating_point_v<T>) return __shfl_sync(lanes(), value, rank, Size);
         else return details::from(lanes(), value, details::lane() - thread_rank() + rank % Size);
     }
 #define SHUFFLE(name, source)                                                                               \
@@ -116,13 +136,26 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     SHUFFLE(shfl_xor, thread_rank() ^ by)
 
     __device__ static unsigned by_rank(unsigned votes) { return (votes & lanes()) >> (details::lane() - thread_rank()); }
-    __device__ static int any(int vote) { return __any_sync(lanes(), vote); }
-    __device__ static int all(int vote) { return __all_sync(lanes(), vote); }
+    __device__ static int any(int vote) {
+        if constexpr (Size > 32) return __wide_tile<Size>::any(vote);
+        else return __any_sync(lanes(), vote);
+    }
+    __device__ static int all(int vote) {
+        if constexpr (Size > 32) return !any(!vote);
+        else return __all_sync(lanes(), vote);
+    }
     __device__ static unsigned ballot(int vote) { return by_rank(__ballot_sync(lanes(), vote)); }
     template <class T> __device__ static unsigned match_any(T value) { return by_rank(__match_any_sync(lanes(), value)); }
+    template <class T> __device__ static unsigned match_all(T value, int &are_same) {
+        return by_rank(__match_all_sync(lanes(), value, &are_same));
+    }
 };
 
 struct coalesced_group : thread_group {
+    unsigned meta_rank = 0, meta_size = 1;
+    __device__ unsigned meta_group_rank() const { return meta_rank; }
+    __device__ unsigned meta_group_size() const { return meta_size; }
+
     template <class T> __device__ T shfl(T value, unsigned rank) const {
         return details::from(lanes, value, details::nth(lanes, rank % size()));
     }
@@ -138,14 +171,19 @@ struct coalesced_group : thread_group {
     template <class T> __device__ unsigned match_any(T value) const {
         return details::packed(lanes, __match_any_sync(lanes, value));
     }
+    template <class T> __device__ unsigned match_all(T value, int &are_same) const {
+        return details::packed(lanes, __match_all_sync(lanes, value, &are_same));
+    }
 };
 
 __device__ thread_block this_thread_block() { return {}; }
+template <class Memory> __device__ thread_block this_thread_block(Memory &) { return {}; }
 __device__ grid_group this_grid() { return {}; }
 __device__ thread_block_tile<1> this_thread() { return {0, 1}; }
 __device__ coalesced_group coalesced_threads() { return {{__activemask()}}; }
 
 template <unsigned Size, class Parent> __device__ thread_block_tile<Size, Parent> tiled_partition(const Parent &parent) {
+    if constexpr (Size > 32) __wide_tile<Size>::start(parent);
     return {parent.thread_rank(), parent.size()};
 }
 
@@ -156,15 +194,28 @@ __device__ thread_group tiled_partition(const thread_group &parent, unsigned siz
     return {taken};
 }
 
-template <class Group> __device__ coalesced_group labeled_partition(const Group &group, int label) {
-    return {{__match_any_sync(thread_group(group).lanes, label)}};
+__device__ coalesced_group tiled_partition(const coalesced_group &parent, unsigned size) {
+    const thread_group &whole = parent;
+    return {tiled_partition(whole, size), parent.thread_rank() / size, (parent.size() + size - 1) / size};
+}
+
+// The parts are numbered in the order of their first lanes.
+template <class Group, class Label> __device__ coalesced_group labeled_partition(const Group &group, Label label) {
+    using Key = std::conditional_t<sizeof(Label) <= 4, int, unsigned long long>;
+    unsigned all = thread_group(group).lanes, peers = __match_any_sync(all, (Key)label);
+    unsigned firsts = __ballot_sync(all, !details::lanes_before(peers));
+    return {{peers}, (unsigned)__popc(firsts & (peers - 1) & ~peers), (unsigned)__popc(firsts)};
 }
 
 template <class Group> __device__ coalesced_group binary_partition(const Group &group, bool side) {
-    return labeled_partition(group, side);
+    unsigned all = thread_group(group).lanes, chosen = __ballot_sync(all, side);
+    bool is_split = chosen != 0 && chosen != all;
+    return {{side ? chosen : all & ~chosen}, is_split && side, 1u + is_split};
 }
 
 template <class Group> __device__ void sync(const Group &group) { group.sync(); }
+template <class Group> __device__ auto thread_rank(const Group &group) { return group.thread_rank(); }
+template <class Group> __device__ auto group_size(const Group &group) { return group.size(); }
 template <class Group> __device__ void synchronize(const Group &group) { group.sync(); }
 
 #define OPERATION(name, result) \
@@ -205,9 +256,18 @@ __device__ T exclusive_scan(const Group &group, T value, Operation operation = {
     return group.thread_rank() ? before : T();
 }
 
+#define WIDE_SCAN(name, is_inclusive)                                                                        \
+    template <unsigned Size, class Parent, class T, class Operation = plus<T>, std::enable_if_t<(Size > 32), int> = 0> \
+    __device__ T name(const thread_block_tile<Size, Parent> &, T value, Operation operation = {}) {          \
+        return __wide_tile<Size>::scan(value, operation, is_inclusive);                                      \
+    }
+WIDE_SCAN(inclusive_scan, true)
+WIDE_SCAN(exclusive_scan, false)
+
 template <unsigned Size, class Parent, class T, class Operation>
 __device__ T reduce(const thread_block_tile<Size, Parent> &tile, T value, Operation operation) {
-    for (unsigned gap = Size / 2; gap; gap /= 2) value = operation(value, tile.shfl_xor(value, gap));
+    if constexpr (Size > 32) value = __wide_tile<Size>::reduce(value, operation);
+    else for (unsigned gap = Size / 2; gap; gap /= 2) value = operation(value, tile.shfl_xor(value, gap));
     return value;
 }
 

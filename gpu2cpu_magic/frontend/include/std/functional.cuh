@@ -6,6 +6,10 @@ template <class F, class... A> __device__ constexpr invoke_result_t<F, A...> inv
     return std::__invoke(static_cast<F &&>(function), static_cast<A &&>(arguments)...);
 }
 
+struct identity {
+    template <class T> __device__ constexpr T &&operator()(T &&x) const noexcept { return static_cast<T &&>(x); }
+};
+
 #define RETURNS(...) ->decltype(__VA_ARGS__) { return __VA_ARGS__; }
 
 #define BINARY(name, Result, op)                                                                      \

@@ -16,7 +16,7 @@ from ...errors import fail, unsupported
 from ...syntax.declaration import DIRECTIVE, Declaration
 from ...syntax.declaration import Namespace as Path
 from ...syntax.names import name_in, parts_of
-from ...text.vocabulary import HOST_FUNCTIONS, KEYWORDS, STD, missing_feature
+from ...text.vocabulary import HOST_FUNCTIONS, KEYWORDS, STD, YIELDING_IN_STD, missing_feature
 from .. import c_types as c
 from ..compilation import Compilation
 from ..entities import SOME_TYPE, Coordinates, Entity, Functions, Namespace, Value, merged
@@ -101,6 +101,8 @@ class FileScope(LazyScope):
             return True
         if self.is_library and not self.path:
             return name.startswith("__") and any(declaration.templates for declaration in library.find(name))
+        if library.MEMBER_TEMPLATES.get(name, "") in self.user.file.qualifiers:
+            return True
         mentioned = [namespace for namespace in library.NAMESPACES if namespace in self.file.qualifiers]
         if self.path and (self.is_library or self.path == STD):
             mentioned = [*STD, self.path[0]]
@@ -153,6 +155,8 @@ class FileScope(LazyScope):
         if (*self.path, name) in self.file.namespaces and (*self.path, name) != STD:
             return Namespace(self.inside((*self.path, name)))
         found = [self.declared_here(name, kind_only)]
+        if found[0] and name in YIELDING_IN_STD:
+            used = [namespace for namespace in used if namespace.path != STD]
         if not found[0] or isinstance(found[0], Functions):
             unseen = (namespace for namespace in used if namespace.is_library or namespace.path not in seen)
             found += [other.member(name, kind_only, (*seen, self.path)) for other in unseen]

@@ -7,6 +7,7 @@
     races.py           the race detector: start here
     happens_before.py  which accesses are ordered by barriers and warp operations
     fences.py          which are ordered by fences and atomics
+    async_copies.py    when an asynchronous copy counts as made
     exemptions.py      which unordered accesses are forgiven, or are only warned of
 
     definedness.py     values that nothing has written

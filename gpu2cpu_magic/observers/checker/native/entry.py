@@ -5,10 +5,11 @@ from ....backends.cpu.support.subset.language import compiled, words_at
 from ...instrument.flat_launches import NextRow
 from ..records import EXPIRED, UNWRITTEN, Kind, Mark, Problem
 from .arithmetic import poison_shadow, report_use
+from .async_copies import end_phase, forget_batches, join_phase, wait_for_groups
 from .definedness import UNSET, pass_shadow_value, set_validity, unwritten_shadow
 from .divergence import check_barrier, check_group
 from .extern_names import check_extern_names
-from .fences import pass_fence
+from .fences import acquire_observed, pass_fence
 from .footprint import add_to_footprint, list_ranges
 from .happens_before import start_turn, synchronise_block
 from .heap_blocks import check_free, is_in_reused_slot
@@ -80,6 +81,16 @@ def on_site(
         check_free(state, epoch, address, value)
     elif site.kind == Kind.FENCE:
         pass_fence(state, rank, has(site, Mark.BLOCK_ONLY))
+    elif site.kind == Kind.ACQUIRE:
+        acquire_observed(state, rank)
+    elif site.kind == Kind.COMMIT:
+        state.commits[rank] += 1
+    elif site.kind == Kind.WAIT_PRIOR:
+        wait_for_groups(state, rank, value)
+    elif site.kind == Kind.JOIN_PHASE:
+        join_phase(state, rank, address, value)
+    elif site.kind == Kind.PHASE_ENDED:
+        end_phase(state, address, value)
     elif site.kind == Kind.RETURN:
         state.returned[rank] = epoch
     elif site.kind == Kind.ROUNDS:
@@ -102,6 +113,7 @@ def _enter_block(observer: int, threads: int, count: int) -> None:
     place = (threads - all_scratch) // pitch
     state.scratch = all_scratch + place * pitch
     state.validity = state.all_validity + place * state.scratch_bytes
+    forget_batches(state)
     if start_turn(state):
         dynamic_bytes = state.scratch_bytes - state.dynamic_start
         set_validity(state, state.scratch, state.shared_end, UNWRITTEN)

@@ -5,10 +5,11 @@
 
 A fence *covers* all that is sure to come before it, such as A's store. When its thread then changes a word by
 an atomic or a volatile store, it *releases* the fence there. A thread that reads the word in such a way
-*acquires* it, and from then on comes after all that it covers. So there are three kinds of set of fences:
+*acquires* it, and from then on comes after all that it covers. So there are four kinds of set of fences:
 
     releasable[rank]   those that the thread has passed
     acquired[rank]     those that it has acquired
+    observed[rank]     those that it has read through a `cuda::atomic`, and acquires at its next fence
     RELEASED           those that have been released at a word, in shadow memory
 
 A set does the work of a vector clock, which would need an entry for every thread of the grid. Sets are never
@@ -57,6 +58,12 @@ def _union(state: CheckerState, left: int, right: int) -> int:
 
 
 @compiled
+def acquire_observed(state: CheckerState, rank: int) -> None:
+    state.acquired[rank] = _union(state, state.acquired[rank], state.observed[rank])
+    state.observed[rank] = 0
+
+
+@compiled
 def pass_fence(state: CheckerState, rank: int, is_block_only: bool) -> None:
     """Makes the node of a fence. It keeps its thread's clocks, which say what the fence covers."""
     state.time += 1
@@ -80,7 +87,11 @@ def acquire(state: CheckerState, page: Words, address: int, epoch: int) -> None:
     """Acquires the word's fences, if the access is a volatile read or an atomic whose result is used."""
     site, rank = site_of(state, epoch), rank_of(epoch)
     if has(site, Mark.RESULT_USED) or (site.kind == Kind.READ and has(site, Mark.VOLATILE)):
-        state.acquired[rank] = _union(state, state.acquired[rank], _released_at(state, page, address))
+        released = _released_at(state, page, address)
+        if has(site, Mark.SCOPED):
+            state.observed[rank] = _union(state, state.observed[rank], released)
+        else:
+            state.acquired[rank] = _union(state, state.acquired[rank], released)
 
 
 @compiled
@@ -98,6 +109,7 @@ def share_fences(state: CheckerState, first: int, count: int, lanes: int) -> Non
     acquired = releasable = 0
     for rank in range(first, first + count):
         if lanes >> rank % WARP_SIZE & 1:
+            acquire_observed(state, rank)
             acquired = _union(state, acquired, state.acquired[rank])
             releasable = _union(state, releasable, state.releasable[rank])
     for rank in range(first, first + count):

@@ -71,7 +71,7 @@ def start_turn(state: CheckerState) -> bool:
     state.first_node = state.node_count + 1
     if state.node_count:
         for rank in range(state.thread_count):
-            state.acquired[rank] = state.releasable[rank] = 0
+            state.acquired[rank] = state.releasable[rank] = state.observed[rank] = 0
     return grid_barriers == 0
 
 

@@ -54,6 +54,7 @@ forgiven, `shadow_memory.py` for where the cells are, and `../records.py` for an
 
 from ....backends.cpu.support.subset.language import Words, compiled
 from ..records import TIME_SHIFT, Kind, Mark
+from .async_copies import as_landed, start_copy
 from .exemptions import ANY_BENIGN, NO_RACE, classify, distance, is_atomic, leniency
 from .fences import acquire, is_fenced_before, release
 from .happens_before import happens_before
@@ -78,6 +79,9 @@ def find_race(
         if site.kind == Kind.READ and READS <= cell < ATOMICS:  # Two reads do not conflict.
             continue
         earlier = get(page, history + cell, address)
+        if state.last_batch_taken and cell == LAST_WRITE:
+            is_repeat = has(site, Mark.ASYNCHRONOUS) and not has_changed
+            earlier = as_landed(state, page, address, earlier, epoch, is_repeat)
         if earlier < oldest or happens_before(state, earlier, rank):
             continue
         race = classify(state, earlier, epoch, has_changed)
@@ -146,6 +150,8 @@ def _record(
             return
     for cell in range(CELLS):
         put(state, page, history + cell, address, epoch if cell == LAST_WRITE else 0)
+    if has(site, Mark.ASYNCHRONOUS):
+        start_copy(state, page, address, 4 if history == WORD_HISTORY else 1, rank)
 
 
 @compiled

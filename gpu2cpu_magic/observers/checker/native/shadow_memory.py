@@ -28,7 +28,8 @@ RELEASED = WORD_HISTORY + CELLS  # See `fences.py`.
 BYTE_HISTORY = RELEASED + 1  # The same for single bytes. From here on, a plane has a cell for every byte.
 SHADOW_VALUES = BYTE_HISTORY + CELLS  # See `definedness.py`.
 WRITTEN_NAME, LOST_NAME = SHADOW_VALUES + 1, SHADOW_VALUES + 2  # See `extern_names.py`.
-TOUCHED = LOST_NAME + 1  # Three bitmaps, for the three kinds of access: see `footprint.py`.
+BATCHES = LOST_NAME + 1  # See `async_copies.py`.
+TOUCHED = BATCHES + 1  # Three bitmaps, for the three kinds of access: see `footprint.py`.
 PLANES = TOUCHED + 3
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from ....diagnostics import Diagnostic
 from ..evidence import Evidence
 from .arithmetic import arithmetic_reports
+from .async_copies import copy_reports, is_of_a_copy
 from .barriers import absence_before, barrier_reports, races_past_barriers
 from .bounds import fault_reports, races_past_rows, row_reports
 from .fixes import is_between_externs
@@ -26,6 +27,8 @@ def reports(evidence: Evidence, faults: Sequence[Diagnostic]) -> list[Diagnostic
     if barriers:
         faults = [fault for fault in faults if fault.kind != "divergent-barrier"]
     explained = races_past_barriers(evidence) + races_past_rows(evidence, faults)
+    of_copies = [finding for finding in evidence.findings if is_of_a_copy(finding)]
+    explained += of_copies
     races = [race for race in evidence.of(*RACES, *MILD_RACES) if race not in explained]
     found = [
         *fault_reports(faults),
@@ -33,6 +36,7 @@ def reports(evidence: Evidence, faults: Sequence[Diagnostic]) -> list[Diagnostic
         *stuck_reports(evidence),
         *mask_reports(evidence),
         *local_reports(evidence),
+        *copy_reports(of_copies, evidence.sites),
         *race_reports(races, evidence.sites),
         *([] if any(map(is_between_externs, races)) else extern_reports(evidence)),
         *unwritten_reports(unwritten, evidence),

@@ -18,6 +18,10 @@ HAND_OVER = (
     "a lock or a flag hands data over only if it is set by an atomic or a volatile store, "
     "with __threadfence() between the data and it"
 )
+ORDERS = (
+    "data is handed over only if its writer releases and its reader then acquires, in a scope that has both: "
+    "by arriving at a cuda::barrier and waiting for it, or by a cuda::atomic whose order is not relaxed"
+)
 LOCK_STEP = "since Volta, lanes may drift apart; use shuffles, or __syncwarp() after each read and each write"
 ONE_EXTERN = "all extern __shared__ arrays start at one address; declare one, and point the other into it"
 SAME_VALUE = (
@@ -100,7 +104,7 @@ def _false_barriers(race: Finding, sites: Sequence[Site]) -> list[str]:
         return ["a shuffle or a vote does not order memory"]
     if race.problem == Problem.RACE_IN_BLOCK and "warp_barrier" in calls:
         return ["__syncwarp() waits only for one warp, and these threads are in two"]
-    is_fenced = any(site.kind == "note" and "fence" in site.marks for site in _sites_between(race, sites))
+    is_fenced = any(site.kind == "note" and "fence" in site.marks for site in sites_between(race, sites))
     has_flag = any(site.kind == "atomic" or {"volatile", "grid_sync"} & {*site.marks} for site in sites)
     if is_fenced and not has_flag:
         return ["__threadfence() makes no thread wait for another"]
@@ -150,14 +154,16 @@ def _ignored_axes(race: Finding) -> list[str]:
     return axes if all(f"ignores {axis}" in marks_of_both(race, "ignores") for axis in axes) else []
 
 
-def _sites_between(race: Finding, sites: Sequence[Site]) -> Sequence[Site]:
+def sites_between(race: Finding, sites: Sequence[Site]) -> Sequence[Site]:
     first, second = race.in_code_order
     return sites[first.number : second.number]
 
 
 def _barriers_between(race: Finding, sites: Sequence[Site]) -> set[str | None]:
     """The kinds of barrier and of warp operation that stand between the two accesses in the code."""
-    return {site.text for site in _sites_between(race, sites) if site.kind == "barrier"}
+    between = sites_between(race, sites)
+    kinds = {site.text for site in between if site.kind == "barrier"}
+    return kinds | {"barrier"} if any("phase_ended" in site.marks for site in between) else kinds
 
 
 def _is_between_twins(race: Finding) -> bool:
@@ -173,6 +179,8 @@ def _main_fix(race: Finding, sites: Sequence[Site], group: Sequence[Finding]) ->
         return LOCK_STEP
     if race.problem == Problem.SAME_VALUE:
         return SAME_VALUE
+    if marks_of_both(race, "scoped"):
+        return "cuda::thread_scope_block makes an atomic indivisible only within its block; widen its scope"
     if kinds == {"atomic"}:
         return "an atomic whose name ends in _block is indivisible only within its block"
     if is_between_externs(race):
@@ -180,7 +188,7 @@ def _main_fix(race: Finding, sites: Sequence[Site], group: Sequence[Finding]) ->
     if first.array and second.array and first.array.name != second.array.name:
         return f"{first.array.name} and {second.array.name} overlap; give the kernel separate arrays"
     if _is_behind_a_wait(race, sites):
-        return HAND_OVER
+        return ORDERS if any("scoped" in site.marks for site in sites) else HAND_OVER
     if _takes_a_slot(race, group):
         return "two threads may get the same place; take one from the atomic, as in k = atomicAdd(count, 1)"
     if word := update_in(race):
@@ -222,7 +230,7 @@ def _grid_fix(race: Finding, sites: Sequence[Site]) -> str:
     if any("grid_sync" in site.marks for site in sites):
         start, last = _lines(race)
         where = "between the two" if start == last else f"between line {start} and line {last}"
-        is_synced = any("grid_sync" in site.marks for site in _sites_between(race, sites))
+        is_synced = any("grid_sync" in site.marks for site in sites_between(race, sites))
         if is_synced and marks_of_both(race, "loop"):
             where = f"after line {last}, before the loop is back at line {start}"
         return f"__syncthreads() reaches only its own block; put grid.sync() {where}"

@@ -15,6 +15,8 @@ def stuck_reports(evidence: Evidence) -> Iterator[Diagnostic]:
         note = "blocks are checked one by one, so none can wait for a later one; nor does a GPU promise that"
         if event.access.block == tuple(size - 1 for size in evidence.shape.grid):
             note = "is a lock never released?"
+            if any(site.kind == "note" and "phase_ended" in site.marks for site in evidence.sites):
+                note = "does a barrier expect more arrivals than it gets, or is a stage never released?"
         yield Diagnostic(message, event.span, "launch", notes=(note,), accesses=(event.access,))
 
 
