@@ -37,7 +37,8 @@ def test_host_and_device_see_the_same_guards(header, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("header", "version"), [("curand.h", "CURAND_VERSION"), ("cublas_v2.h", "CUBLAS_VERSION")]
+    ("header", "version"),
+    [("curand.h", "CURAND_VERSION"), ("cublas_v2.h", "CUBLAS_VERSION"), ("cufft.h", "CUFFT_VERSION")],
 )
 def test_a_librarys_header_gives_its_version(header, version, tmp_path):
     host, wanted = macros_on_host(f"#include <{header}>\n", tmp_path), macros_of(header)
@@ -121,10 +122,15 @@ def test_each_file_of_the_runtime_is_in_one_part():
 def test_each_function_of_a_part_brings_that_part_in(part):
     files = runtime_library.PARTS[part].files.split()
     source = "".join((toolchain.HOST / f"{name}.cpp").read_text() for name in files)
-    names = re.findall(r"^\w[\w *]+?(?:gpu2cpu::)?\b((?:cuda|cublas|register_)\w+)\(", source, re.MULTILINE)
+    source += runtime_library.PARTS[part].generated()
+    names = re.findall(
+        r"^\w[\w *]+?(?:gpu2cpu::)?\b((?:cuda|cublas|cufft|register_)\w+)\(", source, re.MULTILINE
+    )
     assert names
     for name in names:
-        assert runtime_library.parts_called_by(name.encode()) == ["core", part], name
+        called = runtime_library.parts_called_by(name.encode())
+        assert part in called, name
+        assert {other.partition("_")[0] for other in called} == {"core", part.partition("_")[0]}, name
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
-// CUDA's complex numbers for C: `x` is the real part and `y` the imaginary. The host's `cuComplex.h` is this text.
+// CUDA's complex numbers for C: `x` is the real part and `y` the imaginary.
+// The host's `cuComplex.h` is this text too.
 
 typedef float2 cuFloatComplex;
 typedef float2 cuComplex;
@@ -40,7 +41,9 @@ typedef double2 cuDoubleComplex;
 GPU2CPU_COMPLEX(cuFloatComplex, float, f)
 GPU2CPU_COMPLEX(cuDoubleComplex, double, )
 
-__device__ cuComplex make_cuComplex(float real, float imaginary) { return make_cuFloatComplex(real, imaginary); }
+__device__ cuComplex make_cuComplex(float real, float imaginary) {
+    return make_cuFloatComplex(real, imaginary);
+}
 __device__ cuDoubleComplex cuComplexFloatToDouble(cuFloatComplex z) { return make_cuDoubleComplex(z.x, z.y); }
 __device__ cuFloatComplex cuComplexDoubleToFloat(cuDoubleComplex z) {
     return make_cuFloatComplex((float)z.x, (float)z.y);

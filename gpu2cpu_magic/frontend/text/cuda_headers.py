@@ -30,6 +30,7 @@ CUBLAS_VERSIONS = {
     "CUBLAS_VER_MINOR": 0,
     "CUBLAS_VER_PATCH": 0,
 }
+CUFFT_VERSIONS = {"CUFFT_VERSION": 12000, "CUFFT_VER_MAJOR": 12, "CUFFT_VER_MINOR": 0, "CUFFT_VER_PATCH": 0}
 
 GROUPS = "cooperative_groups.h"
 HEADERS = {
@@ -44,8 +45,13 @@ HEADERS = {
     "cuComplex.h": Header(("CU_COMPLEX_H_",)),
     "curand.h": Header(("CURAND_H_",), versions=CURAND_VERSIONS),
     "curand_kernel.h": Header(("CURAND_KERNEL_H_",), ("curand.h",)),
-    "cublas_v2.h": Header(("CUBLAS_V2_H_", "CUBLAS_API_H_"), ("cuda_bf16.h",), CUBLAS_VERSIONS),
-    "cublas_api.h": Header(includes=("cublas_v2.h",)),
+    "cublas_api.h": Header(("CUBLAS_API_H_",), ("cuComplex.h", "cuda_bf16.h"), CUBLAS_VERSIONS),
+    "cublas_v2.h": Header(("CUBLAS_V2_H_",), ("cublas_api.h",)),
+    "cublas.h": Header(("CUBLAS_H_",), ("cublas_api.h",)),
+    "cublasLt.h": Header(includes=("cublas_api.h",)),
+    "cublasXt.h": Header(("CUBLAS_XT_H_",), ("cublas_v2.h",)),
+    "cufft.h": Header(("_CUFFT_H_",), ("cuComplex.h",), CUFFT_VERSIONS),
+    "cufftXt.h": Header(("_CUFFTXT_H_",), ("cufft.h",)),
     GROUPS: Header(("_COOPERATIVE_GROUPS_H_",), ("cuda_bf16.h", "cassert", "cfloat", "cstdint", "cstdio")),
     "cooperative_groups/reduce.h": Header(("_COOPERATIVE_GROUPS_REDUCE_H",), (GROUPS,)),
     "cooperative_groups/scan.h": Header(("_COOPERATIVE_GROUPS_SCAN_H",), (GROUPS,)),

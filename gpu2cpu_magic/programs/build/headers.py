@@ -7,7 +7,7 @@ from pathlib import Path
 from ...diagnostics import Diagnostic
 from ...frontend import library
 from ...frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS
-from . import libcudacxx
+from . import blas_text, libcudacxx
 from .toolchain import INCLUDE
 
 # Each of these, with `.h`, only leads to one of ours.
@@ -27,8 +27,7 @@ THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
 
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
-    r"cublas(Lt|Xt)?\.h": "that part of cuBLAS",
-    r"cufft\w*\.h": "cuFFT",
+    r"cufftw\.h": "cuFFT's copy of FFTW's interface",
     r"curand_(mtgp|poisson|discrete)\w*\.h": "that part of cuRAND",
     r"cusparse\w*\.h": "cuSPARSE",
     r"cusolver\w*\.h": "cuSOLVER",
@@ -88,6 +87,7 @@ def stand_ins() -> dict[str, str]:
         "mma.h": _for_host("nvcuda/fragment.cuh"),
         "cuda_fp8.h": _for_host("fp8.cuh"),
         "gpu2cpu_random.h": _for_host("random.cuh"),
+        **{f"gpu2cpu_blas_{name}.h": blas_text.header(name) for name in ("v2", "xt", "legacy")},
         "cuComplex.h": _for_c("cu_complex.cuh"),
         "math_constants.h": "#include <float.h>\n#include <math.h>\n" + "".join(constants),
     }

@@ -18,6 +18,7 @@ from ...frontend.errors import fail, unsupported
 from ...frontend.skimming.lambdas import Lambda, lambda_at
 from ...frontend.syntax.heads import NOT_FUNCTIONS
 from ...frontend.syntax.names import angles_opened
+from . import blas_text
 from .host_messages import DEVICE_NAME, DEVICE_ONLY, OPENER
 from .host_text import HostText, Word, c_string
 from .instances import KernelHead
@@ -59,10 +60,12 @@ REMOVED_PROPERTIES = {
 @cache
 def _api_functions() -> frozenset[str]:
     """The names of the functions that our headers declare to return a status."""
-    headers: tuple[str, ...] = ("cuda_runtime_api.h", "cuda_runtime.h", "cublas_v2.h", "curand.h")
+    headers: tuple[str, ...] = ("cuda_runtime_api.h", "cuda_runtime.h", "curand.h")
+    headers += ("cublas_api.h", "cublas.h", "cublasLt.h", "cublasXt.h", "cufft.h", "cufftXt.h")
     headers += ("gpu2cpu_graphs.h", "gpu2cpu_textures.h")
     text = "".join((INCLUDE / name).read_text() for name in headers)
-    declared = re.findall(r"(?:cudaError_t|cublasStatus_t|curandStatus_t) (cu\w+)\(", text)
+    declared = re.findall(r"(?:cudaError_t|cublasStatus_t|cufftResult|curandStatus_t) (cu\w+)\(", text)
+    declared += blas_text.function_names()
     generators = re.findall(r"(curandGenerate\w+)##End", text)  # A macro defines each in two precisions.
     return frozenset([*declared, *generators, *(f"{name}Double" for name in generators)])
 

@@ -6,7 +6,7 @@ headers anew.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from enum import IntEnum
 from pathlib import Path
@@ -19,14 +19,19 @@ from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
 from ...runtime import disk_cache, shapes, textures
 from ..executable import PROGRAM_FILE, RUNTIME_FILE
 from ..protocol import HEAP_TAG, Prepared
+from . import blas_text
 from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
 
 
 class Part(NamedTuple):
-    """Files that are compiled together, and a pattern for the names by which a program calls them."""
+    """Files that are compiled together, and a pattern for the names by which a program calls them.
+
+    `generated` gives the text that follows the files.
+    """
 
     files: str
     names: bytes
+    generated: Callable[[], str] = str
 
 
 PARTS = {
@@ -46,7 +51,15 @@ PARTS = {
         "graphs/actions graphs/capture graphs/instances graphs/memory graphs/structure",
         rb"cuda\w*(Graph|Capture|Capturing)",
     ),
-    "blas": Part("blas", b"cublas"),
+    "blas": Part("blas/calls blas/elements blas/handles blas/methods blas/solvers", b"cublas"),
+    "blas_routines": Part("", b"cublas", blas_text.usual_definitions),
+    "blas_lt": Part("blas/lt blas/lt_methods", b"cublasLt"),
+    "blas_rare": Part(
+        "blas/legacy",
+        rb"cublas(Xt|\w+_64|Init|Shutdown|Alloc|Free|GetError|SetKernelStream)|gpu2cpu_legacy",
+        blas_text.rare_definitions,
+    ),
+    "fft": Part("fft", b"cufft(?!(Double)?(Real|Complex))"),
 }
 # -O1 would take a quarter longer, to save a launch a hundredth of a microsecond.
 FLAGS = ["-std=gnu++17", "-Og", "-fPIC", "-fvisibility-inlines-hidden", "-pipe", "-pthread"]
@@ -90,6 +103,7 @@ class RuntimeLibrary:
         self._folder, self._held, self._compiler = folder, held, compiler()
         self._header = _layout_header()
         files = [Path(self._compiler[0]), *sorted(HOST.rglob("*.*")), *sorted(INCLUDE.iterdir())]
+        files += sorted(Path(__file__).parent.glob("blas_*.py"))
         stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         self.version = repr((self._header, self._compiler, stamps))
         self._objects: dict[str, bytes | Tool] = {}  # Each part's machine code, or else its compiler.
@@ -103,7 +117,7 @@ class RuntimeLibrary:
     def _start_compiler(self, part: str) -> Tool:
         source = self._folder / f"runtime-{part}.cpp"
         includes = [f'#include "{name}.cpp"\n' for name in PARTS[part].files.split()]
-        source.write_text(self._header + "".join(includes))
+        source.write_text(self._header + "".join(includes) + PARTS[part].generated())
         command: list[str | Path] = [*self._compiler, "-c", *FLAGS, source, "-o", self._object_path(part)]
         return self._held.enter_context(Tool(command, self._folder))
 

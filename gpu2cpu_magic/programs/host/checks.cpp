@@ -3,7 +3,6 @@
 
 namespace gpu2cpu {
 
-constexpr char WRITTEN = 1;  // As in `observers/checker/records.py`.
 constexpr size_t LONGEST_PADDING = 15;
 
 void note_written(const char *to, size_t size) {

@@ -1,7 +1,7 @@
 // CUDA's runtime API, for a program in the worker process. `runtime_library.py` compiles its files, after
 // a header that it makes from Python's constants. This one has what they share. Read errors.cpp and heap.cpp
 // first, and then follow a launch through kernels.cpp and launch.cpp. races/ finds a missing wait.
-// A program that has no use for races/, graphs/, textures/ or blas.cpp is linked without them; see absent.cpp.
+// A program that has no use for races/, graphs/ or a library is linked without them; see absent.cpp.
 //
 // Work is done at once, on the thread that asks for it. That is one of the orders that streams allow.
 // Globals are written `*new T`, so that they outlive the program's own destructors, which may call us.
@@ -27,8 +27,8 @@ namespace gpu2cpu {
 
 using Word = int64_t;
 using Address = uintptr_t;
-struct Matrices;
 struct Race;
+struct Transform;
 
 // A reference to a lambda, like C++26's `std::function_ref`. A `std::function` for each of the API's many lambdas
 // would add a third to the time that this library takes to compile.
@@ -84,7 +84,8 @@ struct Bridge {
     void (*mistake)(int code, bool is_error, const char *kind, const char *message, const char *note,
                     const Site *site);
     void (*fetched)(int code);
-    void (*multiply)(const Matrices *operands);
+    void *(*blas_routine)(const char *name);
+    void (*transform)(const Transform *transform);  // With none, it only gets ready.
     void (*race)(const Race *race);
     const char *device_name;
     Word cores, memory_bytes, crash_file, records, checks;
@@ -203,6 +204,8 @@ inline size_t bytes_in_use;
 inline bool has_host_memory;  // Whether there has been any that both the host and kernels can use.
 
 // ---- checks.cpp. These do nothing unless the program is being checked.
+
+constexpr char WRITTEN = 1;  // A byte's state, as in `observers/checker/records.py`.
 
 // The unwritten bytes that a copy has brought to the host, and the first run that is too long to be padding.
 struct Gaps {

@@ -5,5 +5,6 @@
 - `sites` and `device_memory` are the runtime's records of calls and of allocations, as Python sees them.
 - `device_faults` and `size_cures` explain a kernel's faults.
 - `stores` and `waits` are Python's part in finding a missing wait.
-- `blas` does cuBLAS's arithmetic, and `recording` saves a launch for the parent to time or to profile.
+- `blas` finds the routines behind cuBLAS, and `fft` does cuFFT's arithmetic.
+- `recording` saves a launch for the parent to time or to profile.
 """

@@ -1,73 +1,65 @@
-"""cuBLAS's arithmetic, done by NumPy on views of the device's memory. `host/blas.cpp` checks the calls."""
+"""Finds the routines of SciPy's BLAS and LAPACK, which `host/blas/` then calls with no Python in between."""
 
 import ctypes
-from types import SimpleNamespace
+import importlib
+import importlib.machinery
+import importlib.util
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
-import numpy as np
+# Where a routine's name is not its type's letter and then the name in `build/blas_routines.py`.
+IRREGULAR = {
+    **{"cnrm2": "scnrm2", "znrm2": "dznrm2", "casum": "scasum", "zasum": "dzasum"},
+    **{f"{letter}dotc": f"{letter}dot" for letter in "sd"},
+    **{f"{letter}dot": f"{letter}dotu" for letter in "cz"},
+    **{f"{letter}gemm3m": f"{letter}gemm" for letter in "cz"},
+}
 
-from ...runtime.arguments.memory import Array
-
-# By `cudaDataType`. NumPy has no bfloat16, so that is held as its bits.
-TYPES = {0: "f4", 1: "f8", 2: "f2", 3: "i1", 10: "i4", 14: "u2"}
-BFLOAT16 = np.dtype("u2")
-
-
-class Matrices(ctypes.Structure):
-    """A batch of matrices: `Matrices` in blas.cpp. Its steps count elements."""
-
-    _fields_ = (
-        ("start", ctypes.c_size_t),
-        ("type", ctypes.c_int64),
-        ("shape", ctypes.c_int64 * 3),
-        ("steps", ctypes.c_int64 * 3),
-    )
-
-    def view(self) -> Array:
-        type, shape = np.dtype(TYPES[self.type]), tuple(self.shape)
-        if 0 in shape:
-            return np.empty(shape, type)
-        strides = tuple(step * type.itemsize for step in self.steps)
-        interface = {"data": (self.start, False), "typestr": type.str, "shape": shape, "strides": strides}
-        return np.asarray(SimpleNamespace(__array_interface__=interface))
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
-@np.errstate(all="ignore")
-def multiply(alpha: Array, a: Array, b: Array, beta: Array, c: Array) -> None:
-    """Sets `c = alpha * a @ b + beta * c`. With no `b`, `a` stands for the product.
+def routine_address(name: str) -> int:
+    """The address of a Fortran routine, such as `sgemm`."""
+    name = IRREGULAR.get(name, name)
+    capsule = _exports("cython_blas").get(name) or _exports("cython_lapack")[name]
+    return _capsule_pointer(capsule, _capsule_name(capsule))
 
-    A factor of 0 leaves its operand unread, as in any BLAS.
+
+@cache
+def _exports(module_name: str) -> dict[str, Any]:
+    """The functions of one of `scipy.linalg`'s modules. The package itself takes far longer to import."""
+    name = f"scipy.linalg.{module_name}"
+    with one_blas_thread():
+        folders = [os.path.join(folder, "linalg") for folder in importlib.import_module("scipy").__path__]
+        spec = importlib.machinery.PathFinder.find_spec(name, folders)
+        if not spec or not spec.loader:
+            return importlib.import_module(name).__pyx_capi__
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return module.__pyx_capi__
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keeps a BLAS that is loaded meanwhile from starting threads, as the runtime's own share out the work.
+
+    The environment is the program's by now, so it is put back.
     """
-    # A double holds every sum of bytes' products exactly, and BLAS has no integers.
-    working = np.dtype("f8" if c.dtype in ("f8", "i4") else "f4")
-    of_product, of_c = _widened(alpha, working).item(), _widened(beta, working).item()
-    if not of_c:
-        total = c if c.dtype == working else np.empty_like(c, working)
-    else:
-        total = _widened(c, working)
-        if of_c != 1:
-            total *= of_c
-    if not of_product:
-        total[...] = total if of_c else 0
-    elif not len(b):
-        total += of_product * a
-    else:
-        out = np.empty_like(total) if of_c else total
-        product = np.matmul(_widened(a, working), _widened(b, working), out=out)
-        if of_product != 1:
-            product *= of_product
-        if of_c:
-            total += product
-    if total is not c:
-        c[...] = _bfloat16_bits(total) if c.dtype == BFLOAT16 else total
-
-
-def _widened(values: Array, type: np.dtype[Any]) -> Array:
-    if values.dtype == BFLOAT16:
-        values = (values.astype(np.uint32) << 16).view(np.float32)
-    return values.astype(type, copy=False)
-
-
-def _bfloat16_bits(values: Array) -> Array:
-    bits = values.view(np.uint32)
-    return np.where(np.isnan(values), 0x7FFF, (bits + 0x7FFF + (bits >> 16 & 1)) >> 16)
+    getenv = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_char_p)(("getenv", ctypes.CDLL(None)))
+    earlier = {name: getenv(name) for name in (b"OPENBLAS_NUM_THREADS", b"MKL_NUM_THREADS")}
+    for name in earlier:
+        os.putenv(name, "1")
+    try:
+        yield
+    finally:
+        for name, value in earlier.items():
+            if value is None:
+                os.unsetenv(name)
+            else:
+                os.putenv(name, value)

@@ -31,7 +31,7 @@ from ...runtime.heap_blocks import is_block, named_block
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
 from ..protocol import Fetched, Launched, Mistake, ProgramJob
-from . import blas
+from . import blas, fft
 from .device_faults import LAUNCH_FAILURE, explain_faults, with_size_cure
 from .device_memory import DeviceSymbols, Heap
 from .recording import argument_values, record
@@ -62,7 +62,8 @@ CALLBACKS: dict[str, Any] = {
     "open_heap": CFUNCTYPE(c_void_p),
     "mistake": CFUNCTYPE(None, c_int, c_bool, c_char_p, c_char_p, c_char_p, POINTER(CallSite)),
     "fetched": CFUNCTYPE(None, c_int),
-    "multiply": CFUNCTYPE(None, POINTER(blas.Matrices * 5)),
+    "blas_routine": CFUNCTYPE(c_void_p, c_char_p),
+    "transform": CFUNCTYPE(None, POINTER(fft.Transform)),
     "race": CFUNCTYPE(None, POINTER(Race)),
 }
 
@@ -232,8 +233,16 @@ class Bridge:
 
         return [with_size_cure(finding, arrays, cures) for finding in checker.findings(faults, name_array)]
 
-    def multiply(self, operands: Any) -> None:
-        blas.multiply(*(operand.view() for operand in operands.contents))
+    # ---- Libraries
+
+    def blas_routine(self, name: bytes) -> int:
+        return blas.routine_address(name.decode())
+
+    def transform(self, transform: Any) -> None:
+        if transform:
+            fft.run(transform.contents, self._fields.cores)
+        else:
+            fft.scipy_fft()
 
     # ---- Variables
 

@@ -23,7 +23,7 @@ class CallSite(ctypes.Structure):
     @property
     def subject(self) -> str:
         """The name of the function that is called, or of the kernel that is launched."""
-        is_call = self.word.startswith((b"cuda", b"cublas", b"curand"))
+        is_call = self.word.startswith((b"cuda", b"cublas", b"cufft", b"curand"))
         return os.fsdecode(self.word if is_call else self.label or self.word)
 
     def span(self, sources: Mapping[str, Source]) -> Span | None:
