@@ -7,10 +7,12 @@ import signal
 import sys
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .backends.forms import FORMS
+from .commands import TOOLS
 from .commands.usage import UsageError
 from .diagnostics import Diagnostic, Reported
 from .programs.parent.endings import CheckedLedger
@@ -55,6 +57,8 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("devices", help="list the targets that this computer has")
     commands.add_parser("nvcc", help="build a program, from nvcc's usual command line")
     commands.add_parser("toolkit", help='let make and CMake find our nvcc: eval "$(gpu2cpu toolkit)"')
+    for tool in ("compute-sanitizer", "ncu", "nvidia-smi"):
+        commands.add_parser(tool, help="stand in for NVIDIA's tool of this name")
     return parser
 
 
@@ -79,6 +83,9 @@ def _dispatch(words: list[str]) -> int:
         from .commands import nvcc
 
         return nvcc.main(words[1:])
+    if words and words[0] in TOOLS:
+        status: int = import_module(f".commands.{TOOLS[words[0]]}", __package__).main(words[0], words[1:])
+        return status
     end = words.index("--") if "--" in words else len(words)
     flags, leftover = _parser().parse_known_args(words[:end])
     unknown_flags = [word for word in leftover if word.startswith("-")]

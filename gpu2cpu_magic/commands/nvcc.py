@@ -54,6 +54,7 @@ def main(words: list[str]) -> int:
     files = [Input(name) for name in command.files]
     command.settings.is_relocatable = not switches.isdisjoint(("dc", "rdc"))
     warn = (lambda _: None) if "w" in switches else show
+    program = None
     with builder(command.settings, warn) as build:
         if not switches.isdisjoint(("E", "M", "MM")):
             _print_text(command, build, files)
@@ -67,8 +68,11 @@ def main(words: list[str]) -> int:
             _write(_output(command, "a.out"), build.shared_library(files), 0o777)
             warn(NOT_LOADABLE)
         else:
-            return _link(command, build, files)
-    return 0
+            program = _link(command, build, files)
+    if not program or "run" not in switches:
+        return 0
+    arguments = [str(_output(command, "a.out")), *command.program_arguments]
+    return run_in_terminal(WorkerProcess(is_relayed=False, warms_up=False), program, arguments)
 
 
 def _description() -> str:
@@ -108,14 +112,12 @@ def _compile_each(command: Command, build: ProgramBuilder, files: list[Input]) -
         _write_dependencies(command, build, [file], path)
 
 
-def _link(command: Command, build: ProgramBuilder, files: list[Input]) -> int:
+def _link(command: Command, build: ProgramBuilder, files: list[Input]) -> executable.Executable:
     path = _output(command, "a.out")
     program = build.build(files)
     _writing(path, partial(executable.save, program, path))
     _write_dependencies(command, build, list(filter(build.is_source, files)), path)
-    if "run" not in command.switches:
-        return 0
-    return run_in_terminal(WorkerProcess(is_relayed=False), program, [str(path), *command.program_arguments])
+    return program
 
 
 # ---- Rules for make

@@ -109,7 +109,11 @@ class NvccMagics(Magics):
 
     @line_magic
     def cuda_nvcc(self, line: str) -> None:
-        """Make `!nvcc` in this notebook build programs that run on the CPU."""
+        """Make `!nvcc`, `!make` and `!cmake` in this notebook build programs that run on the CPU.
+
+        `!compute-sanitizer`, `!nvprof`, `!ncu`, `!nsys` and `!nvidia-smi` then lead to gpu2cpu's own checker,
+        profile and list of devices.
+        """
         if line.strip():
             raise UsageError("%cuda_nvcc takes nothing; after it, write !nvcc FILE.cu -o PROGRAM")
         self.session.use_toolkit()

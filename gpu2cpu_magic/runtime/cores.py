@@ -44,6 +44,11 @@ def memory_bytes() -> int:
 
 
 @cache
+def device_memory_bytes() -> int:
+    """How much a program's device has. One that fills it often keeps a host copy of it all."""
+    return memory_bytes() * 2 // 5
+
+
 def _model() -> str:
     with suppress(OSError):
         if found := re.search(r"^model name\s*: (.+)", Path("/proc/cpuinfo").read_text(), re.MULTILINE):

@@ -104,6 +104,7 @@ MISSING_LIBRARIES = {
     r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
     r"__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
+    r"GL(u?(int|byte|short)|float|double|enum|sizei)|Npp\d+[usf]c?": "the types of OpenGL and NPP",
     r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
     r"concept|requires": "C++20's concepts",
 }

@@ -115,12 +115,24 @@ def read_device_code(file: Input, settings: Settings, is_in_program: bool | None
 def builder(
     settings: Settings, warn: Callable[[Diagnostic], None], is_checked: bool = False
 ) -> Iterator["ProgramBuilder"]:
-    """Only a program that is built with `is_checked` can be run under the checker."""
-    with TemporaryDirectory(prefix="gpu2cpu-") as folder, ExitStack() as held:
-        runtime = RuntimeLibrary(Path(folder), held)
-        if is_checked:
-            runtime.start(["races"])
-        yield ProgramBuilder(settings, warn, Path(folder), runtime)
+    """Only a program that is built with `is_checked` can be run under the checker.
+
+    Warnings are given at the end, and not at all if the program needs something that we lack.
+    """
+    warnings: list[Diagnostic] = []
+    try:
+        with TemporaryDirectory(prefix="gpu2cpu-") as folder, ExitStack() as held:
+            runtime = RuntimeLibrary(Path(folder), held)
+            if is_checked:
+                runtime.start(["races"])
+            yield ProgramBuilder(settings, warnings.append, Path(folder), runtime)
+    except CompileError as error:
+        if error.diagnostics[0].kind == "unsupported":
+            warnings.clear()
+        raise
+    finally:
+        for warning in warnings:
+            warn(warning)
 
 
 class ProgramBuilder:

@@ -7,12 +7,12 @@ from pathlib import Path
 from ...diagnostics import Diagnostic
 from ...frontend import library
 from ...frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS
-from . import blas_text, libcudacxx
+from . import blas_text, libcudacxx, refusals
 from .toolchain import INCLUDE
 
 # Each of these, with `.h`, only leads to one of ours.
 RUNTIME = """
-    cuda cuda_profiler_api cuda_device_runtime_api builtin_types host_defines host_config device_types
+    cuda_profiler_api cuda_device_runtime_api builtin_types host_defines host_config device_types
     device_launch_parameters device_functions device_atomic_functions device_double_functions math_functions
     vector_functions common_functions driver_functions sm_20_intrinsics sm_30_intrinsics sm_32_intrinsics
     sm_35_intrinsics sm_61_intrinsics sm_20_atomic_functions sm_32_atomic_functions sm_35_atomic_functions
@@ -25,6 +25,7 @@ CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
 FOR_KERNELS = ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
 THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
 
+# Headers for which we have no stand-in. Most of these libraries' usual ones are in `refusals.py`.
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
     r"cufftw\.h": "cuFFT's copy of FFTW's interface",
@@ -33,10 +34,6 @@ LACKING = {
     r"cusolver\w*\.h": "cuSOLVER",
     r"cutensor\w*\.h": "cuTENSOR",
     r"npp\w*\.h": "NPP",
-    r"nccl\.h": "NCCL",
-    r"nvml\.h": "NVML",
-    r"nvrtc\.h": "NVRTC",
-    r"nvjpeg\.h": "nvJPEG",
     r"thrust/.*": "Thrust",
     r"cub/.*": "CUB",
     r"cuda/.*": "libcu++",
@@ -44,7 +41,8 @@ LACKING = {
     r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
     r"cuda_fp[46]\.h": "the library of 4-bit and 6-bit floats",
     r"nvtx3/nvtx3\.hpp": "NVTX's C++ library",
-    r"(GL|GLUT|GLFW|OpenGL)/.*|cuda_gl_interop\.h": "OpenGL",
+    r"(GL|GLUT|GLFW|OpenGL)/.*": "OpenGL",
+    r"vulkan/.*": "Vulkan",
 }
 
 
@@ -78,6 +76,7 @@ def stand_ins() -> dict[str, str]:
     constants = re.findall(r"#define CUDART_(?!VERSION|NAN).*\n", (library.FOLDER / "macros.h").read_text())
     texts = {
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
+        **refusals.stand_ins(),
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
         **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
         **libcudacxx.stand_ins(),

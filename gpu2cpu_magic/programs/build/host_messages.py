@@ -1,12 +1,13 @@
 """Puts what the C++ compiler and the linker say into our format."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from ...diagnostics import Diagnostic, Source, Span
 from ...frontend.errors import PORTING_TEXTURES
 from ..places import span_on_line
+from . import refusals
 from .headers import lacking, look_up
 
 MOST_MESSAGES, MOST_NOTES = 5, 2
@@ -14,8 +15,8 @@ MESSAGE = re.compile(r"(.+?):(\d+):(?:(\d+):)? +(?:fatal )?(error|warning|note|r
 INLINED = re.compile(r" +inlined from .* at (.+?):(\d+):")
 MISSING_HEADER = re.compile(r"(.+): No such file or directory|'(.+)' file not found")
 UNKNOWN_NAME = re.compile(
-    r"'(\w+)' (?:was not declared|has not been declared|does not name a type)"
-    r"|(?:use of undeclared identifier|unknown type name) '(\w+)'"
+    r"'(\w+)' (?:was not declared|has not been declared|does not name a type|undeclared)"
+    r"|(?:use of undeclared identifier|unknown type name|there are no arguments to) '(\w+)'"
 )
 LACKING_NAMESPACE = re.compile(r"'(cub|cuda)(?:::\w+)*'")
 DEVICE_ONLY = "it is a __device__ function, which host code cannot call"
@@ -32,13 +33,11 @@ HEADER_ADVICE = {
     r"(?i)(conio|windows|tchar|io|direct)\.h": "only Windows has it",
 }
 MISSING_API = {
-    r"cu(Init|Device|Ctx|Module|Mem|Launch|Stream|Event).*|CU[a-z]+": "the driver API",
     r"cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type|View)).*": "a further part of the texture API",
     r"cudaUserObject.*|cudaGraph(?!ics).*|cuda\w+NodeParams": "a further part of the graph API",
     r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
     r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
     r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
-    r"cudaGraphics.*|cudaGL.*": "OpenGL",
     r"cublas[A-Z]\w+|CUBLAS(LT|XT)?_\w+": "a further part of cuBLAS",
     r"cufft\w*Callback\w*|CUFFT_CB_\w+": "a callback of cuFFT's",
     r"cudaLibXtDesc|cufftXt(SetGPUs|Malloc|Free|Memcpy|ExecDescriptor)\w*": "a transform on several GPUs",
@@ -53,7 +52,7 @@ UsersSource = Callable[[str], Source | None]
 
 
 def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
-    """The errors and warnings in a compiler's output, errors first.
+    """The errors and warnings in a compiler's output, errors first. A refusal stands alone.
 
     One inside a library's template is moved to `asker`, the user's line that asked for that template.
     """
@@ -84,7 +83,18 @@ def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             break
         asker = None
     wanted = [message for message in dict.fromkeys(found) if message.span or message.severity == "error"]
-    return sorted(wanted, key=lambda message: message.severity)[:MOST_MESSAGES]
+    return _refusal_among(wanted) or sorted(wanted, key=lambda message: message.severity)[:MOST_MESSAGES]
+
+
+def _refusal_among(messages: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """The first, if there is any. Most of the other messages would follow from it."""
+    return [message for message in messages if message.kind == "unsupported"][:1]
+
+
+def _refusal(name: str, span: Span | None) -> Diagnostic | None:
+    """The error for an unknown name, if it is of some part of CUDA that we lack."""
+    feature = refusals.library_of(name) or look_up(name, MISSING_API)
+    return Diagnostic(refusals.needs(name, feature), span, "unsupported") if feature else None
 
 
 def _explained(error: Diagnostic) -> Diagnostic:
@@ -105,8 +115,8 @@ def _explained(error: Diagnostic) -> Diagnostic:
     if TEXTURE_REFERENCE.fullmatch(word):
         message = f"`{word}` is for texture and surface references, which CUDA 12 removed"
         return Diagnostic(message, error.span, "unsupported", notes=(PORTING_TEXTURES,))
-    if feature := look_up(word, MISSING_API):
-        return replace(error, message=f"`{word}` needs {feature}, which is not supported", kind="unsupported")
+    if refusal := _refusal(word, error.span):
+        return refusal
     return _only_on_device(word, error.span) if DEVICE_NAME.fullmatch(word) else error
 
 
@@ -126,9 +136,11 @@ def linker_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
             span = span_on_line(source_of(place[1]), int(place[2]), word) if place else None
             notes = (NEEDS_OPENMP,) if word.startswith("omp_") else ()
             error = Diagnostic(f"`{match[2]}` {problem}", span, "link", notes=notes)
+            if "undefined" in match[1] and word == match[2]:  # CUDA's functions all have C's linkage.
+                error = _refusal(word, span) or error
             found.setdefault(match[2], _only_on_device(word, span) if DEVICE_NAME.fullmatch(word) else error)
         elif re.search(r"required symbol .main' not defined|\"_main\", referenced", line):
             found["main"] = Diagnostic("the program has no `main` function", None, "link")
         elif match := re.search(r"(?:cannot find|library not found for) -l([^\s:]+)", line):
             found[match[1]] = Diagnostic(f"cannot find the library `{match[1]}`", None, "link")
-    return list(found.values())[:MOST_MESSAGES]
+    return _refusal_among(found.values()) or list(found.values())[:MOST_MESSAGES]

@@ -65,7 +65,7 @@ NOT_OBEYED = re.compile(r"-static|-(f|fno-|no-)?(pie|PIE)|-fvisibility=.*|-Werro
 # Those that we stand in for are always linked. A program that uses another is refused where it calls it.
 CUDA_LIBRARIES = re.compile(
     r"cuda|cudart.*|cudadevrt|culibos|nvToolsExt|cu(blas|dnn|fft|rand|solver|sparse|tensor).*|nvrtc|nccl"
-    r"|nvidia-ml|nvjpeg|nvJitLink|npp[cis].*"
+    r"|nvidia-ml|nvjpeg|nvJitLink|npp[cis].*|cupti|cufile|GL|GLU|GLEW|glut|glfw"
 )
 DEEPEST_OPTIONS_FILE = 16
 

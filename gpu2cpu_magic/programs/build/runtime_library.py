@@ -8,8 +8,10 @@ headers anew.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ...backends.cpu import layout
@@ -17,7 +19,7 @@ from ...diagnostics import CompileError, Diagnostic
 from ...ir.heap import DEFAULT_HEAP_LIMIT
 from ...ir.nodes import MOST_BLOCKS, MOST_THREADS
 from ...runtime import disk_cache, shapes, textures
-from ..executable import PROGRAM_FILE, RUNTIME_FILE
+from ..executable import PROGRAM_FILE, RUNTIME_FILE, Executable
 from ..protocol import HEAP_TAG, Prepared
 from . import blas_text
 from .toolchain import HOST, INCLUDE, Tool, compiler, shared_library_flags
@@ -69,6 +71,16 @@ FLAGS += [f"-I{HOST}", f"-I{INCLUDE}"]
 def parts_called_by(machine_code: bytes) -> list[str]:
     """The parts that an object file needs. It has the names of all that it calls."""
     return [name for name, part in PARTS.items() if re.search(part.names, machine_code)]
+
+
+def ready_for_checker(program: Executable) -> Executable:
+    """The same program, with the part of the runtime that the checker needs. A native one has them all."""
+    if program.is_native:
+        return program
+    with TemporaryDirectory(prefix="gpu2cpu-") as folder, ExitStack() as held:
+        runtime = RuntimeLibrary(Path(folder), held)
+        runtime.start(["races", *parts_called_by(program.library)])
+        return replace(program, runtime=runtime.finish())
 
 
 def _layout_header() -> str:

@@ -21,12 +21,12 @@ from ...diagnostics import CompileError, Diagnostic
 from ...runtime import disk_cache
 from ...system import IS_MAC
 from ..executable import RUNTIME_FILE, STARTER, python_script
-from . import headers, toolchain
+from . import headers, refusals, toolchain
 from .host_text import c_string
 from .runtime_library import PARTS, RuntimeLibrary
 
 RELEASE = "13.0"
-TOOLS = ("compute-sanitizer", "cuda-memcheck", "nvprof", "ncu", "nsys", "nvidia-smi")
+TOOLS = ("compute-sanitizer", "cuda-memcheck", "nvprof", "ncu", "nv-nsight-cu-cli", "nsys", "nvidia-smi")
 IN_TOOLKIT = "--in-toolkit"  # The flag by which our nvcc knows that another linker may follow it.
 # A build may name any of these. Those that we lack add nothing, as their calls are refused before the link.
 LIBRARIES = """
@@ -121,7 +121,8 @@ def _write_files(top: Path) -> None:
         _update(top / "bin" / tool, os.fsencode(script), 0o777)
 
     for name, text in headers.stand_ins().items():
-        _update(top / "include" / name, text.encode())
+        if not refusals.is_the_systems(name):
+            _update(top / "include" / name, text.encode())
     for header in filter(Path.is_file, toolchain.INCLUDE.rglob("*")):
         _update(top / "include" / header.relative_to(toolchain.INCLUDE), header.read_bytes())
 

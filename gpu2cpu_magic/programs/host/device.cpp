@@ -4,7 +4,8 @@
 void gpu2cpu::check_device(int device) {
     if (device)
         refuse(cudaErrorInvalidDevice, nullptr,
-               format("names device %d, but there is only device 0", device));
+               format("names device %d, but there is only device 0", device),
+               "several GPUs are not supported");
 }
 
 // What describes a GPU's hardware and no CPU's, such as the PCI bus, is 0.

@@ -249,25 +249,44 @@ def run_in_terminal(
     arguments: Sequence[str],
     options: Any = None,
     ledger: Ledger | None = None,
+    recordings: str | None = None,
 ) -> int:
     """Runs a program as a shell would, and returns the status to exit with."""
     ledger = ledger or Ledger(show)
+    status = watch_in_terminal(worker, executable, arguments, options, ledger, recordings)
+    return ending(status, ledger.settle(has_failed=status != 0))
+
+
+def watch_in_terminal(
+    worker: WorkerProcess,
+    executable: Executable,
+    arguments: Sequence[str],
+    options: Any,
+    ledger: Ledger,
+    recordings: str | None = None,
+) -> int:
+    """Gives the program's own status, and leaves its mistakes in the ledger."""
     try:
-        worker.load(executable, arguments, options)
+        worker.load(executable, arguments, options, recordings)
         status = worker.watch(ledger)
     except KeyboardInterrupt as interrupt:
         if interrupt.args:
             print(interrupt, file=sys.stderr)
         status = -signal.SIGINT
     assert isinstance(status, int)
-    return ending(status, ledger.settle(has_failed=status != 0))
+    return status
 
 
 def ending(status: int, errors: Sequence[Diagnostic]) -> int:
-    """Shows the errors. The status is the program's, or 1 for 0 with an error, or 128 + N for signal N."""
+    """Shows the errors. The status is the program's, or 1 for 0 with an error."""
     for error in errors:
         show(error)
-    return 128 - status if status < 0 else status or int(bool(errors))
+    return exit_status(status) or int(bool(errors))
+
+
+def exit_status(status: int) -> int:
+    """As a shell gives it, with 128 + N for signal N."""
+    return 128 - status if status < 0 else status
 
 
 def show(diagnostic: Diagnostic) -> None:

@@ -21,7 +21,7 @@ from ...observers.checker.launch import Checker, checked_plan
 from ...passes.options import Options
 from ...runtime.arguments.binding import must_be_apart, with_values
 from ...runtime.arguments.memory import Array
-from ...runtime.cores import device_name, memory_bytes, usable_cores
+from ...runtime.cores import device_memory_bytes, device_name, usable_cores
 from ...runtime.cpu.executor import Plan
 from ...runtime.cpu.native import load_allocator, native
 from ...runtime.cpu.results import CUT_SHORT, faults_of, is_cut_short
@@ -121,7 +121,7 @@ class Bridge:
             *(type(self._guarded(getattr(self, name))) for name, type in CALLBACKS.items()),
             device_name().encode(),
             usable_cores(),
-            memory_bytes() * 2 // 5,  # A program that fills the device often keeps a host copy of it all.
+            device_memory_bytes(),
             crash_file,
             job.recordings is not None,
             self._checks,
