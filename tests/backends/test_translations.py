@@ -214,3 +214,14 @@ def test_recursion_that_numba_cannot_express_is_refused(functions, feature):
 def test_a_form_that_does_not_exist():
     with pytest.raises(ValueError, match="'numba', 'openmp', 'opencl', 'cuda', not 'metal'"):
         gpu2cpu_magic.compile(SMOOTH).source("metal")
+
+
+def test_a_struct_that_a_variable_holds_is_not_read_again_after_it_changes():
+    source = """__global__ void k(int2 *p) {
+        int2 old = p[0];
+        p[0].x = 7;
+        p[1] = old;
+    }"""
+    p = np.array([[1, 2], [0, 0]], np.int32)
+    gpu2cpu_magic.compile(gpu2cpu_magic.compile(source).source("cuda")).k[1, 1](p)
+    assert p.tolist() == [[7, 2], [1, 2]]

@@ -6,7 +6,7 @@ Some find again an idiom that the front end or a pass took apart, such as a `swi
 
 from collections.abc import Callable
 from functools import partial, reduce
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from ...analysis.flow import free_inputs
 from ...ir.builder import Builder
@@ -82,14 +82,24 @@ def copy_whole_structs(program: Program) -> None:
     The IR has no such load, so only the writers may see the result.
     """
     for region in program.regions():
-        acting = [op for op in region.ops if not is_pure(op) and not (op.code == "load" and op.whole)]
-        for ends, run in groupby(acting, _ends_of_copy):
+        for ends, run in groupby(list(filter(_interrupts_copy, region.ops)), _ends_of_copy):
             stores = list(run)
-            if ends and len(stores) == _scalars_in(target_of(ends[0].type)):
+            if ends and len(stores) == _scalars_in(target_of(ends[0].type)) and _is_fresh(stores, region):
                 builder = Builder(span=stores[0].span)
                 builder.store(ends[0], builder.load(ends[1]))
                 last = region.ops.index(stores[-1])
                 region.ops[: last + 1] = [op for op in region.ops[:last] if op not in stores] + builder.ops
+
+
+def _interrupts_copy(op: Op) -> bool:
+    return not is_pure(op) and not (op.code == "load" and op.whole)
+
+
+def _is_fresh(stores: list[Op], region: Region) -> bool:
+    """Whether the source cannot have changed since it was loaded, as it may if a variable held the copy."""
+    before = reversed(region.ops[: region.ops.index(stores[-1])])
+    recent = set(takewhile(lambda op: op in stores or not _interrupts_copy(op), before))
+    return all(defined_by(store.operands[1], "load") in recent for store in stores)
 
 
 def _ends_of_copy(store: Op) -> tuple[Operand, Operand] | None:
