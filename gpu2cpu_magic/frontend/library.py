@@ -30,7 +30,7 @@ SPECIAL_TYPES = (
     r"cu(Float|Double)?Complex",
     r"cuda(Texture|Surface)Object_t|cudaSurfaceBoundaryMode|__texel\w*|cudaGraphConditionalHandle",
     r"__mbarrier(_token)?_t",
-    r"curandState\w*|__random_state",
+    r"curandState\w*|curandDiscreteDistribution\w+|__poisson_column",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
 # Macros paste most of these headers' names. One is read only for a name that fits its pattern, in this order.
@@ -46,7 +46,10 @@ NAMES_IN = {
     "textures.cuh": r"(tex|surf)(1D|2D|3D|Cubemap)\w*|__tex\w+|cuda(Texture|Surface|BoundaryMode)\w+",
     "awbarrier.cuh": r"__mbarrier_\w+|__pipeline_arrive_on",
     "async_copies.cuh": r"__pipeline_\w+|__\w+_async",
-    "random.cuh": r"(curand|skipahead|__random)\w*",
+    "random_jumps.cuh": r"__(xorwow|mrg)_jumps",
+    "random_states.cuh": r"curand4?|(curand(State|_init|_Philox|_MRG)|skipahead|__(xorwow|philox|mrg))\w*",
+    "random_uniform_normal.cuh": r"_?curand_(uniform|normal|log_normal|box)\w*|__box_muller",
+    "random_whole_numbers.cuh": r"(curand_poisson|curand_discrete|curandDiscrete|__poisson)\w*",
 }
 PUBLIC_TEMPLATE = re.compile(r"(tex|surf)(1D|2D|3D|Cubemap)\w*")  # Those outside the namespaces.
 NAMESPACES = {
@@ -78,6 +81,11 @@ def macros() -> dict[str, Macro]:
 def headers() -> list[str]:
     """The headers whose names are outside any namespace."""
     return sorted(path.name for path in FOLDER.glob("*.cuh"))
+
+
+def family(prefix: str) -> list[str]:
+    """The headers of one of CUDA's, such as `half`. Each needs only those before it."""
+    return sorted(header for header in NAMES_IN if header.startswith(prefix))
 
 
 @cache

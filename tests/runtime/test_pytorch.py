@@ -127,3 +127,12 @@ def test_the_example_in_the_docs_runs():
     names = {"gpu2cpu_magic": gpu2cpu_magic}
     exec(re.search(r"```python\n(import torch.*?)```", page, re.DOTALL)[1], names)
     assert names["x"].grad.tolist() == [0, 2, 4]
+
+
+@pytest.mark.parametrize(("kind", "dtype"), [("e4m3", torch.float8_e4m3fn), ("e5m2", torch.float8_e5m2)])
+def test_a_tensor_of_8_bit_floats_is_rounded_as_pytorch_would(kind, dtype):
+    type = f"__nv_fp8_{kind}"
+    source = f"__global__ void k(const float *x, {type} *y) {{ y[threadIdx.x] = {type}(x[threadIdx.x]); }}"
+    x, y = torch.linspace(-7, 7, 1024) ** 3, torch.zeros(1024, dtype=dtype)
+    gpu2cpu_magic.compile(source).k[1, 1024](x, y)
+    assert y.float().tolist() == x.to(dtype).float().tolist()

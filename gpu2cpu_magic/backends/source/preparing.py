@@ -32,7 +32,7 @@ from .tree import is_string
 
 SMALL = 4  # Operations of a library function that is written out where it is used.
 # The functions of these headers have other names or types in the IR than in CUDA.
-IN_CLASSES = re.compile(r"(async_copies|awbarrier|half\w*|fp8|tiles|random|types|new|wide)\.cuh|\w+/.*")
+IN_CLASSES = re.compile(r"(async_copies|awbarrier|half\w*|fp8|tiles|random\w*|types|new|wide)\.cuh|\w+/.*")
 C_MATHS = ("exp", "exp2", "log", "log2", "log10", "sin", "cos", "tanh", "erf", "erfc", "pow")
 
 

@@ -34,7 +34,8 @@ __device__ float __fp8_to_float(unsigned byte, __nv_fp8_interpretation_t kind) {
 }
 
 // It rounds toward zero or up.
-__device__ unsigned char __nv_cvt_float_to_e8m0(float x, __nv_saturation_t saturation, cudaRoundMode rounding) {
+__device__ unsigned char __nv_cvt_float_to_e8m0(
+    float x, __nv_saturation_t saturation, cudaRoundMode rounding) {
     unsigned size = __float_as_uint(x) & 0x7fffffff, limit = saturation == __NV_NOSAT ? 0xff : 0xfe;
     bool goes_up = rounding == cudaRoundPosInf && size > 0x400000;
     unsigned rounded = (goes_up ? size + 0x7fffff : size) >> 23;
@@ -60,7 +61,8 @@ __device__ float __e8m0_to_float(unsigned byte) {
 #define GPU2CPU_FROM_WIDER(to, How, bfloat16_pair)                                                     \
     GPU2CPU_PAIR_TO_BYTES(to, How, float, float, float2, float2)                                       \
     GPU2CPU_TO_BYTES(to, How, double, double, double2, double2, __odd_float(x))                        \
-    GPU2CPU_TO_BYTES(to, How, bfloat16raw, __nv_bfloat16_raw, bfloat16_pair, __nv_bfloat162_raw, __nv_bfloat16(x))
+    GPU2CPU_TO_BYTES(to, How, bfloat16raw, __nv_bfloat16_raw, bfloat16_pair, __nv_bfloat162_raw,       \
+                     __nv_bfloat16(x))
 
 GPU2CPU_FROM_WIDER(fp8, __nv_fp8_interpretation_t, bfloat16raw2)
 GPU2CPU_FROM_WIDER(e8m0, cudaRoundMode, bfloat162raw)

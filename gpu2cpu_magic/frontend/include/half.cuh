@@ -25,7 +25,7 @@ __device__ unsigned short __float_to_bfloat16_bits(float x) {
     return x != x ? 0x7fff : (all + 0x7fff + (all >> 16 & 1)) >> 16;
 }
 
-// Round to odd: an inexact result gets an odd last bit, so that rounding it again is as good as rounding once.
+// Round to odd: an inexact result gets an odd last bit, so rounding it again is as good as rounding once.
 __device__ float __odd_float(double x) {
     float near = (float)x;
     unsigned toward_zero = __float_as_uint(near) - (x < 0 ? near < x : near > x);

@@ -1,4 +1,4 @@
-// The 16-bit floats' conversions that name their rounding: nearest (rn), toward zero (rz), up (ru), down (rd).
+// Conversions of 16-bit floats that name a rounding: nearest (rn), toward zero (rz), up (ru), down (rd).
 
 // Turns the bits of the nearest 16-bit float into those of the next one toward zero, or away from it.
 __device__ unsigned short __directed_bits(unsigned short bits, float nearest, float x, bool is_away) {

@@ -45,6 +45,10 @@ HEADERS = {
     "cuComplex.h": Header(("CU_COMPLEX_H_",)),
     "curand.h": Header(("CURAND_H_",), versions=CURAND_VERSIONS),
     "curand_kernel.h": Header(("CURAND_KERNEL_H_",), ("curand.h",)),
+    **{
+        f"curand_{part}.h": Header(includes=("curand_kernel.h",))
+        for part in ("uniform", "normal", "lognormal", "poisson", "discrete", "philox4x32_x")
+    },
     "cublas_api.h": Header(("CUBLAS_API_H_",), ("cuComplex.h", "cuda_bf16.h"), CUBLAS_VERSIONS),
     "cublas_v2.h": Header(("CUBLAS_V2_H_",), ("cublas_api.h",)),
     "cublas.h": Header(("CUBLAS_H_",), ("cublas_api.h",)),

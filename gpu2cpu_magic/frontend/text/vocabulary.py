@@ -96,6 +96,7 @@ MISSING_LIBRARIES = {
     r"__(has|is|nv_is)_\w+": "some of the compilers' built-in type traits",
     r"(cooperative_groups|cg)::.*": "some parts of cooperative groups",
     r"__nv_(cvt_)?\w*(fp[46]|e[23]m[123])\w*": "the 4-bit and 6-bit floats",
+    r"curand\w*(Sobol|DirectionVectors)\w*": "cuRAND's quasi-random generators",
     r"curand.*": "some of cuRAND's device functions",
     r"(nvcuda|wmma)::.*": "products of bits and of 4-bit integers in `wmma`",
     r"texCubemap(Layered)?Grad|CU(tex|surf)Object": "some texture functions",

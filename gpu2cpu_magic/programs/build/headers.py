@@ -29,7 +29,7 @@ THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
 LACKING = {
     r"cudnn\w*\.h": "cuDNN",
     r"cufftw\.h": "cuFFT's copy of FFTW's interface",
-    r"curand_(mtgp|poisson|discrete)\w*\.h": "that part of cuRAND",
+    r"curand_mtgp\w*\.h": "cuRAND's Mersenne twister for kernels",
     r"cusparse\w*\.h": "cuSPARSE",
     r"cusolver\w*\.h": "cuSOLVER",
     r"cutensor\w*\.h": "cuTENSOR",
@@ -61,7 +61,7 @@ def look_up(word: str, table: dict[str, str]) -> str | None:
 def _for_host(*headers: str) -> str:
     """The text of some of the device library's headers, whose functions the host may call too."""
     text = "".join((library.FOLDER / header).read_text() for header in headers)
-    text = text.replace("__device__", "inline")
+    text = text.replace("__device__ const ", "static const ").replace("__device__", "inline")
     return f"#pragma once\n#include <cuda_runtime.h>\n#include <gpu2cpu_bits.h>\n{text}"
 
 
@@ -82,10 +82,10 @@ def stand_ins() -> dict[str, str]:
         **libcudacxx.stand_ins(),
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
-        "cuda_fp16.h": _for_host(*sorted(header for header in library.NAMES_IN if header.startswith("half"))),
+        "cuda_fp16.h": _for_host(*library.family("half")),
         "mma.h": _for_host("nvcuda/fragment.cuh"),
         "cuda_fp8.h": _for_host("fp8.cuh"),
-        "gpu2cpu_random.h": _for_host("random.cuh"),
+        "gpu2cpu_random.h": _for_host(*library.family("random")),
         **{f"gpu2cpu_blas_{name}.h": blas_text.header(name) for name in ("v2", "xt", "legacy")},
         "cuComplex.h": _for_c("cu_complex.cuh"),
         "math_constants.h": "#include <float.h>\n#include <math.h>\n" + "".join(constants),

@@ -33,6 +33,7 @@ HEADER_ADVICE = {
     r"(?i)(conio|windows|tchar|io|direct)\.h": "only Windows has it",
 }
 MISSING_API = {
+    r"(?i)curand\w*(quasi|sobol|direction_?vector|scramble)\w*": "a quasi-random generator",
     r"cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type|View)).*": "a further part of the texture API",
     r"cudaUserObject.*|cudaGraph(?!ics).*|cuda\w+NodeParams": "a further part of the graph API",
     r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",

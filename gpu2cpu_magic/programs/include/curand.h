@@ -1,4 +1,4 @@
-// cuRAND's host functions. The numbers are made on the host, by the same generator as on the device.
+// cuRAND's host functions. The numbers are made on the host, in the order that NVIDIA's library gives them.
 #pragma once
 #define CURAND_H_
 #define CURAND_VERSION 10400
@@ -34,49 +34,64 @@ typedef enum curandRngType {
     CURAND_RNG_PSEUDO_PHILOX4_32_10 = 161
 } curandRngType_t;
 
-typedef struct curandGenerator_st {
-    __random_state state;
-    bool is_for_host;
-    cudaStream_t stream;
-} *curandGenerator_t;
+typedef enum curandOrdering {
+    CURAND_ORDERING_PSEUDO_BEST = 100,
+    CURAND_ORDERING_PSEUDO_DEFAULT,
+    CURAND_ORDERING_PSEUDO_SEEDED,
+    CURAND_ORDERING_PSEUDO_LEGACY,
+    CURAND_ORDERING_PSEUDO_DYNAMIC
+} curandOrdering_t;
 
-namespace gpu2cpu {
+#include <gpu2cpu_generators.h>
 
-inline curandStatus_t restart(curandGenerator_t generator, unsigned long long seed, unsigned long long offset) {
-    curand_init(seed, 0, offset, &generator->state);
+typedef struct curandGenerator_st : gpu2cpu::Generator {} *curandGenerator_t;
+
+inline curandStatus_t curandGetVersion(int *version) {
+    *version = CURAND_VERSION;
     return CURAND_STATUS_SUCCESS;
 }
 
-template <class Number, class Next>
-curandStatus_t generate(curandGenerator_t generator, Number *out, size_t count, size_t multiple, Next next) {
-    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
-    if (count % multiple) return CURAND_STATUS_LENGTH_NOT_MULTIPLE;
-    Number *made = generator->is_for_host ? out : new Number[count];
-    for (size_t at = 0; at < count; at++) made[at] = next(&generator->state);
-    if (generator->is_for_host) return CURAND_STATUS_SUCCESS;
-    cudaError_t error = gpu2cpu_generated(out, made, count * sizeof(Number), generator->stream);
-    delete[] made;
-    return error ? CURAND_STATUS_LAUNCH_FAILURE : CURAND_STATUS_SUCCESS;
-}
+// ---- Generators and their settings
 
+inline curandStatus_t curandCreateGenerator(curandGenerator_t *generator, curandRngType_t type) {
+    if (!gpu2cpu::is_pseudo_random(type)) return CURAND_STATUS_TYPE_ERROR;
+    *generator = new curandGenerator_st;
+    (*generator)->type = type == CURAND_RNG_PSEUDO_DEFAULT ? CURAND_RNG_PSEUDO_XORWOW : type;
+    return CURAND_STATUS_SUCCESS;
 }
-
-inline curandStatus_t curandCreateGenerator(curandGenerator_t *generator, curandRngType_t) {
-    return gpu2cpu::restart(*generator = new curandGenerator_st{{}, false}, 0, 0);
-}
-inline curandStatus_t curandCreateGeneratorHost(curandGenerator_t *generator, curandRngType_t) {
-    return gpu2cpu::restart(*generator = new curandGenerator_st{{}, true}, 0, 0);
+inline curandStatus_t curandCreateGeneratorHost(curandGenerator_t *generator, curandRngType_t type) {
+    curandStatus_t status = curandCreateGenerator(generator, type);
+    if (!status) (*generator)->is_for_host = true;
+    return status;
 }
 inline curandStatus_t curandDestroyGenerator(curandGenerator_t generator) {
-    if (generator && !generator->is_for_host) cudaDeviceSynchronize();  // As freeing its device memory would.
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    if (!generator->is_for_host) cudaDeviceSynchronize();  // As freeing its device memory would.
+    generator->forget_states();
     delete generator;
     return CURAND_STATUS_SUCCESS;
 }
-inline curandStatus_t curandSetPseudoRandomGeneratorSeed(curandGenerator_t generator, unsigned long long seed) {
-    return gpu2cpu::restart(generator, seed, generator->state.position);
+
+// As in NVIDIA's library, a new seed does not go back to the first number. Only a new offset does.
+inline curandStatus_t curandSetPseudoRandomGeneratorSeed(
+    curandGenerator_t generator, unsigned long long seed) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    if (seed != generator->seed) generator->forget_states();
+    generator->seed = seed;
+    return CURAND_STATUS_SUCCESS;
 }
 inline curandStatus_t curandSetGeneratorOffset(curandGenerator_t generator, unsigned long long offset) {
-    return gpu2cpu::restart(generator, generator->state.seed, offset);
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    generator->forget_states();
+    generator->offset = offset;
+    return CURAND_STATUS_SUCCESS;
+}
+inline curandStatus_t curandSetGeneratorOrdering(curandGenerator_t generator, curandOrdering_t ordering) {
+    if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
+    if (!generator->allows(ordering)) return CURAND_STATUS_OUT_OF_RANGE;
+    if (ordering != generator->ordering) generator->forget_states();
+    generator->ordering = ordering;
+    return CURAND_STATUS_SUCCESS;
 }
 inline curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t stream) {
     if (!generator) return CURAND_STATUS_NOT_INITIALIZED;
@@ -84,23 +99,61 @@ inline curandStatus_t curandSetStream(curandGenerator_t generator, cudaStream_t 
     return CURAND_STATUS_SUCCESS;
 }
 
+// ---- Numbers
+
 inline curandStatus_t curandGenerate(curandGenerator_t generator, unsigned *out, size_t count) {
-    return gpu2cpu::generate(generator, out, count, 1, curand);
+    return gpu2cpu::generate(generator, out, count, gpu2cpu::Words());
+}
+inline curandStatus_t curandGenerateSeeds(curandGenerator_t generator) {
+    return curandGenerate(generator, 0, 0);
 }
 
-#define GPU2CPU_GENERATORS(Real, End, end)                                                                  \
+// Only quasi-random generators have 64 bits.
+inline curandStatus_t curandGenerateLongLong(curandGenerator_t generator, unsigned long long *, size_t) {
+    return generator ? CURAND_STATUS_TYPE_ERROR : CURAND_STATUS_NOT_INITIALIZED;
+}
+
+#define GPU2CPU_GENERATORS(Real, End)                                                                       \
     inline curandStatus_t curandGenerateUniform##End(curandGenerator_t generator, Real *out, size_t count) { \
-        return gpu2cpu::generate(generator, out, count, 1, curand_uniform##end);                            \
+        return gpu2cpu::generate(generator, out, count, gpu2cpu::Uniform##End());                           \
     }                                                                                                       \
     inline curandStatus_t curandGenerateNormal##End(                                                        \
         curandGenerator_t generator, Real *out, size_t count, Real mean, Real deviation) {                  \
-        auto next = [=](__random_state *state) { return mean + deviation * curand_normal##end(state); };    \
-        return gpu2cpu::generate(generator, out, count, 2, next);                                           \
+        auto scaled = [=](Real normal) { return mean + deviation * normal; };                               \
+        return gpu2cpu::generate(generator, out, count, gpu2cpu::Normal##End(), scaled);                    \
     }                                                                                                       \
     inline curandStatus_t curandGenerateLogNormal##End(                                                     \
         curandGenerator_t generator, Real *out, size_t count, Real mean, Real deviation) {                  \
-        auto next = [=](__random_state *state) { return curand_log_normal##end(state, mean, deviation); };  \
-        return gpu2cpu::generate(generator, out, count, 2, next);                                           \
+        auto raised = [=](Real normal) { return exp(mean + deviation * normal); };                          \
+        return gpu2cpu::generate(generator, out, count, gpu2cpu::Normal##End(), raised);                    \
     }
-GPU2CPU_GENERATORS(float, , )
-GPU2CPU_GENERATORS(double, Double, _double)
+GPU2CPU_GENERATORS(float, )
+GPU2CPU_GENERATORS(double, Double)
+
+inline curandStatus_t curandGeneratePoisson(
+    curandGenerator_t generator, unsigned *out, size_t count, double mean) {
+    if (!gpu2cpu::is_poisson_mean(mean)) return CURAND_STATUS_OUT_OF_RANGE;
+    curandDiscreteDistribution_st table = gpu2cpu::poisson_table(mean);
+    curandStatus_t status = gpu2cpu::generate(generator, out, count, gpu2cpu::Poisson{&table});
+    delete[] table.columns;
+    return status;
+}
+
+// The table is for `curand_discrete`. Its columns follow it, in one allocation of device memory.
+inline curandStatus_t curandCreatePoissonDistribution(double mean, curandDiscreteDistribution_t *on_device) {
+    if (!gpu2cpu::is_poisson_mean(mean)) return CURAND_STATUS_OUT_OF_RANGE;
+    curandDiscreteDistribution_st table = gpu2cpu::poisson_table(mean);
+    __poisson_column *columns = table.columns;
+    size_t bytes = table.length * sizeof *columns;
+    cudaError_t error = cudaMalloc((void **)on_device, sizeof table + bytes);
+    if (!error) {
+        table.columns = (__poisson_column *)(*on_device + 1);
+        cudaMemcpy(*on_device, &table, sizeof table, cudaMemcpyHostToDevice);
+        if (bytes) cudaMemcpy(table.columns, columns, bytes, cudaMemcpyHostToDevice);
+    }
+    delete[] columns;
+    return error ? CURAND_STATUS_ALLOCATION_FAILED : CURAND_STATUS_SUCCESS;
+}
+inline curandStatus_t curandDestroyDistribution(curandDiscreteDistribution_t table) {
+    return table && !cudaFree(table) ? CURAND_STATUS_SUCCESS : CURAND_STATUS_NOT_INITIALIZED;
+}

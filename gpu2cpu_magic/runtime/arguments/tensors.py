@@ -35,8 +35,10 @@ def obstacle(tensor: Any, device: str = "cpu") -> str:
 
 
 def exportable(tensor: Any) -> Any:
-    """The same memory, in a form that NumPy can view. NumPy has no bfloat16, so that becomes its bits."""
+    """The same memory, in a form that NumPy can view. A float that NumPy lacks becomes its bits."""
     torch = sys.modules["torch"]
+    if tensor.is_floating_point() and tensor.element_size() == 1:
+        return tensor.detach().view(torch.uint8)
     return tensor.detach().view(torch.uint16) if tensor.dtype is torch.bfloat16 else tensor.detach()
 
 

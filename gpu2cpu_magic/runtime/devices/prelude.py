@@ -86,8 +86,8 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
     """Directives for NVIDIA's headers that the code needs but does not include."""
     needed = []
     variables = set(NUMBER_VARIABLE.findall(text))  # As in `int half = n / 2`.
-    halves = (header for header in library.NAMES_IN if header.startswith("half"))
-    of_16_bits = {word for header in halves for word in _declared_in(header, free_words - variables)}
+    unclaimed = free_words - variables
+    of_16_bits = {word for header in library.family("half") for word in _declared_in(header, unclaimed)}
     if of_16_bits:
         needed.append("cuda_fp16.h")
     if any("bfloat16" in word or "BF16" in word for word in of_16_bits):
@@ -96,7 +96,7 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
         needed.append("cuda_fp8.h")
     if _declared_in("cu_complex.cuh", free_words):
         needed.append("cuComplex.h")
-    if _declared_in("random.cuh", free_words):
+    if any(_declared_in(header, free_words) for header in library.family("random")):
         needed.append("curand_kernel.h")
     if _declared_in("async_copies.cuh", free_words):
         needed.append("cuda_pipeline_primitives.h")

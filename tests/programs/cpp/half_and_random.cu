@@ -12,7 +12,7 @@ __device__ float sum(const cg::thread_block_tile<32> &warp, float x) { return cg
 
 __global__ void dot(const half2 *a, const float *random, curandState *states, float *out) {
     auto warp = cg::tiled_partition<32>(cg::this_thread_block());
-    curand_init(7, 0, threadIdx.x, states + threadIdx.x);
+    curand_init(7, threadIdx.x, 0, states + threadIdx.x);
     half2 square = a[threadIdx.x] * a[threadIdx.x];
     float total = sum(warp, __low2float(square) + __high2float(square));
     int same = warp.all(curand_uniform(states + threadIdx.x) == random[threadIdx.x]);

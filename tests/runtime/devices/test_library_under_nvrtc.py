@@ -66,8 +66,7 @@ def calling(name, types):
 
 
 def call_of(routine):
-    # Each kind of cuRAND's state derives from this one, which is ours.
-    types = [str(type).replace("__random_state", "curandState") for type in routine.parameters]
+    types = list(map(str, routine.parameters))
     if routine.name.startswith(("__mbarrier_", "__pipeline_arrive")):  # Under NVRTC, it is a `long long`.
         types = [type.replace("unsigned long", "__mbarrier_t") for type in types]
     return calling(routine.name, types)
