@@ -28,9 +28,10 @@ SPECIAL_TYPES = (
     r"(__)?(nv_)?(half|bfloat16)2?(_raw)?",
     r"__nv_fp8\w+|__nv_saturation_t|cudaRoundMode",
     r"cu(Float|Double)?Complex",
-    r"cuda(Texture|Surface)Object_t|cudaSurfaceBoundaryMode|__texel\w*|cudaGraphConditionalHandle",
     r"__mbarrier(_token)?_t",
     r"curandState\w*|curandDiscreteDistribution\w+|__poisson_column",
+    r"cuda(Texture|Surface)Object_t|cudaSurfaceBoundaryMode|__texel\w*",
+    r"cudaError(_t)?|cudaMemcpyKind|cudaGraphConditionalHandle|__runtime_launch",
 )
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
 # Macros paste most of these headers' names. One is read only for a name that fits its pattern, in this order.
@@ -50,6 +51,7 @@ NAMES_IN = {
     "random_states.cuh": r"curand4?|(curand(State|_init|_Philox|_MRG)|skipahead|__(xorwow|philox|mrg))\w*",
     "random_uniform_normal.cuh": r"_?curand_(uniform|normal|log_normal|box)\w*|__box_muller",
     "random_whole_numbers.cuh": r"(curand_poisson|curand_discrete|curandDiscrete|__poisson)\w*",
+    "device_runtime.cuh": r"cuda(?!Stream_t|Event_t)[A-Z]\w+|__runtime_\w+",
 }
 PUBLIC_TEMPLATE = re.compile(r"(tex|surf)(1D|2D|3D|Cubemap)\w*")  # Those outside the namespaces.
 NAMESPACES = {

@@ -11,8 +11,17 @@ CLASH = "names that two linked files define differently"
 
 
 def refers_outside(outline: Outline) -> bool:
-    """Whether it declares a device function or variable that it does not define."""
-    return _lacks_a_definition(outline.declarations)
+    """Whether it declares a device function or variable, or launches a kernel, that it does not define."""
+    return _lacks_a_definition(outline.declarations) or _launches_outside(outline.declarations)
+
+
+def _launches_outside(declarations: Sequence[Declaration]) -> bool:
+    kernels = [found for found in declarations if found.has_any("__global__") and found.values]
+    missing = {kernel.name.value for kernel in kernels} - {
+        kernel.name.value for kernel in kernels if kernel.body
+    }
+    bodies = (found.body for found in declarations if found.has_any("__global__", "__device__"))
+    return bool(missing) and any(token.value in missing for body in bodies for token in body)
 
 
 def has_outside_variables(outline: Outline) -> bool:

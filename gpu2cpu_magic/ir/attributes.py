@@ -32,6 +32,10 @@ ATTRIBUTES: dict[str, Attribute] = {
     "name": Attribute(("label", "goto"), str, "the label's name"),
     "format": Attribute(("printf",), str, "the format, where it is a literal"),
     "message": Attribute(("trap",), str, "what the user is told"),
+    "kernel": Attribute(("spawn",), int, "its key in the program's `children`"),
+    "sizes": Attribute(
+        ("spawn",), tuple, "for each operand, the size of the struct that it stands for, or 0"
+    ),
     "body_first": Attribute(("while",), FLAG, "a `do` loop"),
     "unroll": Attribute(("while",), int, "the count of its `#pragma unroll`"),
     "fusable": Attribute(("mul", "add", "sub"), FLAG, "may be half of a multiply-add across two operators"),

@@ -203,6 +203,7 @@ class Program:
     no_alias: bool = False  # Whether no argument that it writes through overlaps another.
     takes_dearer_plans: int = 0  # See `Options`.
     vectors: Vectors = AVX512
+    children: Mapping[int, Program] = field(default_factory=dict)  # All that its launches may lead to.
     obstacle: Diagnostic | None = None  # What we lack to run it. It is then empty, and a launch is refused.
     typed_tree: Iterable[Any] = ()  # The `Line`s of what the front end lowered it from, for the explorer.
 

@@ -150,6 +150,12 @@ OPERATIONS: dict[str, Row] = {
         Effect.STRINGS | Effect.OTHER,
     ),
     "trap": Row(">", "stop the launch with `message`; `trap assert` is a failed assertion", Effect.OTHER),
+    "spawn": Row(
+        "*>",
+        "launch `kernel` after this grid, given a grid, a block, shared bytes, is_tail and its arguments",
+        Effect.STRINGS | Effect.OTHER,
+        cost=40,
+    ),
     "clock": Row(">a", "nanoseconds since some fixed time", Effect.OTHER),
     # A call may do anything, so a kernel that keeps one skips the passes that move accesses.
     "call": Row("*>*", "call the function that is named", Effect.OTHER),

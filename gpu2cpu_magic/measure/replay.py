@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from ..runtime.arguments.memory import (
     merge_overlapping,
     words_within,
 )
+from ..runtime.cpu.children import run_family
 from ..runtime.cpu.executor import Outcome, Plan, execute
 from ..runtime.heap import Heap, HeapImage, process_heap
 from ..runtime.kernel import Kernel, Launch
@@ -128,7 +130,7 @@ class Replay:
         self._written = list(dict.fromkeys(copy for copy, _ in self._at_risk))
 
     def run(self, plan: Plan, cores: int | None = None, blocks: int | None = None) -> Outcome:
-        return execute(*self.afresh(plan, blocks), cores)
+        return run_family(*self.afresh(plan, blocks), partial(execute, most_cores=cores))
 
     def afresh(self, plan: Plan, blocks: int | None = None) -> tuple[Plan, Bound]:
         """Resets the copies, and returns the launch on them. `blocks` cuts it short, but not `gridDim`."""

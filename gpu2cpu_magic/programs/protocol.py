@@ -19,8 +19,9 @@ class Prepared(IntEnum):
     MAY_SIGNAL = 3
     FLAG_PARAMETERS = 4
     USES_HEAP = 5
-    VARIABLES = 6  # How many addresses follow.
-    WORDS = 7
+    NEXT_CHILD = 6  # The address of that routine, if the kernel launches kernels.
+    VARIABLES = 7  # How many addresses follow.
+    WORDS = 8
 
 
 # ---- To the worker

@@ -12,8 +12,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+from ..backends.cpu.layout import Version
 from ..backends.cpu.machine import vectors
 from ..diagnostics import CompileError
 from ..ir.nodes import MOST_BLOCKS, Program
@@ -22,8 +24,9 @@ from ..passes.options import Options
 from ..passes.pipeline import Pipeline, run_passes
 from ..passes.snapshots import Snapshot, snapshots
 from .arguments.binding import Binder, Bound
+from .cpu.children import run_family
 from .cpu.compiled import CompiledKernel, compile_kernel
-from .cpu.executor import Outcome, Plan, execute
+from .cpu.executor import Family, Outcome, Plan, execute
 from .numba_target import NUMBA, NumbaOptions, compile_with_numba
 from .reporting import report
 from .shapes import (
@@ -72,6 +75,7 @@ class KernelCore:
         vars(self).update(device_text=device_text, target=target, obstacle=obstacle, device_builds={})
         self._compiled: dict[Options, CompiledKernel] = {}
         self._launches: dict[Any, Launch] = {}  # By what stood between the square brackets.
+        self._children: dict[int, Kernel] = {}
         self._opted_in_shared: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -85,7 +89,7 @@ class KernelCore:
     def update(self, program: Program) -> None:
         """Takes newer IR, whose calls through pointers have more functions to lead to."""
         if program is not self.program:
-            vars(self).update(program=program, device_builds={}, _compiled={})
+            vars(self).update(program=program, device_builds={}, _compiled={}, _children={})
             for launch in self._launches.values():
                 launch.forget_plans()
 
@@ -131,7 +135,27 @@ class KernelCore:
             if variable.space == "device"
         ]
         binder = Binder(self.name, self.program.signature, compiled.manifest.written, may_alias)
-        return Plan(compiled, shape, binder, self.symbols, addresses)
+        if not compiled.manifest.spawns or not self.program.children:
+            return Plan(compiled, shape, binder, self.symbols, addresses)
+        used = (variable for child in self.program.children.values() for variable in child.variables())
+        theirs = [variable for variable in dict.fromkeys(used) if variable.space != "shared"]
+        plan = Plan(compiled, shape, binder, self.symbols, [*addresses, *map(self.symbols.address, theirs)])
+        plan.family = Family(partial(self._plan_child, options, pipeline), theirs)
+        return plan
+
+    def child(self, version: int) -> Kernel:
+        """The kernel that a `layout.Version` names, of those that this one's launches may lead to."""
+        number = version >> Version.KERNEL_SHIFT
+        if number not in self._children:
+            program = self.program.children[number]
+            self._children[number] = Kernel(program.kernel.name, program, self.symbols, self.options)
+        return self._children[number]
+
+    def _plan_child(self, parents: Options, pipeline: Pipeline, version: int, shape: Configuration) -> Plan:
+        options = replace(parents, block=None, most_blocks=MOST_BLOCKS, has_many_blocks=True, no_alias=False)
+        if parents.block and version & Version.HAS_BLOCK:
+            options = replace(options, block=shape.block, most_blocks=grid_bounds(shape.grid, shape.block))
+        return self.child(version).plan_with(options, shape, pipeline)
 
     def options_to_show(self, block: Any) -> Options:
         """The options for this block shape, or else for that of the latest launch, or else for any."""
@@ -284,7 +308,7 @@ class Launch:
     def run(self, arguments: Sequence[Any]) -> Outcome:
         """Runs the kernel, and leaves it to the caller to report what it printed and what went wrong."""
         plan, bound = self.bind(arguments)
-        return execute(plan, bound)
+        return run_family(plan, bound) if plan.family else execute(plan, bound)
 
     def bind(self, arguments: Sequence[Any]) -> tuple[Plan, Bound]:
         """Converts the arguments, and chooses the version of the kernel that is right for their aliasing."""

@@ -139,7 +139,7 @@ MISTAKES = {
     "unsupported": [
         (kernel("auto f = «k»;"), "pointers to kernels"),
         (kernel('«asm volatile("exit;" ::: "memory")»;'), "instruction `exit`"),
-        (kernel("k«<<<»1, 1>>>(n, x, c);"), "dynamic parallelism"),
+        (kernel("k<<<1, 1>>>(n, x, c); «cudaDeviceSynchronize()»; *x = 1;"), "device code, which CUDA 12"),
         (kernel("«cooperative_groups::this_cluster»();"), "cooperative groups"),
         (kernel("«__nv_fp4_e2m1» y;"), "4-bit"),
         ("__global__ void k(«curandStateSobol32» *s) {}", "cuRAND"),

@@ -27,6 +27,7 @@ MOST_ARGUMENT_WORDS = 8192
 MOST_FAULTS = 1 << 24  # On one core. A loop that has run off its array ends here.
 MOST_RESIDENT = 4096  # Blocks in a cooperative launch. The largest GPUs hold about as many.
 DEEPEST_RECURSION = 1024
+QUEUE_BYTES = 256 << 20  # For the launches that kernels have made, and that have not finished.
 LAUNCH_SYMBOL = "gpu2cpu.launch"  # The name of the launch record, in the module that holds it.
 WORTH_SHARING = 20e-6  # Seconds on one core. A shorter launch would gain less than waking the pool costs.
 
@@ -50,6 +51,8 @@ class Launch(IntEnum):
     OUTPUT = 11  # The address of what it printed, once it has ended with `Ending.OUTPUT`.
     OUTPUT_BYTES = 12
     NANOSECONDS = 13  # How long it took.
+    QUEUE = 14  # The address of the first `Child`, once any kernel has needed one.
+    QUEUED = 15  # The bytes of those that are in use. The caller clears it, for a kernel that launches.
     # The caller fills in the rest.
     STOP = 16
     TABLE = 17  # The address of the first `Entry`.
@@ -87,6 +90,32 @@ class Code(IntEnum):
     FIRST_SITE = 10  # The number of its first site among those of all kernels: see `BlockTag`.
     TABLE_LENGTH = 11
     TABLE = 12  # From here on, an `Entry` for each `Reachable`, with offsets in place of addresses.
+
+
+class Child(IntEnum):
+    """A launch that a kernel has made: see `support/children.py`."""
+
+    BYTES = 0  # Of the whole record.
+    KERNEL = 1  # Its key in `Program.children`.
+    ARGUMENT_WORDS = 2
+    # These three are filled in once its parent's grid has ended.
+    NEXT = 3  # The address of the record that is to run after it and its descendants, or 0.
+    TOP = 4  # Where its parent's records end, in bytes from the queue's start.
+    VERSION = 5
+    # The rest are the operands of its `spawn`.
+    GRID = 6
+    BLOCK = 9
+    SHARED_BYTES = 12
+    IS_TAIL = 13
+    ARGUMENTS = 14  # As in the launch record. After them come the structs that they point to.
+
+
+class Version(IntEnum):
+    """How one word names the code for a child: its kernel and, if its grid is large, its block's shape."""
+
+    AXIS_BITS = 10
+    HAS_BLOCK = 1 << 30
+    KERNEL_SHIFT = 31
 
 
 class Ending(IntEnum):
@@ -327,6 +356,7 @@ class Manifest:
     written: list[int] = field(default_factory=list)  # Positions of parameters.
     needs_table: bool = False  # Whether it may look an address up, in the table or in the heap.
     uses_heap: bool = False  # Whether it calls `malloc` or `free`.
+    spawns: bool = False  # Whether it launches kernels.
     is_resumable: bool = False
     is_ordered: bool = False  # Whether a block may wait for an earlier one.
     is_cooperative: bool = False  # Whether it has a barrier across the grid.

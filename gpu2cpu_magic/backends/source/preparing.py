@@ -61,6 +61,8 @@ def prepare(source: Program, form: SourceForm) -> Program:
             form.refuse("`asm` statements", op.span)
         if op.code == "product":
             form.refuse("products on the tensor cores", source.kernel.span)
+        if op.code == "spawn":
+            form.refuse("launches in device code", op.span)
         if op.code == "peek":
             form.refuse("textures and surfaces", source.kernel.span)
     if not form.has_warps:

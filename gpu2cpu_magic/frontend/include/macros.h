@@ -137,6 +137,14 @@
 #define CUDART_NAN __ir_bitcast_f64(0xfff8000000000000ul)
 #define CUDART_PI M_PI
 
+// The device runtime's.
+#define cudaStreamDefault 0
+#define cudaStreamNonBlocking 1
+#define cudaEventDisableTiming 2
+#define cudaStreamPerThread ((cudaStream_t)2)
+#define cudaStreamTailLaunch ((cudaStream_t)3)
+#define cudaStreamFireAndForget ((cudaStream_t)4)
+
 // GCC's other spellings of keywords.
 #define __attribute __attribute__
 #define __complex __complex__

@@ -15,7 +15,7 @@ from ...ir.operations import OPERATIONS
 from ..semantics import c_types as c
 from ..semantics import tree
 from ..semantics.routines import Routine
-from . import dispatch, expressions, places
+from . import dispatch, expressions, launches, places
 from .emitter import Emitter
 from .places import Place
 
@@ -42,6 +42,9 @@ def call(
         return emit(code, through, returns, [*first, pointer, *operands], span)
     given = [node.receiver, *node.arguments] if node.receiver else node.arguments
     operands = _arguments(code, given[::-1])[::-1] if node.is_right_first else _arguments(code, given)
+    if node.routine.is_kernel:
+        launches.spawn(code, node, operands)
+        return expressions.NOTHING
     callee = dispatch.Virtual(node, code.unit) if node.is_virtual else node.routine
     return emit(code, callee, returns, first + operands, span)
 

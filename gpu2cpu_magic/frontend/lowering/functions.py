@@ -23,7 +23,7 @@ from ..semantics.declarations.definitions import Undefined
 from ..semantics.entities import Variable
 from ..semantics.names.file_scope import FileScope
 from ..semantics.routines import Routine
-from . import constants, jumps, places, statics
+from . import constants, jumps, launches, places, statics
 from .dispatch import Dispatcher
 from .emitter import Emitter
 from .places import Place
@@ -51,6 +51,9 @@ class Lowering:
         self.compilation.evaluator = constants.Evaluator(self)
         self.symbols: set[str] = set()  # The names by which the host knows its variables.
         self.statics: dict[Variable, nodes.Variable] = {}
+        self.launched: dict[
+            int, tuple[Routine, Span]
+        ] = {}  # The kernels that device code launches, and where.
         self._strings: dict[bytes, nodes.Variable] = {}
         self._names: dict[Callee, str] = {}
         self._lowered: dict[Routine, Lowered] = {}
@@ -94,11 +97,23 @@ class Lowering:
     # ---- Programs
 
     def program_of(self, kernel: Routine) -> Program:
-        """The program of a kernel: the kernel itself, and every function that it reaches."""
+        """The program of a kernel, with that of each kernel that its launches may lead to."""
+        program = self._program_alone(kernel, kernel.span)
+        children: dict[int, Program] = {}
+        numbers = launches.launched_by(program) if self.launched else []
+        for number in numbers:
+            if number not in children:
+                children[number] = self._program_alone(*self.launched[number])
+                numbers += launches.launched_by(children[number])
+        program.children = children
+        return program
+
+    def _program_alone(self, kernel: Routine, use: Span) -> Program:
+        """The kernel itself, and every function that it reaches."""
         if not kernel.returns or not c.is_void(kernel.returns):
             note = "a kernel gives its results by writing through a pointer"
             fail("type", "a `__global__` function must return `void`", kernel.span, note)
-        function, callees = self.lower(kernel, kernel.span)
+        function, callees = self.lower(kernel, use)
         self._kernels.append(kernel)
         called = self.reached_from(callees)
         program = Program(function, called, kernels.signature_of(kernel), kernels.most_threads(kernel))
@@ -110,7 +125,9 @@ class Lowering:
         ]
         program.typed_tree = tree_text.Listing([routine.body for routine in users if routine.body])
         nvcc_warnings.check_kernel(kernel)
-        return program
+        warnings = self.compilation.warnings
+        warnings += [warning for warning in launches.check_waits(program) if warning not in warnings]
+        return launches.with_last_error(program)
 
     def reached_from(self, callees: Mapping[Callee, Span]) -> dict[str, Function]:
         """These callees and all that they call, lowered, by their names in the IR."""

@@ -228,6 +228,8 @@ class Update(Expression):
 
 @dataclass(eq=False, slots=True)
 class Call(Expression):
+    """A call. That of a kernel is a launch, and has its configuration as its `receiver`."""
+
     routine: Routine
     receiver: Expression | None
     arguments: list[Expression]

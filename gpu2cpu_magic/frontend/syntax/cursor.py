@@ -305,9 +305,6 @@ class Cursor(CParser):
             token, before = self.tokens[at], self.tokens[at - 1]
             if token.type == "UNSUPPORTED":
                 unsupported(UNSUPPORTED_KEYWORDS[token.value], token.span)
-            if (before.value, token.value) == ("<<", "<"):
-                chevrons = joined(before.span, token.span)
-                unsupported("launches from device code (dynamic parallelism)", chevrons)
             if at == self.at and (feature := self._feature_ending_here()):
                 unsupported(feature, token.span)
             is_a_use = token.type in NAMES and before.type not in ("INT", "TYPEID", "PERIOD", "ARROW")

@@ -195,7 +195,7 @@ class ExpressionParser(Cursor):
         first = self._peek()
         return self._parse_postfix_suffixes(self._parse_primary_expression(), first)
 
-    # postfix_suffix : '[' (expression | '{' ... '}') ']' | arguments | member | '++' | '--'
+    # postfix_suffix : '[' (expression | '{' ... '}') ']' | arguments | launch | member | '++' | '--'
     def _parse_postfix_suffixes(self, operand: Node, first: Token) -> Node:
         while True:
             match self._peek().value:
@@ -207,6 +207,8 @@ class ExpressionParser(Cursor):
                     self._expect("RBRACKET")
                 case "(":
                     operand = c_ast.FuncCall(operand, self._parse_arguments())
+                case "<<" if self._peek(2).value == "<":
+                    operand = self._parse_launch(operand)
                 case "." | "->":
                     operand = self._parse_member(operand)
                 case "++" | "--":
@@ -214,6 +216,22 @@ class ExpressionParser(Cursor):
                 case _:
                     return operand
             operand.coord = self.since(first)
+
+    # launch : '<<<' argument (',' argument)* '>>>' arguments
+    def _parse_launch(self, kernel: Node) -> Node:
+        self.at += 2
+        end = _end_of_chevrons(self._given, self.position)
+        if not end:
+            self.expected("a configuration, `>>>` and arguments")
+        inside, closers = self.take(end), 0
+        opening, closing, angle = (Token("symbol", symbol, inside[-1].span) for symbol in "()>")
+        while closers < 3:
+            closers += len(inside.pop().value)
+        if closers > 3:  # Half of a `>>` closes a template's arguments.
+            inside.append(angle)
+        parser = type(self)([opening, *inside, closing], self.outer)
+        parser._scope_stack = self._scope_stack
+        return nodes.Launch(kernel, parser._parse_arguments().exprs, self._parse_arguments(), kernel.coord)
 
     # member : ('.' | '->') (ID | (ID '::')? '~' ID '(' ')')
     def _parse_member(self, owner: Node) -> Node:
@@ -314,6 +332,17 @@ class ExpressionParser(Cursor):
         if not parts:
             self.expected("a string")
         return self._with_suffix(c_ast.Constant("string", b"".join(parts), self.since(first)), first)
+
+
+def _end_of_chevrons(tokens: list[Token], at: int) -> int:
+    """The position of the `(` that follows `>>>`, or 0 if the statement has none."""
+    closers = 0
+    while at < len(tokens) and tokens[at].value != ";":
+        if tokens[at].value == "(" and closers >= 3:
+            return at
+        closers = closers + len(tokens[at].value) if tokens[at].value in (">", ">>") else 0
+        at = after(tokens, at)
+    return 0
 
 
 def _bracketed(inner: Node) -> Node:

@@ -101,6 +101,16 @@ class Arguments:
 
 
 @dataclass(eq=False)
+class Launch:
+    """`kernel<<<configuration>>>(arguments)`"""
+
+    kernel: Node
+    configuration: list[Node]
+    arguments: Arguments
+    coord: Span
+
+
+@dataclass(eq=False)
 class ClassBody:
     """What a `Struct` has for its `decls`. Members are parsed one by one, when they are wanted."""
 

@@ -102,7 +102,7 @@ MISSING_LIBRARIES = {
     r"texCubemap(Layered)?Grad|CU(tex|surf)Object": "some texture functions",
     r"(cuda::)?std::.*": "most parts of the C++ standard library",
     r"(thrust|cub|cuda|nvstd)::.*": "Thrust, CUB and libcu++",
-    r"cuda[A-Z].*": "calls to the CUDA runtime from device code",
+    r"cuda[A-Z].*": "most calls to the CUDA runtime from device code",
     r"__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
     r"GL(u?(int|byte|short)|float|double|enum|sizei)|Npp\d+[usf]c?": "the types of OpenGL and NPP",

@@ -283,7 +283,7 @@ class _Runner:
                 self.launch.present = here
             case "printf":
                 self._print(op, operands)
-            case "trap":
+            case "trap" | "spawn":  # It runs one grid, and so no child.
                 raise Stopped("trap", op)
             case "fence" if op.detail == "grid":  # Blocks run one after another here.
                 raise Stopped("trap", op)

@@ -10,6 +10,7 @@ from ...diagnostics import Diagnostic
 from ...frontend import Unit
 from ...passes.options import Options
 from ...runtime.arguments.binding import Bound
+from ...runtime.cpu.children import run_family
 from ...runtime.cpu.executor import Outcome, Plan, execute, heap_for
 from ...runtime.cpu.table import named_with
 from ...runtime.heap_blocks import is_block, named_block
@@ -56,6 +57,10 @@ class _CheckedLaunch(Launch):
 
 def run_checked(plan: Plan, bound: Bound) -> Outcome:
     """Runs a launch of a `checked_plan`. The findings are the diagnostics of its outcome."""
+    return run_family(plan, bound, _check_grid)
+
+
+def _check_grid(plan: Plan, bound: Bound) -> Outcome:
     manifest = plan.compiled.manifest
     checker = Checker(manifest, plan.shape)
     if manifest.needs_table:

@@ -19,6 +19,12 @@ FLOATING_POINT = {"add": 1, "sub": 1, "mul": 1, "div": 1, "fma": 2}
 ONE_BLOCK_AT_A_TIME = "the profile runs a sample, one block at a time, so it cannot wait at `grid.sync()`"
 
 
+def refuse_launches(program: Program) -> None:
+    if program.children:
+        message = "a kernel that launches kernels cannot be profiled; profile its children by themselves"
+        raise CompileError(Diagnostic(message, program.kernel.span, "unsupported"))
+
+
 def refuse_grid_barriers(program: Program) -> None:
     if any(map(waits_for_grid, program.walk())):
         raise CompileError(Diagnostic(ONE_BLOCK_AT_A_TIME, program.kernel.span, "unsupported"))

@@ -30,6 +30,7 @@ SOUND, UNSET = Constant(I64, 0), Constant(I64, 1)  # A read turns the second int
 SOURCES = ("load", "atomic", "shuffle", "unset")
 USES = {
     "printf": "is printed",
+    "spawn": "is given to a launch",
     "ballot": "is voted with",
     "barrier_count": "is voted with",
     "allocate": "is the size of an allocation",

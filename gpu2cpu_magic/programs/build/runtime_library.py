@@ -86,7 +86,7 @@ def ready_for_checker(program: Executable) -> Executable:
 def _layout_header() -> str:
     """The constants that the runtime shares with Python, so that each is written once."""
     records: list[type[IntEnum]] = [layout.Launch, layout.Stop, layout.Ending, layout.Entry, Prepared]
-    records += [textures.Descriptor, textures.Use]
+    records += [layout.Child, textures.Descriptor, textures.Use]
     numbers = {
         "MOST_THREADS": MOST_THREADS,
         "MOST_RESIDENT": layout.MOST_RESIDENT,

@@ -117,27 +117,22 @@ static void open_device_heap() {
                "give cudaLimitMallocHeapSize a smaller value");
 }
 
-static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    bool no_alias = has_no_alias(kernel, arguments);
-    const Plan *newest_before = kernel.state->newest_plan;
-    const Word *prepared = running_plan = plan_for(kernel, shape, no_alias);
+// Fills in the words of the launch record that depend neither on the launch's shape nor on its arguments.
+static void enter_code(const Word *prepared) {
     if (prepared[Prepared::USES_HEAP] && !bridge.launch[Launch::HEAP_BYTES]) open_device_heap();
     const std::vector<Row> &table = allocation_table();
-    Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
+    Word *launch = bridge.launch;
     launch[Launch::STOP] = 0;
     launch[Launch::TABLE] = Word(table.data());
     launch[Launch::TABLE_LENGTH] = table.size();
     launch[Launch::CODE] = prepared[Prepared::CODE];
-    launch[Launch::IS_COOPERATIVE] = shape.is_cooperative;
-    launch[Launch::SHARED_BYTES] = shape.shared_bytes;
-    launch[Launch::BLOCKS] = blocks;
-    std::copy_n(&shape.grid.x, 3, launch + Launch::GRID);
-    std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
-    Word *variables = pass_arguments(kernel, arguments, launch + Launch::ARGUMENTS);
-    std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
-    if (bridge.records) record_if_larger(kernel, shape, blocks, no_alias);
+}
+
+// Runs the launch that the record holds, and deals with what it leaves.
+static void run_blocks(const Word *prepared, const Configuration &shape, bool is_new_code) {
+    Word *launch = bridge.launch;
     launch[Launch::OBSERVER] = prepared[Prepared::IS_CHECKED] ? bridge.observe(prepared, &shape) : 0;
-    if (kernel.state->newest_plan != newest_before) atexit(end_before_the_compiler);
+    if (is_new_code) atexit(end_before_the_compiler);
 
     is_kernel_running.store(true, std::memory_order_relaxed);
     Word ending = bridge.run(bridge.cores);
@@ -153,6 +148,43 @@ static void run_grid(Kernel &kernel, const Configuration &shape, const void *con
     if (has_faults) end_if_interrupted();
     if (ending & Ending::NO_THREADS)
         refuse(cudaErrorLaunchOutOfResources, "limit", "cannot start a thread for each block");
+}
+
+// Runs what a kernel's launch has left in the queue: see `backends/cpu/support/children.py`.
+static void run_children(Kernel &kernel, const Word *parent) {
+    auto next_child = (const Word *(*)(const Word *))parent[Prepared::NEXT_CHILD];
+    Word *launch = bridge.launch;
+    for (const Word *child = nullptr; !sticky_error && !launch[Launch::STOP] && (child = next_child(child));) {
+        Configuration shape = {{}, {}, size_t(child[Child::SHARED_BYTES])};
+        std::copy_n(child + Child::GRID, 3, &shape.grid.x);
+        std::copy_n(child + Child::BLOCK, 3, &shape.block.x);
+        const Word *&prepared = kernel.state->children[child[Child::VERSION]];
+        bool is_new_code = !prepared;
+        if (is_new_code) untimed([&] { prepared = bridge.prepare_child(parent, child[Child::VERSION], &shape); });
+        enter_code(prepared);
+        Word *variables = launch + Launch::ARGUMENTS + child[Child::ARGUMENT_WORDS];
+        std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
+        run_blocks(prepared, shape, is_new_code);
+    }
+}
+
+static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
+    bool no_alias = has_no_alias(kernel, arguments);
+    const Plan *newest_before = kernel.state->newest_plan;
+    const Word *prepared = running_plan = plan_for(kernel, shape, no_alias);
+    enter_code(prepared);
+    Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
+    launch[Launch::QUEUED] = 0;
+    launch[Launch::IS_COOPERATIVE] = shape.is_cooperative;
+    launch[Launch::SHARED_BYTES] = shape.shared_bytes;
+    launch[Launch::BLOCKS] = blocks;
+    std::copy_n(&shape.grid.x, 3, launch + Launch::GRID);
+    std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
+    Word *variables = pass_arguments(kernel, arguments, launch + Launch::ARGUMENTS);
+    std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
+    if (bridge.records) record_if_larger(kernel, shape, blocks, no_alias);
+    run_blocks(prepared, shape, kernel.state->newest_plan != newest_before);
+    if (launch[Launch::QUEUED]) run_children(kernel, prepared);
 }
 
 static void run_sampled(Kernel &kernel, const Configuration &shape, const void *const *arguments) {

@@ -74,6 +74,7 @@ struct Bridge {
     void (*share)(void (*work)(void *argument, Word thread), void *argument, Word threads);
     bool (*must_be_apart)(const char *kernel, int first, int second);
     const Word *(*prepare)(const char *kernel, const Configuration *shape, int no_alias);
+    const Word *(*prepare_child)(const Word *parent, Word version, const Configuration *shape);
     void (*record)(const char *kernel, const Word *plan, const Configuration *shape, int no_alias);
     int (*review)(const Word *plan, const Site *site, const Configuration *shape);
     Word (*observe)(const Word *plan, const Configuration *shape);
@@ -237,6 +238,7 @@ struct KernelState {
     double recorded_threads = 0;
     int carveout = cudaSharedmemCarveoutDefault;
     const Plan *newest_plan = nullptr;
+    std::map<Word, const Word *> children;  // What Python has prepared for each `layout.Version`.
     std::vector<char> pair_rules;  // For each pair of parameters, what Python has said of their sharing memory.
     Configuration latest_shape;
     bool latest_no_alias = false, has_unreported_launch = false;

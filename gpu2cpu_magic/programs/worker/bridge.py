@@ -23,7 +23,7 @@ from ...runtime.arguments.binding import must_be_apart, with_values
 from ...runtime.arguments.memory import Array
 from ...runtime.cores import device_memory_bytes, device_name, usable_cores
 from ...runtime.cpu.executor import Plan
-from ...runtime.cpu.native import load_allocator, native
+from ...runtime.cpu.native import load_allocator, load_queue, native
 from ...runtime.cpu.results import CUT_SHORT, faults_of, is_cut_short
 from ...runtime.faults import interruption, running_loops
 from ...runtime.heap import Heap as DeviceHeap
@@ -53,6 +53,7 @@ class LaunchShape(ctypes.Structure):
 CALLBACKS: dict[str, Any] = {
     "must_be_apart": CFUNCTYPE(c_bool, c_char_p, c_int, c_int),
     "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(LaunchShape), c_int),
+    "prepare_child": CFUNCTYPE(c_void_p, c_void_p, c_int64, POINTER(LaunchShape)),
     "record": CFUNCTYPE(None, c_char_p, c_void_p, POINTER(LaunchShape), c_int),
     "review": CFUNCTYPE(c_int, c_void_p, POINTER(CallSite), POINTER(LaunchShape)),
     "observe": CFUNCTYPE(c_void_p, c_void_p, POINTER(LaunchShape)),
@@ -159,11 +160,24 @@ class Bridge:
         self._send(Launched(name, *astuple(launch)))
         kernel = self._kernels[name]
         plan = checked_plan(kernel, launch) if self._checks else kernel.plan(launch)
+        return self._words_for(kernel, plan)
+
+    def prepare_child(self, parent: int, version: int, shape: Any) -> int:
+        """As `prepare`, for a kernel that the launch of `parent` has led to."""
+        _, kernel, plan, _ = self._prepared[parent]
+        assert plan.family
+        return self._words_for(
+            kernel.child(version), plan.family.plan(version, shape.contents.configuration(0))
+        )
+
+    def _words_for(self, kernel: Kernel, plan: Plan) -> int:
         code = plan.compiled.record.ctypes.data
         if code not in self._addresses:
-            stores = stores_of(kernel.program, self._symbols[name.partition(":")[0]].is_managed)
+            assert isinstance(kernel.symbols, DeviceSymbols)
+            stores = stores_of(kernel.program, kernel.symbols.is_managed)
             words = [code, self._checks, stores.narrowest, stores.may_signal, stores.flag_parameters]
-            words += [plan.compiled.manifest.uses_heap, len(plan.variables), *plan.variables]
+            words += [plan.compiled.manifest.uses_heap, load_queue().address if plan.family else 0]
+            words += [len(plan.variables), *plan.variables]
             array = np.array(words, np.int64)
             self._addresses[code] = array.ctypes.data
             self._prepared[array.ctypes.data] = _Prepared(array, kernel, plan, stores)

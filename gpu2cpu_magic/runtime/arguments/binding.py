@@ -69,6 +69,7 @@ class Bound:
     changed: tuple[Any, ...] = ()  # PyTorch's tensors that the kernel writes to.
     no_alias: bool = True
     has_textures: bool = False
+    table: Any = None  # Of the allocations in `memory`, if that has been made already.
     is_programs: bool = False  # A program's pointer may reach all of its allocation, even backwards.
 
 
@@ -390,6 +391,7 @@ class Binder:
             for parameter in signature
         )
         words = first_words(signature)
+        self.written_words = [words[at] for at in written]
         pointers = [at for at, parameter in enumerate(signature) if isinstance(parameter.type, Pointer)]
         # What must not overlap, by the words that hold the addresses.
         pairs = combinations(pointers, 2)

@@ -23,7 +23,7 @@ from ...passes.pipeline import Pipeline
 from .. import disk_cache
 from ..arguments.memory import Array
 from ..heap_blocks import number_sites
-from .native import from_python, load_allocator, load_printf, native
+from .native import from_python, load_allocator, load_printf, load_queue, native
 from .table import scratch_table
 
 MANY_GRAINS = 1 << 16
@@ -75,6 +75,8 @@ def load_code(code: bytes, manifest: Manifest) -> tuple[machine.Loaded, Array]:
     native()
     if manifest.uses_heap:
         load_allocator()
+    if manifest.spawns:
+        load_queue()
     gather_output = load_printf() if manifest.prints else 0
     scheduler = from_python("backends.cpu.support.scheduler", "run_block")[0] if manifest.is_resumable else 0
     loaded, table = machine.Loaded(code), scratch_table(manifest)

@@ -10,7 +10,8 @@ import mmap
 import os
 import struct
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from math import prod
 from time import perf_counter
@@ -21,6 +22,7 @@ import numpy as np
 from ...backends.cpu import layout
 from ...backends.cpu.layout import WORD, Ending, Launch, Stop
 from ...diagnostics import Diagnostic, Span
+from ...ir.nodes import Variable
 from ..arguments.binding import Binder, Bound
 from ..arguments.tensors import mark_changed
 from ..cores import usable_cores
@@ -41,6 +43,18 @@ STOP, TABLE_LENGTH, HIDDEN_BYTES, OBSERVER = map(
     int, (Launch.STOP, Launch.TABLE_LENGTH, Launch.HIDDEN_BYTES, Launch.OBSERVER)
 )
 HEADER = Launch.CODE * WORD
+
+
+@dataclass(frozen=True, slots=True)
+class Family:
+    """All the kernels that one kernel's launches may lead to.
+
+    `plan` compiles one, for a `layout.Version` and a shape. `variables` are all that they use. Their
+    addresses end the first kernel's `Plan.variables`.
+    """
+
+    plan: Callable[[int, Configuration], "Plan"]
+    variables: list[Variable]
 
 
 class Plan:
@@ -66,6 +80,13 @@ class Plan:
         self.record = struct.Struct(f"={len(header)}q{binder.format}{len(variables)}q")
         self.header, self.variables = header, variables
         self.heap: Heap | None = None  # A replay has one in place of the process's.
+        self.family: Family | None = None  # If the kernel launches kernels.
+
+    def for_child(self, shape: Configuration, variables: list[int], parent: "Plan") -> "Plan":
+        """The same code, for a launch that a kernel has made."""
+        plan = Plan(self.compiled, shape, self.binder, self.symbols, variables)
+        plan.heap = parent.heap
+        return plan
 
 
 @dataclass(slots=True)
@@ -121,8 +142,12 @@ class _Executor:
         if bound.is_programs:
             launch[Launch.HIDDEN], launch[HIDDEN_BYTES] = NOWHERE, 1
         if manifest.needs_table or bound.is_programs:
-            bound.memory += plan.symbols.allocations()
-            table = allocation_table(manifest, bound.memory)
+            table = bound.table
+            if table is None:
+                bound.memory += plan.symbols.allocations()
+                table = allocation_table(manifest, bound.memory)
+            if plan.family:
+                launch[Launch.QUEUED] = 0
             launch[Launch.TABLE], launch[TABLE_LENGTH] = table.ctypes.data, len(table)
             heap = heap_for(plan)
             heap.enter_in(launch)
@@ -191,13 +216,13 @@ def _may_be_interrupted() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-_turn = threading.Lock()
+_turn = threading.RLock()
 _executor: _Executor | None = None
 
 
 def _start_afresh() -> None:
     global _turn, _executor
-    _turn, _executor = threading.Lock(), None
+    _turn, _executor = threading.RLock(), None
 
 
 os.register_at_fork(after_in_child=_start_afresh)
@@ -206,13 +231,18 @@ os.register_at_fork(after_in_child=_start_afresh)
 def execute(
     plan: Plan, bound: Bound, most_cores: int | None = None, observation: Observation | None = None
 ) -> Outcome:
-    """Runs one launch to its end."""
+    """Runs one grid to its end. `children.run_family` also runs the kernels that it launches."""
     global _executor
     if bound.changed:
         mark_changed(bound.changed)
     with _turn:
         _executor = _executor or _Executor()
         return _executor.run(plan, bound, most_cores, observation)
+
+
+def turn() -> AbstractContextManager[bool]:
+    """Keeps other threads from launching, as between a launch and its children."""
+    return _turn
 
 
 def execute_within(seconds: float, plan: Plan, bound: Bound) -> Outcome | None:

@@ -104,6 +104,14 @@ def load_allocator() -> int:
     return room_in_block
 
 
+def load_queue() -> Routine:
+    """Lets kernels launch kernels, and gives the routine `next_child`."""
+    open_queue, next_child = from_python("backends.cpu.support.children", "open_queue", "next_child")
+    if not ctypes.CFUNCTYPE(ctypes.c_int64)(open_queue)():
+        raise MemoryError("there is no room for the queue of the launches that kernels make")
+    return Routine(next_child, ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(next_child))
+
+
 def load_printf() -> int:
     """Lets kernels call `print_line`, and gives the address of `gather_output`."""
     print_line, gather_output = from_python("backends.cpu.support.printing", "print_line", "gather_output")

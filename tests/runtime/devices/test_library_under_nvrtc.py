@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("needs_nvrtc")
 
 NEWEST_NEEDED = 90  # atomicAdd on float4 came with it.
 OUR_OWN = ("wide.cuh", "ptx.cuh", "tiles.cuh")
-NEED_LINKING = ("graphs.cuh",)  # With NVIDIA's device runtime, which only nvcc does.
+NEED_LINKING = ("device_runtime.cuh",)  # With NVIDIA's device runtime, which only nvcc does.
 PUBLIC_HEADERS = [header for header in library.headers() if header not in OUR_OWN + NEED_LINKING]
 NUMBERS = ("int", "float", "double")
 

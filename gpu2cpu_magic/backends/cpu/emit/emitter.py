@@ -37,7 +37,7 @@ from ..layout import CACHE_LINE, MOST_PRINTED, Launch, SiteKind, Worker
 from ..llvm import arithmetic
 from ..llvm.builder import BIT, INT, LONG, VOID, Values, lanes_in, llvm_type
 from ..llvm.masks import is_mask
-from ..memory import heap_calls
+from ..memory import heap_calls, spawning
 from ..memory.alignment import guard_alignment
 from ..memory.atomic_runs import AtomicRun
 from ..memory.heap_bounds import for_guard
@@ -279,6 +279,9 @@ class OpEmitter(Context):
 
     def emit_clock(self, op: Op) -> Lowered:
         return self.code.call_named("gpu2cpu.clock", LONG, [], "nounwind")
+
+    def emit_spawn(self, op: Op) -> None:
+        spawning.spawn(self, op)
 
     def emit_trap(self, op: Op) -> None:
         bits = self.active_bits(op)

@@ -74,8 +74,10 @@ class Storage:
         self.slot_count = round_up(self.threads, layout.MOST_LANES) + layout.MOST_LANES
         is_resumable = any("resumable" in op.attributes for op in program.walk())
         uses_heap = any(op.code in HEAP_OPERATIONS for op in program.walk())
-        needs_table = self.points_to.has_unknown or uses_heap
+        spawns = any(op.code == "spawn" for op in program.walk())
+        needs_table = self.points_to.has_unknown or uses_heap or spawns
         self.manifest = Manifest(needs_table=needs_table, uses_heap=uses_heap, is_resumable=is_resumable)
+        self.manifest.spawns = spawns
         self.manifest.is_ordered = is_resumable or "safe_spins" in program.kernel.body.ops[-1].attributes
         self.manifest.may_run_long = any(op.code in ("while", "call", "printf") for op in program.walk())
         self.manifest.is_cooperative = any(map(waits_for_grid, program.walk()))

@@ -23,7 +23,7 @@ from ..entities import Coordinates, DataMember, Entity, Functions, Pack, Value, 
 from ..names.scopes import Scope
 from ..templates import packs
 from ..tree import Expression
-from . import allocation, calls, casts, conditional, members, operators, traits, user_literals
+from . import allocation, calls, casts, conditional, launches, members, operators, traits, user_literals
 
 EMPTY_FOLDS = {"&&": 1, "||": 0}
 
@@ -79,6 +79,8 @@ def expression(node: Node, scope: Scope) -> Expression:
             return _braced_list(node, scope)
         case nodes.Unparsed():
             return expression(parse_expression(node.tokens, scope), scope)
+        case nodes.Launch():
+            return launches.launch(node, scope)
         case nodes.Lambda():
             return lambdas.closure_object(node, scope)
         case nodes.UserLiteral():
