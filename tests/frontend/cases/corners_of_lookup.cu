@@ -40,7 +40,15 @@ template <class T = int, T N = T()> __device__ int defaulted() { return N; }
 
 struct Indexed { __device__ int operator[](int at) { return at; } };
 
+// The `:` is no bit-field's, so finding `Part` must not need the layout, which needs `is_small`.
+template <class T, int N> struct Row { T cells[N]; };
+template <class Part> struct Chosen {
+    static constexpr bool is_small = sizeof(Part) < 8;
+    Row<Part, is_small ? 4 : 1> row;
+};
+
 __global__ void test() {
+    CHECK(Chosen<int>::is_small && sizeof(Chosen<int>) == 16);
     CHECK(Both()(1) == 1 && Both()(1.f) == 2);
     CHECK(Sizes().size('a') == 1 && Sizes().size(1.0) == 8);
     CHECK(Diamond().mixed() == 102);

@@ -172,7 +172,9 @@ def _names_in(field: Declaration) -> list[str]:
 
     The outline does not see bit-fields, or into a nameless struct, so for those every name counts.
     """
-    is_plain = field.values and not field.has_any("{", ":")
+    values = [token.value for token in field.tokens]
+    has_width = field.has_any(":") and values.count(":") > values.count("?")
+    is_plain = field.values and not field.has_any("{") and not has_width
     tokens = field.values if is_plain else _outside_enums(field.tokens)
     return [token.value for token in tokens if is_name(token)]
 
