@@ -19,7 +19,7 @@ from .text.vocabulary import ACCESS_WORDS, DEVICE_SPACES, KEYWORDS
 
 ON_DEVICE = frozenset(("__global__", "__shared__", *DEVICE_SPACES))
 FOR_NVRTC = re.compile(
-    r"[<\"](cuda_(fp\d+|bf16|pipeline\w*|awbarrier)\.h|(mma|cuComplex|curand_kernel)\.h|cooperative_groups.*|cu(da|b)/.*)[>\"]"
+    r"[<\"](cuda_(fp\d+|bf16|pipeline\w*|awbarrier)\.h|(mma|cuComplex|curand_kernel)\.h|cooperative_groups.*|cuda/.*|cub/(block|warp|thread|iterator)/.*)[>\"]"
 )
 KNOWN_NAMESPACES = frozenset((*library.NAMESPACES, "wmma"))
 NUMBERS = frozenset(("bool", "char", "short", "int", "long", "unsigned", "float", "double", "auto"))

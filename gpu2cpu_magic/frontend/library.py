@@ -62,6 +62,7 @@ NAMESPACES = {
 NOT_INDENTED = ("std", "cuda", "cooperative_groups")  # Only their headers' declarations start a line.
 # In those, the member templates that take explicit arguments, each with its class.
 MEMBER_TEMPLATES = dict.fromkeys(("first", "last", "subspan"), "span")
+BUILT_ON = {"thrust": ("std", "cuda", "cub")}  # It takes some of their templates for its own.
 COMPLEX = "std/complex.cuh"  # It overloads `std::sqrt` and its kin, which most programs use without it.
 
 
@@ -145,6 +146,7 @@ def within(namespace: Namespace, name: str, has_complex: bool = True) -> list[De
 
 def is_template(namespaces: Iterable[str], name: str) -> bool:
     """Whether any of these namespaces has a template of this name."""
+    namespaces = [inner for namespace in namespaces for inner in (namespace, *BUILT_ON.get(namespace, ()))]
     headers = (header for namespace in namespaces for header in _headers_for(namespace, name))
     return any(name in outline(header).template_names for header in headers)
 

@@ -64,7 +64,7 @@ def test_one_that_might_be_chosen_is_refused(kind, case):
     [
         specialised("class T", "T *, std::enable_if_t<std::is_literal_type<T>::value>"),
         specialised("class T", "std::vector<T>"),
-        specialised("class T", "const thrust::complex<T>"),
+        specialised("class T", "const thrust::optional<T>"),
         specialised("class... All", "std::tuple<All...>"),
         specialised("class... All", "List<All...>", "template <class...> struct List;"),
         specialised("class R, class... All", "R(All...)"),
@@ -73,7 +73,7 @@ def test_one_that_might_be_chosen_is_refused(kind, case):
         specialised("", "cublasHandle_t"),
         specialised("", "unsigned __int128"),
         specialised("", "Complex", "typedef std::complex<float> Complex;"),
-        overloaded("template <class T> __device__ int f(const thrust::complex<T> &)"),
+        overloaded("template <class T> __device__ int f(const thrust::optional<T> &)"),
         overloaded("template <class T, class... Rest> __device__ int f(T, T, Rest...)"),
         overloaded("template <> __device__ int f(std::complex<float>)"),
         overloaded("__device__ int f(std::complex<float>)"),

@@ -199,8 +199,7 @@ def test_a_crash_is_put_into_words(run_program, body, number, words):
         ),
         (program("later();", "void later();\n"), "link", 3, "`later()` is declared, but never defined"),
         (program("", "#include <cudnn_frontend.h>\n"), "unsupported", 1, "cuDNN"),
-        (program("", "#include <thrust/device_vector.h>\n"), "unsupported", 1, "Thrust"),
-        (program("cub::DeviceScan::Sum(d);", "#include <cub/cub.cuh>\n"), "unsupported", 3, "CUB"),
+        (program("cub::DeviceSpmv::CsrMV(d);", "#include <cub/cub.cuh>\n"), "unsupported", 3, "CUB"),
         (program("", "#include <absent.h>\n"), "preprocessor", 1, "cannot find the header `absent.h`"),
         (program("", '#include "absent.h"\n'), "preprocessor", 1, "cannot find the header `absent.h`"),
         (program("texture<float, 2> image;"), "unsupported", 3, "references, which CUDA 12 removed"),
@@ -263,7 +262,7 @@ def test_what_we_lack_is_refused_only_when_it_is_launched(run_program):
         #include <mma.h>
         using namespace nvcuda;
         __global__ void never(float *x) { wmma::experimental::precision::b1 *bits; }
-        template <int n> __global__ void later(float *x) { *x = cub::WarpReduce<float, n>().Sum(1); }
+        template <int n> __global__ void later(float *x) { *x = cub::BlockRadixRank<n, 4, false>::X; }
         __global__ void first(float x) { printf("%g\\n", x); }
         int main(int count, char **) {
             if (count > 1) never<<<1, 1>>>(nullptr);

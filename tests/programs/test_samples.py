@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from gpu2cpu_magic.passes.options import Options
+from gpu2cpu_magic.programs.build import thrust
 
 HERE = Path(__file__).parent
 SAMPLES = [path for folder in ("core", "cpp", "libraries") for path in sorted(HERE.glob(f"{folder}/*.cu"))]
@@ -13,6 +14,8 @@ SAMPLES = [path for folder in ("core", "cpp", "libraries") for path in sorted(HE
 @pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
 def test_a_program_prints_what_a_gpu_would_and_the_checker_finds_no_error(run_program, path):
     source = path.read_text()
+    if "<thrust/" in source and not thrust.installed():
+        pytest.skip("Thrust is not installed")
     plain, checked = run_program(source), run_program(source, Options(observer="check"))
     for ran in plain, checked:
         assert (ran.status, ran.errors) == (0, [])

@@ -15,6 +15,7 @@ class Header:
     guards: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()
     versions: Mapping[str, int] = field(default_factory=dict)
+    macros: Mapping[str, int | str] = field(default_factory=dict)
 
 
 # Those that come with CUDA 13.0.
@@ -31,6 +32,33 @@ CUBLAS_VERSIONS = {
     "CUBLAS_VER_PATCH": 0,
 }
 CUFFT_VERSIONS = {"CUFFT_VERSION": 12000, "CUFFT_VER_MAJOR": 12, "CUFFT_VER_MINOR": 0, "CUFFT_VER_PATCH": 0}
+
+CUB_MACROS: dict[str, int | str] = {
+    "CUB_VERSION": 300000,
+    "CUB_MAJOR_VERSION": 3,
+    "CUB_MINOR_VERSION": 0,
+    "CUB_PTX_WARP_THREADS": 32,
+    "CUB_MAX(a, b)": "((b) > (a) ? (b) : (a))",
+    "CUB_MIN(a, b)": "((b) < (a) ? (b) : (a))",
+    "CUB_QUOTIENT_CEILING(x, y)": "(((x) + (y) - 1) / (y))",
+    "CUB_ROUND_UP_NEAREST(x, y)": "(((x) + (y) - 1) / (y) * (y))",
+}
+CUB_PARTS = {
+    "block/block": """adjacent_difference discontinuity exchange histogram load merge_sort radix_sort reduce
+        scan shuffle store""",
+    "warp/warp": "exchange load merge_sort reduce scan store",
+    "device/device": """adjacent_difference for histogram merge_sort partition radix_sort reduce scan select
+        run_length_encode segmented_radix_sort segmented_reduce segmented_sort transform""",
+    "thread/thread": "load operators reduce search store",
+    "util": "allocator arch debug device macro math namespace ptx type",
+}
+CUB_ITERATORS = """arg_index_input cache_modified_input cache_modified_output constant_input counting_input
+    discard_output transform_input"""
+CUB_HEADERS = [
+    *(f"cub/{name}.cuh" for name in ("cub", "config", "version")),
+    *(f"cub/{start}_{part}.cuh" for start, parts in CUB_PARTS.items() for part in parts.split()),
+    *(f"cub/iterator/{kind}_iterator.cuh" for kind in CUB_ITERATORS.split()),
+]
 
 GROUPS = "cooperative_groups.h"
 HEADERS = {
@@ -62,7 +90,7 @@ HEADERS = {
     "cooperative_groups/memcpy_async.h": Header(
         ("_COOPERATIVE_GROUPS_MEMCPY_ASYNC",), (GROUPS, "cuda/pipeline")
     ),
-    "cub/cub.cuh": Header(includes=("cuda_bf16.h", "cfloat", "cstdint")),
+    **dict.fromkeys(CUB_HEADERS, Header(includes=("cuda_bf16.h", "cfloat", "cstdint"), macros=CUB_MACROS)),
     **dict.fromkeys(
         ("cuda/atomic", "cuda/barrier", "cuda/pipeline"), Header(includes=("cuda_bf16.h", "cstdint"))
     ),
@@ -89,7 +117,7 @@ RUNTIME_GUARDS = (
 def macros_of(name: str) -> dict[str, int | str]:
     """The guard and version macros of a header, and of all that it includes, with their values."""
     header = HEADERS.get(name, Header())
-    macros: dict[str, int | str] = {**dict.fromkeys(header.guards, ""), **header.versions}
+    macros: dict[str, int | str] = {**dict.fromkeys(header.guards, ""), **header.versions, **header.macros}
     for included in header.includes:
         macros |= macros_of(included)
     return macros

@@ -22,7 +22,7 @@ SYSTEM_HEADER = re.compile(
     r"""(cu(da|blas|rand|fft|sparse|solver|dnn|Complex)\w* | (device|vector|math|driver|builtin|sm|host)_\w+
         | cooperative_groups | mma | nvToolsExt | std\w+ | assert | ctype | errno | fcntl | float | inttypes
         | limits | malloc | math | memory | omp | strings? | time | unistd | sys/\w+)\.h
-      | thrust/.* | [a-z_]+""",
+      | (thrust|cub)/.* | [a-z_]+""",
     re.VERBOSE,
 )
 FEATURE_TESTS = [

@@ -15,9 +15,10 @@ from ...frontend.errors import MOST_CHARACTERS
 from ...frontend.text.tokens import source_of
 from ..executable import Executable
 from ..places import span_on_line
-from . import headers, toolchain
+from . import headers, thrust, toolchain
 from .closures import Closures
 from .device_linking import device_code_of
+from .functors import Functors
 from .host_messages import compiler_messages
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
@@ -151,6 +152,7 @@ class ProgramBuilder:
         self._compiler = toolchain.compiler()
         self._linker = Linker(settings.compiler_flags + settings.linker_flags, folder, runtime)
         self._sources = {name: source_of(name, text) for name, text in settings.headers.items()}
+        self._cccl: Path | None = None  # Thrust's folder, from when a file first includes Thrust.
         headers.write_stand_ins(folder / "include")
         for name, text in settings.headers.items():
             write_cell(folder / "cells" / name, name, text)
@@ -219,8 +221,10 @@ class ProgramBuilder:
         stubs = self._stubs(own, sha256(os.fsencode(text.text + file.name)).hexdigest()[:16])
         for warning in [*removed_names(text, self._span_of), *direct_uses(text, self._span_of)]:
             self._warn(warning)
-        rewritten = self._written("rewritten.ii", os.fsencode(rewrite(text, stubs)))
-        compiled = ObjectFile(self._machine_code([f"-std={self._settings.standard}", rewritten]))
+        functors = Functors(text)
+        rewritten = self._written("rewritten.ii", os.fsencode(rewrite(text, stubs, functors)))
+        usual = "-O2" if functors.may_be_called else "-O1"  # An algorithm's loop is the device's work.
+        compiled = ObjectFile(self._machine_code([f"-std={self._settings.standard}", rewritten], usual))
         if stubs.instances and (table := stubs.instances.table_for(compiled.machine_code)):
             compiled.table = self._machine_code(["-x", "c", self._written("instances.c", table.encode())])
         if own:
@@ -274,17 +278,35 @@ class ProgramBuilder:
             flags += ["-D__CUDACC__", f"-D{EXTENDED_LAMBDAS}", "-include", str(runtime)]
         else:
             flags += EMPTY_IN_CPP
-        folders = [self._folder / "cells", toolchain.INCLUDE, self._folder / "include", *settings.folders]
+        ours = [toolchain.INCLUDE, self._folder / "include"]
+        if self._cccl:
+            ours = [self._folder / "wrappers", *ours, self._cccl]
+        folders = [self._folder / "cells", *ours, *settings.folders]
         flags += [f"-D{define}" for define in settings.defines] + [f"-I{folder}" for folder in folders]
         flags += [word for header in settings.forced_includes for word in ("-include", header)]
         return [*flags, "-idirafter", "."]
 
     def _preprocessed(self, path: str, language: str, is_cell: bool) -> HostText:
+        """Thrust joins the include path only when a file has been refused for the lack of it."""
+        try:
+            return self._run_preprocessor(path, language, is_cell)
+        except CompileError as error:
+            first = error.diagnostics[0]
+            if first.message != thrust.NOT_INSTALLED.message or not (cccl := thrust.installed()):
+                raise
+            if self._cccl:
+                raise CompileError(replace(first, message=thrust.NO_SUCH_HEADER, notes=())) from None
+        self._cccl = cccl
+        thrust.write_wrappers(self._folder / "wrappers", cccl, [toolchain.INCLUDE, self._folder / "include"])
+        return self._preprocessed(path, language, is_cell)
+
+    def _run_preprocessor(self, path: str, language: str, is_cell: bool) -> HostText:
         flags = ["-E", *self._preprocessor_flags(language)]
         if is_cell:  # It is as if in the working folder, whose "error.h" must win over the system's.
             flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."]
         output = self._folder / "preprocessed.ii"
-        for brevity in (["-DGPU2CPU_PLAIN_C"], []):  # The first is quicker to compile: see gpu2cpu_maths.h.
+        # The first is quicker to compile: see gpu2cpu_maths.h.
+        for brevity in ([],) if self._cccl else (["-DGPU2CPU_PLAIN_C"], []):
             self._run_compiler([*flags, *brevity, "-w", path, "-o", output])
             text = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
             if language != "cu" or all(word.value != "std" for word in text.words):
@@ -294,12 +316,12 @@ class ProgramBuilder:
                 raise CompileError(replace(error, span=span_on_line(self._source(file), line)))
         return text
 
-    def _machine_code(self, arguments: Sequence[str | Path]) -> bytes:
+    def _machine_code(self, arguments: Sequence[str | Path], usual: str = "-O1") -> bytes:
         """Runs the host's compiler, passes on its warnings, and returns the object file."""
         output, asked = self._folder / "compiled.o", self._settings.optimisation
         quiet = [f"-Wno-{warning}" for warning in QUIET]
         flags = ["-c", "-fPIC", "-g1", "-pipe", *FORGIVING, *quiet, *arguments, "-o", output]
-        said = self._run_compiler([asked or "-O1", *flags])
+        said = self._run_compiler([asked or usual, *flags])
         if "-Wreturn-type" in said and not asked:  # Optimised, a function that lacks its `return` crashes.
             self._run_compiler(["-O0", *flags])
         for warning in compiler_messages(said, self._source):
@@ -319,7 +341,12 @@ class ProgramBuilder:
         return self._folder / name
 
     def _is_ours(self, file: str) -> bool:
-        return file.startswith((str(toolchain.INCLUDE), str(self._folder), "<built-in>", "<command"))
+        libraries = (
+            toolchain.INCLUDE,
+            self._folder,
+            *(self._cccl / part for part in thrust.PARTS if self._cccl),
+        )
+        return file.startswith((*map(str, libraries), "<built-in>", "<command"))
 
     def _source(self, name: str) -> Source | None:
         """The user's file of this name, as the compiler calls it."""

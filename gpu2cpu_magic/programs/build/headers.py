@@ -1,13 +1,12 @@
 """Which of CUDA's headers we stand in for, and which belong to libraries that we lack."""
 
 import re
-from itertools import product
 from pathlib import Path
 
 from ...diagnostics import Diagnostic
 from ...frontend import library
-from ...frontend.text.cuda_headers import HEADERS, RUNTIME_GUARDS
-from . import blas_text, libcudacxx, refusals
+from ...frontend.text.cuda_headers import CUB_HEADERS, HEADERS, RUNTIME_GUARDS
+from . import blas_text, libcudacxx, refusals, thrust
 from .toolchain import INCLUDE
 
 # Each of these, with `.h`, only leads to one of ours.
@@ -21,9 +20,8 @@ RUNTIME = """
     texture_indirect_functions surface_indirect_functions"""
 NVTX = ("nvtx3/nvToolsExt.h", "nvToolsExtCuda.h", "nvToolsExtCudaRt.h", "nvtx3/nvToolsExtCudaRt.h")
 # Only device code has a use for most of what these hold. It is refused where a launched kernel needs it.
-CUB_PARTS = product(("block", "warp"), ("reduce", "scan", "load", "store"))
-FOR_KERNELS = ["cub/cub.cuh", *(f"cub/{level}/{level}_{part}.cuh" for level, part in CUB_PARTS)]
-THEIR_NAMESPACES = "namespace cub {} namespace cuda {}\n"
+# The host never runs CUB's collectives, but may ask how large their storage is. Each needs those before it.
+CUB_DEVICE_CODE = "util iterators teams reduce scan tiles sort histogram neighbours"
 
 # Headers for which we have no stand-in. Most of these libraries' usual ones are in `refusals.py`.
 LACKING = {
@@ -34,8 +32,7 @@ LACKING = {
     r"cusolver\w*\.h": "cuSOLVER",
     r"cutensor\w*\.h": "cuTENSOR",
     r"npp\w*\.h": "NPP",
-    r"thrust/.*": "Thrust",
-    r"cub/.*": "CUB",
+    r"cub/.*": "the inner part of CUB",
     r"cuda/.*": "libcu++",
     r"(cutlass|cute)/.*": "CUTLASS",
     r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
@@ -48,6 +45,8 @@ LACKING = {
 
 def lacking(header: str) -> Diagnostic | None:
     """An error, if the header belongs to a library that we lack."""
+    if header.startswith("thrust/"):
+        return thrust.NOT_INSTALLED
     name = look_up(header, LACKING)
     message = f"`{header}` belongs to {name}, which is not available on the CPU"
     return Diagnostic(message, None, "unsupported") if name else None
@@ -78,13 +77,16 @@ def stand_ins() -> dict[str, str]:
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **refusals.stand_ins(),
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
-        **dict.fromkeys(FOR_KERNELS, THEIR_NAMESPACES),
         **libcudacxx.stand_ins(),
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",
         "cuda_fp16.h": _for_host(*library.family("half")),
         "mma.h": _for_host("nvcuda/fragment.cuh"),
         "cuda_fp8.h": _for_host("fp8.cuh"),
+        **dict.fromkeys(CUB_HEADERS, "#include <gpu2cpu_cub.h>\n"),
+        "thrust/detail/config.h": "#include <thrust/is_not_on_the_path.h>\n",  # It stops a toolkit's Thrust.
+        "gpu2cpu_cub_keys.h": _for_host("cub/keys.cuh"),
+        "gpu2cpu_cub_device_code.h": _for_host(*(f"cub/{name}.cuh" for name in CUB_DEVICE_CODE.split())),
         "gpu2cpu_random.h": _for_host(*library.family("random")),
         **{f"gpu2cpu_blas_{name}.h": blas_text.header(name) for name in ("v2", "xt", "legacy")},
         "cuComplex.h": _for_c("cu_complex.cuh"),
@@ -92,7 +94,8 @@ def stand_ins() -> dict[str, str]:
     }
     for name, header in HEADERS.items():
         if not (INCLUDE / name).exists():  # Those that are files say this themselves.
-            guards = [f"#define {guard}\n" for guard in header.guards]
+            macros = {**dict.fromkeys(header.guards, ""), **header.macros}
+            guards = [f"#define {name} {value}\n" for name, value in macros.items()]
             includes = [f"#include <{included}>\n" for included in header.includes]
             texts[name] = "".join([*guards, *includes, texts.get(name, "")])
     return texts

@@ -44,7 +44,7 @@ MISSING_API = {
     r"cudaLibXtDesc|cufftXt(SetGPUs|Malloc|Free|Memcpy|ExecDescriptor)\w*": "a transform on several GPUs",
     r"CUFFT_(XT_FORMAT|COPY)_\w+": "a transform on several GPUs",
     r"cufft[A-Z]\w+|CUFFT_\w+": "a further part of cuFFT",
-    r"Device(Reduce|Scan|Select|Histogram|Partition|RunLengthEncode|Segmented\w+|\w+Sort)": "CUB",
+    r"Device(Copy|Memcpy|Merge|Spmv|TopK)": "a further part of CUB",
     r"cudaIpc.*": "sharing memory between processes",
     r"cudaLaunch(Cooperative|Attribute).*": "a cluster launch or several devices",
 }
@@ -109,7 +109,7 @@ def _explained(error: Diagnostic) -> Diagnostic:
     if DEVICE_ONLY in error.message and (name := re.search(r"'(\w+)", error.message)):
         return replace(error, message=f"cannot call `{name[1]}` here: {DEVICE_ONLY}", kind="type")
     if found := LACKING_NAMESPACE.search(error.message):
-        library = {"cub": "CUB", "cuda": "libcu++"}[found[1]]
+        library = {"cub": "a further part of CUB", "cuda": "libcu++"}[found[1]]
         return replace(error, message=f"this needs {library}, which is not supported", kind="unsupported")
     unknown = UNKNOWN_NAME.match(error.message)
     word = (unknown[1] or unknown[2]) if unknown else ""

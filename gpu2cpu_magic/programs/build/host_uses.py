@@ -13,8 +13,9 @@ from functools import cached_property
 
 from ...diagnostics import Diagnostic, Span
 from ...frontend.syntax.names import angles_opened
+from .heads import head_of
 from .host_text import HostText, Word
-from .rewriting import BEFORE_EXPRESSION, CONTROL, head_of, is_operand, namespaces_at
+from .rewriting import BEFORE_EXPRESSION, CONTROL, is_operand, namespaces_at
 
 SPACES = ("__device__", "__constant__")
 ON_DEVICE = (*SPACES, "__global__", "__managed__", "__shared__")

@@ -44,7 +44,12 @@ LAMBDA = re.compile(r"<lambda\(.*\)>(?!::)|\(lambda at ")  # As g++ and clang na
 LOCAL_TYPE = re.compile(r"\)( const|>)?::")
 HELD_TEMPLATE = re.compile(r"(?:\w+::)*gpu2cpu_template_\w+<([\w:]+) ?>")
 # What the front end knows by another name: a library's inline namespaces, and g++'s order of two words.
-RESPELLED = {r"\bstd::(__cxx11|__1)::": "std::", "__int128 unsigned": "unsigned __int128", " >": ">"}
+RESPELLED = {
+    r"gpu2cpu_cccl::(std::)?(__\d+::)?": "thrust::",
+    r"\bstd::(__cxx11|__1)::": "std::",
+    "__int128 unsigned": "unsigned __int128",
+    " >": ">",
+}
 OWN_SIZE = "sizeof(::gpu2cpu::passed_value<decltype({0})>())"
 POINTEE_SIZE = "sizeof(::gpu2cpu::pointee(::gpu2cpu::passed_value<decltype({0})>()))"
 KINDS = ("Number", "Pointer", "Struct")  # As in `Parameter::Kind`.

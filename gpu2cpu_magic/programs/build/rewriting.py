@@ -11,14 +11,16 @@ Macros have been expanded already. Nothing here parses C++: brackets and a few k
 
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 
 from ...diagnostics import Diagnostic, Span
 from ...frontend.errors import fail, unsupported
 from ...frontend.skimming.lambdas import Lambda, lambda_at
-from ...frontend.syntax.heads import NOT_FUNCTIONS
 from ...frontend.syntax.names import angles_opened
 from . import blas_text
+from .functors import Functors
+from .heads import head_of
 from .host_messages import DEVICE_NAME, DEVICE_ONLY, OPENER
 from .host_text import HostText, Word, c_string
 from .instances import KernelHead
@@ -85,10 +87,10 @@ def removed_names(text: HostText, span_of: Callable[[Word], Span | None]) -> Ite
         yield Diagnostic(message, span_of(word), "removed", "warning")
 
 
-def rewrite(text: HostText, stubs: Stubs) -> str:
+def rewrite(text: HostText, stubs: Stubs, functors: Functors) -> str:
     """The file as plain C++, made in one pass over its tokens."""
     if stubs.instances and text.words:
-        text.insert(text.words[0].start, stubs.instances.declaration())
+        text.insert(text.words[0].start, stubs.instances.declaration() + functors.declarations())
     memsets = [at for at, word in enumerate(text.words) if word.value in MEMSET_VALUES]
     overloaded = {text[at] for at in memsets if _is_declared(text, at)}
     around: list[list[str] | None] = []  # For each open brace, the namespaces that it opens.
@@ -101,11 +103,11 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
             around.pop()
         elif word == "inline" and text[at + 1] == "namespace" and stubs.instances:
             stubs.instances.inline_namespaces.add((*_path(around), text[at + 2]))
-        is_api_call = word in _api_functions() and text[at + 1] == "("
+        is_api_call = (word in _api_functions() and text[at + 1] == "(") or functors.is_algorithm(at)
         if _is_marker(text, at):
-            at = _declaration(text, at, stubs, around)
+            at = _declaration(text, at, stubs, functors, around)
         elif word == "[" and (found := lambda_at(text, at)) and found.is_for_device:
-            at = _extended_lambda(text, found, lambdas)
+            at = _extended_lambda(text, found, functors, lambdas)
         elif is_api_call or (stubs.is_kernel(word) and _is_call_statement(text, at)):
             _api_call(text, at, word in overloaded)
             at += 1
@@ -117,7 +119,7 @@ def rewrite(text: HostText, stubs: Stubs) -> str:
             at += 1
     if stubs.instances:
         stubs.instances.closures.rewrite(text, lambdas)
-    return text.edited() + stubs.registration({word.value for word in text.words})
+    return text.edited() + stubs.registration({word.value for word in text.words}, functors.names)
 
 
 def _path(around: list[list[str] | None]) -> list[str]:
@@ -143,13 +145,16 @@ def namespaces_at(text: HostText, brace: int) -> list[str] | None:
     return [text[at] for at in range(first + 1, brace) if text.is_name(at) and text[first - 1] != "inline"]
 
 
-def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[str] | None]) -> int:
+def _declaration(
+    text: HostText, marker: int, stubs: Stubs, functors: Functors, around: list[list[str] | None]
+) -> int:
     """Drops the markers, and the body if only the device runs it. Gives the position to go on from."""
     first = text.first_name(marker)
     parameters, end = head_of(text, marker)
     words = {text[at] for at in range(first, parameters or end)}
     markers = [at for at in range(marker, end) if _is_marker(text, at)]
     is_device_only = "__device__" in words and words.isdisjoint(("__host__", "constexpr"))
+    is_device_only &= end not in functors.kept
     is_free_function = parameters and None not in around and text[parameters - 2] not in ("::", "~")
     has_no_definition = is_device_only and text[end] == "{" and _needs_its_body(text, first, parameters, end)
     if has_no_definition and text[parameters - 2] == "::":  # Its class has declared it already.
@@ -167,7 +172,7 @@ def _declaration(text: HostText, marker: int, stubs: Stubs, around: list[list[st
     elif has_no_definition:
         text.replace(text.words[text.find(parameters, ":", "{")].start, last, ";")
     elif text[end + 1] != "}":  # An empty constructor stays, as the host's shadow of a variable runs it.
-        text.replace(text.words[end].start, last, "{ __builtin_trap(); }")
+        text.replace(text.words[end].start, last, f"{{ {functors.refusal(end)} __builtin_trap(); }}")
     return text.after(end)
 
 
@@ -196,8 +201,11 @@ def _statement_start(text: HostText, at: int) -> int:
     return at
 
 
-def _extended_lambda(text: HostText, found: Lambda, lambdas: list[Lambda]) -> int:
+def _extended_lambda(text: HostText, found: Lambda, functors: Functors, lambdas: list[Lambda]) -> int:
     """Notes the lambda, unless it is inside another. Gives the position to go on from."""
+    refusal = "" if found.is_for_host else functors.refusal(found.body)
+    if refusal or found.body in functors.kept:
+        found = replace(found, words=found.words | {"__host__"})
     if not lambdas or found.start > lambdas[-1].end:
         lambdas.append(found)
         if not found.is_for_host:
@@ -205,7 +213,11 @@ def _extended_lambda(text: HostText, found: Lambda, lambdas: list[Lambda]) -> in
     for at in text.top_level(found.start, found.body):
         if _is_marker(text, at):
             text.replace(text.words[at].start, text.words[at].end, "")
-    return found.body
+    if not refusal:
+        return found.body
+    body = refusal if found.arrow else f"return {refusal}"
+    text.replace(text.words[found.body].end, text.words[found.end].start, body)
+    return found.end + 1
 
 
 def _stub(text: HostText, at: int, parameters: int, stubs: Stubs, around: list[list[str] | None]) -> str:
@@ -217,20 +229,6 @@ def _stub(text: HostText, at: int, parameters: int, stubs: Stubs, around: list[l
         feature = "specialisations of kernels that leave out their template's arguments"
         unsupported(feature, stubs.span_of(name), f"write `{name.value}<...>`")
     return stubs.body(text, KernelHead(at, parameters), _path(around))
-
-
-def head_of(text: HostText, at: int) -> tuple[int, int]:
-    """Where the parameters open (0 for a variable), and where the body, the initialiser or the `;` is."""
-    parameters, has_initialisers = 0, False
-    while text[at] not in ("", ";", ")", "}") and (text[at] != "=" or text[at - 1] == "operator"):
-        is_member_value = has_initialisers and text[at - 1] not in (")", "}", "...")
-        if text[at] == "{" and not is_member_value:
-            break
-        if text[at] == "(" and not parameters and text[at - 1] not in NOT_FUNCTIONS:
-            parameters = at
-        has_initialisers |= bool(parameters) and text[at] == ":"
-        at = text.after(at)
-    return parameters, at
 
 
 # ---- Calls and launches
@@ -264,7 +262,9 @@ def _is_short_launch(text: HostText, opening: int) -> bool:
 
 def _api_call(text: HostText, name: int, is_overloaded: bool) -> None:
     """Wraps a call, so that the runtime knows its line and whether the program looks at its result."""
-    first = name - 1 if text[name - 1] == "::" else name
+    first = name
+    while text[first - 1] == "::":
+        first -= 2 if text[first - 2] in ("thrust", "cub") or text[first - 2].startswith("Device") else 1
     last = text.partner[name + 1]
     before = text[first - 1]
     if before in (".", "->") or _is_declared(text, first):

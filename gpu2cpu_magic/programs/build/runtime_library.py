@@ -46,6 +46,7 @@ PARTS = {
         "races/host_memory races/imports races/races races/sampling races/system_calls races/watch",
         b"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister|register_managed_variable",
     ),
+    "algorithms": Part("algorithms", b"submit_algorithm|share_variable|refuse_in_functor"),
     "textures": Part(
         "textures/arrays textures/objects", rb"cuda\w*(Array|ChannelDesc|TextureObject|SurfaceObject)"
     ),

@@ -92,7 +92,7 @@ class Stubs:
         self._overloads_seen.add(overloads[nearest])
         return nearest
 
-    def registration(self, names_on_host: Collection[str]) -> str:
+    def registration(self, names_on_host: Collection[str], names_in_functors: Collection[str]) -> str:
         """The function that registers them all. It runs before any constructor, which may launch."""
         if not (unit := self._unit):
             return ""
@@ -113,6 +113,10 @@ class Stubs:
                 lines.append(_same_size(name, size))
                 lines.append(
                     f"::gpu2cpu::{register}((const void *)__builtin_addressof({name}), {size}, {key});"
+                )
+            if word_in(name) in names_in_functors and name not in unit.managed_names:
+                lines.append(
+                    f"::gpu2cpu::share_variable((const void *)__builtin_addressof({name}), sizeof {name});"
                 )
         return "\n".join(["", *lines, "}", ""])
 

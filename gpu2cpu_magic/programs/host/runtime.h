@@ -88,6 +88,7 @@ struct Bridge {
     void *(*blas_routine)(const char *name);
     void (*transform)(const Transform *transform);  // With none, it only gets ready.
     void (*race)(const Race *race);
+    bool (*sort)(void *keys, size_t count, char kind, int size);
     const char *device_name;
     Word cores, memory_bytes, crash_file, records, checks;
 };

@@ -37,6 +37,7 @@ from .device_memory import DeviceSymbols, Heap
 from .recording import argument_values, record
 from .sites import CallSite
 from .size_cures import SizeCures
+from .sorting import sort
 from .stores import StoreSummary, stores_of, written_parameters
 from .waits import Race, Races
 
@@ -66,6 +67,7 @@ CALLBACKS: dict[str, Any] = {
     "blas_routine": CFUNCTYPE(c_void_p, c_char_p),
     "transform": CFUNCTYPE(None, POINTER(fft.Transform)),
     "race": CFUNCTYPE(None, POINTER(Race)),
+    "sort": CFUNCTYPE(c_bool, c_void_p, c_size_t, ctypes.c_char, c_int),
 }
 
 
@@ -302,6 +304,8 @@ class Bridge:
 
     def fetched(self, code: int) -> None:
         self._send(Fetched(code))
+
+    sort = staticmethod(sort)
 
     def race(self, race: Any) -> None:
         self._send(self._races.explain(race.contents, self._checks))

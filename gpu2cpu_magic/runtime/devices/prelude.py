@@ -11,6 +11,7 @@ from pathlib import Path
 from ...diagnostics import Source
 from ...frontend import library
 from ...frontend.syntax.declaration import Declaration
+from ...frontend.text.cuda_headers import CUB_HEADERS
 from ...frontend.text.tokens import tokenise
 from ...frontend.text.vocabulary import STD
 from ...ir.written import DeviceText
@@ -39,6 +40,18 @@ ONLY_AFTER_STD = ("atomic", "barrier", "latch", "semaphore")
 ENDS_OF_REDUCTIONS = {"reduce_store_async", "reduce_update_async"}
 # NVRTC, stand_ins.h or libcu++ itself puts these in `std`.
 NO_TRAITS = {"min", "max", "clamp", "swap", "move", "forward", "tuple_size", "tuple_element"}
+# The headers of CUB's smaller names.
+CUB_NAMES = {
+    "cub/thread/thread_operators.cuh": re.compile("cub"),
+    "cub/thread/thread_load.cuh": re.compile(r"ThreadLoad|CacheLoadModifier|LOAD_\w+"),
+    "cub/thread/thread_store.cuh": re.compile(r"ThreadStore|CacheStoreModifier|STORE_\w+"),
+    "cub/thread/thread_reduce.cuh": re.compile("ThreadReduce"),
+    "cub/thread/thread_search.cuh": re.compile("(Lower|Upper)Bound"),
+    "cub/block/block_load.cuh": re.compile(r"LoadDirect\w+"),
+    "cub/block/block_store.cuh": re.compile(r"StoreDirect\w+"),
+    "cub/util_ptx.cuh": re.compile(r"Shuffle\w+|Lane\w+|Warp(Id|Mask)|RowMajorTid|BFE|\w+_SYNC"),
+}
+NOT_IN_LIBCUXX = {"square", "identity", "unary_function", "binary_function", "Leaves", "Common", "from_std"}
 # NVIDIA's header has only `sync`.
 SYNCHRONIZE = """namespace cooperative_groups {
 template <class Group> __device__ void synchronize(const Group &group) { group.sync(); }
@@ -53,7 +66,13 @@ def prelude(code: DeviceText) -> str:
     after_std = set(re.findall(r"\bstd\s*::\s*(\w+)", code.text)) & words
     if "minmax" in after_std:
         after_std.add("pair")
-    includes = "\n".join([*_includes(code.text, words, free_words), *_traits(free_words, after_std)])
+    includes = "\n".join(
+        [
+            *_includes(code.text, words, free_words),
+            *_traits(free_words, after_std),
+            *_thrust_names(free_words),
+        ]
+    )
     has_integers = bool(HEADER_WITH_INTEGERS.search(includes + code.text))
     lines = [
         Path(__file__).with_name("stand_ins.h").read_text(),
@@ -112,11 +131,35 @@ def _includes(text: str, words: set[str], free_words: set[str]) -> Iterator[str]
             needed.append("cooperative_groups/memcpy_async.h")
     if "nvcuda" in free_words:
         needed.append("mma.h")
+    if "cub" in free_words:
+        needed += _cub_headers(words)
     if "cuda" in free_words:
         needed += _headers_of("cuda", words)
     # An include of the user's stays where it is, as macros that configure it may stand before it.
     included = re.findall(r'^\s*#\s*include\s*[<"](.*?)[>"]', text, re.MULTILINE)
     yield from (f"#include <{header}>" for header in needed if header not in included)
+
+
+def _cub_headers(words: set[str]) -> list[str]:
+    """Those of CUB's headers that are named for one of the words, as `block_scan.cuh` is for `BlockScan`."""
+    stems = {re.sub(r"\B(?=[A-Z])", "_", word).lower() for word in words}
+    for_kernels = [
+        header for header in CUB_HEADERS if header.startswith(("cub/block", "cub/warp", "cub/iter"))
+    ]
+    needed = [header for header in for_kernels if Path(header).stem in stems]
+    return [*needed, *(header for header, names in CUB_NAMES.items() if any(map(names.fullmatch, words)))]
+
+
+def _thrust_names(free_words: set[str]) -> Iterator[str]:
+    """Thrust's small types. NVRTC cannot read its headers, so they come from libcu++."""
+    if "thrust" not in free_words:
+        return
+    for header in ("tuple", "complex", "functional"):
+        if names := _declared_in(f"thrust/{header}.cuh", free_words) - NOT_IN_LIBCUXX:
+            yield f"#include <cuda/std/{header}>\n#include <cuda/functional>"
+        for name in sorted(names):
+            home = "::cuda" if name in ("maximum", "minimum") else "::cuda::std"
+            yield f"namespace thrust {{ using {home}::{name}; }}"
 
 
 def _headers_of(namespace: str, words: set[str]) -> list[str]:

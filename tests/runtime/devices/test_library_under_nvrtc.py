@@ -145,7 +145,8 @@ def test_every_other_name_for_a_function_is_there(refused):
     assert "__isnanf" in aliases and refused(lines) == {}
 
 
-@pytest.mark.parametrize("namespace", library.NAMESPACES)
+# NVRTC has only part of these two, which are tested below.
+@pytest.mark.parametrize("namespace", sorted(library.NAMESPACES.keys() - {"cub", "thrust"}))
 def test_every_name_in_a_namespace_is_there(namespace, refused):
     headers = library.NAMESPACES[namespace]
     declarations = [found for header in headers for found in library.outline(header).declarations]
@@ -298,3 +299,14 @@ def test_a_kernel_that_the_cpu_reads_compiles_for_colabs_card(title):
     frontend.load(WITHOUT_INCLUDES[title]).program("k")
     output = compile_for_the_card(WITHOUT_INCLUDES[title], 75)
     assert output.symbols["k"] in output.cubin and "st.global" in output.ptx
+
+
+def test_cub_and_thrusts_small_types():
+    assert compile_for_the_card("""#include <cub/cub.cuh>
+        #include <thrust/device_vector.h>
+        __global__ void k(float *x) {
+            float items[2];
+            cub::LoadDirectStriped<64>(cub::LaneId(), x, items);
+            thrust::pair<int, float> both = thrust::make_pair(1, thrust::complex<float>(*x).real());
+            *x = cub::BlockReduce<float, 64>().Reduce(thrust::get<1>(both), thrust::maximum<float>());
+        }""")

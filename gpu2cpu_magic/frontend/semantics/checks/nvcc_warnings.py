@@ -93,7 +93,8 @@ def _is_hosts(routine: Routine, scope: Scope) -> bool:
     owner = routine.home.record
     is_of_list = owner is not None and owner.scope.word == "initializer_list"
     is_for_both = routine.name in ("move", "forward") or is_of_list
-    return routine.home.top.path == STD and not is_for_both and "cuda" not in scope.top.user.file.qualifiers
+    has_device_forms = any(name in scope.top.user.file.qualifiers for name in ("cuda", "thrust"))
+    return routine.home.top.path == STD and not is_for_both and not has_device_forms
 
 
 def _check_maths(routine: Routine, arguments: Sequence[Expression], scope: Scope, span: Span) -> None:

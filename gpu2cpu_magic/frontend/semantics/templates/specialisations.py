@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ....diagnostics import Span
+from ... import library
 from ...errors import fail, unsupported
 from ...syntax.declaration import Declaration
 from ...syntax.names import LongName, Part, any_name, is_name, parts_of, read_angles, read_name
 from ...syntax.template_heads import TemplateParameter, parameters_of
 from ...text.tokens import Tokens, find_token, value_at
-from ...text.vocabulary import UNSUPPORTED_KEYWORDS
+from ...text.vocabulary import STD, UNSUPPORTED_KEYWORDS
 from .. import c_types as c
 from ..declarations import definitions
 from ..entities import Namespace, Template, TemplateArgument, spelled
@@ -140,6 +141,9 @@ def _declarations_of(template: Template) -> Iterator[tuple[Declaration, Scope]]:
             yield declaration, home.at(declaration)
     yield from (found for found in definitions.members_outside(home, name) if found[0].templates)
     user = home.top.user
+    if home.top.is_library and home.top.path == STD and "thrust" in user.file.qualifiers:
+        added = (found for found in library.within(("thrust",), name) if found.namespace == STD)
+        yield from ((declaration, home.at(declaration)) for declaration in added)
     if home.top.is_library and home.top.path:
         for path in (home.top.path, ("cuda", *home.top.path)):
             for declaration in user.inside(path).everywhere(name):

@@ -1,0 +1,113 @@
+// The sums, scans and sorts that Thrust's device system and CUB's device-wide algorithms share.
+#pragma once
+#pragma GCC system_header
+
+#include <gpu2cpu_operations.h>
+#include <gpu2cpu_submit.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <iterator>
+#include <limits>
+#include <memory>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <gpu2cpu_cub_keys.h>  // headers.py writes it, from the device library.
+
+namespace gpu2cpu {
+
+// ---- Sums. One running total of floats would lose far more digits than a GPU's tree does.
+
+// Pairwise summation. `count` is at least 1.
+template <class Total, class Source, class Op> Total reduce_some(Source source, ptrdiff_t count, Op &op) {
+    if (count > (std::is_integral_v<Total> ? PTRDIFF_MAX : 64)) {
+        Total left = reduce_some<Total>(source, count / 2, op);
+        Total right = reduce_some<Total>(source + count / 2, count - count / 2, op);
+        return op(left, right);
+    }
+    typedef typename std::iterator_traits<Source>::value_type Value;
+    Total total = Value(*source);
+    for (ptrdiff_t at = 1; at < count; at++) total = op(total, Value(source[at]));
+    return total;
+}
+
+template <class Total, class Source, class Op> Total reduce(Source source, ptrdiff_t count, Total initial, Op op) {
+    return count > 0 ? Total(op(initial, reduce_some<Total>(source, count, op))) : initial;
+}
+
+// Scans a tile at a time, each after the total of the earlier ones. The target may be the source.
+template <bool is_inclusive, class Total, class Source, class Target, class Op>
+void scan(Source source, ptrdiff_t count, Target target, Total before, Op op) {
+    constexpr ptrdiff_t tile = 2048;
+    typedef typename std::iterator_traits<Source>::value_type Value;
+    for (ptrdiff_t start = 0; start < count; start += tile) {
+        Total within = Value(source[start]), running = op(before, within);
+        target[start] = is_inclusive ? running : before;
+        for (ptrdiff_t at = start + 1, end = std::min(count, start + tile); at < end; at++) {
+            Value value = source[at];
+            if constexpr (!is_inclusive) target[at] = running;
+            if constexpr (std::is_floating_point_v<Total>) running = op(before, within = op(within, value));
+            else running = op(running, value);
+            if constexpr (is_inclusive) target[at] = running;
+        }
+        before = running;
+    }
+}
+
+template <class Total, class Source, class Target, class Op>
+void scan_from_first(Source source, ptrdiff_t count, Target target, Op op) {
+    if (count <= 0) return;
+    Total first = typename std::iterator_traits<Source>::value_type(*source);
+    *target = first;
+    scan<true>(source + 1, count - 1, target + 1, first, op);
+}
+
+// ---- Sorting numbers, in the order of a GPU's radix sort
+
+template <class Key> constexpr bool is_sortable_number = std::is_arithmetic_v<Key> && sizeof(Key) <= 8;
+
+template <class Number> bool sort_ascending(Number *numbers, size_t count) {
+    constexpr size_t worth_a_call = 128;
+    char kind = std::is_floating_point_v<Number> ? 'f' : std::is_signed_v<Number> ? 'i' : 'u';
+    if (count >= worth_a_call) return sort_with_numpy(numbers, count, kind, sizeof(Number));
+    if (kind != 'f') std::sort(numbers, numbers + count);
+    return kind != 'f';
+}
+
+// The places of the keys in a stable sort by some of their bits. Each pass sorts 32 of those, with a place behind them.
+template <class Key>
+std::vector<uint64_t> sorted_places(const Key *keys, size_t count, bool is_descending, int first_bit, int end_bit) {
+    constexpr uint64_t low_half = 0xffffffff;
+    std::vector<uint64_t> places(count), packed(count);
+    for (size_t at = 0; at < count; at++) places[at] = at;
+    for (int bit = first_bit; bit < end_bit; bit += 32) {
+        uint64_t mask = low_half >> std::max(0, bit + 32 - end_bit), flip = is_descending ? mask : 0;
+        for (size_t at = 0; at < count; at++)
+            packed[at] = ((cub::detail::ordered_bits(keys[places[at]]) >> bit & mask) ^ flip) << 32 | at;
+        sort_ascending(packed.data(), count);
+        for (uint64_t &word : packed) word = bit == first_bit ? word & low_half : places[word & low_half];
+        places.swap(packed);
+    }
+    return places;
+}
+
+template <class Iterator> void gather_in_place(Iterator values, const std::vector<uint64_t> &places) {
+    std::vector<typename std::iterator_traits<Iterator>::value_type> before(values, values + places.size());
+    for (size_t at = 0; at < places.size(); at++) values[at] = before[places[at]];
+}
+
+// Keys that are equal mostly have the same bits, and then any sort is stable.
+template <class Key> void sort_keys(Key *keys, size_t count, bool is_descending) {
+    if constexpr (is_sortable_number<Key>) {
+        if (sort_ascending(keys, count)) {
+            if (is_descending) std::reverse(keys, keys + count);
+            return;
+        }
+    }
+    gather_in_place(keys, sorted_places(keys, count, is_descending, 0, 8 * sizeof(Key)));
+}
+
+}

@@ -1,0 +1,75 @@
+"""Mistakes with Thrust and CUB's device-wide algorithms. `libraries/` has the programs that are right."""
+
+import pytest
+
+from gpu2cpu_magic import CompileError
+from gpu2cpu_magic.passes.options import Options
+from gpu2cpu_magic.programs.build import thrust
+
+CHECKED = Options(observer="check")
+needs_thrust = pytest.mark.skipif(not thrust.installed(), reason="Thrust is not installed")
+
+# A comment gives the kind of its line's mistake, and some words of the message.
+MISTAKES = """#include <thrust/device_vector.h>
+#include <thrust/reduce.h>
+__global__ void add_one(int *x) { x[threadIdx.x] += 1; }
+__device__ int lane() { return threadIdx.x % 32; }
+template <class Call> void attempt(Call call) { try { call(); } catch (thrust::system_error &) {} }
+int main() {
+    int host[8] = {}, *x, *half_written;
+    cudaMalloc(&x, 32); cudaMalloc(&half_written, 64);
+    thrust::fill_n(thrust::device, half_written, 8, 0);
+    add_one<<<1, 8>>>(half_written);
+    thrust::reduce(thrust::device, half_written, half_written + 16);  // uninitialized: written 32 of them
+    attempt([&] { thrust::reduce(thrust::device, host, host + 8); });  // host-pointer: a host pointer
+    attempt([&] { thrust::fill(thrust::device, x, x + 9, 0); });  // out-of-bounds: x has 32
+    thrust::for_each_n(thrust::device, x, 1, [=] __device__ (int) { x[8] = 1; });  // out-of-bounds: past
+    auto in_lane = [] __device__ (int) { return lane(); };
+    attempt([&] { thrust::transform(thrust::device, x, x + 8, x, in_lane); });  // unsupported: `threadIdx`
+    thrust::device_vector<int> v(4);
+    return *thrust::raw_pointer_cast(v.data());  // device-pointer: host code
+}"""
+
+
+@needs_thrust
+def test_each_mistake_is_reported_on_its_line(run_program):
+    lines = enumerate(MISTAKES.splitlines(), 1)
+    expected = {number: line.split("// ")[1].split(": ") for number, line in lines if "// " in line}
+    found = {error.line: error for error in run_program(MISTAKES, CHECKED).errors}
+    assert {line: error.kind for line, error in found.items()} == {
+        n: kind for n, (kind, _) in expected.items()
+    }
+    for line, (_, words) in expected.items():
+        assert words in found[line].message
+
+
+def test_without_thrust_the_message_says_how_to_get_it(build, monkeypatch):
+    monkeypatch.setattr(thrust, "installed", lambda: None)
+    with pytest.raises(CompileError, match=r"(?s)main.cu:1:.*needs Thrust.*gpu2cpu-magic\[thrust\]"):
+        build("#include <thrust/sort.h>\nint main() {}")
+
+
+def test_cub_keeps_stream_order_and_can_be_captured(run_program):
+    source = """#include <cub/cub.cuh>
+        __global__ void fill(int *x) { x[threadIdx.x] = 1; }
+        int main() {
+            int *x, *total, on_host;
+            cudaMalloc(&x, 32); cudaMalloc(&total, 256);
+            size_t bytes = 256;
+            cudaStream_t one, other;
+            cudaStreamCreate(&one); cudaStreamCreate(&other);
+            fill<<<1, 8, 0, one>>>(x);
+            cub::DeviceReduce::Sum(total, bytes, x, total, 8, other);
+            cudaDeviceSynchronize();
+
+            cudaGraph_t graph; cudaGraphExec_t instance;
+            cudaStreamBeginCapture(one, cudaStreamCaptureModeGlobal);
+            cub::DeviceScan::InclusiveSum(total, bytes, x, 8, one);
+            cudaStreamEndCapture(one, &graph);
+            cudaGraphInstantiate(&instance, graph);
+            cudaGraphLaunch(instance, one); cudaGraphLaunch(instance, one);
+            cudaMemcpy(&on_host, x + 7, 4, cudaMemcpyDeviceToHost);
+            printf("%d\\n", on_host);
+        }"""
+    ran = run_program(source, CHECKED)
+    assert (ran.stdout, ran.error.kind, ran.error.line) == ("36\n", "race", 10)
