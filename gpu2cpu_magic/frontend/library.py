@@ -36,6 +36,8 @@ SPECIAL_TYPES = (
 SPECIAL_TYPE = re.compile("|".join(SPECIAL_TYPES))
 # Macros paste most of these headers' names. One is read only for a name that fits its pattern, in this order.
 NAMES_IN = {
+    "builtin_atomics.cuh": r"__(nv_atomic|NV_ATOMIC|NV_THREAD_SCOPE)_\w+",
+    "dpx.cuh": r"__vi(add|b)?(min|max)\w+",
     "fp8.cuh": r"__(nv_(fp8|cvt|sat)|NV_|fp8|e8m0)\w+|cudaRound\w+",
     "half_constants.cuh": r"CUDART_\w+_(FP|BF)16",
     "half_rounding.cuh": r"__(u?(short|int|ll)2(half|bfloat16)_r.|(half|bfloat16)2u?(char|short|int|ll)_r."

@@ -149,6 +149,7 @@
 #define __attribute __attribute__
 #define __complex __complex__
 #define __const const
+#define __const__ const
 #define __decltype decltype
 #define __extension__
 #define __null 0L

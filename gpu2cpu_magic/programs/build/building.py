@@ -19,7 +19,7 @@ from . import headers, thrust, toolchain
 from .closures import Closures
 from .device_linking import device_code_of
 from .functors import Functors
-from .host_messages import compiler_messages
+from .host_messages import compiler_messages, would_nvcc_accept
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
 from .instances import Instances
@@ -331,6 +331,8 @@ class ProgramBuilder:
     def _run_compiler(self, flags: Sequence[str | Path]) -> str:
         command = [*self._compiler, *flags, *self._settings.compiler_flags]
         succeeded, said = toolchain.run_tool(command, self._folder)
+        if not succeeded and would_nvcc_accept(said):
+            succeeded, said = toolchain.run_tool([*command, "-fpermissive", "-w"], self._folder)
         if not succeeded:
             errors = [found for found in compiler_messages(said, self._source) if found.severity == "error"]
             raise CompileError(*errors or [Diagnostic(said[:2000].strip(), None, "host")])

@@ -87,6 +87,13 @@ def compiler_messages(said: str, source_of: UsersSource) -> list[Diagnostic]:
     return _refusal_among(wanted) or sorted(wanted, key=lambda message: message.severity)[:MOST_MESSAGES]
 
 
+def would_nvcc_accept(said: str) -> bool:
+    """Whether g++'s only errors are for members such as `using Pair = Pair<int>;`, which nvcc spells out."""
+    messages = map(MESSAGE.fullmatch, said.splitlines())
+    errors = [found[5] for found in messages if found and found[4] == "error"]
+    return bool(errors) and all("changes meaning of" in error for error in errors)
+
+
 def _refusal_among(messages: Iterable[Diagnostic]) -> list[Diagnostic]:
     """The first, if there is any. Most of the other messages would follow from it."""
     return [message for message in messages if message.kind == "unsupported"][:1]

@@ -21,6 +21,7 @@
 // An inline __host__ __device__ function may name these. Host code that does use one fails to link.
 extern "C" const uint3 threadIdx, blockIdx;
 extern "C" const dim3 blockDim, gridDim;
+extern "C" const int warpSize;
 
 // Once this is inlined, the compiler often knows how large the host's array is.
 #if defined __has_builtin && !defined __clang__

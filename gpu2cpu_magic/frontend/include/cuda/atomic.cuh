@@ -204,6 +204,11 @@ struct atomic_ref : __atomic_operations<T, Scope, __referred_value<T>> {
     __device__ T operator=(T value) const { return this->store(value), value; }
 };
 
+// For builtin_atomics.cuh.
+template <class T> __device__ atomic_ref<std::remove_cv_t<T>> __atomic_at(T *address) {
+    return atomic_ref<std::remove_cv_t<T>>(*(std::remove_cv_t<T> *)address);
+}
+
 #undef ORDER
 #undef FETCH
 #undef COMPARED

@@ -125,7 +125,7 @@ def _may_define(declaration: Declaration, routine: Routine, home: LazyScope) -> 
         return False  # It specialises a template that came before.
     owner = head.qualifier.parts[-1].arguments if head.qualifier else None
     types = [*head.parameter_tokens, *(head.arguments or ()), *(owner or ())]
-    outer = OutOfLineScope(home.top.at(declaration) if head.qualifier else home.top, home)
+    outer = OutOfLineScope(home.top.at(declaration) if head.qualifier or home is home.top else home.top, home)
     header = declaration.templates[-1]
     is_foreign = any(specialisations.names_foreign_class(tokens, header, outer) for tokens in types)
     return len(head.parameter_tokens) == len(routine.parameters) and not is_foreign

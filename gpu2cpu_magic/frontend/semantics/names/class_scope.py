@@ -12,7 +12,8 @@ from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, is_name, split_at_commas
 from ...syntax.nodes import ClassBody
 from ...syntax.outline import Outline
 from ...text.tokens import Token, Tokens, after, find_token
-from ...text.vocabulary import ACCESS_WORDS
+from ...text.vocabulary import ACCESS_WORDS, ATTRIBUTES
+from ...text.tokens import value_at
 from .. import c_types as c
 from ..classes import special_members
 from ..declarations import declarators
@@ -175,18 +176,19 @@ def _names_in(field: Declaration) -> list[str]:
     values = [token.value for token in field.tokens]
     has_width = field.has_any(":") and values.count(":") > values.count("?")
     is_plain = field.values and not field.has_any("{") and not has_width
-    tokens = field.values if is_plain else _outside_enums(field.tokens)
+    tokens = field.values if is_plain else _outside_definitions(field.tokens)
     return [token.value for token in tokens if is_name(token)]
 
 
-def _outside_enums(tokens: Tokens) -> Iterator[Token]:
-    """All but the lists of enumerators, which declare no field."""
-    at, is_enum = 0, False
+def _outside_definitions(tokens: Tokens) -> Iterator[Token]:
+    """All but the lists of enumerators and the bodies of named classes, which declare no field of this one."""
+    at, is_skipped = 0, False
     while at < len(tokens):
         word = tokens[at].value
         yield tokens[at]
-        at = after(tokens, at) if is_enum and word == "{" else at + 1
-        is_enum = word == "enum" or (is_enum and word not in ("{", ";"))
+        at = after(tokens, at) if is_skipped and word == "{" else at + 1
+        is_named = word in ("struct", "class", "union") and value_at(tokens, at) not in ("{", *ATTRIBUTES)
+        is_skipped = word == "enum" or is_named or (is_skipped and word not in ("{", ";"))
 
 
 def _defines_within(field: Declaration, name: str) -> bool:
