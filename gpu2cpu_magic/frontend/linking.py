@@ -1,8 +1,10 @@
 """Joins the device code of several files, as `nvcc -rdc=true` does. Each has been preprocessed by itself."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from .skimming.kernel_names import parameters_of
 from .syntax.declaration import Declaration
 from .syntax.outline import Outline
 from .text.vocabulary import DEVICE_SPACES
@@ -38,21 +40,20 @@ def _lacks_a_definition(declarations: Sequence[Declaration]) -> bool:
 def joined(outlines: Sequence[Outline]) -> Outline:
     """One outline for all the files. What two have from a header that they share is kept once.
 
-    A type or a variable that differs between them cannot be used, as there is now one scope for both.
+    A type or a device variable that differs between them cannot be used, as they now share one scope.
     """
     whole = Outline([])
     kept: dict[object, Declaration] = {}
-    for outline in outlines:
+    for outline in _with_private_names(outlines):
         whole.namespaces |= outline.namespaces
         whole.template_names |= outline.template_names
         whole.qualifiers |= outline.qualifiers
         for declaration in outline.declarations:
-            text = tuple(token.value for token in declaration.tokens + declaration.body)
             is_variable = declaration.has_any(*DEVICE_SPACES) and not declaration.is_function
             # A file's device variable is its own, even if another file defines one in the same words.
             owner = outline if is_variable and _is_definition(declaration) else None
             copy = replace(declaration, position=len(kept), trees={})
-            kept.setdefault((text, declaration.namespace, owner), copy)
+            kept.setdefault((_text(declaration), declaration.namespace, owner), copy)
 
     definitions: dict[object, Declaration] = {}
     for declaration in kept.values():
@@ -62,6 +63,39 @@ def joined(outlines: Sequence[Outline]) -> Outline:
             if first is not declaration:
                 first.obstacle = declaration.obstacle = CLASH
     return whole
+
+
+def _text(declaration: Declaration) -> tuple[str, ...]:
+    return tuple(token.value for token in declaration.tokens + declaration.body)
+
+
+def _with_private_names(outlines: Sequence[Outline]) -> Iterator[Outline]:
+    """Gives each file its own name for a `static` function or a constant that the files define differently.
+
+    A name stays if text that two files share uses it, as that text is kept only once.
+    """
+    definitions: dict[tuple[str, object], set[tuple[str, ...]]] = defaultdict(set)
+    files_with: Counter[tuple[str, ...]] = Counter()
+    for outline in outlines:
+        files_with.update(set(map(_text, outline.declarations)))
+        for declaration in filter(_is_private, outline.declarations):
+            for name in declaration.values:
+                place = declaration.namespace, parameters_of(declaration)
+                definitions[name.value, place].add(_text(declaration))
+    shared_words = {word for text, count in files_with.items() if count > 1 for word in text}
+    clashing = {name for (name, _), texts in definitions.items() if len(texts) > 1} - shared_words
+    for number, outline in enumerate(outlines):
+        own = [name for name in clashing if any(map(_is_private, outline.by_name.get(name, ())))]
+        yield outline.renamed({name: f"{name}__{number}" for name in own}) if own and number else outline
+
+
+def _is_private(declaration: Declaration) -> bool:
+    """Whether it defines something with internal linkage that the host does not reach by its name."""
+    if declaration.is_function:
+        is_named = declaration.name.value.isidentifier() and not declaration.has_any("__global__")
+        return is_named and bool(declaration.body) and declaration.has_any("static")
+    is_constant = declaration.has_any("const", "constexpr") and not declaration.has_any("typedef", "using")
+    return is_constant and not declaration.has_any("extern", *DEVICE_SPACES)
 
 
 def _defined_names(declaration: Declaration) -> list[str]:

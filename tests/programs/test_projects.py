@@ -70,6 +70,18 @@ def test_linked_files_share_a_variable(shell):
     assert (ran.stdout, ran.stderr) == ("7", "")
 
 
+def test_linked_files_keep_their_private_names(shell):
+    private = "const int N = {0};\nstatic __device__ int digit() {{ return N + {0}; }}\n"
+    files = {
+        "a.cu": private.format(1) + "__device__ int theirs() { return digit(); }",
+        "b.cu": private.format(3)
+        + """__device__ int theirs();
+        __global__ void show() { printf("%d%d", theirs(), digit()); }
+        int main() { show<<<1, 1>>>(), cudaDeviceSynchronize(); }""",
+    }
+    assert shell("nvcc -rdc=true -run a.cu b.cu", files).stdout == "26"
+
+
 @pytest.mark.parametrize("flag", ["-pie", "-no-pie"])
 def test_a_crash_has_its_line_in_a_program_that_gcc_links(shell, flag):
     source = "int main() {\n  int *x;\n  cudaMalloc(&x, 4);\n  return *x;\n}"

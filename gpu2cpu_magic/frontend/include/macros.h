@@ -51,6 +51,10 @@
 #define INT32_MAX INT_MAX
 #define UINT32_MAX UINT_MAX
 #define SIZE_MAX ULONG_MAX
+#define INT8_C(n) n
+#define UINT8_C(n) n
+#define INT16_C(n) n
+#define UINT16_C(n) n
 #define INT32_C(n) n
 #define UINT32_C(n) n##u
 #define PRId32 "d"

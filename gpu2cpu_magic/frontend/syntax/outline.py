@@ -14,7 +14,7 @@ outlined in the same way, and read as lazily.
 This module finds where each declaration ends, and `declared_names.py` finds what it declares.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import pairwise
 
@@ -48,6 +48,14 @@ class Outline:
 
     def is_managed(self, variable: str) -> bool:
         return any("__managed__" in declaration.words for declaration in self.by_name[word_in(variable)])
+
+    def renamed(self, names: Mapping[str, str]) -> "Outline":
+        """The outline of the same text, with other words in place of these."""
+        tokens = [
+            replace(token, value=names[token.value]) if token.value in names else token
+            for token in self._tokens
+        ]
+        return Outline(tokens)
 
     def _split(self, start: int, stop: int, namespace: Namespace) -> None:
         """Outline the tokens from `start` to `stop`."""

@@ -11,9 +11,8 @@ from ...syntax.declaration import Declaration
 from ...syntax.names import ASSIGNMENT, CONSTRUCTOR, is_name, split_at_commas
 from ...syntax.nodes import ClassBody
 from ...syntax.outline import Outline
-from ...text.tokens import Token, Tokens, after, find_token
+from ...text.tokens import Token, Tokens, after, find_token, value_at
 from ...text.vocabulary import ACCESS_WORDS, ATTRIBUTES
-from ...text.tokens import value_at
 from .. import c_types as c
 from ..classes import special_members
 from ..declarations import declarators
@@ -181,7 +180,7 @@ def _names_in(field: Declaration) -> list[str]:
 
 
 def _outside_definitions(tokens: Tokens) -> Iterator[Token]:
-    """All but the lists of enumerators and the bodies of named classes, which declare no field of this one."""
+    """All but the lists of enumerators and the bodies of named classes, which declare none of our fields."""
     at, is_skipped = 0, False
     while at < len(tokens):
         word = tokens[at].value
