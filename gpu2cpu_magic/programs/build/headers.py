@@ -60,7 +60,7 @@ def look_up(word: str, table: dict[str, str]) -> str | None:
 def _for_host(*headers: str) -> str:
     """The text of some of the device library's headers, whose functions the host may call too."""
     text = "".join((library.FOLDER / header).read_text() for header in headers)
-    text = text.replace("__device__ const ", "static const ").replace("__device__", "inline")
+    text = re.sub(r"__device__(?= const [\w ]+\[)", "static", text).replace("__device__", "inline")  # Tables.
     return f"#pragma once\n#include <cuda_runtime.h>\n#include <gpu2cpu_bits.h>\n{text}"
 
 
