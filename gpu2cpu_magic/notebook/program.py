@@ -71,7 +71,9 @@ def run_program(
     finally:
         session.warm_up()  # Only now, so that its start disturbs no timing.
     for key, launch in worker.latest_launches.items():
-        shape = Configuration(launch.grid, launch.block, launch.shared_bytes, launch.no_alias)
+        shape = Configuration(
+            launch.grid, launch.block, launch.shared_bytes, launch.no_alias, launch.samplers
+        )
         built.kernel(key).remember_shape(shape)
 
 

@@ -39,6 +39,7 @@ from .normalise.inline import inline
 from .normalise.lower_exits import lower_exits
 from .normalise.native_forms import native_forms
 from .normalise.specialise import specialise
+from .normalise.specialise_textures import specialise_textures
 from .normalise.ssa import ssa
 from .options import Options
 from .planning.across_blocks import across_blocks, is_across_blocks
@@ -135,6 +136,12 @@ PIPELINE: list[Step | Repeat] = [
     Step(specialise, only_if=lambda _, options: options.block, arguments=lambda _, options: (options,)),
     # Optimise it as the code of one thread. Unrolling one loop may give the next a constant start.
     Step(simplify),
+    Step(
+        specialise_textures,
+        only_if=lambda _, options: options.samplers,
+        arguments=lambda _, options: (options.samplers,),
+    ),
+    Step(simplify, if_changed_by=specialise_textures),
     Repeat(
         [
             Step(unroll),

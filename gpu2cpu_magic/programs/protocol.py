@@ -84,6 +84,7 @@ class Launched:
     block: tuple[int, int, int]
     shared_bytes: int
     no_alias: bool
+    samplers: tuple[tuple[int, ...], ...] = ()
 
 
 class Saved(NamedTuple):

@@ -12,15 +12,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from ..backends.cpu.layout import Version
 from ..backends.cpu.machine import vectors
 from ..diagnostics import CompileError
 from ..ir.nodes import MOST_BLOCKS, Program
+from ..ir.types import U64
 from ..ir.written import DeviceText
-from ..passes.options import Options
+from ..passes.options import Options, Samplers
 from ..passes.pipeline import Pipeline, run_passes
 from ..passes.snapshots import Snapshot, snapshots
 from .arguments.binding import Binder, Bound
@@ -38,6 +39,7 @@ from .shapes import (
     usual_dynamic_shared,
 )
 from .symbols import Symbols
+from .textures import samplers_among
 
 MOST_REMEMBERED_SHAPES = 256
 NO_TEXT = DeviceText()
@@ -152,7 +154,8 @@ class KernelCore:
         return self._children[number]
 
     def _plan_child(self, parents: Options, pipeline: Pipeline, version: int, shape: Configuration) -> Plan:
-        options = replace(parents, block=None, most_blocks=MOST_BLOCKS, has_many_blocks=True, no_alias=False)
+        options = replace(parents, block=None, most_blocks=MOST_BLOCKS, has_many_blocks=True)
+        options = replace(options, no_alias=False, samplers=())
         if parents.block and version & Version.HAS_BLOCK:
             options = replace(options, block=shape.block, most_blocks=grid_bounds(shape.grid, shape.block))
         return self.child(version).plan_with(options, shape, pipeline)
@@ -180,7 +183,19 @@ class KernelCore:
         most_blocks = grid_bounds(shape.grid, shape.block)
         if shape.grid[0] < MANY_BLOCKS and self._has_shared_memory:  # No other kernel's code depends on this.
             options = replace(options, has_many_blocks=False)
-        return replace(options, block=shape.block, most_blocks=most_blocks, no_alias=shape.no_alias)
+        return replace(
+            options,
+            block=shape.block,
+            most_blocks=most_blocks,
+            no_alias=shape.no_alias,
+            samplers=shape.samplers,
+        )
+
+    @cached_property
+    def handle_positions(self) -> list[int]:
+        """The positions of the parameters that may be textures or surfaces."""
+        wide = [at for at, parameter in enumerate(self.program.signature) if parameter.type is U64]
+        return wide if wide and any(op.code == "peek" for op in self.program.walk()) else []
 
     @property
     def _has_shared_memory(self) -> bool:
@@ -283,7 +298,8 @@ class Launch:
 
     def __init__(self, kernel: Kernel, shape: Configuration) -> None:
         self.kernel, self.shape = kernel, shape
-        self._plans: dict[bool, Plan] = {}  # By `no_alias`.
+        self._plans: dict[tuple[bool, Samplers], Plan] = {}  # By `no_alias` and `samplers`.
+        self._handles = kernel.handle_positions
 
     def __repr__(self) -> str:
         return f"<launch {self.kernel.name}[{self.shape.grid}, {self.shape.block}]>"
@@ -311,11 +327,12 @@ class Launch:
         return run_family(plan, bound) if plan.family else execute(plan, bound)
 
     def bind(self, arguments: Sequence[Any]) -> tuple[Plan, Bound]:
-        """Converts the arguments, and chooses the version of the kernel that is right for their aliasing."""
-        plan = self._plan(no_alias=True)
+        """Converts the arguments, and chooses the version of the kernel that is right for them."""
+        samplers = samplers_among(arguments, self._handles) if self._handles else ()
+        plan = self._plans.get((True, samplers)) or self._plan(True, samplers)
         bound = plan.binder.bind(arguments)
         if not bound.no_alias:
-            plan = self._plan(no_alias=False)
+            plan = self._plan(False, samplers)
         self.kernel.remember_shape(plan.shape)
         return plan, bound
 
@@ -326,7 +343,8 @@ class Launch:
     def forget_plans(self) -> None:
         self._plans.clear()
 
-    def _plan(self, no_alias: bool) -> Plan:
-        if no_alias not in self._plans:
-            self._plans[no_alias] = self.new_plan(replace(self.shape, no_alias=no_alias))
-        return self._plans[no_alias]
+    def _plan(self, no_alias: bool, samplers: Samplers) -> Plan:
+        if (no_alias, samplers) not in self._plans:
+            shape = replace(self.shape, no_alias=no_alias, samplers=samplers)
+            self._plans[no_alias, samplers] = self.new_plan(shape)
+        return self._plans[no_alias, samplers]

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..diagnostics import CompileError, Diagnostic
 from ..ir.nodes import MOST_BLOCKS, MOST_THREADS, Program, Shape
+from ..passes.options import Samplers
 
 MANY_BLOCKS = 128  # Along x. With fewer, making them the lanes of vectors would leave cores idle.
 LARGEST_BLOCK = (1024, 1024, 64)
@@ -96,6 +97,7 @@ class Configuration:
     block: Shape
     shared_bytes: int
     no_alias: bool = True  # Whether no array that the kernel writes overlaps another argument.
+    samplers: Samplers = ()
 
     @classmethod
     def checked(

@@ -11,6 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ..passes.options import Samplers
+
 MARK = 0x7E87D35C << 32  # It tells a descriptor from any other memory.
 MOST_CHANNELS = 2**31 - 1  # In all of a texture, so that an `int` can count them.
 LONGEST_SAMPLED = 1 << 17  # Texels along an axis.
@@ -38,6 +40,7 @@ class Descriptor(IntEnum):
     HAS_NORMALISED_COORDINATES = 5
     IS_FILTERED = 6
     ADDRESS_MODES = 7  # For x, y and z.
+    SAMPLER_WORDS = 10  # A kernel is compiled for the words before this one.
     BORDER_COLOUR = 10  # For each channel.
     BLENDS_LEVELS = 14
     LEVEL_BIAS = 15
@@ -73,6 +76,13 @@ class Texture:
         """A copy's descriptor must lead to its own array."""
         vars(self).update(state, descriptor=state["descriptor"].copy())
         self.descriptor[Descriptor.LEVELS] = self.array.ctypes.data
+
+
+def samplers_among(arguments: Sequence[Any], positions: Sequence[int]) -> Samplers:
+    """What a kernel may be compiled for, of the textures and surfaces at these positions."""
+    given = ((at, arguments[at]) for at in positions if at < len(arguments))
+    textures = ((at, value) for at, value in given if isinstance(value, Texture))
+    return tuple((at, *texture.descriptor[: Descriptor.SAMPLER_WORDS].tolist()) for at, texture in textures)
 
 
 def _extent(array: np.ndarray[Any, Any], channels: int) -> tuple[int, ...]:

@@ -39,7 +39,16 @@ IMAGE = np.random.default_rng(1).integers(-99, 99, (HEIGHT, WIDTH)).astype(np.fl
 
 @pytest.fixture(scope="module")
 def module():
-    return gpu2cpu_magic.compile(SOURCE)
+    """Its one version of each kernel reads every kind of texture."""
+    return gpu2cpu_magic.compile(SOURCE, disable="specialise")
+
+
+def test_a_kernel_is_compiled_for_each_kind_of_texture_that_it_is_given():
+    module, places = gpu2cpu_magic.compile(SOURCE), np.arange(-16, 48).reshape(32, 2) / 4
+    for address, filter in [("clamp", "point"), ("border", "linear"), ("clamp", "point")]:
+        found = sampled(module, texture(IMAGE, address, filter), places)
+        np.testing.assert_array_equal(found, expected(IMAGE, places, address, filter))
+    assert module.sample.passes()[-1].ir.count("u32> = load") == 1
 
 
 def sampled(module, image, places):

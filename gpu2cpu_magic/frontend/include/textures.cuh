@@ -33,6 +33,7 @@ enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cuda
 #define SIGNED 0
 #define REAL 2
 #define WRAP 0
+#define CLAMP 1
 #define MIRROR 2
 #define BORDER 3
 
@@ -46,7 +47,7 @@ struct __texel_axis { int size, mode, before, after; };
 struct __texel_image {
     const unsigned char *texels;
     int pitch, channels, channel_bytes, kind;
-    bool reads_normalised, has_normalised_coordinates, is_filtered;
+    bool reads_normalised, has_normalised_coordinates, is_filtered, has_border;
     __texel_axis x, y, z;
     __texel border;
 };
@@ -93,6 +94,7 @@ __device__ __texel_image __tex_image(unsigned long long object, int use, int lev
     image.x = __tex_axis(object, start, 0);
     image.y = __tex_axis(object, start, 1);
     image.z = __tex_axis(object, start, 2);
+    image.has_border = use == FOR_FETCHING | image.x.mode == BORDER | image.y.mode == BORDER | image.z.mode == BORDER;
     image.border.x = __tex_word(object, BORDER_COLOUR);
     image.border.y = __tex_word(object, BORDER_COLOUR + 1);
     image.border.z = __tex_word(object, BORDER_COLOUR + 2);
@@ -119,7 +121,7 @@ __device__ unsigned __tex_channel(const __texel_image &image, int texel, int cha
 
 // An index of -1 along x, y or z gives the border's colour.
 template <int COUNT> __device__ __texel __tex_read(const __texel_image &image, int x, int y, int z) {
-    bool is_border = (x | y | z) < 0;
+    bool is_border = image.has_border & (x | y | z) < 0;
     int index = is_border ? 0 : (z * image.y.size + y) * image.pitch + x;
     __texel found = {__tex_channel(image, index, 0), 0, 0, 0};
     if constexpr (COUNT > 1) found.y = __tex_channel(image, index, 1);

@@ -75,6 +75,20 @@ def _has_masked_form(access: Op, vectors: Vectors) -> bool:
     return is_quick and target_of(access.operands[0].type).size >= 4
 
 
+def _stride_of_coordinate(op: Op, strides: list[int]) -> int | None:
+    """The usual stride of a float that counts elements, as the `x + 0.5f` of a texture's fetch does."""
+    match op.code, op.operands:
+        case "convert" | "floor" | "rint" | "trunc" | "min" | "max" | "select", _:
+            return max(strides, key=abs)
+        case "add", _:
+            return strides[0] + strides[1]
+        case "sub", _:
+            return strides[0] - strides[1]
+        case "mul", [_, Constant(value=factor)] if float(factor).is_integer():
+            return strides[0] * int(factor)
+    return None
+
+
 class _LikelyShapes(Uniformity):
     """The shape that each vector has in most groups of lanes: those that meet no edge and no row's end.
 
@@ -109,7 +123,7 @@ class _LikelyShapes(Uniformity):
         if op.code in COMPARISONS or (op.code != "ramp" and not any(strides)):
             return 0
         if not is_integer(op.result):
-            return None
+            return _stride_of_coordinate(op, strides)
         terms = self._affine.of(op.result).terms
         if op.result not in terms:
             return terms.get(LANE, 0) + sum(terms[term] * (self.of(term).stride or 0) for term in terms)
@@ -121,6 +135,10 @@ class _LikelyShapes(Uniformity):
                 return max(strides, key=abs)
             case "rem" | "and" if is_long_row:
                 return strides[0]
+            case "shr" if isinstance(divisor, Constant) and strides[0] == _row_of(
+                op
+            ):  # It is in fixed point.
+                return 1
             case "div" | "shr" if is_long_row:
                 return 0
         return None

@@ -44,23 +44,40 @@ static bool has_no_alias(Kernel &kernel, const void *const *arguments) {
     return true;
 }
 
-static const Word *plan_for(Kernel &kernel, const Configuration &shape, bool no_alias) {
-    KernelState &state = *kernel.state;
-    state.latest_shape = shape;
-    state.latest_no_alias = no_alias;
-    state.has_unreported_launch = true;
+// How each texture or surface among the arguments is read, which the kernel is compiled for.
+static std::vector<Word> samplers_of(const Kernel &kernel, const void *const *arguments) {
+    std::vector<Word> samplers;
+    for (int i = 0; has_descriptors && i < kernel.parameter_count; i++) {
+        auto [kind, size] = kernel.parameters[i];
+        if (!arguments[i] || kind != Parameter::Number || size != sizeof(Address)) continue;
+        void *handle = *(void *const *)arguments[i];
+        const Allocation *owner = live_owner_of(handle);
+        if (!owner || !owner->is_descriptor || owner->start != Address(handle)) continue;
+        const Word *descriptor = (const Word *)readable(handle);
+        samplers.push_back(i);
+        samplers.insert(samplers.end(), descriptor, descriptor + Descriptor::SAMPLER_WORDS);
+    }
+    return samplers;
+}
 
+static const Word *prepare(const Kernel &kernel, const Configuration &shape, const Plan &plan) {
+    return bridge.prepare(kernel.key, &shape, plan.no_alias, plan.samplers.data(), plan.samplers.size());
+}
+
+static const Plan *plan_for(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
     dim3 block = shape.block;
     bool is_huge = shape.grid.x > MOST_BLOCKS[0] / block.x, has_many_blocks = shape.grid.x >= MANY_BLOCKS;
-    for (const Plan *plan = state.newest_plan; plan; plan = plan->older) {
+    bool no_alias = has_no_alias(kernel, arguments);
+    std::vector<Word> samplers = samplers_of(kernel, arguments);
+    const Plan *&newest = kernel.state->newest_plan;
+    for (const Plan *plan = newest; plan; plan = plan->older) {
         bool has_same_block = plan->block.x == block.x && plan->block.y == block.y && plan->block.z == block.z;
         bool has_like_grid = plan->is_huge == is_huge && plan->has_many_blocks == has_many_blocks;
-        if (has_same_block && has_like_grid && plan->no_alias == no_alias) return plan->prepared;
+        if (has_same_block && has_like_grid && plan->no_alias == no_alias && plan->samplers == samplers) return plan;
     }
-    const Word *prepared;
-    untimed([&] { prepared = bridge.prepare(kernel.key, &shape, no_alias); });
-    state.newest_plan = new Plan{block, is_huge, has_many_blocks, no_alias, prepared, state.newest_plan};
-    return prepared;
+    Plan *plan = new Plan{block, is_huge, has_many_blocks, no_alias, samplers, nullptr, newest};
+    untimed([&] { plan->prepared = prepare(kernel, shape, *plan); });
+    return newest = plan;
 }
 
 // The bytes from a pointer to the end of its allocation. One into no allocation has none. Nor has a block that the
@@ -169,9 +186,10 @@ static void run_children(Kernel &kernel, const Word *parent) {
 }
 
 static void run_grid(Kernel &kernel, const Configuration &shape, const void *const *arguments) {
-    bool no_alias = has_no_alias(kernel, arguments);
-    const Plan *newest_before = kernel.state->newest_plan;
-    const Word *prepared = running_plan = plan_for(kernel, shape, no_alias);
+    const Plan *newest_before = kernel.state->newest_plan, *plan = plan_for(kernel, shape, arguments);
+    kernel.state->latest_shape = shape;
+    kernel.state->unreported_plan = plan;
+    const Word *prepared = running_plan = plan->prepared;
     enter_code(prepared);
     Word *launch = bridge.launch, blocks = Word(shape.grid.x) * shape.grid.y * shape.grid.z;
     launch[Launch::QUEUED] = 0;
@@ -182,7 +200,7 @@ static void run_grid(Kernel &kernel, const Configuration &shape, const void *con
     std::copy_n(&shape.block.x, 3, launch + Launch::BLOCK);
     Word *variables = pass_arguments(kernel, arguments, launch + Launch::ARGUMENTS);
     std::copy_n(prepared + Prepared::WORDS, prepared[Prepared::VARIABLES], variables);
-    if (bridge.records) record_if_larger(kernel, shape, blocks, no_alias);
+    if (bridge.records) record_if_larger(kernel, shape, blocks, plan->no_alias);
     run_blocks(prepared, shape, kernel.state->newest_plan != newest_before);
     if (launch[Launch::QUEUED]) run_children(kernel, prepared);
 }
@@ -224,8 +242,8 @@ void flush_device_output() {
 // For the pass explorer, which learns of a shape when it is prepared.
 static void report_latest_shapes() {
     for (auto &[stub, kernel] : kernels_by_stub)
-        if (std::exchange(kernel->state->has_unreported_launch, false))
-            bridge.prepare(kernel->key, &kernel->state->latest_shape, kernel->state->latest_no_alias);
+        if (const Plan *plan = std::exchange(kernel->state->unreported_plan, nullptr))
+            prepare(*kernel, kernel->state->latest_shape, *plan);
 }
 
 static void finish() {

@@ -73,7 +73,8 @@ struct Bridge {
     Word (*run)(Word cores);  // This and the next are in backends/cpu/support.
     void (*share)(void (*work)(void *argument, Word thread), void *argument, Word threads);
     bool (*must_be_apart)(const char *kernel, int first, int second);
-    const Word *(*prepare)(const char *kernel, const Configuration *shape, int no_alias);
+    const Word *(*prepare)(const char *kernel, const Configuration *shape, int no_alias, const Word *samplers,
+                           size_t sampler_words);
     const Word *(*prepare_child)(const Word *parent, Word version, const Configuration *shape);
     void (*record)(const char *kernel, const Word *plan, const Configuration *shape, int no_alias);
     int (*review)(const Word *plan, const Site *site, const Configuration *shape);
@@ -203,6 +204,7 @@ char *states_of(const char *bytes);  // Whether each has been written, or null i
 std::vector<const Allocation *> live_allocations();
 const std::vector<Row> &allocation_table();
 inline size_t bytes_in_use;
+inline bool has_descriptors;  // Whether there has been any texture or surface object.
 inline bool has_host_memory;  // Whether there has been any that both the host and kernels can use.
 
 // ---- checks.cpp. These do nothing unless the program is being checked.
@@ -228,6 +230,7 @@ struct Plan {
     bool is_huge;  // Whether an index in the grid overflows an int.
     bool has_many_blocks;
     bool no_alias;
+    std::vector<Word> samplers;  // As `Samplers` in passes/options.py, with the rows end to end.
     const Word *prepared;  // Python's: a `Prepared`, and then the variables' addresses.
     const Plan *older;
 };
@@ -242,7 +245,7 @@ struct KernelState {
     std::map<Word, const Word *> children;  // What Python has prepared for each `layout.Version`.
     std::vector<char> pair_rules;  // For each pair of parameters, what Python has said of their sharing memory.
     Configuration latest_shape;
-    bool latest_no_alias = false, has_unreported_launch = false;
+    const Plan *unreported_plan = nullptr;  // That of the latest launch, until Python has been told of it.
 };
 
 inline auto &kernels_by_stub = *new std::map<Address, Kernel *>;

@@ -30,6 +30,7 @@ from ...runtime.heap import Heap as DeviceHeap
 from ...runtime.heap_blocks import is_block, named_block
 from ...runtime.kernel import Kernel
 from ...runtime.shapes import Configuration
+from ...runtime.textures import Descriptor
 from ..protocol import Fetched, Launched, Mistake, ProgramJob
 from . import blas, fft
 from .device_faults import LAUNCH_FAILURE, explain_faults, with_size_cure
@@ -53,7 +54,7 @@ class LaunchShape(ctypes.Structure):
 
 CALLBACKS: dict[str, Any] = {
     "must_be_apart": CFUNCTYPE(c_bool, c_char_p, c_int, c_int),
-    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(LaunchShape), c_int),
+    "prepare": CFUNCTYPE(c_void_p, c_char_p, POINTER(LaunchShape), c_int, POINTER(c_int64), c_size_t),
     "prepare_child": CFUNCTYPE(c_void_p, c_void_p, c_int64, POINTER(LaunchShape)),
     "record": CFUNCTYPE(None, c_char_p, c_void_p, POINTER(LaunchShape), c_int),
     "review": CFUNCTYPE(c_int, c_void_p, POINTER(CallSite), POINTER(LaunchShape)),
@@ -156,9 +157,11 @@ class Bridge:
             self._written[key] = written_parameters(self._kernels[key.decode()].program)
         return must_be_apart(first, second, self._written[key])
 
-    def prepare(self, key: bytes, shape: Any, no_alias: int) -> int:
+    def prepare(self, key: bytes, shape: Any, no_alias: int, sampler_words: Any, count: int) -> int:
         """Compiles a kernel for this block shape if need be, and returns the address of a `Prepared`."""
-        name, launch = key.decode(), shape.contents.configuration(no_alias)
+        words, each = sampler_words[:count] if count else [], 1 + Descriptor.SAMPLER_WORDS
+        samplers = tuple(tuple(words[start : start + each]) for start in range(0, count, each))
+        name, launch = key.decode(), replace(shape.contents.configuration(no_alias), samplers=samplers)
         self._send(Launched(name, *astuple(launch)))
         kernel = self._kernels[name]
         plan = checked_plan(kernel, launch) if self._checks else kernel.plan(launch)

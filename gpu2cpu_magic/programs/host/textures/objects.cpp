@@ -123,7 +123,7 @@ Address new_object(const Recipe &recipe, int use) {
         words.insert(words.end(), {texels, width, height, depth, pitch});
 
     Allocation &memory = allocate(words.size() * sizeof(Word), Space::CONSTANT);
-    memory.is_descriptor = true;
+    has_descriptors = memory.is_descriptor = true;
     memcpy(readable((void *)memory.start), words.data(), memory.size);
     note_written(readable((void *)memory.start), memory.size);
     recipes[memory.start] = recipe;
