@@ -157,8 +157,9 @@ MISTAKES = {
         (kernel('auto s = «L"wide"»;'), "wide strings"),
         (kernel("auto [«a»] = B{1};", "struct B { int bits : 3; };"), "structured bindings of bit-fields"),
         (kernel("«va_list» rest;"), "`va_list`"),
-        (kernel("n = «(»{ 1; });"), "statement expressions"),
-        (kernel("switch (n) { case 0 «...» 3: ; }"), "`case` ranges"),
+        (kernel("n = ({ if (n) «return»; 1; });"), "jumps out of them"),
+        (kernel("for (;;) n = ({ switch (n) { case 1: «continue»; } 1; });"), "jumps out of them"),
+        (kernel("switch (n) { «case» 0 ... 3000: ; }"), "`case` ranges"),
     ],
     "character": [
         (kernel("int«\u00a0»i;"), "no-break space"),

@@ -19,7 +19,7 @@ from ..semantics import tree
 from ..semantics.entities import Variable
 from ..semantics.routines import Routine
 from ..semantics.tree import Expression
-from . import arithmetic, calls, places, wide
+from . import arithmetic, calls, jumps, places, wide
 from .emitter import Emitter
 from .places import Place
 
@@ -208,6 +208,8 @@ def value(code: Emitter, expression: Expression) -> Operand:
             return code.variables.get(variable) or code.cast(_unknown_object(code, c.CHAR, span), type.ir)
         case tree.Intrinsic():
             return calls.intrinsic(code, expression)
+        case tree.AfterStatements() if not places.is_in_memory(type):
+            return value(code, _run_statements(code, expression))
         case _ if places.is_in_memory(type):
             initialise(code, made := places.temporary(code, type, span), expression)
             return made.address
@@ -304,6 +306,12 @@ def _choose(
     return op.result if op.results else NOTHING
 
 
+def _run_statements(code: Emitter, expression: tree.AfterStatements) -> Expression:
+    """Lowers the statements of a statement expression, and gives what is left of it."""
+    code.unit.statement_lowerer(code, None).statement(jumps.structured(expression.body))
+    return expression.value
+
+
 def _rebase(code: Emitter, expression: tree.Rebase) -> Operand:
     pointer = value(code, expression.operand)
     path = expression.path
@@ -344,6 +352,8 @@ def initialise(code: Emitter, target: Place, expression: Expression) -> None:
         case tree.Let():
             code.variables[expression.variable] = value(code, expression.value)
             initialise(code, target, expression.body)
+        case tree.AfterStatements():
+            initialise(code, target, _run_statements(code, expression))
         case tree.Example():
             _copy(code, target, expression)
         case _:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +11,7 @@ from pycparser import c_ast
 
 from ...diagnostics import Span
 from ...ir.arithmetic import fit
-from ..errors import fail, ill_formed
+from ..errors import fail, ill_formed, unsupported
 from ..syntax import nodes
 from ..syntax.names import CONVERSION
 from ..syntax.nodes import Node
@@ -31,6 +31,7 @@ from .tree import Block, Expression, Statement
 
 Alive = list[Expression]  # The cleanups of the variables that are in scope at some point, outermost first.
 LOOP_WORDS: dict[type, tree.LoopWord] = {c_ast.For: "for", c_ast.While: "while"}
+WIDEST_CASE_RANGE = 1024  # Each of its values becomes a comparison.
 
 
 @dataclass
@@ -50,7 +51,7 @@ class BodyReader:
         self.routine = routine
         self.result = result
         self.outermost = outermost
-        self.is_deduced = declarators.is_auto(result)
+        self.is_deduced = result is not None and declarators.is_auto(result)
         self.enclosing: list[Enclosing] = []
         self.labels: dict[str, tuple[tree.Label, Alive]] = {}
         self.gotos: list[tuple[str, tree.Jump, Alive]] = []
@@ -128,7 +129,7 @@ class BodyReader:
                 return [self._scoped(self._statements([*node.init, node.stmt], inner), inner, span)]
             case c_ast.Switch():
                 return [self._switch(node, Scope(scope))]
-            case c_ast.Case() | c_ast.Default():
+            case c_ast.Case() | c_ast.Default() | nodes.CaseRange():
                 return [self._case(node, scope)]
             case c_ast.Return():
                 return [self._return(node, scope)]
@@ -226,15 +227,13 @@ class BodyReader:
         if not (enclosing and enclosing.switch):
             fail("syntax", "this label is not inside a `switch`", node.coord)
         cases = enclosing.switch.cases
-        type = enclosing.switch.subject.type
-        value = None
-        if isinstance(node, c_ast.Case) and isinstance(type, c.Basic):
-            value = int(fit(type.number, constants.integer(node.expr, scope, "a `case`")))
-        if value in cases:
+        numbers = _numbers_of_case(node, enclosing.switch.subject.type, scope)
+        if any(number in cases for number in numbers):
             fail("type", "this `switch` already has this label", node.coord)
         _check_jump("the `switch`", enclosing.alive, self._alive(scope))
-        cases[value] = tree.Label(node.coord, "default" if value is None else f"case {value}")
-        return cases[value]
+        label = tree.Label(node.coord, "default" if numbers[0] is None else f"case {numbers[0]}")
+        cases.update(dict.fromkeys(numbers, label))
+        return label
 
     # ---- Jumps
 
@@ -293,6 +292,59 @@ class BodyReader:
             jump.value = None
             jump.cleanups = [cleanup for cleanup in jump.cleanups if _destroyed_by(cleanup) is not variable]
         return variable
+
+
+class StatementExpressionReader(BodyReader):
+    """Reads GCC's `({ ... })`. Control must leave it by its closing brace."""
+
+    def __init__(self, routine: Routine, outer: Scope) -> None:
+        super().__init__(routine, None, Scope(outer))
+        self._undiscarded: list[tree.Evaluate] = []  # Any of these may turn out to be the last statement.
+
+    def expression(self, body: nodes.Body) -> Expression:
+        scope, span = self.outermost, body.coord
+        statements = self._statements(parse_statements(body.tokens, scope), scope)
+        for cleanup in scope.cleanups:
+            unsupported("variables with destructors in statement expressions", cleanup.span)
+        if self._undiscarded and statements[-1] is self._undiscarded[-1]:
+            statements.pop()
+            value = _as_result(self._undiscarded.pop().expression, scope)
+        else:
+            value = tree.Convert(c.VOID, span, tree.Literal(c.INT, span, 0))
+        for statement in self._undiscarded:
+            statement.expression = values.discarded(statement.expression, scope)
+        return tree.AfterStatements(value.type, span, Block(span, statements), value)
+
+    def statement(self, node: Node, scope: Scope, **hints: Any) -> list[Statement]:
+        loops = [outer for outer in self.enclosing if isinstance(node, c_ast.Break) or not outer.switch]
+        leaves = isinstance(node, c_ast.Break | c_ast.Continue) and not loops
+        if leaves or isinstance(node, c_ast.Return | c_ast.Goto | c_ast.Label):
+            unsupported("labels in statement expressions, and jumps out of them,", node.coord)
+        return super().statement(node, scope, **hints)
+
+    def _expression(self, node: Node, scope: Scope) -> list[Statement]:
+        if scope is not self.outermost:
+            return super()._expression(node, scope)
+        self._undiscarded.append(tree.Evaluate(node.coord, analyse.typed(node, scope)))
+        return [self._undiscarded[-1]]
+
+
+def _as_result(given: Expression, scope: Scope) -> Expression:
+    """A copy of the expression's value, as a function would return it."""
+    if isinstance(given.type, c.Structure):
+        return initialisation.copy_initialise(given.type.plain, given, scope)
+    return given if c.is_void(given.type) else values.read(given, scope)
+
+
+def _numbers_of_case(node: Node, type: c.CType, scope: Scope) -> Sequence[int | None]:
+    """The values for which a `switch` goes to this label. None stands for `default`."""
+    if isinstance(node, c_ast.Default) or not isinstance(type, c.Basic):
+        return [None]
+    ends = (node.first, node.last) if isinstance(node, nodes.CaseRange) else (node.expr,)
+    numbers = [int(fit(type.number, constants.integer(end, scope, "a `case`"))) for end in ends]
+    if not 0 <= numbers[-1] - numbers[0] < WIDEST_CASE_RANGE:
+        unsupported(f"`case` ranges of no values, or of more than {WIDEST_CASE_RANGE},", node.coord)
+    return range(numbers[0], numbers[-1] + 1)
 
 
 def _destroyed_by(cleanup: Expression) -> Variable | None:

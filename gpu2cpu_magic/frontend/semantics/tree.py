@@ -310,6 +310,14 @@ class Let(Expression):
 
 
 @dataclass(eq=False, slots=True)
+class AfterStatements(Expression):
+    """Runs the `body`, and then gives the `value`: GCC's statement expression."""
+
+    body: Block
+    value: Expression
+
+
+@dataclass(eq=False, slots=True)
 class Repeat(Expression):
     """Runs the `body` with each `index` from 0 up to the `count`."""
 

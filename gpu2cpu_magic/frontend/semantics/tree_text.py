@@ -23,7 +23,7 @@ WORDS: dict[type, str] = {
     tree.Read: "read", tree.Decay: "decay", tree.AddressOf: "address", tree.Dereference: "pointee",
     tree.Convert: "convert", tree.Retype: "retype", tree.Rebase: "rebase", tree.Subscript: "subscript",
     tree.Conditional: "choose", tree.Assign: "assign", tree.CallThrough: "call_through", tree.Zero: "zero",
-    tree.Temporary: "temporary", tree.Aggregate: "parts",
+    tree.Temporary: "temporary", tree.Aggregate: "parts", tree.AfterStatements: "statements",
 }  # fmt: skip
 
 

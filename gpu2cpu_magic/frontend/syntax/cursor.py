@@ -318,8 +318,6 @@ class Cursor(CParser):
             return "conditionals with no middle operand"
         if first.value in ("{", ",") and second.type == "ID" and last.value == ":":
             return "GCC's old designators (`name:`)"
-        if last.value == "..." and first.value == "case":
-            return "`case` ranges"
         if (second.value, last.value) == ("<=", ">"):
             return "three-way comparisons (`<=>`)"
         if last.value == "*" and second.value == "goto":

@@ -272,10 +272,15 @@ class ExpressionParser(Cursor):
         return super()._parse_primary_expression()
 
     # bracketed : '(' expression ')' | '(' (cast_expression op)? '...' (op cast_expression)? ')'
+    #           | '(' '{' ... '}' ')'
     def _parse_bracketed(self) -> Node:
         opening, left, right = self._advance(), None, None
         if self._peek_type() == "LBRACE":
-            unsupported("statement expressions", opening.span)
+            start = self._mark()
+            self.take_brackets()
+            body = nodes.Body(self.given_since(start), opening.span)
+            self._expect("RPAREN")
+            return nodes.StatementExpression(body, self.since(opening))
         if self._peek_type() != "ELLIPSIS":
             start, inner = self._mark(), self._parse_expression()
             if self._peek_type() != "FOLD":

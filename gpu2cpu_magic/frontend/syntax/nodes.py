@@ -70,6 +70,23 @@ class Body:
 
 
 @dataclass(eq=False)
+class StatementExpression:
+    """GCC's `({ int t = f(); t * t; })`, whose value is that of its last statement."""
+
+    body: Body
+    coord: Span
+
+
+@dataclass(eq=False)
+class CaseRange:
+    """GCC's `case 'a' ... 'z':`"""
+
+    first: Node
+    last: Node
+    coord: Span
+
+
+@dataclass(eq=False)
 class Parameter:
     """A function's parameter. A pack, such as `T... items`, has the tokens of its type as its `pattern`."""
 

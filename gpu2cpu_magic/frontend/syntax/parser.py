@@ -121,6 +121,8 @@ class Parser(DeclarationParser):
             label = c_ast.Label(self._advance().value, None, first.span)
         elif self._accept("CASE"):
             label = c_ast.Case(self._parse_constant_expression(), [], first.span)
+            if self._accept("ELLIPSIS"):
+                label = nodes.CaseRange(label.expr, self._parse_constant_expression(), first.span)
         elif self._accept("DEFAULT"):
             label = c_ast.Default([], first.span)
         else:

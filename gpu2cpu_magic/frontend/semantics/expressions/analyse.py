@@ -15,7 +15,7 @@ from ...syntax.parser import parse_expression
 from ...text import literals
 from ...text.vocabulary import FUNCTION_NAMES
 from .. import c_types as c
-from .. import tree
+from .. import statements, tree
 from ..classes import lambdas
 from ..conversions import initialisation, lists, overload_sets, values
 from ..declarations import declarators
@@ -83,6 +83,8 @@ def expression(node: Node, scope: Scope) -> Expression:
             return launches.launch(node, scope)
         case nodes.Lambda():
             return lambdas.closure_object(node, scope)
+        case nodes.StatementExpression() if scope.frame:
+            return statements.StatementExpressionReader(scope.frame.routine, scope).expression(node.body)
         case nodes.UserLiteral():
             return user_literals.call(node, scope)
         case nodes.Fold():
