@@ -37,7 +37,6 @@ LACKING = {
     r"(cutlass|cute)/.*": "CUTLASS",
     r"(torch|ATen|c10)/.*": "PyTorch's C++ library",
     r"cuda_fp[46]\.h": "the library of 4-bit and 6-bit floats",
-    r"nvtx3/nvtx3\.hpp": "NVTX's C++ library",
     r"(GL|GLUT|GLFW|OpenGL)/.*": "OpenGL",
     r"vulkan/.*": "Vulkan",
 }
@@ -77,6 +76,7 @@ def stand_ins() -> dict[str, str]:
         **{f"{name}.h": "#include <cuda_runtime.h>\n" for name in RUNTIME.split()},
         **refusals.stand_ins(),
         **dict.fromkeys(NVTX, "#include <nvToolsExt.h>\n"),
+        "nvtx3/nvtx3.hpp": "#include <gpu2cpu_nvtx.h>\n",
         **libcudacxx.stand_ins(),
         "gpu2cpu_guards.h": "".join(f"#define {guard}\n" for guard in RUNTIME_GUARDS),
         "cooperative_groups.h": "#include <gpu2cpu_groups.h>\n",

@@ -36,16 +36,14 @@ MISSING_API = {
     r"(?i)curand\w*(quasi|sobol|direction_?vector|scramble)\w*": "a quasi-random generator",
     r"cuda.*(Texture|Surface|Array|Channel|Resource(Desc|Type|View)).*": "a further part of the texture API",
     r"cudaUserObject.*|cudaGraph(?!ics).*|cuda\w+NodeParams": "a further part of the graph API",
-    r"cudaMemcpy(3D)?BatchAsync|cudaMem(Prefetch|Discard).*Batch.*": "a batched transfer",
-    r"cudaMemRange.*|cudaMemPoolAttr(Used|Reserved).*": "the history of memory's use",
-    r"cudaDeviceGet(ByPCIBusId|PCIBusId|P2PAttribute)": "a PCI bus",
+    r"cudaMem(cpy3D|Prefetch|Discard).*Batch.*": "a batch of 3D copies or of prefetches",
     r"cublas[A-Z]\w+|CUBLAS(LT|XT)?_\w+": "a further part of cuBLAS",
     r"cufft\w*Callback\w*|CUFFT_CB_\w+": "a callback of cuFFT's",
     r"cudaLibXtDesc|cufftXt(SetGPUs|Malloc|Free|Memcpy|ExecDescriptor)\w*": "a transform on several GPUs",
     r"CUFFT_(XT_FORMAT|COPY)_\w+": "a transform on several GPUs",
     r"cufft[A-Z]\w+|CUFFT_\w+": "a further part of cuFFT",
     r"Device(Copy|Memcpy|Merge|Spmv|TopK)": "a further part of CUB",
-    r"cudaIpc.*": "sharing memory between processes",
+    r"cudaIpc.*|cudaMemPool(Ptr)?(Ex|Im)port.*": "sharing memory between processes",
     r"cudaLaunch(Cooperative|Attribute).*": "a cluster launch or several devices",
 }
 

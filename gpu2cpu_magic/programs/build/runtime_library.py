@@ -47,6 +47,9 @@ PARTS = {
         b"cudaMallocManaged|cudaMallocHost|cudaHostAlloc|cudaHostRegister|register_managed_variable",
     ),
     "algorithms": Part("algorithms", b"submit_algorithm|share_variable|refuse_in_functor"),
+    "placement": Part(
+        "pools hints", rb"cuda(\w*Pool|MallocAsync|Mem(Advise|Prefetch|Range)|StreamAttachMem)"
+    ),
     "textures": Part(
         "textures/arrays textures/objects", rb"cuda\w*(Array|ChannelDesc|TextureObject|SurfaceObject)"
     ),

@@ -1,4 +1,4 @@
-// The API for allocating and freeing, and for hints about where memory should be.
+// The API for allocating and freeing. pools.cpp has the rest of stream-ordered memory.
 #include "races/races.h"
 
 constexpr size_t PITCH_ALIGNMENT = 512;
@@ -62,42 +62,11 @@ cudaError_t cudaFreeHost(void *pointer) {
     return api([&] { wait_and_free(pointer, true); });
 }
 
-// ---- Stream-ordered memory. Every pool is the same one, and it keeps nothing back.
-
-struct CUmemPoolHandle_st {
-    uint64_t attributes[cudaMemPoolAttrReleaseThreshold + 1] = {0, 1, 1, 1, 0};
-};
-static CUmemPoolHandle_st the_pool;
-
-static void check_pool(cudaMemPool_t pool) {
-    if (pool != &the_pool) invalid(nullptr, "was given something that is not a memory pool");
-}
-
-static void *captured_allocation(size_t bytes, cudaStream_t stream) {
-    cudaGraphNodeParams how = {cudaGraphNodeTypeMemAlloc};
-    how.alloc.bytesize = bytes;
-    if (bytes) capture_described(stream, how);
-    return how.alloc.dptr;
-}
-
 void gpu2cpu::free_in_order(void *pointer) {
     Allocation &allocation = to_be_freed(pointer, false);
     note_lifetime(allocation, "frees");
     if (!allocation.is_hidden()) host_waits_for_device();  // Its pages must not be watched once they are gone.
     release(allocation);
-}
-
-cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t bytes, cudaMemPool_t pool, cudaStream_t stream) {
-    return api([&] {
-        check_pool(pool);
-        if (!enqueue(stream)) return void(out(pointer) = captured_allocation(bytes, stream));
-        allocate_into(pointer, bytes, Space::DEVICE);
-        if (bytes) note_lifetime(*owner_of(*pointer), "allocates");
-    });
-}
-
-cudaError_t cudaMallocAsync(void **pointer, size_t bytes, cudaStream_t stream) {
-    return cudaMallocFromPoolAsync(pointer, bytes, &the_pool, stream);
 }
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
@@ -110,61 +79,6 @@ cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
         if (is_captured) capture_described(stream, how);
         else free_in_order(pointer);
     });
-}
-
-cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t *pool, int device) {
-    return api([&] {
-        check_device(device);
-        out(pool) = &the_pool;
-    });
-}
-
-cudaError_t cudaDeviceGetMemPool(cudaMemPool_t *pool, int device) {
-    return cudaDeviceGetDefaultMemPool(pool, device);
-}
-
-cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
-    return api([&] {
-        check_device(device);
-        check_pool(pool);
-    });
-}
-
-cudaError_t cudaMemPoolCreate(cudaMemPool_t *pool, const cudaMemPoolProps *properties) {
-    return api([&] {
-        check_device(out(properties).location.id);
-        out(pool) = &the_pool;
-    });
-}
-
-cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) { return cudaMemPoolTrimTo(pool, 0); }
-
-cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
-    return api([&] {
-        check_pool(pool);
-        bool is_wide = attribute == cudaMemPoolAttrReleaseThreshold;
-        pool->attributes[attribute] = is_wide ? out((uint64_t *)value) : out((int *)value);
-    });
-}
-
-cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void *value) {
-    return api([&] {
-        check_pool(pool);
-        if (attribute == cudaMemPoolAttrReleaseThreshold)
-            out((uint64_t *)value) = pool->attributes[attribute];
-        else out((int *)value) = pool->attributes[attribute];
-    });
-}
-
-cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const cudaMemAccessDesc *list, size_t count) {
-    return api([&] {
-        check_pool(pool);
-        for (size_t i = 0; i < count; i++) check_device(list[i].location.id);
-    });
-}
-
-cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t) {
-    return api([&] { check_pool(pool); });
 }
 
 // ---- The host's own memory
@@ -189,7 +103,15 @@ cudaError_t cudaHostGetDevicePointer(void **device, void *host, unsigned) {
     });
 }
 
-// ---- Questions and hints
+// ---- Questions
+
+cudaError_t cudaHostGetFlags(unsigned *flags, void *host) {
+    return api([&] {
+        Allocation *owner = live_owner_of(host);
+        if (!owner || owner->space != Space::PINNED) invalid(nullptr, "needs memory from cudaHostAlloc");
+        out(flags) = owner->flags | cudaHostAllocMapped;  // With unified addressing, all of it is mapped.
+    });
+}
 
 cudaError_t cudaPointerGetAttributes(cudaPointerAttributes *attributes, const void *pointer) {
     return api([&] {
@@ -206,32 +128,5 @@ cudaError_t cudaMemGetInfo(size_t *free, size_t *total) {
     return api([&] {
         out(total) = bridge.memory_bytes;
         out(free) = bridge.memory_bytes - bytes_in_use;
-    });
-}
-
-static void check_managed(const void *pointer, size_t bytes, cudaMemLocation where) {
-    Allocation *owner = live_owner_of(pointer);
-    if (where.type == cudaMemLocationTypeDevice) check_device(where.id);
-    if (!owner || owner->space != Space::MANAGED) invalid(nullptr, "needs memory from cudaMallocManaged");
-    if (bytes > owner->start + owner->size - (Address)pointer)
-        invalid(nullptr, format("reaches past the %zu bytes of ", owner->size) + owner->name());
-}
-
-cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t bytes, cudaMemLocation where, unsigned,
-                                 cudaStream_t stream) {
-    return api([&] {
-        enqueue(stream);
-        check_managed(pointer, bytes, where);
-    });
-}
-
-cudaError_t cudaMemAdvise(const void *pointer, size_t bytes, cudaMemoryAdvise, cudaMemLocation where) {
-    return api([&] { check_managed(pointer, bytes, where); });
-}
-
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t bytes, unsigned) {
-    return api([&] {
-        enqueue(stream);
-        check_managed(pointer, bytes, {});
     });
 }

@@ -271,6 +271,18 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpy
     return api([&] { copy({to}, {from}, {bytes, 1, 1}, kind, stream, Form::ASYNC); });
 }
 
+// The copies of a batch may be done in any order. Their attributes are hints.
+cudaError_t cudaMemcpyBatchAsync(void *const *to, const void *const *from, const size_t *bytes, size_t count,
+                                 cudaMemcpyAttributes *, size_t *, size_t, cudaStream_t stream) {
+    cudaError_t error = api([&] {
+        if (!to || !from || !bytes || !count) invalid(nullptr, "needs at least one copy");
+        if (!stream || stream == cudaStreamLegacy) invalid("launch", "cannot use the legacy default stream");
+    });
+    for (size_t i = 0; i < count && !error; i++)
+        error = cudaMemcpyAsync(to[i], from[i], bytes[i], cudaMemcpyDefault, stream);
+    return error;
+}
+
 cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
                               size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
     return api([&] { copy({to, to_pitch}, {from, from_pitch}, {width, height, 1}, kind, stream, Form::ASYNC); });

@@ -26,8 +26,14 @@ static cudaDeviceProp properties_of(int device) {
     card.maxTexture1DLinear = 1 << 28;
     for (int *sizes : {card.maxTexture2D, card.maxSurface2D}) sizes[0] = LONGEST_TEXTURE_1D, sizes[1] = 1 << 16;
     for (int *sizes : {card.maxTexture3D, card.maxSurface3D}) std::fill_n(sizes, 3, LONGEST_TEXTURE_3D);
-    card.maxTexture1DLayered[0] = card.maxTexture2DLayered[0] = card.maxTexture2DLayered[1] = 1 << 15;
-    card.maxTexture1DLayered[1] = card.maxTexture2DLayered[2] = 2048;
+    for (int *sizes : {card.maxTexture2DMipmap, card.maxTexture2DGather}) std::fill_n(sizes, 2, 1 << 15);
+    card.maxTexture1DMipmap = card.maxTextureCubemap = card.maxSurfaceCubemap = 1 << 15;
+    std::copy_n(card.maxTexture2D, 2, card.maxTexture2DLinear);
+    card.maxTexture2DLinear[2] = 1 << 21;  // Its pitch.
+    std::copy_n(card.maxTexture3D, 3, card.maxTexture3DAlt);
+    for (int *sizes : {card.maxTexture1DLayered, card.maxSurface1DLayered}) sizes[0] = 1 << 15, sizes[1] = 2048;
+    for (int *sizes : {card.maxTextureCubemapLayered, card.maxSurfaceCubemapLayered}) sizes[0] = 1 << 15, sizes[1] = 2046;
+    for (int *sizes : {card.maxTexture2DLayered, card.maxSurface2DLayered}) sizes[0] = sizes[1] = 1 << 15, sizes[2] = 2048;
 
     card.warpSize = WARP;
     card.maxThreadsPerBlock = layout::MOST_THREADS;
@@ -52,6 +58,7 @@ static cudaDeviceProp properties_of(int device) {
     card.globalL1CacheSupported = card.localL1CacheSupported = card.computePreemptionSupported = 1;
     card.canMapHostMemory = card.unifiedAddressing = card.managedMemory = card.concurrentManagedAccess = 1;
     card.hostRegisterSupported = card.canUseHostPointerForRegisteredMem = card.memoryPoolsSupported = 1;
+    card.hostRegisterReadOnlySupported = 1;
     return card;
 }
 
@@ -98,6 +105,30 @@ cudaError_t cudaDeviceEnablePeerAccess(int, unsigned) {
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
+
+cudaError_t cudaDeviceGetP2PAttribute(int *, cudaDeviceP2PAttr, int, int peer) { return cudaDeviceEnablePeerAccess(peer, 0); }
+
+cudaError_t cudaSetValidDevices(int *devices, int count) {
+    return query([&] {
+        for (int i = 0; i < count; i++) check_device((&out(devices))[i]);
+    });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char *id, int room, int device) {
+    return query([&] {
+        check_device(device);
+        if (room <= 0) invalid(nullptr, "has no room for its result");
+        snprintf(&out(id), room, "0000:00:00.0");
+    });
+}
+
+cudaError_t cudaDeviceGetByPCIBusId(int *device, const char *id) {
+    return query([&] {
+        if (!out(id) || id[strspn(id, "0:.")])
+            refuse(cudaErrorInvalidDevice, nullptr, "knows only the device at 0000:00:00.0");
+        out(device) = 0;
+    });
+}
 
 // ---- Settings, which are remembered. Only the heap's size changes anything.
 

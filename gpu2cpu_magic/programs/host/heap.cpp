@@ -116,6 +116,8 @@ void release(Allocation &allocation) {
     if (allocation.space != Space::REGISTERED) {
         give_back_pages(entry);
         bytes_in_use -= cost_of(allocation.size, allocation.space);
+        if (allocation.pool_bytes) *allocation.pool_bytes -= allocation.size;
+        allocation.hints = {};
         allocation.is_freed = true;
         allocation.freed = current_site();
         heap.freed[entry->first] = allocation;

@@ -163,7 +163,16 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
         size_t by_threads = THREADS_PER_CORE / round_up(threads, WARP);
         bool fits = threads <= kernel.most_threads && shared_bytes <= kernel.state->most_dynamic_bytes;
         size_t by_memory =
-            fits ? SHARED_PER_CORE / round_up(kernel.shared_bytes + shared_bytes + RESERVED_SHARED, 128) : 0;
+            fits ? SHARED_PER_CORE / round_up(kernel.shared_bytes + shared_bytes + RESERVED_SHARED, SHARED_GRAIN) : 0;
         out(blocks) = std::min({by_threads, by_memory, size_t(BLOCKS_PER_CORE)});
+    });
+}
+
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void *stub, int blocks, int threads) {
+    return api([&] {
+        Kernel &kernel = kernel_of(stub);
+        if (blocks <= 0 || threads <= 0) invalid(nullptr, "needs at least one block and one thread");
+        size_t share = SHARED_PER_CORE / blocks / SHARED_GRAIN * SHARED_GRAIN, taken = kernel.shared_bytes + RESERVED_SHARED;
+        out(bytes) = std::min(share - std::min(share, taken), kernel.state->most_dynamic_bytes);
     });
 }

@@ -169,6 +169,12 @@ template <class T> struct Handles : LiveHandles {
 // DEVICE_HEAP is the one allocation from which kernels take their own blocks. The API's functions cannot use it.
 enum class Space { DEVICE, CONSTANT, DEVICE_HEAP, MANAGED, PINNED, REGISTERED };
 
+// What cudaMemAdvise or a prefetch has said of some pages; see hints.cpp.
+struct Hint {
+    Address first, end;
+    int subject, value;
+};
+
 struct Allocation {
     Address start;  // As the program knows it.
     size_t size;
@@ -179,6 +185,9 @@ struct Allocation {
     size_t filled_bytes = 0;          // The most that one copy or memset has written from its start.
     Site filled = {"", 0, "", ""};
     bool is_array = false, is_descriptor = false;  // It is behind a CUDA array, or a texture or surface object.
+    unsigned flags = 0;            // cudaHostAlloc's.
+    size_t *pool_bytes = nullptr;  // The count of what its pool has given out, if it is from one.
+    std::vector<Hint> hints;
 
     bool is_hidden() const { return space == Space::DEVICE || space == Space::CONSTANT || is_device_heap(); }
     bool is_device_heap() const { return space == Space::DEVICE_HEAP; }
@@ -336,7 +345,7 @@ inline std::atomic<bool> is_copying;  // For a crash's last words.
 
 constexpr size_t STACK_REACH = size_t(1) << 30;  // A fault this near below the stack is an overflow.
 constexpr int WARP = 32, THREADS_PER_CORE = 2048, BLOCKS_PER_CORE = 32;
-constexpr size_t SHARED_PER_CORE = 164 << 10, RESERVED_SHARED = 1 << 10;
+constexpr size_t SHARED_PER_CORE = 164 << 10, RESERVED_SHARED = 1 << 10, SHARED_GRAIN = 128;
 constexpr size_t LARGEST_SHARED = SHARED_PER_CORE - RESERVED_SHARED;
 
 constexpr size_t LONGEST_TEXTURE_1D = 1 << 17, LONGEST_TEXTURE_3D = 1 << 14, TEXTURE_PITCH_ALIGNMENT = 32;

@@ -11,7 +11,13 @@ auto &legacy_stream = *new CUstream_st;
 
 CUstream_st new_stream(unsigned flags, const char *name) {
     StreamKind kind = flags & cudaStreamNonBlocking ? StreamKind::NON_BLOCKING : StreamKind::BLOCKING;
-    return {flags, {kind, name, {new_slot()}}};
+    static unsigned long long count;
+    return {flags, {kind, name, {new_slot()}}, {}, ++count};
+}
+
+cudaStreamAttrValue &attribute_of(cudaStream_t stream, cudaStreamAttrID attribute) {
+    if (unsigned(attribute) > cudaStreamAttributeMemSyncDomain) invalid(nullptr, "does not know that attribute");
+    return stream_of(stream).attributes[attribute];
 }
 
 void enqueue_wait(cudaStream_t stream) {
@@ -137,8 +143,34 @@ cudaError_t cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
     });
 }
 
-cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID, const cudaStreamAttrValue *) {
-    return api([&] { stream_of(stream); });
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long *id) {
+    return api([&] { out(id) = stream_of(stream).id; });
+}
+
+cudaError_t cudaStreamGetDevice(cudaStream_t stream, int *device) {
+    return api([&] {
+        stream_of(stream);
+        out(device) = 0;
+    });
+}
+
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID attribute, const cudaStreamAttrValue *value) {
+    return api([&] {
+        cudaStreamAttrValue &kept = attribute_of(stream, attribute);
+        if (attribute != cudaStreamAttributePriority) kept = out(value);
+    });
+}
+
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID attribute, cudaStreamAttrValue *value) {
+    return api([&] {
+        out(value) = attribute_of(stream, attribute);
+        if (attribute == cudaStreamAttributeSynchronizationPolicy && !value->syncPolicy)
+            value->syncPolicy = cudaSyncPolicyAuto;
+    });
+}
+
+cudaError_t cudaStreamCopyAttributes(cudaStream_t to, cudaStream_t from) {
+    return api([&] { memmove(stream_of(to).attributes, stream_of(from).attributes, sizeof to->attributes); });
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

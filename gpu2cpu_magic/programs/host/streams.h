@@ -12,6 +12,8 @@ struct CUstream_st {
     unsigned flags = 0;
     Timeline own;  // The legacy default stream's is in ordering.cpp.
     Capture capture;
+    unsigned long long id = 0;
+    cudaStreamAttrValue attributes[cudaStreamAttributeMemSyncDomain + 1] = {};  // They are only remembered.
 
     Timeline &timeline() { return own.kind == StreamKind::LEGACY ? legacy_timeline() : own; }
 };

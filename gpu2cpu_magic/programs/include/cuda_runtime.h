@@ -95,6 +95,21 @@ template <class Any> cudaError_t cudaHostGetDevicePointer(Any **device, void *ho
     return cudaHostGetDevicePointer((void **)device, host, flags);
 }
 
+template <class To, class From>
+cudaError_t cudaMemcpyBatchAsync(To *const *to, From *const *from, const size_t *bytes, size_t count,
+                                 cudaMemcpyAttributes *attributes, size_t *first_copies, size_t attribute_count,
+                                 cudaStream_t stream = 0) {
+    return cudaMemcpyBatchAsync((void *const *)to, (const void *const *)from, bytes, count, attributes, first_copies,
+                                attribute_count, stream);
+}
+
+template <class To, class From>
+cudaError_t cudaMemcpyBatchAsync(To *const *to, From *const *from, const size_t *bytes, size_t count,
+                                 cudaMemcpyAttributes attributes, cudaStream_t stream = 0) {
+    size_t first = 0;
+    return cudaMemcpyBatchAsync(to, from, bytes, count, &attributes, &first, 1, stream);
+}
+
 // ---- A real number as a memset's value. C++ would turn it into an int without a word.
 
 namespace gpu2cpu {
@@ -213,6 +228,23 @@ cudaError_t cudaOccupancyMaxPotentialBlockSize(int *grid, int *block, Any kernel
                                                int most = 0) {
     return cudaOccupancyMaxPotentialBlockSizeVariableSMem(
         grid, block, kernel, [=](int) { return shared_bytes; }, most);
+}
+
+template <class Any>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, Any kernel, size_t shared_bytes = 0,
+                                                        int most = 0, unsigned = 0) {
+    return cudaOccupancyMaxPotentialBlockSize(grid, block, kernel, shared_bytes, most);
+}
+
+template <class SharedBytes, class Any>
+cudaError_t cudaOccupancyMaxPotentialBlockSizeVariableSMemWithFlags(int *grid, int *block, Any kernel,
+                                                                    SharedBytes shared_bytes, int most = 0, unsigned = 0) {
+    return cudaOccupancyMaxPotentialBlockSizeVariableSMem(grid, block, kernel, shared_bytes, most);
+}
+
+template <class Any>
+cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, Any *kernel, int blocks, int threads) {
+    return cudaOccupancyAvailableDynamicSMemPerBlock(bytes, (const void *)kernel, blocks, threads);
 }
 
 // ---- Other and older spellings

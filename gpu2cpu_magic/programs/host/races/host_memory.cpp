@@ -11,8 +11,11 @@ cudaError_t cudaMallocManaged(void **pointer, size_t bytes, unsigned flags) {
     });
 }
 
-cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned) {
-    return api([&] { allocate_into(pointer, bytes, Space::PINNED); });
+cudaError_t cudaHostAlloc(void **pointer, size_t bytes, unsigned flags) {
+    return api([&] {
+        allocate_into(pointer, bytes, Space::PINNED);
+        if (bytes) owner_of(*pointer)->flags = flags;
+    });
 }
 
 cudaError_t cudaMallocHost(void **pointer, size_t bytes) { return cudaHostAlloc(pointer, bytes, 0); }
