@@ -47,3 +47,26 @@ PRODUCT(block_pipeline, __shared__ State state; auto tracker = cuda::make_pipeli
 
 PRODUCT(barrier, __shared__ Barrier tracker; if (x + y == 0) init(&tracker, TILE * TILE); __syncthreads(), , TRACKED, ,
         tracker.arrive_and_wait(), tracker.arrive_and_wait())
+
+// As CUDA's programming guide writes it: an inner loop fetches ahead, and each warp copies a row together.
+__global__ void fetching_ahead(int n, const float *a, const float *b, float *c) {
+    __shared__ float left[2][TILE][TILE], right[2][TILE][TILE];
+    __shared__ State state;
+    cg::thread_block block = cg::this_thread_block();
+    auto warp = cg::tiled_partition<TILE>(block);
+    auto pipe = cuda::make_pipeline(block, &state);
+    int x = threadIdx.x, y = threadIdx.y, row = blockIdx.y * TILE + y, first = blockIdx.x * TILE;
+    float sum = 0;
+    for (int tile = 0, next = 0; tile < n / TILE; tile++) {
+        for (; next < n / TILE && next < tile + 2; next++) {
+            pipe.producer_acquire();
+            cuda::memcpy_async(warp, left[next % 2][y], &a[row * n + next * TILE], TILE * sizeof(float), pipe);
+            cuda::memcpy_async(warp, right[next % 2][y], &b[(next * TILE + y) * n + first], TILE * sizeof(float), pipe);
+            pipe.producer_commit();
+        }
+        pipe.consumer_wait();
+        for (int k = 0; k < TILE; k++) sum += left[tile % 2][y][k] * right[tile % 2][k][x];
+        pipe.consumer_release();
+    }
+    c[row * n + first + x] = sum;
+}

@@ -10,7 +10,7 @@ import gpu2cpu_magic
 from .abstraction import ratio
 
 SIZE, TILE = 256, 32
-KERNELS = ("primitives", "thread_pipeline", "block_pipeline", "barrier")
+KERNELS = ("primitives", "thread_pipeline", "block_pipeline", "barrier", "fetching_ahead")
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from .barriers.remove_barriers import remove_barriers
 from .barriers.resumable_threads import resumable_threads, why_resumable
 from .barriers.safe_spins import safe_spins
 from .barriers.split_barriers import split_barriers
+from .barriers.split_counters import split_counters
 from .calls.bind_references import bind_references
 from .calls.lane_calls import lane_calls
 from .lanes.full_rounds import full_rounds
@@ -184,6 +185,7 @@ PIPELINE: list[Step | Repeat] = [
     Step(forward, if_changed_by=remove_barriers),
     Step(read_only),
     # Turn the threads between two barriers into a loop. `stride_loops` adds barriers of its own.
+    Step(split_counters, only_if=_has_barriers),
     SPLIT_AT_EVERY_BARRIER,
     Step(stride_loops),
     SPLIT_AT_EVERY_BARRIER,

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import compiled, run_everywhere
 
-from gpu2cpu_magic import KernelError, KernelWarning
+from gpu2cpu_magic import KernelError, KernelWarning, profile
 
 
 @pytest.mark.parametrize("size", [4, 8, 16])
@@ -153,3 +153,10 @@ def test_a_copy_of_any_size_and_type():
     run_everywhere(source, x.view(np.int32), 43, out, block=4, engines=["lanes"])
     wanted = [np.pad(x[:43], (0, 21)), np.pad(x[2:45], (1, 20)), np.pad(x[:43], (0, 21))]
     np.testing.assert_array_equal(out, wanted)
+
+
+def test_the_profile_counts_no_bank_conflict_for_a_barriers_own_words():
+    kernel = compiled(TILES.replace("BODY", WAYS["unified pipeline"]))
+    x, count, out = np.zeros((7, 64), np.int32), np.array([7], np.int32), np.zeros(64, np.int32)
+    text = str(profile(kernel[1, 64], x, count, out))
+    assert "no bank conflict" in text and "-way bank conflict" not in text

@@ -9,10 +9,12 @@ from itertools import groupby
 from ...analysis.points_to import PointsTo
 from ...diagnostics import CompileError, Diagnostic
 from ...ir.builder import Builder
-from ...ir.nodes import Constant, Op, Program, Region, Value
+from ...ir.nodes import Constant, Op, Program, Region, Value, walk
 from ...ir.operations import Effect, accesses_memory, effects, waits_for_grid
 from ...ir.products import QUAD, Product
 from ...ir.types import Scalar, Type
+from ...passes.barriers.block_barriers import has_split_barriers, is_barrier_step
+from ...passes.normalise.inline import inline
 from .marks import add_mark, library_name
 
 FLOATING_POINT = {"add": 1, "sub": 1, "mul": 1, "div": 1, "fma": 2}
@@ -107,6 +109,16 @@ def _in_products(program: Program, op: Op) -> int:
     return (
         sum(_in_products(program, inner) for inner in program.functions[op.detail].body.ops) if is_ours else 0
     )
+
+
+def leave_out_split_barriers(program: Program) -> None:
+    """Has no request counted for the words of a `cuda::barrier`, which a GPU updates by its own means."""
+    if not has_split_barriers(program):
+        return
+    inline(program, is_kept=is_barrier_step)
+    for function in filter(is_barrier_step, program.functions.values()):
+        for op in filter(accesses_memory, walk(function.body.ops)):
+            op.attributes["unit"] = 0
 
 
 def count_accesses(program: Program) -> None:

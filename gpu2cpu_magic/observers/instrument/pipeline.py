@@ -18,7 +18,14 @@ from .barriers import mark_barriers, note_returns
 from .benign import mark_benign_races
 from .extern_names import mark_extern_names
 from .flat_launches import note_next_rows
-from .for_profile import count_accesses, count_lines, mark_spins, refuse_grid_barriers, refuse_launches
+from .for_profile import (
+    count_accesses,
+    count_lines,
+    leave_out_split_barriers,
+    mark_spins,
+    refuse_grid_barriers,
+    refuse_launches,
+)
 from .libcudacxx import mark_libcudacxx
 from .lifetimes import drop_needless_lifetimes, note_block_lifetimes, note_function_lifetimes
 from .race_patterns import inline_with_calls, mark_race_patterns
@@ -72,6 +79,7 @@ FOR_THE_PROFILE: Passes = (
     mark_as_written,
     count_lines,
     lower_exits,
+    leave_out_split_barriers,
     inline,
     ssa,
     fuse_operators,

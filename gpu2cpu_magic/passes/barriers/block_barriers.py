@@ -59,12 +59,16 @@ def block_barriers(program: Program, options: Options) -> PassResult:
 
 
 def has_split_barriers(program: Program) -> bool:
-    return any(map(_step_of, program.functions.values()))
+    return any(map(is_barrier_step, program.functions.values()))
+
+
+def is_barrier_step(function: Function) -> bool:
+    return function.name.startswith(PREFIX) and is_library(function)
 
 
 def _step_of(function: Function) -> str:
     """What one of the barrier's functions does, such as "arrive". It is empty for any other function."""
-    if not function.name.startswith(PREFIX) or not is_library(function):
+    if not is_barrier_step(function):
         return ""
     step = function.name.removeprefix(PREFIX)
     return next((known for known in WAITING + NEEDLESS if step.startswith(known)), step)
@@ -74,7 +78,7 @@ def _with_barriers_as_calls(source: Program, options: Options) -> Program:
     """A copy in SSA form, in which all but the barrier's functions have been inlined."""
     program = source.copy()
     lower_exits(program)
-    inline(program, is_kept=lambda function: bool(_step_of(function)))
+    inline(program, is_kept=is_barrier_step)
     ssa(program)
     specialise(program, options)
     simplify(program)
@@ -101,6 +105,8 @@ def _obstacles(program: Program) -> Iterator[tuple[str, Op]]:
         if op.code != "call":
             continue
         step = _step_of(program.functions[op.detail])
+        if step.startswith("leave_pipeline"):  # That only counts a pipeline's members.
+            continue
         if step not in WAITING + NEEDLESS:
             yield "this does more than arrive at a barrier and wait for it", op
         elif not (isinstance(home := root_of(op.operands[0]), Variable) and home.space == "shared"):

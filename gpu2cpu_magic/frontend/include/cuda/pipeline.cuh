@@ -27,6 +27,10 @@ struct __ring_position {
     }
 };
 
+template <thread_scope Scope> __device__ unsigned __barrier_leave_pipeline(unsigned *members) {
+    return __scoped<Scope>::add(members, -1u);
+}
+
 // A pipeline that several threads share. Each stage has a barrier for its producers and one for its consumers.
 template <thread_scope Scope> class pipeline {
     __stage *stages;
@@ -47,7 +51,7 @@ public:
     // Gives whether this thread was the last to leave.
     __device__ bool quit() {
         is_member = false;
-        return __scoped<Scope>::add(members, -1u) == 1;
+        return __barrier_leave_pipeline<Scope>(members) == 1;
     }
 
     __device__ void producer_acquire() { __barrier_wait<Scope>(&stages[head.stage].consumed, head.parity); }
