@@ -85,10 +85,16 @@ class _Simplifier:
         """Simplifies regions of which each sees the values of those before it."""
         outer = len(self.available)
         for region in regions:
-            ops: list[Op] = []
-            for op in region.statements:
-                self.visit(op, ops)
-            region.set(ops, map(self.current, region.yielded))
+            self._statements(region)
+        self._forget_all_but(outer)
+
+    def _statements(self, region: Region) -> None:
+        ops: list[Op] = []
+        for op in region.statements:
+            self.visit(op, ops)
+        region.set(ops, map(self.current, region.yielded))
+
+    def _forget_all_but(self, outer: int) -> None:
         while len(self.available) > outer:
             self.available.popitem()
 
@@ -198,6 +204,19 @@ class _Simplifier:
         for side, region in enumerate(op.regions, 1):
             region.set(region.statements, [row[side] for row in stay])
 
+    def _test_and_body(self, test: Region, body: Region) -> None:
+        """In the body, the test has passed. So no body uses its result, and passes may rewrite the test."""
+        outer = len(self.available)
+        self._statements(test)
+        condition = test.yielded[0]
+        is_own = condition.type is BOOL and any(condition in op.results for op in test.statements)
+        if is_own:
+            self.known_conditions[condition] = TRUE
+        self._statements(body)
+        if is_own:
+            del self.known_conditions[condition]
+        self._forget_all_but(outer)
+
     def _loop(self, op: Op, ops: list[Op]) -> None:
         """Simplifies a loop. A carried value that never changes is replaced by its first value."""
         test, body = op.regions
@@ -208,7 +227,7 @@ class _Simplifier:
         if _never_runs(op):
             for parameter, start in zip(test.parameters, op.operands, strict=True):
                 self.replace(parameter, start)
-        self.region(test, body)
+        self._test_and_body(test, body)
         for parameter, start, following in zip(test.parameters, op.operands, body.yielded, strict=True):
             if following in (parameter, start) and start.type == parameter.type:
                 self.reshaped |= parameter not in self.replaced  # The next sweep will find it fixed.
