@@ -34,7 +34,7 @@ def main() -> None:
         kernel = module[f"start<curandState{name}>"][THREADS // 256, 256]
         seconds = min(repeat(partial(kernel, THREADS, 1, out), timer=process_time, number=1, repeat=4))
         speed = ratio(numpys, partial(kernel, 1, DRAWS, out))
-        print(f"{name:13} {seconds * 1000:5.1f} ms of CPU to start; draws {speed:4.1f} times as fast as NumPy")
+        print(f"{name:13} {seconds * 1000:5.1f} CPU ms to start; {speed:4.1f} times as fast as NumPy")
 
 
 if __name__ == "__main__":
