@@ -39,6 +39,7 @@ PROMISED = {
         "1.000000 is left",
     ],
     "13": ["trajectories blew up", "phased took", "slope[5] = 0.2 * ERK", "row 3: memory warps", "\n0 of "],
+    "14": ["scanned   0  1  4  7 11 16 21 30", "writes storage", "The strongest frequency is 300"],
     "15": ["It agrees with NumPy: True", "all 32 threads", "instruction agrees with NumPy: True"],
 }
 
