@@ -70,6 +70,17 @@ def test_linked_files_share_a_variable(shell):
     assert (ran.stdout, ran.stderr) == ("7", "")
 
 
+@pytest.mark.parametrize("flags", ["-rdc=true -lcudadevrt", ""])
+def test_a_kernel_launches_one_of_another_file(shell, flags):
+    files = {
+        "a.cu": '__global__ void child(int n) { printf("%d", n); }',
+        "b.cu": """__global__ void child(int n);
+        __global__ void parent() { child<<<1, 2>>>(7); }
+        int main() { parent<<<1, 1>>>(), cudaDeviceSynchronize(); }""",
+    }
+    assert shell(f"nvcc {flags} -run a.cu b.cu", files).stdout == "77"
+
+
 def test_linked_files_keep_their_private_names(shell):
     private = "const int N = {0};\nstatic __device__ int digit() {{ return N + {0}; }}\n"
     files = {

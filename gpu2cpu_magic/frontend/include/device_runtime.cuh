@@ -140,6 +140,11 @@ __device__ cudaError_t cudaMemsetAsync(void *to, int value, size_t bytes, cudaSt
     return cudaMemset2DAsync(to, bytes, value, bytes, 1, stream);
 }
 
+// ---- Programmatic dependent launch. A kernel here never starts before the one that it depends on has ended.
+
+__device__ void cudaGridDependencySynchronize() {}
+__device__ void cudaTriggerProgrammaticLaunchCompletion() {}
+
 // ---- Graphs: see programs/host/graphs/.
 
 typedef unsigned long long cudaGraphConditionalHandle;  // The address of the condition's variable.

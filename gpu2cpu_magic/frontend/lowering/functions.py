@@ -6,7 +6,7 @@ A kernel's body is wrapped in two `parallel` operations, one over the blocks and
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from ...diagnostics import CompileError, Span
@@ -103,8 +103,9 @@ class Lowering:
         numbers = launches.launched_by(program) if self.launched else []
         for number in numbers:
             if number not in children:
-                children[number] = self._program_alone(*self.launched[number])
-                numbers += launches.launched_by(children[number])
+                with self._unless_elsewhere():
+                    children[number] = self._program_alone(*self.launched[number])
+                    numbers += launches.launched_by(children[number])
         program.children = children
         return program
 
@@ -135,6 +136,7 @@ class Lowering:
         for callee, use in pending:
             if self.name_of(callee) in found:
                 continue
+            lowered = None
             if isinstance(callee, Dispatcher):
                 if not has_read_all:
                     self._read_all_device_code()
@@ -142,16 +144,22 @@ class Lowering:
                 function, code = callee.lower()
                 lowered = Lowered(function, code.callees)
             else:
-                try:
+                with self._unless_elsewhere():
                     lowered = self.lower(callee, use)
-                except Undefined:
-                    if not self.allows_undefined:
-                        raise
-                    self.has_undefined = True
-                    continue
-            found[self.name_of(callee)] = lowered.function
-            pending += lowered.callees.items()
+            if lowered:
+                found[self.name_of(callee)] = lowered.function
+                pending += lowered.callees.items()
         return found
+
+    @contextmanager
+    def _unless_elsewhere(self) -> Iterator[None]:
+        """Passes over a function that has no body here, if a device link may yet find it one."""
+        try:
+            yield
+        except Undefined:
+            if not self.allows_undefined:
+                raise
+            self.has_undefined = True
 
     def _read_all_device_code(self) -> None:
         """Lower all the device code, to learn which functions have their addresses taken, and which classes

@@ -159,7 +159,7 @@ def _stream_cures(earlier: Party, later: Party) -> list[str]:
     by_event = "record an event after the earlier work, and give it to cudaStreamWaitEvent before the later"
     kinds = {earlier.stream_kind, later.stream_kind}
     if kinds == {StreamKind.GRAPH_BRANCH}:
-        return [f"while capturing, {by_event}"]
+        return [f"make one node depend on the other; while capturing, {by_event}"]
     cure = f"put both in one stream, call {earlier.wait} between them, or {by_event}"
     if kinds == {StreamKind.LEGACY, StreamKind.NON_BLOCKING}:
         return ["the default stream and one made with cudaStreamNonBlocking do not wait for each other", cure]

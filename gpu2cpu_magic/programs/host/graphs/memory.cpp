@@ -55,6 +55,8 @@ cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle,
                                              unsigned flags) {
     return api([&] {
         auto &condition = *graphs[graph].conditions.emplace_back(std::make_shared<Condition>());
+        condition.memory.allocation()->is_variable = true;  // The program never frees it.
+        note_written((char *)&condition.value(), sizeof(unsigned));
         condition.at_launch = condition.value() = at_launch;
         condition.is_set_at_launch = flags & cudaGraphCondAssignDefault;
         out(handle) = condition.memory.start;
