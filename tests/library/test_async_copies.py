@@ -133,10 +133,11 @@ WAYS = {
 def test_double_buffering_is_right_and_the_checker_agrees(way):
     source, block = TILES.replace("BODY", WAYS[way]), 96 if "partitioned" in way else 64
     x, count = np.random.default_rng(0).integers(0, 99, (7, 64), np.int32), np.array([7], np.int32)
-    run_everywhere(source, x, count, out := np.zeros(64, np.int32), block=block, engines=["lanes"])
+    kernel = compiled(source)
+    kernel[1, block](x, count, out := np.zeros(64, np.int32))
     compiled(source, check=True)[1, block](x, count, checked := np.zeros(64, np.int32))
     assert out.tolist() == checked.tolist() == (np.arange(1, 8) @ x)[::-1].tolist()
-    is_resumable = "resumable" in compiled(source).passes(block)[-1].ir
+    is_resumable = "resumable" in kernel.passes(block)[-1].ir
     assert is_resumable == (way in ("partitioned pipeline", "primitive barriers"))
 
 

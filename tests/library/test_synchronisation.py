@@ -18,9 +18,9 @@ def run_and_check(source, *arrays, grid=1, block=64):
     ("type", "dtype"),
     [
         ("int", np.int32),
-        ("unsigned long", np.uint64),
+        pytest.param("unsigned long", np.uint64, marks=pytest.mark.thorough),
         ("signed char", np.int8),
-        ("unsigned short", np.uint16),
+        pytest.param("unsigned short", np.uint16, marks=pytest.mark.thorough),
         ("float", np.float32),
     ],
 )
