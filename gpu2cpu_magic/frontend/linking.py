@@ -11,6 +11,8 @@ from .text.vocabulary import DEVICE_SPACES
 
 CLASH = "names that two linked files define differently"
 
+Text = tuple[str, ...]  # A declaration's words.
+
 
 def refers_outside(outline: Outline) -> bool:
     """Whether it declares a device function or variable, or launches a kernel, that it does not define."""
@@ -65,35 +67,43 @@ def joined(outlines: Sequence[Outline]) -> Outline:
     return whole
 
 
-def _text(declaration: Declaration) -> tuple[str, ...]:
+def _text(declaration: Declaration) -> Text:
     return tuple(token.value for token in declaration.tokens + declaration.body)
 
 
 def _with_private_names(outlines: Sequence[Outline]) -> Iterator[Outline]:
     """Gives each file its own name for a `static` function or a constant that the files define differently.
 
-    A name stays if text that two files share uses it, as that text is kept only once.
+    A private declaration that two files share, and that uses such a name, is renamed in its turn. If a public
+    one does, nothing is renamed, and the clash is reported where it is used.
     """
-    definitions: dict[tuple[str, object], set[tuple[str, ...]]] = defaultdict(set)
-    files_with: Counter[tuple[str, ...]] = Counter()
+    definitions: dict[tuple[str, object], set[Text]] = defaultdict(set)
+    files_with: Counter[Text] = Counter()
+    private: dict[Text, list[str]] = {}  # The names that each declares.
     for outline in outlines:
         files_with.update(set(map(_text, outline.declarations)))
         for declaration in filter(_is_private, outline.declarations):
-            for name in declaration.values:
-                place = declaration.namespace, parameters_of(declaration)
-                definitions[name.value, place].add(_text(declaration))
-    shared_words = {word for text, count in files_with.items() if count > 1 for word in text}
-    clashing = {name for (name, _), texts in definitions.items() if len(texts) > 1} - shared_words
+            private[_text(declaration)] = names = [name.value for name in declaration.values]
+            for name in names if _is_definition(declaration) else ():
+                definitions[name, (declaration.namespace, parameters_of(declaration))].add(_text(declaration))
+    clashing = {name for (name, _), texts in definitions.items() if len(texts) > 1}
+    shared = [text for text, count in files_with.items() if count > 1]
+    while users := [text for text in shared if not clashing.isdisjoint(text)]:
+        if not all(text in private for text in users):
+            yield from outlines
+            return
+        clashing.update(name for text in users for name in private[text])
+        shared = [text for text in shared if text not in users]
     for number, outline in enumerate(outlines):
         own = [name for name in clashing if any(map(_is_private, outline.by_name.get(name, ())))]
         yield outline.renamed({name: f"{name}__{number}" for name in own}) if own and number else outline
 
 
 def _is_private(declaration: Declaration) -> bool:
-    """Whether it defines something with internal linkage that the host does not reach by its name."""
+    """Whether it declares something with internal linkage that the host does not reach by its name."""
     if declaration.is_function:
         is_named = declaration.name.value.isidentifier() and not declaration.has_any("__global__")
-        return is_named and bool(declaration.body) and declaration.has_any("static")
+        return is_named and declaration.has_any("static")
     is_constant = declaration.has_any("const", "constexpr") and not declaration.has_any("typedef", "using")
     return is_constant and not declaration.has_any("extern", *DEVICE_SPACES)
 

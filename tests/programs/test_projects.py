@@ -82,7 +82,11 @@ def test_a_kernel_launches_one_of_another_file(shell, flags):
 
 
 def test_linked_files_keep_their_private_names(shell):
-    private = "const int N = {0};\nstatic __device__ int digit() {{ return N + {0}; }}\n"
+    private = """const int N = {0};
+        static __device__ int own();
+        static __device__ int digit() {{ return own(); }}
+        static __device__ int own() {{ return N + {0}; }}
+        """
     files = {
         "a.cu": private.format(1) + "__device__ int theirs() { return digit(); }",
         "b.cu": private.format(3)

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from ... import frontend
 from ...diagnostics import CompileError, Diagnostic, Source, Span
@@ -44,6 +46,8 @@ EXTENDED_LAMBDAS = "__CUDACC_EXTENDED_LAMBDA__"  # We need no flag for them, so 
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
 FORGIVING = ["-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-ffp-contract=off"]
 QUIET = ["attributes", "unused-result", "write-strings", "narrowing", "unknown-pragmas"]  # Warnings.
+
+Result = TypeVar("Result")
 
 
 @dataclass(slots=True)
@@ -189,9 +193,14 @@ class ProgramBuilder:
 
     def expanded(self, file: Input, action: str = "-E") -> str:
         """What the host's preprocessor makes of a file."""
-        flags, output = self._preprocessor_flags(self._language(file) or "c++"), self._folder / "expanded"
-        self._run_compiler([action, *flags, "-w", file.path(output), "-o", output])
-        return os.fsdecode(output.read_bytes())
+        language, output = self._language(file) or "c++", self._folder / "expanded"
+
+        def run() -> str:
+            flags = self._preprocessor_flags(language)
+            self._run_compiler([action, *flags, "-w", file.path(output), "-o", output])
+            return os.fsdecode(output.read_bytes())
+
+        return self._with_thrust_if_needed(run)
 
     def dependencies(self, file: Input, has_system_headers: bool) -> list[str]:
         """The file and the headers that it includes for the host or for the device, but for ours."""
@@ -217,7 +226,7 @@ class ProgramBuilder:
             return ObjectFile(self._machine_code([*self._preprocessor_flags("c"), path]))
 
         own = self._device_code_of(file) if language == "cu" else None  # First, as its limits are quick.
-        text = self._preprocessed(path, language, is_cell=file.text is not None)
+        text = self._with_thrust_if_needed(partial(self._preprocessed, path, language, file.text is not None))
         stubs = self._stubs(own, sha256(os.fsencode(text.text + file.name)).hexdigest()[:16])
         for warning in [*removed_names(text, self._span_of), *direct_uses(text, self._span_of)]:
             self._warn(warning)
@@ -286,10 +295,10 @@ class ProgramBuilder:
         flags += [word for header in settings.forced_includes for word in ("-include", header)]
         return [*flags, "-idirafter", "."]
 
-    def _preprocessed(self, path: str, language: str, is_cell: bool) -> HostText:
+    def _with_thrust_if_needed(self, preprocess: Callable[[], Result]) -> Result:
         """Thrust joins the include path only when a file has been refused for the lack of it."""
         try:
-            return self._run_preprocessor(path, language, is_cell)
+            return preprocess()
         except CompileError as error:
             first = error.diagnostics[0]
             if first.message != thrust.NOT_INSTALLED.message or not (cccl := thrust.installed()):
@@ -298,9 +307,9 @@ class ProgramBuilder:
                 raise CompileError(replace(first, message=thrust.NO_SUCH_HEADER, notes=())) from None
         self._cccl = cccl
         thrust.write_wrappers(self._folder / "wrappers", cccl, [toolchain.INCLUDE, self._folder / "include"])
-        return self._preprocessed(path, language, is_cell)
+        return self._with_thrust_if_needed(preprocess)
 
-    def _run_preprocessor(self, path: str, language: str, is_cell: bool) -> HostText:
+    def _preprocessed(self, path: str, language: str, is_cell: bool) -> HostText:
         flags = ["-E", *self._preprocessor_flags(language)]
         if is_cell:  # It is as if in the working folder, whose "error.h" must win over the system's.
             flags += ["-iquote", str(self._folder / "cells"), "-iquote", "."]
