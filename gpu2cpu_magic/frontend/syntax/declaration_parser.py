@@ -84,6 +84,18 @@ class DeclarationParser(ExpressionParser):
             typedef.type.attributes = [*(typedef.type.attributes or ()), *attributes]
         return declarations
 
+    # init_declarator_list : init_declarator (',' init_declarator)*
+    def _parse_init_declarator_list(self, first: Any = None, id_only: bool = False) -> list[Any]:
+        """Each name hides any type or template of that name from the declarators after it."""
+        declared = [first or self._parse_init_declarator()]
+        while self._accept("COMMA"):
+            core = declared[-1]["decl"]
+            while not isinstance(core, c_ast.TypeDecl):
+                core = core.type
+            self._add_identifier(core.declname, core.coord)
+            declared.append(self._parse_init_declarator())
+        return declared
+
     # init_declarator : declarator any_initializer
     def _parse_init_declarator(self, id_only: bool = False) -> dict[str, Node]:
         declarator = self._parse_declarator()

@@ -48,6 +48,10 @@ template <class Part> struct Chosen {
 };
 
 __global__ void test() {
+    {
+        int Row = 2, cell = 3 * Row, sum = cell + Row;
+        CHECK(sum == 8);
+    }
     CHECK(Chosen<int>::is_small && sizeof(Chosen<int>) == 16);
     CHECK(Both()(1) == 1 && Both()(1.f) == 2);
     CHECK(Sizes().size('a') == 1 && Sizes().size(1.0) == 8);
