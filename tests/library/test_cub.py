@@ -22,6 +22,10 @@ struct Running {
 #define SHARED(name, ...) __shared__ __VA_ARGS__::TempStorage name##_room; __VA_ARGS__ name(name##_room)
 """
 
+with_and_without_checker = pytest.mark.parametrize(
+    "check", [False, pytest.param(True, marks=pytest.mark.thorough)]
+)
+
 
 def run(body, block, items=1, rows=8, check=False):
     """Runs one block, in which thread `t` has its `items` of `x`. Returns `x` and the rows of `out`."""
@@ -95,7 +99,7 @@ def test_warp_reductions_and_scans(size):
     assert (out[4:] == [scan.ravel() for scan in scans]).all()
 
 
-@pytest.mark.parametrize("check", [False, True])
+@with_and_without_checker
 def test_block_scans(check):
     body = """
         SHARED(scan, BlockScan<int, N>);
@@ -121,14 +125,14 @@ def test_block_scans(check):
     assert list(out[5, :50]) == composed(x[:50])
 
 
-@pytest.mark.parametrize("check", [False, True])
+@with_and_without_checker
 def test_loads_stores_and_exchanges(check):
     body = """
         SHARED(exchange, BlockExchange<int, N, ITEMS>);
         __shared__ WarpExchange<int, ITEMS, 16>::TempStorage rooms[N / 16];
         int other[ITEMS], ranks[ITEMS];
         BlockLoad<int, N, ITEMS, BLOCK_LOAD_TRANSPOSE>().Load(x, other, 100, -1);
-        BlockStore<int, N, ITEMS, BLOCK_STORE_WARP_TRANSPOSE>().Store(out[0], other, 120);
+        BlockStore<int, N, ITEMS, BLOCK_STORE_TRANSPOSE>().Store(out[0], other, 120);
         exchange.BlockedToStriped(items, other);
         StoreDirectStriped<N>(t, out[1], other);
         BlockExchange<int, N, ITEMS, true>().BlockedToWarpStriped(items, other);
@@ -146,7 +150,7 @@ def test_loads_stores_and_exchanges(check):
     assert (out[1:6] == [x, x, x, x[::-1], x != 0]).all()
 
 
-@pytest.mark.parametrize("check", [False, True])
+@with_and_without_checker
 def test_sorts_are_stable(check):
     body = """
         float keys[ITEMS];

@@ -9,9 +9,11 @@ from gpu2cpu_magic.programs.build import thrust
 
 HERE = Path(__file__).parent
 SAMPLES = [path for folder in ("core", "cpp", "libraries") for path in sorted(HERE.glob(f"{folder}/*.cu"))]
+SLOW = ("gaussian_primes", "thrust_in_kernels", "cub_name_after_using")
+MARKED = [pytest.param(path, marks=pytest.mark.thorough) if path.stem in SLOW else path for path in SAMPLES]
 
 
-@pytest.mark.parametrize("path", SAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", MARKED, ids=lambda path: path.stem)
 def test_a_program_prints_what_a_gpu_would_and_the_checker_finds_no_error(run_program, path):
     source = path.read_text()
     if "<thrust/" in source and not thrust.installed():

@@ -20,7 +20,7 @@ from ..places import span_on_line
 from . import headers, thrust, toolchain
 from .closures import Closures
 from .device_linking import device_code_of
-from .functors import Functors
+from .functors import Functors, includes_algorithms
 from .host_messages import compiler_messages, would_nvcc_accept
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
@@ -45,6 +45,7 @@ EMPTY_IN_CPP = ["-D__host__=", "-D__device__=", "-D__global__="]
 EXTENDED_LAMBDAS = "__CUDACC_EXTENDED_LAMBDA__"  # We need no flag for them, so this is always defined.
 # nvcc does not optimise host code unless it is asked to. We do, and keep what such code may depend on.
 FORGIVING = ["-fwrapv", "-fno-strict-aliasing", "-fno-delete-null-pointer-checks", "-ffp-contract=off"]
+BEFORE_CPP17 = ("gnu++11", "gnu++14")
 QUIET = ["attributes", "unused-result", "write-strings", "narrowing", "unknown-pragmas"]  # Warnings.
 
 Result = TypeVar("Result")
@@ -306,8 +307,16 @@ class ProgramBuilder:
             if self._cccl:
                 raise CompileError(replace(first, message=thrust.NO_SUCH_HEADER, notes=())) from None
         self._cccl = cccl
+        self._raise_standard()
         thrust.write_wrappers(self._folder / "wrappers", cccl, [toolchain.INCLUDE, self._folder / "include"])
         return self._with_thrust_if_needed(preprocess)
+
+    def _raise_standard(self) -> bool:
+        """Thrust and CUB need C++17, where older Makefiles ask for less. Says whether this one did."""
+        is_older = self._settings.standard in BEFORE_CPP17
+        if is_older:
+            self._settings = replace(self._settings, standard="gnu++17")
+        return is_older
 
     def _preprocessed(self, path: str, language: str, is_cell: bool) -> HostText:
         flags = ["-E", *self._preprocessor_flags(language)]
@@ -320,6 +329,8 @@ class ProgramBuilder:
             text = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
             if language != "cu" or all(word.value != "std" for word in text.words):
                 break
+        if includes_algorithms(text) and self._raise_standard():
+            return self._preprocessed(path, language, is_cell)
         for header, (file, line) in text.system_headers.items():  # A real toolkit's would not link.
             if error := headers.lacking(header.rpartition("include/")[2]):
                 raise CompileError(replace(error, span=span_on_line(self._source(file), line)))

@@ -39,6 +39,11 @@ class _Function:
     is_root: bool
 
 
+def includes_algorithms(text: HostText) -> bool:
+    """Whether the file includes Thrust or CUB."""
+    return "gpu2cpu_algorithms.h" in text.text
+
+
 class Functors:
     """`kept` has the bodies that stay, and `lacks` the name that keeps each of the others from the host."""
 
@@ -48,8 +53,9 @@ class Functors:
         self.lacks: dict[int, str] = {}
         self.names: set[str] = set()  # All that the kept code mentions.
         self._definitions: dict[str, str] = {}  # Of intrinsics, each after those that it uses.
-        is_included = "gpu2cpu_algorithms.h" in text.text
-        self.may_be_called = is_included and any(USES_ALGORITHMS.fullmatch(word.value) for word in text.words)
+        self.may_be_called = includes_algorithms(text) and any(
+            USES_ALGORITHMS.fullmatch(word.value) for word in text.words
+        )
         if self.may_be_called:
             self._choose(list(self._device_functions()))
 

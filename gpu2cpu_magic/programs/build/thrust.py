@@ -32,10 +32,18 @@ PUBLIC = """
     thrust thrust/detail thrust/iterator thrust/mr thrust/random thrust/system thrust/system/cpp
     thrust/system/omp thrust/type_traits cuda cuda/std"""
 
+# NVIDIA's device system includes these, and programs have come to count on that.
+IMPLIED = """
+    copy equal extrema fill find for_each generate merge mismatch reduce replace reverse scan scatter sequence
+    system_error tabulate transform transform_reduce zip_function iterator/constant_iterator
+    iterator/counting_iterator iterator/discard_iterator iterator/permutation_iterator
+    iterator/transform_iterator iterator/zip_iterator"""
+IMPLIED_STANDARD = ("array", "atomic", "cfloat", "chrono", "iostream")
+
 HIDDEN_MACROS = ("__CUDACC__", "__NVCC__", "cuda")
 ENTER = "\n".join(
     [
-        "#include <gpu2cpu_algorithms.h>",
+        *(f"#include <{name}>" for name in ("gpu2cpu_algorithms.h", *IMPLIED_STANDARD)),
         *(f'#pragma push_macro("{name}")\n#undef {name}' for name in HIDDEN_MACROS),
         *(f"#define CCCL_DISABLE_{kind}_SUPPORT" for kind in ("FP16", "BF16", "NVFP8")),
         "#undef THRUST_DEVICE_SYSTEM",
@@ -43,13 +51,27 @@ ENTER = "\n".join(
         "#define cuda gpu2cpu_cccl",
         "#define GPU2CPU_IN_CCCL",
         "#include <thrust/detail/config.h>",
-        "#include <gpu2cpu_thrust.h>\n",
+        "#include <gpu2cpu_thrust.h>",
+        *(f"#include <thrust/{name}.h>" for name in IMPLIED.split()),
+        "",
     ]
 )
 LEAVE = "#undef GPU2CPU_IN_CCCL\n" + "".join(f'#pragma pop_macro("{name}")\n' for name in HIDDEN_MACROS)
-CHOOSE_SYSTEM = (
-    "#undef __THRUST_DEVICE_SYSTEM_NAMESPACE\n#define __THRUST_DEVICE_SYSTEM_NAMESPACE cpu_device\n"
-)
+# What we add after some of Thrust's headers. Under nvcc, its normal numbers come by another method.
+AMENDED = {
+    "thrust/detail/config/device_system.h": """
+        #undef __THRUST_DEVICE_SYSTEM_NAMESPACE
+        #define __THRUST_DEVICE_SYSTEM_NAMESPACE cpu_device""",
+    "thrust/random/detail/normal_distribution_base.h": """
+        #ifdef GPU2CPU_HOST_MATHS
+        namespace thrust::random::detail {
+        template <> struct normal_distribution_base<float> { using type = normal_distribution_nvcc<float>; };
+        template <> struct normal_distribution_base<double> {
+            using type = normal_distribution_nvcc<double>;
+        };
+        }
+        #endif""",
+}
 SYSTEM_HEADERS = {
     **dict.fromkeys(("execution_policy.h", "detail/execution_policy.h"), "gpu2cpu_thrust_policy.h"),
     **dict.fromkeys(("memory.h", "memory_resource.h", "pointer.h", "vector.h"), "gpu2cpu_thrust_memory.h"),
@@ -76,12 +98,12 @@ def _version_in(folder: Path) -> int:
 def write_wrappers(folder: Path, cccl: Path, stand_ins: list[Path]) -> None:
     """Writes the headers that go first on the include path. `stand_ins` are the folders of our own."""
     system = "thrust/system/cpu_device"
-    choice = "thrust/detail/config/device_system.h"
     texts = {
         **{f"{system}/detail/{path.name}": "" for path in (cccl / "thrust/system/detail/adl").glob("*.h")},
         **{f"{system}/{name}": f"#include <{ours}>\n" for name, ours in SYSTEM_HEADERS.items()},
         **{f"thrust/system/cuda/{name}": "#include <thrust/memory.h>\n" for name in CUDA_SYSTEM_HEADERS},
-        choice: f'#include "{cccl / choice}"\n{CHOOSE_SYSTEM}',
+        **{name: f'#pragma once\n#include "{cccl / name}"\n{more}' for name, more in AMENDED.items()},
+        "cuda/std/__tuple_dir/vector_types.h": "",  # It names types that only NVIDIA's toolkit has.
         "gpu2cpu_enter_cccl.h": ENTER,
         "gpu2cpu_leave_cccl.h": LEAVE,
     }

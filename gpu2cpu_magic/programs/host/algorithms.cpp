@@ -1,7 +1,7 @@
 // Runs the algorithms of Thrust and CUB, which are host code, as work of the device's.
 //
-// Their functors may hold any device pointer. So for as long as one runs, the device's pages are moved to the hidden
-// addresses by which the program knows them; see heap.cpp. Moving a page copies nothing.
+// Their functors may hold any device pointer. So for as long as one runs, the device's pages are moved to the
+// hidden addresses by which the program knows them; see heap.cpp. Moving a page copies nothing.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -48,7 +48,8 @@ void move_all(const Allocations &allocations, bool is_outward) {
         std::sort(cuts.begin(), cuts.end());
         cuts.erase(std::unique(cuts.begin(), cuts.end()), cuts.end());
         Word behind = Address(readable((void *)cuts[0])) - cuts[0];
-        move_pages(cuts[0], cuts.back(), &cuts[1], cuts.size() - 2, is_outward ? behind : 0, is_outward ? 0 : behind);
+        move_pages(cuts[0], cuts.back(), &cuts[1], cuts.size() - 2, is_outward ? behind : 0,
+                   is_outward ? 0 : behind);
         cuts.clear();
     };
     for (const Allocation *allocation : allocations) {
@@ -119,7 +120,7 @@ std::string gap_after(const Allocation &allocation) {
 
 // While one of these lives, host code can use device memory.
 class DeviceAccess {
-  public:
+   public:
     DeviceAccess() {
         for (Variable &variable : variables()) variable.lend();
         for (const Allocation *allocation : live_allocations())
@@ -129,11 +130,9 @@ class DeviceAccess {
             if (!allocation->is_device_heap()) for_each_unwritten(*allocation, fill_with_pattern);
         }
         move_all(allocations, true);
-        is_in_algorithm = true;
     }
 
     ~DeviceAccess() {
-        is_in_algorithm = false;
         move_all(allocations, false);
         for (size_t at = 0; at < allocations.size(); at++) {
             const Allocation &allocation = *allocations[at];
@@ -146,7 +145,7 @@ class DeviceAccess {
         for (Variable &variable : variables()) variable.take_back();
     }
 
-  private:
+   private:
     Allocations allocations;
     std::vector<std::string> gaps;
 };
@@ -158,13 +157,15 @@ void check(const Operand &operand) {
     if (!owner && !is_hidden(operand.start))
         refuse(cudaErrorIllegalAddress, "host-pointer", "needs device memory, but got a host pointer",
                "copy the data to memory from cudaMalloc, or to a thrust::device_vector");
-    if (!owner) refuse(cudaErrorIllegalAddress, "out-of-bounds", "has a range that is outside every allocation");
-    if (owner->is_freed) refuse(cudaErrorIllegalAddress, "use-after-free", "uses freed memory", owner->history());
+    if (!owner)
+        refuse(cudaErrorIllegalAddress, "out-of-bounds", "has a range that is outside every allocation");
+    if (owner->is_freed)
+        refuse(cudaErrorIllegalAddress, "use-after-free", "uses freed memory", owner->history());
     size_t offset = readable(operand.start) - readable((void *)owner->start);
     if (operand.bytes > owner->size - offset)
         refuse(cudaErrorIllegalAddress, "out-of-bounds",
-               format("uses %zu bytes from byte %zu, but %s has %zu", operand.bytes, offset, owner->name().c_str(),
-                      owner->size),
+               format("uses %zu bytes from byte %zu, but %s has %zu", operand.bytes, offset,
+                      owner->name().c_str(), owner->size),
                owner->history());
 }
 
@@ -173,8 +174,8 @@ void check_written(const Operand &operand) {
     Gaps gaps;
     note_copied(&ON_HOST, readable(operand.start), operand.bytes, gaps);
     if (gaps.first_long || gaps.bytes == operand.bytes)
-        blame("uninitialized", format("reads %zu bytes of %s, but nothing has written %zu of them", operand.bytes,
-                                      owner_of(operand.start)->name().c_str(), gaps.bytes));
+        blame("uninitialized", format("reads %zu bytes of %s, but nothing has written %zu of them",
+                                      operand.bytes, owner_of(operand.start)->name().c_str(), gaps.bytes));
 }
 
 void run(const Algorithm &algorithm, const std::vector<Operand> &operands) {
@@ -183,7 +184,8 @@ void run(const Algorithm &algorithm, const std::vector<Operand> &operands) {
     if (bridge.checks)
         for (const Operand &operand : operands) {
             if (operand.use == Use::READ) check_written(operand);
-            if (operand.use != Use::UNKNOWN) footprint.add(operand.use == Use::READ ? READ : WRITE, operand.start, operand.bytes);
+            if (operand.use != Use::UNKNOWN)
+                footprint.add(operand.use == Use::READ ? READ : WRITE, operand.start, operand.bytes);
         }
     {
         DeviceAccess access;
@@ -194,17 +196,23 @@ void run(const Algorithm &algorithm, const std::vector<Operand> &operands) {
 
 }
 
-void share_variable(const void *shadow, size_t size) { algorithms::variables().push_back({(char *)shadow, size}); }
-
-Refused refuse_in_functor(const char *name) {
-    refuse(cudaErrorNotSupported, "unsupported", format("was given a functor that uses `%s`, which is not supported", name),
-           "the functors of Thrust and CUB run in a plain loop, with no threads; write a kernel for this work");
+void share_variable(const void *shadow, size_t size) {
+    algorithms::variables().push_back({(char *)shadow, size});
 }
 
-bool sort_with_numpy(void *keys, size_t count, char kind, int size) { return bridge.sort(keys, count, kind, size); }
+Refused refuse_in_functor(const char *name) {
+    refuse(
+        cudaErrorNotSupported, "unsupported",
+        format("was given a functor that uses `%s`, which is not supported", name),
+        "the functors of Thrust and CUB run in a plain loop, with no threads; write a kernel for this work");
+}
 
-cudaError_t submit_algorithm(const Algorithm *given, std::initializer_list<Operand> listed, cudaStream_t stream,
-                             Return when) {
+bool sort_with_numpy(void *keys, size_t count, char kind, int size) {
+    return bridge.sort(keys, count, kind, size);
+}
+
+cudaError_t submit_algorithm(const Algorithm *given, std::initializer_list<Operand> listed,
+                             cudaStream_t stream, Return when) {
     std::shared_ptr<const Algorithm> algorithm(given);
     At here(current_site().line ? current_site() : Site{"", 0, "an algorithm of Thrust or CUB", "", false});
     return api([&] {

@@ -34,7 +34,8 @@ template <class Total, class Source, class Op> Total reduce_some(Source source, 
     return total;
 }
 
-template <class Total, class Source, class Op> Total reduce(Source source, ptrdiff_t count, Total initial, Op op) {
+template <class Total, class Source, class Op>
+Total reduce(Source source, ptrdiff_t count, Total initial, Op op) {
     return count > 0 ? Total(op(initial, reduce_some<Total>(source, count, op))) : initial;
 }
 
@@ -77,21 +78,35 @@ template <class Number> bool sort_ascending(Number *numbers, size_t count) {
     return kind != 'f';
 }
 
-// The places of the keys in a stable sort by some of their bits. Each pass sorts 32 of those, with a place behind them.
+inline int bit_width(uint64_t number) { return number ? 64 - __builtin_clzll(number) : 0; }
+
+// The places of the keys in a stable sort by some of their bits. It sorts words that have a key's leading
+// bits before its place, and then mends the order of those whose leading bits were the same.
 template <class Key>
-std::vector<uint64_t> sorted_places(const Key *keys, size_t count, bool is_descending, int first_bit, int end_bit) {
-    constexpr uint64_t low_half = 0xffffffff;
-    std::vector<uint64_t> places(count), packed(count);
-    for (size_t at = 0; at < count; at++) places[at] = at;
-    for (int bit = first_bit; bit < end_bit; bit += 32) {
-        uint64_t mask = low_half >> std::max(0, bit + 32 - end_bit), flip = is_descending ? mask : 0;
-        for (size_t at = 0; at < count; at++)
-            packed[at] = ((cub::detail::ordered_bits(keys[places[at]]) >> bit & mask) ^ flip) << 32 | at;
-        sort_ascending(packed.data(), count);
-        for (uint64_t &word : packed) word = bit == first_bit ? word & low_half : places[word & low_half];
-        places.swap(packed);
+std::vector<uint64_t> sorted_places(const Key *keys, size_t count, bool is_descending, int first_bit,
+                                    int end_bit) {
+    uint64_t mask = end_bit > first_bit ? UINT64_MAX >> (64 - end_bit + first_bit) : 0;
+    uint64_t flip = is_descending ? mask : 0, lowest = UINT64_MAX, highest = 0;
+    auto bits_at = [&](size_t at) -> uint64_t {
+        return (cub::detail::ordered_bits(keys[at]) >> first_bit & mask) ^ flip;
+    };
+    std::vector<uint64_t> words(count);
+    for (size_t at = 0; at < count; at++) {
+        words[at] = bits_at(at);
+        lowest = std::min(lowest, words[at]);
+        highest = std::max(highest, words[at]);
     }
-    return places;
+    int place_bits = bit_width(count), dropped = std::max(0, bit_width(highest - lowest) + place_bits - 64);
+    for (size_t at = 0; at < count; at++) words[at] = (words[at] - lowest) >> dropped << place_bits | at;
+    sort_ascending(words.data(), count);
+
+    for (auto first = words.begin(), last = first; first != words.end(); first = last) {
+        uint64_t leading = *first >> place_bits;
+        for (; last != words.end() && *last >> place_bits == leading; ++last) *last -= leading << place_bits;
+        auto precedes = [&](uint64_t a, uint64_t b) { return bits_at(a) < bits_at(b); };
+        if (dropped && !std::is_sorted(first, last, precedes)) std::stable_sort(first, last, precedes);
+    }
+    return words;
 }
 
 template <class Iterator> void gather_in_place(Iterator values, const std::vector<uint64_t> &places) {

@@ -30,7 +30,8 @@ using std::min;
 // The two parameters with which each function starts, and the two with which it ends.
 #define GPU2CPU_SCRATCH void *scratch, size_t &scratch_bytes
 #define GPU2CPU_STREAM cudaStream_t stream = 0, bool = false
-#define GPU2CPU_CALL detail::Call{scratch, scratch_bytes, stream}
+#define GPU2CPU_CALL \
+    detail::Call { scratch, scratch_bytes, stream }
 
 namespace cub {
 
@@ -46,15 +47,24 @@ template <class Iterator> using Item = typename std::iterator_traits<Iterator>::
 template <class Target, class Source>
 using ResultFor = std::conditional_t<std::is_arithmetic_v<Item<Target>>, Item<Target>, Item<Source>>;
 
-template <class Iterator> Operand reads(Iterator first, Count count) { return gpu2cpu::operand(first, count, Use::READ); }
-template <class Iterator> Operand writes(Iterator first, Count count = 1) { return gpu2cpu::operand(first, count, Use::WRITTEN); }
-template <class Iterator> Operand uses(Iterator first, Count count) { return gpu2cpu::operand(first, count, Use::UNKNOWN); }
+template <class Iterator> Operand reads(Iterator first, Count count) {
+    return gpu2cpu::operand(first, count, Use::READ);
+}
+template <class Iterator> Operand writes(Iterator first, Count count = 1) {
+    return gpu2cpu::operand(first, count, Use::WRITTEN);
+}
+template <class Iterator> Operand uses(Iterator first, Count count) {
+    return gpu2cpu::operand(first, count, Use::UNKNOWN);
+}
 
 // One of Thrust's iterators gives a proxy, where a functor may want a reference.
-template <class Data> auto element(Data data, Count at, int) -> decltype(*(&data[at]).get()) { return *(&data[at]).get(); }
+template <class Data> auto element(Data data, Count at, int) -> decltype(*(&data[at]).get()) {
+    return *(&data[at]).get();
+}
 template <class Data> decltype(auto) element(Data data, Count at, long) { return data[at]; }
 
-// A call with no scratch memory only asks how much it needs. We need none, but `cudaMalloc` of none gives null.
+// A call with no scratch memory only asks how much it needs. We need none, but `cudaMalloc` of none gives
+// null.
 struct Call {
     void *scratch;
     size_t &scratch_bytes;
@@ -74,7 +84,8 @@ template <class Starts, class Ends> struct Segments {
     Starts starts;
     Ends ends;
     template <class Visit> void each(Visit visit) const {
-        for (Count at = 0; at < count; at++) visit(at, Count(starts[at]), std::max<Count>(0, Count(ends[at]) - Count(starts[at])));
+        for (Count at = 0; at < count; at++)
+            visit(at, Count(starts[at]), std::max<Count>(0, Count(ends[at]) - Count(starts[at])));
     }
 };
 template <class Starts, class Ends> Segments(Count, Starts, Ends) -> Segments<Starts, Ends>;
@@ -86,15 +97,19 @@ inline auto whole(Count items) { return Segments{1, std::array<Count, 1>{0}, std
 template <class Source, class Target, class Parts, class Op, class Initial>
 cudaError_t reduce(Call call, Operand input, Source in, Target out, Parts parts, Op op, Initial initial) {
     typedef std::decay_t<decltype(op(initial, std::declval<Item<Source>>()))> Result;
-    typedef std::conditional_t<std::is_arithmetic_v<Result> && std::is_arithmetic_v<Initial>, Result, Initial> Total;
+    typedef std::conditional_t<std::is_arithmetic_v<Result> && std::is_arithmetic_v<Initial>, Result, Initial>
+        Total;
     return call.run({input, writes(out, parts.count)}, [=]() mutable {
-        parts.each([&](Count at, Count start, Count size) { out[at] = gpu2cpu::reduce(in + start, size, Total(initial), op); });
+        parts.each([&](Count at, Count start, Count size) {
+            out[at] = gpu2cpu::reduce(in + start, size, Total(initial), op);
+        });
     });
 }
 
 // Gives `put` the index and the value of each segment's first extreme. An empty segment gives 1 and `none`.
 template <class Source, class Parts, class Op, class Put>
-cudaError_t find_extreme(Call call, Operand input, Operand output, Source in, Parts parts, Op op, Item<Source> none, Put put) {
+cudaError_t find_extreme(Call call, Operand input, Operand output, Source in, Parts parts, Op op,
+                         Item<Source> none, Put put) {
     return call.run({input, output}, [=]() mutable {
         parts.each([&](Count at, Count start, Count size) {
             KeyValuePair<Count, Item<Source>> best(size ? 0 : 1, size ? Item<Source>(in[start]) : none);
@@ -109,7 +124,8 @@ template <class Target> auto as_pairs(Target out) {
 }
 
 // Calls `visit(start, size)` for each run of equal keys.
-template <class Keys, class Equal, class Visit> void each_run(Keys keys, Count count, Equal equal, Visit visit) {
+template <class Keys, class Equal, class Visit>
+void each_run(Keys keys, Count count, Equal equal, Visit visit) {
     for (Count start = 0, end = 1; start < count; start = end++) {
         while (end < count && equal(Item<Keys>(keys[end - 1]), Item<Keys>(keys[end]))) end++;
         visit(start, end - start);
@@ -143,7 +159,9 @@ cudaError_t select(Call call, Source in, Target out, Number number, Count count,
     });
 }
 
-template <class Op> auto by_item(Op op) { return [=](Count, auto &item) mutable { return bool(op(item)); }; }
+template <class Op> auto by_item(Op op) {
+    return [=](Count, auto &item) mutable { return bool(op(item)); };
+}
 template <class Flags, class Op = CastOp<bool>> auto by_flag(Flags flags, Op op = {}) {
     return [=](Count at, auto &) mutable { return bool(op(Item<Flags>(flags[at]))); };
 }
@@ -153,7 +171,9 @@ template <class Flags, class Op = CastOp<bool>> auto by_flag(Flags flags, Op op 
 template <class Element> struct Buffers {
     const Element *in;
     Element *out;
-    void copy(Count start, Count size) const { if (in) std::copy_n(in + start, size, out + start); }
+    void copy(Count start, Count size) const {
+        if (in) std::copy_n(in + start, size, out + start);
+    }
 };
 template <class Element> Buffers(const Element *, Element *) -> Buffers<Element>;
 constexpr Buffers<char> NO_VALUES = {};
@@ -166,15 +186,17 @@ template <class Element> Buffers<Element> flipped(DoubleBuffer<Element> &buffer,
 }
 
 template <class Key, class Value, class Parts>
-cudaError_t radix_sort(Call call, Buffers<Key> keys, Buffers<Value> values, Count count, Parts parts, bool is_descending,
-                       int first_bit = 0, int end_bit = 8 * sizeof(Key)) {
+cudaError_t radix_sort(Call call, Buffers<Key> keys, Buffers<Value> values, Count count, Parts parts,
+                       bool is_descending, int first_bit = 0, int end_bit = 8 * sizeof(Key)) {
     Count valued = values.in ? count : 0;
-    auto operands = {uses(keys.in, count), uses(keys.out, count), uses(values.in, valued), uses(values.out, valued)};
+    auto operands = {uses(keys.in, count), uses(keys.out, count), uses(values.in, valued),
+                     uses(values.out, valued)};
     return call.run(operands, [=] {
         parts.each([&](Count, Count start, Count size) {
             keys.copy(start, size);
             values.copy(start, size);
-            if (!values.in && end_bit - first_bit == 8 * sizeof(Key)) return gpu2cpu::sort_keys(keys.out + start, size, is_descending);
+            if (!values.in && end_bit - first_bit == 8 * sizeof(Key))
+                return gpu2cpu::sort_keys(keys.out + start, size, is_descending);
             auto places = gpu2cpu::sorted_places(keys.out + start, size, is_descending, first_bit, end_bit);
             gpu2cpu::gather_in_place(keys.out + start, places);
             if (values.in) gpu2cpu::gather_in_place(values.out + start, places);
@@ -202,13 +224,16 @@ template <class Level> auto even_bins(int levels, Level lower, Level upper) {
         typedef std::common_type_t<Level, decltype(sample)> Common;
         Common value = sample, low = lower, high = upper;
         if (!(value >= low && value < high)) return -1;
-        if constexpr (std::is_integral_v<Common>) return (__int128(value) - low) * (levels - 1) / (__int128(high) - low);
+        if constexpr (std::is_integral_v<Common>)
+            return (__int128(value) - low) * (levels - 1) / (__int128(high) - low);
         else return std::min<Count>((value - low) * (Common(levels - 1) / (high - low)), levels - 2);
     };
 }
 
 template <class Level> auto ranged_bins(int levels, const Level *bounds) {
-    return [=](auto sample) -> Count { return std::upper_bound(bounds, bounds + levels, Level(sample)) - bounds - 1; };
+    return [=](auto sample) -> Count {
+        return std::upper_bound(bounds, bounds + levels, Level(sample)) - bounds - 1;
+    };
 }
 
 // Pixels of several channels, in rows that may be padded.
@@ -232,100 +257,125 @@ cudaError_t histogram(Call call, Samples samples, Counter *counts, int levels, I
 
 }
 
-#define GPU2CPU_EXTREMES(Name, ArgName, none)                                                                          \
-    template <class In, class Out> static cudaError_t Name(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) { \
-        return Reduce(scratch, scratch_bytes, in, out, count, cub::Name(), Traits<detail::Item<In>>::none(), stream);  \
-    }                                                                                                                  \
-    template <class In, class Out> static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) { \
-        return detail::find_extreme(GPU2CPU_CALL, detail::reads(in, count), detail::writes(out), in, detail::whole(count), \
-                                    cub::ArgName(), Traits<detail::Item<In>>::none(), detail::as_pairs(out));          \
-    }                                                                                                                  \
-    template <class In, class Out, class Index, class = detail::Item<Index>>                                           \
-    static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, Index index, detail::Count count, GPU2CPU_STREAM) {    \
-        auto put = [=](detail::Count, detail::Count key, auto value) mutable { *index = key, *out = value; };          \
-        return detail::find_extreme(GPU2CPU_CALL, detail::reads(in, count), detail::writes(out), in, detail::whole(count), \
-                                    cub::ArgName(), Traits<detail::Item<In>>::none(), put);                            \
+#define GPU2CPU_EXTREMES(Name, ArgName, none)                                                                \
+    template <class In, class Out>                                                                           \
+    static cudaError_t Name(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) {          \
+        return Reduce(scratch, scratch_bytes, in, out, count, cub::Name(), Traits<detail::Item<In>>::none(), \
+                      stream);                                                                               \
+    }                                                                                                        \
+    template <class In, class Out>                                                                           \
+    static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) {       \
+        return detail::find_extreme(GPU2CPU_CALL, detail::reads(in, count), detail::writes(out), in,         \
+                                    detail::whole(count), cub::ArgName(), Traits<detail::Item<In>>::none(),  \
+                                    detail::as_pairs(out));                                                  \
+    }                                                                                                        \
+    template <class In, class Out, class Index, class = detail::Item<Index>>                                 \
+    static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, Index index, detail::Count count,            \
+                               GPU2CPU_STREAM) {                                                             \
+        auto put = [=](detail::Count, detail::Count key, auto value) mutable {                               \
+            *index = key, *out = value;                                                                      \
+        };                                                                                                   \
+        return detail::find_extreme(GPU2CPU_CALL, detail::reads(in, count), detail::writes(out), in,         \
+                                    detail::whole(count), cub::ArgName(), Traits<detail::Item<In>>::none(),  \
+                                    put);                                                                    \
     }
 
 struct DeviceReduce {
     template <class In, class Out, class Op, class Initial>
-    static cudaError_t Reduce(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op, Initial initial, GPU2CPU_STREAM) {
-        return detail::reduce(GPU2CPU_CALL, detail::reads(in, count), in, out, detail::whole(count), op, initial);
+    static cudaError_t Reduce(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op, Initial initial,
+                              GPU2CPU_STREAM) {
+        return detail::reduce(GPU2CPU_CALL, detail::reads(in, count), in, out, detail::whole(count), op,
+                              initial);
     }
-    template <class In, class Out> static cudaError_t Sum(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) {
-        return Reduce(scratch, scratch_bytes, in, out, count, cub::Sum(), detail::ResultFor<Out, In>(), stream);
+    template <class In, class Out>
+    static cudaError_t Sum(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) {
+        return Reduce(scratch, scratch_bytes, in, out, count, cub::Sum(), detail::ResultFor<Out, In>(),
+                      stream);
     }
     GPU2CPU_EXTREMES(Min, ArgMin, Max)
     GPU2CPU_EXTREMES(Max, ArgMax, Lowest)
 
     template <class In, class Out, class Op, class Transform, class Initial>
-    static cudaError_t TransformReduce(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op, Transform transform,
-                                       Initial initial, GPU2CPU_STREAM) {
+    static cudaError_t TransformReduce(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op,
+                                       Transform transform, Initial initial, GPU2CPU_STREAM) {
         auto once = [=](detail::Item<In> item) { return Transform(transform)(item); };
         TransformInputIterator<decltype(once(*in)), decltype(once), In> transformed(in, once);
-        return detail::reduce(GPU2CPU_CALL, detail::reads(in, count), transformed, out, detail::whole(count), op, initial);
+        return detail::reduce(GPU2CPU_CALL, detail::reads(in, count), transformed, out, detail::whole(count),
+                              op, initial);
     }
 
     template <class Keys, class Unique, class In, class Out, class Number, class Op>
-    static cudaError_t ReduceByKey(GPU2CPU_SCRATCH, Keys keys, Unique unique, In in, Out out, Number number, Op op,
-                                   detail::Count count, GPU2CPU_STREAM) {
-        return detail::list_runs(GPU2CPU_CALL, keys, count, number, [=](auto run, auto start, auto size) mutable {
-            unique[run] = detail::Item<Keys>(keys[start]);
-            out[run] = gpu2cpu::reduce_some<detail::ResultFor<Out, In>>(in + start, size, op);
-        });
+    static cudaError_t ReduceByKey(GPU2CPU_SCRATCH, Keys keys, Unique unique, In in, Out out, Number number,
+                                   Op op, detail::Count count, GPU2CPU_STREAM) {
+        return detail::list_runs(
+            GPU2CPU_CALL, keys, count, number, [=](auto run, auto start, auto size) mutable {
+                unique[run] = detail::Item<Keys>(keys[start]);
+                out[run] = gpu2cpu::reduce_some<detail::ResultFor<Out, In>>(in + start, size, op);
+            });
     }
 };
 
 #define GPU2CPU_SEGMENTS detail::Count segments, Starts starts, Ends ends
-#define GPU2CPU_SEGMENTED_EXTREMES(Name, ArgName, none)                                                               \
-    template <class In, class Out, class Starts, class Ends>                                                          \
-    static cudaError_t Name(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, GPU2CPU_STREAM) {                      \
-        return Reduce(scratch, scratch_bytes, in, out, segments, starts, ends, cub::Name(), Traits<detail::Item<In>>::none(), stream); \
-    }                                                                                                                 \
-    template <class In, class Out, class Starts, class Ends>                                                          \
-    static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, GPU2CPU_STREAM) {                   \
-        return detail::find_extreme(GPU2CPU_CALL, detail::reads(starts, segments), detail::writes(out, segments), in, \
-                                    detail::Segments{segments, starts, ends}, cub::ArgName(),                         \
-                                    Traits<detail::Item<In>>::none(), detail::as_pairs(out));                         \
+#define GPU2CPU_SEGMENTED_EXTREMES(Name, ArgName, none)                                             \
+    template <class In, class Out, class Starts, class Ends>                                        \
+    static cudaError_t Name(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, GPU2CPU_STREAM) {    \
+        return Reduce(scratch, scratch_bytes, in, out, segments, starts, ends, cub::Name(),         \
+                      Traits<detail::Item<In>>::none(), stream);                                    \
+    }                                                                                               \
+    template <class In, class Out, class Starts, class Ends>                                        \
+    static cudaError_t ArgName(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, GPU2CPU_STREAM) { \
+        return detail::find_extreme(GPU2CPU_CALL, detail::reads(starts, segments),                  \
+                                    detail::writes(out, segments), in,                              \
+                                    detail::Segments{segments, starts, ends}, cub::ArgName(),       \
+                                    Traits<detail::Item<In>>::none(), detail::as_pairs(out));       \
     }
 
 struct DeviceSegmentedReduce {
     template <class In, class Out, class Starts, class Ends, class Op, class Initial>
-    static cudaError_t Reduce(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, Op op, Initial initial, GPU2CPU_STREAM) {
+    static cudaError_t Reduce(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, Op op, Initial initial,
+                              GPU2CPU_STREAM) {
         detail::Segments parts{segments, starts, ends};
         return detail::reduce(GPU2CPU_CALL, detail::reads(starts, segments), in, out, parts, op, initial);
     }
     template <class In, class Out, class Starts, class Ends>
     static cudaError_t Sum(GPU2CPU_SCRATCH, In in, Out out, GPU2CPU_SEGMENTS, GPU2CPU_STREAM) {
-        return Reduce(scratch, scratch_bytes, in, out, segments, starts, ends, cub::Sum(), detail::ResultFor<Out, In>(), stream);
+        return Reduce(scratch, scratch_bytes, in, out, segments, starts, ends, cub::Sum(),
+                      detail::ResultFor<Out, In>(), stream);
     }
     GPU2CPU_SEGMENTED_EXTREMES(Min, ArgMin, Max)
     GPU2CPU_SEGMENTED_EXTREMES(Max, ArgMax, Lowest)
 };
 
-// Of a function's two forms, the one that works in place has a count or an operator where the other has its output.
+// Of a function's two forms, the one that works in place has a count or an operator where the other has its
+// output.
 #define GPU2CPU_IS_ITERATOR(Type) class = detail::Item<Type>
 
 struct DeviceScan {
     template <class Op, class Initial, class In>
-    using Total = std::decay_t<decltype(std::declval<Op &>()(std::declval<Initial>(), std::declval<detail::Item<In>>()))>;
+    using Total = std::decay_t<decltype(std::declval<Op &>()(std::declval<Initial>(),
+                                                             std::declval<detail::Item<In>>()))>;
 
     template <class In, class Out, class Op, GPU2CPU_IS_ITERATOR(Out)>
-    static cudaError_t InclusiveScan(GPU2CPU_SCRATCH, In in, Out out, Op op, detail::Count count, GPU2CPU_STREAM) {
+    static cudaError_t InclusiveScan(GPU2CPU_SCRATCH, In in, Out out, Op op, detail::Count count,
+                                     GPU2CPU_STREAM) {
         return GPU2CPU_CALL.run({detail::reads(in, count), detail::writes(out, count)}, [=] {
             gpu2cpu::scan_from_first<Total<Op, detail::Item<In>, In>>(in, count, out, op);
         });
     }
     template <class In, class Out, class Op, class Initial>
-    static cudaError_t InclusiveScanInit(GPU2CPU_SCRATCH, In in, Out out, Op op, Initial initial, detail::Count count, GPU2CPU_STREAM) {
-        return GPU2CPU_CALL.run({detail::reads(in, count), detail::writes(out, count)},
-                                [=] { gpu2cpu::scan<true>(in, count, out, Total<Op, Initial, In>(initial), op); });
+    static cudaError_t InclusiveScanInit(GPU2CPU_SCRATCH, In in, Out out, Op op, Initial initial,
+                                         detail::Count count, GPU2CPU_STREAM) {
+        return GPU2CPU_CALL.run({detail::reads(in, count), detail::writes(out, count)}, [=] {
+            gpu2cpu::scan<true>(in, count, out, Total<Op, Initial, In>(initial), op);
+        });
     }
     // The last item counts toward nothing, and programs often leave it unwritten.
     template <class In, class Out, class Op, class Initial, GPU2CPU_IS_ITERATOR(Out)>
-    static cudaError_t ExclusiveScan(GPU2CPU_SCRATCH, In in, Out out, Op op, Initial initial, detail::Count count, GPU2CPU_STREAM) {
-        return GPU2CPU_CALL.run({detail::reads(in, count - 1), detail::writes(out, count)},
-                                [=] { gpu2cpu::scan<false>(in, count, out, Total<Op, Initial, In>(initial), op); });
+    static cudaError_t ExclusiveScan(GPU2CPU_SCRATCH, In in, Out out, Op op, Initial initial,
+                                     detail::Count count, GPU2CPU_STREAM) {
+        return GPU2CPU_CALL.run({detail::reads(in, count - 1), detail::writes(out, count)}, [=] {
+            gpu2cpu::scan<false>(in, count, out, Total<Op, Initial, In>(initial), op);
+        });
     }
     template <class In, class Out, GPU2CPU_IS_ITERATOR(Out)>
     static cudaError_t InclusiveSum(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, GPU2CPU_STREAM) {
@@ -336,10 +386,12 @@ struct DeviceScan {
         return ExclusiveScan(scratch, scratch_bytes, in, out, Sum(), detail::Item<In>(), count, stream);
     }
 
-    template <class Data> static cudaError_t InclusiveSum(GPU2CPU_SCRATCH, Data data, detail::Count count, GPU2CPU_STREAM) {
+    template <class Data>
+    static cudaError_t InclusiveSum(GPU2CPU_SCRATCH, Data data, detail::Count count, GPU2CPU_STREAM) {
         return InclusiveSum(scratch, scratch_bytes, data, data, count, stream);
     }
-    template <class Data> static cudaError_t ExclusiveSum(GPU2CPU_SCRATCH, Data data, detail::Count count, GPU2CPU_STREAM) {
+    template <class Data>
+    static cudaError_t ExclusiveSum(GPU2CPU_SCRATCH, Data data, detail::Count count, GPU2CPU_STREAM) {
         return ExclusiveSum(scratch, scratch_bytes, data, data, count, stream);
     }
     template <class Data, class Op>
@@ -347,57 +399,71 @@ struct DeviceScan {
         return InclusiveScan(scratch, scratch_bytes, data, data, op, count, stream);
     }
     template <class Data, class Op, class Initial>
-    static cudaError_t ExclusiveScan(GPU2CPU_SCRATCH, Data data, Op op, Initial initial, detail::Count count, GPU2CPU_STREAM) {
+    static cudaError_t ExclusiveScan(GPU2CPU_SCRATCH, Data data, Op op, Initial initial, detail::Count count,
+                                     GPU2CPU_STREAM) {
         return ExclusiveScan(scratch, scratch_bytes, data, data, op, initial, count, stream);
     }
 
     template <class Keys, class In, class Out, class Op, class Equal = Equality>
-    static cudaError_t InclusiveScanByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, Op op, detail::Count count,
-                                          Equal equal = {}, GPU2CPU_STREAM) {
-        return GPU2CPU_CALL.run({detail::reads(keys, count), detail::reads(in, count), detail::writes(out, count)}, [=] {
-            detail::each_run(keys, count, equal, [&](auto start, auto size) {
-                gpu2cpu::scan_from_first<Total<Op, detail::Item<In>, In>>(in + start, size, out + start, op);
+    static cudaError_t InclusiveScanByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, Op op,
+                                          detail::Count count, Equal equal = {}, GPU2CPU_STREAM) {
+        return GPU2CPU_CALL.run(
+            {detail::reads(keys, count), detail::reads(in, count), detail::writes(out, count)}, [=] {
+                detail::each_run(keys, count, equal, [&](auto start, auto size) {
+                    gpu2cpu::scan_from_first<Total<Op, detail::Item<In>, In>>(in + start, size, out + start,
+                                                                              op);
+                });
             });
-        });
     }
     template <class Keys, class In, class Out, class Op, class Initial, class Equal = Equality>
     static cudaError_t ExclusiveScanByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, Op op, Initial initial,
                                           detail::Count count, Equal equal = {}, GPU2CPU_STREAM) {
-        return GPU2CPU_CALL.run({detail::reads(keys, count), detail::uses(in, count), detail::writes(out, count)}, [=] {
-            detail::each_run(keys, count, equal, [&](auto start, auto size) {
-                gpu2cpu::scan<false>(in + start, size, out + start, Total<Op, Initial, In>(initial), op);
+        return GPU2CPU_CALL.run(
+            {detail::reads(keys, count), detail::uses(in, count), detail::writes(out, count)}, [=] {
+                detail::each_run(keys, count, equal, [&](auto start, auto size) {
+                    gpu2cpu::scan<false>(in + start, size, out + start, Total<Op, Initial, In>(initial), op);
+                });
             });
-        });
     }
     template <class Keys, class In, class Out, class Equal = Equality>
-    static cudaError_t InclusiveSumByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, detail::Count count, Equal equal = {}, GPU2CPU_STREAM) {
+    static cudaError_t InclusiveSumByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, detail::Count count,
+                                         Equal equal = {}, GPU2CPU_STREAM) {
         return InclusiveScanByKey(scratch, scratch_bytes, keys, in, out, Sum(), count, equal, stream);
     }
     template <class Keys, class In, class Out, class Equal = Equality>
-    static cudaError_t ExclusiveSumByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, detail::Count count, Equal equal = {}, GPU2CPU_STREAM) {
-        return ExclusiveScanByKey(scratch, scratch_bytes, keys, in, out, Sum(), detail::Item<In>(), count, equal, stream);
+    static cudaError_t ExclusiveSumByKey(GPU2CPU_SCRATCH, Keys keys, In in, Out out, detail::Count count,
+                                         Equal equal = {}, GPU2CPU_STREAM) {
+        return ExclusiveScanByKey(scratch, scratch_bytes, keys, in, out, Sum(), detail::Item<In>(), count,
+                                  equal, stream);
     }
 };
 
-// Each sort takes keys or pairs, in two arrays or in a `DoubleBuffer`. `More` is what follows the count of items.
-#define GPU2CPU_SORTS(Keys, Pairs, Templates, More, ...)                                                               \
-    template <class Key Templates>                                                                                     \
-    static cudaError_t Keys(GPU2CPU_SCRATCH, const Key *in, Key *out, detail::Count count, More, GPU2CPU_STREAM) {     \
-        return detail::radix_sort(GPU2CPU_CALL, detail::Buffers{in, out}, detail::NO_VALUES, count, __VA_ARGS__);      \
-    }                                                                                                                  \
-    template <class Key Templates>                                                                                     \
-    static cudaError_t Keys(GPU2CPU_SCRATCH, DoubleBuffer<Key> &keys, detail::Count count, More, GPU2CPU_STREAM) {     \
-        return detail::radix_sort(GPU2CPU_CALL, detail::flipped(keys, scratch), detail::NO_VALUES, count, __VA_ARGS__); \
-    }                                                                                                                  \
-    template <class Key, class Value Templates>                                                                        \
-    static cudaError_t Pairs(GPU2CPU_SCRATCH, const Key *in, Key *out, const Value *values_in, Value *values_out,      \
-                             detail::Count count, More, GPU2CPU_STREAM) {                                              \
-        return detail::radix_sort(GPU2CPU_CALL, detail::Buffers{in, out}, detail::Buffers{values_in, values_out}, count, __VA_ARGS__); \
-    }                                                                                                                  \
-    template <class Key, class Value Templates>                                                                        \
-    static cudaError_t Pairs(GPU2CPU_SCRATCH, DoubleBuffer<Key> &keys, DoubleBuffer<Value> &values, detail::Count count, \
-                             More, GPU2CPU_STREAM) {                                                                   \
-        return detail::radix_sort(GPU2CPU_CALL, detail::flipped(keys, scratch), detail::flipped(values, scratch), count, __VA_ARGS__); \
+// Each sort takes keys or pairs, in two arrays or in a `DoubleBuffer`. `More` is what follows the count of
+// items.
+#define GPU2CPU_SORTS(Keys, Pairs, Templates, More, ...)                                                  \
+    template <class Key Templates>                                                                        \
+    static cudaError_t Keys(GPU2CPU_SCRATCH, const Key *in, Key *out, detail::Count count, More,          \
+                            GPU2CPU_STREAM) {                                                             \
+        return detail::radix_sort(GPU2CPU_CALL, detail::Buffers{in, out}, detail::NO_VALUES, count,       \
+                                  __VA_ARGS__);                                                           \
+    }                                                                                                     \
+    template <class Key Templates>                                                                        \
+    static cudaError_t Keys(GPU2CPU_SCRATCH, DoubleBuffer<Key> &keys, detail::Count count, More,          \
+                            GPU2CPU_STREAM) {                                                             \
+        return detail::radix_sort(GPU2CPU_CALL, detail::flipped(keys, scratch), detail::NO_VALUES, count, \
+                                  __VA_ARGS__);                                                           \
+    }                                                                                                     \
+    template <class Key, class Value Templates>                                                           \
+    static cudaError_t Pairs(GPU2CPU_SCRATCH, const Key *in, Key *out, const Value *values_in,            \
+                             Value *values_out, detail::Count count, More, GPU2CPU_STREAM) {              \
+        return detail::radix_sort(GPU2CPU_CALL, detail::Buffers{in, out},                                 \
+                                  detail::Buffers{values_in, values_out}, count, __VA_ARGS__);            \
+    }                                                                                                     \
+    template <class Key, class Value Templates>                                                           \
+    static cudaError_t Pairs(GPU2CPU_SCRATCH, DoubleBuffer<Key> &keys, DoubleBuffer<Value> &values,       \
+                             detail::Count count, More, GPU2CPU_STREAM) {                                 \
+        return detail::radix_sort(GPU2CPU_CALL, detail::flipped(keys, scratch),                           \
+                                  detail::flipped(values, scratch), count, __VA_ARGS__);                  \
     }
 #define GPU2CPU_BITS int first_bit = 0, int end_bit = 8 * sizeof(Key)
 #define GPU2CPU_OFFSETS , class Starts, class Ends
@@ -405,7 +471,8 @@ struct DeviceScan {
 
 struct DeviceRadixSort {
     GPU2CPU_SORTS(SortKeys, SortPairs, , GPU2CPU_BITS, detail::whole(count), false, first_bit, end_bit)
-    GPU2CPU_SORTS(SortKeysDescending, SortPairsDescending, , GPU2CPU_BITS, detail::whole(count), true, first_bit, end_bit)
+    GPU2CPU_SORTS(SortKeysDescending, SortPairsDescending, , GPU2CPU_BITS, detail::whole(count), true,
+                  first_bit, end_bit)
 };
 
 struct DeviceSegmentedRadixSort {
@@ -415,8 +482,9 @@ struct DeviceSegmentedRadixSort {
                   detail::Segments{segments, starts, ends}, true, first_bit, end_bit)
 };
 
-#define GPU2CPU_SEGMENTED_SORTS(Keys, Pairs, is_descending) \
-    GPU2CPU_SORTS(Keys, Pairs, GPU2CPU_OFFSETS, GPU2CPU_SEGMENTS, detail::Segments{segments, starts, ends}, is_descending)
+#define GPU2CPU_SEGMENTED_SORTS(Keys, Pairs, is_descending)                                                 \
+    GPU2CPU_SORTS(Keys, Pairs, GPU2CPU_OFFSETS, GPU2CPU_SEGMENTS, detail::Segments{segments, starts, ends}, \
+                  is_descending)
 
 struct DeviceSegmentedSort {
     GPU2CPU_SEGMENTED_SORTS(SortKeys, SortPairs, false)
@@ -425,19 +493,21 @@ struct DeviceSegmentedSort {
     GPU2CPU_SEGMENTED_SORTS(StableSortKeysDescending, StableSortPairsDescending, true)
 };
 
-#define GPU2CPU_MERGE_SORTS(Keys, KeysCopy, Pairs)                                                                   \
-    template <class In, class Out, class Less>                                                                       \
-    static cudaError_t KeysCopy(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Less less, GPU2CPU_STREAM) {   \
-        return detail::merge_sort(GPU2CPU_CALL, in, out, count, less, [](auto &) {});                                \
-    }                                                                                                                \
-    template <class Data, class Less>                                                                                \
-    static cudaError_t Keys(GPU2CPU_SCRATCH, Data keys, detail::Count count, Less less, GPU2CPU_STREAM) {            \
-        return KeysCopy(scratch, scratch_bytes, keys, keys, count, less, stream);                                    \
-    }                                                                                                                \
-    template <class Data, class Values, class Less>                                                                  \
-    static cudaError_t Pairs(GPU2CPU_SCRATCH, Data keys, Values values, detail::Count count, Less less, GPU2CPU_STREAM) { \
-        auto move = [=](auto &places) { gpu2cpu::gather_in_place(values, places); };                                 \
-        return detail::merge_sort(GPU2CPU_CALL, keys, keys, count, less, move);                                      \
+#define GPU2CPU_MERGE_SORTS(Keys, KeysCopy, Pairs)                                                        \
+    template <class In, class Out, class Less>                                                            \
+    static cudaError_t KeysCopy(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Less less,          \
+                                GPU2CPU_STREAM) {                                                         \
+        return detail::merge_sort(GPU2CPU_CALL, in, out, count, less, [](auto &) {});                     \
+    }                                                                                                     \
+    template <class Data, class Less>                                                                     \
+    static cudaError_t Keys(GPU2CPU_SCRATCH, Data keys, detail::Count count, Less less, GPU2CPU_STREAM) { \
+        return KeysCopy(scratch, scratch_bytes, keys, keys, count, less, stream);                         \
+    }                                                                                                     \
+    template <class Data, class Values, class Less>                                                       \
+    static cudaError_t Pairs(GPU2CPU_SCRATCH, Data keys, Values values, detail::Count count, Less less,   \
+                             GPU2CPU_STREAM) {                                                            \
+        auto move = [=](auto &places) { gpu2cpu::gather_in_place(values, places); };                      \
+        return detail::merge_sort(GPU2CPU_CALL, keys, keys, count, less, move);                           \
     }
 
 struct DeviceMergeSort {
@@ -445,48 +515,55 @@ struct DeviceMergeSort {
     GPU2CPU_MERGE_SORTS(StableSortKeys, StableSortKeysCopy, StableSortPairs)
 
     template <class In, class ValuesIn, class Out, class ValuesOut, class Less>
-    static cudaError_t SortPairsCopy(GPU2CPU_SCRATCH, In in, ValuesIn values_in, Out out, ValuesOut values_out,
-                                     detail::Count count, Less less, GPU2CPU_STREAM) {
+    static cudaError_t SortPairsCopy(GPU2CPU_SCRATCH, In in, ValuesIn values_in, Out out,
+                                     ValuesOut values_out, detail::Count count, Less less, GPU2CPU_STREAM) {
         return detail::merge_sort(GPU2CPU_CALL, in, out, count, less, [=](auto &places) mutable {
-            for (size_t at = 0; at < places.size(); at++) values_out[at] = detail::Item<ValuesIn>(values_in[places[at]]);
+            for (size_t at = 0; at < places.size(); at++)
+                values_out[at] = detail::Item<ValuesIn>(values_in[places[at]]);
         });
     }
 };
 
-#define GPU2CPU_SELECTIONS(keeps_rest)                                                                                \
-    template <class In, class Out, class Number, class Op>                                                            \
-    static cudaError_t If(GPU2CPU_SCRATCH, In in, Out out, Number number, detail::Count count, Op op, GPU2CPU_STREAM) { \
-        return detail::select<keeps_rest>(GPU2CPU_CALL, in, out, number, count, detail::by_item(op));                 \
-    }                                                                                                                 \
-    template <class In, class Flags, class Out, class Number, GPU2CPU_IS_ITERATOR(Number)>                            \
-    static cudaError_t Flagged(GPU2CPU_SCRATCH, In in, Flags flags, Out out, Number number, detail::Count count, GPU2CPU_STREAM) { \
-        return detail::select<keeps_rest>(GPU2CPU_CALL, in, out, number, count, detail::by_flag(flags));              \
+#define GPU2CPU_SELECTIONS(keeps_rest)                                                                   \
+    template <class In, class Out, class Number, class Op>                                               \
+    static cudaError_t If(GPU2CPU_SCRATCH, In in, Out out, Number number, detail::Count count, Op op,    \
+                          GPU2CPU_STREAM) {                                                              \
+        return detail::select<keeps_rest>(GPU2CPU_CALL, in, out, number, count, detail::by_item(op));    \
+    }                                                                                                    \
+    template <class In, class Flags, class Out, class Number, GPU2CPU_IS_ITERATOR(Number)>               \
+    static cudaError_t Flagged(GPU2CPU_SCRATCH, In in, Flags flags, Out out, Number number,              \
+                               detail::Count count, GPU2CPU_STREAM) {                                    \
+        return detail::select<keeps_rest>(GPU2CPU_CALL, in, out, number, count, detail::by_flag(flags)); \
     }
 
 struct DeviceSelect {
     GPU2CPU_SELECTIONS(false)
 
     template <class Data, class Number, class Op>
-    static cudaError_t If(GPU2CPU_SCRATCH, Data data, Number number, detail::Count count, Op op, GPU2CPU_STREAM) {
+    static cudaError_t If(GPU2CPU_SCRATCH, Data data, Number number, detail::Count count, Op op,
+                          GPU2CPU_STREAM) {
         return If(scratch, scratch_bytes, data, data, number, count, op, stream);
     }
     template <class Data, class Flags, class Number>
-    static cudaError_t Flagged(GPU2CPU_SCRATCH, Data data, Flags flags, Number number, detail::Count count, GPU2CPU_STREAM) {
+    static cudaError_t Flagged(GPU2CPU_SCRATCH, Data data, Flags flags, Number number, detail::Count count,
+                               GPU2CPU_STREAM) {
         return Flagged(scratch, scratch_bytes, data, flags, data, number, count, stream);
     }
     template <class In, class Flags, class Out, class Number, class Op>
-    static cudaError_t FlaggedIf(GPU2CPU_SCRATCH, In in, Flags flags, Out out, Number number, detail::Count count, Op op, GPU2CPU_STREAM) {
+    static cudaError_t FlaggedIf(GPU2CPU_SCRATCH, In in, Flags flags, Out out, Number number,
+                                 detail::Count count, Op op, GPU2CPU_STREAM) {
         return detail::select<false>(GPU2CPU_CALL, in, out, number, count, detail::by_flag(flags, op));
     }
 
     template <class In, class Out, class Number>
-    static cudaError_t Unique(GPU2CPU_SCRATCH, In in, Out out, Number number, detail::Count count, GPU2CPU_STREAM) {
+    static cudaError_t Unique(GPU2CPU_SCRATCH, In in, Out out, Number number, detail::Count count,
+                              GPU2CPU_STREAM) {
         auto put = [=](auto run, auto start, auto) mutable { out[run] = detail::Item<In>(in[start]); };
         return detail::list_runs(GPU2CPU_CALL, in, count, number, put);
     }
     template <class In, class ValuesIn, class Out, class ValuesOut, class Number>
-    static cudaError_t UniqueByKey(GPU2CPU_SCRATCH, In in, ValuesIn values_in, Out out, ValuesOut values_out, Number number,
-                                   detail::Count count, GPU2CPU_STREAM) {
+    static cudaError_t UniqueByKey(GPU2CPU_SCRATCH, In in, ValuesIn values_in, Out out, ValuesOut values_out,
+                                   Number number, detail::Count count, GPU2CPU_STREAM) {
         return detail::list_runs(GPU2CPU_CALL, in, count, number, [=](auto run, auto start, auto) mutable {
             out[run] = detail::Item<In>(in[start]);
             values_out[run] = detail::Item<ValuesIn>(values_in[start]);
@@ -515,8 +592,11 @@ struct DevicePartition {
 
 struct DeviceRunLengthEncode {
     template <class In, class Unique, class Lengths, class Number>
-    static cudaError_t Encode(GPU2CPU_SCRATCH, In in, Unique unique, Lengths lengths, Number number, detail::Count count, GPU2CPU_STREAM) {
-        auto put = [=](auto run, auto start, auto size) mutable { unique[run] = detail::Item<In>(in[start]), lengths[run] = size; };
+    static cudaError_t Encode(GPU2CPU_SCRATCH, In in, Unique unique, Lengths lengths, Number number,
+                              detail::Count count, GPU2CPU_STREAM) {
+        auto put = [=](auto run, auto start, auto size) mutable {
+            unique[run] = detail::Item<In>(in[start]), lengths[run] = size;
+        };
         return detail::list_runs(GPU2CPU_CALL, in, count, number, put);
     }
     template <class In, class Starts, class Lengths, class Number>
@@ -528,30 +608,36 @@ struct DeviceRunLengthEncode {
 };
 
 // Each histogram is of a row of samples, or of an image.
-#define GPU2CPU_HISTOGRAMS(Shape, ...)                                                                                 \
-    template <class In, class Counter, class Level>                                                                    \
-    static cudaError_t HistogramEven(GPU2CPU_SCRATCH, In in, Counter *counts, int levels, Level lower, Level upper, Shape, GPU2CPU_STREAM) { \
-        return detail::histogram(GPU2CPU_CALL, in, counts, levels, {__VA_ARGS__}, detail::even_bins(levels, lower, upper)); \
-    }                                                                                                                  \
-    template <class In, class Counter, class Level>                                                                    \
-    static cudaError_t HistogramRange(GPU2CPU_SCRATCH, In in, Counter *counts, int levels, const Level *bounds, Shape, GPU2CPU_STREAM) { \
-        return detail::histogram(GPU2CPU_CALL, in, counts, levels, {__VA_ARGS__}, detail::ranged_bins(levels, bounds)); \
-    }                                                                                                                  \
-    template <int channels, int active, class In, class Counts, class Levels, class Lower, class Upper>                \
-    static cudaError_t MultiHistogramEven(GPU2CPU_SCRATCH, In in, Counts counts, Levels levels, Lower lower, Upper upper, Shape, GPU2CPU_STREAM) { \
-        cudaError_t error = cudaSuccess;                                                                               \
-        for (int at = 0; at < active && !error; at++)                                                                  \
-            error = detail::histogram(GPU2CPU_CALL, in, counts[at], levels[at], {__VA_ARGS__, channels, at},           \
-                                      detail::even_bins(levels[at], lower[at], upper[at]));                            \
-        return error;                                                                                                  \
-    }                                                                                                                  \
-    template <int channels, int active, class In, class Counts, class Levels, class Bounds>                            \
-    static cudaError_t MultiHistogramRange(GPU2CPU_SCRATCH, In in, Counts counts, Levels levels, Bounds bounds, Shape, GPU2CPU_STREAM) { \
-        cudaError_t error = cudaSuccess;                                                                               \
-        for (int at = 0; at < active && !error; at++)                                                                  \
-            error = detail::histogram(GPU2CPU_CALL, in, counts[at], levels[at], {__VA_ARGS__, channels, at},           \
-                                      detail::ranged_bins(levels[at], bounds[at]));                                    \
-        return error;                                                                                                  \
+#define GPU2CPU_HISTOGRAMS(Shape, ...)                                                                       \
+    template <class In, class Counter, class Level>                                                          \
+    static cudaError_t HistogramEven(GPU2CPU_SCRATCH, In in, Counter *counts, int levels, Level lower,       \
+                                     Level upper, Shape, GPU2CPU_STREAM) {                                   \
+        return detail::histogram(GPU2CPU_CALL, in, counts, levels, {__VA_ARGS__},                            \
+                                 detail::even_bins(levels, lower, upper));                                   \
+    }                                                                                                        \
+    template <class In, class Counter, class Level>                                                          \
+    static cudaError_t HistogramRange(GPU2CPU_SCRATCH, In in, Counter *counts, int levels,                   \
+                                      const Level *bounds, Shape, GPU2CPU_STREAM) {                          \
+        return detail::histogram(GPU2CPU_CALL, in, counts, levels, {__VA_ARGS__},                            \
+                                 detail::ranged_bins(levels, bounds));                                       \
+    }                                                                                                        \
+    template <int channels, int active, class In, class Counts, class Levels, class Lower, class Upper>      \
+    static cudaError_t MultiHistogramEven(GPU2CPU_SCRATCH, In in, Counts counts, Levels levels, Lower lower, \
+                                          Upper upper, Shape, GPU2CPU_STREAM) {                              \
+        cudaError_t error = cudaSuccess;                                                                     \
+        for (int at = 0; at < active && !error; at++)                                                        \
+            error = detail::histogram(GPU2CPU_CALL, in, counts[at], levels[at], {__VA_ARGS__, channels, at}, \
+                                      detail::even_bins(levels[at], lower[at], upper[at]));                  \
+        return error;                                                                                        \
+    }                                                                                                        \
+    template <int channels, int active, class In, class Counts, class Levels, class Bounds>                  \
+    static cudaError_t MultiHistogramRange(GPU2CPU_SCRATCH, In in, Counts counts, Levels levels,             \
+                                           Bounds bounds, Shape, GPU2CPU_STREAM) {                           \
+        cudaError_t error = cudaSuccess;                                                                     \
+        for (int at = 0; at < active && !error; at++)                                                        \
+            error = detail::histogram(GPU2CPU_CALL, in, counts[at], levels[at], {__VA_ARGS__, channels, at}, \
+                                      detail::ranged_bins(levels[at], bounds[at]));                          \
+        return error;                                                                                        \
     }
 #define GPU2CPU_IMAGE detail::Count width, detail::Count rows, size_t row_bytes
 
@@ -560,20 +646,22 @@ struct DeviceHistogram {
     GPU2CPU_HISTOGRAMS(GPU2CPU_IMAGE, width, rows, row_bytes)
 };
 
-#define GPU2CPU_DIFFERENCES(InPlace, Copy, step)                                                                      \
-    template <class In, class Out, class Op = Difference>                                                             \
-    static cudaError_t Copy(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op = {}, GPU2CPU_STREAM) {       \
-        return GPU2CPU_CALL.run({detail::reads(in, count), detail::writes(out, count)}, [=]() mutable {               \
-            for (detail::Count at = step < 0 ? count - 1 : 0; at >= 0 && at < count; at += step) {                    \
-                detail::Item<In> item = in[at];                                                                       \
-                if (at + step < 0 || at + step == count) out[at] = item;                                              \
-                else out[at] = op(item, detail::Item<In>(in[at + step]));                                             \
-            }                                                                                                         \
-        });                                                                                                           \
-    }                                                                                                                 \
-    template <class Data, class Op = Difference>                                                                      \
-    static cudaError_t InPlace(GPU2CPU_SCRATCH, Data data, detail::Count count, Op op = {}, GPU2CPU_STREAM) {         \
-        return Copy(scratch, scratch_bytes, data, data, count, op, stream);                                           \
+#define GPU2CPU_DIFFERENCES(InPlace, Copy, step)                                                        \
+    template <class In, class Out, class Op = Difference>                                               \
+    static cudaError_t Copy(GPU2CPU_SCRATCH, In in, Out out, detail::Count count, Op op = {},           \
+                            GPU2CPU_STREAM) {                                                           \
+        return GPU2CPU_CALL.run({detail::reads(in, count), detail::writes(out, count)}, [=]() mutable { \
+            for (detail::Count at = step < 0 ? count - 1 : 0; at >= 0 && at < count; at += step) {      \
+                detail::Item<In> item = in[at];                                                         \
+                if (at + step < 0 || at + step == count) out[at] = item;                                \
+                else out[at] = op(item, detail::Item<In>(in[at + step]));                               \
+            }                                                                                           \
+        });                                                                                             \
+    }                                                                                                   \
+    template <class Data, class Op = Difference>                                                        \
+    static cudaError_t InPlace(GPU2CPU_SCRATCH, Data data, detail::Count count, Op op = {},             \
+                               GPU2CPU_STREAM) {                                                        \
+        return Copy(scratch, scratch_bytes, data, data, count, op, stream);                             \
     }
 
 struct DeviceAdjacentDifference {
@@ -582,10 +670,10 @@ struct DeviceAdjacentDifference {
 };
 
 // These need no scratch memory, but each has a form that takes some.
-#define GPU2CPU_WITH_SCRATCH(Name)                                                                    \
-    template <class... Rest> static cudaError_t Name(GPU2CPU_SCRATCH, Rest... rest) {                 \
-        if (!scratch) return scratch_bytes = 1, cudaSuccess;                                          \
-        return Name(rest...);                                                                         \
+#define GPU2CPU_WITH_SCRATCH(Name)                                                    \
+    template <class... Rest> static cudaError_t Name(GPU2CPU_SCRATCH, Rest... rest) { \
+        if (!scratch) return scratch_bytes = 1, cudaSuccess;                          \
+        return Name(rest...);                                                         \
     }
 
 struct DeviceFor {
@@ -594,12 +682,16 @@ struct DeviceFor {
             for (Index at = 0; at < count; at++) op(at);
         });
     }
-    template <class Data, class Op> static cudaError_t ForEachN(Data data, detail::Count count, Op op, cudaStream_t stream = 0) {
-        return gpu2cpu::on_device(stream, gpu2cpu::Return::AT_ONCE, {detail::uses(data, count)}, [=]() mutable {
-            for (detail::Count at = 0; at < count; at++) op(detail::element(data, at, 0));
-        });
+    template <class Data, class Op>
+    static cudaError_t ForEachN(Data data, detail::Count count, Op op, cudaStream_t stream = 0) {
+        return gpu2cpu::on_device(stream, gpu2cpu::Return::AT_ONCE, {detail::uses(data, count)},
+                                  [=]() mutable {
+                                      for (detail::Count at = 0; at < count; at++)
+                                          op(detail::element(data, at, 0));
+                                  });
     }
-    template <class Data, class Op> static cudaError_t ForEach(Data first, Data last, Op op, cudaStream_t stream = 0) {
+    template <class Data, class Op>
+    static cudaError_t ForEach(Data first, Data last, Op op, cudaStream_t stream = 0) {
         return ForEachN(first, last - first, op, stream);
     }
     GPU2CPU_WITH_SCRATCH(Bulk)
@@ -609,11 +701,13 @@ struct DeviceFor {
 
 struct DeviceTransform {
     template <class... In, class Out, class Op>
-    static cudaError_t Transform(std::tuple<In...> inputs, Out out, detail::Count count, Op op, cudaStream_t stream = 0) {
-        return gpu2cpu::on_device(stream, gpu2cpu::Return::AT_ONCE, {detail::writes(out, count)}, [=]() mutable {
-            for (detail::Count at = 0; at < count; at++)
-                out[at] = std::apply([&](In... in) { return op(detail::Item<In>(in[at])...); }, inputs);
-        });
+    static cudaError_t Transform(std::tuple<In...> inputs, Out out, detail::Count count, Op op,
+                                 cudaStream_t stream = 0) {
+        return gpu2cpu::on_device(
+            stream, gpu2cpu::Return::AT_ONCE, {detail::writes(out, count)}, [=]() mutable {
+                for (detail::Count at = 0; at < count; at++)
+                    out[at] = std::apply([&](In... in) { return op(detail::Item<In>(in[at])...); }, inputs);
+            });
     }
     template <class In, class Out, class Op>
     static cudaError_t Transform(In in, Out out, detail::Count count, Op op, cudaStream_t stream = 0) {
@@ -628,8 +722,12 @@ struct CachingDeviceAllocator {
     static constexpr size_t INVALID_SIZE = -1;
 
     template <class... Settings> CachingDeviceAllocator(Settings...) {}
-    cudaError_t DeviceAllocate(void **memory, size_t bytes, cudaStream_t = 0) { return cudaMalloc(memory, bytes ? bytes : 1); }
-    cudaError_t DeviceAllocate(int, void **memory, size_t bytes, cudaStream_t = 0) { return DeviceAllocate(memory, bytes); }
+    cudaError_t DeviceAllocate(void **memory, size_t bytes, cudaStream_t = 0) {
+        return cudaMalloc(memory, bytes ? bytes : 1);
+    }
+    cudaError_t DeviceAllocate(int, void **memory, size_t bytes, cudaStream_t = 0) {
+        return DeviceAllocate(memory, bytes);
+    }
     cudaError_t DeviceFree(void *memory) { return cudaFree(memory); }
     cudaError_t DeviceFree(int, void *memory) { return cudaFree(memory); }
     cudaError_t SetMaxCachedBytes(size_t) { return cudaSuccess; }
@@ -646,4 +744,7 @@ inline cudaError_t Debug(cudaError_t error, [[maybe_unused]] const char *file, [
 }
 
 #define CubDebug(call) cub::Debug((cudaError_t)(call), __FILE__, __LINE__)
-#define CubDebugExit(call) if (CubDebug(call)) { exit(1); }
+#define CubDebugExit(call) \
+    if (CubDebug(call)) {  \
+        exit(1);           \
+    }

@@ -54,7 +54,8 @@ template <class Any> Any __ir_atomic(const char *, Any *address, Any expected, A
     return old;
 }
 
-template <class Any> inline __attribute__((always_inline)) Any __ir_atomic(const char *kind, Any *address, Any value) {
+template <class Any>
+inline __attribute__((always_inline)) Any __ir_atomic(const char *kind, Any *address, Any value) {
     Any old = *address;
     if (!strcmp(kind, "add")) *address = old + value;
     if (!strcmp(kind, "min")) *address = __ir_min(old, value);

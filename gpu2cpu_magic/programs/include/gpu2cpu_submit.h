@@ -12,9 +12,20 @@ struct Algorithm {
     virtual ~Algorithm() = default;
 };
 
+// Only the program uses this, as the runtime's library might have a copy of its own.
+inline thread_local bool is_in_algorithm;
+
+struct InAlgorithm {
+    InAlgorithm() { is_in_algorithm = true; }
+    ~InAlgorithm() { is_in_algorithm = false; }
+};
+
 template <class Lambda> struct AlgorithmOf : Algorithm {
     AlgorithmOf(const Lambda &lambda) : lambda(lambda) {}
-    void run() const override { lambda(); }
+    void run() const override {
+        InAlgorithm meanwhile;
+        lambda();
+    }
     mutable Lambda lambda;
 };
 
@@ -28,7 +39,8 @@ struct Operand {
 
 // Of other iterators than pointers, we cannot tell what memory they use.
 template <class Iterator> Operand operand(const Iterator &first, long long count, Use use) {
-    if constexpr (std::is_pointer_v<Iterator>) return {(const void *)first, count > 0 ? count * sizeof *first : 0, use};
+    if constexpr (std::is_pointer_v<Iterator>)
+        return {(const void *)first, count > 0 ? count * sizeof *first : 0, use};
     else return {};
 }
 
@@ -38,10 +50,10 @@ enum class Return { AT_ONCE, WITH_RESULT, WHEN_FINISHED };
 // It deletes the algorithm.
 cudaError_t submit_algorithm(const Algorithm *, std::initializer_list<Operand>, cudaStream_t, Return);
 void share_variable(const void *shadow, size_t size);
-inline thread_local bool is_in_algorithm;
 
 template <class Lambda>
-cudaError_t on_device(cudaStream_t stream, Return when, std::initializer_list<Operand> operands, const Lambda &work) {
+cudaError_t on_device(cudaStream_t stream, Return when, std::initializer_list<Operand> operands,
+                      const Lambda &work) {
     return submit_algorithm(new AlgorithmOf<Lambda>(work), operands, stream, when);
 }
 

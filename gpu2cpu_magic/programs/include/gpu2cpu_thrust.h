@@ -1,7 +1,8 @@
 // The algorithms of our device system for Thrust. `build/thrust.py` explains how it is plugged in.
 //
-// Thrust finds them by argument-dependent lookup. Each asks the runtime for device memory, and then calls Thrust's own
-// sequential algorithm of the same name. Outside those calls, an element of device memory is reached by a copy.
+// Thrust finds them by argument-dependent lookup. Each asks the runtime for device memory, and then calls
+// Thrust's own sequential algorithm of the same name. Outside those calls, an element of device memory is
+// reached by a copy.
 #pragma once
 #pragma GCC system_header
 
@@ -29,7 +30,8 @@ inline const error_category &cuda_category() {
     static const struct : error_category {
         const char *name() const override { return "cuda"; }
         ::std::string message(int code) const override {
-            return ::std::string(cudaGetErrorName(cudaError_t(code))) + ": " + cudaGetErrorString(cudaError_t(code));
+            return ::std::string(cudaGetErrorName(cudaError_t(code))) + ": " +
+                   cudaGetErrorString(cudaError_t(code));
         }
     } category;
     return category;
@@ -48,7 +50,8 @@ inline void throw_if_failed(cudaError_t error, const char *what) {
     if (error) throw thrust::system_error(error, thrust::cuda_category(), what);
 }
 
-// ---- Contiguous iterators become plain pointers, with which Thrust's loops are quicker to compile and to run
+// ---- Contiguous iterators become plain pointers, with which Thrust's loops are quicker to compile and to
+// run
 
 template <class Any> struct Unwrapped {
     template <class Given> static Given &of(Given &given) { return given; }
@@ -76,7 +79,8 @@ template <class Any> decltype(auto) unwrap(Any &any) { return Unwrapped<std::rem
 template <class First, class Second, class... Rest>
 Operand first_range(Use use, const First &first, const Second &second, const Rest &...) {
     if constexpr (std::is_integral_v<Second>) return operand(first, second, use);
-    else if constexpr (std::is_pointer_v<First> && std::is_same_v<First, Second>) return operand(first, second - first, use);
+    else if constexpr (std::is_pointer_v<First> && std::is_same_v<First, Second>)
+        return operand(first, second - first, use);
     else return {};
 }
 
@@ -87,7 +91,8 @@ struct Inside : thrust::system::detail::sequential::execution_policy<Inside> {
     template <class Other> Inside(const thrust::execution_policy<Other> &) {}
 };
 
-template <class Source, class Total, class Op> Total reduce(Inside &, Source first, Source last, Total initial, Op op) {
+template <class Source, class Total, class Op>
+Total reduce(Inside &, Source first, Source last, Total initial, Op op) {
     return gpu2cpu::reduce(first, last - first, initial, op);
 }
 
@@ -105,7 +110,8 @@ Target exclusive_scan(Inside &, Source first, Source last, Target target, Total 
 
 template <class Op, class Key, template <class> class... Orders>
 constexpr bool is_one_of = ((std::is_same_v<Op, Orders<Key>> || std::is_same_v<Op, Orders<void>>) || ...);
-template <class Op, class Key> constexpr bool is_less = is_one_of<Op, Key, thrust::less, gpu2cpu_cccl::std::less, std::less>;
+template <class Op, class Key>
+constexpr bool is_less = is_one_of<Op, Key, thrust::less, gpu2cpu_cccl::std::less, std::less>;
 template <class Op, class Key>
 constexpr bool is_greater = is_one_of<Op, Key, thrust::greater, gpu2cpu_cccl::std::greater, std::greater>;
 template <class Op, class Key>
@@ -126,7 +132,8 @@ IfByValue<Op, Key> stable_sort_by_key(Inside &, Key *first, Key *last, Values va
 
 using thrust::system::cpu_device::Queue;
 
-template <class Lambda> void run_in(Queue queue, bool has_result, const char *name, Operand range, const Lambda &work) {
+template <class Lambda>
+void run_in(Queue queue, bool has_result, const char *name, Operand range, const Lambda &work) {
     if (is_in_algorithm) return work();  // A functor has called Thrust.
     Return when = queue.is_waited_for || has_result ? Return::WHEN_FINISHED : Return::WITH_RESULT;
     throw_if_failed(on_device(queue.stream, when, {range}, work), name);
@@ -138,7 +145,8 @@ Result run_unwrapped(Queue queue, const char *name, Operand range, Call call, Ra
         run_in(queue, false, name, range, [&] { call(raw...); });
     } else {
         std::optional<Result> result;
-        run_in(queue, std::is_arithmetic_v<Result>, name, range, [&] { result.emplace(Unwrapped<Result>::back(call(raw...))); });
+        run_in(queue, std::is_arithmetic_v<Result>, name, range,
+               [&] { result.emplace(Unwrapped<Result>::back(call(raw...))); });
         return *result;
     }
 }
@@ -168,24 +176,30 @@ namespace ours = ::gpu2cpu::in_thrust;
 
 // ---- Memory and its elements
 
-template <class Policy> void *malloc(execution_policy<Policy> &, size_t bytes) { return allocate_memory<OnDevice>(bytes); }
+template <class Policy> void *malloc(execution_policy<Policy> &, size_t bytes) {
+    return allocate_memory<OnDevice>(bytes);
+}
 template <class Policy, class Pointer> void free(execution_policy<Policy> &, Pointer memory) {
     OnDevice::release((void *)thrust::raw_pointer_cast(memory));
 }
 
 template <class Policy, class Pointer> auto get_value(execution_policy<Policy> &, Pointer pointer) {
-    return ::gpu2cpu::is_in_algorithm ? *thrust::raw_pointer_cast(pointer) : ours::fetch(thrust::raw_pointer_cast(pointer));
+    return ::gpu2cpu::is_in_algorithm ? *thrust::raw_pointer_cast(pointer)
+                                      : ours::fetch(thrust::raw_pointer_cast(pointer));
 }
 
-template <class Policy, class To, class From> void assign_value(execution_policy<Policy> &, To to, From from) {
+template <class Policy, class To, class From>
+void assign_value(execution_policy<Policy> &, To to, From from) {
     auto *target = thrust::raw_pointer_cast(to);
     auto *source = thrust::raw_pointer_cast(from);
     if (::gpu2cpu::is_in_algorithm) *target = *source;
-    else if constexpr (::std::is_pointer_v<From>) ours::put<::std::decay_t<decltype(*target)>>(target, *source);
+    else if constexpr (::std::is_pointer_v<From>)
+        ours::put<::std::decay_t<decltype(*target)>>(target, *source);
     else ours::put<::std::decay_t<decltype(*target)>>(target, ours::fetch(source));
 }
 
-template <class Policy, class First, class Second> void iter_swap(execution_policy<Policy> &policy, First a, Second b) {
+template <class Policy, class First, class Second>
+void iter_swap(execution_policy<Policy> &policy, First a, Second b) {
     auto held = get_value(policy, a);
     assign_value(policy, a, b);
     assign_value(policy, b, &held);
@@ -196,12 +210,14 @@ template <class Policy, class First, class Second> void iter_swap(execution_poli
 template <class Policy, class Source, class Target>
 Target copy(execution_policy<Policy> &policy, Source first, Source last, Target target) {
     typedef typename ::std::iterator_traits<Source>::value_type Value;
-    constexpr bool is_contiguous = is_contiguous_iterator<Source>::value && is_contiguous_iterator<Target>::value;
-    if constexpr (is_contiguous && ::std::is_same_v<Value, typename ::std::iterator_traits<Target>::value_type> &&
+    constexpr bool is_contiguous =
+        is_contiguous_iterator<Source>::value && is_contiguous_iterator<Target>::value;
+    if constexpr (is_contiguous &&
+                  ::std::is_same_v<Value, typename ::std::iterator_traits<Target>::value_type> &&
                   ::std::is_trivially_copyable_v<Value>) {
         if (first != last)
-            ours::copy_bytes(queue_of(policy), thrust::raw_pointer_cast(&*target), thrust::raw_pointer_cast(&*first),
-                             (last - first) * sizeof(Value));
+            ours::copy_bytes(queue_of(policy), thrust::raw_pointer_cast(&*target),
+                             thrust::raw_pointer_cast(&*first), (last - first) * sizeof(Value));
         return target + (last - first);
     } else {
         auto from = ours::unwrap(first);
@@ -220,13 +236,14 @@ Target copy_n(execution_policy<Policy> &policy, Source first, Size count, Target
 
 // ---- The rest. `use` is what each does with its first range.
 
-#define GPU2CPU_ALGORITHM(name, use)                                                                            \
-    template <class Policy, class... Arguments> auto name(execution_policy<Policy> &policy, Arguments &&...arguments) { \
-        static const ours::Inside inside;                                                                       \
-        auto call = [](auto &...raw) { return name(inside, raw...); };                                          \
-        ::gpu2cpu::Operand range = ours::first_range(::gpu2cpu::Use::use, ours::unwrap(arguments)...);          \
-        return ours::run_unwrapped<decltype(name(inside, arguments...))>(queue_of(policy), #name, range, call,  \
-                                                                         ours::unwrap(arguments)...);           \
+#define GPU2CPU_ALGORITHM(name, use)                                                                        \
+    template <class Policy, class... Arguments>                                                             \
+    auto name(execution_policy<Policy> &policy, Arguments &&...arguments) {                                 \
+        static const ours::Inside inside;                                                                   \
+        auto call = [](auto &...raw) { return name(inside, raw...); };                                      \
+        ::gpu2cpu::Operand range = ours::first_range(::gpu2cpu::Use::use, ours::unwrap(arguments)...);      \
+        return ours::run_unwrapped<decltype(name(inside, arguments...))>(queue_of(policy), #name, range,    \
+                                                                         call, ours::unwrap(arguments)...); \
     }
 
 GPU2CPU_ALGORITHM(adjacent_difference, READ)
@@ -325,7 +342,9 @@ namespace thrust {
 namespace system::cpu_device {
 inline constexpr detail::par_t par, par_nosync(false);
 }
-namespace system { namespace cuda = cpu_device; }
+namespace system {
+namespace cuda = cpu_device;
+}
 namespace cuda = system::cpu_device;
 namespace cuda_cub = system::cpu_device;
 }

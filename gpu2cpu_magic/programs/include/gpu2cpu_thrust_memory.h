@@ -15,10 +15,13 @@ template <class Element, class Allocator> class vector_base;
 
 namespace thrust::system::cpu_device {
 
-template <class Element> using pointer = thrust::pointer<Element, tag, thrust::tagged_reference<Element, tag>>;
-template <class Element> using universal_pointer = thrust::pointer<Element, tag, ::std::add_lvalue_reference_t<Element>>;
+template <class Element>
+using pointer = thrust::pointer<Element, tag, thrust::tagged_reference<Element, tag>>;
+template <class Element>
+using universal_pointer = thrust::pointer<Element, tag, ::std::add_lvalue_reference_t<Element>>;
 
-// These take the place of a kind of memory's two functions, so that a program links only the kinds that it uses.
+// These take the place of a kind of memory's two functions, so that a program links only the kinds that it
+// uses.
 struct OnDevice {
     static cudaError_t allocate(void **memory, size_t bytes) { return cudaMalloc(memory, bytes); }
     static void release(void *memory) { cudaFree(memory); }
@@ -34,7 +37,8 @@ struct Pinned {
 template <class Kind> void *allocate_memory(size_t bytes) {
     ::gpu2cpu::At here({"", 0, "Thrust", "a Thrust container", false});
     void *memory;
-    if (cudaError_t error = Kind::allocate(&memory, bytes)) throw system::detail::bad_alloc(cudaGetErrorString(error));
+    if (cudaError_t error = Kind::allocate(&memory, bytes))
+        throw system::detail::bad_alloc(cudaGetErrorString(error));
     return memory;
 }
 
@@ -48,15 +52,18 @@ typedef resource_of<Managed, universal_pointer<void>> universal_memory_resource;
 typedef resource_of<Pinned, universal_pointer<void>> universal_host_pinned_memory_resource;
 
 template <class Element> using allocator = mr::stateless_resource_allocator<Element, memory_resource>;
-template <class Element> using universal_allocator = mr::stateless_resource_allocator<Element, universal_memory_resource>;
 template <class Element>
-using universal_host_pinned_allocator = mr::stateless_resource_allocator<Element, universal_host_pinned_memory_resource>;
+using universal_allocator = mr::stateless_resource_allocator<Element, universal_memory_resource>;
+template <class Element>
+using universal_host_pinned_allocator =
+    mr::stateless_resource_allocator<Element, universal_host_pinned_memory_resource>;
 
 template <class Element, class Allocator = allocator<Element>>
 using vector = thrust::detail::vector_base<Element, Allocator>;
 template <class Element, class Allocator = universal_allocator<Element>>
 using universal_vector = thrust::detail::vector_base<Element, Allocator>;
 template <class Element>
-using universal_host_pinned_vector = thrust::detail::vector_base<Element, universal_host_pinned_allocator<Element>>;
+using universal_host_pinned_vector =
+    thrust::detail::vector_base<Element, universal_host_pinned_allocator<Element>>;
 
 }

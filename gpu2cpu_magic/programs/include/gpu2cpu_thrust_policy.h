@@ -49,13 +49,16 @@ struct par_t : execution_policy<par_t> {
 }
 
 // Whatever involves the device, such as a copy to the host, is the device's work.
-template <class Ours, class Other> Ours &select_system(execution_policy<Ours> &ours, thrust::execution_policy<Other> &) {
+template <class Ours, class Other>
+Ours &select_system(execution_policy<Ours> &ours, thrust::execution_policy<Other> &) {
     return static_cast<Ours &>(ours);
 }
-template <class Other, class Ours> Ours &select_system(thrust::execution_policy<Other> &, execution_policy<Ours> &ours) {
+template <class Other, class Ours>
+Ours &select_system(thrust::execution_policy<Other> &, execution_policy<Ours> &ours) {
     return static_cast<Ours &>(ours);
 }
-template <class Ours, class Other> Ours &select_system(execution_policy<Ours> &ours, execution_policy<Other> &) {
+template <class Ours, class Other>
+Ours &select_system(execution_policy<Ours> &ours, execution_policy<Other> &) {
     return static_cast<Ours &>(ours);
 }
 

@@ -50,7 +50,8 @@ int main() {
     show("by two bits", keys.Current());
     RUN(DeviceSegmentedSort::SortKeys, x, a, 8, 3, offsets, offsets + 1);
     show("segments", a);
-    RUN(DeviceMergeSort::StableSortPairs, a, c, 8, [] __device__(int left, int right) { return left > right; });
+    RUN(DeviceMergeSort::StableSortPairs, a, c, 8,
+        [] __device__(int left, int right) { return left > right; });
     show("merged", c);
 
     RUN(DeviceSelect::Unique, x, a, number, 8);

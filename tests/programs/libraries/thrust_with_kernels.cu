@@ -24,11 +24,15 @@
 __constant__ float gain;
 __device__ int calls;
 
-__device__ float softened(float x) { return __expf(-x) * gain + __popc(7) + __float2int_rn(2.5f) + rsqrtf(4); }
+__device__ float softened(float x) {
+    return __expf(-x) * gain + __popc(7) + __float2int_rn(2.5f) + rsqrtf(4);
+}
 
 struct Axpy {
     float a;
-    template <class Tuple> __device__ void operator()(Tuple both) { thrust::get<1>(both) += a * thrust::get<0>(both); }
+    template <class Tuple> __device__ void operator()(Tuple both) {
+        thrust::get<1>(both) += a * thrust::get<0>(both);
+    }
 };
 
 // No algorithm is given this one, so it may use a thread's own functions.
@@ -36,7 +40,9 @@ struct Neighbour {
     __device__ int operator()(int x) const { return __shfl_xor_sync(~0u, x, 1); }
 };
 
-template <class Op> __global__ void apply(int *x, Op op, cuda::std::array<int, 1> more) { x[threadIdx.x] = op(x[threadIdx.x]) + more[0]; }
+template <class Op> __global__ void apply(int *x, Op op, cuda::std::array<int, 1> more) {
+    x[threadIdx.x] = op(x[threadIdx.x]) + more[0];
+}
 
 int main() {
     const int n = 1000;
@@ -53,14 +59,18 @@ int main() {
     auto twice = [] __device__(int x) { return 2 * x; };
     apply<<<1, 32, 0, stream>>>(raw, Neighbour(), {0});
     apply<<<1, 32, 0, stream>>>(raw, twice, {1});
-    thrust::for_each(thrust::device, raw, raw + n, [=] __device__(int x) { atomicAdd(&bins[x % 4], 1), atomicAdd(&calls, 1); });
+    thrust::for_each(thrust::device, raw, raw + n,
+                     [=] __device__(int x) { atomicAdd(&bins[x % 4], 1), atomicAdd(&calls, 1); });
     thrust::device_ptr<int> counts(bins);
     int called;
     cudaMemcpyFromSymbol(&called, calls, sizeof called);
-    printf("bins %d %d, calls %d, first %d\n", (int)counts[0], (int)counts[1], called, (int)*thrust::device_pointer_cast(raw));
+    printf("bins %d %d, calls %d, first %d\n", (int)counts[0], (int)counts[1], called,
+           (int)*thrust::device_pointer_cast(raw));
 
     thrust::device_vector<float> x(raw == nullptr ? 0 : n, 0.0f), y(counts, counts + 4);
-    printf("softened %.1f\n", thrust::transform_reduce(x.begin(), x.end(), [] __device__(float v) -> float { return softened(v); }, 0.0f, thrust::plus<float>()));
+    printf("softened %.1f\n", thrust::transform_reduce(
+                                  x.begin(), x.end(), [] __device__(float v) -> float { return softened(v); },
+                                  0.0f, thrust::plus<float>()));
     y.push_back(5);
     y[0] = y[4];
     thrust::for_each_n(thrust::make_zip_iterator(y.begin(), x.begin()), 5, Axpy{3});
@@ -74,13 +84,15 @@ int main() {
     thrust::device_vector<double> wide = by_key;
     thrust::device_vector<int> places = order, wide_places = order;
     thrust::stable_sort_by_key(by_key.begin(), by_key.end(), places.begin(), thrust::greater<float>());
-    thrust::stable_sort_by_key(wide.begin(), wide.end(), thrust::make_zip_iterator(wide_places.begin()), thrust::greater<double>());
+    thrust::stable_sort_by_key(wide.begin(), wide.end(), thrust::make_zip_iterator(wide_places.begin()),
+                               thrust::greater<double>());
     thrust::stable_sort(alone.begin(), alone.end(), thrust::greater<float>());
     std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return keys[a] > keys[b]; });
     thrust::host_vector<float> sorted = alone;
     bool has_same_signs = true;
     for (int i = 0; i < n; i++) has_same_signs &= std::signbit(sorted[i]) == std::signbit(keys[order[i]]);
-    printf("stable %d %d %d\n", places == thrust::device_vector<int>(order), places == wide_places, has_same_signs);
+    printf("stable %d %d %d\n", places == thrust::device_vector<int>(order), places == wide_places,
+           has_same_signs);
 
     thrust::shuffle(places.begin(), places.end(), thrust::default_random_engine(1));
     auto middle = thrust::partition(places.begin(), places.end(), thrust::placeholders::_1 < 300);

@@ -74,11 +74,14 @@ struct TransformInputIterator : detail::Iterator<TransformInputIterator<T, Conve
 };
 
 template <class Source, class Offset = ptrdiff_t, class T = detail::ValueOf<Source>>
-struct ArgIndexInputIterator : detail::Iterator<ArgIndexInputIterator<Source, Offset, T>, KeyValuePair<Offset, T>> {
+struct ArgIndexInputIterator
+    : detail::Iterator<ArgIndexInputIterator<Source, Offset, T>, KeyValuePair<Offset, T>> {
     Source source;
     Offset offset;
     __device__ ArgIndexInputIterator(Source source, Offset offset = 0) : source(source), offset(offset) {}
-    __device__ KeyValuePair<Offset, T> operator*() const { return KeyValuePair<Offset, T>(offset, source[offset]); }
+    __device__ KeyValuePair<Offset, T> operator*() const {
+        return KeyValuePair<Offset, T>(offset, source[offset]);
+    }
     __device__ void advance(ptrdiff_t steps) { offset += steps; }
     __device__ Source position() const { return source + offset; }
 };

@@ -4,10 +4,18 @@ namespace cub {
 
 namespace detail {
 
-template <int BYTES> struct UnsignedOfSize { typedef unsigned long long Type; };
-template <> struct UnsignedOfSize<4> { typedef unsigned Type; };
-template <> struct UnsignedOfSize<2> { typedef unsigned short Type; };
-template <> struct UnsignedOfSize<1> { typedef unsigned char Type; };
+template <int BYTES> struct UnsignedOfSize {
+    typedef unsigned long long Type;
+};
+template <> struct UnsignedOfSize<4> {
+    typedef unsigned Type;
+};
+template <> struct UnsignedOfSize<2> {
+    typedef unsigned short Type;
+};
+template <> struct UnsignedOfSize<1> {
+    typedef unsigned char Type;
+};
 
 // A key as an unsigned number that has the same order. A key that is no integer is a float of some width.
 template <class Key> __device__ unsigned long long ordered_bits(const Key &key) {

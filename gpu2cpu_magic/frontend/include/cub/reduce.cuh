@@ -22,9 +22,15 @@ template <class T, int THREADS = 32, int ARCHITECTURE = 0> struct WarpReduce : d
     __device__ static T Sum(T value, int valid = THREADS) { return Reduce(value, cub::Sum(), valid); }
     __device__ static T Max(T value, int valid = THREADS) { return Reduce(value, cub::Max(), valid); }
     __device__ static T Min(T value, int valid = THREADS) { return Reduce(value, cub::Min(), valid); }
-    template <int ITEMS> __device__ static T Sum(const T (&items)[ITEMS]) { return Reduce(items, cub::Sum()); }
-    template <int ITEMS> __device__ static T Max(const T (&items)[ITEMS]) { return Reduce(items, cub::Max()); }
-    template <int ITEMS> __device__ static T Min(const T (&items)[ITEMS]) { return Reduce(items, cub::Min()); }
+    template <int ITEMS> __device__ static T Sum(const T (&items)[ITEMS]) {
+        return Reduce(items, cub::Sum());
+    }
+    template <int ITEMS> __device__ static T Max(const T (&items)[ITEMS]) {
+        return Reduce(items, cub::Max());
+    }
+    template <int ITEMS> __device__ static T Min(const T (&items)[ITEMS]) {
+        return Reduce(items, cub::Min());
+    }
 
     template <class Flag, class Op> __device__ static T HeadSegmentedReduce(T value, Flag is_head, Op op) {
         return Reduce(value, op, end_of_segment(__ballot_sync(Team::mask(), bool(is_head)) >> 1));
@@ -56,9 +62,11 @@ template <class T> constexpr bool commutes<std::plus<T>> = true;
 template <class T> constexpr bool commutes<cuda::maximum<T>> = true;
 template <class T> constexpr bool commutes<cuda::minimum<T>> = true;
 
-// A number for each thread, if that leaves the kernel most of its shared memory, or else a value for each warp.
+// A number for each thread, if that leaves the kernel most of its shared memory, or else a value for each
+// warp.
 template <class T, int THREADS> struct ReduceStorage {
-    static constexpr bool HAS_ALL = std::is_arithmetic_v<T> && THREADS * sizeof(T) <= 4096;
+    static constexpr bool HAS_ALL =
+        std::is_arithmetic_v<T> && THREADS % 16 == 0 && THREADS * sizeof(T) <= 4096;
     Array<T, HAS_ALL ? THREADS : (THREADS + 31) / 32> partial;
 };
 
@@ -72,32 +80,35 @@ struct BlockReduce : detail::Collective<detail::ReduceStorage<T, X * Y * Z>> {
     static constexpr int THREADS = X * Y * Z;
     using detail::Collective<TempStorage>::Collective;
 
-    template <class Op> __device__ T Reduce(T value, Op op, int valid = THREADS) {
-        if constexpr (TempStorage::HAS_ALL && detail::commutes<Op>) return by_columns(value, op, valid);
-        else return by_warps(value, op, valid);
+    template <class Op> __device__ T Reduce(T value, Op op, int valid) { return by_warps(value, op, valid); }
+    template <class Op> __device__ T Reduce(T value, Op op) {
+        if constexpr (TempStorage::HAS_ALL && detail::commutes<Op>) return by_columns(value, op);
+        else return by_warps(value, op, THREADS);
     }
     template <int ITEMS, class Op> __device__ T Reduce(T (&items)[ITEMS], Op op) {
         return Reduce(ThreadReduce(items, op), op);
     }
-    __device__ T Sum(T value, int valid = THREADS) { return Reduce(value, cub::Sum(), valid); }
+    __device__ T Sum(T value) { return Reduce(value, cub::Sum()); }
+    __device__ T Sum(T value, int valid) { return Reduce(value, cub::Sum(), valid); }
     template <int ITEMS> __device__ T Sum(T (&items)[ITEMS]) { return Reduce(items, cub::Sum()); }
 
     // Takes the values as rows of one vector each. It combines the rows, and then the columns of the result.
-    template <class Op> __device__ T by_columns(T value, Op op, int valid) {
-        constexpr int COLUMNS = THREADS < 16 ? THREADS : 16;
+    template <class Op> __device__ T by_columns(T value, Op op) {
+        constexpr int COLUMNS = 16;
         auto &partial = this->storage.partial;
         int rank = Team::rank();
         partial[rank] = value;
         __syncthreads();
-        if (rank < COLUMNS) {
-            T column = partial[rank];
-            for (int row = COLUMNS; row < THREADS; row += COLUMNS)
-                if ((THREADS % COLUMNS == 0 && valid >= THREADS) || row + rank < min(valid, THREADS))
-                    column = op(column, partial[row + rank]);
-            partial[rank] = column;
-        }
+        if (rank < COLUMNS) partial[rank] = in_pairs<THREADS / COLUMNS>(rank, COLUMNS, op);
         __syncthreads();
-        return rank == 0 ? of_first(min(valid, COLUMNS), op) : T();
+        return rank == 0 ? in_pairs<COLUMNS>(0, 1, op) : T();
+    }
+
+    template <int COUNT, class Op> __device__ T in_pairs(int first, int step, Op op) {
+        if constexpr (COUNT == 1) return this->storage.partial[first];
+        else
+            return op(in_pairs<COUNT / 2>(first, step, op),
+                      in_pairs<COUNT - COUNT / 2>(first + COUNT / 2 * step, step, op));
     }
 
     template <class Op> __device__ T by_warps(T value, Op op, int valid) {

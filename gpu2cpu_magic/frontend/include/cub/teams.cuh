@@ -49,8 +49,11 @@ template <int THREADS> struct Warp {
         return shuffled(value, [=](auto word) { return __shfl_up_sync(mask(), word, distance, WIDTH); });
     }
     template <class T> __device__ static T from_above(T value, int distance) {
-        if constexpr (WIDTH != SIZE) return from(value, rank() + distance < SIZE ? rank() + distance : rank());
-        else return shuffled(value, [=](auto word) { return __shfl_down_sync(mask(), word, distance, WIDTH); });
+        if constexpr (WIDTH != SIZE)
+            return from(value, rank() + distance < SIZE ? rank() + distance : rank());
+        else
+            return shuffled(value,
+                            [=](auto word) { return __shfl_down_sync(mask(), word, distance, WIDTH); });
     }
 };
 
@@ -70,7 +73,8 @@ template <class T, int COUNT> struct PlainCells {
     __device__ T &operator[](int index) { return cells[index]; }
 };
 template <class T, int COUNT>
-using Array = std::conditional_t<std::is_trivially_default_constructible_v<T>, PlainCells<T, COUNT>, Cells<T, COUNT>>;
+using Array =
+    std::conditional_t<std::is_trivially_default_constructible_v<T>, PlainCells<T, COUNT>, Cells<T, COUNT>>;
 
 // A collective that is given no storage has some of its own.
 template <class Storage> struct Collective {
@@ -127,17 +131,20 @@ __device__ First ThreadReduce(const T (&items)[ITEMS], Op op, First total) {
 template <CacheLoadModifier MODIFIER, class Source> __device__ auto ThreadLoad(Source source) {
     typedef detail::ValueOf<Source> T;
     constexpr bool is_volatile = MODIFIER == LOAD_VOLATILE || MODIFIER == LOAD_CV;
-    if constexpr (is_volatile && std::is_pointer_v<Source> && std::is_scalar_v<T>) return T(*(const volatile T *)source);
+    if constexpr (is_volatile && std::is_pointer_v<Source> && std::is_scalar_v<T>)
+        return T(*(const volatile T *)source);
     else return T(*source);
 }
 
-template <CacheStoreModifier MODIFIER, class Target, class T> __device__ void ThreadStore(Target target, T value) {
+template <CacheStoreModifier MODIFIER, class Target, class T>
+__device__ void ThreadStore(Target target, T value) {
     if constexpr (MODIFIER == STORE_VOLATILE && std::is_pointer_v<Target> && std::is_scalar_v<T>)
         *(volatile detail::ValueOf<Target> *)target = value;
     else *target = value;
 }
 
-template <class Source, class Offset, class T> __device__ Offset LowerBound(Source sorted, Offset count, T value) {
+template <class Source, class Offset, class T>
+__device__ Offset LowerBound(Source sorted, Offset count, T value) {
     Offset low = 0;
     for (Offset high = count; low < high;) {
         Offset middle = low + (high - low) / 2;
@@ -147,7 +154,8 @@ template <class Source, class Offset, class T> __device__ Offset LowerBound(Sour
     return low;
 }
 
-template <class Source, class Offset, class T> __device__ Offset UpperBound(Source sorted, Offset count, T value) {
+template <class Source, class Offset, class T>
+__device__ Offset UpperBound(Source sorted, Offset count, T value) {
     Offset low = 0;
     for (Offset high = count; low < high;) {
         Offset middle = low + (high - low) / 2;

@@ -12,7 +12,9 @@ template <int THREADS> struct Striped {
     __device__ static int place(int rank, int item) { return item * THREADS + rank; }
 };
 template <int ITEMS, int WIDTH = 32> struct WarpStriped {
-    __device__ static int place(int rank, int item) { return rank / WIDTH * WIDTH * ITEMS + item * WIDTH + rank % WIDTH; }
+    __device__ static int place(int rank, int item) {
+        return rank / WIDTH * WIDTH * ITEMS + item * WIDTH + rank % WIDTH;
+    }
 };
 
 template <class Order, class Source, class T, int ITEMS>
@@ -47,11 +49,15 @@ __device__ void store(int rank, Target &&target, T (&items)[ITEMS], int valid) {
 
 // A GPU transposes a tile to make its accesses coalesce. A CPU has no need to, so only the barrier is left of
 // that. The storage is marked as in a scan, for the checker to see it reused too soon.
-struct TransposeStorage { int in_use; };
+template <class... Owner> struct TransposeStorage {
+    int in_use;
+};
 
-template <class Team, int ITEMS, bool IS_STRIPED, bool TRANSPOSES> struct Transfer : Collective<TransposeStorage> {
+// `Owner` tells apart the classes whose own storage must not be the same.
+template <class Team, int ITEMS, bool IS_STRIPED, bool TRANSPOSES, class... Owner>
+struct Transfer : Collective<TransposeStorage<Owner...>> {
     typedef std::conditional_t<IS_STRIPED, Striped<Team::SIZE>, Blocked<ITEMS>> Order;
-    using Collective<TransposeStorage>::Collective;
+    using Collective<TransposeStorage<Owner...>>::Collective;
 
     template <class Source, class... Rest> __device__ void Load(Source source, Rest &&...rest) {
         load<Order>(Team::rank(), source, rest...);
@@ -63,7 +69,7 @@ template <class Team, int ITEMS, bool IS_STRIPED, bool TRANSPOSES> struct Transf
     }
     __device__ void transpose() {
         if constexpr (TRANSPOSES) {
-            TransposeStorage &temp_storage = this->storage;
+            auto &temp_storage = this->storage;
             if (Team::rank() == 0) temp_storage.in_use = 1;
             Team::sync();
             __builtin_assume(temp_storage.in_use);
@@ -81,7 +87,8 @@ struct Exchange : Collective<Array<T, (Team::SIZE * ITEMS + SLICES - 1) / SLICES
     using Collective<Array<T, SLICE>>::Collective;
 
     // `place_of` gives each item's place in the tile, or a negative number to leave it out.
-    template <class To, class Out, class PlaceOf> __device__ void move(const T (&in)[ITEMS], Out (&out)[ITEMS], PlaceOf place_of) {
+    template <class To, class Out, class PlaceOf>
+    __device__ void move(const T (&in)[ITEMS], Out (&out)[ITEMS], PlaceOf place_of) {
         auto &temp_storage = this->storage;
         if constexpr (SLICES == 1) {
 #pragma unroll
@@ -97,47 +104,53 @@ struct Exchange : Collective<Array<T, (Team::SIZE * ITEMS + SLICES - 1) / SLICES
                     if (unsigned at = place_of(item) - start; at < SLICE) temp_storage[at] = in[item];
                 Team::sync();
                 for (int item = 0; item < ITEMS; item++)
-                    if (unsigned at = To::place(Team::rank(), item) - start; at < SLICE) moved[item] = temp_storage[at];
+                    if (unsigned at = To::place(Team::rank(), item) - start; at < SLICE)
+                        moved[item] = temp_storage[at];
             }
             for (int item = 0; item < ITEMS; item++) out[item] = moved[item];
         }
     }
 
-#define REARRANGE(Name, From, To)                                                          \
-    template <class Out> __device__ void Name(const T (&in)[ITEMS], Out (&out)[ITEMS]) {   \
-        move<To>(in, out, [](int item) { return From::place(Team::rank(), item); });       \
-    }                                                                                      \
-    __device__ void Name(T (&items)[ITEMS]) { Name(items, items); }
+#define REARRANGE(Name, From, To)                                                      \
+    template <class Out> __device__ void Name(const T(&in)[ITEMS], Out(&out)[ITEMS]) { \
+        move<To>(in, out, [](int item) { return From::place(Team::rank(), item); });   \
+    }                                                                                  \
+    __device__ void Name(T(&items)[ITEMS]) { Name(items, items); }
     REARRANGE(StripedToBlocked, InStripes, InBlocks)
     REARRANGE(BlockedToStriped, InBlocks, InStripes)
     REARRANGE(WarpStripedToBlocked, InWarpStripes, InBlocks)
     REARRANGE(BlockedToWarpStriped, InBlocks, InWarpStripes)
 
-#define SCATTER(Name, To)                                                                                      \
-    template <class Out, class Rank> __device__ void Name(const T (&in)[ITEMS], Out (&out)[ITEMS], Rank (&ranks)[ITEMS]) { \
-        move<To>(in, out, [&](int item) { return int(ranks[item]); });                                         \
-    }                                                                                                          \
-    template <class Rank> __device__ void Name(T (&items)[ITEMS], Rank (&ranks)[ITEMS]) { Name(items, items, ranks); }
+#define SCATTER(Name, To)                                                               \
+    template <class Out, class Rank>                                                    \
+    __device__ void Name(const T(&in)[ITEMS], Out(&out)[ITEMS], Rank(&ranks)[ITEMS]) {  \
+        move<To>(in, out, [&](int item) { return int(ranks[item]); });                  \
+    }                                                                                   \
+    template <class Rank> __device__ void Name(T(&items)[ITEMS], Rank(&ranks)[ITEMS]) { \
+        Name(items, items, ranks);                                                      \
+    }
     SCATTER(ScatterToBlocked, InBlocks)
     SCATTER(ScatterToStriped, InStripes)
     SCATTER(ScatterToStripedGuarded, InStripes)
 
     template <class Out, class Rank, class Flag>
-    __device__ void ScatterToStripedFlagged(const T (&in)[ITEMS], Out (&out)[ITEMS], Rank (&ranks)[ITEMS], Flag (&is_valid)[ITEMS]) {
+    __device__ void ScatterToStripedFlagged(const T (&in)[ITEMS], Out (&out)[ITEMS], Rank (&ranks)[ITEMS],
+                                            Flag (&is_valid)[ITEMS]) {
         move<InStripes>(in, out, [&](int item) { return is_valid[item] ? int(ranks[item]) : -1; });
     }
     template <class Rank, class Flag>
-    __device__ void ScatterToStripedFlagged(T (&items)[ITEMS], Rank (&ranks)[ITEMS], Flag (&is_valid)[ITEMS]) {
+    __device__ void ScatterToStripedFlagged(T (&items)[ITEMS], Rank (&ranks)[ITEMS],
+                                            Flag (&is_valid)[ITEMS]) {
         ScatterToStripedFlagged(items, items, ranks, is_valid);
     }
 };
 
 }
 
-#define DIRECT(Name, verb, Order, ...)                                                         \
-    template <__VA_ARGS__ class T, int ITEMS, class Memory, class... Limits>                   \
-    __device__ void Name(int rank, Memory memory, T (&items)[ITEMS], Limits... limits) {       \
-        detail::verb<detail::Order>(rank, memory, items, limits...);                           \
+#define DIRECT(Name, verb, Order, ...)                                                  \
+    template <__VA_ARGS__ class T, int ITEMS, class Memory, class... Limits>            \
+    __device__ void Name(int rank, Memory memory, T(&items)[ITEMS], Limits... limits) { \
+        detail::verb<detail::Order>(rank, memory, items, limits...);                    \
     }
 DIRECT(LoadDirectBlocked, load, Blocked<ITEMS>, )
 DIRECT(LoadDirectBlockedVectorized, load, Blocked<ITEMS>, )
@@ -149,16 +162,20 @@ DIRECT(StoreDirectStriped, store, Striped<THREADS>, int THREADS, )
 DIRECT(StoreDirectWarpStriped, store, WarpStriped<ITEMS>, )
 
 // A class that only chooses its base's arguments.
-#define DERIVED(Name, Base, ...)                \
-    struct Name : detail::Base<__VA_ARGS__> {   \
-        using detail::Base<__VA_ARGS__>::Base;  \
+#define DERIVED(Name, Base, ...)               \
+    struct Name : detail::Base<__VA_ARGS__> {  \
+        using detail::Base<__VA_ARGS__>::Base; \
     };
 
-template <class T, int X, int ITEMS, BlockLoadAlgorithm HOW = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1, int = 0>
-DERIVED(BlockLoad, Transfer, detail::Block<X, Y, Z>, ITEMS, HOW == BLOCK_LOAD_STRIPED, HOW == BLOCK_LOAD_TRANSPOSE)
+template <class T, int X, int ITEMS, BlockLoadAlgorithm HOW = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1,
+          int = 0>
+DERIVED(BlockLoad, Transfer, detail::Block<X, Y, Z>, ITEMS, HOW == BLOCK_LOAD_STRIPED,
+        HOW == BLOCK_LOAD_TRANSPOSE, T[ITEMS], BlockLoadAlgorithm)
 
-template <class T, int X, int ITEMS, BlockStoreAlgorithm HOW = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1, int = 0>
-DERIVED(BlockStore, Transfer, detail::Block<X, Y, Z>, ITEMS, HOW == BLOCK_STORE_STRIPED, HOW == BLOCK_STORE_TRANSPOSE)
+template <class T, int X, int ITEMS, BlockStoreAlgorithm HOW = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1,
+          int = 0>
+DERIVED(BlockStore, Transfer, detail::Block<X, Y, Z>, ITEMS, HOW == BLOCK_STORE_STRIPED,
+        HOW == BLOCK_STORE_TRANSPOSE, T[ITEMS], BlockStoreAlgorithm)
 
 template <class T, int ITEMS, WarpLoadAlgorithm HOW = WARP_LOAD_DIRECT, int THREADS = 32, int = 0>
 DERIVED(WarpLoad, Transfer, detail::Warp<THREADS>, ITEMS, HOW == WARP_LOAD_STRIPED, false)

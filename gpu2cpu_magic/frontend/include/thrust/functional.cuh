@@ -2,11 +2,26 @@
 
 namespace thrust {
 
-using std::plus; using std::minus; using std::multiplies; using std::divides; using std::modulus; using std::negate;
-using std::equal_to; using std::not_equal_to; using std::less; using std::less_equal; using std::greater;
-using std::greater_equal; using std::logical_and; using std::logical_or; using std::logical_not;
-using std::bit_and; using std::bit_or; using std::bit_xor;
-using cuda::maximum; using cuda::minimum;
+using std::plus;
+using std::minus;
+using std::multiplies;
+using std::divides;
+using std::modulus;
+using std::negate;
+using std::equal_to;
+using std::not_equal_to;
+using std::less;
+using std::less_equal;
+using std::greater;
+using std::greater_equal;
+using std::logical_and;
+using std::logical_or;
+using std::logical_not;
+using std::bit_and;
+using std::bit_or;
+using std::bit_xor;
+using cuda::maximum;
+using cuda::minimum;
 using std::swap;
 
 template <class T = void> struct identity {

@@ -2,7 +2,11 @@
 
 namespace thrust {
 
-using std::pair; using std::make_pair; using std::get; using std::tuple_size; using std::tuple_element;
+using std::pair;
+using std::make_pair;
+using std::get;
+using std::tuple_size;
+using std::tuple_element;
 
 namespace detail {
 
@@ -10,7 +14,8 @@ template <class Indices, class... T> struct Leaves;
 template <size_t... I, class... T> struct Leaves<std::index_sequence<I...>, T...> : std::__leaf<I, T>... {
     __device__ constexpr Leaves() {}
     template <class... U>
-    __device__ constexpr Leaves(std::__from_values tag, U &&...values) : std::__leaf<I, T>(tag, static_cast<U &&>(values))... {}
+    __device__ constexpr Leaves(std::__from_values tag, U &&...values)
+        : std::__leaf<I, T>(tag, static_cast<U &&>(values))... {}
     template <class... U>
     __device__ constexpr Leaves(const Leaves<std::index_sequence<I...>, U...> &other)
         : std::__leaf<I, T>(std::__from_values(), std::get<I>(other))... {}
@@ -29,7 +34,8 @@ template <class... T> struct tuple : detail::Leaves<std::index_sequence_for<T...
     __device__ constexpr tuple(const T &...values) : Base(std::__from_values(), values...) {}
     template <class... U> __device__ constexpr tuple(const tuple<U...> &other) : Base(other) {}
     template <class A, class B>
-    __device__ constexpr tuple(const pair<A, B> &other) : Base(std::__from_values(), other.first, other.second) {}
+    __device__ constexpr tuple(const pair<A, B> &other)
+        : Base(std::__from_values(), other.first, other.second) {}
 
     template <class... U> __device__ constexpr tuple &operator=(const tuple<U...> &other) {
         this->assign(other);
@@ -41,18 +47,29 @@ template <class... T> struct tuple : detail::Leaves<std::index_sequence_for<T...
     }
 };
 
-template <class... T> __device__ constexpr tuple<T...> make_tuple(T... values) { return tuple<T...>(values...); }
-template <class... T> __device__ constexpr tuple<T &...> tie(T &...targets) { return tuple<T &...>(targets...); }
+template <class... T> __device__ constexpr tuple<T...> make_tuple(T... values) {
+    return tuple<T...>(values...);
+}
+template <class... T> __device__ constexpr tuple<T &...> tie(T &...targets) {
+    return tuple<T &...>(targets...);
+}
 
-#define COMPARISON(op)                                                                                              \
-    template <class... T, class... U> __device__ constexpr bool operator op(const tuple<T...> &a, const tuple<U...> &b) { \
-        return a.tied() op b.tied();                                                                                \
+#define COMPARISON(op)                                                                  \
+    template <class... T, class... U>                                                   \
+    __device__ constexpr bool operator op(const tuple<T...> &a, const tuple<U...> &b) { \
+        return a.tied() op b.tied();                                                    \
     }
-COMPARISON(==) COMPARISON(!=) COMPARISON(<) COMPARISON(>) COMPARISON(<=) COMPARISON(>=)
+COMPARISON(==)
+COMPARISON(!=)
+COMPARISON(<)
+COMPARISON(>)
+COMPARISON(<=)
+COMPARISON(>=)
 
 }
 
 namespace std {
 template <class... T> struct tuple_size<thrust::tuple<T...>> : integral_constant<size_t, sizeof...(T)> {};
-template <size_t I, class... T> struct tuple_element<I, thrust::tuple<T...>> : tuple_element<I, tuple<T...>> {};
+template <size_t I, class... T>
+struct tuple_element<I, thrust::tuple<T...>> : tuple_element<I, tuple<T...>> {};
 }
