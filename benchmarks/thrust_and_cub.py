@@ -19,7 +19,7 @@ import gpu2cpu_magic
 
 from .against_openmp import fastest
 
-COUNT, ROUNDS, BLOCK = 1 << 23, 7, 256
+COUNT, ROUNDS, BLOCK = 1 << 20, 25, 256
 GPU2CPU = (sys.executable, "-m", "gpu2cpu_magic")
 TYPES = {"int": np.int32, "float": np.float32, "double": np.float64}
 
@@ -43,7 +43,8 @@ template <class T> void measure(const char *path) {
             keys = input;
             auto start = std::chrono::steady_clock::now();
             work();
-            best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+            std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+            best = std::min(best, taken.count());
         }
         printf("%g ", best);
     };
@@ -119,9 +120,8 @@ HAND_WRITTEN = {"reduce_cub": ("reduce_tree", "reduce_shuffles"), "scan_cub": ("
 
 
 def show(what: str, ours: float, peer: str, theirs: float) -> None:
-    print(
-        f"{what:20} {ours * 1e3:9.2f} ms   {peer:16} {theirs * 1e3:9.2f} ms   {theirs / ours:5.2f} times its speed"
-    )
+    times = f"{what:20} {ours * 1e3:9.2f} ms   {peer:16} {theirs * 1e3:9.2f} ms"
+    print(f"{times}   {theirs / ours:5.2f} times its speed")
 
 
 def best_on_copies(work: Callable[[np.ndarray], object], keys: np.ndarray) -> float:

@@ -63,7 +63,7 @@ struct Refused {
 };
 [[noreturn]] Refused refuse_in_functor(const char *name);
 
-// It gives false, and does nothing, for floats among which is a negative zero or a NaN.
+// It gives false, and does nothing, for floats among which is a negative zero.
 bool sort_with_numpy(void *keys, size_t count, char kind, int size);
 
 }

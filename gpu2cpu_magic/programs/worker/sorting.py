@@ -12,18 +12,18 @@ WORTH_A_THREAD = 200_000  # Keys.
 
 
 def sort(address: int, count: int, kind: bytes, size: int) -> bool:
-    """Sorts in place, unless NumPy's order would not be that of a stable radix sort. Says whether it did."""
+    """Sorts in place, unless zeros of both signs might lose their order. Says whether it did."""
     memory = (ctypes.c_uint8 * (count * size)).from_address(address)
     keys = np.ctypeslib.as_array(memory).view(f"{kind.decode()}{size}")
-    if kind == b"f" and _has_negative_zero_or_nan(keys):
+    if kind == b"f" and _has_negative_zero(keys):
         return False
     _sort_on(usable_cores(), keys)
     return True
 
 
-def _has_negative_zero_or_nan(keys: Array) -> bool:
+def _has_negative_zero(keys: Array) -> bool:
     bits = keys.view(f"i{keys.itemsize}")
-    return bool(bits.min() == np.iinfo(bits.dtype).min or np.isnan(keys.min()))
+    return bool(bits.min() == np.iinfo(bits.dtype).min)
 
 
 def _sort_on(cores: int, keys: Array) -> None:
