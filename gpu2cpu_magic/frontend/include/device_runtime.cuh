@@ -1,22 +1,35 @@
 // The device runtime: what kernels call to launch kernels, and to steer the graph that runs them.
 //
-// A grid's children run after it has ended, one at a time and in the order of their launches, with tail launches
-// last: see `backends/cpu/support/children.py`. That order suits every stream and event, so those have no state.
+// A grid's children run after it has ended, one at a time and in the order of their launches, with tail
+// launches last: see `backends/cpu/support/children.py`. That order suits every stream and event, so those
+// have no state.
 
 enum cudaError {
-    cudaSuccess, cudaErrorInvalidValue, cudaErrorMemoryAllocation, cudaErrorInvalidConfiguration = 9,
-    cudaErrorInvalidMemcpyDirection = 21, cudaErrorLaunchMaxDepthExceeded = 65, cudaErrorLaunchPendingCountExceeded = 69,
-    cudaErrorNotReady = 600, cudaErrorLaunchOutOfResources = 701, cudaErrorLaunchFailure = 719, cudaErrorUnknown = 999,
+    cudaSuccess,
+    cudaErrorInvalidValue,
+    cudaErrorMemoryAllocation,
+    cudaErrorInvalidConfiguration = 9,
+    cudaErrorInvalidMemcpyDirection = 21,
+    cudaErrorLaunchMaxDepthExceeded = 65,
+    cudaErrorLaunchPendingCountExceeded = 69,
+    cudaErrorNotReady = 600,
+    cudaErrorLaunchOutOfResources = 701,
+    cudaErrorLaunchFailure = 719,
+    cudaErrorUnknown = 999,
 };
 typedef cudaError cudaError_t;
 enum cudaMemcpyKind {
-    cudaMemcpyHostToHost, cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice, cudaMemcpyDefault,
+    cudaMemcpyHostToHost,
+    cudaMemcpyHostToDevice,
+    cudaMemcpyDeviceToHost,
+    cudaMemcpyDeviceToDevice,
+    cudaMemcpyDefault,
 };
 
 // ---- Errors
 
-// The thread's own variable, which `lowering/launches.py` puts in place of each call. It is negative throughout a
-// kernel that never asks for its errors.
+// The thread's own variable, which `lowering/launches.py` puts in place of each call. It is negative
+// throughout a kernel that never asks for its errors.
 __device__ int *__runtime_last_error() { return nullptr; }
 
 __device__ cudaError_t __runtime_fail(cudaError_t error) {
@@ -42,8 +55,12 @@ __device__ cudaError_t cudaGetLastError() {
 #define NAME_OF(name, text) error == name ? (const char *)#name :
 #define TEXT_OF(name, text) error == name ? (const char *)text :
 
-__device__ const char *cudaGetErrorName(cudaError_t error) { return ERRORS(NAME_OF) "unrecognized error code"; }
-__device__ const char *cudaGetErrorString(cudaError_t error) { return ERRORS(TEXT_OF) "unrecognized error code"; }
+__device__ const char *cudaGetErrorName(cudaError_t error) {
+    return ERRORS(NAME_OF) "unrecognized error code";
+}
+__device__ const char *cudaGetErrorString(cudaError_t error) {
+    return ERRORS(TEXT_OF) "unrecognized error code";
+}
 
 // ---- Launches
 
@@ -55,14 +72,16 @@ struct __runtime_launch {
 };
 
 // It is given the child's launch bound, and then what stands between `<<<` and `>>>`.
-__device__ __runtime_launch __runtime_configure(unsigned most_threads, dim3 grid, dim3 block, size_t shared_bytes = 0,
-                                                cudaStream_t stream = 0) {
+__device__ __runtime_launch __runtime_configure(unsigned most_threads, dim3 grid, dim3 block,
+                                                size_t shared_bytes = 0, cudaStream_t stream = 0) {
     size_t threads = (size_t)block.x * block.y * block.z;
     bool is_empty = !grid.x | !grid.y | !grid.z | !block.x | !block.y | !block.z;
     bool has_large_block = block.x > 1024 | block.y > 1024 | block.z > 64 | threads > most_threads;
-    bool is_too_large = has_large_block | grid.x > INT_MAX | grid.y > 65535 | grid.z > 65535 | shared_bytes > 163 << 10;
+    bool is_too_large =
+        has_large_block | grid.x > INT_MAX | grid.y > 65535 | grid.z > 65535 | shared_bytes > 163 << 10;
     if (is_too_large && !is_empty && *__runtime_last_error() < 0)
-        __ir_trap("this launch asks for too many threads, blocks or bytes of shared memory, and its error is never checked");
+        __ir_trap(
+            "this launch asks for too many threads, blocks or shared bytes, and nothing checks for that");
     if (is_empty | is_too_large) __runtime_fail(cudaErrorInvalidConfiguration);
     unsigned columns = is_empty | is_too_large ? 0 : grid.x;
     return {columns, grid.y, grid.z, block.x, block.y, block.z, shared_bytes, stream == cudaStreamTailLaunch};
@@ -88,14 +107,16 @@ __device__ cudaError_t cudaEventCreateWithFlags(cudaEvent_t *event, unsigned fla
 __device__ cudaError_t cudaStreamDestroy(cudaStream_t stream) { return cudaSuccess; }
 __device__ cudaError_t cudaEventDestroy(cudaEvent_t event) { return cudaSuccess; }
 __device__ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream = 0) { return cudaSuccess; }
-__device__ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags = 0) { return cudaSuccess; }
+__device__ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags = 0) {
+    return cudaSuccess;
+}
 
 // ---- The device
 
 __device__ cudaError_t cudaGetDevice(int *device) { return *device = 0, cudaSuccess; }
 __device__ cudaError_t cudaGetDeviceCount(int *count) { return *count = 1, cudaSuccess; }
 
-// ---- Memory. It comes from the device heap, and a copy or a memset is a child that runs in its stream's order.
+// ---- Memory. It comes from the device heap. A copy or a memset is a child, in its stream's order.
 
 template <class T> __device__ cudaError_t cudaMalloc(T **pointer, size_t bytes) {
     *pointer = (T *)malloc(bytes);
@@ -117,11 +138,13 @@ template <class Byte> __global__ void __runtime_fill(Byte *to, size_t pitch, Byt
 
 #define FOR_EACH_BYTE <<<dim3((width + 255) / 256, height), 256, 0, stream>>>
 
-__device__ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
-                                         size_t height, cudaMemcpyKind kind, cudaStream_t stream = 0) {
+__device__ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch,
+                                         size_t width, size_t height, cudaMemcpyKind kind,
+                                         cudaStream_t stream = 0) {
     if (kind != cudaMemcpyDeviceToDevice && kind != cudaMemcpyDefault)
         return __runtime_fail(cudaErrorInvalidMemcpyDirection);
-    if (width && height) __runtime_copy FOR_EACH_BYTE((char *)to, to_pitch, (const char *)from, from_pitch, width);
+    if (width && height)
+        __runtime_copy FOR_EACH_BYTE((char *)to, to_pitch, (const char *)from, from_pitch, width);
     return cudaSuccess;
 }
 

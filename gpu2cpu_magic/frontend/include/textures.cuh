@@ -1,7 +1,8 @@
 // Texture and surface objects, by the programming guide's appendix "Texture Fetching".
 //
-// An object's handle is the address of a read-only *descriptor*, which `runtime/textures.py` describes. Its words
-// are read by `peek`, which is pure. So they leave loops, and a branch on one is the same for all lanes.
+// An object's handle is the address of a read-only *descriptor*, which `runtime/textures.py` describes. Its
+// words are read by `peek`, which is pure. So they leave loops, and a branch on one is the same for all
+// lanes. The pass `specialise_textures` removes most of those branches.
 
 typedef unsigned long long cudaTextureObject_t;
 typedef unsigned long long cudaSurfaceObject_t;
@@ -33,15 +34,19 @@ enum cudaSurfaceBoundaryMode { cudaBoundaryModeZero, cudaBoundaryModeClamp, cuda
 #define SIGNED 0
 #define REAL 2
 #define WRAP 0
-#define CLAMP 1
 #define MIRROR 2
 #define BORDER 3
 
 // The bits of up to four channels, each as a 32-bit integer or float.
-struct __texel { unsigned x, y, z, w; };
+struct __texel {
+    unsigned x, y, z, w;
+};
 
-// One axis of an image. `before` and `after` are the indices that stand for those outside it, or -1 for the border.
-struct __texel_axis { int size, mode, before, after; };
+// One axis of an image. `before` and `after` are the indices that stand for those outside it, or -1 for the
+// border.
+struct __texel_axis {
+    int size, mode, before, after;
+};
 
 // One level of a texture.
 struct __texel_image {
@@ -65,10 +70,12 @@ __device__ float __tex_float(unsigned long long object, int position) {
 __device__ void __tex_check(unsigned long long object, int use) {
     unsigned long long uses = __tex_word(object, USES) ^ MARK;
     if (uses < 8 && uses & use) return;
-    if (uses >= 8) __ir_trap("this is no texture or surface object: it was never created, or has been destroyed");
+    if (uses >= 8)
+        __ir_trap("this is no texture or surface object: it was never created, or has been destroyed");
     if (use == FOR_SURFACE) __ir_trap("this needs a surface object, but was given a texture object");
     if (uses == FOR_SURFACE) __ir_trap("this needs a texture object, but was given a surface object");
-    if (use == FOR_FETCHING) __ir_trap("tex1Dfetch needs a texture of linear memory; for an array, use tex1D");
+    if (use == FOR_FETCHING)
+        __ir_trap("tex1Dfetch needs a texture of linear memory; for an array, use tex1D");
     __ir_trap("a texture of linear memory can be read only by tex1Dfetch");
 }
 
@@ -94,7 +101,8 @@ __device__ __texel_image __tex_image(unsigned long long object, int use, int lev
     image.x = __tex_axis(object, start, 0);
     image.y = __tex_axis(object, start, 1);
     image.z = __tex_axis(object, start, 2);
-    image.has_border = use == FOR_FETCHING | image.x.mode == BORDER | image.y.mode == BORDER | image.z.mode == BORDER;
+    image.has_border =
+        use == FOR_FETCHING | image.x.mode == BORDER | image.y.mode == BORDER | image.z.mode == BORDER;
     image.border.x = __tex_word(object, BORDER_COLOUR);
     image.border.y = __tex_word(object, BORDER_COLOUR + 1);
     image.border.z = __tex_word(object, BORDER_COLOUR + 2);
@@ -110,7 +118,8 @@ __device__ unsigned __tex_channel(const __texel_image &image, int texel, int cha
     if (channel > 0 && channel >= image.channels) return 0;
     int index = texel * image.channels + channel;
     if (image.channel_bytes == 4) return ((const unsigned *)image.texels)[index];
-    unsigned bits = image.channel_bytes == 1 ? image.texels[index] : ((const unsigned short *)image.texels)[index];
+    unsigned bits =
+        image.channel_bytes == 1 ? image.texels[index] : ((const unsigned short *)image.texels)[index];
     if (image.kind == REAL) return __ir_bitcast_u32(__half2float(__ushort_as_half(bits)));
     int spare_bits = 32 - 8 * image.channel_bytes;
     int number = image.kind == SIGNED ? (int)(bits << spare_bits) >> spare_bits : (int)bits;
@@ -125,7 +134,8 @@ template <int COUNT> __device__ __texel __tex_read(const __texel_image &image, i
     int index = is_border ? 0 : (z * image.y.size + y) * image.pitch + x;
     __texel found = {__tex_channel(image, index, 0), 0, 0, 0};
     if constexpr (COUNT > 1) found.y = __tex_channel(image, index, 1);
-    if constexpr (COUNT > 2) found.z = __tex_channel(image, index, 2), found.w = __tex_channel(image, index, 3);
+    if constexpr (COUNT > 2)
+        found.z = __tex_channel(image, index, 2), found.w = __tex_channel(image, index, 3);
     __texel border = image.border;
     return {is_border ? border.x : found.x, is_border ? border.y : found.y, is_border ? border.z : found.z,
             is_border ? border.w : found.w};
@@ -147,16 +157,22 @@ __device__ int __tex_addressed(int index, __texel_axis axis) {
     return index < 0 ? axis.before : index >= axis.size ? axis.after : index;
 }
 
-__device__ int __tex_nearest(float at, __texel_axis axis) { return __tex_addressed((int)__ir_floor(at), axis); }
+__device__ int __tex_nearest(float at, __texel_axis axis) {
+    return __tex_addressed((int)__ir_floor(at), axis);
+}
 __device__ int __tex_clamped(int index, int size) { return __ir_min(__ir_max(index, 0), size - 1); }
 
 // The two texels whose centres are on either side of a coordinate, and the weight of the second.
-struct __texel_pair { int low, high; float weight; };
+struct __texel_pair {
+    int low, high;
+    float weight;
+};
 
 // The hardware holds the coordinate in fixed point, with 8 bits after the point.
 __device__ __texel_pair __tex_around(float at, __texel_axis axis) {
     int fixed = (int)__ir_rint((at - 0.5f) * 256);
-    return {__tex_addressed(fixed >> 8, axis), __tex_addressed((fixed >> 8) + 1, axis), (fixed & 255) * (1.0f / 256)};
+    return {__tex_addressed(fixed >> 8, axis), __tex_addressed((fixed >> 8) + 1, axis),
+            (fixed & 255) * (1.0f / 256)};
 }
 
 // ---- Filtering
@@ -190,8 +206,8 @@ __device__ __texel __tex_sample(const __texel_image &image, float x, float y, fl
                 float weight = corner & 1 ? i.weight : 1 - i.weight;
                 if constexpr (AXES > 1) weight *= corner & 2 ? j.weight : 1 - j.weight;
                 if constexpr (AXES > 2) weight *= corner & 4 ? k.weight : 1 - k.weight;
-                __texel texel = __tex_read<COUNT>(image, corner & 1 ? i.high : i.low, corner & 2 ? j.high : j.low,
-                                                    corner & 4 ? k.high : k.low);
+                __texel texel = __tex_read<COUNT>(image, corner & 1 ? i.high : i.low,
+                                                  corner & 2 ? j.high : j.low, corner & 4 ? k.high : k.low);
                 sum = __tex_blend(sum, weight, texel);
             }
             return sum;
@@ -220,19 +236,22 @@ template <class Number> __device__ Number __tex_number(unsigned bits) {
 
 template <class T> __device__ T __tex_result(__texel texel) {
     typedef NUMBER_IN(T) Number;
-    static_assert(sizeof(Number) <= 4 && COUNT_IN(T) != 3, "a texture has 1, 2 or 4 channels, of at most 32 bits");
+    static_assert(sizeof(Number) <= 4 && COUNT_IN(T) != 3,
+                  "a texture has 1, 2 or 4 channels, of at most 32 bits");
     if constexpr (!__is_class(T)) {
         return __tex_number<T>(texel.x);
     } else {
         T value;
         value.x = __tex_number<Number>(texel.x);
         if constexpr (COUNT_IN(T) > 1) value.y = __tex_number<Number>(texel.y);
-        if constexpr (COUNT_IN(T) > 2) value.z = __tex_number<Number>(texel.z), value.w = __tex_number<Number>(texel.w);
+        if constexpr (COUNT_IN(T) > 2)
+            value.z = __tex_number<Number>(texel.z), value.w = __tex_number<Number>(texel.w);
         return value;
     }
 }
 
-template <class T, int AXES> __device__ T __tex_fetch(cudaTextureObject_t texture, float x, float y, float z, int layer) {
+template <class T, int AXES>
+__device__ T __tex_fetch(cudaTextureObject_t texture, float x, float y, float z, int layer) {
     __texel_image image = __tex_image(texture, FOR_SAMPLING);
     return __tex_result<T>(__tex_sample<COUNT_IN(T), AXES, IS_REAL(T)>(image, x, y, z, layer));
 }
@@ -240,7 +259,8 @@ template <class T, int AXES> __device__ T __tex_fetch(cudaTextureObject_t textur
 // ---- Mipmaps
 
 template <class T, int AXES>
-__device__ T __tex_fetch_level(cudaTextureObject_t texture, float x, float y, float z, int layer, float level) {
+__device__ T __tex_fetch_level(cudaTextureObject_t texture, float x, float y, float z, int layer,
+                               float level) {
     level = __ir_max(level + __tex_float(texture, LEVEL_BIAS), __tex_float(texture, LOWEST_LEVEL));
     int fixed = (int)__ir_rint(256 * __ir_min(level, __tex_float(texture, HIGHEST_LEVEL)));
     bool blends = IS_REAL(T) && __tex_word(texture, BLENDS_LEVELS) && fixed & 255;
@@ -259,13 +279,17 @@ __device__ T __tex_fetch_level(cudaTextureObject_t texture, float x, float y, fl
 __device__ float __tex_level(cudaTextureObject_t texture, float3 step, float3 other_step) {
     __texel_image image = __tex_image(texture, FOR_SAMPLING);
     float length = norm3df(step.x * image.x.size, step.y * image.y.size, step.z * image.z.size);
-    float other_length = norm3df(other_step.x * image.x.size, other_step.y * image.y.size, other_step.z * image.z.size);
+    float other_length =
+        norm3df(other_step.x * image.x.size, other_step.y * image.y.size, other_step.z * image.z.size);
     return log2f(__ir_max(length, other_length));
 }
 
 // ---- Cubemaps. A direction chooses one of six layers, and a place in it.
 
-struct __texel_on_cube { float s, t; int face; };
+struct __texel_on_cube {
+    float s, t;
+    int face;
+};
 
 __device__ __texel_on_cube __tex_on_cube(cudaTextureObject_t texture, float x, float y, float z) {
     float along_x = __ir_abs(x), along_y = __ir_abs(y), along_z = __ir_abs(z);
@@ -280,11 +304,12 @@ __device__ __texel_on_cube __tex_on_cube(cudaTextureObject_t texture, float x, f
 
 // ---- The texture functions. Each also has a form that stores its result through a pointer.
 
-#define TEXTURE(name, ...)                                                                      \
-    template <class T> __device__ T name(cudaTextureObject_t texture, __VA_ARGS__);              \
-    template <class T, class... Rest> __device__ void name(T *result, cudaTextureObject_t texture, Rest... rest) { \
-        *result = name<T>(texture, rest...);                                                    \
-    }                                                                                           \
+#define TEXTURE(name, ...)                                                          \
+    template <class T> __device__ T name(cudaTextureObject_t texture, __VA_ARGS__); \
+    template <class T, class... Rest>                                               \
+    __device__ void name(T *result, cudaTextureObject_t texture, Rest... rest) {    \
+        *result = name<T>(texture, rest...);                                        \
+    }                                                                               \
     template <class T> __device__ T name(cudaTextureObject_t texture, __VA_ARGS__)
 
 // Linear memory has no addressing and no filtering. Outside it, every channel is 0.
@@ -306,9 +331,15 @@ TEXTURE(texCubemapLayered, float x, float y, float z, int layer) {
 TEXTURE(texCubemap, float x, float y, float z) { return texCubemapLayered<T>(texture, x, y, z, 0); }
 
 TEXTURE(tex1DLod, float x, float level) { return __tex_fetch_level<T, 1>(texture, x, 0, 0, 0, level); }
-TEXTURE(tex2DLod, float x, float y, float level) { return __tex_fetch_level<T, 2>(texture, x, y, 0, 0, level); }
-TEXTURE(tex3DLod, float x, float y, float z, float level) { return __tex_fetch_level<T, 3>(texture, x, y, z, 0, level); }
-TEXTURE(tex1DLayeredLod, float x, int layer, float level) { return __tex_fetch_level<T, 1>(texture, x, 0, 0, layer, level); }
+TEXTURE(tex2DLod, float x, float y, float level) {
+    return __tex_fetch_level<T, 2>(texture, x, y, 0, 0, level);
+}
+TEXTURE(tex3DLod, float x, float y, float z, float level) {
+    return __tex_fetch_level<T, 3>(texture, x, y, z, 0, level);
+}
+TEXTURE(tex1DLayeredLod, float x, int layer, float level) {
+    return __tex_fetch_level<T, 1>(texture, x, 0, 0, layer, level);
+}
 TEXTURE(tex2DLayeredLod, float x, float y, int layer, float level) {
     return __tex_fetch_level<T, 2>(texture, x, y, 0, layer, level);
 }
@@ -327,14 +358,17 @@ TEXTURE(tex2DLayeredGrad, float x, float y, int layer, float2 dx, float2 dy) {
     return tex2DLayeredLod<T>(texture, x, y, layer, __tex_level(texture, {dx.x, dx.y, 0}, {dy.x, dy.y, 0}));
 }
 TEXTURE(tex1DGrad, float x, float dx, float dy) { return tex1DLayeredGrad<T>(texture, x, 0, dx, dy); }
-TEXTURE(tex2DGrad, float x, float y, float2 dx, float2 dy) { return tex2DLayeredGrad<T>(texture, x, y, 0, dx, dy); }
+TEXTURE(tex2DGrad, float x, float y, float2 dx, float2 dy) {
+    return tex2DLayeredGrad<T>(texture, x, y, 0, dx, dy);
+}
 TEXTURE(tex3DGrad, float x, float y, float z, float4 dx, float4 dy) {
     return tex3DLod<T>(texture, x, y, z, __tex_level(texture, {dx.x, dx.y, dx.z}, {dy.x, dy.y, dy.z}));
 }
 
 __device__ unsigned __tex_gathered(const __texel_image &image, int x, int y, int channel) {
     __texel border = image.border;
-    if ((x | y) < 0) return channel == 0 ? border.x : channel == 1 ? border.y : channel == 2 ? border.z : border.w;
+    if ((x | y) < 0)
+        return channel == 0 ? border.x : channel == 1 ? border.y : channel == 2 ? border.z : border.w;
     return __tex_channel(image, y * image.pitch + x, channel & 3);
 }
 
@@ -343,11 +377,13 @@ template <class T> __device__ T tex2Dgather(cudaTextureObject_t texture, float x
     __texel_image image = __tex_image(texture, FOR_SAMPLING);
     __texel_pair i = __tex_around(__tex_scaled(x, image.x, image.has_normalised_coordinates), image.x);
     __texel_pair j = __tex_around(__tex_scaled(y, image.y, image.has_normalised_coordinates), image.y);
-    return __tex_result<T>({__tex_gathered(image, i.low, j.high, channel), __tex_gathered(image, i.high, j.high, channel),
-                          __tex_gathered(image, i.high, j.low, channel), __tex_gathered(image, i.low, j.low, channel)});
+    return __tex_result<T>(
+        {__tex_gathered(image, i.low, j.high, channel), __tex_gathered(image, i.high, j.high, channel),
+         __tex_gathered(image, i.high, j.low, channel), __tex_gathered(image, i.low, j.low, channel)});
 }
 
-template <class T> __device__ void tex2Dgather(T *result, cudaTextureObject_t texture, float x, float y, int channel = 0) {
+template <class T>
+__device__ void tex2Dgather(T *result, cudaTextureObject_t texture, float x, float y, int channel = 0) {
     *result = tex2Dgather<T>(texture, x, y, channel);
 }
 
@@ -355,10 +391,13 @@ template <class T> __device__ void tex2Dgather(T *result, cudaTextureObject_t te
 
 // Gives false for an access that is to be left out.
 template <class T>
-__device__ bool __tex_locate(T *&place, cudaSurfaceObject_t surface, int x, int y, int z, cudaSurfaceBoundaryMode mode) {
+__device__ bool __tex_locate(T *&place, cudaSurfaceObject_t surface, int x, int y, int z,
+                             cudaSurfaceBoundaryMode mode) {
     __texel_image image = __tex_image(surface, FOR_SURFACE);
-    int texel_bytes = image.channels * image.channel_bytes, last_x = image.x.size * texel_bytes - (int)sizeof(T);
-    if (x & ((int)sizeof(T) - 1)) __ir_trap("a surface's x counts bytes, and must be a multiple of the value's size");
+    int texel_bytes = image.channels * image.channel_bytes,
+        last_x = image.x.size * texel_bytes - (int)sizeof(T);
+    if (x & ((int)sizeof(T) - 1))
+        __ir_trap("a surface's x counts bytes, and must be a multiple of the value's size");
     bool is_inside = (x | y | z) >= 0 & x <= last_x & y < image.y.size & z < image.z.size;
     if (!is_inside && mode == cudaBoundaryModeTrap)
         __ir_trap("this is outside the surface; its x counts bytes, and cudaBoundaryModeTrap is the default");
@@ -373,18 +412,20 @@ __device__ bool __tex_locate(T *&place, cudaSurfaceObject_t surface, int x, int 
 }
 
 #define MODE cudaSurfaceBoundaryMode mode = cudaBoundaryModeTrap
-#define SURFACE(name, y_is, z_is, ...)                                                                      \
-    template <class T> __device__ void name##read(T *result, cudaSurfaceObject_t surface, __VA_ARGS__, MODE) { \
-        T *place;                                                                                           \
-        *result = __tex_locate(place, surface, x, y_is, z_is, mode) ? *place : T();                             \
-    }                                                                                                       \
-    template <class T> __device__ T name##read(cudaSurfaceObject_t surface, __VA_ARGS__, MODE) {            \
-        T *place;                                                                                           \
-        return __tex_locate(place, surface, x, y_is, z_is, mode) ? *place : T();                                \
-    }                                                                                                       \
-    template <class T> __device__ void name##write(T value, cudaSurfaceObject_t surface, __VA_ARGS__, MODE) { \
-        T *place;                                                                                           \
-        if (__tex_locate(place, surface, x, y_is, z_is, mode)) *place = value;                                  \
+#define SURFACE(name, y_is, z_is, ...)                                                           \
+    template <class T> __device__ T name##read(cudaSurfaceObject_t surface, __VA_ARGS__, MODE) { \
+        T *place;                                                                                \
+        return __tex_locate(place, surface, x, y_is, z_is, mode) ? *place : T();                 \
+    }                                                                                            \
+    template <class T>                                                                           \
+    __device__ void name##read(T *result, cudaSurfaceObject_t surface, __VA_ARGS__, MODE) {      \
+        T *place;                                                                                \
+        *result = __tex_locate(place, surface, x, y_is, z_is, mode) ? *place : T();              \
+    }                                                                                            \
+    template <class T>                                                                           \
+    __device__ void name##write(T value, cudaSurfaceObject_t surface, __VA_ARGS__, MODE) {       \
+        T *place;                                                                                \
+        if (__tex_locate(place, surface, x, y_is, z_is, mode)) *place = value;                   \
     }
 
 SURFACE(surf1D, 0, 0, int x)

@@ -3,7 +3,8 @@
 
 #include "runtime.h"
 
-// Its elements lie in rows, slices and layers with no gaps, in device memory that has no pointer in the program.
+// Its elements lie in rows, slices and layers with no gaps, in device memory that has no pointer in the
+// program.
 struct cudaArray {
     cudaChannelFormatDesc format;
     cudaExtent extent;  // As it was asked for, with 0 for an axis that it lacks.

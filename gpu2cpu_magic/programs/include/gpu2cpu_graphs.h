@@ -1,4 +1,5 @@
-// Graphs, and launches with attributes, for C and C++. `../host/graphs/` and `../host/kernels.cpp` define them.
+// Graphs, and launches with attributes, for C and C++. `../host/graphs/` and `../host/kernels.cpp` define
+// them.
 #pragma once
 
 // ---- Launches with attributes. Only `cooperative` and the cluster's size change anything here.
@@ -11,8 +12,8 @@ GPU2CPU_ENUM(cudaLaunchAttributeID, cudaLaunchAttributeIgnore, cudaLaunchAttribu
              cudaLaunchAttributePreferredSharedMemoryCarveout = 14);
 GPU2CPU_ENUM(cudaSynchronizationPolicy, cudaSyncPolicyAuto = 1, cudaSyncPolicySpin, cudaSyncPolicyYield,
              cudaSyncPolicyBlockingSync);
-GPU2CPU_ENUM(cudaClusterSchedulingPolicy, cudaClusterSchedulingPolicyDefault, cudaClusterSchedulingPolicySpread,
-             cudaClusterSchedulingPolicyLoadBalancing);
+GPU2CPU_ENUM(cudaClusterSchedulingPolicy, cudaClusterSchedulingPolicyDefault,
+             cudaClusterSchedulingPolicySpread, cudaClusterSchedulingPolicyLoadBalancing);
 GPU2CPU_ENUM(cudaLaunchMemSyncDomain, cudaLaunchMemSyncDomainDefault, cudaLaunchMemSyncDomainRemote);
 
 typedef struct cudaLaunchMemSyncDomainMap { unsigned char default_, remote; } cudaLaunchMemSyncDomainMap;
@@ -28,7 +29,10 @@ typedef union cudaLaunchAttributeValue {
     unsigned sharedMemCarveout;
 } cudaLaunchAttributeValue;
 
-typedef struct cudaLaunchAttribute { cudaLaunchAttributeID id; cudaLaunchAttributeValue val; } cudaLaunchAttribute;
+typedef struct cudaLaunchAttribute {
+    cudaLaunchAttributeID id;
+    cudaLaunchAttributeValue val;
+} cudaLaunchAttribute;
 
 typedef struct cudaLaunchConfig_t {
     dim3 gridDim, blockDim;
@@ -55,10 +59,11 @@ typedef cudaLaunchAttributeValue cudaStreamAttrValue;
 // ---- What each kind of node does
 
 GPU2CPU_ENUM(cudaGraphNodeType, cudaGraphNodeTypeKernel, cudaGraphNodeTypeMemcpy, cudaGraphNodeTypeMemset,
-             cudaGraphNodeTypeHost, cudaGraphNodeTypeGraph, cudaGraphNodeTypeEmpty, cudaGraphNodeTypeWaitEvent,
-             cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeMemAlloc = 10, cudaGraphNodeTypeMemFree,
-             cudaGraphNodeTypeConditional = 13, cudaGraphNodeTypeCount);
-GPU2CPU_ENUM(cudaGraphConditionalNodeType, cudaGraphCondTypeIf, cudaGraphCondTypeWhile, cudaGraphCondTypeSwitch);
+             cudaGraphNodeTypeHost, cudaGraphNodeTypeGraph, cudaGraphNodeTypeEmpty,
+             cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeEventRecord, cudaGraphNodeTypeMemAlloc = 10,
+             cudaGraphNodeTypeMemFree, cudaGraphNodeTypeConditional = 13, cudaGraphNodeTypeCount);
+GPU2CPU_ENUM(cudaGraphConditionalNodeType, cudaGraphCondTypeIf, cudaGraphCondTypeWhile,
+             cudaGraphCondTypeSwitch);
 GPU2CPU_ENUM(cudaGraphConditionalHandleFlags, cudaGraphCondAssignDefault = 1);
 
 typedef unsigned long long cudaGraphConditionalHandle;
@@ -128,8 +133,9 @@ GPU2CPU_ENUM(cudaGraphDependencyType, cudaGraphDependencyTypeDefault, cudaGraphD
 
 // ---- Flags and results
 
-GPU2CPU_ENUM(cudaGraphInstantiateFlags, cudaGraphInstantiateFlagAutoFreeOnLaunch = 1, cudaGraphInstantiateFlagUpload,
-             cudaGraphInstantiateFlagDeviceLaunch = 4, cudaGraphInstantiateFlagUseNodePriority = 8);
+GPU2CPU_ENUM(cudaGraphInstantiateFlags, cudaGraphInstantiateFlagAutoFreeOnLaunch = 1,
+             cudaGraphInstantiateFlagUpload, cudaGraphInstantiateFlagDeviceLaunch = 4,
+             cudaGraphInstantiateFlagUseNodePriority = 8);
 GPU2CPU_ENUM(cudaGraphInstantiateResult, cudaGraphInstantiateSuccess, cudaGraphInstantiateError);
 GPU2CPU_ENUM(cudaGraphExecUpdateResult, cudaGraphExecUpdateSuccess, cudaGraphExecUpdateError,
              cudaGraphExecUpdateErrorTopologyChanged, cudaGraphExecUpdateErrorNodeTypeChanged,
@@ -138,10 +144,11 @@ GPU2CPU_ENUM(cudaGraphExecUpdateResult, cudaGraphExecUpdateSuccess, cudaGraphExe
              cudaGraphExecUpdateErrorAttributesChanged);
 GPU2CPU_ENUM(cudaGraphMemAttributeType, cudaGraphMemAttrUsedMemCurrent, cudaGraphMemAttrUsedMemHigh,
              cudaGraphMemAttrReservedMemCurrent, cudaGraphMemAttrReservedMemHigh);
-GPU2CPU_ENUM(cudaGraphDebugDotFlags, cudaGraphDebugDotFlagsVerbose = 1, cudaGraphDebugDotFlagsKernelNodeParams = 4,
-             cudaGraphDebugDotFlagsMemcpyNodeParams = 8, cudaGraphDebugDotFlagsMemsetNodeParams = 16,
-             cudaGraphDebugDotFlagsHostNodeParams = 32, cudaGraphDebugDotFlagsEventNodeParams = 64,
-             cudaGraphDebugDotFlagsKernelNodeAttributes = 512, cudaGraphDebugDotFlagsHandles = 1024);
+GPU2CPU_ENUM(cudaGraphDebugDotFlags, cudaGraphDebugDotFlagsVerbose = 1,
+             cudaGraphDebugDotFlagsKernelNodeParams = 4, cudaGraphDebugDotFlagsMemcpyNodeParams = 8,
+             cudaGraphDebugDotFlagsMemsetNodeParams = 16, cudaGraphDebugDotFlagsHostNodeParams = 32,
+             cudaGraphDebugDotFlagsEventNodeParams = 64, cudaGraphDebugDotFlagsKernelNodeAttributes = 512,
+             cudaGraphDebugDotFlagsHandles = 1024);
 GPU2CPU_ENUM(cudaStreamUpdateCaptureDependenciesFlags, cudaStreamAddCaptureDependencies,
              cudaStreamSetCaptureDependencies);
 
@@ -161,23 +168,29 @@ typedef struct cudaGraphInstantiateParams {
 extern "C" {
 #endif
 
-cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID attribute, const cudaStreamAttrValue *value);
-cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID attribute, cudaStreamAttrValue *value);
+cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaStreamAttrID attribute,
+                                   const cudaStreamAttrValue *value);
+cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaStreamAttrID attribute,
+                                   cudaStreamAttrValue *value);
 cudaError_t cudaStreamCopyAttributes(cudaStream_t to, cudaStream_t from);
 
-cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *configuration, const void *kernel, void **arguments);
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *configuration, const void *kernel,
+                                void **arguments);
 
 // ---- Capturing a stream
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode);
-cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *after,
-                                          const cudaGraphEdgeData *edges, size_t count, cudaStreamCaptureMode mode);
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
+                                          const cudaGraphNode_t *after, const cudaGraphEdgeData *edges,
+                                          size_t count, cudaStreamCaptureMode mode);
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph);
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *status);
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *status,
-                                     unsigned long long *number GPU2CPU_OR(0), cudaGraph_t *graph GPU2CPU_OR(0),
+                                     unsigned long long *number GPU2CPU_OR(0),
+                                     cudaGraph_t *graph GPU2CPU_OR(0),
                                      const cudaGraphNode_t **after GPU2CPU_OR(0),
-                                     const cudaGraphEdgeData **edges GPU2CPU_OR(0), size_t *count GPU2CPU_OR(0));
+                                     const cudaGraphEdgeData **edges GPU2CPU_OR(0),
+                                     size_t *count GPU2CPU_OR(0));
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after,
                                                 const cudaGraphEdgeData *edges, size_t count,
                                                 unsigned flags GPU2CPU_OR(0));
@@ -194,14 +207,15 @@ cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t 
 cudaError_t cudaGraphGetRootNodes(cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count);
 cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
                               cudaGraphEdgeData *edges, size_t *count);
-cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
-                                     const cudaGraphEdgeData *edges, size_t count);
-cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
-                                        const cudaGraphEdgeData *edges, size_t count);
-cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges,
-                                         size_t *count);
-cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges,
-                                           size_t *count);
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                     const cudaGraphNode_t *to, const cudaGraphEdgeData *edges, size_t count);
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                        const cudaGraphNode_t *to, const cudaGraphEdgeData *edges,
+                                        size_t count);
+cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes,
+                                         cudaGraphEdgeData *edges, size_t *count);
+cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes,
+                                           cudaGraphEdgeData *edges, size_t *count);
 cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType *type);
 cudaError_t cudaGraphNodeFindInClone(cudaGraphNode_t *found, cudaGraphNode_t original, cudaGraph_t clone);
 
@@ -235,7 +249,8 @@ cudaError_t cudaGraphMemcpyNodeSetParams1D(GPU2CPU_NODE, GPU2CPU_COPY);
 cudaError_t cudaGraphExecMemcpyNodeSetParams1D(GPU2CPU_EXEC_NODE, GPU2CPU_COPY);
 
 #define GPU2CPU_PART size_t bytes, size_t offset, cudaMemcpyKind kind
-cudaError_t cudaGraphAddMemcpyNodeToSymbol(GPU2CPU_NEW_NODE, const void *symbol, const void *from, GPU2CPU_PART);
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(GPU2CPU_NEW_NODE, const void *symbol, const void *from,
+                                           GPU2CPU_PART);
 cudaError_t cudaGraphAddMemcpyNodeFromSymbol(GPU2CPU_NEW_NODE, void *to, const void *symbol, GPU2CPU_PART);
 
 cudaError_t cudaGraphAddMemsetNode(GPU2CPU_NEW_NODE, const cudaMemsetParams *how);
@@ -282,7 +297,8 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *instance, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *how);
 cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t instance, unsigned long long *flags);
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph, cudaGraphExecUpdateResultInfo *result);
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo *result);
 cudaError_t cudaGraphNodeSetEnabled(GPU2CPU_EXEC_NODE, unsigned is_enabled);
 cudaError_t cudaGraphNodeGetEnabled(GPU2CPU_EXEC_NODE, unsigned *is_enabled);
 cudaError_t cudaGraphUpload(cudaGraphExec_t instance, cudaStream_t stream);
@@ -296,7 +312,8 @@ extern "C++" {
 
 // The arguments are converted to the kernel's own types, as in a call.
 template <class... Taken, class... Given>
-cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *configuration, void (*kernel)(Taken...), Given &&...given) {
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *configuration, void (*kernel)(Taken...),
+                               Given &&...given) {
     auto launch = [&](Taken... taken) {
         void *arguments[] = {(void *)__builtin_addressof(taken)..., nullptr};
         return cudaLaunchKernelExC(configuration, (const void *)kernel, arguments);
@@ -305,19 +322,22 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *configuration, void (*k
 }
 
 template <class Any>
-cudaError_t cudaGraphAddMemcpyNodeToSymbol(GPU2CPU_NEW_NODE, const Any &symbol, const void *from, GPU2CPU_PART) {
-    return cudaGraphAddMemcpyNodeToSymbol(node, graph, after, count, (const void *)&symbol, from, bytes, offset, kind);
+cudaError_t cudaGraphAddMemcpyNodeToSymbol(GPU2CPU_NEW_NODE, const Any &symbol, const void *from,
+                                           GPU2CPU_PART) {
+    return cudaGraphAddMemcpyNodeToSymbol(node, graph, after, count, (const void *)&symbol, from, bytes,
+                                          offset, kind);
 }
 
 template <class Any>
 cudaError_t cudaGraphAddMemcpyNodeFromSymbol(GPU2CPU_NEW_NODE, void *to, const Any &symbol, GPU2CPU_PART) {
-    return cudaGraphAddMemcpyNodeFromSymbol(node, graph, after, count, to, (const void *)&symbol, bytes, offset, kind);
+    return cudaGraphAddMemcpyNodeFromSymbol(node, graph, after, count, to, (const void *)&symbol, bytes,
+                                            offset, kind);
 }
 
 // ---- The forms of CUDA 12 and before
 
-inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, cudaGraphNode_t *, char *,
-                                        size_t) {
+inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, cudaGraphNode_t *,
+                                        char *, size_t) {
     return cudaGraphInstantiate(instance, graph);
 }
 
@@ -334,7 +354,8 @@ inline cudaError_t cudaGraphAddNode(GPU2CPU_NEW_NODE, cudaGraphNodeParams *how) 
     return cudaGraphAddNode(node, graph, after, nullptr, count, how);
 }
 
-inline cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to, size_t *count) {
+inline cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGraphNode_t *to,
+                                     size_t *count) {
     return cudaGraphGetEdges(graph, from, to, nullptr, count);
 }
 
@@ -362,8 +383,8 @@ inline cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptu
     return cudaStreamGetCaptureInfo(stream, status, number, graph, after, nullptr, count);
 }
 
-inline cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after, size_t count,
-                                                       unsigned flags = 0) {
+inline cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after,
+                                                       size_t count, unsigned flags = 0) {
     return cudaStreamUpdateCaptureDependencies(stream, after, nullptr, count, flags);
 }
 }

@@ -1,5 +1,5 @@
-// What each kind of node does, and the API that adds and changes nodes. Every form of a call describes its node as
-// a `cudaGraphNodeParams`, from which `action_for` makes the action.
+// What each kind of node does, and the API that adds and changes nodes. Every form of a call describes its
+// node as a `cudaGraphNodeParams`, from which `action_for` makes the action.
 #include "graphs.h"
 
 namespace {
@@ -59,7 +59,8 @@ void change(cudaGraphNode_t node, const How &how) {
 const How &described(cudaGraphNode_t node, cudaGraphNodeType type) {
     check_type(node, type);
     if (type == KERNEL && !node->action->launch())
-        refuse(cudaErrorInvalidDeviceFunction, nullptr, "was given a library's node, whose kernel has no address");
+        refuse(cudaErrorInvalidDeviceFunction, nullptr,
+               "was given a library's node, whose kernel has no address");
     return node->action->how;
 }
 
@@ -148,7 +149,8 @@ cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t instance, cudaGraphNode_t
 #define CHANGES(name, kind, member, value, ...) \
     cudaError_t name(GPU2CPU_NODE, __VA_ARGS__) DESCRIBING(kind, member, value, change(node, how))
 #define CHANGES_STEP(name, kind, member, value, ...) \
-    cudaError_t name(GPU2CPU_EXEC_NODE, __VA_ARGS__) DESCRIBING(kind, member, value, change_step(instance, node, how))
+    cudaError_t name(GPU2CPU_EXEC_NODE, __VA_ARGS__) \
+        DESCRIBING(kind, member, value, change_step(instance, node, how))
 #define GIVES(name, kind, member, Type)                                                 \
     cudaError_t name(GPU2CPU_NODE, Type *result) {                                      \
         return api([&] { out(result) = described(node, cudaGraphNodeType##kind).member; }); \
@@ -173,17 +175,20 @@ WITH_PARAMETERS(Host, host, cudaHostNodeParams)
 WITH_EVENT(EventRecord, EventRecord, eventRecord.event)
 WITH_EVENT(EventWait, WaitEvent, eventWait.event)
 
-static cudaMemcpy3DParms line(GPU2CPU_COPY) { return parameters_of({to, bytes}, {from, bytes}, {bytes, 1, 1}, kind); }
+static cudaMemcpy3DParms line(GPU2CPU_COPY) {
+    return parameters_of({to, bytes}, {from, bytes}, {bytes, 1, 1}, kind);
+}
 
 ADDS(cudaGraphAddMemcpyNode1D, Memcpy, memcpy.copyParams, line(to, from, bytes, kind), GPU2CPU_COPY)
 CHANGES(cudaGraphMemcpyNodeSetParams1D, Memcpy, memcpy.copyParams, line(to, from, bytes, kind), GPU2CPU_COPY)
-CHANGES_STEP(cudaGraphExecMemcpyNodeSetParams1D, Memcpy, memcpy.copyParams, line(to, from, bytes, kind), GPU2CPU_COPY)
+CHANGES_STEP(cudaGraphExecMemcpyNodeSetParams1D, Memcpy, memcpy.copyParams, line(to, from, bytes, kind),
+             GPU2CPU_COPY)
 ADDS(cudaGraphAddMemcpyNodeToSymbol, Memcpy, memcpy.copyParams,
      line(within_symbol(symbol, offset, kind, cudaMemcpyHostToDevice), from, bytes, kind), const void *symbol,
      const void *from, GPU2CPU_PART)
 ADDS(cudaGraphAddMemcpyNodeFromSymbol, Memcpy, memcpy.copyParams,
-     line(to, within_symbol(symbol, offset, kind, cudaMemcpyDeviceToHost), bytes, kind), void *to, const void *symbol,
-     GPU2CPU_PART)
+     line(to, within_symbol(symbol, offset, kind, cudaMemcpyDeviceToHost), bytes, kind), void *to,
+     const void *symbol, GPU2CPU_PART)
 
 ADDS(cudaGraphAddChildGraphNode, Graph, graph.graph, child, cudaGraph_t child)
 CHANGES_STEP(cudaGraphExecChildGraphNodeSetParams, Graph, graph.graph, child, cudaGraph_t child)

@@ -16,7 +16,8 @@ std::set<cudaGraphNode_t> with_ancestors(Nodes pending) {
     while (!pending.empty()) {
         cudaGraphNode_t node = pending.back();
         pending.pop_back();
-        if (found.insert(node).second) pending.insert(pending.end(), node->dependencies.begin(), node->dependencies.end());
+        if (found.insert(node).second)
+            pending.insert(pending.end(), node->dependencies.begin(), node->dependencies.end());
     }
     return found;
 }
@@ -29,7 +30,8 @@ void extend(Nodes &frontier, const Nodes &others) {
 void check_may_begin(cudaStream_t stream) {
     if (!stream || stream == cudaStreamLegacy)
         refuse(cudaErrorStreamCaptureUnsupported, "launch", "cannot capture the default stream");
-    if (is_capturing(stream)) refuse(cudaErrorIllegalState, "launch", "was given a stream that is being captured");
+    if (is_capturing(stream))
+        refuse(cudaErrorIllegalState, "launch", "was given a stream that is being captured");
 }
 
 void begin_capture(cudaStream_t stream, cudaGraph_t graph, const Nodes &frontier) {
@@ -40,7 +42,8 @@ void begin_capture(cudaStream_t stream, cudaGraph_t graph, const Nodes &frontier
 }
 
 Capture &capture_of(cudaStream_t stream) {
-    if (!is_capturing(stream)) refuse(cudaErrorIllegalState, "launch", "was given a stream that is not being captured");
+    if (!is_capturing(stream))
+        refuse(cudaErrorIllegalState, "launch", "was given a stream that is not being captured");
     graphs.check(stream_of(stream).capture.graph);
     return stream_of(stream).capture;
 }
@@ -85,8 +88,9 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode) {
     });
 }
 
-cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph, const cudaGraphNode_t *after,
-                                          const cudaGraphEdgeData *, size_t count, cudaStreamCaptureMode) {
+cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,
+                                          const cudaGraphNode_t *after, const cudaGraphEdgeData *,
+                                          size_t count, cudaStreamCaptureMode) {
     return api([&] {
         check_may_begin(stream);
         begin_capture(stream, graph, nodes_of(graph, after, count));
@@ -97,7 +101,8 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *result) {
     return api([&] {
         cudaGraph_t graph = capture_of(stream).graph;
         if (graph->captured_from != stream)
-            refuse(cudaErrorStreamCaptureUnmatched, "launch", "needs the stream that cudaStreamBeginCapture was given");
+            refuse(cudaErrorStreamCaptureUnmatched, "launch",
+                   "needs the stream that cudaStreamBeginCapture was given");
         std::set<cudaGraphNode_t> joined = with_ancestors(capture_of(stream).frontier);
         bool is_joined = true;
         for_each_capture(graph, [&](Capture &capture) {
@@ -109,14 +114,16 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *result) {
         graph->capture_number = 0;
         if (result) *result = is_joined ? graph : nullptr;
         if (!is_joined)
-            refuse(cudaErrorStreamCaptureUnjoined, "launch", "ends a capture before another stream has rejoined it",
+            refuse(cudaErrorStreamCaptureUnjoined, "launch",
+                   "ends a capture before another stream has rejoined it",
                    "record an event in that stream, and have this one wait for it with cudaStreamWaitEvent");
     });
 }
 
-cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *status, unsigned long long *number,
-                                     cudaGraph_t *graph, const cudaGraphNode_t **after,
-                                     const cudaGraphEdgeData **edges, size_t *count) {
+cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus *status,
+                                     unsigned long long *number, cudaGraph_t *graph,
+                                     const cudaGraphNode_t **after, const cudaGraphEdgeData **edges,
+                                     size_t *count) {
     return api([&] {
         out(status) = cudaStreamCaptureStatus(is_capturing(stream));
         if (!is_capturing(stream)) return;
@@ -135,8 +142,8 @@ cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus *
     return cudaStreamGetCaptureInfo(stream, status);
 }
 
-cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after, const cudaGraphEdgeData *,
-                                                size_t count, unsigned flags) {
+cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t *after,
+                                                const cudaGraphEdgeData *, size_t count, unsigned flags) {
     return api([&] {
         Capture &capture = capture_of(stream);
         Nodes given = nodes_of(capture.graph, after, count);

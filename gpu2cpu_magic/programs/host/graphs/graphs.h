@@ -28,8 +28,8 @@ struct KeptLaunch : Work {
     std::vector<void *> arguments;
 };
 
-// An allocation that has the same address in every launch. It exists from the moment that its node is added, so
-// that later nodes can be checked against it.
+// An allocation that has the same address in every launch. It exists from the moment that its node is added,
+// so that later nodes can be checked against it.
 struct GraphMemory {
     explicit GraphMemory(size_t size);
     ~GraphMemory();
@@ -86,7 +86,8 @@ namespace gpu2cpu {
 inline auto &graphs = *new Handles<CUgraph_st>{{"a graph"}};
 inline auto &graph_nodes = *new Handles<CUgraphNode_st>{{"a graph's node"}};
 
-Nodes nodes_of(cudaGraph_t graph, const cudaGraphNode_t *given, size_t count);  // Checks that they are its own.
+Nodes nodes_of(cudaGraph_t graph, const cudaGraphNode_t *given,
+               size_t count);  // Checks that they are its own.
 cudaGraphNode_t add_node(cudaGraph_t graph, const Nodes &dependencies, SharedAction action);
 cudaGraph_t clone_graph(cudaGraph_t graph);
 void destroy_graph(cudaGraph_t graph);

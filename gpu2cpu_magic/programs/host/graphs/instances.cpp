@@ -1,4 +1,5 @@
-// An executable graph is a copy of a graph's nodes as *steps*, sorted so that each follows those that it depends on.
+// An executable graph is a copy of a graph's nodes as *steps*, sorted so that each follows those that it
+// depends on.
 #include "graphs.h"
 
 namespace gpu2cpu {
@@ -212,13 +213,15 @@ void gpu2cpu::change_step(cudaGraphExec_t instance, cudaGraphNode_t node, const 
     if (step.action->how.type != how.type) invalid("launch", "was given a node of another kind");
     if (how.type >= cudaGraphNodeTypeMemAlloc) invalid("launch", "cannot change this kind of node");
     cudaGraphExecUpdateResultInfo outcome;
-    if (how.type == cudaGraphNodeTypeGraph) update(step.bodies[0], steps_of(how.graph.graph, *instance), outcome);
+    if (how.type == cudaGraphNodeTypeGraph)
+        update(step.bodies[0], steps_of(how.graph.graph, *instance), outcome);
     else step.action = action_for(how, step.action.get());
 }
 
 void gpu2cpu::destroy_instances() { instances.live.clear(); }
 
-cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph, unsigned long long flags) {
+cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t *instance, cudaGraph_t graph,
+                                          unsigned long long flags) {
     return api([&] {
         CUgraphExec_st made = {};
         made.steps = steps_of(graph, made);
@@ -234,7 +237,8 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *instance, cudaGraph_t graph, u
 cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t *instance, cudaGraph_t graph,
                                            cudaGraphInstantiateParams *how) {
     if (cudaError_t error = api([&] { out(how).errNode_out = nullptr; })) return error;
-    cudaError_t error = cudaGraphInstantiateWithFlags(instance, graph, how->flags & ~cudaGraphInstantiateFlagUpload);
+    cudaError_t error =
+        cudaGraphInstantiateWithFlags(instance, graph, how->flags & ~cudaGraphInstantiateFlagUpload);
     how->result_out = error ? cudaGraphInstantiateError : cudaGraphInstantiateSuccess;
     return error;
 }
@@ -243,7 +247,8 @@ cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t instance, unsigned long long *
     return api([&] { out(flags) = instances[instance].flags; });
 }
 
-cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph, cudaGraphExecUpdateResultInfo *result) {
+cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph,
+                                cudaGraphExecUpdateResultInfo *result) {
     return api([&] {
         CUgraphExec_st newer = {};
         update(instances[instance].steps, steps_of(graph, newer), out(result));
@@ -255,7 +260,8 @@ cudaError_t cudaGraphExecUpdate(cudaGraphExec_t instance, cudaGraph_t graph, cud
 cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t instance, cudaGraphNode_t node, unsigned is_enabled) {
     return api([&] {
         Step &step = step_of(instance, node);
-        if (step.action->how.type > cudaGraphNodeTypeMemset) invalid("launch", "needs a kernel, a copy or a memset");
+        if (step.action->how.type > cudaGraphNodeTypeMemset)
+            invalid("launch", "needs a kernel, a copy or a memset");
         step.is_enabled = is_enabled;
     });
 }

@@ -51,8 +51,8 @@ void check_graph_memory(void *pointer) {
 
 }
 
-cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle, cudaGraph_t graph, unsigned at_launch,
-                                             unsigned flags) {
+cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle, cudaGraph_t graph,
+                                             unsigned at_launch, unsigned flags) {
     return api([&] {
         auto &condition = *graphs[graph].conditions.emplace_back(std::make_shared<Condition>());
         condition.memory.allocation()->is_variable = true;  // The program never frees it.
@@ -67,7 +67,8 @@ cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditionalHandle *handle,
 cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void *value) {
     return api([&] {
         check_device(device);
-        bool is_highest = attribute == cudaGraphMemAttrUsedMemHigh || attribute == cudaGraphMemAttrReservedMemHigh;
+        bool is_highest =
+            attribute == cudaGraphMemAttrUsedMemHigh || attribute == cudaGraphMemAttrReservedMemHigh;
         out((uint64_t *)value) = is_highest ? most_in_use : graph_bytes_in_use();
     });
 }
@@ -75,7 +76,8 @@ cudaError_t cudaDeviceGetGraphMemAttribute(int device, cudaGraphMemAttributeType
 cudaError_t cudaDeviceSetGraphMemAttribute(int device, cudaGraphMemAttributeType attribute, void *value) {
     return api([&] {
         check_device(device);
-        bool is_highest = attribute == cudaGraphMemAttrUsedMemHigh || attribute == cudaGraphMemAttrReservedMemHigh;
+        bool is_highest =
+            attribute == cudaGraphMemAttrUsedMemHigh || attribute == cudaGraphMemAttrReservedMemHigh;
         if (!is_highest || out((uint64_t *)value)) invalid(nullptr, "can only set a high-water mark to 0");
         most_in_use = graph_bytes_in_use();
     });

@@ -25,20 +25,21 @@ void give_list(const Nodes &known, cudaGraphNode_t *list, cudaGraphEdgeData *edg
 
 std::string label_of(const NodeAction &action) {
     static const char *const KINDS[cudaGraphNodeTypeCount] = {
-        "KERNEL", "MEMCPY", "MEMSET", "HOST", "CHILD GRAPH", "EMPTY", "EVENT WAIT", "EVENT RECORD",
-        "", "", "MEM ALLOC", "MEM FREE", "", "CONDITIONAL"};
+        "KERNEL",       "MEMCPY", "MEMSET", "HOST",      "CHILD GRAPH", "EMPTY", "EVENT WAIT",
+        "EVENT RECORD", "",       "",       "MEM ALLOC", "MEM FREE",    "",      "CONDITIONAL"};
     const KeptLaunch *launch = action.launch();
     if (!launch) return KINDS[action.how.type];
     auto [grid, block] = std::pair(launch->shape.grid, launch->shape.block);
-    return format("%s\\n<<<(%u,%u,%u), (%u,%u,%u)>>>", launch->kernel.name, grid.x, grid.y, grid.z, block.x, block.y,
-                  block.z);
+    return format("%s\\n<<<(%u,%u,%u), (%u,%u,%u)>>>", launch->kernel.name, grid.x, grid.y, grid.z, block.x,
+                  block.y, block.z);
 }
 
 void write_dot(FILE *file, cudaGraph_t graph) {
     fprintf(file, "subgraph \"cluster_%p\" {\n", graph);
     for (cudaGraphNode_t node : graphs[graph].nodes) {
         fprintf(file, "\"%p\" [label=\"%s\"];\n", node, label_of(*node->action).c_str());
-        for (cudaGraphNode_t earlier : node->dependencies) fprintf(file, "\"%p\" -> \"%p\";\n", earlier, node);
+        for (cudaGraphNode_t earlier : node->dependencies)
+            fprintf(file, "\"%p\" -> \"%p\";\n", earlier, node);
         for (cudaGraph_t body : node->bodies) write_dot(file, body);
     }
     fputs("}\n", file);
@@ -100,7 +101,8 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph) {
 cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) {
     return api([&] {
         cudaGraph_t graph = graph_nodes[node].graph;
-        if (graph->capture_number) refuse(cudaErrorIllegalState, "launch", "cannot change a graph during its capture");
+        if (graph->capture_number)
+            refuse(cudaErrorIllegalState, "launch", "cannot change a graph during its capture");
         remove_from(graph->nodes, node);
         for (cudaGraphNode_t other : graph->nodes) remove_from(other->dependencies, node);
         destroy_node(node);
@@ -109,24 +111,26 @@ cudaError_t cudaGraphDestroyNode(cudaGraphNode_t node) {
 
 // ---- Edges
 
-cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
-                                     const cudaGraphEdgeData *, size_t count) {
+cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                     const cudaGraphNode_t *to, const cudaGraphEdgeData *, size_t count) {
     return api([&] {
         Nodes earlier = nodes_of(graph, from, count), later = nodes_of(graph, to, count);
         for (size_t i = 0; i < count; i++) {
             if (earlier[i] == later[i]) invalid("launch", "would make a node depend on itself");
-            if (has(later[i]->dependencies, earlier[i])) invalid(nullptr, "adds a dependency that is there already");
+            if (has(later[i]->dependencies, earlier[i]))
+                invalid(nullptr, "adds a dependency that is there already");
             later[i]->dependencies.push_back(earlier[i]);
         }
     });
 }
 
-cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
-                                        const cudaGraphEdgeData *, size_t count) {
+cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph, const cudaGraphNode_t *from,
+                                        const cudaGraphNode_t *to, const cudaGraphEdgeData *, size_t count) {
     return api([&] {
         Nodes earlier = nodes_of(graph, from, count), later = nodes_of(graph, to, count);
         for (size_t i = 0; i < count; i++) {
-            if (!has(later[i]->dependencies, earlier[i])) invalid(nullptr, "removes a dependency that is not there");
+            if (!has(later[i]->dependencies, earlier[i]))
+                invalid(nullptr, "removes a dependency that is not there");
             remove_from(later[i]->dependencies, earlier[i]);
         }
     });
@@ -152,20 +156,21 @@ cudaError_t cudaGraphGetEdges(cudaGraph_t graph, cudaGraphNode_t *from, cudaGrap
     return api([&] {
         Nodes starts, ends;
         for (cudaGraphNode_t node : graphs[graph].nodes)
-            for (cudaGraphNode_t earlier : node->dependencies) starts.push_back(earlier), ends.push_back(node);
+            for (cudaGraphNode_t earlier : node->dependencies)
+                starts.push_back(earlier), ends.push_back(node);
         size_t room = out(count);
         give_list(starts, from, edges, &room);
         give_list(ends, to, edges, count);
     });
 }
 
-cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges,
-                                         size_t *count) {
+cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t *nodes,
+                                         cudaGraphEdgeData *edges, size_t *count) {
     return api([&] { give_list(graph_nodes[node].dependencies, nodes, edges, count); });
 }
 
-cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes, cudaGraphEdgeData *edges,
-                                           size_t *count) {
+cudaError_t cudaGraphNodeGetDependentNodes(cudaGraphNode_t node, cudaGraphNode_t *nodes,
+                                           cudaGraphEdgeData *edges, size_t *count) {
     return api([&] {
         Nodes later;
         for (cudaGraphNode_t other : graph_nodes[node].graph->nodes)

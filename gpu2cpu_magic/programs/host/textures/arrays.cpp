@@ -17,13 +17,15 @@ namespace {
 
 void check_extent(cudaExtent extent, unsigned flags) {
     auto [width, height, depth] = extent;
-    bool is_layered = flags & cudaArrayLayered, is_volume = depth && !(flags & (cudaArrayLayered | cudaArrayCubemap));
+    bool is_layered = flags & cudaArrayLayered,
+         is_volume = depth && !(flags & (cudaArrayLayered | cudaArrayCubemap));
     size_t longest = is_volume ? LONGEST_TEXTURE_3D : LONGEST_TEXTURE_1D;
     if (!width || (is_volume && !height) || (is_layered && !depth))
-        invalid("launch", format("was given an extent of %zu x %zu x %zu, with a 0 too early", width, height, depth));
+        invalid("launch",
+                format("was given an extent of %zu x %zu x %zu, with a 0 too early", width, height, depth));
     if (std::max({width, height, depth}) > longest)
-        invalid("limit", format("was given an extent of %zu x %zu x %zu, but the most is %zu along an axis", width,
-                                height, depth, longest));
+        invalid("limit", format("was given an extent of %zu x %zu x %zu, but the most is %zu along an axis",
+                                width, height, depth, longest));
     if (flags & cudaArrayCubemap && (width != height || depth % 6 || !depth || (depth > 6 && !is_layered)))
         invalid("launch", "needs square faces for a cubemap, and a depth of 6 for each of its layers");
 }
@@ -45,11 +47,14 @@ void free_array(cudaArray_t array) {
 }
 
 // An older kind of copy takes a count of bytes, which may run on into later rows.
-Side line_in(cudaArray_const_t array, size_t x, size_t y) { return {side_in(array, {x, y, 0}, {0, 1, 1}).start}; }
+Side line_in(cudaArray_const_t array, size_t x, size_t y) {
+    return {side_in(array, {x, y, 0}, {0, 1, 1}).start};
+}
 
 // A copy's two sides are found under the API's lock, as either may be refused.
-template <class Sides> cudaError_t copy_rows(size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream,
-                                             Form form, Sides sides) {
+template <class Sides>
+cudaError_t copy_rows(size_t width, size_t height, cudaMemcpyKind kind, cudaStream_t stream, Form form,
+                      Sides sides) {
     cudaError_t result = api([&] {
         cudaExtent box = {width, height, 1};
         auto [to, from] = sides(box);
@@ -69,8 +74,8 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *array, const cudaChannelFormatDesc *f
     return api([&] { out(array) = new_array(out(format), extent, flags); });
 }
 
-cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *format, size_t width, size_t height,
-                            unsigned flags) {
+cudaError_t cudaMallocArray(cudaArray_t *array, const cudaChannelFormatDesc *format, size_t width,
+                            size_t height, unsigned flags) {
     return cudaMalloc3DArray(array, format, {width, height, 0}, flags);
 }
 
@@ -81,7 +86,8 @@ cudaError_t cudaFreeArray(cudaArray_t array) {
     });
 }
 
-cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *format, cudaExtent *extent, unsigned *flags, cudaArray_t array) {
+cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc *format, cudaExtent *extent, unsigned *flags,
+                             cudaArray_t array) {
     return api([&] {
         arrays.check(array);
         if (format) *format = array->format;
@@ -113,10 +119,12 @@ cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *mipmap, const cudaCha
     });
 }
 
-cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *array, cudaMipmappedArray_const_t mipmap, unsigned level) {
+cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t *array, cudaMipmappedArray_const_t mipmap,
+                                       unsigned level) {
     return api([&] {
         auto &levels = mipmaps[const_cast<cudaMipmappedArray_t>(mipmap)].levels;
-        if (level >= levels.size()) invalid("out-of-bounds", format("asks for level %u of %zu", level, levels.size()));
+        if (level >= levels.size())
+            invalid("out-of-bounds", format("asks for level %u of %zu", level, levels.size()));
         out(array) = levels[level];
     });
 }
@@ -131,26 +139,33 @@ cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
 
 // ---- Copies
 
-#define COPY(width, height, stream, form, ...) \
-    { return copy_rows(width, height, kind, stream, form, [&](cudaExtent box) { return std::pair<Side, Side>(__VA_ARGS__); }); }
-#define WITH_ASYNC(name, width, height, to, from, ...)                                  \
-    cudaError_t name(__VA_ARGS__, cudaMemcpyKind kind) COPY(width, height, 0, Form::PLAIN, to, from) \
-    cudaError_t name##Async(__VA_ARGS__, cudaMemcpyKind kind, cudaStream_t stream)      \
-        COPY(width, height, stream, Form::ASYNC, to, from)
+#define SIDES(to, from) [&](cudaExtent box) { return std::pair<Side, Side>(to, from); }
+#define WITH_ASYNC(name, width, height, to, from, ...)                               \
+    cudaError_t name(__VA_ARGS__, cudaMemcpyKind kind) {                             \
+        return copy_rows(width, height, kind, 0, Form::PLAIN, SIDES(to, from));      \
+    }                                                                                \
+    cudaError_t name##Async(__VA_ARGS__, cudaMemcpyKind kind, cudaStream_t stream) { \
+        return copy_rows(width, height, kind, stream, Form::ASYNC, SIDES(to, from)); \
+    }
 
 WITH_ASYNC(cudaMemcpy2DToArray, width, height, side_in(to, {x, y, 0}, box), (Side{from, pitch}),
            cudaArray_t to, size_t x, size_t y, const void *from, size_t pitch, size_t width, size_t height)
-WITH_ASYNC(cudaMemcpy2DFromArray, width, height, (Side{to, pitch}), side_in(from, {x, y, 0}, box),
-           void *to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width, size_t height)
-WITH_ASYNC(cudaMemcpyToArray, bytes, 1, line_in(to, x, y), Side{from},
-           cudaArray_t to, size_t x, size_t y, const void *from, size_t bytes)
-WITH_ASYNC(cudaMemcpyFromArray, bytes, 1, Side{to}, line_in(from, x, y),
-           void *to, cudaArray_const_t from, size_t x, size_t y, size_t bytes)
+WITH_ASYNC(cudaMemcpy2DFromArray, width, height, (Side{to, pitch}), side_in(from, {x, y, 0}, box), void *to,
+           size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width, size_t height)
+WITH_ASYNC(cudaMemcpyToArray, bytes, 1, line_in(to, x, y), Side{from}, cudaArray_t to, size_t x, size_t y,
+           const void *from, size_t bytes)
+WITH_ASYNC(cudaMemcpyFromArray, bytes, 1, Side{to}, line_in(from, x, y), void *to, cudaArray_const_t from,
+           size_t x, size_t y, size_t bytes)
 
-cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
-                                     size_t from_y, size_t width, size_t height, cudaMemcpyKind kind)
-    COPY(width, height, 0, Form::PLAIN, side_in(to, {to_x, to_y, 0}, box), side_in(from, {from_x, from_y, 0}, box))
+cudaError_t cudaMemcpy2DArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from,
+                                     size_t from_x, size_t from_y, size_t width, size_t height,
+                                     cudaMemcpyKind kind) {
+    auto sides = SIDES(side_in(to, {to_x, to_y, 0}, box), side_in(from, {from_x, from_y, 0}, box));
+    return copy_rows(width, height, kind, 0, Form::PLAIN, sides);
+}
 
-cudaError_t cudaMemcpyArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
-                                   size_t from_y, size_t bytes, cudaMemcpyKind kind)
-    COPY(bytes, 1, 0, Form::PLAIN, line_in(to, to_x, to_y), line_in(from, from_x, from_y))
+cudaError_t cudaMemcpyArrayToArray(cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from,
+                                   size_t from_x, size_t from_y, size_t bytes, cudaMemcpyKind kind) {
+    auto sides = SIDES(line_in(to, to_x, to_y), line_in(from, from_x, from_y));
+    return copy_rows(bytes, 1, kind, 0, Form::PLAIN, sides);
+}

@@ -1,4 +1,5 @@
-// Texture and surface objects. A handle is the address of a descriptor in constant memory: see `runtime/textures.py`.
+// Texture and surface objects. A handle is the address of a descriptor in constant memory: see
+// `runtime/textures.py`.
 #include "textures.h"
 
 namespace {
@@ -48,7 +49,8 @@ void check_memory(const void *pointer) {
 Images images_of(const cudaResourceDesc &resource) {
     auto texel_bytes = [](const cudaChannelFormatDesc &format) { return channels_in(format) * format.x / 8; };
     switch (resource.resType) {
-    case cudaResourceTypeArray: return {arrays[resource.res.array.array].format, {image_of(resource.res.array.array)}};
+    case cudaResourceTypeArray:
+        return {arrays[resource.res.array.array].format, {image_of(resource.res.array.array)}};
     case cudaResourceTypeMipmappedArray: {
         Images images;
         for (cudaArray_t level : mipmaps[resource.res.mipmap.mipmap].levels) {
@@ -69,8 +71,10 @@ Images images_of(const cudaResourceDesc &resource) {
         if (pitch % TEXTURE_PITCH_ALIGNMENT || pitch / texel_bytes(channels) < width)
             invalid("launch", format("was given a pitch of %zu bytes, for rows of %zu texels", pitch, width),
                     "a pitch must hold a row, and be a multiple of 32 bytes, as cudaMallocPitch's is");
-        if (std::max(width, height) > LONGEST_TEXTURE_1D) invalid("limit", "was given too wide or too high a resource");
-        return {channels, {{Word(pointer), Word(width), Word(height), 1, Word(pitch / texel_bytes(channels))}}};
+        if (std::max(width, height) > LONGEST_TEXTURE_1D)
+            invalid("limit", "was given too wide or too high a resource");
+        return {channels,
+                {{Word(pointer), Word(width), Word(height), 1, Word(pitch / texel_bytes(channels))}}};
     }
     }
     invalid("launch", "was given no valid resType");
@@ -78,7 +82,8 @@ Images images_of(const cudaResourceDesc &resource) {
 
 void describe_sampling(const cudaTextureDesc &how, const Images &images, std::vector<Word> &words) {
     bool is_real = images.format.f == cudaChannelFormatKindFloat, wants_normalised = how.readMode;
-    bool reads_normalised = wants_normalised && images.format.x < 32, is_sampled = words[Descriptor::USES] & Use::SAMPLING;
+    bool reads_normalised = wants_normalised && images.format.x < 32,
+         is_sampled = words[Descriptor::USES] & Use::SAMPLING;
     if (wants_normalised && is_real)
         refuse(cudaErrorInvalidNormSetting, "launch", "cannot use cudaReadModeNormalizedFloat on floats",
                "use cudaReadModeElementType");
@@ -86,7 +91,8 @@ void describe_sampling(const cudaTextureDesc &how, const Images &images, std::ve
         refuse(cudaErrorInvalidFilterSetting, "launch", "cannot use cudaFilterModeLinear on integers",
                "integers of 8 or 16 bits can be filtered with cudaReadModeNormalizedFloat");
     if (how.sRGB || (how.seamlessCubemap && how.filterMode))
-        refuse(cudaErrorNotSupported, "unsupported", "asks for sRGB or a seamless cubemap, which are not supported");
+        refuse(cudaErrorNotSupported, "unsupported",
+               "asks for sRGB or a seamless cubemap, which are not supported");
     words[Descriptor::READS_NORMALISED] = reads_normalised;
     words[Descriptor::HAS_NORMALISED_COORDINATES] = how.normalizedCoords != 0;
     words[Descriptor::IS_FILTERED] = how.filterMode != cudaFilterModePoint;
@@ -98,7 +104,9 @@ void describe_sampling(const cudaTextureDesc &how, const Images &images, std::ve
     for (int channel = 0; channel < 4; channel++)
         words[Descriptor::BORDER_COLOUR + channel] = bits_of(how.borderColor[channel]);
 
-    auto among_levels = [&](float level) { return level > 0 ? std::min(level, images.levels.size() - 1.0f) : 0; };
+    auto among_levels = [&](float level) {
+        return level > 0 ? std::min(level, images.levels.size() - 1.0f) : 0;
+    };
     words[Descriptor::BLENDS_LEVELS] = how.mipmapFilterMode != cudaFilterModePoint;
     words[Descriptor::LEVEL_BIAS] = bits_of(how.mipmapLevelBias);
     words[Descriptor::LOWEST_LEVEL] = bits_of(among_levels(how.minMipmapLevelClamp));
@@ -111,7 +119,8 @@ Address new_object(const Recipe &recipe, int use) {
     int channels = channels_in(images.format);
     long double numbers = 1.0L * largest.pitch * largest.height * largest.depth * channels;
     if (!largest.width || !numbers || numbers > INT_MAX)
-        invalid("limit", format("was given a resource of %.0Lf numbers, but takes 1 to %d", numbers, INT_MAX));
+        invalid("limit",
+                format("was given a resource of %.0Lf numbers, but takes 1 to %d", numbers, INT_MAX));
 
     std::vector<Word> words(Descriptor::LEVELS);
     words[Descriptor::USES] = layout::DESCRIPTOR_MARK | use;
@@ -150,7 +159,8 @@ void destroy_object(Address object, bool is_surface) {
 cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture, const cudaResourceDesc *resource,
                                     const cudaTextureDesc *how, const void *view) {
     return api([&] {
-        if (view) refuse(cudaErrorNotSupported, "unsupported", "was given a resource view, which is not supported");
+        if (view)
+            refuse(cudaErrorNotSupported, "unsupported", "was given a resource view, which is not supported");
         int use = out(resource).resType == cudaResourceTypeLinear ? Use::FETCHING : Use::SAMPLING;
         out(texture) = new_object({false, *resource, out(how)}, use);
     });
@@ -158,7 +168,8 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture, const cudaReso
 
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *surface, const cudaResourceDesc *resource) {
     return api([&] {
-        if (out(resource).resType != cudaResourceTypeArray) invalid("launch", "needs a CUDA array as its resource");
+        if (out(resource).resType != cudaResourceTypeArray)
+            invalid("launch", "needs a CUDA array as its resource");
         out(surface) = new_object({true, *resource}, Use::SURFACE);
     });
 }
