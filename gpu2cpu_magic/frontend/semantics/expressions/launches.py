@@ -24,7 +24,7 @@ def launch(node: nodes.Launch, scope: Scope) -> tree.Expression:
     if not 2 <= len(node.configuration) <= 4:
         fail(
             "syntax",
-            "a launch is written `kernel<<<grid, block, shared_bytes, stream>>>`, or less the last two",
+            "a launch takes a grid and a block, and may also take shared bytes and a stream",
             span,
         )
     arguments = analyse.arguments(node.arguments.exprs, scope)
