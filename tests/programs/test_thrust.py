@@ -73,3 +73,33 @@ def test_cub_keeps_stream_order_and_can_be_captured(run_program):
         }"""
     ran = run_program(source, CHECKED)
     assert (ran.stdout, ran.error.kind, ran.error.line) == ("36\n", "race", 10)
+
+
+def test_a_functor_takes_the_devices_branch(run_program):
+    ran = run_program("""#include <cstdio>
+        #include <cub/cub.cuh>
+        __host__ __device__ int weight(int x) {
+        #ifdef __CUDA_ARCH__
+            return 10 * __popc(x);
+        #else
+            return 1;
+        #endif
+        }
+        struct Weigh { __device__ void operator()(int &x) const { x = weight(x); } };
+        struct Number {
+            __host__ __device__ void operator()(int &x) const {
+        #if __CUDA_ARCH__ >= 700
+                x = threadIdx.x;
+        #endif
+            }
+        };
+        int main() {
+            int *x;
+            cudaMallocManaged(&x, sizeof(int));
+            *x = 7;
+            cub::DeviceFor::ForEachN(x, 1, Weigh());
+            cudaDeviceSynchronize();
+            printf("%d %d\\n", *x, weight(7));
+            cub::DeviceFor::ForEachN(x, 1, Number());
+        }""")
+    assert ran.stdout == "30 1\n" and "`threadIdx`" in ran.error.message

@@ -19,6 +19,7 @@ from ..executable import Executable
 from ..places import span_on_line
 from . import headers, thrust, toolchain
 from .closures import Closures
+from .device_branches import with_device_branches
 from .device_linking import device_code_of
 from .functors import Functors, includes_algorithms
 from .host_messages import compiler_messages, would_nvcc_accept
@@ -34,6 +35,7 @@ LANGUAGES = {".cu": "cu", ".c": "c", **dict.fromkeys((".cpp", ".cc", ".cxx", ".C
 LINKABLE = (".o", ".obj", ".a")
 IN_RULE = re.compile(r"(?:\\[ #]|\S)+")  # A file's name in a rule for make.
 
+AS_ON_DEVICE = "-D__CUDA_ARCH__=800"  # As in the device library's macros.h.
 NVCC_MACROS = [
     "-D__NVCC__",
     "-D__CUDACC_VER_MAJOR__=13",
@@ -334,7 +336,15 @@ class ProgramBuilder:
         for header, (file, line) in text.system_headers.items():  # A real toolkit's would not link.
             if error := headers.lacking(header.rpartition("include/")[2]):
                 raise CompileError(replace(error, span=span_on_line(self._source(file), line)))
+        if language == "cu" and includes_algorithms(text) and self._asks_for_architecture(text):
+            self._run_compiler([*flags, AS_ON_DEVICE, "-w", path, "-o", output])
+            for_device = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
+            return HostText(with_device_branches(text, for_device), self._is_ours)
         return text
+
+    def _asks_for_architecture(self, text: HostText) -> bool:
+        sources = filter(None, map(self._source, text.files))
+        return any("__CUDA_ARCH__" in source.text for source in sources)
 
     def _machine_code(self, arguments: Sequence[str | Path], usual: str = "-O1") -> bytes:
         """Runs the host's compiler, passes on its warnings, and returns the object file."""

@@ -30,7 +30,7 @@ INTRINSIC = re.compile(r"atomic[A-Z]\w+|__(?!h|nv|\w*(half|bfloat|fp8|float2?22)
 
 
 @dataclass(slots=True)
-class _Function:
+class Function:
     """A lambda, or a function that is marked `__device__`. `body` is the position of its `{`."""
 
     name: str
@@ -42,6 +42,27 @@ class _Function:
 def includes_algorithms(text: HostText) -> bool:
     """Whether the file includes Thrust or CUB."""
     return "gpu2cpu_algorithms.h" in text.text
+
+
+def device_functions(text: HostText) -> Iterator[Function]:
+    done = 0
+    classes = {text[at + 1] for at, word in enumerate(text.words) if word.value in ("struct", "class")}
+    for at, word in enumerate(text.words):
+        if at < done:
+            continue
+        if word.value == "[" and (found := lambda_at(text, at)) and found.is_for_device:
+            done = found.end
+            yield Function("", found.body, range(at, done), True)
+        elif word.value in ("__device__", "__global__"):
+            parameters, body = head_of(text, at)
+            if not parameters or text[body] != "{":
+                continue
+            done = text.partner[body]
+            head = {text[before] for before in range(text.first_name(at), parameters)}
+            name = "" if "operator" in head else text[parameters - 1]
+            is_root = not name or name in classes or "__host__" in head
+            if "__global__" not in head:
+                yield Function(name, body, range(at, done), is_root)
 
 
 class Functors:
@@ -57,7 +78,7 @@ class Functors:
             USES_ALGORITHMS.fullmatch(word.value) for word in text.words
         )
         if self.may_be_called:
-            self._choose(list(self._device_functions()))
+            self._choose(list(device_functions(text)))
 
     def declarations(self) -> str:
         """C++ for the intrinsics that the kept code needs, on one line."""
@@ -79,27 +100,7 @@ class Functors:
             else bool(USES_ALGORITHMS.fullmatch(owner))
         )
 
-    def _device_functions(self) -> Iterator[_Function]:
-        text, done = self._text, 0
-        classes = {text[at + 1] for at, word in enumerate(text.words) if word.value in ("struct", "class")}
-        for at, word in enumerate(text.words):
-            if at < done:
-                continue
-            if word.value == "[" and (found := lambda_at(text, at)) and found.is_for_device:
-                done = found.end
-                yield _Function("", found.body, range(at, done), True)
-            elif word.value in ("__device__", "__global__"):
-                parameters, body = head_of(text, at)
-                if not parameters or text[body] != "{":
-                    continue
-                done = text.partner[body]
-                head = {text[before] for before in range(text.first_name(at), parameters)}
-                name = "" if "operator" in head else text[parameters - 1]
-                is_root = not name or name in classes or "__host__" in head
-                if "__global__" not in head:
-                    yield _Function(name, body, range(at, done), is_root)
-
-    def _choose(self, functions: list[_Function]) -> None:
+    def _choose(self, functions: list[Function]) -> None:
         text = self._text
         mentions = {
             function.body: {text[at]: None for at in function.positions if text.is_name(at)}
@@ -127,7 +128,7 @@ class Functors:
                 self.names.update(mentions[function.body])
                 self._rename_intrinsics(function, own)
 
-    def _rename_intrinsics(self, function: _Function, own: set[str]) -> None:
+    def _rename_intrinsics(self, function: Function, own: set[str]) -> None:
         for word in (self._text.words[at] for at in function.positions):
             if word.value in self._definitions and word.value not in own and word.value.startswith("__"):
                 self._text.replace(word.start, word.end, _renamed(word.value))

@@ -48,6 +48,7 @@ class HostText(Bracketed[Word]):
         self.text = text
         self.words = []
         self.system_headers: dict[str, tuple[str, int]] = {}  # Where the user's code included each.
+        self.files: set[str] = set()  # The user's, even those with only macros.
         self._edits: list[tuple[int, int, str]] = []
         markers = list(LINE_MARKER.finditer(text))
         skipped: set[str] = set()
@@ -60,6 +61,7 @@ class HostText(Bracketed[Word]):
                     self.system_headers[file] = place
             place = None
             if file not in skipped and not is_ours(file):
+                self.files.add(file)
                 end = following.start() if following else len(text)
                 place = file, self._read(marker.end(), end, file, int(marker[1]))
         super().__init__(self.words)

@@ -40,7 +40,7 @@ IMPLIED = """
     iterator/transform_iterator iterator/zip_iterator"""
 IMPLIED_STANDARD = ("array", "atomic", "cfloat", "chrono", "iostream")
 
-HIDDEN_MACROS = ("__CUDACC__", "__NVCC__", "cuda")
+HIDDEN_MACROS = ("__CUDACC__", "__NVCC__", "__CUDA_ARCH__", "cuda")
 ENTER = "\n".join(
     [
         *(f"#include <{name}>" for name in ("gpu2cpu_algorithms.h", *IMPLIED_STANDARD)),
