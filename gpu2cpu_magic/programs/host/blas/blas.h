@@ -110,7 +110,7 @@ template <class Work> void in_slices(Word length, Word threads, const Work &work
     constexpr Word GRAIN = 8;  // BLAS's inner loops take several rows and columns at a time.
     if (threads == 1) return work(0, length);
     Word each = (length + threads - 1) / threads;
-    if (each > GRAIN) each = round_up(each, GRAIN);
+    if (each > GRAIN * GRAIN) each = round_up(each, GRAIN);
     if (!each) return;
     share_out((length + each - 1) / each,
               [&](Word slice) { work(slice * each, std::min(each, length - slice * each)); });
