@@ -47,3 +47,8 @@ def test_the_checker_knows_which_elements_are_read_and_written(run_program):
 def test_a_call_that_we_lack_is_refused_by_name(build, statement, feature):
     with pytest.raises(CompileError, match=feature):
         build(f"#include <cublasLt.h>\n#include <cufftXt.h>\nint main() {{ {statement} }}")
+
+
+def test_a_callback_in_device_code_is_refused_by_name(build):
+    with pytest.raises(CompileError, match="cuFFT's callbacks"):
+        build("__device__ cufftCallbackLoadC load;\n__global__ void use() { load = 0; }\nint main() {}")

@@ -108,6 +108,7 @@ MISSING_LIBRARIES = {
     r"__is(Global|Shared|Local|Constant)": "address-space intrinsics",
     r"__builtin_.*|__PRETTY_FUNCTION__|__VA_OPT__": "most of GCC's built-in names",
     r"GL(u?(int|byte|short)|float|double|enum|sizei)|Npp\d+[usf]c?": "the types of OpenGL and NPP",
+    r"cufft(JIT)?Callback\w*": "cuFFT's callbacks",
     r"va_(list|start|arg|end|copy)": "`va_list` and its macros",
     r"concept|requires": "C++20's concepts",
 }
