@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <iterator>
 #include <limits>
 #include <memory>
@@ -39,12 +40,39 @@ Total reduce(Source source, ptrdiff_t count, Total initial, Op op) {
     return count > 0 ? Total(op(initial, reduce_some<Total>(source, count, op))) : initial;
 }
 
+// Whether an operator is `+`. Thrust and CUB add their own.
+template <class Op> constexpr bool is_plus = false;
+template <> inline constexpr bool is_plus<std::plus<>> = true;
+
+// Scans 32-bit integers four at a time, by Hillis and Steele's method. Gives how many it has done.
+template <bool is_inclusive, class Word>
+ptrdiff_t sum_in_vectors(const Word *source, ptrdiff_t count, Word *target, Word &before) {
+    ptrdiff_t at = 0;
+#if defined __clang__ || __GNUC__ >= 12
+    typedef uint32_t Four __attribute__((vector_size(16), aligned(4), may_alias));
+    Four zero = {}, carried = zero + uint32_t(before);
+    for (; at + 4 <= count; at += 4) {
+        Four given = *(const Four *)(source + at), sums = given;
+        sums += __builtin_shufflevector(sums, zero, 4, 0, 1, 2);
+        sums += __builtin_shufflevector(sums, zero, 4, 4, 0, 1);
+        *(Four *)(target + at) = carried + (is_inclusive ? sums : sums - given);
+        carried += __builtin_shufflevector(sums, sums, 3, 3, 3, 3);
+    }
+    before = carried[0];
+#endif
+    return at;
+}
+
 // Scans a tile at a time, each after the total of the earlier ones. The target may be the source.
 template <bool is_inclusive, class Total, class Source, class Target, class Op>
 void scan(Source source, ptrdiff_t count, Target target, Total before, Op op) {
     constexpr ptrdiff_t tile = 2048;
     typedef typename std::iterator_traits<Source>::value_type Value;
-    for (ptrdiff_t start = 0; start < count; start += tile) {
+    ptrdiff_t start = 0;
+    if constexpr (is_plus<Op> && std::is_integral_v<Total> && sizeof(Total) == 4 &&
+                  std::is_convertible_v<Source, const Total *> && std::is_same_v<Target, Total *>)
+        start = sum_in_vectors<is_inclusive, Total>(source, count, target, before);
+    for (; start < count; start += tile) {
         Total within = Value(source[start]), running = op(before, within);
         target[start] = is_inclusive ? running : before;
         for (ptrdiff_t at = start + 1, end = std::min(count, start + tile); at < end; at++) {

@@ -27,6 +27,8 @@ using std::min;
 #include <iostream>  // Programs count on CUB's headers to bring it in.
 #include <tuple>
 
+template <> inline constexpr bool gpu2cpu::is_plus<cub::Sum> = true;
+
 // The two parameters with which each function starts, and the two with which it ends.
 #define GPU2CPU_SCRATCH void *scratch, size_t &scratch_bytes
 #define GPU2CPU_STREAM cudaStream_t stream = 0, bool = false

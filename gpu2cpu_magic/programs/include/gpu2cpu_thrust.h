@@ -22,6 +22,10 @@ namespace std {
 using ::gpu2cpu_cccl::std::get;
 }
 
+namespace gpu2cpu {
+template <> inline constexpr bool is_plus<thrust::plus<>> = true;
+}
+
 // ---- Errors
 
 namespace thrust::system {
