@@ -13,6 +13,7 @@ from functools import cache
 from ...frontend import library
 from ...frontend.skimming.lambdas import lambda_at
 from ...frontend.syntax.declaration import Declaration
+from ...frontend.text.tokens import Tokens
 from .heads import head_of
 from .host_text import HostText
 from .toolchain import INCLUDE
@@ -25,6 +26,8 @@ NEEDS_THREAD = re.compile(
     r"|cooperative_groups|thread_block\w*|(thread|grid|coalesced)_group|this_(thread_block|grid)"
     r"|coalesced_threads|nvcuda|wmma|(Block|Warp)(Reduce|Scan|Load|Store|Exchange|RadixSort|MergeSort)"
 )
+# The host has only the names of the groups' types, which a functor may hold as members.
+GROUP_METHOD = re.compile(r"sync|thread_rank|num_threads|shfl\w*|ballot|meta_group_\w+|(group|thread)_index")
 # These are always taken from the library. The C library declares some such names, but does not define them.
 INTRINSIC = re.compile(r"atomic[A-Z]\w+|__(?!h|nv|\w*(half|bfloat|fp8|float2?22))\w+")
 
@@ -73,7 +76,7 @@ class Functors:
         self.kept: set[int] = set()
         self.lacks: dict[int, str] = {}
         self.names: set[str] = set()  # All that the kept code mentions.
-        self._definitions: dict[str, str] = {}  # Of intrinsics, each after those that it uses.
+        self._intrinsics: dict[str, list[Declaration]] = {}  # Those that the host needs, by name.
         self.may_be_called = includes_algorithms(text) and any(
             USES_ALGORITHMS.fullmatch(word.value) for word in text.words
         )
@@ -81,8 +84,21 @@ class Functors:
             self._choose(list(device_functions(text)))
 
     def declarations(self) -> str:
-        """C++ for the intrinsics that the kept code needs, on one line."""
-        return "".join(self._definitions.values())
+        """C++ for the intrinsics that the kept code needs, on one line.
+
+        As templates, they give way to a program's own functions of the same names. They may call each other,
+        so their heads come first, but for those that would then give a default twice.
+        """
+        heads, definitions = [], []
+        for function in (function for overloads in self._intrinsics.values() for function in overloads):
+            head, body = self._spelled(function.tokens), self._spelled(function.body)
+            header = "" if function.templates else "template <int = 0> "
+            if "=" in head.split():
+                definitions.insert(0, f"{header}{head} {body} ")
+            else:
+                heads.append(f"{header}{head}; ")
+                definitions.append(f"{header.replace(' = 0', '')}{head} {body} ")
+        return "".join(heads + definitions)
 
     def refusal(self, body: int) -> str:
         """C++ that refuses a call of this function. It is empty if no algorithm could call it."""
@@ -113,7 +129,8 @@ class Functors:
         own = {function.name for function in functions}
         for function in reached:
             lacking = (name for name in mentions[function.body] if not self._is_available(name, own))
-            if name := next(lacking, None):
+            called = (text[at] for at in function.positions if text[at - 1] == "." and text[at + 1] == "(")
+            if name := next(filter(GROUP_METHOD.fullmatch, called), None) or next(lacking, None):
                 self.lacks[function.body] = name
         unusable = [function for function in reached if function.body in self.lacks]
         for callee in unusable:  # So does this one.
@@ -130,23 +147,26 @@ class Functors:
 
     def _rename_intrinsics(self, function: Function, own: set[str]) -> None:
         for word in (self._text.words[at] for at in function.positions):
-            if word.value in self._definitions and word.value not in own and word.value.startswith("__"):
+            if word.value in self._intrinsics and word.value not in own and word.value.startswith("__"):
                 self._text.replace(word.start, word.end, _renamed(word.value))
 
     def _is_available(self, name: str, own: set[str]) -> bool:
         """Whether host code can use the name. If it is an intrinsic, that is defined for it."""
-        if NEEDS_THREAD.fullmatch(name):
-            return False
-        if name.startswith("__ir_"):
-            return name in _operations()
-        overloads = [] if name in own and name.startswith("__") else _library_functions(name)
-        if name in self._definitions or not overloads or self._is_on_host(name):
+        if name in own and name.startswith("__"):
             return True
-        tokens = [token for overload in overloads for token in overload.tokens + overload.body]
-        used = dict.fromkeys(token.value for token in tokens if token.type == "name" and token.value != name)
-        if not all(self._is_available(other, set()) for other in used):
-            return False
-        self._definitions[name] = "".join(map(self._for_host, overloads))
+        needed: dict[str, list[Declaration]] = {}
+        unread = [name]
+        while unread:
+            word = unread.pop()
+            if NEEDS_THREAD.fullmatch(word) or (word.startswith("__ir_") and word not in _operations()):
+                return False
+            if word in needed or word in self._intrinsics:
+                continue
+            if (overloads := _library_functions(word)) and not self._is_on_host(word):
+                needed[word] = overloads
+                tokens = (token for overload in overloads for token in overload.tokens + overload.body)
+                unread += dict.fromkeys(token.value for token in tokens if token.type == "name")
+        self._intrinsics |= needed
         return True
 
     def _is_on_host(self, name: str) -> bool:
@@ -158,12 +178,9 @@ class Functors:
         starts = (found.start() for found in re.finditer(rf"{name} ?\(", source))
         return any(start not in users and source[start - 1] in " *\n" for start in starts)
 
-    def _for_host(self, function: Declaration) -> str:
-        """As a template, it gives way to a program's own function of the same name."""
-        words = [token.value for token in function.tokens + function.body if token.value != "__device__"]
-        renamed = {name: _renamed(name) for name in (*self._definitions, function.name.value)}
-        head = "" if function.templates else "template <int = 0> "
-        return head + " ".join(renamed.get(word, word) for word in words) + " "
+    def _spelled(self, tokens: Tokens) -> str:
+        words = (token.value for token in tokens if token.value != "__device__")
+        return " ".join(_renamed(word) if word in self._intrinsics else word for word in words)
 
 
 def _renamed(name: str) -> str:
@@ -171,7 +188,12 @@ def _renamed(name: str) -> str:
 
 
 def _library_functions(name: str) -> list[Declaration]:
-    is_keyword = name in ("__device__", "__host__", "__restrict__", "__attribute__")
+    is_keyword = name.startswith("__ir_") or name in (
+        "__device__",
+        "__host__",
+        "__restrict__",
+        "__attribute__",
+    )
     return [] if is_keyword else [found for found in library.find(name) if found.is_function]
 
 

@@ -1,6 +1,7 @@
 // Thrust's algorithms share memory with kernels, and their functors use the device's functions and variables.
 #include <algorithm>
 #include <cstdio>
+#include <cooperative_groups.h>
 #include <cuda/std/array>
 #include <numeric>
 #include <vector>
@@ -24,8 +25,9 @@
 __constant__ float gain;
 __device__ int calls;
 
+// The library's two forms of `erfcx` call each other.
 __device__ float softened(float x) {
-    return __expf(-x) * gain + __popc(7) + __float2int_rn(2.5f) + rsqrtf(4);
+    return __expf(-x) * erfcxf(x) * gain + __popc(7) + __float2int_rn(2.5f) + rsqrtf(4);
 }
 
 struct Axpy {
@@ -35,7 +37,11 @@ struct Axpy {
     }
 };
 
-// No algorithm is given this one, so it may use a thread's own functions.
+// No algorithm is given these two, so they may use a thread's own functions.
+struct Meeting {
+    cooperative_groups::thread_block block;
+    __device__ void operator()() const { block.sync(); }
+};
 struct Neighbour {
     __device__ int operator()(int x) const { return __shfl_xor_sync(~0u, x, 1); }
 };
