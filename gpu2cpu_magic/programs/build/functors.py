@@ -89,7 +89,8 @@ class Functors:
         As templates, they give way to a program's own functions of the same names. They may call each other,
         so their heads come first, but for those that would then give a default twice.
         """
-        heads, definitions = [], []
+        heads: list[str] = []
+        definitions: list[str] = []
         for function in (function for overloads in self._intrinsics.values() for function in overloads):
             head, body = self._spelled(function.tokens), self._spelled(function.body)
             header = "" if function.templates else "template <int = 0> "
