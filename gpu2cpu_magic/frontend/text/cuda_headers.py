@@ -91,6 +91,7 @@ HEADERS = {
         ("_COOPERATIVE_GROUPS_MEMCPY_ASYNC",), (GROUPS, "cuda/pipeline")
     ),
     **dict.fromkeys(CUB_HEADERS, Header(includes=("cuda_bf16.h", "cfloat", "cstdint"), macros=CUB_MACROS)),
+    "cub/cub.cuh": Header(includes=("cub/config.cuh", "chrono")),  # Programs time themselves with it.
     **dict.fromkeys(
         ("cuda/atomic", "cuda/barrier", "cuda/pipeline"), Header(includes=("cuda_bf16.h", "cstdint"))
     ),
