@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy as shallow_copy
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,7 +129,7 @@ class Replay:
         self._written = list(dict.fromkeys(copy for copy, _ in self._at_risk))
 
     def run(self, plan: Plan, cores: int | None = None, blocks: int | None = None) -> Outcome:
-        return run_family(*self.afresh(plan, blocks), partial(execute, most_cores=cores))
+        return run_family(*self.afresh(plan, blocks), lambda plan, bound: execute(plan, bound, cores))
 
     def afresh(self, plan: Plan, blocks: int | None = None) -> tuple[Plan, Bound]:
         """Resets the copies, and returns the launch on them. `blocks` cuts it short, but not `gridDim`."""

@@ -37,7 +37,8 @@ def build():
     def build(source, is_checked=False, needs_main=True):
         warnings = []
         with builder(Settings(), warnings.append, is_checked) as tools:
-            return tools.build([Input("main.cu", source)], needs_main), tuple(warnings)
+            executable = tools.build([Input("main.cu", source)], needs_main)
+        return executable, tuple(warnings)
 
     return build
 

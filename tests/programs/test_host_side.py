@@ -113,6 +113,7 @@ def test_a_file_in_utf_16_is_called_that(command, culprit, encoding, main):
 
 def test_each_file_of_the_runtime_is_in_one_part():
     listed = [f"{name}.cpp" for part in runtime_library.PARTS.values() for name in part.files.split()]
+    listed.append("embedding.cpp")  # Only a native program has it.
     assert sorted(listed) == sorted(
         str(file.relative_to(toolchain.HOST)) for file in toolchain.HOST.rglob("*.cpp")
     )
@@ -124,7 +125,9 @@ def test_each_function_of_a_part_brings_that_part_in(part):
     source = "".join((toolchain.HOST / f"{name}.cpp").read_text() for name in files)
     source += runtime_library.PARTS[part].generated()
     names = re.findall(
-        r"^\w[\w *]+?(?:gpu2cpu::)?\b((?:cuda|cublas|cufft|register_)\w+)\(", source, re.MULTILINE
+        r"^\w[\w *]+?(?:gpu2cpu::)?\b((?:cuda|cublas|cufft|register_|submit_|share_|refuse_in_)\w+)\(",
+        source,
+        re.MULTILINE,
     )
     assert names
     for name in names:

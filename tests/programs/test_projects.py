@@ -47,12 +47,13 @@ def test_either_compiler_links_the_objects_of_both(shell):
         nvcc -L. -lparts main.o -o by_nvcc
         nvcc -dlink libparts.a -o linked.o
         g++ main.o linked.o libparts.a -L"$CUDA_HOME/lib64" -lcudart -lcublas -Wl,--gc-sections -s -o by_gcc
-        g++ main.o libparts.a -lcudart -o unlinked""")
+        cp libparts.a libwhole.a && ar rs libwhole.a linked.o
+        g++ main.o libwhole.a -lcudart -o by_archive""")
     assert (made.returncode, made.stderr) == (0, "")
-    for program in ("by_nvcc", "by_gcc"):
+    for program in ("by_nvcc", "by_gcc", "by_archive"):
         ran = shell(f"./{program} -f 2")
         assert (ran.returncode, ran.stdout, ran.stderr) == (3, PRINTED, "")
-    assert "nvcc -dlink" in shell("./unlinked").stderr
+    assert "nvcc_dlink_is_needed" in shell("g++ main.o libparts.a -lcudart").stderr
 
 
 def test_a_device_link_finds_what_no_file_defines(shell):

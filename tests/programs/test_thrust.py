@@ -103,3 +103,26 @@ def test_a_functor_takes_the_devices_branch(run_program):
             cub::DeviceFor::ForEachN(x, 1, Number());
         }""")
     assert ran.stdout == "30 1\n" and "`threadIdx`" in ran.error.message
+
+
+def test_intrinsics_give_a_functor_what_they_give_a_kernel(run_program):
+    ran = run_program("""#include <cstdio>
+        __device__ void convert(float x, long long *out) {  // It comes before the library's header.
+            long long all[] = {__float2uint_rn(x), __float2int_rz(x), __double2ll_rd(x * 1e12),
+                               (long long)__float2ull_ru(x), __popc(x > 0), __vabsdiffu4(0x01ff, 0x0503)};
+            for (int i = 0; i < 6; i++) out[i] = all[i];
+        }
+        #include <cub/cub.cuh>
+        __global__ void each(float *x, long long *out) { convert(x[threadIdx.x], out + 6 * threadIdx.x); }
+        int main() {
+            float *x;
+            long long *out;
+            cudaMallocManaged(&x, 4 * sizeof *x), cudaMallocManaged(&out, 48 * sizeof *out);
+            x[0] = -3, x[1] = 3e9f, x[2] = NAN, x[3] = 2.5f;
+            each<<<1, 4>>>(x, out);
+            cub::DeviceFor::Bulk(4, [=] __device__ (int i) { convert(x[i], out + 24 + 6 * i); });
+            cudaDeviceSynchronize();
+            for (int i = 0; i < 48; i++) printf("%lld ", out[i]);
+        }""")
+    numbers = list(map(int, ran.stdout.split()))
+    assert numbers[:24] == numbers[24:] and numbers[:2] == [0, -3] and numbers[7] == 2**31 - 1

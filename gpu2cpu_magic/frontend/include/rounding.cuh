@@ -18,10 +18,10 @@ __device__ double __hiloint2double(int high, int low) { return __ir_bitcast_f64(
 // ---- To integers. The conversion itself truncates and saturates.
 // A GPU turns NaN into 0, or into just the top bit if either type has 64 bits.
 
-#define TO_INTEGER(name, From, To, of_nan)                                             \
-    __device__ To name##_rz(From x) { return __ir_select(x == x, (To)x, (To)of_nan); } \
-    __device__ To name##_rn(From x) { return name##_rz(rint(x)); }                     \
-    __device__ To name##_ru(From x) { return name##_rz(ceil(x)); }                     \
+#define TO_INTEGER(name, From, To, of_nan)                                                              \
+    __device__ To name##_rz(From x) { return __ir_select(x == x, __ir_convert((To)0, x), (To)of_nan); } \
+    __device__ To name##_rn(From x) { return name##_rz(rint(x)); }                                      \
+    __device__ To name##_ru(From x) { return name##_rz(ceil(x)); }                                      \
     __device__ To name##_rd(From x) { return name##_rz(floor(x)); }
 
 TO_INTEGER(__float2int, float, int, 0)

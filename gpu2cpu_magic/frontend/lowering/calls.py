@@ -130,6 +130,8 @@ def intrinsic(code: Emitter, node: tree.Intrinsic) -> Operand:
         return Constant(ir.I32, len(operands) - (word is None))
     if operation == "bitcast":
         return code.fold(operation, *operands, type=ir.scalar_of(node.type.ir))
+    if operation == "convert":
+        return code.convert(operands[1], node.type.ir)
     if operation == "product":
         return _product(code, *operands)
     if OPERATIONS[operation].compute:

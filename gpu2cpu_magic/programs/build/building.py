@@ -21,7 +21,7 @@ from . import headers, thrust, toolchain
 from .closures import Closures
 from .device_branches import with_device_branches
 from .device_linking import device_code_of
-from .functors import Functors, includes_algorithms
+from .functors import FOR_FUNCTORS, Functors, includes_algorithms
 from .host_messages import compiler_messages, would_nvcc_accept
 from .host_text import HostText, Word, c_string
 from .host_uses import direct_uses
@@ -236,7 +236,9 @@ class ProgramBuilder:
         functors = Functors(text)
         rewritten = self._written("rewritten.ii", os.fsencode(rewrite(text, stubs, functors)))
         usual = "-O2" if functors.may_be_called else "-O1"  # An algorithm's loop is the device's work.
-        compiled = ObjectFile(self._machine_code([f"-std={self._settings.standard}", rewritten], usual))
+        wrapping = ["-fwrapv"] if functors.may_be_called else []  # As the device's integers do.
+        flags = [f"-std={self._settings.standard}", *wrapping]
+        compiled = ObjectFile(self._machine_code([*flags, rewritten], usual))
         if stubs.instances and (table := stubs.instances.table_for(compiled.machine_code)):
             compiled.table = self._machine_code(["-x", "c", self._written("instances.c", table.encode())])
         if own:
@@ -333,6 +335,10 @@ class ProgramBuilder:
                 break
         if includes_algorithms(text) and self._raise_standard():
             return self._preprocessed(path, language, is_cell)
+        if includes_algorithms(text) and text.words and text.words[0].start < text.text.index(FOR_FUNCTORS):
+            flags += ["-include", FOR_FUNCTORS]  # A functor may come before the user's own `#include`.
+            self._run_compiler([*flags, "-w", path, "-o", output])
+            text = HostText(os.fsdecode(output.read_bytes()), self._is_ours)
         for header, (file, line) in text.system_headers.items():  # A real toolkit's would not link.
             if error := headers.lacking(header.rpartition("include/")[2]):
                 raise CompileError(replace(error, span=span_on_line(self._source(file), line)))

@@ -18,6 +18,7 @@ from .heads import head_of
 from .host_text import HostText
 from .toolchain import INCLUDE
 
+FOR_FUNCTORS = "gpu2cpu_algorithms.h"
 USES_ALGORITHMS = re.compile(
     r"thrust|Device(Adjacent|For|Histo|Merge|Part|Radix|Reduce|Run|Scan|Se[gl]|Trans)\w*"
 )
@@ -44,7 +45,7 @@ class Function:
 
 def includes_algorithms(text: HostText) -> bool:
     """Whether the file includes Thrust or CUB."""
-    return "gpu2cpu_algorithms.h" in text.text
+    return FOR_FUNCTORS in text.text
 
 
 def device_functions(text: HostText) -> Iterator[Function]:
@@ -89,7 +90,11 @@ class Functors:
         As templates, they give way to a program's own functions of the same names. They may call each other,
         so their heads come first, but for those that would then give a default twice.
         """
-        heads: list[str] = []
+        words = {
+            token.value for overloads in self._intrinsics.values() for one in overloads for token in one.body
+        }
+        enumerations = dict.fromkeys(found for word in sorted(words) for found in _library_enumerations(word))
+        heads = [f"{self._spelled(enumeration.tokens)} " for enumeration in enumerations]
         definitions: list[str] = []
         for function in (function for overloads in self._intrinsics.values() for function in overloads):
             head, body = self._spelled(function.tokens), self._spelled(function.body)
@@ -189,13 +194,14 @@ def _renamed(name: str) -> str:
 
 
 def _library_functions(name: str) -> list[Declaration]:
-    is_keyword = name.startswith("__ir_") or name in (
-        "__device__",
-        "__host__",
-        "__restrict__",
-        "__attribute__",
-    )
+    is_keyword = re.fullmatch(r"__ir_\w+|__(device|host|restrict|attribute)__", name)
     return [] if is_keyword else [found for found in library.find(name) if found.is_function]
+
+
+def _library_enumerations(name: str) -> list[Declaration]:
+    """The library's own `enum` that has this constant, if any."""
+    found = library.find(name) if re.fullmatch(r"__[A-Z_]+", name) else []
+    return [declaration for declaration in found if declaration.tokens[0].value == "enum"]
 
 
 @cache

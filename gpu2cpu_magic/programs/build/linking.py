@@ -19,6 +19,7 @@ SHARED_LIBRARY = re.compile(r".*\.(so(\.\d+)*|dylib)")
 MAY_NAME_LIBRARY = re.compile(r"-l(?!(m|dl|rt|pthread|gomp|stdc\+\+)$)|-Wl,|-Xlinker|.*\.(o|a|so|dylib)$")
 # Nothing refers to this section. It is a note in ELF, as neither `--gc-sections` nor `strip` removes those.
 SECTION = "__DATA,__gpu2cpu,regular,no_dead_strip" if IS_MAC else '.note.gpu2cpu,"",%note'
+LINKED = "nvcc_dlink_is_needed_for_"
 NEEDS_PIC = "-fPIC"  # The linker advises this for code that only a program may hold.
 
 
@@ -32,6 +33,14 @@ class ObjectFile:
 
 
 Part = ObjectFile | Path
+
+
+def _link_symbols(code: DeviceCode) -> Iterator[str]:
+    """A file that waits for a device link names a symbol of that link's, so that an archive gives it up."""
+    yield ".data"
+    yield from (f".quad {LINKED}{key}" for key in code.unlinked())
+    for key in {key for keys in code.pickled if " " in keys for key in keys.split()}:
+        yield f".weak {LINKED}{key}\n{LINKED}{key}: .byte 0"
 
 
 class NotPositionIndependent(CompileError):
@@ -65,6 +74,8 @@ class Linker:
         if needs_main:
             flags.append(toolchain.REQUIRE_MAIN)
         inputs = [*self._paths(parts), self._written(RUNTIME_FILE, runtime)]
+        if code.incomplete:
+            inputs.append(self._holder(DeviceCode(dict.fromkeys(code.pickled, b""))))
         return Executable(self._link(flags, inputs, code), runtime, code.runnable(), code.sources)
 
     def shared_library(self, parts: Sequence[Part]) -> bytes:
@@ -137,6 +148,7 @@ class Linker:
         lines = [f".section {SECTION}", *head, f".incbin {c_string(str(packed))}", ".balign 4"]
         if not IS_MAC:
             lines.append('.section .note.GNU-stack,"",%progbits')  # Or the stack would be executable.
+            lines += _link_symbols(code)
         source = self._written("device-code.s", "".join(f"{line}\n" for line in lines).encode())
         return self._made_by([*self._compiler, "-c", source, "-o"], "device-code.o")
 

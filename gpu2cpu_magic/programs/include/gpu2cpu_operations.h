@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include <limits>
 #include <type_traits>
 
 template <class To, class From> To gpu2cpu_bitcast(From from) {
@@ -21,6 +22,11 @@ template <class Any> auto __ir_bitcast_i32(Any x) { return gpu2cpu_bitcast<int32
 template <class Any> auto __ir_bitcast_u32(Any x) { return gpu2cpu_bitcast<uint32_t>(x); }
 template <class Any> auto __ir_bitcast_i64(Any x) { return gpu2cpu_bitcast<int64_t>(x); }
 template <class Any> auto __ir_bitcast_u64(Any x) { return gpu2cpu_bitcast<uint64_t>(x); }
+
+template <class Whole, class Real> Whole __ir_convert(Whole, Real x) {
+    typedef std::numeric_limits<Whole> Limits;
+    return x >= Real(Limits::max()) ? Limits::max() : x > Real(Limits::min()) ? Whole(x) : Limits::min();
+}
 
 template <class Left, class Right> auto __ir_select(bool is_left, Left a, Right b) { return is_left ? a : b; }
 template <class Left, class Right> auto __ir_min(Left a, Right b) { return a < b || b != b ? a : b; }

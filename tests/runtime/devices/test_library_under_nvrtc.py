@@ -100,6 +100,8 @@ def test_every_template_can_be_called_with_each_16_bit_type(refused):
         words = " ".join(token.value for token in template.tokens)
         if "__tex" in words or "Object_t" in words:  # The next test has those.
             continue
+        if "__nv_atomic" in words:  # These are for integers, and take only literal orders.
+            continue
         if "Bits" in words or "_async" in words:  # A helper of the library's own.
             continue
         parameters = re.sub(r"typename T :: \w+", "T", words[words.index("(") + 1 : -1]).split(",")

@@ -175,8 +175,11 @@ def test_a_launch_that_fails_is_reported_unless_the_program_asks(tmp_path, capsy
 def test_what_a_program_printed_survives_its_crash(tmp_path, capsys):
     source = """#include <cassert>
         #include <cstdio>
+        #include <sys/resource.h>
         int deeper(volatile char *above) { volatile char own[4096] = {*above}; return deeper(own) + *own; }
         int main(int, char **words) {
+            rlimit stack = {8 << 20, 8 << 20};  // With no limit, it would take all the machine's memory.
+            setrlimit(RLIMIT_STACK, &stack);
             printf("a line\\nand a part");
             if (*words[1] == 'n') *(volatile int *)0 = 1;
             if (*words[1] == 's') deeper(words[1]);

@@ -79,6 +79,8 @@ def _signature(operation: str, given: list[c.CType]) -> tuple[c.CType, ...]:
             return c.UNSIGNED, type, c.UNSIGNED, type
         case "atomic", [c.PointerTo(target) as pointer, *_]:
             return pointer, *[target] * len(given)
+        case "convert", [model, _]:  # The first operand is there only for its type.
+            return *given, model
         case "product", _:
             return *given, c.VOID
         case "peek", [c.PointerTo(target) as pointer]:
