@@ -174,3 +174,12 @@ def test_pointers_into_one_allocation_alias_only_if_one_is_written(build, argume
     worker.load(build(source)[0], ["main"])
     assert worker.watch(Ledger(print), Relay()) == 0
     assert [launch.no_alias for launch in worker.latest_launches.values()] == [no_alias]
+
+
+def test_a_kernel_may_be_defined_outside_its_namespace(run_program):
+    ran = run_program("""#include <cstdio>
+        namespace a::b { __global__ void show(int); template <int N> __global__ void fixed(); }
+        __global__ void a::b::show(int x) { printf("%d", x); }
+        namespace a { template <int N> __global__ void b::fixed() { printf("%d", N); } }
+        int main() { a::b::show<<<1, 1>>>(4), a::b::fixed<2><<<1, 1>>>(), cudaDeviceSynchronize(); }""")
+    assert (ran.stdout, ran.errors) == ("42", [])

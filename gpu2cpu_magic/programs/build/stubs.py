@@ -54,7 +54,11 @@ class Stubs:
         starts = (at for at in reversed(range(opening)) if self.is_kernel(text[at]) or text[at] == "void")
         start = next(starts, 0)
         word = text.words[start]
-        stem = "::".join([*namespace, word.value])
+        first = start
+        while text[first - 1] == "::" and text.is_name(first - 2) and text[first - 2] != "void":
+            first -= 2  # It is defined outside its namespace.
+        qualifiers = [text[at] for at in range(first, start, 2)]
+        stem = "::".join([*namespace, *qualifiers, word.value])
         if not self._unit or stem not in self._stems:
             message = "the device does not see this kernel; does it depend on `__CUDA_ARCH__`?"
             fail("preprocessor", message, self.span_of(text.words[opening - 1]))
@@ -75,7 +79,10 @@ class Stubs:
         checks = " ".join(_size_check(ours.name, theirs.type) for ours, theirs in pairs if ours.name)
         launch = launching(f"::gpu2cpu::kernels_of_this_file[{number}]", parameters)
         # The type of this twin picks the kernel out from its overloads, and from host functions of its name.
-        return f"{{ {checks} {launch} }} void gpu2cpu_like_{number}{text.spelling(opening, closing)};"
+        twin = f"void gpu2cpu_like_{number}{text.spelling(opening, closing)};"
+        for qualifier in reversed(qualifiers):
+            twin = f"namespace {qualifier} {{ {twin} }}"
+        return f"{{ {checks} {launch} }} {twin}"
 
     def _overload_at(self, word: Word, overloads: Mapping[str, Declaration]) -> str:
         """The parameters of the overload that has its name here. Several on a line are taken in order."""
