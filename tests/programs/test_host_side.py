@@ -182,4 +182,4 @@ def test_a_kernel_may_be_defined_outside_its_namespace(run_program):
         __global__ void a::b::show(int x) { printf("%d", x); }
         namespace a { template <int N> __global__ void b::fixed() { printf("%d", N); } }
         int main() { a::b::show<<<1, 1>>>(4), a::b::fixed<2><<<1, 1>>>(), cudaDeviceSynchronize(); }""")
-    assert (ran.stdout, ran.errors) == ("42", [])
+    assert (ran.stdout, ran.errors) == ("42\n", [])
